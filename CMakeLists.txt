@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(tqlint VERSION 0.1.0 LANGUAGES CXX)
+
+option(TQLINT_TESTS "Build the tests" OFF)
+option(TQLINT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With a base directory, every checkout on a machine shares one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+# Contraction is off so that the compiler's choice to fuse a multiply and an add cannot change a result.
+add_library(tqlint_flags INTERFACE)
+target_compile_options(tqlint_flags INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+  $<$<BOOL:${TQLINT_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+
+include(cmake/Layers.cmake)
+
+tqlint_layer(base)
+target_link_libraries(tqlint_base PUBLIC fmt::fmt Threads::Threads)
+
+if(TQLINT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

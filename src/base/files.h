@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/bytes.h"
+
+namespace tqlint {
+
+/// Maps a file for reading; a pipe is read to its end. Throws Error, naming the file.
+Bytes map_file(const std::string& path);
+
+/// Writes a file whole or not at all: an earlier file at `path` survives any failure. Throws Error.
+void write_file(const std::string& path, std::span<const std::byte> contents);
+
+/// Throws the Error that `write_file` would if `path` plainly cannot be written, before any work is spent.
+void check_writable(const std::string& path);
+
+/// Whether two paths lead to one file, through links or not. Neither has to exist.
+bool same_file(const std::string& first, const std::string& second);
+
+}  // namespace tqlint

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "model/model.h"
+
+namespace tqlint {
+
+/// Who writes and who reads each tensor of a subgraph, as operator indices by tensor index.
+struct Links {
+  std::vector<int> producer;                ///< `absent` for inputs, constants and variables.
+  std::vector<std::vector<int>> consumers;  ///< In execution order, each operator once.
+};
+
+Links links_of(const Subgraph& graph);
+
+/// The subgraphs that an operator runs: a WHILE's condition then its body, an IF's then and else, and so on.
+std::vector<int> called_subgraphs(const Operator& op);
+
+}  // namespace tqlint

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "base/bytes.h"
+#include "model/model.h"
+
+namespace tqlint {
+
+/// Verifies and reads a .tflite file, whose weights stay in `file`. Every tensor and subgraph index in the
+/// result is in range and every constant has the bytes its shape needs; other shapes are as stored.
+/// Throws Error, naming `path`, which also locates weights kept in other files.
+Model read_model(const Bytes& file, const std::string& path);
+
+}  // namespace tqlint

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ops/kernel.h"
+#include "ops/node.h"
+#include "ops/traits.h"
+
+namespace tqlint {
+
+/// The shape of each output. Checks all that the kernels rely on about shapes and options, and throws
+/// InvalidOperator or SizeMismatch. It is cheap: linting runs it on every operator.
+using ShapeRule = std::vector<Shape> (*)(const Node& node);
+
+/// Chooses the kernel for the operands' types, checks them, and works out its constants.
+/// Throws Unsupported or InvalidOperator.
+using Prepare = Kernel (*)(const Node& node);
+
+/// The version that the converter would give the operator with the types and scales it has in `graph`.
+/// Asked of operators that tqlint has changed or added.
+using VersionRule = int (*)(const Subgraph& graph, const Operator& op);
+
+/// What an operator's result depends on, which decides whether it can be worked out ahead of the run.
+enum class Dependence {
+  input_values,
+  input_shapes,  ///< SHAPE and RANK.
+  state,         ///< Variables, subgraphs or chance as well.
+};
+
+/// All that tqlint knows about one operator.
+struct OpDefinition {
+  OpCode code;
+  std::string_view custom_code;  ///< For OpCode::CUSTOM.
+
+  /// Null if only running tells: the kernel then assigns whole Values to its outputs.
+  ShapeRule shapes = nullptr;
+
+  /// The inputs whose elements decide the output shapes. `shapes` and `prepare` find them known: where they
+  /// are computed as the model runs, both are put off until then.
+  std::vector<int> shape_inputs;
+
+  Prepare prepare = nullptr;  ///< Null if tqlint cannot run the operator.
+  Dependence dependence = Dependence::input_values;
+  QuantizationTraits quantization;
+  VersionRule version = nullptr;  ///< Null if it is 1 for every type that tqlint writes.
+};
+
+}  // namespace tqlint

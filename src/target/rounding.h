@@ -1,0 +1,22 @@
+#pragma once
+
+namespace tqlint {
+
+/// How a kernel brings a wide accumulator to its output's scale.
+enum class Rescaling {
+  twice,      ///< A rounded doubling high multiply, then a right shift with ties away from zero.
+  once,       ///< One 64-bit product and one shift, with ties rounded up.
+  in_double,  ///< A product in double precision, with ties away from zero.
+};
+
+/// The arithmetic of one runtime. There is no single "TFLite result": each rounds in its own way.
+struct Rounding {
+  Rescaling convolution;
+  Rescaling dense;
+  Rescaling other;
+};
+
+inline constexpr Rounding litert_reference_rounding{
+    .convolution = Rescaling::twice, .dense = Rescaling::in_double, .other = Rescaling::twice};
+
+}  // namespace tqlint
