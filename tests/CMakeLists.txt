@@ -17,3 +17,9 @@ foreach(layer IN LISTS layers)
   target_compile_options(${layer}_test PRIVATE -O0)
   add_test(NAME ${layer} COMMAND ${layer}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# Small programs through which the Python tests reach the library, each with the layer that it needs.
+function(test_tool name layer)
+  add_executable(${name} tools/${name}.cc)
+  target_link_libraries(${name} PRIVATE tqlint_${layer} tqlint_flags)
+endfunction()

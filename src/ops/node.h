@@ -18,6 +18,9 @@ struct Affine {
   bool operator==(const Affine&) const = default;
 };
 
+/// A tensor's one scale and zero point. Throws InvalidOperator if there are none, several, or unusable ones.
+Affine affine_of(const Tensor& tensor);
+
 /// What is known about an input or output before the operator runs.
 struct Operand {
   const Tensor* tensor = nullptr;  ///< Null for an optional input that is left out.
@@ -39,8 +42,7 @@ struct Operand {
   /// The known elements of an integer tensor. Throws InvalidOperator for other types or values beyond int.
   std::vector<int> ints() const;
 
-  /// The one scale and zero point. Throws InvalidOperator if there are none, several, or unusable ones.
-  Affine affine() const;
+  Affine affine() const { return affine_of(*tensor); }
 };
 
 /// An operator with its operands, as shape rules and kernels are shown it. It does not outlive their call.

@@ -1,0 +1,59 @@
+#include "ops/support/encoding.h"
+
+#include <limits>
+
+namespace tqlint {
+namespace {
+
+template <class T>
+constexpr Bounds<int32_t> limits{std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+
+/// Calls `action` with the elements of an 8-bit or 16-bit value.
+template <class Action>
+void with_elements(const Value& stored, Action action) {
+  switch (stored.type) {
+    case TensorType::INT8:
+      return action(stored.as<int8_t>());
+    case TensorType::UINT8:
+      return action(stored.as<uint8_t>());
+    case TensorType::INT16:
+      return action(stored.as<int16_t>());
+    default:
+      fail<Unsupported>("{} is not a quantized type that tqlint computes with", name_of(stored.type));
+  }
+}
+
+}  // namespace
+
+Bounds<int32_t> bounds_of(TensorType type) {
+  switch (type) {
+    case TensorType::INT8:
+      return limits<int8_t>;
+    case TensorType::UINT8:
+      return limits<uint8_t>;
+    case TensorType::INT16:
+      return limits<int16_t>;
+    case TensorType::INT32:
+      return limits<int32_t>;
+    default:
+      fail<Unsupported>("{} is not a quantized type that tqlint computes with", name_of(type));
+  }
+}
+
+void encode(std::span<const float> reals, Affine affine, const Value& stored) {
+  with_elements(stored, [&]<class T>(std::span<T> elements) {
+    for (size_t i = 0; i < reals.size(); ++i) {
+      elements[i] = static_cast<T>(encode(reals[i], affine, limits<T>));
+    }
+  });
+}
+
+void decode(const Value& stored, Affine affine, std::span<float> reals) {
+  with_elements(stored, [&]<class T>(std::span<T> elements) {
+    for (size_t i = 0; i < reals.size(); ++i) {
+      reals[i] = affine.scale * static_cast<float>(elements[i] - affine.zero_point);
+    }
+  });
+}
+
+}  // namespace tqlint

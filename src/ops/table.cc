@@ -1,0 +1,59 @@
+#include "ops/table.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tqlint {
+
+#define FAMILY(name) std::vector<OpDefinition> name##_ops();
+#include "ops/families.inc"
+#undef FAMILY
+
+namespace {
+
+constexpr size_t builtin_count = static_cast<size_t>(OpCode::MAX) + 1;
+
+/// Builtins at the index of their code, then the custom operators.
+std::vector<OpDefinition> build_table() {
+  std::vector<OpDefinition> table;
+  table.reserve(builtin_count);
+  for (size_t code = 0; code < builtin_count; ++code) {
+    table.push_back({.code = static_cast<OpCode>(code)});
+  }
+  const std::vector<std::vector<OpDefinition> (*)()> families = {
+#define FAMILY(name) name##_ops,
+#include "ops/families.inc"
+#undef FAMILY
+  };
+  for (const auto family : families) {
+    for (OpDefinition& definition : family()) {
+      if (definition.code == OpCode::CUSTOM) {
+        table.push_back(std::move(definition));
+      } else {
+        table[static_cast<size_t>(definition.code)] = std::move(definition);
+      }
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+std::span<const OpDefinition> all_definitions() {
+  static const std::vector<OpDefinition> table = build_table();
+  return table;
+}
+
+const OpDefinition& definition_of(const Operator& op) {
+  const std::span<const OpDefinition> table = all_definitions();
+  const OpDefinition& unknown = table[static_cast<size_t>(OpCode::CUSTOM)];
+  if (op.code == OpCode::CUSTOM) {
+    const std::span<const OpDefinition> customs = table.subspan(builtin_count);
+    const auto found = std::ranges::find(customs, op.custom_code, &OpDefinition::custom_code);
+    return found == customs.end() ? unknown : *found;
+  }
+  const auto code = static_cast<size_t>(op.code);
+  return code < builtin_count ? table[code] : unknown;
+}
+
+}  // namespace tqlint
