@@ -7,6 +7,7 @@
 
 #include "model/model.h"
 #include "ops/node.h"
+#include "target/release.h"
 
 namespace tqlint {
 
@@ -37,6 +38,8 @@ using Obstacle = std::optional<std::string> (*)(const Subgraph& graph, const Ope
 struct QuantizationTraits {
   IntegerForm form = IntegerForm::none;
   bool int16 = false;  ///< LiteRT also has a working 16x8 kernel.
+  Release int8_since;  ///< Where a kernel came later than the operator's version number tells.
+  Release int16_since;
   std::vector<WeightsInput> weights;
   Affine fixed_int8;  ///< The output's, for `fixed_output`.
   Affine fixed_int16;
