@@ -26,15 +26,23 @@ add_library(tqlint_flags INTERFACE)
 target_compile_options(tqlint_flags INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
   $<$<BOOL:${TQLINT_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees an overlapping copy in plain uses of std::string.
+  target_compile_options(tqlint_flags INTERFACE -Wno-restrict)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 
 include(cmake/Layers.cmake)
+include(cmake/Schema.cmake)
 
 tqlint_layer(base)
 target_link_libraries(tqlint_base PUBLIC fmt::fmt Threads::Threads)
+set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS TQLINT_VERSION="${PROJECT_VERSION}")
+tqlint_layer(model USES base)
+target_link_libraries(tqlint_model PUBLIC tqlint_schema)
 
 if(TQLINT_TESTS)
   enable_testing()

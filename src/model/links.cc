@@ -1,0 +1,67 @@
+#include "model/links.h"
+
+#include "model/more_options.h"
+
+namespace tqlint {
+
+Links links_of(const Subgraph& graph) {
+  Links links{std::vector<int>(graph.tensors.size(), absent),
+              std::vector<std::vector<int>>(graph.tensors.size())};
+  for (int index = 0; index < std::ssize(graph.operators); ++index) {
+    const Operator& op = graph.operators[index];
+    for (const int input : op.inputs) {
+      if (input == absent) {
+        continue;
+      }
+      std::vector<int>& consumers = links.consumers[input];
+      if (consumers.empty() || consumers.back() != index) {
+        consumers.push_back(index);
+      }
+    }
+    for (const int output : op.outputs) {
+      if (output != absent && !graph.tensors[output].is_variable) {
+        links.producer[output] = index;
+      }
+    }
+  }
+  return links;
+}
+
+std::vector<int> called_subgraphs(const Operator& op) {
+  switch (op.code) {
+    case OpCode::CALL:
+      return {static_cast<int>(options_of<schema::CallOptionsT>(op).subgraph)};
+    case OpCode::CALL_ONCE:
+      return {options_of<schema::CallOnceOptionsT>(op).init_subgraph_index};
+    case OpCode::IF: {
+      const auto& options = options_of<schema::IfOptionsT>(op);
+      return {options.then_subgraph_index, options.else_subgraph_index};
+    }
+    case OpCode::WHILE: {
+      const auto& options = options_of<schema::WhileOptionsT>(op);
+      return {options.cond_subgraph_index, options.body_subgraph_index};
+    }
+    case OpCode::STABLEHLO_WHILE: {
+      const auto& options = more_options_of<schema::StablehloWhileOptionsT>(op);
+      return {options.cond_subgraph_index, options.body_subgraph_index};
+    }
+    case OpCode::STABLEHLO_CASE:
+      return more_options_of<schema::StablehloCaseOptionsT>(op).branch_subgraph_indices;
+    case OpCode::STABLEHLO_COMPOSITE:
+      return {more_options_of<schema::StableHLOCompositeOptionsT>(op).decomposition_subgraph_index};
+    case OpCode::STABLEHLO_CUSTOM_CALL:
+      return more_options_of<schema::StablehloCustomCallOptionsT>(op).called_computations;
+    case OpCode::STABLEHLO_REDUCE:
+      return {more_options_of<schema::StablehloReduceOptionsT>(op).body_subgraph_index};
+    case OpCode::STABLEHLO_REDUCE_WINDOW:
+      return {more_options_of<schema::StablehloReduceWindowOptionsT>(op).body_subgraph_index};
+    case OpCode::STABLEHLO_SCATTER:
+      return {more_options_of<schema::StablehloScatterOptionsT>(op).update_computation_subgraph_index};
+    case OpCode::STABLEHLO_SORT:
+      return {more_options_of<schema::StablehloSortOptionsT>(op).comparator_subgraph_index};
+    default:
+      return {};
+  }
+}
+
+}  // namespace tqlint
