@@ -6,9 +6,10 @@
 namespace tqlint {
 
 std::vector<int> Operand::ints() const {
-  require<Unsupported>(known(), "'{}' is computed as the model runs, where a constant is needed", tensor->name);
-  const bool is_integer = type == TensorType::INT32 || type == TensorType::INT64 || type == TensorType::INT16 ||
-                          type == TensorType::INT8 || type == TensorType::UINT8;
+  require<Unsupported>(known(), "'{}' is computed as the model runs, where a constant is needed",
+                       tensor->name);
+  const bool is_integer = type == TensorType::INT32 || type == TensorType::INT64 ||
+                          type == TensorType::INT16 || type == TensorType::INT8 || type == TensorType::UINT8;
   if (!is_integer) {
     fail<InvalidOperator>("'{}' is {}, but must hold integers", tensor->name, name_of(type));
   }
@@ -27,7 +28,8 @@ Affine affine_of(const Tensor& tensor) {
   const float scale = quantization.scales.front();
   const int64_t zero_point = quantization.zero_points.front();
   require(scale > 0 && std::isfinite(scale), "'{}' has a scale of {}", tensor.name, scale);
-  require(zero_point >= -32768 && zero_point <= 32767, "'{}' has a zero point of {}", tensor.name, zero_point);
+  require(zero_point >= -32768 && zero_point <= 32767, "'{}' has a zero point of {}", tensor.name,
+          zero_point);
   return {scale, static_cast<int32_t>(zero_point)};
 }
 

@@ -18,7 +18,7 @@ enum class IntegerForm {
   same_scale,    ///< The kernel moves or picks values without rescaling, so all operands share one scale.
   joins,         ///< Like `same_scale`, for an operator that lays unrelated tensors side by side.
   fixed_output,  ///< The output's scale and zero point are prescribed.
-  passes_on,     ///< Control flow and variables: operands share scales with the tensors that they are tied to.
+  passes_on,  ///< Control flow and variables: operands share scales with the tensors that they are tied to.
 };
 
 /// An input that is quantized symmetrically, and the bias that is added to its product with `data`.

@@ -1,0 +1,68 @@
+#include "runtime/program.h"
+
+#include "model/links.h"
+#include "ops/table.h"
+#include "runtime/failure.h"
+
+namespace tqlint {
+namespace {
+
+size_t bytes_of(const Operand& operand) {
+  const size_t size = element_size(operand.type);
+  if (operand.count() > max_tensor_bytes / size) {
+    fail("its output of shape {} passes the limit of {} bytes for one tensor", to_string(operand.shape),
+         max_tensor_bytes);
+  }
+  return operand.count() * size;
+}
+
+}  // namespace
+
+Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding)
+    : model_(std::move(model)), subgraph_(subgraph), rounding_(rounding) {
+  const Subgraph& graph = model_.subgraphs[subgraph];
+  if (input_shapes.size() != graph.inputs.size()) {
+    fail("the model takes {} inputs, but was given {}", graph.inputs.size(), input_shapes.size());
+  }
+  Foresight known = initial_foresight(graph);
+  for (size_t i = 0; i < input_shapes.size(); ++i) {
+    known[graph.inputs[i]] = Value{graph.tensors[graph.inputs[i]].type, input_shapes[i]};
+  }
+  prepare(subgraph, std::move(known));
+}
+
+void Program::prepare(int subgraph, Foresight known) {
+  const Subgraph& graph = model_.subgraphs[subgraph];
+  Schedule& schedule = schedules_[subgraph];
+  schedule.steps.resize(graph.operators.size());
+  std::vector<size_t> arena_bytes(graph.tensors.size());
+
+  for (size_t index = 0; index < graph.operators.size(); ++index) {
+    const Operator& op = graph.operators[index];
+    const Place place{subgraph, static_cast<int>(index)};
+    try {
+      require<Unsupported>(definition_of(op).prepare != nullptr, "it has no kernel here");
+      const std::optional<Node> node = foresee_shapes(model_, place, rounding_, known);
+      if (node && can_fold(*node)) {
+        fold(*node, known);
+        schedule.steps[index].timing = Schedule::Timing::folded;
+      } else if (node) {
+        schedule.steps[index] = {Schedule::Timing::prepared, prepare_kernel(*node)};
+        for (size_t i = 0; i < op.outputs.size(); ++i) {
+          arena_bytes[op.outputs[i]] = bytes_of(node->outputs[i]);
+        }
+      }
+    } catch (const Error&) {
+      rethrow_at(model_, place);
+    }
+    for (const int called : called_subgraphs(op)) {
+      if (!schedules_.contains(called)) {
+        prepare(called, initial_foresight(model_.subgraphs[called]));
+      }
+    }
+  }
+  schedule.known = std::move(known);
+  schedule.arena = lay_out_arena(graph, arena_bytes);
+}
+
+}  // namespace tqlint

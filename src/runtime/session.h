@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/frame.h"
+
+namespace tqlint {
+
+/// One thread's memory and state for running a program, which must outlive it.
+class Session final : private Host {
+ public:
+  explicit Session(const Program& program) : program_(program) {}
+
+  /// Runs the entry. State carries over from the last run. Returns views of the outputs, valid until the
+  /// next one. Throws OperatorError.
+  std::vector<Value> run(std::span<const Value> inputs, Observer& observer);
+  std::vector<Value> run(std::span<const Value> inputs);
+
+  /// Forgets all state: variable tensors, resource variables and which subgraphs have been called.
+  void reset();
+
+ private:
+  std::byte* scratch(size_t bytes) override { return scratch_.take(bytes); }
+  std::vector<Value> run_subgraph(int subgraph, std::span<const Value> inputs) override;
+  int variable_id(const std::string& name) override;
+  Value& variable(int id) override;
+  bool first_call(int subgraph) override { return called_.insert(subgraph).second; }
+  void show_internal(int tensor, std::span<const float> values) override;
+
+  std::vector<Value> run_frame(int subgraph, std::span<const Value> inputs);
+
+  const Program& program_;
+  std::map<int, Frame> frames_;
+  Scratch scratch_;
+  std::map<std::string, int> variable_ids_;
+  std::deque<Value> variables_;
+  std::set<int> called_;
+
+  // Of the run in progress.
+  Observer* observer_ = nullptr;
+  int running_subgraph_ = 0;
+};
+
+}  // namespace tqlint

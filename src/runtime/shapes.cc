@@ -1,0 +1,171 @@
+#include "runtime/shapes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "model/entry.h"
+#include "runtime/foresight.h"
+
+namespace tqlint {
+namespace {
+
+/// Enough for any shape arithmetic, and so little that weights are never touched.
+constexpr size_t max_folded_elements = 64;
+
+/// Sizes with many factors, since strides and reshapes ask for multiples.
+constexpr std::array stand_in_sizes{2, 64, 960, 20160};
+
+/// How far a tensor's shape can be relied on, best first.
+enum class Basis { inferred, open_sizes, stored };
+
+bool has_open_axis(const Tensor& tensor, size_t first_axis) {
+  for (size_t axis = first_axis; axis < tensor.shape.size(); ++axis) {
+    if (is_open(tensor, axis)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Walks one subgraph. Where inference stops, as at a custom operator, it goes on from the stored shapes.
+class Inference {
+ public:
+  Inference(const Model& model, int subgraph, InferredShapes& result)
+      : model_(model),
+        subgraph_(subgraph),
+        graph_(model.subgraphs[subgraph]),
+        result_(result),
+        known_(initial_foresight(graph_)),
+        basis_(graph_.tensors.size(), Basis::inferred) {}
+
+  void run(bool is_entry) {
+    for (const int input : graph_.inputs) {
+      if (is_entry) {
+        feed(input);
+      } else {
+        fall_back(input);
+      }
+    }
+    for (int index = 0; index < std::ssize(graph_.operators); ++index) {
+      visit({subgraph_, index});
+    }
+    for (int tensor = 0; tensor < std::ssize(known_); ++tensor) {
+      const std::optional<Value>& known = known_[tensor];
+      if (known && basis_[tensor] != Basis::stored) {
+        result_.shapes[{subgraph_, tensor}] = known->shape;
+      }
+    }
+  }
+
+ private:
+  void feed(int input) {
+    const Tensor& tensor = graph_.tensors[input];
+    Shape shape = tensor.shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (result_.open_size > 0 && is_open(tensor, axis)) {
+        shape[axis] = result_.open_size;
+      }
+    }
+    // An input of unknown rank is stored as a scalar is.
+    if (shape.empty() && !tensor.has_rank) {
+      basis_[input] = Basis::stored;
+    } else if (checked_element_count(shape)) {
+      known_[input] = Value{tensor.type, shape};
+      basis_[input] = has_open_axis(tensor, 1) ? Basis::open_sizes : Basis::inferred;
+    }
+  }
+
+  void fall_back(int index) {
+    const Tensor& tensor = graph_.tensors[index];
+    const bool has_rank = !tensor.shape.empty() || tensor.has_rank;
+    known_[index].reset();
+    basis_[index] = Basis::stored;
+    if (has_rank && !has_open_axis(tensor, 0) && checked_element_count(tensor.shape)) {
+      known_[index] = Value{tensor.type, tensor.shape};
+    }
+  }
+
+  void visit(Place place) {
+    const Operator& op = model_.op(place);
+    Basis basis = Basis::inferred;
+    for (const int input : op.inputs) {
+      basis = input == absent ? basis : std::max(basis, basis_[input]);
+    }
+    const bool inferred = infer(place, basis);
+    for (const int output : op.outputs) {
+      basis_[output] = basis;
+      if (!inferred) {
+        fall_back(output);
+      }
+    }
+  }
+
+  bool infer(Place place, Basis basis) {
+    try {
+      const std::optional<Node> node = foresee_shapes(model_, place, litert_reference_rounding, known_);
+      if (node) {
+        fold_if_small(*node);
+      }
+      return node.has_value();
+    } catch (const SizeMismatch& error) {
+      result_.problems.push_back({place, error.what(), basis == Basis::inferred});
+    } catch (const InvalidOperator& error) {
+      result_.problems.push_back({place, error.what(), basis != Basis::stored});
+    } catch (const Unsupported&) {
+      return false;  // Our limit says nothing about the model.
+    }
+    return false;
+  }
+
+  void fold_if_small(const Node& node) {
+    const auto is_small = [](const Operand& operand) { return operand.count() <= max_folded_elements; };
+    if (!std::ranges::all_of(node.outputs, is_small) || !can_fold(node)) {
+      return;
+    }
+    try {
+      fold(node, known_);
+    } catch (const Error&) {
+      return;  // The shapes stand, and the elements stay unknown.
+    }
+  }
+
+  const Model& model_;
+  int subgraph_;
+  const Subgraph& graph_;
+  InferredShapes& result_;
+  Foresight known_;
+  std::vector<Basis> basis_;
+};
+
+InferredShapes infer_at(const Model& model, const std::vector<Entry>& entries, int open_size) {
+  InferredShapes result{.shapes = PerTensor<std::optional<Shape>>(model), .open_size = open_size};
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    const bool is_entry = std::ranges::find(entries, subgraph, &Entry::subgraph) != entries.end();
+    Inference(model, subgraph, result).run(is_entry);
+  }
+  return result;
+}
+
+}  // namespace
+
+bool is_open(const Tensor& tensor, size_t axis) {
+  return axis < tensor.shape_signature.size() && tensor.shape_signature[axis] < 0;
+}
+
+InferredShapes infer_shapes(const Model& model) {
+  const std::vector<Entry> entries = entries_of(model);
+  InferredShapes best = infer_at(model, entries, 0);
+  for (const int size : stand_in_sizes) {
+    if (best.problems.empty()) {
+      break;
+    }
+    // The better size is the one that gets further before its first problem.
+    InferredShapes tried = infer_at(model, entries, size);
+    if (tried.problems.empty() || tried.problems.front().op > best.problems.front().op) {
+      best = std::move(tried);
+    }
+  }
+  return best;
+}
+
+}  // namespace tqlint
