@@ -1,31 +1,40 @@
-# The target tqlint_schema: "schema/NAME_generated.h" for each schema/NAME.fbs.
+# The library tqlint_schema, with "schema/NAME_generated.h" for each schema/NAME.fbs.
 
 find_package(FlatBuffers CONFIG REQUIRED NAMES FlatBuffers Flatbuffers flatbuffers)
 find_program(FLATC flatc REQUIRED)
 
-set(schema_root ${PROJECT_BINARY_DIR}/generated)
+set(schema_output ${PROJECT_BINARY_DIR}/generated/schema)
+set(flatc ${FLATC} --cpp --cpp-std c++17 --scoped-enums --no-warnings)
 file(GLOB schema_sources ${PROJECT_SOURCE_DIR}/schema/*.fbs)
 
-# tqlint_flatc(HEADER SCHEMA flags...)
-function(tqlint_flatc header schema)
-  set(output ${schema_root}/schema/${header})
-  add_custom_command(OUTPUT ${output}
-    COMMAND ${FLATC} --cpp --cpp-std c++17 --scoped-enums --no-warnings ${ARGN} -o ${schema_root}/schema ${schema}
+add_library(tqlint_schema STATIC)
+target_include_directories(tqlint_schema SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(tqlint_schema PUBLIC flatbuffers::flatbuffers)
+target_compile_options(tqlint_schema PRIVATE -Os)
+
+# tqlint_generate(OUTPUTS COMMAND ... [COMMAND ...])
+function(tqlint_generate outputs)
+  list(TRANSFORM outputs PREPEND ${schema_output}/)
+  add_custom_command(OUTPUT ${outputs} ${ARGN}
+    DEPENDS ${schema_sources} ${PROJECT_SOURCE_DIR}/cmake/Outline.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/schema
-    DEPENDS ${schema_sources}
-    COMMENT "Generating ${header}"
     VERBATIM)
-  set(schema_headers ${schema_headers} ${output} PARENT_SCOPE)
+  target_sources(tqlint_schema PRIVATE ${outputs})
 endfunction()
 
-tqlint_flatc(codes_generated.h codes.fbs)
-tqlint_flatc(options_generated.h options.fbs --gen-object-api)
-# LiteRT's StableHLO kernels take an empty vector or string, but not a missing one.
-tqlint_flatc(more_options_generated.h more_options.fbs --gen-object-api --force-empty)
-tqlint_flatc(container_generated.h container.fbs)
-# The schema as data, for the one file that looks for fields newer than it.
-tqlint_flatc(container_bfbs_generated.h container.fbs --bfbs-gen-embed)
+# Options are kept in memory as FlatBuffers' own plain structs, whose names end in T.
+function(tqlint_generate_options name)
+  set(whole ${PROJECT_BINARY_DIR}/flatc)
+  tqlint_generate("${name}_generated.h;${name}_generated.cc"
+    COMMAND ${flatc} --gen-object-api ${ARGN} -o ${whole} ${name}.fbs
+    COMMAND ${CMAKE_COMMAND} -DFROM=${whole}/${name}_generated.h -DTO=${schema_output}
+      -P ${PROJECT_SOURCE_DIR}/cmake/Outline.cmake)
+endfunction()
 
-add_library(tqlint_schema INTERFACE ${schema_headers})
-target_include_directories(tqlint_schema SYSTEM INTERFACE ${schema_root})
-target_link_libraries(tqlint_schema INTERFACE flatbuffers::flatbuffers)
+tqlint_generate(codes_generated.h COMMAND ${flatc} -o ${schema_output} codes.fbs)
+tqlint_generate_options(options)
+# LiteRT's StableHLO kernels take an empty vector or string, but not a missing one.
+tqlint_generate_options(more_options --force-empty)
+# The second header is the schema as data, in which the reader looks for what is newer than it.
+tqlint_generate("container_generated.h;container_bfbs_generated.h"
+  COMMAND ${flatc} --bfbs-gen-embed -o ${schema_output} container.fbs)
