@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/normalization.h"
 #include "dataset/request.h"
 #include "model/entry.h"
 #include "model/value.h"
@@ -22,6 +23,9 @@ struct Feed {
   size_t count = 0;                ///< Samples that the source holds.
   std::optional<Shape> fed_shape;  ///< Of one sample as the model gets it. Nothing if the data does not fit.
   std::vector<std::string> steps;  ///< The preprocessing, in the order applied.
+  Normalization normalization;     ///< The last of the steps, as numbers.
+  std::vector<std::string> columns;  ///< A table's name for each value of a row, where it has a header.
+  bool carried = false;  ///< State that the caller feeds back. It has no file, and its samples are zeros.
 };
 
 /// The samples for one entry of a model, read on demand. Any thread may read any sample.
@@ -32,7 +36,7 @@ class Dataset {
   /// One for each input, in the entry's order.
   virtual const std::vector<Feed>& feeds() const = 0;
 
-  /// Whether every input has data that fits it, and as much as the others. Only then can samples be read.
+  /// Whether every input has data that fits it, as much as the others and more than none. If not, size is 0.
   virtual bool usable() const = 0;
 
   virtual size_t size() const = 0;
@@ -42,6 +46,9 @@ class Dataset {
 
   /// The sample's class, where the data has labels that fit an output of the model.
   virtual std::optional<int> label(size_t index) const = 0;
+
+  /// The position, among the entry's outputs, of the one that the labels are for.
+  virtual std::optional<size_t> labelled_output() const { return std::nullopt; }
 
   /// Where the user finds the sample: its number in the source, and its file.
   struct Position {

@@ -20,6 +20,10 @@ struct DataRequest {
   std::vector<Named<std::string>> sources;
   Preprocessing preprocessing;
   std::optional<size_t> limit;  ///< Use at most this many samples, spread over the source.
+
+  /// Names of the inputs that the caller feeds from an output. They need no data, and with any of them
+  /// `limit` takes the first samples, since state needs an unbroken run.
+  std::vector<std::string> carried;
 };
 
 }  // namespace tqlint

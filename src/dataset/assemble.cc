@@ -1,0 +1,137 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "dataset/feeder.h"
+#include "dataset/source.h"
+#include "dataset/spread.h"
+
+namespace tqlint {
+namespace {
+
+class SourcedDataset final : public Dataset {
+ public:
+  SourcedDataset(const Model& model, const Entry& entry, const DataRequest& request,
+                 const std::vector<SharedSource>& sources, std::vector<std::string> remarks)
+      : remarks_(std::move(remarks)) {
+    for (size_t i = 0; i < entry.inputs.size(); ++i) {
+      feeders_.emplace_back(model, entry, entry.inputs[i], sources.at(i), request);
+      feeds_.push_back(feeders_.back().feed());
+    }
+    count_samples(request.limit);
+    for (const Feeder& feeder : feeders_) {
+      if (feeder.source()) {
+        remark_on(feeder);
+        take_labels(feeder, model, entry);
+      }
+    }
+  }
+
+  const std::vector<Feed>& feeds() const override { return feeds_; }
+  bool usable() const override { return size_ > 0; }
+  size_t size() const override { return size_; }
+  std::optional<size_t> labelled_output() const override { return labelled_output_; }
+  std::vector<std::string> remarks() const override { return remarks_; }
+
+  std::vector<Value> sample(size_t index) const override {
+    std::vector<Value> values;
+    values.reserve(feeders_.size());
+    for (const Feeder& feeder : feeders_) {
+      values.push_back(feeder.read(number(index)));
+    }
+    return values;
+  }
+
+  std::optional<int> label(size_t index) const override {
+    return labels_ == nullptr ? std::nullopt : std::optional(labels_->classes[number(index)]);
+  }
+
+  Position position(size_t index) const override { return leader_->position(number(index)); }
+
+ private:
+  /// Which of the source's samples is the `index`th in use. Carried state needs an unbroken run.
+  size_t number(size_t index) const { return in_sequence_ ? index : spread_index(index, size_, total_); }
+
+  void count_samples(std::optional<size_t> limit) {
+    const auto leader = std::ranges::find_if(feeders_, [](const Feeder& f) { return f.source() != nullptr; });
+    if (leader == feeders_.end()) {
+      return;
+    }
+    leader_ = &*leader;
+    total_ = leader_->feed().count;
+    in_sequence_ = std::ranges::any_of(feeds_, &Feed::carried);
+    const auto in_step = [&](const Feed& feed) {
+      return feed.carried || (feed.fed_shape && feed.count == total_);
+    };
+    if (std::ranges::all_of(feeds_, in_step)) {
+      size_ = std::min(total_, limit.value_or(total_));
+    }
+    if (usable() && size_ < total_) {
+      remark(fmt::format("{}: using {} of {}, {}", leader_->feed().file, size_, counted(total_, "sample"),
+                         in_sequence_ ? "from the start, since state is carried" : "spread over all"));
+    }
+  }
+
+  void remark(std::string text) {
+    if (std::ranges::find(remarks_, text) == remarks_.end()) {
+      remarks_.push_back(std::move(text));
+    }
+  }
+
+  void remark_on(const Feeder& feeder) {
+    const SourceFacts& facts = feeder.source()->facts();
+    for (const std::string& text : facts.remarks) {
+      remark(text);
+    }
+    if (const size_t left_over = facts.shape.front() % feeder.rows_per_sample()) {
+      remark(fmt::format("{}: {} left over, since the model takes batches of {}", facts.file,
+                         counted(left_over, "sample is", "samples are"), feeder.rows_per_sample()));
+    }
+  }
+
+  void take_labels(const Feeder& feeder, const Model& model, const Entry& entry) {
+    const SourceFacts& facts = feeder.source()->facts();
+    if (!facts.labels || labels_ != nullptr || !usable()) {
+      return;
+    }
+    const Labels& labels = *facts.labels;
+    const std::optional<size_t> output = output_for(labels, model, entry);
+    std::string obstacle;
+    if (labels.classes.empty()) {
+      obstacle = "they are neither class numbers nor one-hot rows";
+    } else if (feeder.rows_per_sample() > 1) {
+      obstacle = "the model takes several samples at once";
+    } else if (labels.classes.size() != total_) {
+      obstacle = fmt::format("there are {} for {}", labels.classes.size(), counted(total_, "sample"));
+    } else if (!output) {
+      const size_t classes = labels.class_count.value_or(size_t{1} + std::ranges::max(labels.classes));
+      obstacle = fmt::format("no output has a score for each of {}", counted(classes, "class", "classes"));
+    }
+    if (!obstacle.empty()) {
+      remark(fmt::format("{}: no labels are taken from {}, since {}", facts.file, labels.origin, obstacle));
+      return;
+    }
+    labels_ = &labels;
+    labelled_output_ = output;
+  }
+
+  std::vector<Feeder> feeders_;
+  std::vector<Feed> feeds_;
+  std::vector<std::string> remarks_;
+  const Feeder* leader_ = nullptr;  ///< The first that has a source.
+  const Labels* labels_ = nullptr;  ///< A source's.
+  std::optional<size_t> labelled_output_;
+  size_t total_ = 0;
+  size_t size_ = 0;
+  bool in_sequence_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Dataset> assemble_dataset(const Model& model, const Entry& entry, const DataRequest& request,
+                                          const std::vector<SharedSource>& sources,
+                                          std::vector<std::string> remarks) {
+  return std::make_unique<SourcedDataset>(model, entry, request, sources, std::move(remarks));
+}
+
+}  // namespace tqlint

@@ -1,0 +1,100 @@
+#include "dataset/elements.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include <fmt/core.h>
+
+namespace tqlint {
+namespace {
+
+struct Half {
+  uint16_t bits;
+
+  explicit operator float() const {
+    const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
+    const auto fraction = static_cast<float>(bits & 0x3FFU);
+    float magnitude = fraction * 0x1p-24F;
+    if (exponent == 0x1F) {
+      magnitude = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
+    } else if (exponent > 0) {
+      magnitude = (fraction + 1024) * 0x1p-25F * static_cast<float>(1U << static_cast<unsigned>(exponent));
+    }
+    return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
+  }
+  explicit operator long double() const { return static_cast<float>(*this); }
+};
+
+template <class From, class To>
+void convert_from(const std::byte* from, std::span<To> into) {
+  for (size_t i = 0; i < into.size(); ++i) {
+    From element{};
+    std::memcpy(&element, from + i * sizeof(From), sizeof(From));
+    into[i] = static_cast<To>(element);
+  }
+}
+
+/// Converts from whichever of `Candidates` takes `size` bytes.
+template <class... Candidates, class To>
+void convert_sized(size_t size, const std::byte* from, std::span<To> into) {
+  ((sizeof(Candidates) == size ? convert_from<Candidates>(from, into) : void()), ...);
+}
+
+Bytes in_native_order(const Elements& elements) {
+  if (!elements.type.swapped) {
+    return elements.bytes;
+  }
+  std::vector<std::byte> bytes(elements.bytes.view().begin(), elements.bytes.view().end());
+  for (size_t i = 0; i < elements.count(); ++i) {
+    std::ranges::reverse(std::span(bytes).subspan(i * elements.type.size, elements.type.size));
+  }
+  return Bytes::of(std::move(bytes));
+}
+
+template <class To>
+void convert_to(const Elements& elements, std::span<To> into) {
+  const Bytes bytes = in_native_order(elements);
+  switch (elements.type.kind) {
+    case ElementType::Kind::boolean:
+      std::ranges::transform(bytes.view(), into.begin(), [](std::byte b) { return b != std::byte{0}; });
+      break;
+    case ElementType::Kind::signed_integer:
+      convert_sized<int8_t, int16_t, int32_t, int64_t>(elements.type.size, bytes.data(), into);
+      break;
+    case ElementType::Kind::unsigned_integer:
+      convert_sized<uint8_t, uint16_t, uint32_t, uint64_t>(elements.type.size, bytes.data(), into);
+      break;
+    case ElementType::Kind::real:
+      convert_sized<Half, float, double>(elements.type.size, bytes.data(), into);
+      break;
+  }
+}
+
+}  // namespace
+
+std::string name_of(ElementType type) {
+  switch (type.kind) {
+    case ElementType::Kind::boolean:
+      return "bool";
+    case ElementType::Kind::signed_integer:
+      return fmt::format("int{}", type.size * 8);
+    case ElementType::Kind::unsigned_integer:
+      return fmt::format("uint{}", type.size * 8);
+    case ElementType::Kind::real:
+      break;
+  }
+  return fmt::format("float{}", type.size * 8);
+}
+
+void convert(const Elements& elements, std::span<float> into) {
+  convert_to(elements, into);
+}
+
+void convert(const Elements& elements, std::span<long double> into) {
+  convert_to(elements, into);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,73 @@
+#include "dataset/labels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace tqlint {
+namespace {
+
+std::optional<int> class_of(const std::vector<long double>& row) {
+  if (row.size() == 1) {
+    const long double number = row.front();
+    const bool whole =
+        number >= 0 && number <= std::numeric_limits<int>::max() && number == std::floor(number);
+    return whole ? std::optional(static_cast<int>(number)) : std::nullopt;
+  }
+  const auto hot = std::ranges::find(row, 1);
+  if (hot == row.end() || std::ranges::count(row, 0) + 1 != std::ssize(row)) {
+    return std::nullopt;
+  }
+  return static_cast<int>(hot - row.begin());
+}
+
+/// The size of the only axis that is not 1, if classes can lie on it: the last, or C of [1,C,1,1].
+std::optional<size_t> classes_scored(const Shape& shape) {
+  if (std::ranges::count(shape, 1) + 1 != std::ssize(shape)) {
+    return std::nullopt;
+  }
+  const int size = shape.size() == 4 ? std::max(shape[1], shape[3]) : shape.back();
+  return size > 1 ? std::optional<size_t>(size) : std::nullopt;
+}
+
+}  // namespace
+
+Labels labels_in(const Array& array, std::string origin) {
+  Labels labels{std::move(origin)};
+  const size_t width = array.row_bytes() / array.type.size;
+  if (array.rows() == 0 || (width != 1 && width != static_cast<size_t>(array.shape.back()))) {
+    return labels;
+  }
+  if (width > 1) {
+    labels.class_count = width;
+  }
+  std::vector<long double> row(width);
+  for (size_t i = 0; i < array.rows(); ++i) {
+    convert(array.row(i), row);
+    const std::optional<int> found = class_of(row);
+    if (!found) {
+      return {labels.origin};
+    }
+    labels.classes.push_back(*found);
+  }
+  return labels;
+}
+
+std::optional<size_t> output_for(const Labels& labels, const Model& model, const Entry& entry) {
+  if (labels.classes.empty()) {
+    return std::nullopt;
+  }
+  const auto highest = static_cast<size_t>(std::ranges::max(labels.classes));
+  std::optional<size_t> best;
+  size_t fewest = std::numeric_limits<size_t>::max();
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    const size_t scored = classes_scored(model.tensor(entry.outputs[i].tensor).shape).value_or(0);
+    if (highest < scored && scored == labels.class_count.value_or(scored) && scored < fewest) {
+      best = i;
+      fewest = scored;
+    }
+  }
+  return best;
+}
+
+}  // namespace tqlint

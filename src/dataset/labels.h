@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataset/array.h"
+#include "model/entry.h"
+
+namespace tqlint {
+
+struct Labels {
+  std::string origin;                 ///< "the array y", "the subfolders".
+  std::vector<int> classes;           ///< One for each row. Empty if the values are not classes at all.
+  std::optional<size_t> class_count;  ///< Known for one-hot rows and for named classes.
+  std::vector<std::string> names;     ///< By class, where classes have names.
+};
+
+/// Reads class numbers, of shape [N] or [N,1], or one-hot rows.
+Labels labels_in(const Array& array, std::string origin);
+
+/// The position in `entry.outputs` of the output that scores these classes: the one with fewest that can.
+std::optional<size_t> output_for(const Labels& labels, const Model& model, const Entry& entry);
+
+}  // namespace tqlint

@@ -1,0 +1,131 @@
+// Decides which file, or which array in it, feeds which input.
+#include <algorithm>
+
+#include "base/text.h"
+#include "dataset/feeder.h"
+#include "dataset/fit.h"
+#include "dataset/npy.h"
+#include "dataset/npz.h"
+#include "dataset/source.h"
+
+namespace tqlint {
+namespace {
+
+class Binder {
+ public:
+  Binder(const Model& model, const Entry& entry, const DataRequest& request)
+      : model_(model), entry_(entry), request_(request), sources_(entry.inputs.size()) {}
+
+  std::unique_ptr<Dataset> bind() && {
+    std::vector<size_t> unnamed;
+    for (size_t input = 0; input < entry_.inputs.size(); ++input) {
+      const Port& port = entry_.inputs[input];
+      if (is_carried(request_, model_, entry_, port)) {
+        continue;
+      }
+      const auto names_it = [&](const std::string& name) {
+        return !name.empty() && names_port(name, model_, entry_, port);
+      };
+      if (const std::string* path = only_path(names_it)) {
+        bind_path(*path, {input}, true);
+      } else {
+        unnamed.push_back(input);
+      }
+    }
+    const std::string* general = only_path([](const std::string& name) { return name.empty(); });
+    if (general != nullptr && !unnamed.empty()) {
+      bind_path(*general, unnamed, false);
+    }
+    return assemble_dataset(model_, entry_, request_, sources_, std::move(remarks_));
+  }
+
+ private:
+  template <class Predicate>
+  const std::string* only_path(const Predicate& wanted) const {
+    const std::string* found = nullptr;
+    for (const auto& [name, path] : request_.sources) {
+      if (!wanted(name)) {
+        continue;
+      }
+      if (found != nullptr && *found != path) {
+        fail(
+            "{0} gives both {1} and {2} to the same input; put them in one folder, or name an input for each "
+            "with {0} NAME=PATH",
+            request_.option, *found, path);
+      }
+      found = &path;
+    }
+    return found;
+  }
+
+  /// Feeds what it can of `inputs` from the path. `named` says that the user gave it for just that input.
+  void bind_path(const std::string& path, const std::vector<size_t>& inputs, bool named) {
+    const Storage file = open_storage(path);
+    if (file.read(0, zip_magic.size()).text() == zip_magic) {
+      bind_archive(Npz(file, path, model_), path, inputs, named);
+    } else {
+      bind_array(array_source(read_npy(file, path), {.file = path}), inputs);
+    }
+  }
+
+  void bind_archive(Npz archive, const std::string& path, const std::vector<size_t>& inputs, bool named) {
+    std::vector<size_t> rest;
+    for (const size_t input : inputs) {
+      sources_[input] = archive.named_for(entry_, entry_.inputs[input]);
+      if (!sources_[input]) {
+        rest.push_back(input);
+      }
+    }
+    if (!rest.empty()) {
+      if (const SharedSource source = archive.main_array(!named)) {
+        bind_array(source, rest);
+      } else if (named || !archive.names_inputs()) {
+        fail(
+            "{}: cannot tell which of the arrays {} to feed; name them for the inputs ({}), or call the "
+            "samples x and the labels y",
+            path, archive.listed_names(), listed_inputs(rest));
+      }
+    }
+    if (std::optional<std::string> remark = archive.remark_on_unused()) {
+      remarks_.push_back(std::move(*remark));
+    }
+  }
+
+  /// An array with no name goes to the one input that it fits.
+  void bind_array(const SharedSource& source, const std::vector<size_t>& inputs) {
+    std::vector<size_t> fitting;
+    std::ranges::copy_if(inputs, std::back_inserter(fitting), [&](size_t input) {
+      return fit(source->facts().shape, wanted_shape(model_.tensor(entry_.inputs[input].tensor))).has_value();
+    });
+    if (fitting.size() > 1) {
+      ambiguous(source->facts().file, fitting);
+    }
+    sources_[fitting.empty() ? inputs.front() : fitting.front()] = source;
+  }
+
+  [[noreturn]] void ambiguous(const std::string& path, const std::vector<size_t>& inputs) const {
+    fail("{0}: this could feed any of the inputs {1}; say which with {2} NAME={0}", path,
+         listed_inputs(inputs), request_.option);
+  }
+
+  std::string listed_inputs(const std::vector<size_t>& inputs) const {
+    std::vector<std::string> names;
+    std::ranges::transform(inputs, std::back_inserter(names),
+                           [&](size_t input) { return fmt::format("'{}'", entry_.inputs[input].name); });
+    return listed(names);
+  }
+
+  const Model& model_;
+  const Entry& entry_;
+  const DataRequest& request_;
+  std::vector<SharedSource> sources_;
+  std::vector<std::string> remarks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dataset> open_dataset(const Model& model, const Entry& entry, const DataRequest& request) {
+  return Binder(model, entry, request).bind();
+}
+
+}  // namespace tqlint

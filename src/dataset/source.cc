@@ -1,0 +1,29 @@
+#include "dataset/source.h"
+
+namespace tqlint {
+namespace {
+
+class ArraySource final : public Source {
+ public:
+  ArraySource(Array array, SourceFacts facts) : Source(std::move(facts)), array_(std::move(array)) {}
+
+  Elements read(size_t row) const override { return array_.row(row); }
+
+ private:
+  Array array_;
+};
+
+}  // namespace
+
+SharedSource array_source(Array array, SourceFacts facts) {
+  facts.shape = array.shape;
+  if (facts.stored_shape.empty()) {
+    facts.stored_shape = array.shape;
+  }
+  if (facts.stored_type.empty()) {
+    facts.stored_type = name_of(array.type);
+  }
+  return std::make_shared<ArraySource>(std::move(array), std::move(facts));
+}
+
+}  // namespace tqlint
