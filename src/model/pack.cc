@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "model/extras.h"
+#include "model/format.h"
 #include "model/more_options.h"
 #include "schema/container_generated.h"
 
@@ -14,8 +15,6 @@ namespace {
 using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
 using flatbuffers::Vector;
-
-constexpr uint32_t format_version = 3;
 
 template <class T>
 Offset<Vector<T>> unless_empty(FlatBufferBuilder& builder, const std::vector<T>& elements) {
@@ -194,7 +193,8 @@ class Packer {
     }
     std::vector<Offset<schema::Metadata>> metadata;
     for (const Metadata& entry : model.metadata) {
-      metadata.push_back(schema::CreateMetadataDirect(builder_, entry.name.c_str(), buffer(entry.data)));
+      const uint32_t data = buffer(entry.data);
+      metadata.push_back(schema::CreateMetadata(builder_, builder_.CreateString(entry.name), data));
     }
     std::vector<int> nameless;
     for (const Bytes& data : model.extras ? model.extras->nameless_metadata : std::vector<Bytes>()) {

@@ -30,9 +30,6 @@ class Blobs {
   std::map<std::pair<size_t, std::string_view>, size_t> index_by_content_;
 };
 
-/// The alignment of every blob, counted from the start of the file.
-inline constexpr size_t blob_alignment = 16;
-
 /// Builds and finishes the model's flatbuffer. The blobs go inside it unless `offsets` gives, for each, the
 /// place behind it where the caller will put it.
 void pack(flatbuffers::FlatBufferBuilder& builder, const Model& model, const Blobs& blobs,

@@ -1,29 +1,55 @@
 #include "model/read.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "model/archive.h"
+#include "model/extras.h"
+#include "model/foreign.h"
+#include "model/survey.h"
 #include "model/unpack.h"
-#include "schema/container_generated.h"
+#include "model/validate.h"
 
 namespace tqlint {
+namespace {
+
+/// FlatBuffers reads scalars in place. A mapped file is aligned for that; bytes from elsewhere may not be.
+Bytes aligned_for_reading(const Bytes& file) {
+  const bool aligned = reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) == 0;
+  return aligned ? file : Bytes::of(file.text());
+}
+
+/// Runtimes ignore what a buffer holds past its tensor's last element. Without it, code may go by either
+/// size.
+void drop_surplus_bytes(Tensor& tensor) {
+  if (tensor.is_constant() && element_size(tensor.type) != 0 && !sparsity_of(tensor)) {
+    tensor.data = tensor.data.slice(0, element_count(tensor.shape) * element_size(tensor.type));
+  }
+}
+
+Model read_tflite(const Bytes& file, const std::string& path) {
+  Survey survey = verify_and_survey(file);
+  Model model = unpack(file, path);
+  validate(model);
+  model.unknown_fields = std::move(survey.unknown_fields);
+  model.archive = find_archive(file.slice(survey.end, file.size() - survey.end));
+  for (const Place place : tensor_places(model)) {
+    model.tensor(place).origin = place;
+    drop_surplus_bytes(model.tensor(place));
+  }
+  for (const Place place : operator_places(model)) {
+    model.subgraphs[place.subgraph].operators[place.index].origin = place;
+  }
+  return model;
+}
+
+}  // namespace
 
 Model read_model(const Bytes& file, const std::string& path) {
+  if (const FileKind kind = kind_of_file(file); kind != FileKind::tflite) {
+    fail("{}: {}", printable(path), why_not_a_model(kind));
+  }
   try {
-    flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()),
-                                   std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
-    if (file.size() < 8 || !schema::VerifyModelBuffer(verifier)) {
-      fail("not a .tflite model, or a truncated or damaged one");
-    }
-    Model model = unpack(file, path);
-    for (const Place place : tensor_places(model)) {
-      model.tensor(place).origin = place;
-    }
-    for (const Place place : operator_places(model)) {
-      model.subgraphs[place.subgraph].operators[place.index].origin = place;
-    }
-    return model;
+    return read_tflite(aligned_for_reading(file), path);
   } catch (const Error& error) {
     fail("{}: {}", printable(path), error.what());
   }

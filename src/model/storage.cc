@@ -45,6 +45,7 @@ const Bytes& WeightFiles::open(const std::string& name) {
   auto found = files_.find(name);
   if (found == files_.end()) {
     found = files_.emplace(name, map_file(locate(model_path_, name))).first;
+    total_size_ += found->second.size();
   }
   return found->second;
 }

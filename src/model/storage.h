@@ -20,9 +20,13 @@ class WeightFiles {
   /// model must not copy other files of this machine into our output.
   const Bytes& open(const std::string& name);
 
+  /// Of the files opened so far.
+  size_t total_size() const { return total_size_; }
+
  private:
   std::string model_path_;
   std::map<std::string, Bytes> files_;
+  size_t total_size_ = 0;
 };
 
 }  // namespace tqlint

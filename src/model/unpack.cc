@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/extras.h"
+#include "model/format.h"
 #include "model/more_options.h"
 #include "model/storage.h"
 #include "schema/container_generated.h"
@@ -16,6 +17,9 @@ namespace tqlint {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "weights are used in place");
+
+/// Every operator gets a copy of its code's name.
+constexpr size_t max_custom_code_length = 1024;
 
 template <class T>
 uint32_t size_of(const flatbuffers::Vector<T>* vector) {
@@ -129,6 +133,10 @@ class Unpacker {
   }
 
   Model model() {
+    if (root_.version() != format_version) {
+      fail("it is in version {} of the .tflite format, and runtimes read only version {}", root_.version(),
+           format_version);
+    }
     Model model;
     model.description = flatbuffers::GetString(root_.description());
     model.subgraphs = each(root_.subgraphs(), [&](const auto& graph) { return subgraph(graph); });
@@ -193,6 +201,10 @@ class Unpacker {
     }
     Bytes& copy = aligned_copies_[{bytes.data(), bytes.size()}];
     if (copy.empty()) {
+      copied_bytes_ += bytes.size();
+      if (copied_bytes_ > file_.size() + weight_files_.total_size()) {
+        fail("damaged: its buffers overlap");
+      }
       copy = Bytes::of(std::vector(bytes.view().begin(), bytes.view().end()));
     }
     return copy;
@@ -247,6 +259,9 @@ class Unpacker {
            counted(size_of(root_.operator_codes()), "operator code"));
     }
     const schema::OperatorCode& code = *root_.operator_codes()->Get(table.opcode_index());
+    if (code.custom_code() && code.custom_code()->size() > max_custom_code_length) {
+      fail("a custom operator's name exceeds the limit of {}", counted(max_custom_code_length, "byte"));
+    }
     return {.code = std::max(code.builtin_code(), static_cast<OpCode>(code.deprecated_builtin_code())),
             .custom_code = flatbuffers::GetString(code.custom_code()),
             .version = code.version(),
@@ -274,6 +289,7 @@ class Unpacker {
   WeightFiles weight_files_;
   std::map<uint32_t, const schema::ExternalBuffer*> external_buffers_;
   std::map<std::pair<const std::byte*, size_t>, Bytes> aligned_copies_;
+  size_t copied_bytes_ = 0;
 };
 
 }  // namespace

@@ -41,7 +41,9 @@ Value clone(const Value& value) {
 }
 
 Value constant_value(const Tensor& tensor) {
-  return {tensor.type, tensor.shape, const_cast<std::byte*>(tensor.data.data()), nullptr};
+  // A variant's `data` is taken for an object, which bytes from a file must never pass for.
+  const std::byte* data = tensor.type == TensorType::VARIANT ? nullptr : tensor.data.data();
+  return {tensor.type, tensor.shape, const_cast<std::byte*>(data), nullptr};
 }
 
 std::vector<int64_t> integers_of(const Value& value) {

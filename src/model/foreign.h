@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace tqlint {
+
+/// What a file is, going by its content and not by its name.
+enum class FileKind {
+  unknown,
+  empty,
+  tflite,
+  git_lfs_pointer,
+  html,
+  json,
+  text,
+  keras,
+  onnx,
+  pytorch,
+  frozen_graph,
+  saved_model,
+  numpy,
+  gzip,
+  zip,
+};
+
+FileKind kind_of_file(const Bytes& file);
+
+/// Completes "the file is ...": "a Git LFS pointer", "empty".
+std::string_view describe(FileKind kind);
+
+/// For a file of another kind than `tflite`, one line on what it is and how to get a model from it.
+std::string why_not_a_model(FileKind kind);
+
+/// As `map_file`, but it also says what to do with a directory that was given as a model.
+Bytes map_model_file(const std::string& path);
+
+}  // namespace tqlint
