@@ -9,6 +9,17 @@
 // reduce/
 
 // movement/
+FAMILY(fill)
+FAMILY(gather)
+FAMILY(join)
+FAMILY(pad)
+FAMILY(reshape)
+FAMILY(shape)
+FAMILY(slice)
+FAMILY(space_batch)
+FAMILY(split)
+FAMILY(strided_slice)
+FAMILY(transpose)
 
 // recurrent/
 
