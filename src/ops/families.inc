@@ -22,8 +22,14 @@ FAMILY(strided_slice)
 FAMILY(transpose)
 
 // recurrent/
+FAMILY(lstm)
+FAMILY(rnn)
+FAMILY(svdf)
 
 // control/
+FAMILY(calls)
+FAMILY(tensor_list)
+FAMILY(variables)
 
 // signal/
 

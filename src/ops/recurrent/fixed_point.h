@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+namespace tqlint {
+
+/// The most integer bits that the int8 LSTM's tanh takes.
+inline constexpr int max_tanh_integer_bits = 6;
+
+/// A function from one 16-bit fixed-point number to another, worked out for every argument.
+class Table16 {
+ public:
+  explicit Table16(int16_t (*function)(int16_t));
+
+  int16_t operator()(int16_t x) const { return results_[static_cast<uint16_t>(x)]; }
+
+ private:
+  std::vector<int16_t> results_;
+};
+
+/// gemmlowp's functions, which LiteRT's int8 LSTM uses. Results have no integer bits; the logistic's
+/// argument has three. Each table is made when it is first asked for.
+const Table16& logistic_table();
+const Table16& tanh_table(int integer_bits);
+
+template <class T>
+T saturated(int64_t value) {
+  return static_cast<T>(
+      std::clamp<int64_t>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+}
+
+}  // namespace tqlint
