@@ -97,9 +97,6 @@ class Dataflow {
 
   void feed(int index) {
     check_tensor_index(index, graph_);
-    if (graph_.tensors[index].is_constant()) {
-      fail("has the constant {} as an input", tensor_label(graph_, index));
-    }
     states_[index] = State::written;
   }
 

@@ -12,11 +12,12 @@ inline constexpr int max_tensor_rank = 64;
 
 /// Throws Error unless the model keeps the promises on which all other code relies:
 ///  - Every index of a tensor or a subgraph is in range. Only an operator's input may be `absent`.
-///  - A constant has the bytes that its shape needs, and is neither written, a variable nor an input.
+///  - A constant has the bytes that its shape needs, and is neither written nor a variable.
 ///  - Scales and zero points are as many, and either one or as many as their axis is long.
 ///  - Variables aside, a tensor gets its value once at most, and before any operator reads it.
 ///  - No subgraph calls itself, even through others.
-/// A tensor may never get a value, and one that is not constant may have an impossible shape.
+/// As in LiteRT, a tensor may never get a value, an input may be a constant, a shape signature may be of
+/// another rank than its shape, and a tensor that is not constant may have an impossible shape.
 void validate(const Model& model);
 
 }  // namespace tqlint
