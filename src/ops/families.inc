@@ -1,6 +1,10 @@
 // One line for each file of operators. The file defines `std::vector<OpDefinition> NAME_ops()`.
 
 // weighted/
+FAMILY(batch_matmul)
+FAMILY(conv)
+FAMILY(fully_connected)
+FAMILY(transpose_conv)
 
 // window/
 

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "simd/convert.h"
+
 namespace tqlint {
 namespace {
 
@@ -42,17 +44,13 @@ Bounds<int32_t> bounds_of(TensorType type) {
 
 void encode(std::span<const float> reals, Affine affine, const Value& stored) {
   with_elements(stored, [&]<class T>(std::span<T> elements) {
-    for (size_t i = 0; i < reals.size(); ++i) {
-      elements[i] = static_cast<T>(encode(reals[i], affine, limits<T>));
-    }
+    simd::encode(reals.data(), affine.scale, affine.zero_point, reals.size(), elements.data());
   });
 }
 
 void decode(const Value& stored, Affine affine, std::span<float> reals) {
   with_elements(stored, [&]<class T>(std::span<T> elements) {
-    for (size_t i = 0; i < reals.size(); ++i) {
-      reals[i] = affine.scale * static_cast<float>(elements[i] - affine.zero_point);
-    }
+    simd::decode(elements.data(), affine.scale, affine.zero_point, reals.size(), reals.data());
   });
 }
 

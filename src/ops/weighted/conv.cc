@@ -1,0 +1,179 @@
+// CONV_2D, DEPTHWISE_CONV_2D and CONV_3D.
+
+#include <algorithm>
+#include <functional>
+
+#include "ops/definition.h"
+#include "ops/support/operands.h"
+#include "ops/weighted/layer.h"
+
+namespace tqlint {
+namespace {
+
+constexpr WeightsInput conv_inputs{.weights = 1, .bias = 2, .channel_axis = 0, .bias_required = true};
+constexpr WeightsInput depthwise_inputs{.weights = 1, .bias = 2, .channel_axis = 3, .bias_required = true};
+
+void check_operands(const Node& node, int rank) {
+  const Operand& input = node.input(0);
+  const Operand& filter = node.input(1);
+  require_rank(input, rank, "input");
+  require_rank(filter, rank, "filter");
+  require(filter.count() > 0, "the filter has shape {}, which is empty", to_string(filter.shape));
+  require<SizeMismatch>(element_count(std::span(input.shape).subspan(1)) > 0,
+                        "the input has shape {}, which is empty", to_string(input.shape));
+}
+
+/// Both kinds of 2D filter have their height and width in the middle.
+template <class Options>
+PerAxis<Window> windows_2d(const Node& node) {
+  const auto& options = options_of<Options>(node.op);
+  const Shape& input = node.input(0).shape;
+  const Shape& filter = node.input(1).shape;
+  return {Window(),
+          slide_window(options.padding, input[1], filter[1], options.stride_h, options.dilation_h_factor),
+          slide_window(options.padding, input[2], filter[2], options.stride_w, options.dilation_w_factor)};
+}
+
+std::vector<Shape> conv_shapes(const Node& node) {
+  check_operands(node, 4);
+  const Shape& input = node.input(0).shape;
+  const Shape& filter = node.input(1).shape;
+  require<SizeMismatch>(input[3] % filter[3] == 0, "the filter takes {} channels, but the input has {}",
+                        filter[3], input[3]);
+  const int groups = input[3] / filter[3];
+  require<SizeMismatch>(
+      filter[0] % groups == 0,
+      "the filter takes {} channels and the input has {}, but {} output channels do not make {} groups",
+      filter[3], input[3], filter[0], groups);
+  check_bias_size(node, conv_inputs.bias, filter[0]);
+  const PerAxis<Window> windows = windows_2d<schema::Conv2DOptionsT>(node);
+  return {{input[0], windows[1].output, windows[2].output, filter[0]}};
+}
+
+Kernel prepare_conv(const Node& node) {
+  const auto& options = options_of<schema::Conv2DOptionsT>(node.op);
+  const Operand& filter = node.input(1);
+  Geometry geometry = convolution_geometry(windows_2d<schema::Conv2DOptionsT>(node));
+  geometry.input_channels = node.input(0).shape[3];
+  geometry.output_channels = filter.shape[0];
+  geometry.groups = geometry.input_channels / filter.shape[3];
+  geometry.filter = channels_first_filter(filter.shape);
+
+  // LiteRT keeps its older hybrid kernel for ungrouped filters whose scales are all the same.
+  const std::vector<float>& scales = filter.tensor->quantization.scales;
+  const bool one_scale = std::ranges::adjacent_find(scales, std::not_equal_to()) == scales.end();
+  const bool symmetric = one_scale && geometry.groups == 1;
+  return layer_kernel(node,
+                      {.inputs = conv_inputs,
+                       .activation = options.fused_activation_function,
+                       .rescaling = node.rounding.convolution,
+                       .bias_type = options.quantized_bias_type,
+                       .hybrid = symmetric ? InputQuantization::symmetric : InputQuantization::asymmetric},
+                      geometry);
+}
+
+int conv_version(const Subgraph& graph, const Operator& op) {
+  const bool has_bias_type =
+      options_of<schema::Conv2DOptionsT>(op).quantized_bias_type != TensorType::FLOAT32;
+  if (input_type(graph, op) == TensorType::INT16 && has_bias_type) {
+    return 8;
+  }
+  if (op.input(0) != absent && op.input(1) != absent) {
+    const Shape& input = graph.tensors[op.input(0)].shape;
+    const Shape& filter = graph.tensors[op.input(1)].shape;
+    if (input.size() == 4 && filter.size() == 4 && input[3] > filter[3]) {
+      return 6;
+    }
+  }
+  return version_by_type<3, 4>(graph, op);
+}
+
+/// As in LiteRT, the depth multiplier follows from the shapes, whatever the option says.
+std::vector<Shape> depthwise_shapes(const Node& node) {
+  check_operands(node, 4);
+  const Shape& input = node.input(0).shape;
+  const Shape& filter = node.input(1).shape;
+  require(filter[0] == 1, "the filter has shape {}, but its first dimension must be 1", to_string(filter));
+  require<SizeMismatch>(filter[3] % input[3] == 0,
+                        "the filter's {} channels are no multiple of the input's {}", filter[3], input[3]);
+  check_bias_size(node, depthwise_inputs.bias, filter[3]);
+  const PerAxis<Window> windows = windows_2d<schema::DepthwiseConv2DOptionsT>(node);
+  return {{input[0], windows[1].output, windows[2].output, filter[3]}};
+}
+
+Kernel prepare_depthwise(const Node& node) {
+  const Shape& filter = node.input(1).shape;
+  Geometry geometry = convolution_geometry(windows_2d<schema::DepthwiseConv2DOptionsT>(node));
+  geometry.input_channels = node.input(0).shape[3];
+  geometry.output_channels = filter[3];
+  geometry.groups = geometry.input_channels;
+  geometry.filter = {.output_channel = 1,
+                     .input_channel = geometry.output_channels,
+                     .taps = channels_first_filter(filter).taps};
+  return layer_kernel(
+      node,
+      {.inputs = depthwise_inputs,
+       .activation = options_of<schema::DepthwiseConv2DOptionsT>(node.op).fused_activation_function,
+       .rescaling = node.rounding.convolution,
+       .bias_type = TensorType::INT64},
+      geometry);
+}
+
+int depthwise_version(const Subgraph& graph, const Operator& op) {
+  const auto& options = options_of<schema::DepthwiseConv2DOptionsT>(op);
+  const bool dilated = options.dilation_h_factor != 1 || options.dilation_w_factor != 1;
+  return std::max(version_by_type<3, 5>(graph, op), dilated ? 2 : 1);
+}
+
+/// The filter is [depth, height, width, input channel, output channel].
+PerAxis<Window> windows_3d(const Node& node) {
+  const auto& options = options_of<schema::Conv3DOptionsT>(node.op);
+  const Shape& input = node.input(0).shape;
+  const Shape& filter = node.input(1).shape;
+  return {slide_window(options.padding, input[1], filter[0], options.stride_d, options.dilation_d_factor),
+          slide_window(options.padding, input[2], filter[1], options.stride_h, options.dilation_h_factor),
+          slide_window(options.padding, input[3], filter[2], options.stride_w, options.dilation_w_factor)};
+}
+
+std::vector<Shape> conv_3d_shapes(const Node& node) {
+  check_operands(node, 5);
+  const Shape& input = node.input(0).shape;
+  const Shape& filter = node.input(1).shape;
+  require<SizeMismatch>(input[4] == filter[3], "the filter takes {} channels, but the input has {}",
+                        filter[3], input[4]);
+  check_bias_size(node, conv_inputs.bias, filter[4]);
+  const auto [z, y, x] = windows_3d(node);
+  return {{input[0], z.output, y.output, x.output, filter[4]}};
+}
+
+Kernel prepare_conv_3d(const Node& node) {
+  require_type(node.input(1), TensorType::FLOAT32, "filter");
+  const Shape& filter = node.input(1).shape;
+  Geometry geometry = convolution_geometry(windows_3d(node));
+  geometry.input_channels = filter[3];
+  geometry.output_channels = filter[4];
+  geometry.filter = {
+      .output_channel = 1, .input_channel = geometry.output_channels, .taps = volume_filter_taps(filter)};
+  const FusedActivation activation = options_of<schema::Conv3DOptionsT>(node.op).fused_activation_function;
+  return layer_kernel(node, {.inputs = conv_inputs, .activation = activation}, geometry);
+}
+
+}  // namespace
+
+std::vector<OpDefinition> conv_ops() {
+  return {
+      {.code = OpCode::CONV_2D,
+       .shapes = conv_shapes,
+       .prepare = prepare_conv,
+       .quantization = {.form = IntegerForm::rescales, .int16 = true, .weights = {conv_inputs}},
+       .version = conv_version},
+      {.code = OpCode::DEPTHWISE_CONV_2D,
+       .shapes = depthwise_shapes,
+       .prepare = prepare_depthwise,
+       .quantization = {.form = IntegerForm::rescales, .int16 = true, .weights = {depthwise_inputs}},
+       .version = depthwise_version},
+      {.code = OpCode::CONV_3D, .shapes = conv_3d_shapes, .prepare = prepare_conv_3d},
+  };
+}
+
+}  // namespace tqlint

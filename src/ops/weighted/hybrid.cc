@@ -1,0 +1,67 @@
+#include "ops/weighted/hybrid.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "simd/statistics.h"
+
+namespace tqlint {
+namespace {
+
+/// What a value is multiplied by, and what it may then become.
+struct InputScaling {
+  float scale = 1;
+  float inverse = 0;
+  float zero_point = 0;
+  Bounds<float> steps{};
+};
+
+InputScaling symmetric_scaling(float low, float high) {
+  const float largest = std::max(-low, high);
+  return {.scale = largest / 127, .inverse = 127 / largest, .steps = {-127, 127}};
+}
+
+InputScaling asymmetric_scaling(double low, double high) {
+  const double scale = (high - low) / 255;
+  // The zero point is worked out from the end of the range that gives it with less error.
+  const bool from_low = 128 - low / scale < 127 + high / scale;
+  const double zero_point = from_low ? -128 - low / scale : 127 - high / scale;
+  return {.scale = static_cast<float>(scale),
+          .inverse = 1 / static_cast<float>(scale),
+          .zero_point = static_cast<float>(std::round(std::clamp(zero_point, -128.0, 127.0))),
+          .steps = {-128, 127}};
+}
+
+}  // namespace
+
+float quantize_on_the_fly(std::span<const float> reals, InputQuantization kind, int16_t* steps) {
+  const simd::Extent extent = simd::extent_of(reals.data(), reals.size());
+  const float low = std::min(extent.low, 0.0F);
+  const float high = std::max(extent.high, 0.0F);
+  if (low == high) {
+    std::fill_n(steps, reals.size(), 0);
+    return 1;
+  }
+  const InputScaling by =
+      kind == InputQuantization::symmetric ? symmetric_scaling(low, high) : asymmetric_scaling(low, high);
+  for (size_t i = 0; i < reals.size(); ++i) {
+    const float stored = std::round(by.zero_point + reals[i] * by.inverse);
+    steps[i] = static_cast<int16_t>(std::isnan(stored) ? 0 : by.steps.clamp(stored) - by.zero_point);
+  }
+  return by.scale;
+}
+
+void scale_sums_back(std::span<float> output, float input_scale, std::span<const float> channel_scales,
+                     const float* bias, Bounds<float> clamp) {
+  for (size_t start = 0; start < output.size(); start += channel_scales.size()) {
+    for (size_t c = 0; c < channel_scales.size(); ++c) {
+      int32_t sum = 0;
+      std::memcpy(&sum, &output[start + c], sizeof(sum));
+      const float real = static_cast<float>(sum) * channel_scales[c] * input_scale;
+      output[start + c] = clamp.clamp(bias != nullptr ? real + bias[c] : real);
+    }
+  }
+}
+
+}  // namespace tqlint

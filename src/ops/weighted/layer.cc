@@ -1,0 +1,119 @@
+#include "ops/weighted/layer.h"
+
+#include <algorithm>
+#include <memory>
+
+namespace tqlint {
+namespace {
+
+/// Packing pads the channels to whole vectors and may widen each weight.
+constexpr size_t max_packed_bytes = 4 * max_tensor_bytes;
+
+}  // namespace
+
+Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry, LayerParts parts)
+    : rules_(rules),
+      parts_(parts),
+      numbers_(layer_numbers(node, rules, geometry.output_channels)),
+      input_count_(geometry.input_count()),
+      output_count_(geometry.output_count()),
+      input_size_(element_size(node.input(rules.inputs.data).type)),
+      output_size_(element_size(node.output().type)),
+      stored_filter_bytes_(node.input(rules.inputs.weights).count() / parts.filters *
+                           size_of(numbers_.weights.element)) {
+  for (const PerAxis<Sweep>& sweeps : geometry.passes) {
+    const Pass& pass = passes_.emplace_back(geometry, sweeps, numbers_.input, numbers_.weights);
+    packed_filter_bytes_ += pass.packed_bytes();
+    staged_bytes_ = std::max(staged_bytes_, pass.scratch_bytes());
+  }
+  require<Unsupported>(packed_filter_bytes_ <= max_packed_bytes / parts.filters,
+                       "the weights are too large to run");
+
+  const Operand& weights = node.input(rules.inputs.weights);
+  const bool has_bias = rules.inputs.bias != absent && node.has_input(rules.inputs.bias);
+  const Operand* bias = has_bias ? &node.input(rules.inputs.bias) : nullptr;
+  bias_size_ = has_bias ? element_size(bias->type) : 0;
+  if (weights.known() && (!has_bias || bias->known())) {
+    packed_ = simd::AlignedBytes(parts.filters * packed_filter_bytes_);
+    pack(weights.data, has_bias ? bias->data : nullptr, packed_.data());
+  }
+}
+
+void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* packed) const {
+  for (size_t filter = 0; filter < parts_.filters; ++filter) {
+    const StoredWeights stored{weights + filter * stored_filter_bytes_, is_hybrid() ? nullptr : bias,
+                               bias_size_};
+    for (const Pass& pass : passes_) {
+      pass.pack(stored, packed);
+      packed += pass.packed_bytes();
+    }
+  }
+}
+
+Layer::Workspace Layer::start(const Call& call) const {
+  const std::byte* bias = bias_size_ != 0 ? call.inputs[rules_.inputs.bias]->data : nullptr;
+  Workspace workspace{.packed = packed_.data(), .staged = call.host.scratch(staged_bytes_)};
+  if (workspace.packed == nullptr) {
+    std::byte* packed = call.host.scratch(parts_.filters * packed_filter_bytes_);
+    pack(call.inputs[rules_.inputs.weights]->data, bias, packed);
+    workspace.packed = packed;
+  }
+  if (is_hybrid()) {
+    workspace.hybrid_input = call.scratch<int16_t>(input_count_).data();
+    workspace.hybrid_scales = call.scratch<float>(parts_.hybrid_rows).data();
+    workspace.hybrid_bias = reinterpret_cast<const float*>(bias);
+  }
+  return workspace;
+}
+
+void Layer::run_passes(const Workspace& workspace, const std::byte* input, std::byte* output,
+                       size_t filter) const {
+  const PassOperands operands{
+      .input = input,
+      .output = output,
+      .output_size = output_size_,
+      .finish = {.low = numbers_.clamp.low,
+                 .high = numbers_.clamp.high,
+                 .requantizer = numbers_.requantizer ? &*numbers_.requantizer : nullptr},
+      .scratch = workspace.staged};
+  const std::byte* packed = workspace.packed + filter * packed_filter_bytes_;
+  for (const Pass& pass : passes_) {
+    pass.run(packed, operands);
+    packed += pass.packed_bytes();
+  }
+}
+
+void Layer::run(const Workspace& workspace, const std::byte* input, std::byte* output, size_t filter) const {
+  if (!is_hybrid()) {
+    return run_passes(workspace, input, output, filter);
+  }
+  const size_t inputs = input_count_ / parts_.hybrid_rows;
+  const size_t outputs = output_count_ / parts_.hybrid_rows;
+  for (size_t row = 0; row < parts_.hybrid_rows; ++row) {
+    const std::span reals(reinterpret_cast<const float*>(input) + row * inputs, inputs);
+    workspace.hybrid_scales[row] =
+        quantize_on_the_fly(reals, rules_.hybrid, workspace.hybrid_input + row * inputs);
+  }
+  run_passes(workspace, reinterpret_cast<const std::byte*>(workspace.hybrid_input), output, filter);
+  for (size_t row = 0; row < parts_.hybrid_rows; ++row) {
+    scale_sums_back({reinterpret_cast<float*>(output) + row * outputs, outputs}, workspace.hybrid_scales[row],
+                    numbers_.hybrid_scales, workspace.hybrid_bias, numbers_.clamp);
+  }
+}
+
+Kernel layer_kernel(const Node& node, const LayerRules& rules, const Geometry& geometry, LayerParts parts) {
+  if (node.output().count() == 0) {
+    return [](const Call&) {};
+  }
+  const size_t items = node.output().count() / geometry.output_count();
+  const auto layer = std::make_shared<const Layer>(node, rules, geometry, parts);
+  return [layer, items, data = rules.inputs.data](const Call& call) {
+    const Layer::Workspace workspace = layer->start(call);
+    for (size_t item = 0; item < items; ++item) {
+      layer->run(workspace, call.inputs[data]->data + item * layer->input_bytes(),
+                 call.outputs[0]->data + item * layer->output_bytes());
+    }
+  };
+}
+
+}  // namespace tqlint

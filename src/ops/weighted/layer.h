@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ops/kernel.h"
+#include "ops/weighted/geometry.h"
+#include "ops/weighted/numbers.h"
+#include "ops/weighted/pass.h"
+#include "simd/aligned.h"
+
+namespace tqlint {
+
+/// How a layer's operands divide.
+struct LayerParts {
+  size_t filters = 1;      ///< The weights are so many separate filters, one after another.
+  size_t hybrid_rows = 1;  ///< A hybrid layer quantizes so many parts of an item, each over its own range.
+};
+
+/// A prepared layer with weights, of any type. Constant weights are packed once, and others on each call.
+class Layer {
+ public:
+  /// The memory of one call.
+  struct Workspace {
+    const std::byte* packed = nullptr;
+    std::byte* staged = nullptr;
+    int16_t* hybrid_input = nullptr;
+    float* hybrid_scales = nullptr;
+    const float* hybrid_bias = nullptr;
+  };
+
+  /// The output must not be empty.
+  Layer(const Node& node, const LayerRules& rules, const Geometry& geometry, LayerParts parts = {});
+
+  /// Of one item of the batch.
+  size_t input_bytes() const { return input_count_ * input_size_; }
+  size_t output_bytes() const { return output_count_ * output_size_; }
+
+  Workspace start(const Call& call) const;
+
+  /// Computes one item with one of the filters.
+  void run(const Workspace& workspace, const std::byte* input, std::byte* output, size_t filter = 0) const;
+
+ private:
+  bool is_hybrid() const { return !numbers_.hybrid_scales.empty(); }
+  void pack(const std::byte* weights, const std::byte* bias, std::byte* packed) const;
+  void run_passes(const Workspace& workspace, const std::byte* input, std::byte* output, size_t filter) const;
+
+  LayerRules rules_;
+  LayerParts parts_;
+  LayerNumbers numbers_;
+  size_t input_count_;
+  size_t output_count_;
+  size_t input_size_;  // The bytes of an element.
+  size_t output_size_;
+  size_t bias_size_ = 0;  // 0 if there is no bias.
+  size_t stored_filter_bytes_;
+  size_t packed_filter_bytes_ = 0;
+  size_t staged_bytes_ = 0;
+  std::vector<Pass> passes_;
+  simd::AlignedBytes packed_;  // Null unless the weights and the bias are constant.
+};
+
+/// The kernel of an operator that applies one filter to each item of its input.
+Kernel layer_kernel(const Node& node, const LayerRules& rules, const Geometry& geometry,
+                    LayerParts parts = {});
+
+}  // namespace tqlint

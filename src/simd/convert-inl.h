@@ -1,0 +1,136 @@
+// Loops from one format of number to another.
+
+#if defined(TQLINT_SIMD_CONVERT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TQLINT_SIMD_CONVERT_INL_H
+#undef TQLINT_SIMD_CONVERT_INL_H
+#else
+#define TQLINT_SIMD_CONVERT_INL_H
+#endif
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#include "simd/format.h"
+#include "simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tqlint::simd::HWY_NAMESPACE {
+
+/// Applies `step`, which converts one vector of `Lanes` elements, to any number of them.
+template <size_t Lanes, class From, class To, class Step>
+HWY_INLINE void convert_all(const From* from, size_t count, To* to, Step step) {
+  if (count < Lanes) {
+    std::array<From, Lanes> few{};
+    std::array<To, Lanes> converted{};
+    std::copy_n(from, count, few.begin());
+    step(few.data(), converted.data());
+    std::copy_n(converted.begin(), count, to);
+    return;
+  }
+  for (size_t i = 0; i + Lanes < count; i += Lanes) {
+    step(from + i, to + i);
+  }
+  step(from + count - Lanes, to + count - Lanes);  // It may overlap the one before.
+}
+
+template <class T>
+struct EncodeStep {
+  float scale;
+  int32_t zero_point;
+
+  HWY_INLINE void operator()(const float* reals, T* stored) const {
+    const FloatTag floats;
+    const IntTag ints;
+    const Floats low = hn::Set(floats, static_cast<float>(std::numeric_limits<T>::min() - zero_point));
+    const Floats high = hn::Set(floats, static_cast<float>(std::numeric_limits<T>::max() - zero_point));
+    const Floats steps = hn::Div(hn::LoadU(floats, reals), hn::Set(floats, scale));
+    const Floats bounded = clamp(hn::IfThenZeroElse(hn::IsNaN(steps), steps), low, high);
+    const Ints values =
+        hn::Add(hn::ConvertTo(ints, nudge_outwards(floats, bounded)), hn::Set(ints, zero_point));
+    if constexpr (sizeof(T) == 1) {
+      store_low_bytes(values, ints, lanes_of<IntTag>, reinterpret_cast<uint8_t*>(stored));
+    } else {
+      const hn::Rebind<T, IntTag> narrow;
+      hn::StoreU(hn::DemoteTo(narrow, values), narrow, stored);
+    }
+  }
+};
+
+template <class T>
+struct DecodeStep {
+  float scale;
+  int32_t zero_point;
+
+  HWY_INLINE void operator()(const T* stored, float* reals) const {
+    const FloatTag floats;
+    const Ints steps = hn::Sub(load_widened(IntTag(), stored), hn::Set(IntTag(), zero_point));
+    hn::StoreU(hn::Mul(hn::Set(floats, scale), hn::ConvertTo(floats, steps)), floats, reals);
+  }
+};
+
+template <class T>
+void encode(const float* reals, float scale, int32_t zero_point, size_t count, T* stored) {
+  convert_all<lanes_of<FloatTag>>(reals, count, stored, EncodeStep<T>{scale, zero_point});
+}
+
+template <class T>
+void decode(const T* stored, float scale, int32_t zero_point, size_t count, float* reals) {
+  convert_all<lanes_of<FloatTag>>(stored, count, reals, DecodeStep<T>{scale, zero_point});
+}
+
+/// Takes the zero point off 8-bit or 16-bit integers, and gives them as int16, floats or doubles.
+template <class To>
+struct CenterStep {
+  using Tag = hn::ScalableTag<To>;
+  int32_t zero_point;
+
+  template <class From>
+  HWY_INLINE void operator()(const From* from, To* to) const {
+    const Tag tag;
+    if constexpr (std::is_same_v<To, int16_t>) {
+      hn::StoreU(hn::Sub(load_widened(tag, from), hn::Set(tag, static_cast<int16_t>(zero_point))), tag, to);
+    } else {
+      const hn::Rebind<int32_t, Tag> ints;
+      const auto centered = hn::Sub(load_widened(ints, from), hn::Set(ints, zero_point));
+      if constexpr (std::is_same_v<To, float>) {
+        hn::StoreU(hn::ConvertTo(tag, centered), tag, to);
+      } else {
+        hn::StoreU(hn::PromoteTo(tag, centered), tag, to);
+      }
+    }
+  }
+};
+
+struct UnsignStep {
+  using Tag = hn::ScalableTag<uint8_t>;
+
+  HWY_INLINE void operator()(const uint8_t* from, uint8_t* to) const {
+    hn::StoreU(hn::Xor(hn::LoadU(Tag(), from), hn::Set(Tag(), 0x80)), Tag(), to);
+  }
+};
+
+template <class To>
+void stage(const void* input, Format format, size_t count, void* staged) {
+  constexpr size_t lanes = lanes_of<hn::ScalableTag<To>>;
+  To* to = static_cast<To*>(staged);
+  if constexpr (std::is_same_v<To, uint8_t>) {
+    convert_all<lanes>(static_cast<const uint8_t*>(input), count, to, UnsignStep());
+  } else {
+    const CenterStep<To> step{format.zero_point};
+    if (size_of(format.element) == sizeof(To)) {
+      std::copy_n(static_cast<const To*>(input), count, to);
+    } else if (format.element == Element::int8) {
+      convert_all<lanes>(static_cast<const int8_t*>(input), count, to, step);
+    } else if (format.element == Element::uint8) {
+      convert_all<lanes>(static_cast<const uint8_t*>(input), count, to, step);
+    } else if constexpr (!std::is_same_v<To, int16_t>) {
+      convert_all<lanes>(static_cast<const int16_t*>(input), count, to, step);
+    }
+  }
+}
+
+}  // namespace tqlint::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

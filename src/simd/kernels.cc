@@ -1,0 +1,121 @@
+// Highway includes this file once for each instruction set, each time with another HWY_NAMESPACE.
+//
+// Only its headers are used, and the choice among the results is made here: loading libhwy 1.0, which would
+// make that choice, adds milliseconds to every start of the program.
+
+#include "simd/kernels.h"
+
+#ifndef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#endif
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/kernels.cc"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+
+#include "simd/convert-inl.h"
+#include "simd/product-inl.h"
+#include "simd/statistics-inl.h"
+
+namespace tqlint::simd::HWY_NAMESPACE {
+
+constexpr Kernels compiled{
+    .fuses_multiply_add = HWY_NATIVE_FMA != 0,
+    .floats = method_of<FloatArithmetic>(),
+    .doubles = method_of<DoubleArithmetic>(),
+    .words = method_of<WordArithmetic>(),
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    .bytes = method_of<ByteArithmetic>(),
+#endif
+    .depthwise_floats = method_of<FloatArithmetic, true>(),
+    .depthwise_whole_floats = method_of<WholeFloatArithmetic, true>(),
+    .depthwise_doubles = method_of<DoubleArithmetic, true>(),
+    .coders = {{encode<int8_t>, decode<int8_t>},
+               {encode<uint8_t>, decode<uint8_t>},
+               {encode<int16_t>, decode<int16_t>}},
+    .extent_of = extent_of,
+    .add_errors = add_errors,
+};
+
+}  // namespace tqlint::simd::HWY_NAMESPACE
+
+#if HWY_ONCE
+
+#if HWY_ARCH_X86_64
+#include <cpuid.h>
+#endif
+
+namespace tqlint::simd {
+namespace {
+
+#if HWY_ARCH_X86_64
+
+/// Older compilers have no name for this feature.
+bool has_avx_vnni() {
+  unsigned eax = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & (1U << 4U)) != 0;
+}
+
+Kernels without_vnni(Kernels kernels) {
+  kernels.bytes = {};
+  return kernels;
+}
+
+std::vector<InstructionSet> vector_instruction_sets() {
+  const bool sse4 = __builtin_cpu_supports("sse4.2");
+  const bool avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw");
+  std::vector<InstructionSet> sets;
+  const auto offer = [&](bool supported, std::string_view name, const Kernels* kernels, bool vnni) {
+    if (supported && kernels != nullptr) {
+      sets.push_back({name, vnni ? *kernels : without_vnni(*kernels)});
+    }
+  };
+  offer(avx512 && __builtin_cpu_supports("avx512vnni"), "AVX-512 VNNI", HWY_CHOOSE_AVX3(compiled), true);
+  offer(avx512, "AVX-512", HWY_CHOOSE_AVX3(compiled), false);
+  offer(avx2 && has_avx_vnni(), "AVX2 VNNI", HWY_CHOOSE_AVX2(compiled), true);
+  offer(avx2, "AVX2", HWY_CHOOSE_AVX2(compiled), false);
+  offer(sse4, "SSE4", HWY_CHOOSE_SSE4(compiled), false);
+  return sets;
+}
+
+#else
+
+/// On 64-bit Arm the baseline is already NEON.
+std::vector<InstructionSet> vector_instruction_sets() {
+  return {};
+}
+
+#endif
+
+const Kernels*& chosen() {
+  static const Kernels* kernels = &instruction_sets().front().kernels;
+  return kernels;
+}
+
+}  // namespace
+
+const std::vector<InstructionSet>& instruction_sets() {
+  static const std::vector<InstructionSet> all = [] {
+    std::vector<InstructionSet> sets = vector_instruction_sets();
+    sets.push_back({"baseline", HWY_STATIC_DISPATCH(compiled)});
+    return sets;
+  }();
+  return all;
+}
+
+const Kernels& kernels() {
+  return *chosen();
+}
+
+void use_instruction_set(const InstructionSet& set) {
+  chosen() = &set.kernels;
+}
+
+}  // namespace tqlint::simd
+
+#endif

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "simd/aligned.h"
+#include "simd/product.h"
+#include "simd/statistics.h"
+
+// What kernels.cc compiles once for each instruction set. For this folder and its tests alone.
+namespace tqlint::simd {
+
+/// The numbers that a product computes in.
+enum class Arithmetic {
+  floats,
+  whole_floats,  ///< Integers as floats, for sums that stay within 24 bits.
+  doubles,       ///< Integers as doubles, for sums that pass 32 bits.
+  words,         ///< Pairs of int16, less their zero points.
+  bytes,         ///< Fours of uint8 inputs and int8 weights. The input's zero point goes into the bias.
+};
+
+/// One way to compute a product. Its packed form is each channel's bias, then panels of weights. A panel
+/// holds, for each step along the runs, four bytes for each of its channels: one weight, a pair or a four.
+struct Method {
+  Arithmetic arithmetic = Arithmetic::floats;
+  size_t lanes = 0;        ///< The channels are padded to a multiple of this.
+  size_t panel_width = 0;  ///< In channels. The last panel may be narrower.
+  size_t group = 0;        ///< The weights in four bytes.
+  size_t staged_size = 0;
+  size_t bias_size = 0;
+  void (*stage)(const void* input, Format format, size_t count, void* staged) = nullptr;
+  void (*run)(const ProductShape& shape, const Operands& operands) = nullptr;  ///< Null if not to be had.
+
+  size_t weights_start(size_t channels) const {
+    return round_up(round_up(channels, lanes) * bias_size, cache_line);
+  }
+  size_t steps(const ProductShape& shape) const { return shape.runs * round_up(shape.depth, group) / group; }
+};
+
+/// Running sums, of which value i goes to lane i % count, so that the vector width changes nothing.
+struct ErrorLanes {
+  static constexpr size_t count = 16;
+
+  std::array<double, count> signal{};
+  std::array<double, count> noise{};
+  std::array<double, count> sum{};
+};
+
+template <class T>
+struct Coder {
+  void (*encode)(const float* reals, float scale, int32_t zero_point, size_t count, T* stored);
+  void (*decode)(const T* stored, float scale, int32_t zero_point, size_t count, float* reals);
+};
+
+struct Kernels {
+  bool fuses_multiply_add;
+  Method floats;
+  Method doubles;
+  Method words;
+  Method bytes;
+  Method depthwise_floats;
+  Method depthwise_whole_floats;
+  Method depthwise_doubles;
+  std::tuple<Coder<int8_t>, Coder<uint8_t>, Coder<int16_t>> coders;
+  Extent (*extent_of)(const float* values, size_t count);
+  /// `count` is a multiple of the lanes.
+  void (*add_errors)(const float* real, const float* actual, size_t count, ErrorLanes& lanes);
+};
+
+struct InstructionSet {
+  std::string_view name;
+  Kernels kernels;
+};
+
+/// Those that this processor can run, the fastest first.
+const std::vector<InstructionSet>& instruction_sets();
+
+/// Those of the fastest instruction set.
+const Kernels& kernels();
+
+/// Lets a test choose one of `instruction_sets` instead, while no other thread runs.
+void use_instruction_set(const InstructionSet& set);
+
+}  // namespace tqlint::simd

@@ -1,0 +1,228 @@
+// The loops of a product: blocks of rows, then panels of channels, then tiles that fit the registers.
+
+#if defined(TQLINT_SIMD_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TQLINT_SIMD_PRODUCT_INL_H
+#undef TQLINT_SIMD_PRODUCT_INL_H
+#else
+#define TQLINT_SIMD_PRODUCT_INL_H
+#endif
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "simd/arithmetic-inl.h"
+#include "simd/convert-inl.h"
+#include "simd/kernels.h"
+#include "simd/requantize-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tqlint::simd::HWY_NAMESPACE {
+
+/// A tile's sums, one row of its weights and one input fill the registers.
+constexpr size_t panel_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+/// A narrow tile has more rows, to keep enough independent sums under way.
+constexpr size_t tile_rows(size_t vectors) {
+  return vectors <= panel_vectors / 2 ? 8 : 6;
+}
+
+/// The rows whose integer sums are requantized together: a multiple of every tile's.
+constexpr size_t strip_rows = 24;
+
+/// The rows that use a panel before the next one is read.
+constexpr size_t max_block_rows = 10 * strip_rows;
+
+/// Where each row of a block starts, in elements. The last one is repeated to fill its tile.
+struct RowBlock {
+  size_t count = 0;
+  std::array<size_t, max_block_rows + strip_rows> inputs;
+  std::array<size_t, max_block_rows + strip_rows> outputs;
+
+  void fill(const Grid grid, size_t first, size_t rows) {
+    count = rows;
+    size_t line = first / grid.length;
+    size_t position = first % grid.length;
+    for (size_t row = 0; row < rows; ++row) {
+      inputs[row] = line * grid.input_line_step + position * grid.input_step;
+      outputs[row] = line * grid.output_line_step + position * grid.output_step;
+      if (++position == grid.length) {
+        position = 0;
+        ++line;
+      }
+    }
+    std::fill_n(&inputs[rows], tile_rows(1), inputs[rows - 1]);
+    std::fill_n(&outputs[rows], tile_rows(1), outputs[rows - 1]);
+  }
+};
+
+/// Multiplies blocks of rows by one panel, which is `Vectors` wide.
+template <class Math, bool Depthwise, size_t Vectors>
+class Panel {
+ public:
+  using Tag = typename Math::Tag;
+  using Input = typename Math::Input;
+  using Sum = typename Math::Sum;
+  static constexpr size_t lanes = lanes_of<Tag>;
+  static constexpr size_t padded_width = Vectors * lanes;
+
+  Panel(const ProductShape& shape, const Operands& operands, const std::byte* weights, size_t channel)
+      : operands_(operands),
+        weights_(weights),
+        depth_(shape.depth),
+        channel_(channel),
+        width_(std::min(padded_width, shape.channels - channel)) {}
+
+  HWY_NOINLINE void multiply(const RowBlock& block) {
+    for (size_t first = 0; first < block.count; first += strip_rows) {
+      const size_t rows = std::min(strip_rows, block.count - first);
+      multiply_strip(&block.inputs[first], &block.outputs[first], rows);
+      if constexpr (!is_float) {
+        const Finish& finish = operands_.finish;
+        requantize<Sum>({strip_.data(), padded_width, rows, width_, finish.first_channel + channel_,
+                         operands_.output, &block.outputs[first], channel_},
+                        finish.requantizer);
+      }
+    }
+  }
+
+ private:
+  static constexpr bool is_float = std::is_same_v<Sum, float>;
+  using Vector = hn::Vec<Tag>;
+  using Row = std::array<Vector, Vectors>;
+
+  HWY_INLINE void multiply_strip(const size_t* inputs, const size_t* outputs, size_t rows) {
+    for (size_t row = 0; row < rows; row += tile_rows(Vectors)) {
+      if (row + 1 == rows) {  // A lone row, such as that of a dense layer with a batch of one.
+        multiply_tile<1>(inputs, outputs, row);
+      } else {
+        multiply_tile<tile_rows(Vectors)>(inputs, outputs, row);
+      }
+    }
+  }
+
+  template <size_t Rows>
+  HWY_NOINLINE void multiply_tile(const size_t* inputs, const size_t* outputs, size_t first) {
+    std::array<const Input*, Rows> rows;
+    std::array<Row, Rows> sums;
+    HWY_UNROLL(8)
+    for (size_t r = 0; r < Rows; ++r) {
+      rows[r] = static_cast<const Input*>(operands_.input) + inputs[first + r] + (Depthwise ? channel_ : 0);
+      HWY_UNROLL(4)
+      for (size_t v = 0; v < Vectors; ++v) {
+        sums[r][v] = hn::Zero(Tag());
+      }
+    }
+    const std::byte* weights = weights_;
+    const size_t depth = Depthwise ? 1 : depth_;
+    for (const size_t offset : operands_.run_offsets) {
+      for (size_t k = offset; k < offset + depth; k += Math::group) {
+        add_step(rows, k, weights, sums);
+        weights += padded_width * 4;
+      }
+    }
+    store(sums, outputs, first);
+  }
+
+  template <size_t Rows>
+  static HWY_INLINE void add_step(const std::array<const Input*, Rows>& rows, size_t k,
+                                  const std::byte* packed, std::array<Row, Rows>& sums) {
+    Row weights;
+    HWY_UNROLL(4)
+    for (size_t v = 0; v < Vectors; ++v) {
+      weights[v] = Math::weights(packed + v * lanes * 4);
+    }
+    HWY_UNROLL(8)
+    for (size_t r = 0; r < Rows; ++r) {
+      HWY_UNROLL(4)
+      for (size_t v = 0; v < Vectors; ++v) {
+        if constexpr (Depthwise) {
+          sums[r][v] = Math::accumulate(hn::LoadU(Tag(), rows[r] + k + v * lanes), weights[v], sums[r][v]);
+        } else {
+          sums[r][v] = Math::accumulate(Math::broadcast(rows[r] + k), weights[v], sums[r][v]);
+        }
+      }
+    }
+  }
+
+  /// Floats go to the output, and integers to the strip.
+  template <size_t Rows>
+  HWY_INLINE void store(const std::array<Row, Rows>& sums, const size_t* outputs, size_t first) {
+    const Sum* bias = reinterpret_cast<const Sum*>(operands_.packed) + channel_;
+    Sum* output = static_cast<Sum*>(operands_.output) + (is_float ? channel_ : 0);
+    const size_t last_lanes = width_ - (Vectors - 1) * lanes;
+    const Floats low = hn::Set(FloatTag(), operands_.finish.low);
+    const Floats high = hn::Set(FloatTag(), operands_.finish.high);
+    HWY_UNROLL(8)
+    for (size_t r = 0; r < Rows; ++r) {
+      Sum* to = is_float ? output + outputs[first + r] : strip_.data() + (first + r) * padded_width;
+      HWY_UNROLL(4)
+      for (size_t v = 0; v < Vectors; ++v) {
+        const auto total = Math::with_bias(sums[r][v], bias + v * lanes);
+        if constexpr (is_float) {
+          store_first(clamp_keeping_nan(total, low, high), Tag(), v + 1 < Vectors ? lanes : last_lanes,
+                      to + v * lanes);
+        } else {
+          hn::Store(total, hn::ScalableTag<Sum>(), to + v * lanes);
+        }
+      }
+    }
+  }
+
+  alignas(cache_line) std::array<Sum, is_float ? 1 : strip_rows * padded_width> strip_;
+  const Operands& operands_;
+  const std::byte* weights_;
+  size_t depth_;
+  size_t channel_;
+  size_t width_;
+};
+
+/// Chooses the narrowest panel that holds the channels from `channel` on.
+template <class Math, bool Depthwise, size_t Vectors = panel_vectors>
+HWY_INLINE void multiply_panel(const ProductShape& shape, const Operands& operands, const std::byte* weights,
+                               size_t channel, const RowBlock& block) {
+  if constexpr (Vectors > 1) {
+    if (shape.channels - channel <= (Vectors - 1) * lanes_of<typename Math::Tag>) {
+      return multiply_panel<Math, Depthwise, Vectors - 1>(shape, operands, weights, channel, block);
+    }
+  }
+  Panel<Math, Depthwise, Vectors>(shape, operands, weights, channel).multiply(block);
+}
+
+template <class Math>
+constexpr Method layout_of{.arithmetic = Math::kind,
+                           .lanes = lanes_of<typename Math::Tag>,
+                           .panel_width = panel_vectors * lanes_of<typename Math::Tag>,
+                           .group = Math::group,
+                           .staged_size = sizeof(typename Math::Input),
+                           .bias_size = sizeof(typename Math::Sum)};
+
+template <class Math, bool Depthwise>
+void run_product(const ProductShape& shape, const Operands& operands) {
+  constexpr Method layout = layout_of<Math>;
+  // A depthwise panel is tiny, so it is the input that is worth keeping in the cache.
+  constexpr size_t block_rows = Depthwise ? strip_rows : max_block_rows;
+  const std::byte* panels = operands.packed + layout.weights_start(shape.channels);
+  const size_t channel_bytes = layout.steps(shape) * 4;
+  const size_t rows = operands.grid.lines * operands.grid.length;
+  RowBlock block;
+  for (size_t first = 0; first < rows; first += block_rows) {
+    block.fill(operands.grid, first, std::min(block_rows, rows - first));
+    for (size_t channel = 0; channel < shape.channels; channel += layout.panel_width) {
+      multiply_panel<Math, Depthwise>(shape, operands, panels + channel * channel_bytes, channel, block);
+    }
+  }
+}
+
+template <class Math, bool Depthwise = false>
+constexpr Method method_of() {
+  Method method = layout_of<Math>;
+  method.stage = stage<typename Math::Input>;
+  method.run = run_product<Math, Depthwise>;
+  return method;
+}
+
+}  // namespace tqlint::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

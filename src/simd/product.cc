@@ -1,0 +1,165 @@
+#include "simd/product.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "simd/kernels.h"
+
+namespace tqlint::simd {
+namespace {
+
+/// So many products of 255 * 255 stay within the 24 bits of a float.
+constexpr size_t max_whole_float_terms = 256;
+
+/// What is added to an int8 input to make it a uint8.
+constexpr int32_t byte_offset = 128;
+
+const Method& method_for(const ProductShape& shape) {
+  const Kernels& available = kernels();
+  if (shape.input.element == Element::float32) {
+    return shape.depthwise ? available.depthwise_floats : available.floats;
+  }
+  const bool wide = shape.input.element == Element::int16 || shape.weights.element == Element::int16;
+  if (shape.depthwise) {
+    const bool fits_float = !wide && shape.runs <= max_whole_float_terms;
+    return fits_float ? available.depthwise_whole_floats : available.depthwise_doubles;
+  }
+  if (wide) {
+    return available.doubles;
+  }
+  const bool plain_int8 = shape.input.element == Element::int8 && shape.weights.element == Element::int8 &&
+                          shape.weights.zero_point == 0;
+  return plain_int8 && available.bytes.run != nullptr ? available.bytes : available.words;
+}
+
+/// Packs `width` channels from `first` on, into a panel that is `padded_width` wide.
+template <class Packed, class Stored>
+void pack_panel(const ProductShape& shape, const Weights& weights, size_t first, size_t width,
+                size_t padded_width, Packed* panel) {
+  constexpr size_t group = 4 / sizeof(Packed);
+  constexpr size_t block = 32;  // So short a stretch of the panel stays in the cache while it is filled.
+  const int32_t zero_point = shape.weights.zero_point;
+  const size_t depth = shape.depth;
+  const size_t depth_step = weights.depth_step;
+  for (const size_t run_start : weights.run_starts) {
+    for (size_t begin = 0; begin < depth; begin += block) {
+      const size_t end = std::min(begin + block, depth);
+      for (size_t c = 0; c < width; ++c) {
+        const Stored* from =
+            static_cast<const Stored*>(weights.data) + (first + c) * weights.channel_step + run_start;
+        for (size_t k = begin; k < end; ++k) {
+          panel[(k / group * padded_width + c) * group + k % group] =
+              static_cast<Packed>(from[k * depth_step] - zero_point);
+        }
+      }
+    }
+    panel += round_up(depth, group) * padded_width;
+  }
+}
+
+template <class Packed, class Stored>
+void pack_panels(const ProductShape& shape, const Method& method, const Weights& weights, std::byte* panels) {
+  for (size_t first = 0; first < shape.channels; first += method.panel_width) {
+    const size_t width = std::min(method.panel_width, shape.channels - first);
+    auto* panel = reinterpret_cast<Packed*>(panels + first * method.steps(shape) * 4);
+    pack_panel<Packed, Stored>(shape, weights, first, width, round_up(width, method.lanes), panel);
+  }
+}
+
+template <class Packed>
+void pack_integers(const ProductShape& shape, const Method& method, const Weights& weights,
+                   std::byte* panels) {
+  if (shape.weights.element == Element::int8) {
+    pack_panels<Packed, int8_t>(shape, method, weights, panels);
+  } else if (shape.weights.element == Element::uint8) {
+    pack_panels<Packed, uint8_t>(shape, method, weights, panels);
+  } else {
+    pack_panels<Packed, int16_t>(shape, method, weights, panels);
+  }
+}
+
+int64_t integer_bias(const Weights& weights, size_t channel) {
+  if (weights.bias == nullptr) {
+    return 0;
+  }
+  // No runtime is defined beyond 2^47. This bound keeps the sums exact in a double.
+  constexpr int64_t bound = int64_t{1} << 52;
+  return weights.bias_is_int64 ? std::clamp(static_cast<const int64_t*>(weights.bias)[channel], -bound, bound)
+                               : static_cast<const int32_t*>(weights.bias)[channel];
+}
+
+int64_t sum_of_weights(const ProductShape& shape, const Weights& weights, size_t channel) {
+  const int8_t* from = static_cast<const int8_t*>(weights.data) + channel * weights.channel_step;
+  int64_t sum = 0;
+  for (const size_t run_start : weights.run_starts) {
+    for (size_t k = 0; k < shape.depth; ++k) {
+      sum += from[run_start + k * weights.depth_step];
+    }
+  }
+  return sum;
+}
+
+void pack_bias(const ProductShape& shape, Arithmetic arithmetic, const Weights& weights, std::byte* packed) {
+  for (size_t c = 0; c < shape.channels; ++c) {
+    if (arithmetic == Arithmetic::floats) {
+      reinterpret_cast<float*>(packed)[c] = weights.bias ? static_cast<const float*>(weights.bias)[c] : 0;
+    } else if (arithmetic == Arithmetic::doubles) {
+      reinterpret_cast<double*>(packed)[c] = static_cast<double>(integer_bias(weights, c));
+    } else {
+      const int64_t excess = arithmetic == Arithmetic::bytes
+                                 ? (shape.input.zero_point + byte_offset) * sum_of_weights(shape, weights, c)
+                                 : 0;
+      reinterpret_cast<int32_t*>(packed)[c] = static_cast<int32_t>(integer_bias(weights, c) - excess);
+    }
+  }
+}
+
+}  // namespace
+
+Product::Product(const ProductShape& shape) : shape_(shape), method_(&method_for(shape)) {}
+
+size_t Product::packed_bytes() const {
+  const size_t panels = round_up(shape_.channels, method_->lanes) * method_->steps(shape_) * 4;
+  return method_->weights_start(shape_.channels) + round_up(panels, cache_line);
+}
+
+void Product::pack(const Weights& weights, std::byte* packed) const {
+  std::fill_n(packed, packed_bytes(), std::byte{0});
+  pack_bias(shape_, method_->arithmetic, weights, packed);
+  std::byte* panels = packed + method_->weights_start(shape_.channels);
+  switch (method_->arithmetic) {
+    case Arithmetic::floats:
+      return pack_panels<float, float>(shape_, *method_, weights, panels);
+    case Arithmetic::whole_floats:
+    case Arithmetic::doubles:
+      return pack_integers<float>(shape_, *method_, weights, panels);
+    case Arithmetic::words:
+      return pack_integers<int16_t>(shape_, *method_, weights, panels);
+    case Arithmetic::bytes:
+      return pack_panels<int8_t, int8_t>(shape_, *method_, weights, panels);
+  }
+}
+
+bool Product::reads_in_place() const {
+  // A depthwise product reads whole vectors, which may pass the end of the input.
+  return method_->arithmetic == Arithmetic::floats && !shape_.depthwise;
+}
+
+size_t Product::staged_size() const {
+  return method_->staged_size;
+}
+
+void Product::stage(const void* input, size_t count, std::byte* staged) const {
+  method_->stage(input, shape_.input, count, staged);
+}
+
+void Product::stage_zeros(size_t count, std::byte* staged) const {
+  const int zero = method_->arithmetic == Arithmetic::bytes ? shape_.input.zero_point + byte_offset : 0;
+  std::memset(staged, zero, count * staged_size());
+}
+
+void Product::run(const Operands& operands) const {
+  method_->run(shape_, operands);
+}
+
+}  // namespace tqlint::simd

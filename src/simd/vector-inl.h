@@ -1,0 +1,90 @@
+// Small vector helpers. Like every -inl.h, this is read once for each instruction set: see kernels.cc.
+
+#if defined(TQLINT_SIMD_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TQLINT_SIMD_VECTOR_INL_H
+#undef TQLINT_SIMD_VECTOR_INL_H
+#else
+#define TQLINT_SIMD_VECTOR_INL_H
+#endif
+
+#include <array>
+#include <cstring>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tqlint::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using IntTag = hn::ScalableTag<int32_t>;
+using DoubleTag = hn::ScalableTag<double>;
+using Floats = hn::Vec<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+using Doubles = hn::Vec<DoubleTag>;
+
+/// No instruction set that we compile for has vectors of unknown length.
+template <class Tag>
+constexpr size_t lanes_of = hn::MaxLanes(Tag());
+
+/// Stores the first `count` lanes, and touches no memory after them.
+template <class Tag>
+HWY_INLINE void store_first(hn::Vec<Tag> values, Tag tag, size_t count, hn::TFromD<Tag>* to) {
+  if (count >= lanes_of<Tag>) {
+    hn::StoreU(values, tag, to);
+    return;
+  }
+#if HWY_MEM_OPS_MIGHT_FAULT
+  std::array<hn::TFromD<Tag>, lanes_of<Tag>> all{};
+  hn::StoreU(values, tag, all.data());
+  std::memcpy(to, all.data(), count * sizeof(*to));
+#else
+  hn::BlendedStore(values, hn::FirstN(tag, count), tag, to);
+#endif
+}
+
+/// Stores the low byte of each of the first `count` lanes.
+template <class Tag>
+HWY_INLINE void store_low_bytes(hn::Vec<Tag> values, Tag /*tag*/, size_t count, uint8_t* to) {
+  const hn::Rebind<uint8_t, Tag> bytes;
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (lanes_of<Tag> == 16) {  // One instruction, where Highway 1.0 takes three.
+    store_first(hn::Vec<decltype(bytes)>{_mm512_maskz_cvtepi32_epi8(0xFFFF, values.raw)}, bytes, count, to);
+    return;
+  }
+#endif
+  store_first(hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<Tag>(), values)), bytes, count, to);
+}
+
+/// Loads narrow integers into the lanes of `tag`.
+template <class Tag, class T>
+HWY_INLINE hn::Vec<Tag> load_widened(Tag tag, const T* from) {
+  return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
+}
+
+template <class Vector>
+HWY_INLINE Vector clamp(Vector values, Vector low, Vector high) {
+  return hn::Min(hn::Max(values, low), high);
+}
+
+HWY_INLINE Floats clamp_keeping_nan(Floats values, Floats low, Floats high) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  return hn::Min(high, hn::Max(low, values));  // Given a NaN, these return their second operand.
+#else
+  return hn::IfThenElse(hn::Lt(values, low), low, hn::IfThenElse(hn::Gt(values, high), high, values));
+#endif
+}
+
+/// Adds just under a half away from zero, so that truncating then rounds as std::round does.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> nudge_outwards(Tag tag, hn::Vec<Tag> values) {
+  using Real = hn::TFromD<Tag>;
+  constexpr Real under_half = Real{0.5} - hwy::Epsilon<Real>() / 4;
+  return hn::Add(values, hn::CopySignToAbs(hn::Set(tag, under_half), values));
+}
+
+}  // namespace tqlint::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
