@@ -7,10 +7,30 @@ FAMILY(fully_connected)
 FAMILY(transpose_conv)
 
 // window/
+FAMILY(pool)
+FAMILY(resize)
 
 // math/
+FAMILY(activation)
+FAMILY(add)
+FAMILY(binary)
+FAMILY(cast)
+FAMILY(comparison)
+FAMILY(div)
+FAMILY(exponential)
+FAMILY(mul)
+FAMILY(quantize)
+FAMILY(relu)
+FAMILY(sigmoid)
+FAMILY(unary)
 
 // reduce/
+FAMILY(cumsum)
+FAMILY(normalization)
+FAMILY(ranking)
+FAMILY(reduce)
+FAMILY(segment)
+FAMILY(softmax)
 
 // movement/
 FAMILY(fill)

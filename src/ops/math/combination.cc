@@ -1,0 +1,52 @@
+#include "ops/math/combination.h"
+
+#include "ops/math/elementwise.h"
+#include "ops/math/operations.h"
+#include "ops/math/quantized.h"
+
+namespace tqlint {
+namespace {
+
+/// The result in steps of the output, for inputs less their zero points.
+int32_t combined_steps(const Combination& with, Rescaling rescaling, int32_t a, int32_t b) {
+  using enum Combination::Kind;
+  if (with.kind == product || (with.kind == rectified_product && a < 0)) {
+    return rescale(a * b, with.output, rescaling);
+  }
+  const int32_t first = rescale(a << with.headroom, with.first, rescaling);
+  if (with.kind == rectified_product) {
+    return first;
+  }
+  const int32_t second = rescale(b << with.headroom, with.second, rescaling);
+  const int32_t joined = with.kind == sum ? first + second : first - second;
+  return rescale(with.kind == squared_difference ? joined * joined : joined, with.output, rescaling);
+}
+
+template <class T, class Second = T>
+Kernel plain_kernel(const Node& node, const Combination& with) {
+  return binary_kernel<T, T, Second>(node, [with, rescaling = node.rounding.other](T a, Second b) {
+    const int32_t steps =
+        combined_steps(with, rescaling, a - with.first_zero_point, b - with.second_zero_point);
+    return std::clamp(Plus{}(steps, with.output_zero_point), with.low, with.high);
+  });
+}
+
+}  // namespace
+
+Kernel combination_kernel(const Node& node, Combination combination, FusedActivation activation) {
+  combination.first_zero_point = usable_affine(node.input(0)).zero_point;
+  combination.second_zero_point = usable_affine(node.input(1)).zero_point;
+  combination.output_zero_point = usable_affine(node.output()).zero_point;
+  const Bounds<int32_t> bounds = quantized_clamp(activation, node.output());
+  combination.low = bounds.low;
+  combination.high = bounds.high;
+
+  if (shared_type(node) == TensorType::INT16 && node.input(1).type == TensorType::INT8) {
+    return plain_kernel<int16_t, int8_t>(node, combination);
+  }
+  const TensorType type = shared_type(node, 2);
+  return for_type<int8_t, uint8_t, int16_t>(node, type,
+                                            [&]<class T>(T) { return plain_kernel<T>(node, combination); });
+}
+
+}  // namespace tqlint
