@@ -34,6 +34,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)  # Only its C++ header, which works in double.
 find_package(ZLIB REQUIRED)
 find_path(GEMMLOWP_INCLUDE_DIR gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
 
@@ -48,6 +49,7 @@ target_link_libraries(tqlint_model PUBLIC tqlint_schema)
 tqlint_layer(target USES model)
 tqlint_layer(simd USES target LINKS hwy::hwy)
 tqlint_layer(ops USES simd)
+target_include_directories(tqlint_ops SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR})
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
 # GCC vectorizes few loops at -O2, and no choice between floats while it must keep their exceptions.
 file(GLOB arithmetic_sources CONFIGURE_DEPENDS src/ops/math/*.cc src/ops/reduce/*.cc src/ops/window/*.cc)

@@ -33,16 +33,23 @@ FAMILY(segment)
 FAMILY(softmax)
 
 // movement/
+FAMILY(densify)
+FAMILY(diagonal)
 FAMILY(fill)
+FAMILY(find)
 FAMILY(gather)
 FAMILY(join)
 FAMILY(pad)
 FAMILY(reshape)
+FAMILY(reverse)
+FAMILY(scatter)
+FAMILY(select)
 FAMILY(shape)
 FAMILY(slice)
 FAMILY(space_batch)
 FAMILY(split)
 FAMILY(strided_slice)
+FAMILY(tile)
 FAMILY(transpose)
 
 // recurrent/
@@ -56,5 +63,9 @@ FAMILY(tensor_list)
 FAMILY(variables)
 
 // signal/
+FAMILY(complex)
+FAMILY(rfft2d)
 
 // detection/
+FAMILY(non_max_suppression)
+FAMILY(postprocess)

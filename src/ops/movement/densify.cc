@@ -1,0 +1,24 @@
+#include <algorithm>
+
+#include "ops/definition.h"
+#include "ops/movement/checks.h"
+#include "ops/support/operands.h"
+#include "ops/support/sparse.h"
+
+namespace tqlint {
+namespace {
+
+Kernel prepare(const Node& node) {
+  moved_element_size(node);
+  const Value dense = densify(*node.input(0).tensor);
+  require_shape(node.output(), dense.shape, "output");
+  return [dense](const Call& call) { std::ranges::copy(dense.bytes(), call.outputs[0]->data); };
+}
+
+}  // namespace
+
+std::vector<OpDefinition> densify_ops() {
+  return {{.code = OpCode::DENSIFY, .shapes = same_shape, .prepare = prepare}};
+}
+
+}  // namespace tqlint
