@@ -43,6 +43,7 @@ class Surveyor {
  public:
   explicit Surveyor(const Bytes& file)
       : start_(reinterpret_cast<const uint8_t*>(file.data())),
+        size_(file.size()),
         budget_(file.size() * max_expansion + expansion_allowance) {}
 
   Survey survey() {
@@ -53,6 +54,13 @@ class Surveyor {
  private:
   void reach(const void* data, size_t size) {
     end_ = std::max(end_, static_cast<const uint8_t*>(data) - start_ + size);
+  }
+
+  /// A range behind the flatbuffer. One that the file does not hold is reported where it is used.
+  void reach_outside(uint64_t offset, uint64_t size) {
+    if (offset > 1 && offset <= size_ && size <= size_ - offset) {
+      reach(start_ + offset, size);
+    }
   }
 
   void spend(size_t bytes) {
@@ -74,6 +82,13 @@ class Surveyor {
         unknown_.insert(fmt::format("field {} of {}", id, short_name(type.name())));
         break;
       }
+    }
+    if (short_name(type.name()) == "Buffer") {
+      const auto& buffer = reinterpret_cast<const schema::Buffer&>(table);
+      reach_outside(buffer.offset(), buffer.size());
+    } else if (short_name(type.name()) == "Operator") {
+      const auto& op = reinterpret_cast<const schema::Operator&>(table);
+      reach_outside(op.large_custom_options_offset(), op.large_custom_options_size());
     }
     for (const reflection::Field* field : *type.fields()) {
       if (table.CheckField(field->offset())) {
@@ -142,6 +157,7 @@ class Surveyor {
 
   const reflection::Schema& schema_ = format_schema();
   const uint8_t* start_;
+  size_t size_;
   size_t budget_;
   size_t end_ = 0;
   std::set<std::string> unknown_;

@@ -320,8 +320,16 @@ def test_the_archive_moves_with_the_end_of_the_model(rewrite, monkeypatch, style
     assert directory == written.index(b"PK\1\2")
 
 
-def test_an_archive_that_is_cut_short_is_refused(refusal):
-    assert "zip archive of labels" in refusal(with_archive(adder().build())[:-40])
+@INLINE_LIMITS
+def test_an_archive_that_is_cut_short_is_refused(rewrite, refusal, limit):
+    assert "zip archive of labels" in refusal(with_archive(rewrite(adder().build(), limit))[:-40])
+
+
+@INLINE_LIMITS
+def test_a_constant_that_holds_a_zip_file_is_no_archive(rewrite, limit):
+    graph = Graph()
+    graph.constant(list(with_archive(b"")), "uint8")
+    assert rewrite(rewrite(graph.build(), limit)).count(b"PK\5\6") == 1
 
 
 class NewerOptions:
