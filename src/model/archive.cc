@@ -10,8 +10,8 @@
 namespace tqlint {
 namespace {
 
-// The records of PKWARE's APPNOTE.TXT, section 4.3. libzip is of no use here: it neither says where an
-// archive starts nor moves one.
+// The records of PKWARE's APPNOTE.TXT, section 4.3. Zip libraries neither say where an archive starts nor
+// move one.
 constexpr std::string_view file_header = "PK\3\4";
 constexpr std::string_view directory_entry = "PK\1\2";
 constexpr std::string_view directory_end = "PK\5\6";
