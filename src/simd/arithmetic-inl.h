@@ -71,7 +71,7 @@ struct DoubleArithmetic {
 /// What words and bytes share: each 32-bit lane holds a group of neighbouring elements.
 template <class T>
 struct GroupedArithmetic {
-  static constexpr size_t group = 4 / sizeof(T);
+  static constexpr size_t group = step_bytes / sizeof(T);
   using Tag = IntTag;
   using Input = T;
   using Sum = int32_t;
@@ -101,7 +101,12 @@ struct WordArithmetic : GroupedArithmetic<int16_t> {
     Ints second = hn::Zero(Tag());
     const Ints first = hn::ReorderWidenMulAccumulate(Tag(), hn::BitCast(words, inputs),
                                                      hn::BitCast(words, weights), hn::Zero(Tag()), second);
-    return hn::Add(sums, hn::RearrangeToOddPlusEven(first, second));
+    Ints result = hn::Add(sums, hn::RearrangeToOddPlusEven(first, second));
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+    // Without this, GCC does all of a tile's multiplications first, and runs out of registers.
+    asm volatile("" : "+v"(result.raw));
+#endif
+    return result;
 #endif
   }
 };

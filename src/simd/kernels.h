@@ -23,13 +23,16 @@ enum class Arithmetic {
   bytes,         ///< Fours of uint8 inputs and int8 weights. The input's zero point goes into the bias.
 };
 
+/// What a channel has in one step of a panel: one weight as a float, a pair of int16 or four int8.
+inline constexpr size_t step_bytes = 4;
+
 /// One way to compute a product. Its packed form is each channel's bias, then panels of weights. A panel
-/// holds, for each step along the runs, four bytes for each of its channels: one weight, a pair or a four.
+/// holds its channels side by side, step by step along the runs.
 struct Method {
   Arithmetic arithmetic = Arithmetic::floats;
   size_t lanes = 0;        ///< The channels are padded to a multiple of this.
   size_t panel_width = 0;  ///< In channels. The last panel may be narrower.
-  size_t group = 0;        ///< The weights in four bytes.
+  size_t group = 0;        ///< The weights in a step.
   size_t staged_size = 0;
   size_t bias_size = 0;
   void (*stage)(const void* input, Format format, size_t count, void* staged) = nullptr;

@@ -118,7 +118,7 @@ class Panel {
     for (const size_t offset : operands_.run_offsets) {
       for (size_t k = offset; k < offset + depth; k += Math::group) {
         add_step(rows, k, weights, sums);
-        weights += padded_width * 4;
+        weights += padded_width * step_bytes;
       }
     }
     store(sums, outputs, first);
@@ -130,7 +130,7 @@ class Panel {
     Row weights;
     HWY_UNROLL(4)
     for (size_t v = 0; v < Vectors; ++v) {
-      weights[v] = Math::weights(packed + v * lanes * 4);
+      weights[v] = Math::weights(packed + v * lanes * step_bytes);
     }
     HWY_UNROLL(8)
     for (size_t r = 0; r < Rows; ++r) {
@@ -203,7 +203,7 @@ void run_product(const ProductShape& shape, const Operands& operands) {
   // A depthwise panel is tiny, so it is the input that is worth keeping in the cache.
   constexpr size_t block_rows = Depthwise ? strip_rows : max_block_rows;
   const std::byte* panels = operands.packed + layout.weights_start(shape.channels);
-  const size_t channel_bytes = layout.steps(shape) * 4;
+  const size_t channel_bytes = layout.steps(shape) * step_bytes;
   const size_t rows = operands.grid.lines * operands.grid.length;
   RowBlock block;
   for (size_t first = 0; first < rows; first += block_rows) {

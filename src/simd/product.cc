@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <type_traits>
 
 #include "simd/kernels.h"
 
@@ -32,28 +34,41 @@ const Method& method_for(const ProductShape& shape) {
   return plain_int8 && available.bytes.run != nullptr ? available.bytes : available.words;
 }
 
+/// Packs `count` weights of one channel into the steps of a panel, which are `step` apart.
+template <class Packed, class Stored>
+void pack_stretch(const Stored* from, size_t from_step, size_t count, int32_t zero_point, Packed* to,
+                  size_t step) {
+  constexpr size_t group = step_bytes / sizeof(Packed);
+  size_t k = 0;
+  if (std::is_same_v<Packed, Stored> && from_step == 1) {  // Such weights have no zero point.
+    for (; k + group <= count; k += group, to += step) {
+      std::memcpy(to, from + k, step_bytes);
+    }
+  }
+  for (; k < count; k += group, to += step) {
+    for (size_t i = 0; i < group && k + i < count; ++i) {
+      to[i] = static_cast<Packed>(from[(k + i) * from_step] - zero_point);
+    }
+  }
+}
+
 /// Packs `width` channels from `first` on, into a panel that is `padded_width` wide.
 template <class Packed, class Stored>
 void pack_panel(const ProductShape& shape, const Weights& weights, size_t first, size_t width,
                 size_t padded_width, Packed* panel) {
-  constexpr size_t group = 4 / sizeof(Packed);
-  constexpr size_t block = 32;  // So short a stretch of the panel stays in the cache while it is filled.
-  const int32_t zero_point = shape.weights.zero_point;
-  const size_t depth = shape.depth;
-  const size_t depth_step = weights.depth_step;
+  constexpr size_t group = step_bytes / sizeof(Packed);
+  constexpr size_t stretch =
+      32 * group;  // So few steps of the panel stay in the cache while they are filled.
+  const Stored* stored = static_cast<const Stored*>(weights.data) + first * weights.channel_step;
   for (const size_t run_start : weights.run_starts) {
-    for (size_t begin = 0; begin < depth; begin += block) {
-      const size_t end = std::min(begin + block, depth);
+    for (size_t k = 0; k < shape.depth; k += stretch) {
       for (size_t c = 0; c < width; ++c) {
-        const Stored* from =
-            static_cast<const Stored*>(weights.data) + (first + c) * weights.channel_step + run_start;
-        for (size_t k = begin; k < end; ++k) {
-          panel[(k / group * padded_width + c) * group + k % group] =
-              static_cast<Packed>(from[k * depth_step] - zero_point);
-        }
+        pack_stretch(stored + c * weights.channel_step + run_start + k * weights.depth_step,
+                     weights.depth_step, std::min(stretch, shape.depth - k), shape.weights.zero_point,
+                     panel + k * padded_width + c * group, padded_width * group);
       }
     }
-    panel += round_up(depth, group) * padded_width;
+    panel += round_up(shape.depth, group) * padded_width;
   }
 }
 
@@ -61,7 +76,7 @@ template <class Packed, class Stored>
 void pack_panels(const ProductShape& shape, const Method& method, const Weights& weights, std::byte* panels) {
   for (size_t first = 0; first < shape.channels; first += method.panel_width) {
     const size_t width = std::min(method.panel_width, shape.channels - first);
-    auto* panel = reinterpret_cast<Packed*>(panels + first * method.steps(shape) * 4);
+    auto* panel = reinterpret_cast<Packed*>(panels + first * method.steps(shape) * step_bytes);
     pack_panel<Packed, Stored>(shape, weights, first, width, round_up(width, method.lanes), panel);
   }
 }
@@ -90,9 +105,15 @@ int64_t integer_bias(const Weights& weights, size_t channel) {
 
 int64_t sum_of_weights(const ProductShape& shape, const Weights& weights, size_t channel) {
   const int8_t* from = static_cast<const int8_t*>(weights.data) + channel * weights.channel_step;
+  const auto add_int16 = [](int16_t a, int8_t b) { return static_cast<int16_t>(a + b); };
   int64_t sum = 0;
   for (const size_t run_start : weights.run_starts) {
-    for (size_t k = 0; k < shape.depth; ++k) {
+    size_t k = 0;
+    for (; weights.depth_step == 1 && k + cache_line <= shape.depth; k += cache_line) {
+      // A fixed count, so that the compiler vectorizes it.
+      sum += std::accumulate(from + run_start + k, from + run_start + k + cache_line, int16_t{0}, add_int16);
+    }
+    for (; k < shape.depth; ++k) {
       sum += from[run_start + k * weights.depth_step];
     }
   }
@@ -119,7 +140,7 @@ void pack_bias(const ProductShape& shape, Arithmetic arithmetic, const Weights& 
 Product::Product(const ProductShape& shape) : shape_(shape), method_(&method_for(shape)) {}
 
 size_t Product::packed_bytes() const {
-  const size_t panels = round_up(shape_.channels, method_->lanes) * method_->steps(shape_) * 4;
+  const size_t panels = round_up(shape_.channels, method_->lanes) * method_->steps(shape_) * step_bytes;
   return method_->weights_start(shape_.channels) + round_up(panels, cache_line);
 }
 

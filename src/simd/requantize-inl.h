@@ -135,6 +135,42 @@ inline void requantize_to_bytes(const SumBlock<int32_t>& block, const Requantize
   }
 }
 
+/// One vector of 64-bit sums, to 16 bits. Returns false if a sum was too large for the result to be trusted:
+/// its product with a 15-bit significand must fit a double, and its scaled value an int32.
+template <bool InDouble>
+HWY_INLINE bool requantize_wide(const SumBlock<double> block, const Requantizer& by) {
+  const DoubleTag doubles;
+  const hn::Rebind<int32_t, DoubleTag> ints;
+  const hn::Rebind<int16_t, DoubleTag> words;
+  const Doubles factors = hn::LoadU(doubles, &(InDouble ? by.factors : by.wide_factors)[block.channel]);
+  const Doubles low = hn::Set(doubles, by.low);
+  const Doubles high = hn::Set(doubles, by.high);
+  Doubles largest = hn::Zero(doubles);
+  for (size_t row = 0; row < block.rows; ++row) {
+    const Doubles sums = hn::Load(doubles, block.sums + row * block.row_step);
+    largest = hn::Max(largest, hn::Abs(sums));
+    const Doubles reals = clamp(hn::Mul(sums, factors), low, high);
+    const Doubles rounded =
+        InDouble ? nudge_outwards(doubles, reals) : hn::Floor(hn::Add(reals, hn::Set(doubles, 0.5)));
+    store_first(hn::DemoteTo(words, hn::DemoteTo(ints, rounded)), words, block.width,
+                block.output_row<int16_t>(row));
+  }
+  const auto too_large = hn::Or(hn::Gt(largest, hn::Set(doubles, 0x1p37)),
+                                hn::Gt(hn::Mul(largest, factors), hn::Set(doubles, 0x1p30)));
+  return hn::AllFalse(doubles, too_large);
+}
+
+inline void requantize_to_words(const SumBlock<double>& block, const Requantizer& by) {
+  for (size_t c = 0; c < block.width; c += lanes_of<DoubleTag>) {
+    const SumBlock<double> part = block.columns(c, lanes_of<DoubleTag>);
+    const bool exact = by.rescaling == Rescaling::in_double ? requantize_wide<true>(part, by)
+                                                            : requantize_wide<false>(part, by);
+    if (!exact) {
+      requantize_singly<int16_t>(part, by);
+    }
+  }
+}
+
 #endif
 
 template <class Sum>
@@ -153,17 +189,17 @@ HWY_NOINLINE void requantize(const SumBlock<Sum>& block, const Requantizer* by) 
   if (by == nullptr) {
     return store_sums(block);
   }
-  if (by->output.element == Element::int16) {
-    return requantize_singly<int16_t>(block, *by);
-  }
+  const bool to_words = by->output.element == Element::int16;
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (std::is_same_v<Sum, int32_t>) {
-    if (!by->wide) {
+    if (!by->wide && !to_words) {
       return requantize_to_bytes(block, *by);
     }
+  } else if (by->wide && to_words) {
+    return requantize_to_words(block, *by);
   }
 #endif
-  requantize_singly<uint8_t>(block, *by);
+  return to_words ? requantize_singly<int16_t>(block, *by) : requantize_singly<uint8_t>(block, *by);
 }
 
 }  // namespace tqlint::simd::HWY_NAMESPACE

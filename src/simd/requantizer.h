@@ -19,6 +19,7 @@ struct Requantizer {
 
   // Made by `set_factors`, with room for a whole vector to be read at the last channel.
   std::vector<double> factors;
+  std::vector<double> wide_factors;  ///< As `rescale_wide` rounds them.
   std::vector<int32_t> significands;
   std::vector<int32_t> shifts;
 

@@ -252,6 +252,28 @@ TEST_CASE("requantizing is exact at ties and at the ends of int32") {
   }
 }
 
+TEST_CASE("requantizing 64-bit sums is exact at ties and beyond the precision of a double") {
+  // The first, times a significand of 0x7FFF, is one short of a tie, which a double cannot tell.
+  std::vector<int64_t> sums{17593259819009, int64_t{1} << 46, -(int64_t{1} << 40)};
+  for (int64_t sum = -70; sum <= 70; ++sum) {
+    sums.push_back(sum);
+  }
+  Random random(1);
+  Problem problem(random, {{Element::int16}, {Element::int8}, sums.size()}, 1, 1);
+  std::ranges::fill(problem.weights.stored, std::byte{0});
+  for (const double factor : {0.0, 0x7FFFp-45, 0.0625, 0.1, 0.5, 1.5, 100.0}) {
+    for (const Rescaling rescaling : rescalings) {
+      CAPTURE(factor);
+      Requantizer by{{Element::int16}, -32768, 32767, rescaling, true};
+      by.set_factors(std::vector(sums.size(), factor));
+      const auto expected = problem.expected<int16_t>(
+          int64_t{0}, add_exactly, [&](int64_t, size_t c) { return requantized(sums[c], factor, by); });
+      on_every_instruction_set(
+          [&] { CHECK(problem.actual<int16_t>(sums.data(), true, {.requantizer = &by}) == expected); });
+    }
+  }
+}
+
 TEST_CASE("a dense matrix multiplies vectors, and NaN passes through") {
   on_every_instruction_set([] {
     const std::array<float, 4> weights{1, 2, 3, 4};

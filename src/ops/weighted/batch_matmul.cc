@@ -103,11 +103,15 @@ Kernel prepare(const Node& node) {
 }  // namespace
 
 std::vector<OpDefinition> batch_matmul_ops() {
-  return {{.code = OpCode::BATCH_MATMUL,
-           .shapes = shapes,
-           .prepare = prepare,
-           .quantization = {.form = IntegerForm::rescales, .int16 = true},
-           .version = version_by_type<2, 3>}};
+  return {
+      {.code = OpCode::BATCH_MATMUL,
+       .shapes = shapes,
+       .prepare = prepare,
+       .quantization = {.form = IntegerForm::rescales,
+                        .int16 = true,
+                        .remark = "With float activations, int8 weights and more than one batch axis, LiteRT "
+                                  "gives rows the scales of other rows; tqlint gives each its own."},
+       .version = version_by_type<2, 3>}};
 }
 
 }  // namespace tqlint

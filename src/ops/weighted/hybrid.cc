@@ -46,7 +46,7 @@ float quantize_on_the_fly(std::span<const float> reals, InputQuantization kind, 
   const InputScaling by =
       kind == InputQuantization::symmetric ? symmetric_scaling(low, high) : asymmetric_scaling(low, high);
   for (size_t i = 0; i < reals.size(); ++i) {
-    const float stored = std::round(by.zero_point + reals[i] * by.inverse);
+    const float stored = std::round(reals[i] * by.inverse) + by.zero_point;
     steps[i] = static_cast<int16_t>(std::isnan(stored) ? 0 : by.steps.clamp(stored) - by.zero_point);
   }
   return by.scale;
