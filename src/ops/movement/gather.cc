@@ -6,6 +6,7 @@
 
 #include "model/options.h"
 #include "ops/definition.h"
+#include "ops/math/quantized.h"
 #include "ops/movement/checks.h"
 #include "ops/movement/indices.h"
 #include "ops/support/operands.h"
@@ -179,7 +180,7 @@ std::vector<OpDefinition> gather_ops() {
       {.code = OpCode::EMBEDDING_LOOKUP,
        .shapes = embedding_shapes,
        .prepare = prepare_embedding,
-       .quantization = same_scale},
+       .quantization = {.form = IntegerForm::same_scale, .int16 = true, .int16_since = recent_release}},
   };
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ops/definition.h"
+#include "ops/math/quantized.h"
 #include "ops/movement/checks.h"
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
@@ -68,19 +69,18 @@ int broadcast_to_version(const Subgraph& graph, const Operator& op) {
 }  // namespace
 
 std::vector<OpDefinition> tile_ops() {
-  const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::TILE,
        .shapes = tile_shapes,
        .shape_inputs = {1},
        .prepare = prepare_tile,
-       .quantization = same_scale,
+       .quantization = {.form = IntegerForm::same_scale, .int16 = true, .int16_since = recent_release},
        .version = version_by_type<3, 1>},
       {.code = OpCode::BROADCAST_TO,
        .shapes = broadcast_to_shapes,
        .shape_inputs = {1},
        .prepare = prepare_broadcast_to,
-       .quantization = same_scale,
+       .quantization = {.form = IntegerForm::same_scale, .int16 = true},
        .version = broadcast_to_version},
   };
 }
