@@ -14,7 +14,9 @@
 #define HWY_TARGET_INCLUDE "simd/kernels.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
 
+#include "simd/combine-inl.h"
 #include "simd/convert-inl.h"
+#include "simd/functions-inl.h"
 #include "simd/product-inl.h"
 #include "simd/statistics-inl.h"
 
@@ -36,6 +38,8 @@ constexpr Kernels compiled{
                {encode<int16_t>, decode<int16_t>}},
     .extent_of = extent_of,
     .add_errors = add_errors,
+    .apply = apply,
+    .combine = combine,
 };
 
 }  // namespace tqlint::simd::HWY_NAMESPACE

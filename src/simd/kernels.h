@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "simd/aligned.h"
+#include "simd/combine.h"
+#include "simd/functions.h"
 #include "simd/product.h"
 #include "simd/statistics.h"
 
@@ -72,6 +74,8 @@ struct Kernels {
   Extent (*extent_of)(const float* values, size_t count);
   /// `count` is a multiple of the lanes.
   void (*add_errors)(const float* real, const float* actual, size_t count, ErrorLanes& lanes);
+  void (*apply)(Function function, const float* in, size_t count, float* out);
+  void (*combine)(const Combination& with, Stream first, Stream second, size_t count, int8_t* out);
 };
 
 struct InstructionSet {

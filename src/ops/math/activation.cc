@@ -2,9 +2,9 @@
 #include <numbers>
 
 #include "ops/definition.h"
-#include "ops/math/functions.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
+#include "simd/functions.h"
 
 namespace tqlint {
 namespace {
@@ -36,7 +36,7 @@ int32_t gate(int32_t x, Multiplier by) {
 Kernel prepare_hard_swish(const Node& node) {
   const TensorType type = shared_type(node);
   if (type == TensorType::FLOAT32) {
-    return vector_kernel(hard_swish_of);
+    return vector_kernel(simd::Function::hard_swish);
   }
   if (type != TensorType::INT8 && type != TensorType::UINT8) {
     unsupported_types(node);
@@ -66,7 +66,7 @@ float approximate_gelu(float x) {
 Kernel prepare_gelu(const Node& node) {
   const bool approximate = options_of<schema::GeluOptionsT>(node.op).approximate;
   if (shared_type(node) == TensorType::FLOAT32) {
-    return vector_kernel(approximate ? approximate_gelu_of : gelu_of);
+    return vector_kernel(approximate ? simd::Function::approximate_gelu : simd::Function::gelu);
   }
   return real_function_kernel(node, approximate ? approximate_gelu : gelu);
 }
@@ -75,7 +75,7 @@ Kernel prepare_elu(const Node& node) {
   const auto elu = [](float x) { return x < 0 ? std::expm1(x) : x; };
   switch (shared_type(node)) {
     case TensorType::FLOAT32:
-      return vector_kernel(elu_of);
+      return vector_kernel(simd::Function::elu);
     case TensorType::INT8:
       return real_function_kernel(node, elu);
     default:

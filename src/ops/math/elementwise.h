@@ -8,6 +8,7 @@
 #include "ops/support/broadcast.h"
 #include "ops/support/element_types.h"
 #include "ops/support/fused_activation.h"
+#include "simd/functions.h"
 
 namespace tqlint {
 
@@ -22,10 +23,10 @@ Kernel unary_kernel(Function function) {
 }
 
 /// Applies one of the vectorized float functions to the first input.
-inline Kernel vector_kernel(void (*function)(const float* in, size_t count, float* out)) {
+inline Kernel vector_kernel(simd::Function function) {
   return [function](const Call& call) {
     const auto in = call.in<float>(0);
-    function(in.data(), in.size(), call.out<float>().data());
+    simd::apply(function, in.data(), in.size(), call.out<float>().data());
   };
 }
 

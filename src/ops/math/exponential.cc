@@ -4,9 +4,9 @@
 
 #include "ops/definition.h"
 #include "ops/math/fixed_point.h"
-#include "ops/math/functions.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
+#include "simd/functions.h"
 
 namespace tqlint {
 namespace {
@@ -21,7 +21,7 @@ bool runs_in_float(const Node& node) {
 }
 
 Kernel prepare_exp(const Node& node) {
-  return runs_in_float(node) ? vector_kernel(exp_of)
+  return runs_in_float(node) ? vector_kernel(simd::Function::exp)
                              : real_function_kernel(node, [](float x) { return std::exp(x); });
 }
 

@@ -13,8 +13,8 @@ Kernel prepare_mul(const Node& node) {
   const FusedActivation activation = options_of<schema::MulOptionsT>(node.op).fused_activation_function;
   const TensorType type = shared_type(node, 2);
   if (stands_for_reals(node.output())) {
-    const float factor =
-        node.input(0).affine().scale * node.input(1).affine().scale / node.output().affine().scale;
+    const double factor =
+        double{node.input(0).affine().scale} * node.input(1).affine().scale / node.output().affine().scale;
     return combination_kernel(
         node, {.kind = Combination::Kind::product, .output = checked_multiplier(factor)}, activation);
   }

@@ -25,6 +25,8 @@ Affine usable_affine(const Operand& operand);
 void require_output_affine(const Node& node, Affine affine, float tolerance = 0);
 
 /// A factor that was worked out from scales. Throws InvalidOperator if it is 2^30 or more, or no number.
+/// ai-edge-litert 2.4.1 works such factors out in double precision. TensorFlow 2.19 does so in float for MUL,
+/// ABS and the RELU family, which moves a rare result by one step.
 Multiplier checked_multiplier(double real);
 
 /// The exponent of a scale that LiteRT takes for a power of two.

@@ -19,7 +19,7 @@ Kernel clamp_kernel(const Node& node, Bounds<float> real) {
   }
   const Affine input = usable_affine(node.input(0));
   const Affine affine = node.output().affine();
-  Rescaler output = rescaler_for(node, input.scale / affine.scale);
+  Rescaler output = rescaler_for(node, double{input.scale} / affine.scale);
   output.bounds = {encode(real.low, affine, output.bounds), encode(real.high, affine, output.bounds)};
   return stored_value_kernel(node, [=](int32_t x) { return output(x - input.zero_point); });
 }
@@ -38,9 +38,9 @@ Kernel prepare_leaky_relu(const Node& node) {
     unsupported_types(node);
   }
   const Affine input = usable_affine(node.input(0));
-  const float output_scale = node.output().affine().scale;
+  const double output_scale = node.output().affine().scale;
   const Rescaler output = rescaler_for(node, input.scale / output_scale);
-  const Multiplier leak = checked_multiplier(input.scale * std::abs(slope) / output_scale);
+  const Multiplier leak = checked_multiplier(double{input.scale} * std::abs(slope) / output_scale);
   const int64_t sign = slope < 0 ? -1 : 1;
   return stored_value_kernel(node, [=](int32_t stored) {
     const int32_t x = stored - input.zero_point;
@@ -64,8 +64,8 @@ Kernel prepare_prelu(const Node& node) {
     });
   }
   require<Unsupported>(node.input(1).type != TensorType::INT16, "the int16 kernel takes int8 slopes");
-  const float input = node.input(0).affine().scale;
-  const float output = node.output().affine().scale;
+  const double input = node.input(0).affine().scale;
+  const double output = node.output().affine().scale;
   return combination_kernel(node,
                             {.kind = Combination::Kind::rectified_product,
                              .first = checked_multiplier(input / output),

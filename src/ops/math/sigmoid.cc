@@ -3,10 +3,10 @@
 #include <cstdlib>
 
 #include "ops/definition.h"
-#include "ops/math/functions.h"
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
+#include "simd/functions.h"
 
 namespace tqlint {
 namespace {
@@ -78,7 +78,7 @@ class TablePosition {
 Kernel prepare_logistic(const Node& node) {
   switch (shared_type(node)) {
     case TensorType::FLOAT32:
-      return vector_kernel(logistic_of);
+      return vector_kernel(simd::Function::logistic);
     case TensorType::INT16:
       return unary_kernel<int16_t>([position_of = TablePosition(node, -12)](int32_t x) {
         const int32_t position = position_of(x);
@@ -97,7 +97,7 @@ Kernel prepare_logistic(const Node& node) {
 Kernel prepare_tanh(const Node& node) {
   switch (shared_type(node)) {
     case TensorType::FLOAT32:
-      return vector_kernel(tanh_of);
+      return vector_kernel(simd::Function::tanh);
     case TensorType::INT16:
       return unary_kernel<int16_t>([position_of = TablePosition(node, -11)](int32_t x) {
         const int32_t position = position_of(x);

@@ -6,11 +6,11 @@
 
 #include "ops/definition.h"
 #include "ops/math/fixed_point.h"
-#include "ops/math/functions.h"
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
 #include "ops/reduce/fold.h"
+#include "simd/functions.h"
 
 namespace tqlint {
 namespace {
@@ -35,7 +35,7 @@ Kernel float_softmax_kernel(float beta) {
   return [beta](const Call& call) {
     write_exponents(call, beta);
     const auto all = call.out<float>();
-    exp_of(all.data(), all.size(), all.data());
+    simd::apply(simd::Function::exp, all.data(), all.size(), all.data());
     for_each_last_axis<float>(call, [](std::span<const float> /*in*/, std::span<float> out) {
       const float inverse = 1 / fold<float>(out, Plus{});
       std::ranges::transform(out, out.begin(), [=](float x) { return x * inverse; });
@@ -47,7 +47,7 @@ void float_log_softmax(const Call& call) {
   write_exponents(call, 1);
   const auto all = call.out<float>();
   const auto exponentials = call.scratch<float>(all.size());
-  exp_of(all.data(), all.size(), exponentials.data());
+  simd::apply(simd::Function::exp, all.data(), all.size(), exponentials.data());
   for_each_last_axis<float>(call, [&](std::span<const float> /*in*/, std::span<float> out) {
     const float log_sum =
         std::log(fold<float>(exponentials.subspan(out.data() - all.data(), out.size()), Plus{}));

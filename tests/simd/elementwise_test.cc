@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <random>
+#include <vector>
+
+#include "simd/combine.h"
+#include "simd/every_instruction_set.h"
+#include "simd/functions.h"
+
+namespace tqlint::simd {
+namespace {
+
+using Kind = Combination::Kind;
+
+int8_t combined_plainly(const Combination& with, int32_t a, int32_t b) {
+  a -= with.first_zero_point;
+  b -= with.second_zero_point;
+  const int32_t first = rescale_twice(a << with.headroom, with.first);
+  const int32_t second = rescale_twice(b << with.headroom, with.second);
+  int32_t joined = a * b;
+  if (with.kind == Kind::sum || with.kind == Kind::difference) {
+    joined = with.kind == Kind::sum ? first + second : first - second;
+  } else if (with.kind == Kind::squared_difference) {
+    joined = (first - second) * (first - second);
+  }
+  const int32_t steps =
+      with.kind == Kind::rectified_product && a >= 0 ? first : rescale_twice(joined, with.output);
+  return static_cast<int8_t>(std::clamp(steps + with.output_zero_point, with.low, with.high));
+}
+
+void check_combination(const Combination& with, size_t count, size_t first_step, size_t second_step) {
+  std::mt19937 random(count);
+  std::vector<int8_t> first(count);
+  std::vector<int8_t> second(count);
+  std::vector<int8_t> expected(count);
+  for (size_t i = 0; i < count; ++i) {
+    first[i] = static_cast<int8_t>(random());
+    second[i] = static_cast<int8_t>(random());
+    expected[i] = combined_plainly(with, first[i * first_step], second[i * second_step]);
+  }
+  on_every_instruction_set([&] {
+    std::vector<int8_t> actual(count);
+    combine(with, {first.data(), first_step}, {second.data(), second_step}, count, actual.data());
+    CHECK(actual == expected);
+  });
+}
+
+TEST_CASE("combine equals the scalar arithmetic, ties included") {
+  const Multiplier half = multiplier_of(0.5);
+  const std::vector<Combination> combinations{
+      {Kind::sum, 20, half, multiplier_of(0.125), multiplier_of(0x1p-20)},
+      {Kind::difference, 20, multiplier_of(0.317), half, multiplier_of(1.3e-6)},
+      {Kind::squared_difference, 7, half, multiplier_of(0.21), multiplier_of(1e-6)},
+      {.kind = Kind::product, .output = multiplier_of(0x1p-6)},
+      {.kind = Kind::rectified_product, .first = multiplier_of(1.5), .output = multiplier_of(0.011)},
+  };
+  for (Combination with : combinations) {
+    with.first_zero_point = 9;
+    with.second_zero_point = -30;
+    with.output_zero_point = -4;
+    with.low = -120;
+    with.high = 127;
+    for (const size_t count : {8, 11, 16, 37, 3001}) {
+      check_combination(with, count, 1, 1);
+      check_combination(with, count, 0, 1);
+      check_combination(with, count, 1, 0);
+    }
+  }
+}
+
+TEST_CASE("float functions give the same bits on every instruction set, in place or not") {
+  std::vector<float> inputs{0, -0.0F, 1e-30F, 88.7F, -87.2F, std::numeric_limits<float>::max()};
+  for (int i = -1000; i <= 1000; ++i) {
+    inputs.push_back(static_cast<float>(i * std::abs(i)) * 1e-4F);
+  }
+  for (const Function function : {Function::exp, Function::logistic, Function::tanh, Function::elu,
+                                  Function::hard_swish, Function::gelu, Function::approximate_gelu}) {
+    std::vector<float> expected(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      apply(function, &inputs[i], 1, &expected[i]);
+    }
+    on_every_instruction_set([&] {
+      std::vector<float> actual = inputs;
+      apply(function, actual.data(), actual.size(), actual.data());
+      CHECK(std::memcmp(actual.data(), expected.data(), actual.size() * sizeof(float)) == 0);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace tqlint::simd
