@@ -22,8 +22,8 @@ InputScaling symmetric_scaling(float low, float high) {
   return {.scale = largest / 127, .inverse = 127 / largest, .steps = {-127, 127}};
 }
 
-InputScaling asymmetric_scaling(double low, double high) {
-  const double scale = (high - low) / 255;
+InputScaling asymmetric_scaling(float low, float high) {
+  const double scale = double{high - low} / 255;
   // The zero point is worked out from the end of the range that gives it with less error.
   const bool from_low = 128 - low / scale < 127 + high / scale;
   const double zero_point = from_low ? -128 - low / scale : 127 - high / scale;
