@@ -37,6 +37,9 @@ find_package(hwy REQUIRED)
 find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)  # Only its C++ header, which works in double.
 find_package(ZLIB REQUIRED)
 find_path(GEMMLOWP_INCLUDE_DIR gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(spng REQUIRED IMPORTED_TARGET spng)
 
 include(cmake/Layers.cmake)
 include(cmake/Schema.cmake)
@@ -55,7 +58,7 @@ target_include_directories(tqlint_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
 file(GLOB arithmetic_sources CONFIGURE_DEPENDS src/ops/math/*.cc src/ops/reduce/*.cc src/ops/window/*.cc)
 set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
 tqlint_layer(runtime USES ops)
-tqlint_layer(dataset USES model LINKS ZLIB::ZLIB)
+tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG PkgConfig::spng)
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
 
 if(TQLINT_TESTS)

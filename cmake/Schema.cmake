@@ -32,6 +32,7 @@ function(tqlint_generate_options name)
 endfunction()
 
 tqlint_generate(codes_generated.h COMMAND ${flatc} -o ${schema_output} codes.fbs)
+tqlint_generate(metadata_generated.h COMMAND ${flatc} -o ${schema_output} metadata.fbs)
 tqlint_generate_options(options)
 # LiteRT's StableHLO kernels take an empty vector or string, but not a missing one.
 tqlint_generate_options(more_options --force-empty)

@@ -5,9 +5,12 @@
 #include "dataset/feeder.h"
 #include "dataset/source.h"
 #include "dataset/spread.h"
+#include "dataset/wording.h"
 
 namespace tqlint {
 namespace {
+
+constexpr size_t most_classes_named = 12;
 
 class SourcedDataset final : public Dataset {
  public:
@@ -106,10 +109,16 @@ class SourcedDataset final : public Dataset {
     } else if (!output) {
       const size_t classes = labels.class_count.value_or(size_t{1} + std::ranges::max(labels.classes));
       obstacle = fmt::format("no output has a score for each of {}", counted(classes, "class", "classes"));
+      obstacle +=
+          labels.names.empty() ? "" : fmt::format(" ({})", listed_briefly(labels.names, most_classes_named));
     }
     if (!obstacle.empty()) {
       remark(fmt::format("{}: no labels are taken from {}, since {}", facts.file, labels.origin, obstacle));
       return;
+    }
+    if (!labels.names.empty()) {
+      remark(fmt::format("{}: the classes from {} are, from 0: {}", facts.file, labels.origin,
+                         listed_briefly(labels.names, most_classes_named)));
     }
     labels_ = &labels;
     labelled_output_ = output;

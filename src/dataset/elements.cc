@@ -75,6 +75,22 @@ void convert_to(const Elements& elements, std::span<To> into) {
 
 }  // namespace
 
+ElementType stored_type(TensorType type) {
+  switch (type) {
+    case TensorType::FLOAT32:
+      return stored_float32;
+    case TensorType::BOOL:
+      return {ElementType::Kind::boolean, 1};
+    case TensorType::UINT8:
+    case TensorType::UINT16:
+    case TensorType::UINT32:
+    case TensorType::UINT64:
+      return {ElementType::Kind::unsigned_integer, element_size(type)};
+    default:
+      return {ElementType::Kind::signed_integer, element_size(type)};
+  }
+}
+
 std::string name_of(ElementType type) {
   switch (type.kind) {
     case ElementType::Kind::boolean:
@@ -95,6 +111,19 @@ void convert(const Elements& elements, std::span<float> into) {
 
 void convert(const Elements& elements, std::span<long double> into) {
   convert_to(elements, into);
+}
+
+Elements transposed(const Elements& elements, size_t columns) {
+  const size_t size = elements.type.size;
+  const size_t rows = elements.count() / columns;
+  std::vector<std::byte> bytes(elements.bytes.size());
+  const std::byte* from = elements.bytes.data();
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t column = 0; column < columns; ++column, from += size) {
+      std::copy_n(from, size, &bytes[(column * rows + row) * size]);
+    }
+  }
+  return {elements.type, Bytes::of(std::move(bytes))};
 }
 
 }  // namespace tqlint

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "model/types.h"
 
 namespace tqlint {
 
@@ -22,6 +23,9 @@ inline constexpr ElementType stored_uint8{ElementType::Kind::unsigned_integer, 1
 inline constexpr ElementType stored_float32{ElementType::Kind::real, 4};
 inline constexpr ElementType stored_float64{ElementType::Kind::real, 8};
 
+/// How a value of float32, an integer type or bool lies in memory.
+ElementType stored_type(TensorType type);
+
 /// NumPy's name for it: "uint8", "float64".
 std::string name_of(ElementType type);
 
@@ -36,5 +40,8 @@ struct Elements {
 /// `into` has a place for each element. A long double holds every stored number exactly.
 void convert(const Elements& elements, std::span<float> into);
 void convert(const Elements& elements, std::span<long double> into);
+
+/// The transpose of a matrix whose rows have `columns` elements.
+Elements transposed(const Elements& elements, size_t columns);
 
 }  // namespace tqlint

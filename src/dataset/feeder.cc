@@ -62,6 +62,12 @@ TensorType fed_type(const Tensor& input) {
   return real ? TensorType::FLOAT32 : input.type;
 }
 
+void check_takes_numbers(const Port& port, const Tensor& input) {
+  if (const TensorType type = fed_type(input); type != TensorType::FLOAT32 && store_for(type) == nullptr) {
+    fail("the input '{}' takes {}, and tqlint feeds only numbers", port.name, name_of(input.type));
+  }
+}
+
 bool is_carried(const DataRequest& request, const Model& model, const Entry& entry, const Port& port) {
   return std::ranges::any_of(request.carried,
                              [&](const std::string& name) { return names_port(name, model, entry, port); });
@@ -71,10 +77,7 @@ Feeder::Feeder(const Model& model, const Entry& entry, const Port& port, SharedS
                const DataRequest& request)
     : feed_{.port = port}, source_(std::move(source)), type_(fed_type(model.tensor(port.tensor))) {
   const Tensor& input = model.tensor(port.tensor);
-  if (type_ != TensorType::FLOAT32 && store_for(type_) == nullptr) {
-    fail("{}: the input '{}' takes {}, and tqlint feeds only numbers", request.option, port.name,
-         name_of(input.type));
-  }
+  check_takes_numbers(port, input);
   if (is_carried(request, model, entry, port)) {
     feed_.carried = true;
     feed_.fed_shape = input.shape;
@@ -90,6 +93,7 @@ Feeder::Feeder(const Model& model, const Entry& entry, const Port& port, SharedS
   feed_.stored_type = facts.stored_type;
   feed_.steps = facts.steps;
   feed_.columns = facts.columns;
+  feed_.images = facts.images;
   feed_.count = facts.shape.front();
 
   const std::optional<Fit> fitted = fit(facts.shape, wanted_shape(input));
@@ -102,7 +106,7 @@ Feeder::Feeder(const Model& model, const Entry& entry, const Port& port, SharedS
   if (rows_per_sample_ > 1 && feed_.count > 1) {
     feed_.steps.push_back(fmt::format("group in batches of {}", rows_per_sample_));
   }
-  add_normalization(feed_, facts.images, model, entry, request.preprocessing);
+  add_normalization(feed_, model, entry, request.preprocessing);
 }
 
 template <class T>

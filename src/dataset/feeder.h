@@ -38,6 +38,9 @@ class Feeder {
 /// The type in which an input is fed: float32 for a float or quantized input, else its own.
 TensorType fed_type(const Tensor& input);
 
+/// Throws Error for an input of strings or the like.
+void check_takes_numbers(const Port& port, const Tensor& input);
+
 /// Whether the request leaves this input to be fed back from an output.
 bool is_carried(const DataRequest& request, const Model& model, const Entry& entry, const Port& port);
 

@@ -1,6 +1,7 @@
 #include "dataset/fit.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tqlint {
 namespace {
@@ -37,11 +38,9 @@ Shape wanted_shape(const Tensor& input) {
 std::optional<Shape> match(std::span<const int> given, const Shape& wanted) {
   Shape batched{1};
   batched.insert(batched.end(), given.begin(), given.end());
-  Shape squeezed(given.begin(), given.end());
-  std::erase(squeezed, 1);
   for (const std::optional<Shape>& filled :
        {filled_from(given, wanted, false), filled_from(batched, wanted, false),
-        filled_from(squeezed, wanted, true)}) {
+        filled_from(squeezed(given), wanted, true)}) {
     if (filled) {
       return filled;
     }
@@ -55,9 +54,7 @@ std::optional<Fit> fit(const Shape& stored, const Shape& wanted) {
     return Fit{*fed};
   }
   if (wanted.size() > 1 && wanted.front() > 1) {
-    Shape single = wanted;
-    single.front() = 1;
-    if (std::optional<Shape> fed = match(row, single)) {
+    if (std::optional<Shape> fed = match(row, single_of(wanted))) {
       fed->front() = wanted.front();
       return Fit{*fed, static_cast<size_t>(wanted.front())};
     }
@@ -69,6 +66,38 @@ std::optional<Fit> fit(const Shape& stored, const Shape& wanted) {
     Shape fed = wanted;
     std::ranges::replace(fed, open_dimension, 1);
     return Fit{fed};
+  }
+  return std::nullopt;
+}
+
+Shape squeezed(std::span<const int> shape) {
+  Shape result(shape.begin(), shape.end());
+  std::erase(result, 1);
+  return result;
+}
+
+Shape single_of(Shape wanted) {
+  if (wanted.size() > 1) {
+    wanted.front() = 1;
+  }
+  return wanted;
+}
+
+std::optional<Sequence> sequence_of(const Shape& wanted, size_t channels) {
+  const auto holds_channels = [&](int size) { return std::cmp_equal(size, channels); };
+  // The first of only two axes is time or a batch, and either way it takes consecutive steps.
+  const Shape axes = squeezed(wanted.size() > 2 ? single_of(wanted) : wanted);
+  if (std::ranges::count(axes, 0) > 0) {
+    return std::nullopt;
+  }
+  if (axes.size() == 1 && channels == 1) {
+    return Sequence{axes[0]};
+  }
+  if (axes.size() == 2 && holds_channels(axes[1])) {
+    return Sequence{axes[0]};
+  }
+  if (axes.size() == 2 && holds_channels(axes[0]) && wanted.size() > 2) {
+    return Sequence{axes[1], true};
   }
   return std::nullopt;
 }

@@ -24,4 +24,20 @@ std::optional<Fit> fit(const Shape& stored, const Shape& wanted);
 /// `wanted` with its open dimensions filled, if `given` is one sample of that shape.
 std::optional<Shape> match(std::span<const int> given, const Shape& wanted);
 
+/// `shape` without its axes of size 1.
+Shape squeezed(std::span<const int> shape);
+
+/// `wanted` with a batch of 1, if it has a first axis that could be a batch.
+Shape single_of(Shape wanted);
+
+/// An input that takes a run of steps in time.
+struct Sequence {
+  int length = 0;  ///< May be open.
+  bool channels_first = false;
+  bool flat = false;  ///< Whether steps and channels share one axis.
+};
+
+/// How the input takes steps of `channels` numbers each, if it does.
+std::optional<Sequence> sequence_of(const Shape& wanted, size_t channels);
+
 }  // namespace tqlint

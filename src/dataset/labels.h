@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +21,18 @@ struct Labels {
 
 /// Reads class numbers, of shape [N] or [N,1], or one-hot rows.
 Labels labels_in(const Array& array, std::string origin);
+
+/// Makes labels from text: class numbers if all of it is numbers, else classes in the sorted order of names.
+class LabelCollector {
+ public:
+  void add(std::string_view text);
+  void add(const Labels& labels);
+  Labels labels(std::string origin) const;
+
+ private:
+  std::map<std::string, int, std::less<>> ids_;  ///< In the order first seen.
+  std::vector<int> rows_;                        ///< Ids.
+};
 
 /// The position in `entry.outputs` of the output that scores these classes: the one with fewest that can.
 std::optional<size_t> output_for(const Labels& labels, const Model& model, const Entry& entry);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "dataset/foreign.h"
 #include "dataset/little_endian.h"
 
 namespace tqlint {
@@ -27,7 +28,7 @@ class Header {
   Header(const Storage& file, std::string name) : name_(std::move(name)) {
     const Bytes start = file.read(0, 12);
     if (!start.text().starts_with(npy_magic)) {
-      fail("{}: {}", name_, start.empty() ? "the file is empty" : "this is not a NumPy .npy file");
+      fail("{}: {}", name_, describe_foreign(file.read(0, 64)).value_or("this is not a NumPy .npy file"));
     }
     if (start.size() < 12) {
       fail("{}: the file is cut short within its header", name_);

@@ -1,12 +1,13 @@
 // Decides which file, or which array in it, feeds which input.
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "dataset/feeder.h"
 #include "dataset/fit.h"
 #include "dataset/npy.h"
 #include "dataset/npz.h"
-#include "dataset/source.h"
+#include "dataset/readers.h"
 
 namespace tqlint {
 namespace {
@@ -60,12 +61,30 @@ class Binder {
 
   /// Feeds what it can of `inputs` from the path. `named` says that the user gave it for just that input.
   void bind_path(const std::string& path, const std::vector<size_t>& inputs, bool named) {
-    const Storage file = open_storage(path);
-    if (file.read(0, zip_magic.size()).text() == zip_magic) {
-      bind_archive(Npz(file, path, model_), path, inputs, named);
-    } else {
-      bind_array(array_source(read_npy(file, path), {.file = path}), inputs);
+    if (std::error_code missing; std::filesystem::is_directory(path, missing)) {
+      sources_[inputs.front()] = open_folder(path, destination(path, inputs));
+      return;
     }
+    const Storage file = open_storage(path);
+    const Bytes start = file.read(0, npy_magic.size());
+    if (is_zip(start.text())) {
+      bind_archive(Npz(file, path, model_), path, inputs, named);
+    } else if (start.text() == npy_magic) {
+      bind_array(array_source(read_npy(file, path), {.file = path}), inputs);
+    } else {
+      sources_[inputs.front()] = open_file(file, path, destination(path, inputs));
+    }
+  }
+
+  /// Data that takes its shape from the input cannot choose among several.
+  Destination destination(const std::string& path, const std::vector<size_t>& inputs) const {
+    if (inputs.size() > 1) {
+      ambiguous(path, inputs);
+    }
+    const Port& port = entry_.inputs[inputs.front()];
+    const Tensor& input = model_.tensor(port.tensor);
+    check_takes_numbers(port, input);
+    return {port.name, wanted_shape(input), fed_type(input), request_.preprocessing};
   }
 
   void bind_archive(Npz archive, const std::string& path, const std::vector<size_t>& inputs, bool named) {

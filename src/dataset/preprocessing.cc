@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "dataset/conventions.h"
 #include "dataset/feeder.h"
 
 namespace tqlint {
@@ -23,8 +25,12 @@ const T* scaling_for(const std::vector<Named<T>>& values, const Model& model, co
   return exempt && std::ranges::none_of(values, names_it) ? nullptr : value_for(values, model, entry, port);
 }
 
+const Shape& fed_shape(const Feed& feed) {
+  return feed.fed_shape.value();  // NOLINT(bugprone-unchecked-optional-access): the feed fits
+}
+
 void check_values(std::string_view option, const std::vector<float>& values, const Feed& feed) {
-  const Shape& shape = feed.fed_shape.value();
+  const Shape& shape = fed_shape(feed);
   if (values.size() != 1 && !channel_axis(shape, values.size())) {
     fail("{} has {} values, but the input '{}', of shape {}, does not have {} channels", option,
          values.size(), feed.port.name, to_string(shape), values.size());
@@ -35,7 +41,7 @@ void check_values(std::string_view option, const std::vector<float>& values, con
 }
 
 void check(const Feed& feed) {
-  const auto& [mean, deviation] = feed.normalization;
+  const auto& [mean, deviation, to_bgr] = feed.normalization;
   check_values("--mean", mean, feed);
   check_values("--std", deviation, feed);
   if (mean.size() > 1 && deviation.size() > 1 && mean.size() != deviation.size()) {
@@ -47,18 +53,63 @@ void check(const Feed& feed) {
   }
 }
 
+bool has_colours(const Feed& feed) {
+  return channel_axis(fed_shape(feed), 3).has_value();
+}
+
+Normalization preset_named(const std::string& name, bool bgr, const Feed& feed) {
+  const auto preset = std::ranges::find(presets(), name, &Preset::name);
+  if (preset == presets().end()) {
+    std::vector<std::string> names;
+    std::ranges::transform(presets(), std::back_inserter(names),
+                           [](const Preset& p) { return std::string(p.name); });
+    fail("--normalize takes {}, not '{}'", listed(names, "or"), name);
+  }
+  Normalization normalization = preset->normalization;
+  if (normalization.mean.size() > 1 && !has_colours(feed)) {
+    fail("--normalize {} is for three colours, which the input '{}', of shape {}, does not have", name,
+         feed.port.name, to_string(fed_shape(feed)));
+  }
+  if (bgr && !normalization.to_bgr) {
+    std::ranges::reverse(normalization.mean);
+    std::ranges::reverse(normalization.deviation);
+  }
+  return normalization;
+}
+
 }  // namespace
 
-void add_normalization(Feed& feed, bool /*images*/, const Model& model, const Entry& entry,
+void add_normalization(Feed& feed, const Model& model, const Entry& entry,
                        const Preprocessing& preprocessing) {
-  if (const auto* mean = scaling_for(preprocessing.mean, model, entry, feed.port)) {
+  const auto* preset = scaling_for(preprocessing.preset, model, entry, feed.port);
+  const auto* mean = scaling_for(preprocessing.mean, model, entry, feed.port);
+  const auto* deviation = scaling_for(preprocessing.deviation, model, entry, feed.port);
+  const bool takes_reals = fed_type(model.tensor(feed.port.tensor)) == TensorType::FLOAT32;
+  std::optional<Normalization> declared;
+  if (preset != nullptr) {
+    feed.normalization = preset_named(*preset, preprocessing.bgr, feed);
+  } else if (feed.images && takes_reals && mean == nullptr && deviation == nullptr) {
+    declared = declared_normalization(model, feed.port.tensor);
+    feed.normalization = declared.value_or(Normalization{});
+  }
+  if (mean != nullptr) {
     feed.normalization.mean = *mean;
   }
-  if (const auto* deviation = scaling_for(preprocessing.deviation, model, entry, feed.port)) {
+  if (deviation != nullptr) {
     feed.normalization.deviation = *deviation;
   }
+  if (preprocessing.bgr && has_colours(feed)) {
+    feed.normalization.to_bgr = true;
+  } else if (preprocessing.bgr && entry.inputs.size() == 1) {
+    fail("--bgr is for three colours, which the input '{}', of shape {}, does not have", feed.port.name,
+         to_string(fed_shape(feed)));
+  }
   check(feed);
-  std::ranges::move(steps_of(feed.normalization), std::back_inserter(feed.steps));
+  const std::vector<std::string> steps = steps_of(feed.normalization);
+  std::ranges::copy(steps, std::back_inserter(feed.steps));
+  if (declared && !steps.empty()) {
+    feed.steps.back() += " (as the model's metadata says)";
+  }
 }
 
 }  // namespace tqlint

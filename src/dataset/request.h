@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,10 +10,20 @@
 
 namespace tqlint {
 
+/// How an image is brought to the size of the input.
+enum class Resize : uint8_t { stretch, crop, letterbox };
+
 /// How samples are prepared for the model. Calibration and evaluation share it.
 struct Preprocessing {
   std::vector<Named<std::vector<float>>> mean;  ///< One value, or one for each channel.
   std::vector<Named<std::vector<float>>> deviation;
+  std::vector<Named<std::string>> preset;  ///< One of `presets()`; `mean` and `deviation` override its own.
+  bool bgr = false;                        ///< Whether the model takes BGR where the data is RGB.
+  Resize resize = Resize::stretch;
+
+  std::vector<std::string> columns;  ///< Of a table: names, numbers from 1, or FIRST..LAST.
+  std::string label;                 ///< The column of a table that holds labels.
+  std::vector<int> window;           ///< Over a recording: nothing, the length, or the length and the step.
 };
 
 struct DataRequest {

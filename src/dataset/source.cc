@@ -1,5 +1,9 @@
 #include "dataset/source.h"
 
+#include <utility>
+
+#include "base/error.h"
+
 namespace tqlint {
 namespace {
 
@@ -14,6 +18,13 @@ class ArraySource final : public Source {
 };
 
 }  // namespace
+
+int row_count(size_t rows, const std::string& path) {
+  if (!std::in_range<int>(rows)) {
+    fail("{}: {} rows are more than tqlint can count; use a part of the data", path, rows);
+  }
+  return static_cast<int>(rows);
+}
 
 SharedSource array_source(Array array, SourceFacts facts) {
   facts.shape = array.shape;

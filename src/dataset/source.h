@@ -23,7 +23,8 @@ struct SourceFacts {
   std::vector<std::string> columns;
   std::vector<std::string> remarks;
   std::optional<Labels> labels;
-  bool images = false;  ///< Whether rows are decoded pixels, 0..255.
+  size_t sample_rate = 0;  ///< Of audio, in Hz.
+  bool images = false;     ///< Whether rows are decoded pixels, 0..255.
 };
 
 /// One input's data, as rows of one shape: a row is usually a sample. Any thread may read any row.
@@ -48,6 +49,9 @@ class Source {
 };
 
 using SharedSource = std::shared_ptr<const Source>;
+
+/// `rows` as a dimension. Throws Error, naming `path`, if there are too many.
+int row_count(size_t rows, const std::string& path);
 
 /// The rows of an array: from a file, from memory (`Storage(Bytes)`), or from a generator through a `Spool`.
 /// The array gives `facts` its shape, and its stored shape and type where those are empty.

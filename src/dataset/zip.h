@@ -9,7 +9,10 @@
 
 namespace tqlint {
 
-inline constexpr std::string_view zip_magic = "PK";
+/// Whether a file that starts like this is a zip archive, with members or with none.
+inline bool is_zip(std::string_view start) {
+  return start.starts_with("PK\3\4") || start.starts_with("PK\5\6");
+}
 
 /// The most bytes that one compressed member may unpack to.
 inline constexpr size_t max_unpacked_bytes = 32'000'000'000;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "dataset/normalization.h"
+#include "model/model.h"
+
+namespace tqlint {
+
+/// A usual way to prepare RGB pixels of 0..255, which `--normalize` names.
+struct Preset {
+  std::string_view name;
+  Normalization normalization;
+};
+
+std::span<const Preset> presets();
+
+/// What the model's TFLITE_METADATA says to do to the pixels of an input. Nothing if it is silent or damaged.
+std::optional<Normalization> declared_normalization(const Model& model, Place input);
+
+}  // namespace tqlint

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace tqlint {
+
+/// What a file is and what to do about it, if its first bytes show that it is no data that tqlint reads.
+std::optional<std::string_view> describe_foreign(const Bytes& start);
+
+}  // namespace tqlint

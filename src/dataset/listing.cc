@@ -1,0 +1,152 @@
+#include "dataset/listing.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "dataset/ascii.h"
+#include "dataset/wording.h"
+
+namespace tqlint {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t most_strays_named = 3;
+
+bool is_hidden(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.starts_with('.') || name == "__MACOSX";
+}
+
+/// The name with each number padded to one width, so that keys sort as people count.
+std::string natural_key(std::string_view name) {
+  constexpr size_t width = 20;
+  std::string key;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (is_digit(name[i]) && (i == 0 || !is_digit(name[i - 1]))) {
+      const size_t digits = std::min(name.find_first_not_of("0123456789", i), name.size()) - i;
+      key.append(width - std::min(width, digits), '0');
+    }
+    key += name[i];
+  }
+  return key;
+}
+
+std::vector<fs::directory_entry> sorted_entries(const fs::path& folder) {
+  std::map<std::pair<std::string, std::string>, fs::directory_entry> by_key;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    by_key.emplace(std::pair(natural_key(name), name), entry);
+  }
+  std::vector<fs::directory_entry> entries;
+  entries.reserve(by_key.size());
+  for (auto& [key, entry] : by_key) {
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+struct File {
+  std::string path;
+  std::string subfolder;  ///< The one at the top; empty if there is none.
+};
+
+struct Contents {
+  std::map<Format, std::vector<File>> samples;
+  std::vector<std::string> subfolders;
+  std::vector<std::string> strays;
+};
+
+/// `ancestors` holds the folders being walked, which a link may lead back to.
+void walk(const fs::path& folder, const std::string& subfolder,
+          std::vector<fs::path> ancestors,  // NOLINT(misc-no-recursion): as deep as the folders
+          Contents& contents) {
+  ancestors.push_back(fs::canonical(folder));
+  for (const fs::directory_entry& entry : sorted_entries(folder)) {
+    const fs::path& path = entry.path();
+    const std::optional<Format> format = format_named(path);
+    std::error_code broken_link;  // reported if the file is read
+    const bool is_folder = entry.is_directory(broken_link);
+    if (is_folder && !is_hidden(path) && std::ranges::count(ancestors, fs::canonical(path)) == 0) {
+      if (subfolder.empty()) {
+        contents.subfolders.push_back(path.filename());
+      }
+      walk(path, subfolder.empty() ? path.filename().string() : subfolder, ancestors, contents);
+    } else if (format && !is_folder && !is_hidden(path) && !entry.is_other(broken_link)) {
+      contents.samples[*format].push_back({path, subfolder});
+    } else {
+      contents.strays.push_back(path.filename());
+    }
+  }
+}
+
+/// Tables that lie beside other samples describe them, as a list of credits or of boxes does.
+void set_tables_aside(Contents& contents) {
+  const auto tables = contents.samples.find(Format::table);
+  if (tables == contents.samples.end() || contents.samples.size() == 1) {
+    return;
+  }
+  for (const File& file : tables->second) {
+    contents.strays.push_back(fs::path(file.path).filename());
+  }
+  contents.samples.erase(tables);
+}
+
+/// Classes are numbered as Keras and torchvision do: by plain sorted name, with empty folders counted.
+Labels labels_of(const std::vector<File>& files, std::vector<std::string> subfolders) {
+  std::ranges::sort(subfolders);
+  Labels labels{.origin = "the subfolders", .class_count = subfolders.size()};
+  for (const File& file : files) {
+    labels.classes.push_back(
+        static_cast<int>(std::ranges::lower_bound(subfolders, file.subfolder) - subfolders.begin()));
+  }
+  labels.names = std::move(subfolders);
+  return labels;
+}
+
+Contents contents_of(const std::string& path) {
+  Contents contents;
+  try {
+    walk(path, "", {}, contents);
+  } catch (const fs::filesystem_error& error) {
+    fail("{}: {}", error.path1().empty() ? path : error.path1().string(), error.code().message());
+  }
+  set_tables_aside(contents);
+  if (contents.samples.size() > 1) {
+    fail("{}: the folder holds samples of several kinds, such as {} and {}; keep one kind in it", path,
+         contents.samples.begin()->second.front().path, contents.samples.rbegin()->second.front().path);
+  }
+  return contents;
+}
+
+}  // namespace
+
+Listing list_folder(const std::string& path) {
+  Contents contents = contents_of(path);
+  Listing listing;
+  if (!contents.strays.empty()) {
+    listing.remarks.push_back(fmt::format(
+        "{}: skipped {}: {}", path,
+        counted(contents.strays.size(), "file that is not a sample", "files that are not samples"),
+        listed_briefly(contents.strays, most_strays_named)));
+  }
+  if (contents.samples.empty()) {
+    return listing;
+  }
+  const auto& [format, files] = *contents.samples.begin();
+  listing.format = format;
+  std::ranges::transform(files, std::back_inserter(listing.paths), &File::path);
+  const auto loose = std::ranges::find(files, "", &File::subfolder);
+  if (loose == files.end() && contents.subfolders.size() > 1) {
+    listing.labels = labels_of(files, std::move(contents.subfolders));
+  } else if (contents.subfolders.size() > 1) {
+    listing.remarks.push_back(
+        fmt::format("{}: no labels are taken from the subfolders, since {} lies in none", path, loose->path));
+  }
+  return listing;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,80 @@
+#include "dataset/readers.h"
+
+#include <array>
+#include <filesystem>
+
+#include "dataset/ascii.h"
+#include "dataset/foreign.h"
+#include "dataset/npy.h"
+#include "dataset/table/records.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, Format>, 10> extensions{{
+    {".jpg", Format::image},
+    {".jpeg", Format::image},
+    {".png", Format::image},
+    {".bmp", Format::image},
+    {".npy", Format::npy},
+    {".bin", Format::raw},
+    {".raw", Format::raw},
+    {".wav", Format::wav},
+    {".csv", Format::table},
+    {".tsv", Format::table},
+}};
+
+Format format_of(const Storage& file, const std::string& path) {
+  const Bytes start = file.read(0, 512);
+  const std::optional<Format> named = format_named(path);
+  if (start.text().starts_with(npy_magic)) {
+    return Format::npy;
+  }
+  if (named == Format::raw) {  // which may start with any bytes
+    return Format::raw;
+  }
+  if (const std::optional<std::string_view> description = describe_foreign(start)) {
+    fail("{}: {}", path, *description);
+  }
+  if (named) {
+    return *named;
+  }
+  if (start.text().starts_with("RIFF")) {
+    return Format::wav;
+  }
+  if (!is_utf16(start.text()) && start.text().find('\0') != std::string_view::npos) {
+    fail("{}: this is none of .npy, .npz, CSV, WAV, JPEG, PNG or BMP; a file of raw samples must end in .bin",
+         path);
+  }
+  return Format::table;
+}
+
+}  // namespace
+
+std::optional<Format> format_named(const std::string& path) {
+  const std::string extension = lowercase(std::filesystem::path(path).extension());
+  for (const auto& [known, format] : extensions) {
+    if (extension == known) {
+      return format;
+    }
+  }
+  return std::nullopt;
+}
+
+SharedSource open_file(const Storage& file, const std::string& path, const Destination& destination) {
+  switch (format_of(file, path)) {
+    case Format::image:
+      return open_images({path}, {.file = path}, destination);
+    case Format::npy:
+      return array_source(read_npy(file, path), {.file = path});
+    case Format::raw:
+      return array_source(read_raw(file, path, destination), {.file = path});
+    case Format::wav:
+      return open_wav(file, path, destination);
+    case Format::table:
+      break;
+  }
+  return open_table(file, path, destination);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataset/source.h"
+
+namespace tqlint {
+
+/// The input that data is read for. Formats that do not state a shape or a type take them from here.
+struct Destination {
+  std::string name;
+  Shape shape;                            ///< From `wanted_shape`.
+  TensorType type = TensorType::FLOAT32;  ///< From `fed_type`.
+  Preprocessing preprocessing;
+};
+
+enum class Format : uint8_t { image, npy, raw, wav, table };
+
+/// The format that a file's extension stands for.
+std::optional<Format> format_named(const std::string& path);
+
+// Each throws Error, naming the file.
+
+/// Any file but an .npz, by its contents or else its name.
+SharedSource open_file(const Storage& file, const std::string& path, const Destination& destination);
+
+/// The files of one format in a folder and below it, with labels from its subfolders.
+SharedSource open_folder(const std::string& path, const Destination& destination);
+
+/// One row for each image file. `facts` has the folder's name, labels and remarks.
+SharedSource open_images(std::vector<std::string> paths, SourceFacts facts, const Destination& destination);
+
+/// Samples one after another, in the input's type and shape, with no header.
+Array read_raw(const Storage& file, const std::string& path, const Destination& destination);
+
+SharedSource open_wav(const Storage& file, const std::string& path, const Destination& destination);
+SharedSource open_table(const Storage& file, const std::string& path, const Destination& destination);
+
+}  // namespace tqlint
