@@ -129,6 +129,22 @@ struct ByteArithmetic : GroupedArithmetic<uint8_t> {
   }
 };
 
+#elif HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+
+/// Needs Arm's dot-product extension.
+struct ByteArithmetic : GroupedArithmetic<int8_t> {
+  static constexpr Arithmetic kind = Arithmetic::bytes;
+
+  static HWY_INLINE Ints accumulate(Ints inputs, Ints weights, Ints sums) {
+    auto raw = sums.raw;
+#ifndef __ARM_FEATURE_DOTPROD
+    asm volatile(".arch armv8.2-a+dotprod");  // Lets the assembler take it, and changes no compiled code.
+#endif
+    asm volatile("sdot %0.4s, %1.16b, %2.16b" : "+w"(raw) : "w"(inputs.raw), "w"(weights.raw));
+    return Ints{raw};
+  }
+};
+
 #endif
 
 }  // namespace tqlint::simd::HWY_NAMESPACE

@@ -116,6 +116,8 @@ void stage(const void* input, Format format, size_t count, void* staged) {
   To* to = static_cast<To*>(staged);
   if constexpr (std::is_same_v<To, uint8_t>) {
     convert_all<lanes>(static_cast<const uint8_t*>(input), count, to, UnsignStep());
+  } else if constexpr (std::is_same_v<To, int8_t>) {
+    std::copy_n(static_cast<const To*>(input), count, to);
   } else {
     const CenterStep<To> step{format.zero_point};
     if (size_of(format.element) == sizeof(To)) {

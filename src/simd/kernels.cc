@@ -27,7 +27,7 @@ constexpr Kernels compiled{
     .floats = method_of<FloatArithmetic>(),
     .doubles = method_of<DoubleArithmetic>(),
     .words = method_of<WordArithmetic>(),
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
     .bytes = method_of<ByteArithmetic>(),
 #endif
     .depthwise_floats = method_of<FloatArithmetic, true>(),
@@ -48,10 +48,17 @@ constexpr Kernels compiled{
 
 #if HWY_ARCH_X86_64
 #include <cpuid.h>
+#elif HWY_ARCH_ARM_A64 && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace tqlint::simd {
 namespace {
+
+Kernels without_dot_products(Kernels kernels) {
+  kernels.bytes = {};
+  return kernels;
+}
 
 #if HWY_ARCH_X86_64
 
@@ -60,11 +67,6 @@ bool has_avx_vnni() {
   unsigned eax = 0;
   unsigned unused = 0;
   return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & (1U << 4U)) != 0;
-}
-
-Kernels without_vnni(Kernels kernels) {
-  kernels.bytes = {};
-  return kernels;
 }
 
 std::vector<InstructionSet> vector_instruction_sets() {
@@ -76,7 +78,7 @@ std::vector<InstructionSet> vector_instruction_sets() {
   std::vector<InstructionSet> sets;
   const auto offer = [&](bool supported, std::string_view name, const Kernels* kernels, bool vnni) {
     if (supported && kernels != nullptr) {
-      sets.push_back({name, vnni ? *kernels : without_vnni(*kernels)});
+      sets.push_back({name, vnni ? *kernels : without_dot_products(*kernels)});
     }
   };
   offer(avx512 && __builtin_cpu_supports("avx512vnni"), "AVX-512 VNNI", HWY_CHOOSE_AVX3(compiled), true);
@@ -87,9 +89,28 @@ std::vector<InstructionSet> vector_instruction_sets() {
   return sets;
 }
 
+#elif HWY_ARCH_ARM_A64
+
+bool has_dot_products() {
+#if defined(__ARM_FEATURE_DOTPROD)
+  return true;
+#elif defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
+}
+
+/// The baseline is already NEON.
+std::vector<InstructionSet> vector_instruction_sets() {
+  if (has_dot_products()) {
+    return {{"NEON with dot products", N_NEON::compiled}};
+  }
+  return {};
+}
+
 #else
 
-/// On 64-bit Arm the baseline is already NEON.
 std::vector<InstructionSet> vector_instruction_sets() {
   return {};
 }
@@ -106,7 +127,7 @@ const Kernels*& chosen() {
 const std::vector<InstructionSet>& instruction_sets() {
   static const std::vector<InstructionSet> all = [] {
     std::vector<InstructionSet> sets = vector_instruction_sets();
-    sets.push_back({"baseline", HWY_STATIC_DISPATCH(compiled)});
+    sets.push_back({"baseline", without_dot_products(HWY_STATIC_DISPATCH(compiled))});
     return sets;
   }();
   return all;

@@ -22,7 +22,7 @@ enum class Arithmetic {
   whole_floats,  ///< Integers as floats, for sums that stay within 24 bits.
   doubles,       ///< Integers as doubles, for sums that pass 32 bits.
   words,         ///< Pairs of int16, less their zero points.
-  bytes,         ///< Fours of uint8 inputs and int8 weights. The input's zero point goes into the bias.
+  bytes,         ///< Fours of bytes, by a dot-product instruction. The input's zero point goes into the bias.
 };
 
 /// What a channel has in one step of a panel: one weight as a float, a pair of int16 or four int8.
@@ -37,6 +37,7 @@ struct Method {
   size_t group = 0;        ///< The weights in a step.
   size_t staged_size = 0;
   size_t bias_size = 0;
+  int32_t byte_offset = 0;  ///< What staging adds to an int8 input, where the instruction takes it unsigned.
   void (*stage)(const void* input, Format format, size_t count, void* staged) = nullptr;
   void (*run)(const ProductShape& shape, const Operands& operands) = nullptr;  ///< Null if not to be had.
 

@@ -89,7 +89,7 @@ class Panel {
  private:
   static constexpr bool is_float = std::is_same_v<Sum, float>;
   using Vector = hn::Vec<Tag>;
-  using Row = std::array<Vector, Vectors>;
+  using Row = Registers<Vector, Vectors>;
 
   HWY_INLINE void multiply_strip(const size_t* inputs, const size_t* outputs, size_t rows) {
     for (size_t row = 0; row < rows; row += tile_rows(Vectors)) {
@@ -104,7 +104,7 @@ class Panel {
   template <size_t Rows>
   HWY_NOINLINE void multiply_tile(const size_t* inputs, const size_t* outputs, size_t first) {
     std::array<const Input*, Rows> rows;
-    std::array<Row, Rows> sums;
+    Registers<Row, Rows> sums;
     HWY_UNROLL(8)
     for (size_t r = 0; r < Rows; ++r) {
       rows[r] = static_cast<const Input*>(operands_.input) + inputs[first + r] + (Depthwise ? channel_ : 0);
@@ -126,7 +126,7 @@ class Panel {
 
   template <size_t Rows>
   static HWY_INLINE void add_step(const std::array<const Input*, Rows>& rows, size_t k,
-                                  const std::byte* packed, std::array<Row, Rows>& sums) {
+                                  const std::byte* packed, Registers<Row, Rows>& sums) {
     Row weights;
     HWY_UNROLL(4)
     for (size_t v = 0; v < Vectors; ++v) {
@@ -147,7 +147,7 @@ class Panel {
 
   /// Floats go to the output, and integers to the strip.
   template <size_t Rows>
-  HWY_INLINE void store(const std::array<Row, Rows>& sums, const size_t* outputs, size_t first) {
+  HWY_INLINE void store(const Registers<Row, Rows>& sums, const size_t* outputs, size_t first) {
     const Sum* bias = reinterpret_cast<const Sum*>(operands_.packed) + channel_;
     Sum* output = static_cast<Sum*>(operands_.output) + (is_float ? channel_ : 0);
     const size_t last_lanes = width_ - (Vectors - 1) * lanes;
@@ -195,7 +195,8 @@ constexpr Method layout_of{.arithmetic = Math::kind,
                            .panel_width = panel_vectors * lanes_of<typename Math::Tag>,
                            .group = Math::group,
                            .staged_size = sizeof(typename Math::Input),
-                           .bias_size = sizeof(typename Math::Sum)};
+                           .bias_size = sizeof(typename Math::Sum),
+                           .byte_offset = std::is_same_v<typename Math::Input, uint8_t> ? 128 : 0};
 
 template <class Math, bool Depthwise>
 void run_product(const ProductShape& shape, const Operands& operands) {

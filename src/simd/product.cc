@@ -13,9 +13,6 @@ namespace {
 /// So many products of 255 * 255 stay within the 24 bits of a float.
 constexpr size_t max_whole_float_terms = 256;
 
-/// What is added to an int8 input to make it a uint8.
-constexpr int32_t byte_offset = 128;
-
 const Method& method_for(const ProductShape& shape) {
   const Kernels& available = kernels();
   if (shape.input.element == Element::float32) {
@@ -120,16 +117,17 @@ int64_t sum_of_weights(const ProductShape& shape, const Weights& weights, size_t
   return sum;
 }
 
-void pack_bias(const ProductShape& shape, Arithmetic arithmetic, const Weights& weights, std::byte* packed) {
+void pack_bias(const ProductShape& shape, const Method& method, const Weights& weights, std::byte* packed) {
+  const Arithmetic arithmetic = method.arithmetic;
   for (size_t c = 0; c < shape.channels; ++c) {
     if (arithmetic == Arithmetic::floats) {
       reinterpret_cast<float*>(packed)[c] = weights.bias ? static_cast<const float*>(weights.bias)[c] : 0;
     } else if (arithmetic == Arithmetic::doubles) {
       reinterpret_cast<double*>(packed)[c] = static_cast<double>(integer_bias(weights, c));
     } else {
-      const int64_t excess = arithmetic == Arithmetic::bytes
-                                 ? (shape.input.zero_point + byte_offset) * sum_of_weights(shape, weights, c)
-                                 : 0;
+      const int64_t excess = arithmetic == Arithmetic::bytes ? (shape.input.zero_point + method.byte_offset) *
+                                                                   sum_of_weights(shape, weights, c)
+                                                             : 0;
       reinterpret_cast<int32_t*>(packed)[c] = static_cast<int32_t>(integer_bias(weights, c) - excess);
     }
   }
@@ -146,7 +144,7 @@ size_t Product::packed_bytes() const {
 
 void Product::pack(const Weights& weights, std::byte* packed) const {
   std::fill_n(packed, packed_bytes(), std::byte{0});
-  pack_bias(shape_, method_->arithmetic, weights, packed);
+  pack_bias(shape_, *method_, weights, packed);
   std::byte* panels = packed + method_->weights_start(shape_.channels);
   switch (method_->arithmetic) {
     case Arithmetic::floats:
@@ -175,7 +173,8 @@ void Product::stage(const void* input, size_t count, std::byte* staged) const {
 }
 
 void Product::stage_zeros(size_t count, std::byte* staged) const {
-  const int zero = method_->arithmetic == Arithmetic::bytes ? shape_.input.zero_point + byte_offset : 0;
+  const int zero =
+      method_->arithmetic == Arithmetic::bytes ? shape_.input.zero_point + method_->byte_offset : 0;
   std::memset(staged, zero, count * staged_size());
 }
 

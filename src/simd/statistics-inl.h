@@ -50,9 +50,9 @@ inline void add_errors(const float* real, const float* actual, size_t count, Err
   constexpr size_t lanes = lanes_of<DoubleTag>;
   constexpr size_t vectors = ErrorLanes::count / lanes;
   const DoubleTag tag;
-  std::array<Doubles, vectors> signal;
-  std::array<Doubles, vectors> noise;
-  std::array<Doubles, vectors> sum;
+  Registers<Doubles, vectors> signal;
+  Registers<Doubles, vectors> noise;
+  Registers<Doubles, vectors> sum;
   HWY_UNROLL(16)
   for (size_t v = 0; v < vectors; ++v) {
     signal[v] = hn::LoadU(tag, &totals.signal[v * lanes]);

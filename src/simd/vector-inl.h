@@ -28,6 +28,10 @@ using Doubles = hn::Vec<DoubleTag>;
 template <class Tag>
 constexpr size_t lanes_of = hn::MaxLanes(Tag());
 
+/// Not a std::array, whose constructor would be compiled without this instruction set.
+template <class Vector, size_t Count>
+using Registers = Vector[Count];  // NOLINT(*-avoid-c-arrays)
+
 /// Stores the first `count` lanes, and touches no memory after them.
 template <class Tag>
 HWY_INLINE void store_first(hn::Vec<Tag> values, Tag tag, size_t count, hn::TFromD<Tag>* to) {
