@@ -61,8 +61,7 @@ struct Contents {
 };
 
 /// `ancestors` holds the folders being walked, which a link may lead back to.
-void walk(const fs::path& folder, const std::string& subfolder,
-          std::vector<fs::path> ancestors,  // NOLINT(misc-no-recursion): as deep as the folders
+void walk(const fs::path& folder, const std::string& subfolder, std::vector<fs::path> ancestors,
           Contents& contents) {
   ancestors.push_back(fs::canonical(folder));
   for (const fs::directory_entry& entry : sorted_entries(folder)) {

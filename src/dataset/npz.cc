@@ -91,11 +91,11 @@ SharedSource Npz::source_of(Member& member) {
   SourceFacts facts{.file = path_, .array = member.name};
   const auto labels = std::ranges::find_if(members_, &Member::holds_labels);
   if (labels != members_.end() && &*labels != &member) {
-    facts.labels = Labels{"the array y"};
+    const std::string origin = "the array y";
     try {
-      facts.labels = labels_in(read(*labels), facts.labels->origin);
-    } catch (
-        const NotNumbers&) {  // NOLINT(bugprone-empty-catch): the dataset remarks on labels with no classes
+      facts.labels = labels_in(read(*labels), origin);
+    } catch (const NotNumbers&) {
+      facts.labels = Labels{origin};
     }
   }
   return array_source(read(member), std::move(facts));

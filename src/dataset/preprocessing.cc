@@ -26,7 +26,7 @@ const T* scaling_for(const std::vector<Named<T>>& values, const Model& model, co
 }
 
 const Shape& fed_shape(const Feed& feed) {
-  return feed.fed_shape.value();  // NOLINT(bugprone-unchecked-optional-access): the feed fits
+  return feed.fed_shape.value();
 }
 
 void check_values(std::string_view option, const std::vector<float>& values, const Feed& feed) {

@@ -91,7 +91,7 @@ Bytes Storage::read(size_t offset, size_t count) const {
   if (!file_) {
     return bytes_.slice(start_ + offset, count);
   }
-  // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would zero what is about to be overwritten.
+  // A vector would zero what is about to be overwritten.
   const std::shared_ptr<std::byte[]> buffer = std::make_unique_for_overwrite<std::byte[]>(count);
   const std::span view(buffer.get(), count);
   file_->read(start_ + offset, view);
@@ -99,7 +99,7 @@ Bytes Storage::read(size_t offset, size_t count) const {
 }
 
 Storage open_storage(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);  // NOLINT(*-vararg): POSIX
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) {
     fail("{}: {}", path, system_message());
   }

@@ -151,9 +151,11 @@ SharedSource open_wav(const Storage& file, const std::string& path, const Destin
   if (arrangement.channels != recording.channels) {
     facts.steps.emplace_back("average the channels");
   }
-  if (windows.total > windows.length) {
+  if (windows.total == 0) {
+    facts.remarks.push_back(fmt::format("{}: skipped, since it has no frames", path));
+  } else if (windows.total > windows.length) {
     facts.steps.push_back(windows.describe("frame"));
-  } else if (windows.total > 0 && windows.total < windows.length) {
+  } else if (windows.total < windows.length) {
     facts.steps.push_back(fmt::format("pad short clips with silence to {} frames", windows.length));
     windows.total = windows.length;
   }

@@ -45,8 +45,7 @@ TEST_CASE("a table reads the same however it was saved") {
       "1.5,-2\n3,4000.25\n",
       "1.5,-2\r3,4000.25",
       "a,b\r\n\r\n1.5,-2\r\n,\r\n3,4000.25\r\n",
-      "\xEF\xBB\xBF"
-      "1,5;-2\n3;4.000,25\n",
+      "\uFEFF1,5;-2\n3;4.000,25\n",
       "sep=;\na;b\n1,5;-2\n3;4 000,25\n",
       "Export of 3 May, 2024\nRate,100\n\na,b\ns,m/s\n1.5,-2\n3,4000.25\n",
       "\"a\nlong, name\",\"b \"\"x\"\"\"\n\"1.5\",\"-2\"\n\"3\",\"4,000.25\"\n",
@@ -58,8 +57,7 @@ TEST_CASE("a table reads the same however it was saved") {
       "day,a,b\nMon,1.5,-2\nTue,3,4000.25\nTotal,4.5,3998.25\n",
       "1.5,\n-2,\n3,\n4000.25,\n",
       "a,b\n1.5,-2\na,b\n3,4000.25\n",
-      "\xFF\xFE"
-      "1\0.\0005\0\t\0-\0002\0\n\0003\0\t\0004\0000\0000\0000\0.\0002\0005\0"sv,
+      "\377\3761\0.\0005\0\t\0-\0002\0\n\0003\0\t\0004\0000\0000\0000\0.\0002\0005\0"sv,
   };
   for (const std::string_view text : spellings) {
     CAPTURE(printable(text));

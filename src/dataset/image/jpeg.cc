@@ -56,7 +56,7 @@ class Decoder {
   /// `calls` must create nothing that has a destructor.
   template <class Calls>
   void guarded(const Calls& calls) {
-    if (setjmp(return_point_) != 0) {  // NOLINT(cert-err52-cpp): see the class
+    if (setjmp(return_point_) != 0) {
       fail("the JPEG image cannot be read: {}", message_.data());
     }
     calls();
@@ -65,7 +65,7 @@ class Decoder {
   [[noreturn]] static void jump(j_common_ptr state) {
     auto* self = static_cast<Decoder*>(state->client_data);
     state->err->format_message(state, self->message_.data());
-    std::longjmp(self->return_point_, 1);  // NOLINT(cert-err52-cpp): see the class
+    std::longjmp(self->return_point_, 1);
   }
 
   /// libjpeg would only warn of lost pixels, and paint them grey.

@@ -44,10 +44,11 @@ Image decode_png(const Bytes& file) {
 
 Bytes encode_png(const Image& image) {
   const Context context = make_context(SPNG_CTX_ENCODER);
+  const uint8_t colour_type = image.channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR;
   spng_ihdr header{.width = static_cast<uint32_t>(image.width),
                    .height = static_cast<uint32_t>(image.height),
                    .bit_depth = 8,
-                   .color_type = image.channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR};
+                   .color_type = colour_type};
   check(spng_set_option(context.get(), SPNG_ENCODE_TO_BUFFER, 1));
   check(spng_set_ihdr(context.get(), &header));
   check(spng_encode_image(context.get(), image.pixels.data(), image.pixels.size(), SPNG_FMT_PNG,

@@ -1,8 +1,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include <fmt/core.h>
-
+#include "base/error.h"
 #include "dataset/fit.h"
 #include "dataset/image/layout.h"
 #include "dataset/image/resize.h"
@@ -65,6 +64,10 @@ SharedSource open_images(std::vector<std::string> paths, SourceFacts facts, cons
     const Image first = read_image(paths.front());
     layout.height = layout.height == open_dimension ? static_cast<int>(first.height) : layout.height;
     layout.width = layout.width == open_dimension ? static_cast<int>(first.width) : layout.width;
+  }
+  if (static_cast<size_t>(layout.height) * layout.width > max_image_pixels) {
+    fail("{}: the input '{}' takes {}x{} pixels, which is over the limit on image size", facts.file,
+         destination.name, layout.width, layout.height);
   }
   const Resize how = destination.preprocessing.resize;
   const int count = row_count(paths.size(), facts.file);

@@ -12,9 +12,8 @@ namespace {
 
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
-  const char* const stop = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), stop, value);
-  return error == std::errc() && end == stop ? std::optional(value) : std::nullopt;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 bool consume(std::string_view& text, std::string_view prefix) {
