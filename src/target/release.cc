@@ -203,10 +203,9 @@ std::vector<int> dotted_numbers(std::string_view text) {
   std::vector<int> numbers;
   while (true) {
     const std::string_view part = text.substr(0, text.find('.'));
-    const char* const last = part.data() + part.size();
     int number = 0;
-    const auto [end, error] = std::from_chars(part.data(), last, number);
-    if (error != std::errc() || end != last || part.starts_with('-')) {
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
+    if (error != std::errc() || end != part.data() + part.size() || part.starts_with('-')) {
       return {};
     }
     numbers.push_back(number);
