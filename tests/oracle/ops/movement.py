@@ -9,7 +9,6 @@ from harness import RefusedError, assert_agrees, assert_quantizes, run_ours
 
 QUANTIZED = ["int8", "uint8", "int16"]
 COMMON = ["float32", "int32", "int64", *QUANTIZED]
-ACTIVATIONS = ["int8", "int16"]
 
 
 class Data(NamedTuple):

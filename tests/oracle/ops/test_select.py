@@ -37,9 +37,9 @@ def test_where_finds_nothing():
     Case("WHERE", Fed(np.zeros((2, 3), bool)), outputs=["int64"]).agrees()
 
 
-@trials(6)
-@pytest.mark.parametrize("index_type", ["int32", "int64"])
-def test_unique(rng, dtype, index_type):
+@trials(12)
+def test_unique(rng, dtype):
+    index_type = rng.choice(["int32", "int64"])
     values = rng.integers(0, 9, 30).astype(dtype)
     if dtype == "float32":
         values[::2] *= -1  # Both zeros occur.
