@@ -143,6 +143,29 @@ inline void apply(Function function, const float* in, size_t count, float* out) 
   }
 }
 
+inline void look_up(const ByteTable& table, const uint8_t* in, size_t count, uint8_t* out) {
+  size_t i = 0;
+  // A shuffle reaches 16 entries, so it takes 16 of them. That pays only with wide vectors.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  using Tag = hn::ScalableTag<uint8_t>;
+  for (; i + lanes_of<Tag> <= count; i += lanes_of<Tag>) {
+    const auto bytes = hn::LoadU(Tag(), in + i);
+    const auto column = hn::And(bytes, hn::Set(Tag(), 15));
+    const auto row_start = hn::Xor(bytes, column);
+    auto found = hn::Zero(Tag());
+    HWY_UNROLL(16)
+    for (size_t start = 0; start < 256; start += 16) {
+      const auto entries = hn::TableLookupBytes(hn::LoadDup128(Tag(), &table[start]), column);
+      found = hn::IfThenElse(hn::Eq(row_start, hn::Set(Tag(), static_cast<uint8_t>(start))), entries, found);
+    }
+    hn::StoreU(found, Tag(), out + i);
+  }
+#endif
+  for (; i < count; ++i) {
+    out[i] = table[in[i]];
+  }
+}
+
 }  // namespace tqlint::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

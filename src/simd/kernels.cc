@@ -39,6 +39,7 @@ constexpr Kernels compiled{
     .extent_of = extent_of,
     .add_errors = add_errors,
     .apply = apply,
+    .look_up = look_up,
     .combine = combine,
 };
 

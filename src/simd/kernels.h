@@ -76,6 +76,7 @@ struct Kernels {
   /// `count` is a multiple of the lanes.
   void (*add_errors)(const float* real, const float* actual, size_t count, ErrorLanes& lanes);
   void (*apply)(Function function, const float* in, size_t count, float* out);
+  void (*look_up)(const ByteTable& table, const uint8_t* in, size_t count, uint8_t* out);
   void (*combine)(const Combination& with, Stream first, Stream second, size_t count, int8_t* out);
 };
 

@@ -69,6 +69,20 @@ TEST_CASE("combine equals the scalar arithmetic, ties included") {
   }
 }
 
+TEST_CASE("look_up finds every entry") {
+  ByteTable table{};
+  std::vector<uint8_t> inputs;
+  for (size_t i = 0; i < 300; ++i) {
+    inputs.push_back(static_cast<uint8_t>(i * 7));
+    table[inputs.back()] = static_cast<uint8_t>((i * 91) + 5);
+  }
+  on_every_instruction_set([&] {
+    std::vector<uint8_t> actual(inputs.size());
+    look_up(table, inputs.data(), inputs.size(), actual.data());
+    CHECK(std::ranges::equal(actual, inputs, {}, {}, [&](uint8_t x) { return table[x]; }));
+  });
+}
+
 TEST_CASE("float functions give the same bits on every instruction set, in place or not") {
   std::vector<float> inputs{0, -0.0F, 1e-30F, 88.7F, -87.2F, std::numeric_limits<float>::max()};
   for (int i = -1000; i <= 1000; ++i) {

@@ -13,10 +13,6 @@ namespace {
 
 constexpr int widening_bits = 7;
 
-int32_t saturated_to_16_bits(int64_t x) {
-  return static_cast<int32_t>(std::clamp<int64_t>(x, -32768, 32767));
-}
-
 /// x times the significand alone, cut to 16 bits.
 int32_t times_significand(int32_t x, Multiplier by) {
   const int32_t significand = saturated_to_16_bits((int64_t{by.significand} + (1 << 15)) >> 16);

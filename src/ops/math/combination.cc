@@ -45,11 +45,11 @@ Kernel combination_kernel(const Node& node, Combination combination, FusedActiva
     return plain_kernel<int16_t, int8_t>(node, combination);
   }
   const TensorType type = shared_type(node, 2);
-  const BroadcastRows rows = binary_rows(node);
+  const BinaryRows rows(node);
   if (type == TensorType::INT8 && node.rounding.other == Rescaling::twice &&
       rows.length() >= simd::shortest_combined_run) {
     return [rows, combination](const Call& call) {
-      for_each_row<int8_t, int8_t, int8_t>(rows, call, [&](const int8_t* a, const int8_t* b, int8_t* out) {
+      rows.for_each<int8_t, int8_t, int8_t>(call, [&](const int8_t* a, const int8_t* b, int8_t* out) {
         simd::combine(combination, {a, rows.step(0)}, {b, rows.step(1)}, rows.length(), out);
       });
     };

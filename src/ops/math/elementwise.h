@@ -1,11 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <type_traits>
 
-#include "ops/support/broadcast.h"
+#include "ops/math/binary_rows.h"
 #include "ops/support/element_types.h"
 #include "ops/support/fused_activation.h"
 #include "simd/functions.h"
@@ -30,32 +29,14 @@ inline Kernel vector_kernel(simd::Function function) {
   };
 }
 
-/// The rows of an operator that broadcasts two inputs.
-inline BroadcastRows binary_rows(const Node& node) {
-  require(node.inputs.size() == 2, "the operator takes 2 inputs, but has {}", node.inputs.size());
-  return {node.output().shape, std::array{node.input(0).shape, node.input(1).shape}};
-}
-
-/// Calls `visit` with where each row starts in the two inputs and in the output.
-template <class First, class Second, class Out, class Visit>
-void for_each_row(const BroadcastRows& rows, const Call& call, Visit visit) {
-  const First* first = call.in<First>(0).data();
-  const Second* second = call.in<Second>(1).data();
-  Out* out = call.out<Out>().data();
-  for (size_t row = 0; row < rows.count(); ++row) {
-    const BroadcastRows::Offsets starts = rows.starts(row);
-    visit(first + starts[0], second + starts[1], out + row * rows.length());
-  }
-}
-
 /// Applies `function` to each pair of elements of two broadcast inputs.
 template <class First, class Out = First, class Second = First, class Function>
 Kernel binary_kernel(const Node& node, Function function) {
-  return [rows = binary_rows(node), function](const Call& call) {
+  return [rows = BinaryRows(node), function](const Call& call) {
     const Function local = function;
     const size_t length = rows.length();
     const auto run = [&](auto first_step, auto second_step) {
-      for_each_row<First, Second, Out>(rows, call, [&](const First* first, const Second* second, Out* out) {
+      rows.for_each<First, Second, Out>(call, [&](const First* first, const Second* second, Out* out) {
         for (size_t i = 0; i < length; ++i) {
           out[i] = static_cast<Out>(local(first[i * first_step], second[i * second_step]));
         }

@@ -36,6 +36,10 @@ std::optional<int> power_of_two(float scale);
 /// the count's low five bits, and the result is the nonsense that LiteRT computes.
 int32_t rescale_unguarded(int32_t x, Multiplier by, Rescaling rescaling);
 
+inline int32_t saturated_to_16_bits(int64_t x) {
+  return static_cast<int32_t>(std::clamp<int64_t>(x, -32768, 32767));
+}
+
 /// The last steps of most integer kernels, from a wide result to what the output stores.
 struct Rescaler {
   Multiplier by;

@@ -22,11 +22,14 @@ Kernel byte_table_kernel(const Node& node, const std::function<int32_t(int32_t)>
     unsupported_types(node);
   }
   const Bounds<int32_t> inputs = bounds_of(node.input(0).type);
-  std::array<uint8_t, 256> table{};
+  simd::ByteTable table{};
   for (int32_t x = inputs.low; x <= inputs.high; ++x) {
     table[static_cast<uint8_t>(x)] = static_cast<uint8_t>(function(x));
   }
-  return unary_kernel<uint8_t>([table](uint8_t x) { return table[x]; });
+  return [table](const Call& call) {
+    const auto in = call.in<uint8_t>(0);
+    simd::look_up(table, in.data(), in.size(), call.out<uint8_t>().data());
+  };
 }
 
 template <class Real>

@@ -105,10 +105,6 @@ Kernel byte_softmax_kernel(const Node& node, float beta) {
   };
 }
 
-int32_t saturated_to_16_bits(int64_t x) {
-  return static_cast<int32_t>(std::clamp<int64_t>(x, -32768, 32767));
-}
-
 /// One row, where `to_table` takes a distance of 10 to the 65535 steps of the table of exponentials.
 void int16_softmax(std::span<const int16_t> in, std::span<int16_t> out, Multiplier to_table,
                    Rescaling rescaling) {
