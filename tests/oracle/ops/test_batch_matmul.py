@@ -50,7 +50,9 @@ def test_agrees(name):
 @pytest.mark.parametrize(("left", "right"), [([0, 3], [3, 2]), ([2, 0], [0, 3]), ([0, 2, 3], [1, 3, 2])])
 def test_empty_operands(left, right):
     layer = product(np.random.default_rng(0), FLOAT, left, right)
-    np.testing.assert_array_equal(run_ours(layer.graph, layer.values)[layer.output], np.matmul(*layer.values), strict=True)
+    np.testing.assert_array_equal(
+        run_ours(layer.graph, layer.values)[layer.output], np.matmul(*layer.values), strict=True
+    )
 
 
 @pytest.mark.parametrize(

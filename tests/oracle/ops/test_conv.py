@@ -129,7 +129,9 @@ def test_weights_with_a_zero_point_are_refused():
 
 
 @pytest.mark.parametrize("flags", [(), ("--activations", "int16")])
-@pytest.mark.parametrize(("make", "filter_shape"), [(conv, [8, 3, 3, 6]), (conv, [8, 3, 3, 3]), (depthwise, [1, 3, 3, 12])])
+@pytest.mark.parametrize(
+    ("make", "filter_shape"), [(conv, [8, 3, 3, 6]), (conv, [8, 3, 3, 3]), (depthwise, [1, 3, 3, 12])]
+)
 def test_quantizes(make, filter_shape, flags):
     rng = np.random.default_rng(0)
     layer = make(rng, FLOAT, [1, 7, 7, 6], filter_shape)

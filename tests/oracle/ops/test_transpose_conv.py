@@ -71,7 +71,8 @@ def mediapipe(input_shape, filter_shape, stored_options):
 
 
 @pytest.mark.parametrize(
-    ("padding", "size", "stride", "output"), [(1, 2, 2, (12, 8)), (1, 3, 1, (6, 4)), (2, 3, 2, (13, 9)), (2, 2, 2, (12, 8))]
+    ("padding", "size", "stride", "output"),
+    [(1, 2, 2, (12, 8)), (1, 3, 1, (6, 4)), (2, 3, 2, (13, 9)), (2, 2, 2, (12, 8))],
 )
 def test_mediapipe_agrees_with_xnnpack(padding, size, stride, output):
     """LiteRT has no kernel for it, but its default delegate has."""
@@ -101,7 +102,9 @@ def test_malformed_mediapipe(stored, message):
     ],
 )
 def test_malformed(output_shape, message):
-    layer = transposed(np.random.default_rng(0), FLOAT, [1, 4, 4, 3], [2, 3, 3, 3], output_shape, stride_h=2, stride_w=2)
+    layer = transposed(
+        np.random.default_rng(0), FLOAT, [1, 4, 4, 3], [2, 3, 3, 3], output_shape, stride_h=2, stride_w=2
+    )
     with pytest.raises(RefusedError, match=f"invalid: .*{message}"):
         run_ours(layer.graph, layer.values)
     with pytest.raises((RuntimeError, ValueError)):
