@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/failure.h"
+
 namespace tqlint {
 
 std::vector<Value> Session::run(std::span<const Value> inputs, Observer& observer) {
@@ -13,6 +15,16 @@ std::vector<Value> Session::run(std::span<const Value> inputs, Observer& observe
 std::vector<Value> Session::run(std::span<const Value> inputs) {
   static Observer nobody;
   return run(inputs, nobody);
+}
+
+std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inputs, Observer& observer) {
+  reset();
+  try {
+    return run(inputs, observer);
+  } catch (OperatorError& error) {
+    error.sample = sample;
+    throw;
+  }
 }
 
 void Session::reset() {

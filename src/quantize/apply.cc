@@ -1,0 +1,114 @@
+#include "quantize/apply.h"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "model/edit.h"
+#include "ops/support/encoding.h"
+#include "quantize/channels.h"
+#include "quantize/versions.h"
+
+namespace tqlint {
+namespace {
+
+/// Of a tensor that has its new type and parameters, but still its float data.
+Bytes encode_constant(const Tensor& tensor) {
+  const Quantization& parameters = tensor.quantization;
+  const Channels channels = channels_of(tensor.shape, parameters.scales.size() > 1 ? parameters.axis : absent);
+  const size_t size = element_size(tensor.type);
+  const Value stored = make_value(tensor.type, tensor.shape);
+  Value run{tensor.type, {static_cast<int>(channels.run)}};
+  for_each_run(channels, [&](size_t channel, size_t start) {
+    const Affine affine{parameters.scales[channel], static_cast<int32_t>(parameters.zero_points[channel])};
+    run.data = stored.data + (start * size);
+    encode(tensor.data.as<float>().subspan(start, channels.run), affine, run);
+  });
+  return {stored.owner, stored.bytes()};
+}
+
+template <class T>
+Bytes encode_bias(const Tensor& bias) {
+  const std::vector<float>& scales = bias.quantization.scales;
+  const double limit = std::min(static_cast<double>(std::numeric_limits<T>::max()), 0x1p62);
+  std::vector<T> stored(element_count(bias.shape));
+  for (size_t i = 0; i < stored.size(); ++i) {
+    const double steps = double{bias.data.as<float>()[i]} / scales[i % scales.size()];
+    stored[i] = std::isnan(steps) ? 0 : static_cast<T>(std::clamp(std::round(steps), -limit, limit));
+  }
+  return Bytes::of(std::move(stored));
+}
+
+Bytes encode_data(const Tensor& tensor, Slot::Role role) {
+  if (role != Slot::Role::bias) {
+    return encode_constant(tensor);
+  }
+  return tensor.type == TensorType::INT64 ? encode_bias<int64_t>(tensor) : encode_bias<int32_t>(tensor);
+}
+
+/// Takes out each QUANTIZE whose two sides turned out to have the same parameters.
+void remove_idle_conversions(Subgraph& graph) {
+  std::vector<int> stand_in(graph.tensors.size());
+  std::iota(stand_in.begin(), stand_in.end(), 0);
+  std::vector<Operator> kept;
+  for (Operator& op : graph.operators) {
+    for (int& input : op.inputs) {
+      input = input == absent ? absent : stand_in[input];
+    }
+    if (op.code == OpCode::QUANTIZE && std::ranges::count(graph.outputs, op.outputs.at(0)) == 0) {
+      const Tensor& from = graph.tensors[op.inputs.at(0)];
+      const Tensor& to = graph.tensors[op.outputs.at(0)];
+      if (from.type == to.type && from.quantization == to.quantization) {
+        stand_in[op.outputs.front()] = op.inputs.front();
+        continue;
+      }
+    }
+    kept.push_back(std::move(op));
+  }
+  graph.operators = std::move(kept);
+}
+
+void update_metadata(Model& model) {
+  // These describe the float tensors: a precomputed arena, and a licence to compute in float16.
+  remove_metadata(model, "OfflineMemoryAllocation");
+  remove_metadata(model, "reduced_precision_support");
+  if (const std::optional<Release> oldest = oldest_runtime(model)) {
+    std::string text = to_string(*oldest) + ".0";
+    text.resize(16);  // LiteRT expects this length, padded with NULs.
+    set_metadata(model, "min_runtime_version", Bytes::of(std::string_view(text)));
+  }
+}
+
+}  // namespace
+
+Quantized apply(const Layout& layout, const Plan& plan) {
+  Model model = layout.draft;
+  const std::vector<Place> places = tensor_places(model);
+  for (const Place place : places) {
+    const Slot::Role role = layout.slots[place].role;
+    if (role == Slot::Role::unchanged) {
+      continue;
+    }
+    Tensor& tensor = model.tensor(place);
+    tensor.quantization = plan.parameters[place];
+    if (tensor.is_constant()) {
+      tensor.data = encode_data(tensor, role);
+    }
+  }
+  for (Subgraph& graph : model.subgraphs) {
+    remove_idle_conversions(graph);
+  }
+  set_versions(model);
+  update_metadata(model);
+
+  const PerTensor<int> moved = remove_unused_tensors(model);
+  PerTensor<int> partners(model, absent);
+  for (const Place place : places) {
+    if (moved[place] != absent) {
+      partners[{place.subgraph, moved[place]}] = layout.slots[place].source;
+    }
+  }
+  return {std::move(model), std::move(partners)};
+}
+
+}  // namespace tqlint

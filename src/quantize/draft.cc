@@ -1,0 +1,158 @@
+#include "quantize/draft.h"
+
+#include <algorithm>
+
+#include "model/edit.h"
+
+namespace tqlint {
+namespace {
+
+/// Scales of 1, so that the draft shows how many each tensor will have.
+Quantization placeholder(size_t count, int axis) {
+  return {.scales = std::vector<float>(count, 1), .zero_points = std::vector<int64_t>(count), .axis = axis};
+}
+
+}  // namespace
+
+Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups)
+    : source_(source), graph_(graph), slots_(slots), groups_(groups) {
+  graph_.operators.clear();
+  for (int index = 0; const Tensor& tensor : source.tensors) {
+    slots_[index].source = index;
+    ++index;
+    // A float constant's first quantized copy takes over its name.
+    if (!tensor.is_constant() || tensor.type != TensorType::FLOAT32) {
+      names_.insert(tensor.name);
+    }
+  }
+}
+
+void Draft::retype(int tensor, TensorType type, int group) {
+  graph_.tensors[tensor].type = type;
+  graph_.tensors[tensor].quantization = placeholder(1, 0);
+  slots_[tensor].role = Slot::Role::grouped;
+  slots_[tensor].group = group;
+}
+
+int Draft::as_type(int source, TensorType type) {
+  const TensorType own = graph_.tensors[source].type;
+  if (own == type) {
+    return source;
+  }
+  if (const auto made = conversions_.find({source, type}); made != conversions_.end()) {
+    return made->second;
+  }
+
+  int converted = absent;
+  if (source_.tensors[source].is_constant()) {
+    converted = private_constant(source, type);
+  } else if (type == TensorType::FLOAT32) {
+    converted = add_conversion(source, type, absent);
+  } else if (own != TensorType::FLOAT32 && group_type(own) == group_type(type)) {
+    converted = add_conversion(source, type, group_of(source));
+  } else if (own != TensorType::FLOAT32 && (own == TensorType::UINT8 || type == TensorType::UINT8)) {
+    // LiteRT's QUANTIZE does not go between uint8 and int16 in every release, so int8 stands between them.
+    const int between = as_type(source, TensorType::INT8);
+    converted = add_conversion(between, type, type == TensorType::UINT8 ? group_of(between) : groups_.add({type}));
+  } else {
+    converted = add_conversion(source, type, groups_.add({group_type(type)}));
+  }
+  conversions_.emplace(std::pair(source, type), converted);
+  return converted;
+}
+
+int Draft::as_output(int source, TensorType type) {
+  const auto writes_it = [&](const Operator& op) { return std::ranges::count(op.outputs, source) > 0; };
+  const auto producer = std::ranges::find_if(source_.operators, writes_it);
+  serve(producer != source_.operators.end() ? producer->origin : Place{});
+
+  const int output = as_type(source, type);
+  const std::string& name = source_.tensors[source].name;
+  if (producer != source_.operators.end() && graph_.tensors[output].name != name) {
+    graph_.tensors[source].name = unused_name(name + "_" + name_of(graph_.tensors[source].type));
+    graph_.tensors[output].name = name;
+  }
+  return output;
+}
+
+int Draft::requantized(int tensor, int group) {
+  return add_conversion(tensor, graph_.tensors[tensor].type, group);
+}
+
+int Draft::symmetric(int tensor) {
+  ScaleGroup& group = groups_[group_of(tensor)];
+  if (group.constraint != ScaleGroup::Constraint::fixed) {
+    group.constraint = ScaleGroup::Constraint::symmetric;
+    return tensor;
+  }
+  if (group.fixed.zero_point == 0) {
+    return tensor;
+  }
+  return requantized(tensor, groups_.add({group.type, ScaleGroup::Constraint::symmetric}));
+}
+
+int Draft::private_constant(int source, TensorType type) {
+  const Slot slot{.role = Slot::Role::grouped, .source = source, .group = groups_.add({group_type(type)})};
+  return add(source_.tensors[source], type, slot);
+}
+
+int Draft::weights(int source, int channel_axis) {
+  const auto [entry, is_new] = weights_.try_emplace({source, channel_axis});
+  if (is_new) {
+    const Tensor& tensor = source_.tensors[source];
+    entry->second =
+        add(tensor, TensorType::INT8, {.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis});
+    if (channel_axis != absent) {
+      graph_.tensors[entry->second].quantization = placeholder(tensor.shape[channel_axis], channel_axis);
+    }
+  }
+  return entry->second;
+}
+
+int Draft::bias(int source, TensorType type, int data, int weights) {
+  const Slot slot{.role = Slot::Role::bias, .source = source, .data = data, .weights = weights};
+  return add(source_.tensors[source], type, slot);
+}
+
+int Draft::zero_bias(int channels, TensorType type, int data, int weights) {
+  const Tensor zeros{.name = graph_.tensors[weights].name + "_bias",
+                     .shape = {channels},
+                     .has_rank = true,
+                     .data = Bytes::of(std::vector<float>(channels))};
+  return add(zeros, type, {.role = Slot::Role::bias, .data = data, .weights = weights});
+}
+
+int Draft::add(Tensor tensor, TensorType type, Slot slot) {
+  const size_t scales = slot.role == Slot::Role::bias ? graph_.tensors[slot.weights].quantization.scales.size() : 1;
+  tensor.name = unused_name(tensor.name);
+  tensor.type = type;
+  tensor.quantization = type == TensorType::FLOAT32 ? Quantization{} : placeholder(scales, 0);
+  slots_.push_back(slot);
+  return add_tensor(graph_, std::move(tensor));
+}
+
+int Draft::add_conversion(int tensor, TensorType type, int group) {
+  const bool to_float = type == TensorType::FLOAT32;
+  const int source = slots_[tensor].source;
+  Tensor copy = source_.tensors[source];
+  copy.name += type == graph_.tensors[tensor].type ? "_rescaled" : "_" + name_of(type);
+  copy.is_variable = false;
+  const Slot slot{.role = to_float ? Slot::Role::unchanged : Slot::Role::grouped, .source = source, .group = group};
+  const int converted = add(std::move(copy), type, slot);
+  append({.code = to_float ? OpCode::DEQUANTIZE : OpCode::QUANTIZE,
+          .inputs = {tensor},
+          .outputs = {converted},
+          .origin = served_});
+  return converted;
+}
+
+std::string Draft::unused_name(const std::string& wanted) {
+  std::string name = wanted;
+  // The tensor's index all but always makes it unique at the first try, however many copies there are.
+  for (size_t number = graph_.tensors.size(); !names_.insert(name).second; ++number) {
+    name = fmt::format("{}_{}", wanted, number);
+  }
+  return name;
+}
+
+}  // namespace tqlint

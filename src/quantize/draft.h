@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "quantize/groups.h"
+#include "quantize/layout.h"
+
+namespace tqlint {
+
+/// The edits from which one subgraph of a layout is built. The float subgraph's tensors keep their indices in
+/// the draft; copies, conversions and quantized constants are appended. Methods return tensors of the draft.
+class Draft {
+ public:
+  /// `graph` and `slots` start as a copy of `source` and its empty slots.
+  Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups);
+
+  ScaleGroups& groups() { return groups_; }
+  int group_of(int tensor) const { return slots_[tensor].group; }
+
+  /// Sets the operator of the user's file that the conversions inserted from now on are there for.
+  void serve(Place origin) { served_ = origin; }
+  void append(Operator op) { graph_.operators.push_back(std::move(op)); }
+
+  /// Makes an activation a quantized one.
+  void retype(int tensor, TensorType type, int group);
+
+  /// A tensor of the float subgraph in this type: itself, or a conversion that all its readers share.
+  int as_type(int source, TensorType type);
+
+  /// The same, for an output of the subgraph, which keeps the name that applications know.
+  int as_output(int source, TensorType type);
+
+  /// A copy of a quantized activation in another scale group.
+  int requantized(int tensor, int group);
+
+  /// A quantized activation with zero point 0: itself where its group allows that, else a copy.
+  int symmetric(int tensor);
+
+  /// A constant quantized like an activation, in a group of its own that the caller may merge.
+  int private_constant(int source, TensorType type);
+
+  /// Shared by the operators that read them along the same axis.
+  int weights(int source, int channel_axis);
+
+  /// Never shared, since its scale is the product of those of `data` and `weights`.
+  int bias(int source, TensorType type, int data, int weights);
+  int zero_bias(int channels, TensorType type, int data, int weights);
+
+ private:
+  int add(Tensor tensor, TensorType type, Slot slot);
+  int add_conversion(int tensor, TensorType type, int group);
+  std::string unused_name(const std::string& wanted);
+
+  const Subgraph& source_;
+  Subgraph& graph_;
+  std::vector<Slot>& slots_;
+  ScaleGroups& groups_;
+  Place served_;
+  std::set<std::string> names_;
+  std::map<std::pair<int, TensorType>, int> conversions_;
+  std::map<std::pair<int, int>, int> weights_;
+};
+
+}  // namespace tqlint

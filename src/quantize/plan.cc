@@ -1,0 +1,173 @@
+#include "quantize/plan.h"
+
+#include <cmath>
+
+#include "ops/support/encoding.h"
+#include "quantize/channels.h"
+
+namespace tqlint {
+namespace {
+
+/// A narrower range holds nothing but zero, as far as an integer kernel can tell.
+constexpr double narrowest_range = 1e-6;
+
+/// Weights leave out -128, so that a product's negation always fits.
+constexpr double highest_weight = 127;
+
+/// Kernels flush a rescaling factor under 2^-32 to zero, and the bias with it. A channel whose weights are
+/// small enough to come near that has no effect on the output, so its scale can be raised at no cost.
+constexpr double least_rescaling = 0x1p-30;
+
+/// Half of what the accumulator holds, which leaves the other half to the products. The 64-bit accumulators
+/// of 16x8 kernels must stay under 2^47.
+double highest_bias(TensorType type) {
+  return type == TensorType::INT64 ? 0x1p46 : 0x1p30;
+}
+
+bool is_dead(Range range) {
+  return range.empty() || double{std::max(range.high, 0.0F)} - std::min(range.low, 0.0F) < narrowest_range;
+}
+
+Quantization per_tensor(Affine affine) {
+  return {.scales = {affine.scale}, .zero_points = {affine.zero_point}};
+}
+
+void set_group(const ScaleGroup& group, Affine affine, const Layout& layout, Plan& plan) {
+  for (const Place member : group.members) {
+    const bool is_unsigned = layout.draft.tensor(member).type == TensorType::UINT8;
+    plan.parameters[member] = per_tensor({affine.scale, affine.zero_point + (is_unsigned ? 128 : 0)});
+  }
+}
+
+/// Any scale holds a tensor that was always zero, but a tiny one makes rescaling factors that abort some
+/// kernels. It gets the largest scale among its operator's inputs, or at the model's input that of -1..1.
+void plan_groups(const Layout& layout, const Ranges& ranges, Plan& plan) {
+  std::vector<bool> unsettled(layout.groups.size());
+  for (size_t i = 0; i < layout.groups.size(); ++i) {
+    const ScaleGroup& group = layout.groups[i];
+    const Range range = range_of(group, layout, ranges);
+    unsettled[i] = is_dead(range) && group.constraint != ScaleGroup::Constraint::fixed;
+    set_group(group, affine_for(group, unsettled[i] ? Range{-1, 1} : range), layout, plan);
+  }
+  for (const Place place : operator_places(layout.draft)) {
+    const Operator& op = layout.draft.op(place);
+    float largest = 0;
+    for (const int input : op.inputs) {
+      if (input != absent && layout.slots[{place.subgraph, input}].role == Slot::Role::grouped) {
+        largest = std::max(largest, plan.parameters[{place.subgraph, input}].scales.front());
+      }
+    }
+    for (const int output : op.outputs) {
+      const int group = layout.slots[{place.subgraph, output}].group;
+      if (group != absent && unsettled[group] && largest > 0) {
+        set_group(layout.groups[group], {largest, 0}, layout, plan);
+        unsettled[group] = false;
+      }
+    }
+  }
+}
+
+Quantization plan_weights(const Tensor& weights, int channel_axis) {
+  const Channels channels = channels_of(weights.shape, channel_axis);
+  std::vector<Range> extents(channels.count);
+  for_each_run(channels, [&](size_t channel, size_t start) {
+    extents[channel].include(range_of(weights.data.as<float>().subspan(start, channels.run)));
+  });
+
+  Quantization result{.zero_points = std::vector<int64_t>(channels.count), .axis = std::max(channel_axis, 0)};
+  for (const Range extent : extents) {
+    const double largest = extent.empty() ? 0 : std::max(-extent.low, extent.high);
+    result.scales.push_back(static_cast<float>(std::max(largest, narrowest_range / 2) / highest_weight));
+  }
+  return result;
+}
+
+/// Raises the scales of nearly dead channels until the bias fits its type and survives the rescaling.
+void make_room_for_bias(Place bias, Place output, const Layout& layout, Plan& plan) {
+  const Slot& slot = layout.slots[bias];
+  const Place weights{bias.subgraph, slot.weights};
+  if (layout.slots[weights].role != Slot::Role::weights) {
+    return;
+  }
+  const Tensor& tensor = layout.draft.tensor(bias);
+  const double data_scale = plan.parameters[{bias.subgraph, slot.data}].scales.at(0);
+  const std::vector<float>& output_scales = plan.parameters[output].scales;
+  const double least = output_scales.empty() ? 0 : least_rescaling * output_scales.front() / data_scale;
+  std::vector<float>& scales = plan.parameters[weights].scales;
+  const std::span<const float> values = tensor.data.as<float>().first(element_count(tensor.shape));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double needed = std::abs(values[i]) / highest_bias(tensor.type) / data_scale;
+    float& scale = scales[i % scales.size()];
+    scale = static_cast<float>(std::max({double{scale}, least, std::isfinite(needed) ? needed : 0}));
+  }
+}
+
+Quantization plan_bias(Place bias, const Slot& slot, const Plan& plan) {
+  const double data_scale = plan.parameters[{bias.subgraph, slot.data}].scales.at(0);
+  Quantization result;
+  for (const float weight_scale : plan.parameters[{bias.subgraph, slot.weights}].scales) {
+    result.scales.push_back(static_cast<float>(data_scale * weight_scale));
+    result.zero_points.push_back(0);
+  }
+  return result;
+}
+
+}  // namespace
+
+Range range_of(const ScaleGroup& group, const Layout& layout, const Ranges& ranges) {
+  Range range;
+  for (const Place member : group.members) {
+    const Tensor& tensor = layout.draft.tensor(member);
+    const int source = layout.slots[member].source;
+    if (tensor.is_constant()) {
+      range.include(range_of(tensor.data.as<float>().first(element_count(tensor.shape))));
+    } else if (source != absent) {
+      range.include(ranges.tensors[{member.subgraph, source}]);
+    }
+  }
+  return range;
+}
+
+Affine affine_for(const ScaleGroup& group, Range range) {
+  if (group.constraint == ScaleGroup::Constraint::fixed) {
+    return group.fixed;
+  }
+  const Bounds<int32_t> bounds = bounds_of(group.type);
+  const double low = std::min(range.low, 0.0F);
+  const double high = std::max(range.high, 0.0F);
+  if (group.type == TensorType::INT16 || group.constraint == ScaleGroup::Constraint::symmetric) {
+    return {static_cast<float>(std::max({-low, high, narrowest_range}) / bounds.high), 0};
+  }
+  const double scale = std::max(high - low, narrowest_range) / (bounds.high - bounds.low);
+  const auto zero_point = static_cast<int32_t>(std::lround(bounds.low - (low / scale)));
+  return {static_cast<float>(scale), bounds.clamp(zero_point)};
+}
+
+Plan plan(const Layout& layout, const Ranges& ranges) {
+  Plan result{PerTensor<Quantization>(layout.draft)};
+  plan_groups(layout, ranges, result);
+
+  const std::vector<Place> tensors = tensor_places(layout.draft);
+  for (const Place place : tensors) {
+    if (layout.slots[place].role == Slot::Role::weights) {
+      result.parameters[place] = plan_weights(layout.draft.tensor(place), layout.slots[place].channel_axis);
+    }
+  }
+  // Weights may be shared, so every bias has its say before any takes its scale from them.
+  for (const Place place : operator_places(layout.draft)) {
+    const Operator& op = layout.draft.op(place);
+    for (const int input : op.inputs) {
+      if (input != absent && layout.slots[{place.subgraph, input}].role == Slot::Role::bias) {
+        make_room_for_bias({place.subgraph, input}, {place.subgraph, op.outputs.at(0)}, layout, result);
+      }
+    }
+  }
+  for (const Place place : tensors) {
+    if (layout.slots[place].role == Slot::Role::bias) {
+      result.parameters[place] = plan_bias(place, layout.slots[place], result);
+    }
+  }
+  return result;
+}
+
+}  // namespace tqlint

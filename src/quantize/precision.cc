@@ -1,0 +1,107 @@
+#include "quantize/precision.h"
+
+#include <algorithm>
+
+#include "model/links.h"
+#include "ops/table.h"
+
+namespace tqlint {
+namespace {
+
+void mark_reachable(const Model& model, int subgraph, std::vector<bool>& reachable) {
+  if (reachable[subgraph]) {
+    return;
+  }
+  reachable[subgraph] = true;
+  for (const Operator& op : model.subgraphs[subgraph].operators) {
+    for (const int called : called_subgraphs(op)) {
+      mark_reachable(model, called, reachable);
+    }
+  }
+}
+
+bool has_real_operand(const Subgraph& graph, const Operator& op) {
+  const auto is_real = [&](int index) {
+    const TensorType type = index == absent ? TensorType::BOOL : graph.tensors[index].type;
+    return type == TensorType::FLOAT32 || type == TensorType::COMPLEX64;
+  };
+  return std::ranges::any_of(op.inputs, is_real) || std::ranges::any_of(op.outputs, is_real);
+}
+
+std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place, const Recipe& recipe) {
+  if (type == TensorType::FLOAT32) {
+    return std::nullopt;
+  }
+  const Operator& op = model.op(place);
+  const QuantizationTraits& traits = definition_of(op).quantization;
+  const bool is_wide = type == TensorType::INT16;
+  if (op.code == OpCode::CUSTOM) {
+    return "it is a custom operator";
+  }
+  if (traits.form == IntegerForm::passes_on) {
+    return "tqlint passes only float values between subgraphs and variables";
+  }
+  if (traits.form == IntegerForm::none || (is_wide && !traits.int16)) {
+    return fmt::format("LiteRT has no working {} kernel for it", name_of(type));
+  }
+  for (const WeightsInput& use : traits.weights) {
+    const int bias = use.bias == absent ? absent : op.input(use.bias);
+    if (bias != absent && !model.tensor({place.subgraph, bias}).is_constant()) {
+      return "its bias is computed as the model runs, and an integer bias must be a constant";
+    }
+  }
+  const Release since = is_wide ? traits.int16_since : traits.int8_since;
+  if (since > recipe.runtime) {
+    return too_new(type, since, recipe);
+  }
+  return traits.obstacle != nullptr ? traits.obstacle(model.subgraphs[place.subgraph], op, type) : std::nullopt;
+}
+
+Precision choose(const Model& model, Place place, const Recipe& recipe) {
+  Precision precision{recipe.activations, Precision::Reason::as_asked};
+  if (const auto named = recipe.precisions.find(place); named != recipe.precisions.end()) {
+    precision = {named->second, Precision::Reason::kept};
+  }
+  if (std::optional<std::string> obstacle = obstacle_to(precision.type, model, place, recipe)) {
+    fall_back(model, place, recipe, std::move(*obstacle), precision);
+  }
+  return precision;
+}
+
+}  // namespace
+
+std::string too_new(TensorType type, Release needed, const Recipe& recipe) {
+  return fmt::format("its {} kernel needs runtime {}, and --runtime-version is {}", name_of(type),
+                     to_string(needed), to_string(recipe.runtime));
+}
+
+void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle, Precision& precision) {
+  const bool widens = precision.type == TensorType::INT8 && recipe.allow_int16 &&
+                      !obstacle_to(TensorType::INT16, model, op, recipe);
+  precision.type = widens ? TensorType::INT16 : TensorType::FLOAT32;
+  if (precision.reason != Precision::Reason::fallback) {
+    precision.reason = Precision::Reason::fallback;
+    precision.obstacle = std::move(obstacle);
+  }
+}
+
+Precisions choose_precisions(const Model& model, const Recipe& recipe) {
+  std::vector<bool> reachable(model.subgraphs.size());
+  for (const Entry& entry : entries_of(model)) {
+    mark_reachable(model, entry.subgraph, reachable);
+  }
+  Precisions precisions;
+  for (const Subgraph& graph : model.subgraphs) {
+    precisions.emplace_back(graph.operators.size());
+  }
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    const bool reads_values = definition_of(op).dependence != Dependence::input_shapes;
+    if (reachable[place.subgraph] && reads_values && has_real_operand(model.subgraphs[place.subgraph], op)) {
+      precisions[place.subgraph][place.index] = choose(model, place, recipe);
+    }
+  }
+  return precisions;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <span>
+
+#include "model/model.h"
+
+namespace tqlint {
+
+/// The lowest and the highest finite value seen.
+struct Range {
+  float low = std::numeric_limits<float>::infinity();
+  float high = -std::numeric_limits<float>::infinity();
+
+  bool empty() const { return low > high; }
+  void include(Range other) {
+    low = std::min(low, other.low);
+    high = std::max(high, other.high);
+  }
+};
+
+Range range_of(std::span<const float> values);
+
+/// What calibration saw of a float model.
+struct Ranges {
+  PerTensor<Range> tensors;  ///< Empty for constants, and for tensors that no sample reached.
+
+  /// Where a NaN or an infinity first appeared.
+  struct NonFinite {
+    Place tensor;
+    int entry = 0;
+    size_t sample = 0;
+    size_t sample_count = 0;  ///< How many samples gave one, anywhere.
+    bool reaches_output = false;
+  };
+  std::optional<NonFinite> non_finite;
+};
+
+}  // namespace tqlint

@@ -1,0 +1,42 @@
+#include "quantize/versions.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ops/table.h"
+
+namespace tqlint {
+
+int version_needed(const Subgraph& graph, const Operator& op) {
+  const auto is_quantized = [&](int tensor) { return tensor != absent && graph.tensors[tensor].is_quantized(); };
+  const VersionRule rule = definition_of(op).version;
+  if (std::ranges::none_of(op.inputs, is_quantized) && std::ranges::none_of(op.outputs, is_quantized)) {
+    return op.version;
+  }
+  return rule != nullptr ? rule(graph, op) : 1;
+}
+
+void set_versions(Model& model) {
+  std::map<OpCode, int> highest;
+  for (const Subgraph& graph : model.subgraphs) {
+    for (const Operator& op : graph.operators) {
+      highest[op.code] = std::max(highest[op.code], version_needed(graph, op));
+    }
+  }
+  for (Subgraph& graph : model.subgraphs) {
+    for (Operator& op : graph.operators) {
+      op.version = op.code == OpCode::CUSTOM ? op.version : highest[op.code];
+    }
+  }
+}
+
+std::optional<Release> oldest_runtime(const Model& model) {
+  std::optional<Release> oldest;
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    oldest = std::max(oldest, first_release(op.code, op.version));
+  }
+  return oldest;
+}
+
+}  // namespace tqlint
