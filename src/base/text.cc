@@ -14,6 +14,10 @@ struct CodePoint {
   size_t length;
 };
 
+bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
+}
+
 /// The well-formed UTF-8 sequence that starts `text`, if there is one.
 std::optional<CodePoint> decode(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
@@ -26,11 +30,10 @@ std::optional<CodePoint> decode(std::string_view text) {
   }
   char32_t value = lead & (0x7FU >> length);
   for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xC0U) != 0x80) {
+    if (!continues_character(next)) {
       return std::nullopt;
     }
-    value = (value << 6U) | (byte & 0x3FU);
+    value = (value << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
   }
   const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
   const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
@@ -117,6 +120,22 @@ std::string valid_utf8(std::string_view text) {
 
 std::string printable(std::string_view text) {
   return escaped(text, true);
+}
+
+size_t length_of(std::string_view text) {
+  return text.size() - static_cast<size_t>(std::ranges::count_if(text, continues_character));
+}
+
+std::string shortened(std::string_view text, size_t length) {
+  constexpr std::string_view ellipsis = "...";
+  if (length_of(text) <= length) {
+    return std::string(text);
+  }
+  size_t start = text.size();
+  for (size_t kept = ellipsis.size(); kept < length; kept += static_cast<size_t>(!continues_character(text[start]))) {
+    --start;
+  }
+  return fmt::format("{}{}", ellipsis, text.substr(start));
 }
 
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> candidates) {

@@ -23,6 +23,12 @@ std::string valid_utf8(std::string_view text);
 /// `text` as one line that a terminal shows and does not obey: controls and invalid bytes are spelled out.
 std::string printable(std::string_view text);
 
+/// The characters in valid UTF-8, which is near enough the columns that they take on a terminal.
+size_t length_of(std::string_view text);
+
+/// Valid UTF-8 cut to at most `length` characters, with "..." in place of its start: names differ at their ends.
+std::string shortened(std::string_view text, size_t length);
+
 /// The candidate that `typed` is most likely a slip for, if any is near.
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> candidates);
 

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/model.h"
+
+namespace tqlint {
+
+enum class Severity {
+  note,     ///< Worth knowing.
+  warning,  ///< May hurt.
+  error     ///< Conversion will fail, the file will not run, or the result is damaged.
+};
+
+std::string_view name_of(Severity severity);
+
+/// Where a finding points, in the user's model or data. Parts that do not apply stay empty.
+struct Location {
+  Place op;
+  Place tensor;
+  std::string file;
+  std::optional<size_t> sample;
+};
+
+/// An operator of the user's model, as a finding shows it.
+struct Neighbour {
+  int index = 0;
+  std::string type;
+  std::string layer;
+  std::string shape;  ///< Of its first output.
+  bool is_culprit = false;
+};
+
+struct Finding {
+  // A rule sets these.
+  Severity severity = Severity::error;
+  std::string message;  ///< One sentence or two: what is wrong, with the numbers.
+  std::string help;     ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
+  std::vector<std::string> explains;  ///< The opaque messages that other tools give for this very case.
+  Location location;
+  std::vector<Place> covers;  ///< Further operators that show the same cause, which later rules pass over.
+  bool fixable = false;
+
+  // The engine sets these.
+  std::string rule;
+  std::string layer;
+  std::string tensor_name;
+  std::vector<Neighbour> context;
+  std::string fingerprint;
+};
+
+}  // namespace tqlint

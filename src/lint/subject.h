@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "dataset/samples.h"
+#include "lint/finding.h"
+#include "measure/measurements.h"
+#include "quantize/apply.h"
+#include "quantize/layout.h"
+#include "quantize/ranges.h"
+#include "quantize/recipe.h"
+#include "runtime/failure.h"
+#include "runtime/shapes.h"
+
+namespace tqlint {
+
+/// The points of the pipeline at which rules run. Each sees all that the earlier ones did.
+enum class Stage { graph, target, data, range, result };
+
+/// What the user will accept of the quantized model. With neither, the rule accuracy-loss has its own limits.
+struct Budget {
+  std::optional<double> min_sqnr_db;
+  std::optional<double> max_drop_points;
+};
+
+/// All that the job has worked out so far, for rules to read. A part is there from the stage named on it, unless
+/// the job could not make it; then the rules of that stage do not run.
+struct Subject {
+  // Stage::graph
+  Model model;  ///< The user's file. Findings index it.
+  InferredShapes shapes;
+  Recipe recipe;
+  Budget budget;
+  bool wants_quantizing = false;
+
+  // Stage::target
+  Model prepared;  ///< The float model that is quantized. Origins lead from it back to `model`.
+  Layout layout;   ///< Empty for a model that is already quantized, and when comparing.
+
+  // Stage::data
+  std::vector<Samples> calibration;
+  std::vector<Samples> evaluation;  ///< Empty unless the user gave data for it.
+
+  // Stage::range
+  Ranges ranges;  ///< Of `prepared`.
+
+  // Stage::result
+  Quantized quantized;  ///< Its partners are in `prepared`.
+  Measurements measurements;
+
+  /// The operator that stopped calibration or measurement. Of the stage's rules, only those for failures run.
+  std::optional<OperatorError> failure;
+
+  std::vector<Finding> findings;  ///< So far.
+
+  /// The samples that the quantized model is measured on.
+  std::span<const Samples> measured_on() const { return evaluation.empty() ? calibration : evaluation; }
+};
+
+}  // namespace tqlint

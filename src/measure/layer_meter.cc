@@ -1,0 +1,100 @@
+#include "measure/layer_meter.h"
+
+#include <algorithm>
+
+#include "measure/reals.h"
+#include "ops/support/encoding.h"
+#include "ops/table.h"
+#include "runtime/frame.h"
+
+namespace tqlint {
+namespace {
+
+Value scratch_like(const Value& value, Host& host) {
+  return {value.type, value.shape, host.scratch(value.bytes().size())};
+}
+
+}  // namespace
+
+LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace)
+    : model_(quantized), partners_(partners), trace_(trace), occurrences_(quantized), errors_(quantized) {}
+
+const Value* LayerMeter::counterpart(Place tensor, const Value& value) const {
+  if (partners_[tensor] == absent || occurrences_[tensor] == 0) {
+    return nullptr;
+  }
+  const Value* found = trace_.find({tensor.subgraph, partners_[tensor]}, occurrences_[tensor] - 1);
+  const TensorType wanted = is_real_valued(model_.tensor(tensor)) ? TensorType::FLOAT32 : value.type;
+  return found != nullptr && found->type == wanted && found->count() == value.count() ? found : nullptr;
+}
+
+void LayerMeter::on_tensor(Place tensor, const Value& value) {
+  ++occurrences_[tensor];
+  const Value* real = counterpart(tensor, value);
+  if (real != nullptr && real->type == TensorType::FLOAT32) {
+    errors_[tensor].accumulated += deviation_of(real->as<const float>(), model_.tensor(tensor), value);
+  }
+}
+
+std::optional<Value> LayerMeter::ideal_input(Place tensor, const Value& value, Host& host) const {
+  const Tensor& stored = model_.tensor(tensor);
+  if (stored.is_variable) {
+    Value fresh = scratch_like(value, host);
+    reset_variable(stored, fresh);
+    return fresh;
+  }
+  const Value* real = counterpart(tensor, value);
+  if (real == nullptr) {
+    return std::nullopt;
+  }
+  if (real->type == value.type) {
+    return Value{value.type, value.shape, real->data};
+  }
+  Value rounded = scratch_like(value, host);
+  encode(real->as<const float>(), affine_of(stored), rounded);
+  return rounded;
+}
+
+void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
+  const Operator& stored = model_.op(op);
+  const OpDefinition& definition = definition_of(stored);
+  const auto is_measured = [&](int output) { return errors_[{op.subgraph, output}].accumulated.count > 0; };
+  if (definition.shapes == nullptr || std::ranges::none_of(stored.outputs, is_measured)) {
+    return;  // Control flow has no error of its own: the layers that it runs have.
+  }
+
+  std::vector<Value> operands;
+  operands.reserve(call.inputs.size() + call.outputs.size());
+  std::vector<const Value*> inputs(call.inputs.begin(), call.inputs.end());
+  for (int position = 0; position < std::ssize(inputs); ++position) {
+    // The kernel was prepared for the very values of the inputs that decide its shapes.
+    if (inputs[position] == nullptr || std::ranges::count(definition.shape_inputs, position) > 0) {
+      continue;
+    }
+    const Place tensor{op.subgraph, stored.inputs[position]};
+    if (std::optional<Value> ideal = ideal_input(tensor, *inputs[position], call.host)) {
+      inputs[position] = &operands.emplace_back(std::move(*ideal));
+    } else if (occurrences_[tensor] > 0 && is_real_valued(model_.tensor(tensor))) {
+      return;  // With no partner for an input, the layer's own error cannot be told from what it inherits.
+    }
+  }
+  std::vector<Value*> outputs;
+  for (const Value* output : call.outputs) {
+    outputs.push_back(&operands.emplace_back(scratch_like(*output, call.host)));
+  }
+
+  try {
+    kernel({inputs, outputs, call.host});
+  } catch (const KernelFailure&) {
+    return;  // The model never meets these inputs, so this is no failure of its own.
+  }
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    const Place tensor{op.subgraph, stored.outputs[position]};
+    const Value* real = counterpart(tensor, *outputs[position]);
+    if (real != nullptr && real->type == TensorType::FLOAT32) {
+      errors_[tensor].local += deviation_of(real->as<const float>(), model_.tensor(tensor), *outputs[position]);
+    }
+  }
+}
+
+}  // namespace tqlint

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "measure/measurements.h"
+#include "measure/trace.h"
+
+namespace tqlint {
+
+/// Both errors of each tensor of a quantized model.
+struct TensorErrors {
+  Deviation accumulated;
+  Deviation local;
+};
+
+/// Watches one run of a quantized model and holds it against the float model's run on the same sample.
+class LayerMeter final : public Observer {
+ public:
+  LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace);
+
+  void on_tensor(Place tensor, const Value& value) override;
+  void on_kernel(Place op, const Kernel& kernel, const Call& call) override;
+
+  PerTensor<TensorErrors> take_errors() { return std::move(errors_); }
+
+ private:
+  /// The float model's counterpart of the tensor's latest value, if it has one of that size.
+  const Value* counterpart(Place tensor, const Value& value) const;
+
+  /// What an input would be if all before it were exact; nothing where the run's own value already is that.
+  std::optional<Value> ideal_input(Place tensor, const Value& value, Host& host) const;
+
+  const Model& model_;
+  const PerTensor<int>& partners_;
+  const Trace& trace_;
+  PerTensor<size_t> occurrences_;
+  PerTensor<TensorErrors> errors_;
+};
+
+}  // namespace tqlint

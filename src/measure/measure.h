@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "base/parallel.h"
+#include "dataset/samples.h"
+#include "measure/measurements.h"
+#include "quantize/apply.h"
+#include "target/rounding.h"
+
+namespace tqlint {
+
+/// Runs a float model and its quantized form on every sample, the latter in integer arithmetic with this
+/// rounding, and compares them at every layer and output. Each input and output of the quantized model must
+/// have a partner. Throws OperatorError.
+Measurements measure(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
+                     Rounding rounding, const Workers& workers);
+
+}  // namespace tqlint

@@ -1,0 +1,50 @@
+#include "measure/measurements.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tqlint {
+namespace {
+
+constexpr double limit_db = 200;
+
+double decibels(double signal, double noise) {
+  if (noise == 0) {
+    return limit_db;
+  }
+  const double ratio = 10 * std::log10(signal / noise);
+  return std::isnan(ratio) ? -limit_db : std::clamp(ratio, -limit_db, limit_db);
+}
+
+}  // namespace
+
+Deviation& Deviation::operator+=(const Deviation& other) {
+  signal += other.signal;
+  noise += other.noise;
+  sum += other.sum;
+  count += other.count;
+  return *this;
+}
+
+double Deviation::sqnr_db() const {
+  return decibels(signal, noise);
+}
+
+double Deviation::centred_sqnr_db() const {
+  const double variation = signal - (sum * sum / static_cast<double>(std::max<size_t>(count, 1)));
+  // A tensor that never varies has only its mean to lose.
+  const bool is_constant = variation <= 1e-10 * signal;
+  return decibels(is_constant ? signal : variation, noise);
+}
+
+Choices& Choices::operator+=(const Choices& other) {
+  count += other.count;
+  agreed += other.agreed;
+  labelled += other.labelled;
+  right_in_float += other.right_in_float;
+  lost += other.lost;
+  gained += other.gained;
+  return *this;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "measure/measurements.h"
+#include "model/value.h"
+
+namespace tqlint {
+
+/// Whether a tensor holds real numbers: in float32, or in 8 or 16 bits with one scale.
+bool is_real_valued(const Tensor& tensor);
+
+/// How far `actual`, the value of a real-valued tensor, is from as many float values.
+Deviation deviation_of(std::span<const float> reals, const Tensor& tensor, const Value& actual);
+
+/// The numbers that a value of a real-valued or integer tensor stands for.
+std::vector<float> reals_of(const Tensor& tensor, const Value& value);
+
+/// A dataset's value as an input tensor takes it: encoded if the tensor is quantized, else as it is.
+Value as_input(const Tensor& tensor, const Value& value);
+
+}  // namespace tqlint
