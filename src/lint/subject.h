@@ -10,7 +10,6 @@
 #include "quantize/layout.h"
 #include "quantize/ranges.h"
 #include "quantize/recipe.h"
-#include "runtime/failure.h"
 #include "runtime/shapes.h"
 
 namespace tqlint {
@@ -22,6 +21,15 @@ enum class Stage { graph, target, data, range, result };
 struct Budget {
   std::optional<double> min_sqnr_db;
   std::optional<double> max_drop_points;
+};
+
+/// An operator that stopped calibration or measurement, as it would stop the real runtime.
+struct RunFailure {
+  Place op;  ///< In the user's file.
+  std::string type;
+  std::string cause;
+  bool in_quantized = false;
+  std::optional<Dataset::Position> sample;
 };
 
 /// All that the job has worked out so far, for rules to read. A part is there from the stage named on it, unless
@@ -49,8 +57,7 @@ struct Subject {
   Quantized quantized;  ///< Its partners are in `prepared`.
   Measurements measurements;
 
-  /// The operator that stopped calibration or measurement. Of the stage's rules, only those for failures run.
-  std::optional<OperatorError> failure;
+  std::optional<RunFailure> failure;  ///< With one, only the rules that read failures run.
 
   std::vector<Finding> findings;  ///< So far.
 

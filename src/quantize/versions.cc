@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <map>
 
+#include "model/quantized.h"
 #include "ops/table.h"
 
 namespace tqlint {
 
 int version_needed(const Subgraph& graph, const Operator& op) {
-  const auto is_quantized = [&](int tensor) { return tensor != absent && graph.tensors[tensor].is_quantized(); };
   const VersionRule rule = definition_of(op).version;
-  if (std::ranges::none_of(op.inputs, is_quantized) && std::ranges::none_of(op.outputs, is_quantized)) {
+  if (!has_quantized_operand(graph, op)) {
     return op.version;
   }
   return rule != nullptr ? rule(graph, op) : 1;

@@ -1,5 +1,6 @@
 #include "runtime/failure.h"
 
+#include "model/quantized.h"
 #include "ops/errors.h"
 
 namespace tqlint {
@@ -29,7 +30,9 @@ OperatorError::OperatorError(Kind error_kind, const Model& model, Place place, c
     : Error(describe(error_kind, model, place, error_cause)),
       kind(error_kind),
       origin(origin_of(model, place)),
-      cause(error_cause) {}
+      type(name_of(model.op(place))),
+      cause(error_cause),
+      is_quantized(has_quantized_operand(model.subgraphs[place.subgraph], model.op(place))) {}
 
 void rethrow_at(const Model& model, Place place) {
   try {

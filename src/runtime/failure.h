@@ -21,8 +21,11 @@ class OperatorError : public Error {
 
   Kind kind;
   Place origin;  ///< The operator in the user's file.
+  std::string type;
   std::string cause;
+  bool is_quantized;             ///< Whether it has a quantized operand.
   std::optional<size_t> sample;  ///< Its index in the dataset, where one was running.
+  int entry_subgraph = 0;        ///< That the sample was for.
 };
 
 /// To be called in a catch block: rethrows a kernel's or shape rule's error as an OperatorError at `place`.

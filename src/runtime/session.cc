@@ -23,6 +23,7 @@ std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inp
     return run(inputs, observer);
   } catch (OperatorError& error) {
     error.sample = sample;
+    error.entry_subgraph = program_.subgraph();
     throw;
   }
 }

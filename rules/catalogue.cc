@@ -1,0 +1,18 @@
+#include "rules/catalogue.h"
+
+namespace tqlint {
+
+#define RULE(name) Rule name##_rule();
+#include "rules/rules.inc"
+#undef RULE
+
+std::span<const Rule> all_rules() {
+  static const std::vector<Rule> rules = {
+#define RULE(name) name##_rule(),
+#include "rules/rules.inc"
+#undef RULE
+  };
+  return rules;
+}
+
+}  // namespace tqlint

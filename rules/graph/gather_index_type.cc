@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "lint/rule.h"
+#include "model/links.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view toco_failure =
+    "Check failed: coords_array.data_type == ArrayDataType::kInt32 Only int32 indices are supported";
+
+/// The tensor in which indices first have their type: passing back through operators that only pass it on.
+int source_of(const Subgraph& graph, const Links& links, int tensor) {
+  while (links.producer[tensor] != absent) {
+    const std::vector<int>& inputs = graph.operators[links.producer[tensor]].inputs;
+    const auto carries_type = [&](int input) {
+      return input != absent && graph.tensors[input].type == graph.tensors[tensor].type &&
+             !graph.tensors[input].is_constant();
+    };
+    const auto carrier = std::ranges::find_if(inputs, carries_type);
+    if (carrier == inputs.end()) {
+      break;
+    }
+    tensor = *carrier;
+  }
+  return tensor;
+}
+
+struct Cause {
+  std::string origin;
+  std::string remedy;
+};
+
+Cause cause_of(const Model& model, Place source, int producer) {
+  const Tensor& tensor = model.tensor(source);
+  if (tensor.is_constant()) {
+    return {"the constant " + in_quotes(tensor.name),
+            "NumPy makes int64 by default. Give the indices their type:\n  tf.constant(indices, tf.int32)"};
+  }
+  if (producer == absent) {
+    return {"the input " + in_quotes(tensor.name), "Declare the input as int32:\n  keras.Input(shape, dtype=\"int32\")"};
+  }
+  const Place place{source.subgraph, producer};
+  const OpCode code = model.op(place).code;
+  const std::string origin =
+      fmt::format("the {} of {} (operator {})", name_of(code), quoted_layer(model, place), producer);
+  if (code == OpCode::ARG_MAX || code == OpCode::ARG_MIN) {
+    return {origin, fmt::format("Ask for int32 where the indices are made:\n  tf.{}(x, axis, output_type=tf.int32)",
+                                code == OpCode::ARG_MAX ? "argmax" : "argmin")};
+  }
+  return {origin, "Narrow the indices where they are made:\n  tf.cast(indices, tf.int32)"};
+}
+
+void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& findings) {
+  const Subgraph& graph = model.subgraphs[subgraph];
+  const Links links = links_of(graph);
+  std::map<int, std::vector<Place>> gathers_by_source;  // All constants count as one source.
+  for (int index = 0; index < std::ssize(graph.operators); ++index) {
+    const Operator& op = graph.operators[index];
+    const bool gathers = op.code == OpCode::GATHER || op.code == OpCode::GATHER_ND;
+    if (gathers && op.input(1) != absent && graph.tensors[op.input(1)].type != TensorType::INT32) {
+      const int source = source_of(graph, links, op.input(1));
+      gathers_by_source[graph.tensors[source].is_constant() ? absent : source].push_back({subgraph, index});
+    }
+  }
+
+  for (const auto& [key, gathers] : gathers_by_source) {
+    const Operator& first = model.op(gathers.front());
+    const int source = source_of(graph, links, first.input(1));
+    const Cause cause = cause_of(model, {subgraph, source}, links.producer[source]);
+    const std::string others =
+        gathers.size() > 1 ? fmt::format(" ({} too)", counted(gathers.size() - 1, "later one does", "later ones do")) : "";
+    findings.push_back({
+        .severity = Severity::warning,
+        .message = fmt::format("the {} of {} takes {} indices{}, which come from {}", name_of(first),
+                               quoted_layer(model, gathers.front()), name_of(graph.tensors[source].type), others,
+                               cause.origin),
+        .help = "LiteRT runs these, but TFLite Micro and parts of TensorFlow 1's converter take only int32. " + cause.remedy,
+        .explains = {std::string(toco_failure)},
+        .location = {.op = gathers.front()},
+    });
+  }
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings;
+  for (int subgraph = 0; subgraph < std::ssize(subject.model.subgraphs); ++subgraph) {
+    check_subgraph(subject.model, subgraph, findings);
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule gather_index_type_rule() {
+  return {
+      .id = "gather-index-type",
+      .summary = "Gather indices are not int32",
+      .page = {.detects = "A GATHER or GATHER_ND whose indices are not int32, and the constant, input or operator that "
+                          "gave them their type.",
+               .hurts = "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, and TensorFlow 1's "
+                        "converter aborts when it folds a constant Gather that has them.",
+               .example = "`tf.gather(table, tf.argmax(x, 1))`, since `tf.argmax` gives int64.",
+               .remedy = "Pass `output_type=tf.int32`, give constants the type `tf.int32`, or cast."},
+      .messages = {toco_failure},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

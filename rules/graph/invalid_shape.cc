@@ -1,0 +1,184 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "lint/rule.h"
+#include "model/links.h"
+#include "rewrite/lowered_convolution.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view parse_failure =
+    "Failed to parse the model: pybind11::init(): factory function returned nullptr.";
+constexpr std::string_view overflow_failure = "BytesRequired number of elements overflowed.";
+constexpr std::string_view stretch_failure = "stretch_dim != -1 (0 != -1)";
+
+constexpr std::string_view fix_sizes =
+    "Convert again with a current TensorFlow, or fix the sizes that the model leaves open:\n"
+    "  keras.Input(shape, batch_size=1)";
+
+/// The operator that writes a tensor, if any does.
+Place producer_of(const Model& model, Place tensor) {
+  const int index = links_of(model.subgraphs[tensor.subgraph]).producer[tensor.index];
+  return index == absent ? Place{} : Place{tensor.subgraph, index};
+}
+
+/// "the SPACE_TO_BATCH_ND of Conv1D layer 'model/conv1d_1'".
+std::string describe(const Model& model, Place op) {
+  for (const LoweredConvolution& layer : find_lowered_convolutions(model)) {
+    if (layer.convolution.subgraph == op.subgraph && std::ranges::count(layer.operators, op.index) > 0) {
+      return fmt::format("the {} of {} layer {}", name_of(model.op(op)), layer.is_1d ? "Conv1D" : "Conv2D",
+                         quoted_layer(model, layer.convolution));
+    }
+  }
+  return fmt::format("the {} of layer {}", name_of(model.op(op)), quoted_layer(model, op));
+}
+
+std::string describe_tensor(const Model& model, Place tensor) {
+  const Place producer = producer_of(model, tensor);
+  return producer.exists() ? "the output of " + describe(model, producer)
+                           : "tensor " + in_quotes(model.tensor(tensor).name);
+}
+
+std::string and_others(size_t count, std::string_view singular, std::string_view plural) {
+  return count > 1 ? fmt::format(" ({} too)", counted(count - 1, singular, plural)) : "";
+}
+
+/// Stored shapes for which no memory can be allocated.
+std::optional<Finding> impossible_shapes(const Subject& subject) {
+  const Model& model = subject.model;
+  std::vector<Place> tensors = tensor_places(model);
+  std::erase_if(tensors, [&](Place place) { return checked_element_count(model.tensor(place).shape).has_value(); });
+  if (tensors.empty()) {
+    return std::nullopt;
+  }
+  const Place first = tensors.front();
+  const Place producer = producer_of(model, first);
+  Finding finding{
+      .message = fmt::format("{} is stored with the impossible shape {}{}, so LiteRT cannot load even the float model",
+                             describe_tensor(model, first), to_string(model.tensor(first).shape),
+                             and_others(tensors.size(), "later tensor is", "later tensors are")),
+      .help = std::string(fix_sizes),
+      .explains = {std::string(parse_failure),
+                   fmt::format("{} Tensor {} is invalidly specified in schema.", overflow_failure, first.index)},
+      .location = {.op = producer, .tensor = first},
+  };
+  if (const std::optional<Shape>& inferred = subject.shapes.shapes[first]) {
+    finding.message += fmt::format("; it should be {}", to_string(*inferred));
+  }
+  if (producer.exists() && model.op(producer).code == OpCode::SPACE_TO_BATCH_ND) {
+    finding.help.insert(0, "The converter multiplied the open batch size (-1) by the dilation, as TensorFlow 2.4 does. ");
+  }
+  return finding;
+}
+
+bool has_two_unknowns(const Model& model, Place place) {
+  const Operator& op = model.op(place);
+  if (op.code != OpCode::RESHAPE || op.input(1) == absent) {
+    return false;
+  }
+  const Tensor& shape = model.tensor({place.subgraph, op.input(1)});
+  return shape.type == TensorType::INT32 && std::ranges::count(shape.data.as<int32_t>(), -1) > 1;
+}
+
+/// The first operator whose operands do not fit. Those after it are most likely its victims.
+std::optional<Finding> misfit_operands(const Subject& subject) {
+  const std::vector<ShapeProblem>& problems = subject.shapes.problems;
+  if (problems.empty()) {
+    return std::nullopt;
+  }
+  const auto certain = std::ranges::find(problems, true, &ShapeProblem::is_certain);
+  const ShapeProblem& first = certain != problems.end() ? *certain : problems.front();
+  Finding finding{
+      .severity = first.is_certain ? Severity::error : Severity::warning,
+      .message = fmt::format("{} cannot run{}: {}", describe(subject.model, first.op),
+                             first.is_certain ? "" : " at the stored sizes", first.cause),
+      .help = std::string(fix_sizes),
+      .location = {.op = first.op},
+  };
+  for (const ShapeProblem& problem : problems) {
+    finding.covers.push_back(problem.op);
+  }
+  if (has_two_unknowns(subject.model, first.op)) {
+    finding.help.insert(0, "The converter wrote -1 for each open dimension, as TensorFlow 2.4 does when both the batch "
+                           "size and the number of steps are open. ");
+    finding.explains = {fmt::format("{}Node number {} (RESHAPE) failed to prepare.", stretch_failure, first.op.index)};
+  }
+  return finding;
+}
+
+bool disagrees(const Tensor& tensor, const Shape& inferred) {
+  if (tensor.shape.empty() || !checked_element_count(tensor.shape)) {
+    return false;  // Unknown, or reported as impossible.
+  }
+  if (tensor.shape.size() != inferred.size()) {
+    return element_count(tensor.shape) != element_count(inferred);
+  }
+  for (size_t axis = 0; axis < inferred.size(); ++axis) {
+    if (!is_open(tensor, axis) && tensor.shape[axis] != inferred[axis]) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Stored shapes that LiteRT would correct as it loads the model.
+std::optional<Finding> stale_shapes(const Subject& subject) {
+  const Model& model = subject.model;
+  std::vector<std::pair<Place, Shape>> stale;
+  for (const Place place : tensor_places(model)) {
+    const std::optional<Shape>& inferred = subject.shapes.shapes[place];
+    if (inferred && disagrees(model.tensor(place), *inferred)) {
+      stale.emplace_back(place, *inferred);
+    }
+  }
+  if (stale.empty() || subject.shapes.open_size != 0) {
+    return std::nullopt;
+  }
+  const auto& [first, inferred] = stale.front();
+  return Finding{
+      .severity = Severity::warning,
+      .message = fmt::format("{} is stored with shape {}, but is {} when the model runs{}", describe_tensor(model, first),
+                             to_string(model.tensor(first).shape), to_string(inferred),
+                             and_others(stale.size(), "later tensor differs", "later tensors differ")),
+      .help = "LiteRT corrects this as it loads the model, but TFLite Micro and accelerator compilers trust stored "
+              "shapes. If the file was edited, as to change its input size, convert it again in place of that.",
+      .location = {.op = producer_of(model, first), .tensor = first},
+  };
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings;
+  for (const auto find : {impossible_shapes, misfit_operands}) {
+    if (std::optional<Finding> finding = find(subject)) {
+      findings.push_back(std::move(*finding));
+    }
+  }
+  if (std::optional<Finding> finding = findings.empty() ? stale_shapes(subject) : std::nullopt) {
+    findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule invalid_shape_rule() {
+  return {
+      .id = "invalid-shape",
+      .summary = "A shape is impossible, or operands do not fit their operator",
+      .page = {.detects = "tqlint infers every shape from the inputs'. A stored shape with a negative dimension is an "
+                          "error, and so is an operator that cannot take its operands. The latter is a warning if it "
+                          "rests on a guessed size for an open dimension other than the batch. A stored shape that "
+                          "merely differs from the inferred one is a warning.",
+               .hurts = "The model does not load, in float or in int8, and TensorFlow 2.4 hides the reason behind "
+                        "`factory function returned nullptr`.",
+               .example = "TensorFlow 2.4 stores `[-2,9,8]` for a dilated Conv1D with an open batch size, and a RESHAPE "
+                          "to `[-1,-1,8]` when the number of steps is open too.",
+               .remedy = "Convert with a current TensorFlow, or fix the input's sizes."},
+      .messages = {parse_failure, overflow_failure, "Tensor 29 is invalidly specified in schema.", stretch_failure},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/model.h"
+
+namespace tqlint {
+
+/// Whether any input or output of the operator stands for real numbers through a scale.
+bool has_quantized_operand(const Subgraph& graph, const Operator& op);
+
+/// The first operator that has. There is none in a float model, even if its weights are float16 or sparse.
+Place first_quantized_operator(const Model& model);
+
+}  // namespace tqlint

@@ -1,0 +1,165 @@
+#include "report/json.h"
+
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "report/status.h"
+
+namespace tqlint {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema_version = 1;
+
+void put(Json& object, const char* key, const std::string& text) {
+  if (!text.empty()) {
+    object[key] = valid_utf8(text);
+  }
+}
+
+void put(Json& object, const char* key, const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) {
+    object[key].push_back(valid_utf8(text));
+  }
+}
+
+void put(Json& object, const char* key, std::optional<size_t> count) {
+  if (count) {
+    object[key] = *count;
+  }
+}
+
+/// Figures are rounded, so that reports differ only where something changed.
+void put(Json& object, const char* key, std::optional<double> figure, int decimals) {
+  if (figure) {
+    const double unit = std::pow(10, decimals);
+    object[key] = std::round(*figure * unit) / unit;
+  }
+}
+
+void put(Json& object, const Encoding& encoding) {
+  object["dtype"] = name_of(encoding.type);
+  if (encoding.affine) {
+    // The shortest decimal that reads back as the same float32.
+    object["scale"] = Json::parse(fmt::format("{}", encoding.affine->scale));
+    object["zero_point"] = encoding.affine->zero_point;
+  }
+}
+
+Json location_of(const Finding& finding) {
+  const Location& location = finding.location;
+  Json object = Json::object();
+  if (location.op.exists() || location.tensor.exists()) {
+    object["subgraph"] = location.op.exists() ? location.op.subgraph : location.tensor.subgraph;
+  }
+  if (location.op.exists()) {
+    object["operator"] = location.op.index;
+  }
+  put(object, "tensor", finding.tensor_name);
+  put(object, "layer", finding.layer);
+  put(object, "file", location.file);
+  put(object, "sample", location.sample);
+  return object;
+}
+
+Json json_of(const Finding& finding) {
+  Json object{{"rule", finding.rule},
+              {"severity", name_of(finding.severity)},
+              {"message", valid_utf8(finding.message)},
+              {"help", valid_utf8(finding.help)}};
+  put(object, "explains", finding.explains);
+  object["fixable"] = finding.fixable;
+  object["fingerprint"] = finding.fingerprint;
+  object["location"] = location_of(finding);
+  return object;
+}
+
+Json json_of(const LayerRow& layer) {
+  Json object{{"subgraph", layer.op.subgraph}, {"operator", layer.op.index}};
+  if (layer.source_operator) {
+    object["source_operator"] = *layer.source_operator;
+  }
+  object["type"] = valid_utf8(layer.type);
+  object["tensor"] = valid_utf8(layer.tensor);
+  put(object, "layer", layer.layer);
+  put(object, layer.encoding);
+  put(object, "sqnr_db", layer.sqnr_db, 2);
+  put(object, "local_sqnr_db", layer.local_sqnr_db, 2);
+  return object;
+}
+
+Json json_of(const PortRow& port) {
+  Json object{{"name", valid_utf8(port.name)}, {"tensor", valid_utf8(port.tensor)}};
+  put(object, "signature", port.signature);
+  object["shape"] = port.shape;
+  put(object, port.encoding);
+  put(object, "sqnr_db", port.sqnr_db, 2);
+  put(object, "centred_sqnr_db", port.centred_sqnr_db, 2);
+  put(object, "agreement", port.agreement, 4);
+  put(object, "float_top1", port.float_top1, 4);
+  put(object, "top1", port.top1, 4);
+  return object;
+}
+
+Json json_of(const DataRow& data) {
+  Json object{{"use", data.is_evaluation ? "evaluation" : "calibration"},
+              {"input", valid_utf8(data.input)},
+              {"file", valid_utf8(data.file)},
+              {"samples", data.samples}};
+  put(object, "preprocessing", data.steps);
+  return object;
+}
+
+template <class Row>
+void put_rows(Json& object, const char* key, const std::vector<Row>& rows) {
+  for (const Row& row : rows) {
+    object[key].push_back(json_of(row));
+  }
+}
+
+void put_nested(Json& object, const char* key, const char* inner_key, std::optional<size_t> count) {
+  if (count) {
+    object[key][inner_key] = *count;
+  }
+}
+
+Json json_of(const Report& report) {
+  Json object{{"schema_version", schema_version}, {"status", name_of(report.status)}};
+  put(object, "error", report.error);
+  put(object, "model", report.model);
+  put(object, "compared", report.compared);
+  put(object, "written", report.written);
+  put_nested(object, "samples", "calibration", report.calibration_samples);
+  put_nested(object, "samples", "evaluation", report.evaluation_samples);
+  if (report.evaluation_samples) {
+    object["measured_on"] = report.measured_on_calibration ? "calibration" : "evaluation";
+  }
+  put_rows(object, "data", report.data);
+  object["findings"] = Json::array();
+  put_rows(object, "findings", report.findings);
+  put(object, "remarks", report.remarks);
+  put_rows(object, "layers", report.layers);
+  put_rows(object, "inputs", report.inputs);
+  put_rows(object, "outputs", report.outputs);
+  put_nested(object, "bytes", "float", report.float_bytes);
+  put_nested(object, "bytes", "quantized", report.quantized_bytes);
+  return object;
+}
+
+}  // namespace
+
+std::string to_json(std::span<const Report> reports) {
+  if (reports.size() == 1) {
+    return json_of(reports.front()).dump(2) + "\n";
+  }
+  Json document{{"schema_version", schema_version}, {"status", name_of(worst_status(reports))}, {"models", Json::array()}};
+  for (const Report& report : reports) {
+    document["models"].push_back(json_of(report));
+  }
+  return document.dump(2) + "\n";
+}
+
+}  // namespace tqlint

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "report/report.h"
+
+namespace tqlint {
+
+/// One document: a single report as it is, or several under `models` with the worst status.
+std::string to_json(std::span<const Report> reports);
+
+}  // namespace tqlint

@@ -1,0 +1,82 @@
+#include "report/terminal.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view column_gap = "  ";
+constexpr size_t narrowest_column = 16;
+
+std::vector<size_t> column_widths(const Terminal& terminal, const Table& table, size_t indent) {
+  std::vector<size_t> widths(table.columns.size());
+  for (const Table::Row& row : table.rows) {
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      widths[column] = std::max(widths[column], length_of(row.cells[column]));
+    }
+  }
+  const size_t total = std::accumulate(widths.begin(), widths.end(), indent + ((widths.size() - 1) * column_gap.size()));
+  const auto shrinking = std::ranges::find(table.columns, Table::Align::shrink);
+  if (total > terminal.width && shrinking != table.columns.end()) {
+    size_t& width = widths[shrinking - table.columns.begin()];
+    width -= std::min(total - terminal.width, width - std::min(width, narrowest_column));
+  }
+  return widths;
+}
+
+}  // namespace
+
+std::string paint(const Terminal& terminal, Ink ink, std::string_view text) {
+  static constexpr std::array codes{"", "1", "2", "1;31", "1;33", "1;32", "1;34"};
+  if (!terminal.has_colour || ink == Ink::plain) {
+    return std::string(text);
+  }
+  return fmt::format("\x1b[{}m{}\x1b[0m", codes[static_cast<size_t>(ink)], text);
+}
+
+std::string wrap(const Terminal& terminal, std::string_view text, size_t used, std::string_view indent) {
+  const std::string safe = printable(text);
+  std::string result;
+  for (std::string_view rest = safe; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+    if (!result.empty() && used + 1 + length_of(word) > terminal.width) {
+      result += fmt::format("\n{}", indent);
+      used = indent.size();
+    } else if (!result.empty()) {
+      result += ' ';
+      ++used;
+    }
+    result += word;
+    used += length_of(word);
+  }
+  return result;
+}
+
+std::string render(const Terminal& terminal, Table table, std::string_view indent) {
+  for (Table::Row& row : table.rows) {
+    std::ranges::transform(row.cells, row.cells.begin(), [](const std::string& cell) { return printable(cell); });
+  }
+  const std::vector<size_t> widths = column_widths(terminal, table, indent.size());
+  std::string result;
+  for (const Table::Row& row : table.rows) {
+    std::string line;
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      const std::string cell = shortened(row.cells[column], widths[column]);
+      const std::string padding(widths[column] - length_of(cell), ' ');
+      line += table.columns[column] == Table::Align::right ? padding + cell : cell + padding;
+      line += widths[column] > 0 ? column_gap : "";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    result += fmt::format("{}{}\n", indent, paint(terminal, row.ink, line));
+  }
+  return result;
+}
+
+}  // namespace tqlint

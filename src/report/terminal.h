@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tqlint {
+
+/// What the text is written for.
+struct Terminal {
+  bool has_colour = false;
+  size_t width = 110;
+};
+
+enum class Ink { plain, bold, faint, red, yellow, green, blue };
+
+/// `text` in an ink, where the terminal has colour.
+std::string paint(const Terminal& terminal, Ink ink, std::string_view text);
+
+/// One paragraph as lines of at most the terminal's width, with every control character spelled out. The first
+/// line is to follow `used` columns of something else; the others start with `indent`.
+std::string wrap(const Terminal& terminal, std::string_view text, size_t used, std::string_view indent);
+
+/// Columns of text, each as wide as its widest cell.
+struct Table {
+  enum class Align {
+    left,
+    right,
+    shrink  ///< Left, and cut short if the table is too wide.
+  };
+  struct Row {
+    std::vector<std::string> cells;
+    Ink ink = Ink::plain;
+  };
+
+  std::vector<Align> columns;
+  std::vector<Row> rows;
+};
+
+/// A line for each row, with every control character spelled out.
+std::string render(const Terminal& terminal, Table table, std::string_view indent);
+
+}  // namespace tqlint

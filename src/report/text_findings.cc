@@ -1,0 +1,86 @@
+#include "report/text_findings.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace tqlint {
+namespace {
+
+Ink ink_of(Severity severity) {
+  if (severity == Severity::error) {
+    return Ink::red;
+  }
+  return severity == Severity::warning ? Ink::yellow : Ink::blue;
+}
+
+std::string place_text(const Report& report, const Finding& finding) {
+  const Location& location = finding.location;
+  std::string text = location.op.exists() || location.file.empty() ? report.model : location.file;
+  if (location.op.exists()) {
+    text += location.op.subgraph > 0 ? fmt::format(", subgraph {}", location.op.subgraph) : "";
+    text += fmt::format(", operator {}", location.op.index);
+    text += location.file.empty() ? "" : ", with " + location.file;
+  }
+  if (location.sample) {
+    text += fmt::format(", sample {}", *location.sample);
+  }
+  return printable(text);
+}
+
+std::string context_text(const Finding& finding, const Terminal& terminal) {
+  using enum Table::Align;
+  Table table{.columns = {left, right, left, left, shrink}};
+  for (const Neighbour& op : finding.context) {
+    table.rows.push_back({{op.is_culprit ? ">" : "|", std::to_string(op.index), op.type, op.shape, op.layer},
+                          op.is_culprit ? ink_of(finding.severity) : Ink::faint});
+  }
+  return render(terminal, std::move(table), "   ");
+}
+
+/// Each line of `text` is a paragraph, or code if it starts with a space.
+std::string footnote(const Terminal& terminal, std::string_view label, std::string_view text) {
+  const std::string lead = fmt::format("   = {}: ", label);
+  const std::string indent(lead.size(), ' ');
+  std::string result = paint(terminal, Ink::bold, lead);
+  for (bool is_first = true; !text.empty(); is_first = false) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    result += is_first ? "" : indent;
+    result += line.starts_with(' ') ? paint(terminal, Ink::green, printable(line)) : wrap(terminal, line, lead.size(), indent);
+    result += '\n';
+  }
+  return result;
+}
+
+std::string finding_text(const Report& report, const Finding& finding, bool with_help, const Terminal& terminal) {
+  const std::string label = fmt::format("{}[{}]", name_of(finding.severity), finding.rule);
+  std::string text = fmt::format("{}: {}\n", paint(terminal, ink_of(finding.severity), label),
+                                 paint(terminal, Ink::bold, wrap(terminal, finding.message, label.size() + 2, "  ")));
+  text += fmt::format("  {} {}\n", paint(terminal, Ink::blue, "-->"), place_text(report, finding));
+  text += context_text(finding, terminal);
+  if (with_help) {
+    for (const std::string& message : finding.explains) {
+      text += footnote(terminal, "explains", fmt::format("\"{}\"", printable(message)));
+    }
+    text += footnote(terminal, "help", finding.help);
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string findings_text(const Report& report, const Terminal& terminal) {
+  std::vector<Finding> findings = report.findings;
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
+  std::string text;
+  for (size_t i = 0; i < findings.size(); ++i) {
+    // A run of findings with the same advice gets it once, after the last.
+    const bool next_repeats = i + 1 < findings.size() && findings[i + 1].help == findings[i].help &&
+                              findings[i + 1].explains == findings[i].explains;
+    text += finding_text(report, findings[i], !next_repeats, terminal);
+  }
+  return text;
+}
+
+}  // namespace tqlint

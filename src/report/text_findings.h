@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "report/report.h"
+#include "report/terminal.h"
+
+namespace tqlint {
+
+/// Each finding as a compiler would show it, errors first, with an empty line after each.
+std::string findings_text(const Report& report, const Terminal& terminal);
+
+}  // namespace tqlint

@@ -1,0 +1,190 @@
+#include "report/text_tables.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+#include "ops/support/encoding.h"
+
+namespace tqlint {
+namespace {
+
+using enum Table::Align;
+
+/// A model with more layers than the first shows only as many as the second.
+constexpr size_t longest_whole_table = 40;
+constexpr size_t worst_layers_shown = 12;
+
+std::string section(const Terminal& terminal, std::string_view title, std::string_view remark, const std::string& body) {
+  const std::string tail = remark.empty() ? "" : " " + wrap(terminal, remark, title.size() + 1, "  ");
+  return fmt::format("{}{}\n{}\n", paint(terminal, Ink::bold, title), tail, body);
+}
+
+std::string decibel_text(std::optional<double> figure) {
+  if (!figure) {
+    return "-";
+  }
+  return *figure >= 200 ? "exact" : fmt::format("{:.1f}", *figure);
+}
+
+std::string percent_text(std::optional<double> share) {
+  return share ? fmt::format("{:.1f}%", *share * 100) : "";
+}
+
+/// The real numbers that an encoding can hold.
+std::string range_text(const Encoding& encoding) {
+  if (!encoding.affine) {
+    return "";
+  }
+  const Bounds<int32_t> bounds = bounds_of(encoding.type);
+  const auto real = [&](int32_t stored) { return double{encoding.affine->scale} * (stored - encoding.affine->zero_point); };
+  return fmt::format("{:.4g} to {:.4g}", real(bounds.low), real(bounds.high));
+}
+
+std::string port_name(const PortRow& port) {
+  return port.signature.empty() ? port.name : port.signature + ":" + port.name;
+}
+
+/// Indices of the layers, the one with the largest error of its own first.
+std::vector<size_t> worst_first(const std::vector<LayerRow>& layers) {
+  std::vector<size_t> order(layers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return layers[i].local_sqnr_db.value_or(1000); });
+  return order;
+}
+
+Table::Row layer_row(const LayerRow& layer, bool is_worst) {
+  const std::optional<Affine>& affine = layer.encoding.affine;
+  const std::string index = layer.op.subgraph > 0 ? fmt::format("{}:{}", layer.op.subgraph, layer.op.index)
+                                                  : std::to_string(layer.op.index);
+  return {{index, layer.type, layer.layer, name_of(layer.encoding.type), range_text(layer.encoding),
+           affine ? fmt::format("{:.3g}", affine->scale) : "", decibel_text(layer.local_sqnr_db),
+           decibel_text(layer.sqnr_db), is_worst ? "< worst" : ""},
+          is_worst ? Ink::yellow : Ink::plain};
+}
+
+/// "3 layers compute in float32: POW and SQRT.", for a table that may not show them.
+std::string other_types_text(const std::vector<LayerRow>& layers) {
+  std::string text;
+  for (const TensorType type : {TensorType::INT16, TensorType::FLOAT32}) {
+    std::vector<std::string> kinds;
+    size_t count = 0;
+    for (const LayerRow& layer : layers) {
+      if (layer.encoding.type == type && !layer.is_conversion) {
+        ++count;
+        if (std::ranges::count(kinds, layer.type) == 0) {
+          kinds.push_back(layer.type);
+        }
+      }
+    }
+    if (count > 0) {
+      text += fmt::format(" {} in {}: {}.", counted(count, "layer computes", "layers compute"), name_of(type), listed(kinds));
+    }
+  }
+  return text;
+}
+
+std::string offset_text(int32_t offset) {
+  if (offset == 0) {
+    return "";
+  }
+  return fmt::format(" {} {}", offset < 0 ? '-' : '+', std::abs(offset));
+}
+
+std::string formula(const Encoding& encoding, bool is_input) {
+  if (!encoding.affine) {
+    return "";
+  }
+  const auto [scale, zero_point] = *encoding.affine;
+  const Bounds<int32_t> bounds = bounds_of(encoding.type);
+  if (is_input) {
+    return fmt::format("q = clamp(round(x / {}){}, {}, {})", scale, offset_text(zero_point), bounds.low, bounds.high);
+  }
+  return zero_point == 0 ? fmt::format("x = q * {}", scale) : fmt::format("x = (q{}) * {}", offset_text(-zero_point), scale);
+}
+
+std::string port_text(const PortRow& port, bool is_input, const Terminal& terminal) {
+  const std::optional<Affine>& affine = port.encoding.affine;
+  std::string text = fmt::format("  {} {}  {} {}", is_input ? "input " : "output", printable(port_name(port)),
+                                 name_of(port.encoding.type), to_string(port.shape));
+  if (!affine) {
+    return text + ", with no conversion\n";
+  }
+  return fmt::format("{}, scale {}, zero point {}, range {}\n         {}\n", text, affine->scale, affine->zero_point,
+                     range_text(port.encoding), paint(terminal, Ink::green, formula(port.encoding, is_input)));
+}
+
+}  // namespace
+
+std::string data_text(const Report& report, const Terminal& terminal) {
+  std::string body;
+  for (const DataRow& data : report.data) {
+    std::string line = fmt::format("{} {} of {} for '{}'", data.is_evaluation ? "Measured on" : "Calibrated on",
+                                   counted(data.samples, "sample"), data.file, data.input);
+    for (size_t i = 0; i < data.steps.size(); ++i) {
+      line += (i == 0 ? ": " : ", then ") + data.steps[i];
+    }
+    body += fmt::format("  {}\n", wrap(terminal, line, 2, "    "));
+  }
+  if (report.measured_on_calibration) {
+    body += "  Measured on the same samples. Pass --eval to measure on others.\n";
+  }
+  return body.empty() ? "" : section(terminal, "Data", "", body);
+}
+
+std::string layers_text(const Report& report, const Terminal& terminal, bool all_layers) {
+  const std::vector<LayerRow>& layers = report.layers;
+  if (layers.empty()) {
+    return "";
+  }
+  std::vector<size_t> shown = worst_first(layers);
+  const size_t worst = shown.front();
+  const bool is_cut = !all_layers && layers.size() > longest_whole_table;
+  shown.resize(is_cut ? worst_layers_shown : layers.size());
+  std::ranges::sort(shown);
+
+  Table table{.columns = {right, left, shrink, left, right, right, right, right, left}};
+  table.rows.push_back({{"op", "type", "layer", "dtype", "range", "scale", "own", "total"}, Ink::faint});
+  for (const size_t i : shown) {
+    table.rows.push_back(layer_row(layers[i], i == worst && layers[i].local_sqnr_db.value_or(200) < 200));
+  }
+  std::string body = render(terminal, std::move(table), "  ");
+  if (is_cut) {
+    const std::string footer = fmt::format("These are the {} worst of {}; --all-layers shows them all.{}", shown.size(),
+                                           counted(layers.size(), "layer"), other_types_text(layers));
+    body += fmt::format("  {}\n", wrap(terminal, footer, 2, "  "));
+  }
+  return section(terminal, "Layers", "(signal to noise in dB, higher is better: the layer's own, and the total up to it)", body);
+}
+
+std::string outputs_text(const Report& report, const Terminal& terminal) {
+  const auto any_has = [&](std::optional<double> PortRow::* figure) {
+    return std::ranges::any_of(report.outputs, [&](const PortRow& output) { return (output.*figure).has_value(); });
+  };
+  if (!any_has(&PortRow::sqnr_db)) {
+    return "";
+  }
+  const bool has_labels = any_has(&PortRow::top1);
+  Table table{.columns = {shrink, right, right, right, right, right}};
+  table.rows.push_back({{"output", "SQNR dB", "without mean", any_has(&PortRow::agreement) ? "same answer" : "",
+                         has_labels ? "float top-1" : "", has_labels ? "quantized top-1" : ""},
+                        Ink::faint});
+  for (const PortRow& output : report.outputs) {
+    table.rows.push_back({{port_name(output), decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
+                           percent_text(output.agreement), percent_text(output.float_top1), percent_text(output.top1)}});
+  }
+  return section(terminal, "Outputs", "(quantized against float)", render(terminal, std::move(table), "  "));
+}
+
+std::string interface_text(const Report& report, const Terminal& terminal) {
+  std::string body;
+  for (const PortRow& input : report.inputs) {
+    body += port_text(input, true, terminal);
+  }
+  for (const PortRow& output : report.outputs) {
+    body += port_text(output, false, terminal);
+  }
+  return body.empty() ? "" : section(terminal, "Interface", "(x is the float model's value, q the stored integer)", body);
+}
+
+}  // namespace tqlint
