@@ -213,6 +213,24 @@ void pair_ports(const Model& reference, std::vector<Port> free, const std::vecto
   }
 }
 
+/// Makes origins lead to the float model's file, as they do in a model that tqlint quantized.
+void adopt_origins(const Model& reference, Quantized& result) {
+  for (int subgraph = 0; subgraph < std::ssize(result.model.subgraphs); ++subgraph) {
+    Subgraph& graph = result.model.subgraphs[subgraph];
+    const std::vector<int>& partners = result.partners.of_subgraph(subgraph);
+    const bool has_twin = subgraph < std::ssize(reference.subgraphs);
+    const Links links = has_twin ? links_of(reference.subgraphs[subgraph]) : Links{};
+    for (size_t i = 0; i < graph.tensors.size(); ++i) {
+      graph.tensors[i].origin = partners[i] == absent ? Place{} : reference.tensor({subgraph, partners[i]}).origin;
+    }
+    for (Operator& op : graph.operators) {
+      const int partner = op.outputs.empty() ? absent : partners[op.outputs.front()];
+      const int twin = partner == absent ? absent : links.producer[partner];
+      op.origin = twin == absent ? Place{} : reference.op({subgraph, twin}).origin;
+    }
+  }
+}
+
 }  // namespace
 
 Quantized pair_with(const Model& reference, Model quantized) {
@@ -238,6 +256,7 @@ Quantized pair_with(const Model& reference, Model quantized) {
     }
     Matcher(before, after, row).run();
   }
+  adopt_origins(reference, result);
   return result;
 }
 

@@ -29,7 +29,7 @@ std::string describe(OperatorError::Kind kind, const Model& model, Place place, 
 OperatorError::OperatorError(Kind error_kind, const Model& model, Place place, const std::string& error_cause)
     : Error(describe(error_kind, model, place, error_cause)),
       kind(error_kind),
-      origin(origin_of(model, place)),
+      origin(model.op(place).origin),
       type(name_of(model.op(place))),
       cause(error_cause),
       is_quantized(has_quantized_operand(model.subgraphs[place.subgraph], model.op(place))) {}

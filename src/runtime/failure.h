@@ -20,7 +20,7 @@ class OperatorError : public Error {
   OperatorError(Kind error_kind, const Model& model, Place place, const std::string& error_cause);
 
   Kind kind;
-  Place origin;  ///< The operator in the user's file.
+  Place origin;  ///< The operator in the user's file, if it stands for one.
   std::string type;
   std::string cause;
   bool is_quantized;             ///< Whether it has a quantized operand.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace tqlint {
+
+/// The whole command: takes the arguments after the program's name, and returns the exit status.
+int run_command(std::span<const std::string> arguments);
+
+}  // namespace tqlint

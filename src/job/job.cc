@@ -1,0 +1,89 @@
+#include "job/job.h"
+
+#include <array>
+#include <new>
+
+#include "job/pipeline.h"
+#include "job/usage.h"
+#include "model/quantized.h"
+#include "runtime/failure.h"
+
+namespace tqlint {
+namespace {
+
+/// Every stage that can still run does run, so that one run shows all the causes.
+void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
+  check_usage(settings, std::array{model.path});
+  const bool wants_quantizing = !settings.data.empty() || !settings.ranges.empty();
+  pipeline.read(model, wants_quantizing);
+  pipeline.lint_graph();
+  if (first_quantized_operator(pipeline.subject().model).exists()) {
+    return;
+  }
+  pipeline.assign_types();
+  if (!wants_quantizing) {
+    return;
+  }
+  if (const std::vector<std::string>& unknown = pipeline.subject().model.unknown_fields; !unknown.empty()) {
+    fail("{}: it holds {}, which is newer than this tqlint and would be lost", model.path, unknown.front());
+  }
+  pipeline.open_data(settings.data, settings.evaluation);
+  if (!pipeline.has_usable_data() || !pipeline.calibrate_ranges()) {
+    return;
+  }
+  if (pipeline.is_blocked()) {
+    pipeline.remark("The errors above stop the job before quantizing; --force goes on despite them.");
+    return;
+  }
+  pipeline.quantize();
+  if (pipeline.measure_quantized() && !pipeline.is_blocked()) {
+    pipeline.write();
+  }
+}
+
+void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile& quantized, const Settings& settings) {
+  check_compare_usage(settings);
+  pipeline.read(original, false);
+  if (first_quantized_operator(pipeline.subject().model).exists()) {
+    fail("{} is quantized; compare takes the float model first", original.path);
+  }
+  pipeline.adopt_quantized(quantized);
+  pipeline.open_data({}, settings.data.empty() ? settings.evaluation : settings.data);
+  if (pipeline.has_usable_data()) {
+    pipeline.measure_quantized();
+  }
+}
+
+Outcome run(const std::string& path, const Settings& settings, const Progress& progress,
+            const std::function<void(Pipeline&)>& stages) {
+  Pipeline pipeline(settings, progress);
+  std::string error;
+  try {
+    stages(pipeline);
+  } catch (const OperatorError& caught) {
+    error = fmt::format("{}: {}. This is a limit of tqlint, not a fault of the model", path, caught.what());
+  } catch (const Error& caught) {
+    error = caught.what();
+  } catch (const std::bad_alloc&) {
+    error = fmt::format("{}: there is not enough memory to run it", path);
+  }
+  Outcome outcome = pipeline.finish(std::move(error));
+  outcome.report.model = path;
+  return outcome;
+}
+
+}  // namespace
+
+Outcome check(const ModelFile& model, const Settings& settings, const Progress& progress) {
+  return run(model.path, settings, progress, [&](Pipeline& pipeline) { run_check(pipeline, model, settings); });
+}
+
+Outcome compare(const ModelFile& original, const ModelFile& quantized, const Settings& settings,
+                const Progress& progress) {
+  Outcome outcome = run(original.path, settings, progress,
+                        [&](Pipeline& pipeline) { run_compare(pipeline, original, quantized, settings); });
+  outcome.report.compared = quantized.path;
+  return outcome;
+}
+
+}  // namespace tqlint

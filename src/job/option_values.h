@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/entry.h"
+
+namespace tqlint {
+
+// Readers for the text of an option's value. Each throws an Error that quotes the text; the caller adds which
+// option it was for.
+
+double parse_number(std::string_view text);
+
+/// A whole number from 1 to `most`.
+size_t parse_count(std::string_view text, size_t most);
+
+/// The parts between commas, without the spaces round them.
+std::vector<std::string> parse_list(std::string_view text);
+
+/// `[NAME=]VALUE`, where the value holds no equals sign.
+Named<std::string> parse_named(std::string_view text);
+
+/// `[NAME=]PATH`. A path that exists is a path, whatever it holds.
+Named<std::string> parse_named_path(const std::string& text);
+
+[[noreturn]] void unknown_word(std::string_view text, const std::vector<std::string>& words);
+
+/// One of a few words.
+template <class T>
+T parse_word(std::string_view text, std::initializer_list<std::pair<std::string_view, T>> meanings) {
+  std::vector<std::string> words;
+  for (const auto& [word, meaning] : meanings) {
+    if (word == text) {
+      return meaning;
+    }
+    words.emplace_back(word);
+  }
+  unknown_word(text, words);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,244 @@
+#include "job/pipeline.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "job/keep.h"
+#include "job/ranges_file.h"
+#include "job/summary.h"
+#include "job/usage.h"
+#include "lint/engine.h"
+#include "measure/measure.h"
+#include "measure/pairing.h"
+#include "model/foreign.h"
+#include "model/read.h"
+#include "model/write.h"
+#include "quantize/assign.h"
+#include "quantize/calibrate.h"
+#include "quantize/plan.h"
+#include "rewrite/fold_weights.h"
+#include "rules/catalogue.h"
+#include "runtime/failure.h"
+
+namespace tqlint {
+namespace {
+
+Bytes content_of(const ModelFile& file) {
+  return file.content ? *file.content : map_model_file(file.path);
+}
+
+/// A model as it is read back from its file, but with the origins that it had.
+Model with_origins_of(const Model& before, Model reread) {
+  for (const Place place : tensor_places(before)) {
+    reread.tensor(place).origin = before.tensor(place).origin;
+  }
+  for (const Place place : operator_places(before)) {
+    reread.subgraphs[place.subgraph].operators[place.index].origin = before.op(place).origin;
+  }
+  return reread;
+}
+
+/// Saved ranges may leave out tensors that calibration never would.
+void require_ranges(const Subject& subject) {
+  for (const ScaleGroup& group : subject.layout.groups) {
+    if (group.constraint != ScaleGroup::Constraint::fixed && range_of(group, subject.layout, subject.ranges).empty()) {
+      fail("--ranges gives no range for tensor '{}'; pass --data too", subject.layout.draft.tensor(group.members.front()).name);
+    }
+  }
+}
+
+/// Names the layers of a compared model that could not be measured.
+std::optional<std::string> unpaired_layers(const Subject& subject) {
+  constexpr size_t most_named = 5;
+  std::vector<std::string> names;
+  size_t count = 0;
+  for (const LayerMeasurement& layer : subject.measurements.layers) {
+    const Place tensor{layer.op.subgraph, layer.tensor};
+    if (subject.quantized.partners[tensor] == absent && ++count <= most_named) {
+      names.push_back("'" + subject.quantized.model.tensor(tensor).name + "'");
+    }
+  }
+  if (count > most_named) {
+    names.push_back(fmt::format("{} more", count - most_named));
+  }
+  return count == 0 ? std::nullopt
+                    : std::optional(fmt::format("{} no partner in the float model, and so no figures: {}.",
+                                                counted(count, "layer has", "layers have"), listed(names)));
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Settings& settings, const Progress& progress)
+    : settings_(settings), workers_{settings.threads.value_or(available_cores()), progress} {
+  subject_.recipe = settings.recipe;
+  subject_.budget = settings.budget;
+}
+
+void Pipeline::read(const ModelFile& file, bool wants_quantizing) {
+  const Bytes content = content_of(file);
+  outcome_.report.float_bytes = content.size();
+  subject_.model = read_model(content, file.path);
+  subject_.wants_quantizing = wants_quantizing;
+  check_port_names(settings_, subject_.model);
+  try {
+    subject_.prepared = fold_weights(subject_.model);
+  } catch (const OperatorError& error) {
+    fail("{}: {}", file.path, error.what());
+  }
+}
+
+void Pipeline::lint_graph() {
+  subject_.shapes = infer_shapes(subject_.model);
+  run_rules(all_rules(), Stage::graph, subject_);
+}
+
+void Pipeline::assign_types() {
+  subject_.recipe.precisions = kept_operators(subject_.prepared, settings_.keep);
+  subject_.layout = assign(subject_.prepared, subject_.recipe);
+  run_rules(all_rules(), Stage::target, subject_);
+}
+
+std::vector<Samples> Pipeline::open_samples(const std::string& option,
+                                            const std::vector<Named<std::string>>& sources) const {
+  std::vector<Samples> samples;
+  if (sources.empty()) {
+    return samples;
+  }
+  const DataRequest request{
+      .option = option, .sources = sources, .preprocessing = settings_.preprocessing, .limit = settings_.samples};
+  for (const Entry& entry : entries_of(subject_.model)) {
+    samples.push_back({entry, open_dataset(subject_.model, entry, request)});
+  }
+  return samples;
+}
+
+void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
+                         const std::vector<Named<std::string>>& evaluation) {
+  subject_.calibration = open_samples("--data", calibration);
+  subject_.evaluation = open_samples(settings_.evaluation.empty() ? "--data" : "--eval", evaluation);
+  run_rules(all_rules(), Stage::data, subject_);
+}
+
+bool Pipeline::has_usable_data() const {
+  const auto is_usable = [](const Samples& samples) { return samples.data->usable(); };
+  return std::ranges::all_of(subject_.calibration, is_usable) && std::ranges::all_of(subject_.evaluation, is_usable);
+}
+
+bool Pipeline::try_running(std::span<const Samples> samples, const std::function<void()>& run) {
+  try {
+    run();
+    return true;
+  } catch (const OperatorError& error) {
+    if (error.kind == OperatorError::Kind::unsupported) {
+      if (!has_error(subject_.findings)) {
+        throw;
+      }
+      remark(fmt::format("The model was not run on the data, as {}.", error.what()));
+      return false;
+    }
+    subject_.failure = {error.origin, error.type, error.cause, error.is_quantized};
+    for (const Samples& part : samples) {
+      if (error.sample && part.entry.subgraph == error.entry_subgraph) {
+        subject_.failure->sample = part.data->position(*error.sample);
+      }
+    }
+    run_failure_rules(all_rules(), subject_);
+    return false;
+  }
+}
+
+bool Pipeline::calibrate_ranges() {
+  const auto run = [&] { subject_.ranges = calibrate(subject_.prepared, subject_.calibration, workers_); };
+  if (!try_running(subject_.calibration, run)) {
+    return false;
+  }
+  for (const std::string& path : settings_.ranges) {
+    merge_saved_ranges(path, subject_.prepared, subject_.ranges);
+  }
+  if (subject_.calibration.empty()) {
+    require_ranges(subject_);
+  }
+  if (!settings_.ranges.empty()) {
+    remark(fmt::format("Ranges {} {}.", subject_.calibration.empty() ? "come from" : "were merged with", listed(settings_.ranges)));
+  }
+  run_rules(all_rules(), Stage::range, subject_);
+  if (!settings_.save_ranges.empty() && !is_blocked()) {
+    const std::string text = ranges_to_json(subject_.prepared, subject_.ranges);
+    write_file(settings_.save_ranges, std::as_bytes(std::span(text)));
+    remark(fmt::format("Saved the ranges to {}.", settings_.save_ranges));
+  }
+  return true;
+}
+
+void Pipeline::quantize() {
+  Quantized quantized = apply(subject_.layout, plan(subject_.layout, subject_.ranges));
+  // Every figure is to come from the very bytes that are written, so the model is read back from them.
+  quantized_file_ = write_model(quantized.model);
+  quantized.model = with_origins_of(quantized.model, read_model(quantized_file_, "the quantized model"));
+  subject_.quantized = std::move(quantized);
+  outcome_.report.quantized_bytes = quantized_file_.size();
+}
+
+void Pipeline::adopt_quantized(const ModelFile& file) {
+  const Bytes content = content_of(file);
+  Model model = read_model(content, file.path);
+  try {
+    subject_.quantized = pair_with(subject_.prepared, std::move(model));
+  } catch (const Error& error) {
+    fail("{} does not match the float model: {}", file.path, error.what());
+  }
+  outcome_.report.quantized_bytes = content.size();
+}
+
+bool Pipeline::measure_quantized() {
+  if (subject_.measured_on().empty()) {
+    remark("The quantized model was not measured, for lack of samples. Pass --eval PATH to see what it lost.");
+    return true;
+  }
+  const auto run = [&] {
+    subject_.measurements =
+        measure(subject_.prepared, subject_.quantized, subject_.measured_on(), litert_reference_rounding, workers_);
+  };
+  if (!try_running(subject_.measured_on(), run)) {
+    return false;
+  }
+  const auto has_classes = [](const OutputMeasurement& output) { return output.choices.count > 0; };
+  if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_classes)) {
+    fail("--max-drop needs an output that chooses a class: a softmax, or one that the data has labels for; "
+         "use --min-sqnr");
+  }
+  if (std::optional<std::string> unpaired = unpaired_layers(subject_)) {
+    remark(std::move(*unpaired));
+  }
+  run_rules(all_rules(), Stage::result, subject_);
+  return true;
+}
+
+bool Pipeline::is_blocked() const {
+  return has_error(subject_.findings) && !settings_.force;
+}
+
+void Pipeline::write() {
+  outcome_.quantized = quantized_file_;
+  if (!settings_.output.empty()) {
+    write_file(settings_.output, quantized_file_.view());
+    outcome_.report.written = settings_.output;
+  }
+}
+
+Outcome Pipeline::finish(std::string error) {
+  Report& report = outcome_.report;
+  summarize(subject_, report);
+  report.status = has_error(subject_.findings) ? Status::failed : Status::passed;
+  if (!error.empty()) {
+    report.status = Status::error;
+    report.error = std::move(error);
+  } else if (!settings_.output.empty() && report.written.empty()) {
+    remark(fmt::format("{} was not written{}.", settings_.output,
+                       quantized_file_.empty() || settings_.force ? "" : "; --force writes it despite errors"));
+  }
+  return std::move(outcome_);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "job/job.h"
+#include "lint/subject.h"
+
+namespace tqlint {
+
+/// One run's state, and the stages that advance it. Each stage adds its part to the subject and then runs its
+/// rules. A stage throws Error if tqlint cannot do its job.
+class Pipeline {
+ public:
+  Pipeline(const Settings& settings, const Progress& progress);
+
+  /// Reads the float model.
+  void read(const ModelFile& file, bool wants_quantizing);
+  void lint_graph();
+  void assign_types();
+  void open_data(const std::vector<Named<std::string>>& calibration, const std::vector<Named<std::string>>& evaluation);
+
+  /// Whether all the data that was given fits the model.
+  bool has_usable_data() const;
+
+  /// These return false if an operator stopped the run, which is then a finding.
+  bool calibrate_ranges();
+  bool measure_quantized();
+
+  void quantize();
+  void adopt_quantized(const ModelFile& file);
+
+  /// Whether an error stands that the user has not forced past.
+  bool is_blocked() const;
+
+  void write();
+  void remark(std::string text) { outcome_.report.remarks.push_back(std::move(text)); }
+  const Subject& subject() const { return subject_; }
+
+  /// Ends the run. `error` is why tqlint could not do its job, if it could not.
+  Outcome finish(std::string error);
+
+ private:
+  std::vector<Samples> open_samples(const std::string& option, const std::vector<Named<std::string>>& sources) const;
+  bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
+
+  const Settings& settings_;
+  Workers workers_;
+  Subject subject_;
+  Bytes quantized_file_;
+  Outcome outcome_;
+};
+
+}  // namespace tqlint

@@ -1,0 +1,96 @@
+#include "job/ranges_file.h"
+
+#include <cmath>
+#include <map>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace tqlint {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view format_name = "tqlint-ranges";
+constexpr int format_version = 1;
+
+/// A tensor by what survives a new export: its subgraph, its name, and which of that name it is.
+struct Key {
+  int subgraph = 0;
+  std::string name;
+  int repeat = 0;
+
+  auto operator<=>(const Key&) const = default;
+};
+
+std::vector<std::pair<Key, Place>> keyed_activations(const Model& model) {
+  std::vector<std::pair<Key, Place>> keyed;
+  std::map<Key, int> repeats;
+  for (const Place place : tensor_places(model)) {
+    const Tensor& tensor = model.tensor(place);
+    if (tensor.type == TensorType::FLOAT32 && !tensor.is_constant()) {
+      Key key{place.subgraph, valid_utf8(tensor.name)};
+      key.repeat = repeats[key]++;
+      keyed.emplace_back(std::move(key), place);
+    }
+  }
+  return keyed;
+}
+
+void merge_document(const Json& document, const Model& model, Ranges& ranges) {
+  if (!document.is_object() || document.value("format", "") != format_name) {
+    fail("this is not a file that --save-ranges wrote");
+  }
+  if (const int version = document.at("version"); version > format_version) {
+    fail("its format is version {}, and this tqlint reads up to version {}", version, format_version);
+  }
+  const std::vector<std::pair<Key, Place>> keyed = keyed_activations(model);
+  const std::map<Key, Place> places(keyed.begin(), keyed.end());
+  for (const Json& entry : document.at("tensors")) {
+    const Key key{entry.value("subgraph", 0), entry.at("name"), entry.value("repeat", 0)};
+    const Range range{entry.at("min"), entry.at("max")};
+    const auto place = places.find(key);
+    if (place == places.end()) {
+      fail("it was saved for another model: this one has no tensor '{}'", key.name);
+    }
+    if (range.empty() || !std::isfinite(range.low) || !std::isfinite(range.high)) {
+      fail("tensor '{}' has the range {} to {}", key.name, range.low, range.high);
+    }
+    ranges.tensors[place->second].include(range);
+  }
+}
+
+}  // namespace
+
+std::string ranges_to_json(const Model& model, const Ranges& ranges) {
+  Json document{{"format", format_name}, {"version", format_version}, {"tensors", Json::array()}};
+  for (const auto& [key, place] : keyed_activations(model)) {
+    const Range range = ranges.tensors[place];
+    if (range.empty()) {
+      continue;
+    }
+    Json entry{{"subgraph", key.subgraph}, {"name", key.name}, {"min", range.low}, {"max", range.high}};
+    if (key.repeat > 0) {
+      entry["repeat"] = key.repeat;
+    }
+    document["tensors"].push_back(std::move(entry));
+  }
+  return document.dump(2) + "\n";
+}
+
+void merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
+  const Bytes file = map_file(path);
+  try {
+    merge_document(Json::parse(file.text()), model, ranges);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    fail("{}: these are not saved ranges: {}", path, message.substr(message.find(' ') + 1));
+  } catch (const Error& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
+}  // namespace tqlint

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataset/request.h"
+#include "lint/subject.h"
+#include "quantize/recipe.h"
+
+namespace tqlint {
+
+/// Layers that are to compute in another type than the activations'.
+struct Keep {
+  std::string pattern;  ///< An operator type, or a glob for a layer's or tensor's name.
+  TensorType type = TensorType::FLOAT32;
+};
+
+enum class Format { text, json };
+
+/// What the user can ask for. The option table sets each of these from its text.
+struct Settings {
+  std::vector<Named<std::string>> data;
+  std::vector<Named<std::string>> evaluation;
+  Preprocessing preprocessing;
+  std::optional<size_t> samples;
+
+  std::string output;
+  Recipe recipe;
+  std::vector<Keep> keep;
+  std::vector<std::string> ranges;  ///< Files to load.
+  std::string save_ranges;
+  Budget budget;
+  bool force = false;
+
+  Format format = Format::text;
+  bool all_layers = false;
+  std::optional<int> threads;
+};
+
+}  // namespace tqlint

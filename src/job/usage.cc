@@ -1,0 +1,71 @@
+#include "job/usage.h"
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace tqlint {
+namespace {
+
+std::vector<std::string> input_paths(const Settings& settings, std::span<const std::string> model_paths) {
+  std::vector<std::string> paths(model_paths.begin(), model_paths.end());
+  paths.insert(paths.end(), settings.ranges.begin(), settings.ranges.end());
+  for (const auto* sources : {&settings.data, &settings.evaluation}) {
+    for (const Named<std::string>& source : *sources) {
+      paths.push_back(source.value);
+    }
+  }
+  return paths;
+}
+
+void check_outputs(const Settings& settings, std::span<const std::string> model_paths) {
+  std::vector<std::string> taken = input_paths(settings, model_paths);
+  for (const std::string& output : {settings.output, settings.save_ranges}) {
+    if (output.empty()) {
+      continue;
+    }
+    for (const std::string& other : taken) {
+      if (same_file(output, other)) {
+        fail("{}: this run also reads or writes that file, so it would be lost; choose another name", output);
+      }
+    }
+    check_writable(output);
+    taken.push_back(output);
+  }
+}
+
+}  // namespace
+
+void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
+  const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
+  const bool has_ranges = !settings.data.empty() || !settings.ranges.empty();
+  if (!has_ranges && (!settings.output.empty() || !settings.save_ranges.empty())) {
+    fail("quantizing needs calibration samples: pass --data PATH");
+  }
+  if (!has_samples && (settings.budget.min_sqnr_db || settings.budget.max_drop_points)) {
+    fail("a budget needs samples to measure on: pass --data PATH");
+  }
+  if (!has_ranges && has_samples) {
+    fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
+  }
+  check_outputs(settings, model_paths);
+}
+
+void check_compare_usage(const Settings& settings) {
+  if (settings.data.empty() == settings.evaluation.empty()) {
+    fail("compare measures on one set of samples: pass --data PATH");
+  }
+  if (!settings.output.empty() || !settings.save_ranges.empty() || !settings.ranges.empty() || !settings.keep.empty()) {
+    fail("compare quantizes nothing, so it takes no -o, --ranges, --save-ranges or --keep option");
+  }
+}
+
+void check_port_names(const Settings& settings, const Model& model) {
+  for (const Named<TensorType>& type : settings.recipe.input_types) {
+    check_port_name("--input-type", type.name, model, Side::inputs);
+  }
+  for (const Named<TensorType>& type : settings.recipe.output_types) {
+    check_port_name("--output-type", type.name, model, Side::outputs);
+  }
+}
+
+}  // namespace tqlint
