@@ -45,7 +45,8 @@ std::optional<Slip> transposed(const Shape& stored, const Shape& wanted) {
     return fits(moved, wanted);
   };
   const auto slip = [](std::string cause, const std::vector<int>& order) {
-    return Slip{std::move(cause), fmt::format("Transpose the samples:\n  x = x.transpose({})", fmt::join(order, ", "))};
+    return Slip{std::move(cause),
+                fmt::format("Transpose the samples:\n  x = x.transpose({})", fmt::join(order, ", "))};
   };
   if (stored.size() == 4 && works({0, 2, 3, 1})) {
     return slip("the data is channels first, and the model channels last", {0, 2, 3, 1});
@@ -57,7 +58,9 @@ std::optional<Slip> transposed(const Shape& stored, const Shape& wanted) {
   std::iota(order.begin(), order.end(), 0);
   while (std::ranges::next_permutation(order).found) {
     if (works(order)) {
-      return slip(order.front() == 0 ? "the data's axes are swapped" : "the samples do not lie along the first axis", order);
+      return slip(
+          order.front() == 0 ? "the data's axes are swapped" : "the samples do not lie along the first axis",
+          order);
     }
   }
   return std::nullopt;
@@ -65,7 +68,8 @@ std::optional<Slip> transposed(const Shape& stored, const Shape& wanted) {
 
 /// The right values in the wrong number of axes.
 std::optional<Slip> regrouped(const Shape& stored, const Shape& wanted) {
-  if (stored.empty() || wanted.empty() || std::ranges::count(wanted, open) > 0 || element_count(wanted) == 0) {
+  if (stored.empty() || wanted.empty() || std::ranges::count(wanted, open) > 0 ||
+      element_count(wanted) == 0) {
     return std::nullopt;
   }
   const std::string reshape = fmt::format("  x = x.reshape(-1, {})", fmt::join(wanted, ", "));
@@ -88,16 +92,18 @@ std::optional<Slip> other_image(const Shape& stored, const Shape& wanted) {
   }
   const int channels = stored.size() == 4 ? stored[3] : 1;
   if (!fits(std::span(stored).subspan(1, 2), std::span(wanted).first(2))) {
-    const std::string remedy = fmt::format("Resize them as the application will:\n  x = tf.image.resize(x, ({}, {}))",
-                                           wanted[0], wanted[1]);
-    return channels == wanted[2] ? std::optional(Slip{"the images are of another size", remedy}) : std::nullopt;
+    const std::string remedy = fmt::format(
+        "Resize them as the application will:\n  x = tf.image.resize(x, ({}, {}))", wanted[0], wanted[1]);
+    return channels == wanted[2] ? std::optional(Slip{"the images are of another size", remedy})
+                                 : std::nullopt;
   }
   if (channels == 4 && wanted[2] == 3) {
     return Slip{"the images have an alpha channel", "Drop it:\n  x = x[..., :3]"};
   }
   if (channels == 1) {
     return Slip{"the images are grey, and the model takes colour",
-                fmt::format("Repeat the channel:\n  x = np.repeat(x{}, 3, axis=-1)", stored.size() == 3 ? "[..., None]" : "")};
+                fmt::format("Repeat the channel:\n  x = np.repeat(x{}, 3, axis=-1)",
+                            stored.size() == 3 ? "[..., None]" : "")};
   }
   if (channels == 3) {
     return Slip{"the images are in colour, and the model takes grey",
@@ -126,10 +132,12 @@ Finding finding_for(const Model& model, const Feed& feed) {
   const Tensor& input = model.tensor(feed.port.tensor);
   const std::optional<Slip> slip = likely_slip(feed.stored_shape, sample_shape(input));
   Finding finding{
-      .message = fmt::format("input {} takes {}, but {} has shape {}", in_quotes(feed.port.name), shape_text(input),
-                             source_text(feed), to_string(feed.stored_shape)),
-      .help = "Save the samples along the first axis, each shaped as the input is, with or without its batch axis. "
-              "Check that this is the data for this model.",
+      .message = fmt::format("input {} takes {}, but {} has shape {}", in_quotes(feed.port.name),
+                             shape_text(input), source_text(feed), to_string(feed.stored_shape)),
+      .help =
+          "Save the samples along the first axis, each shaped as the input is, with or without its batch "
+          "axis. "
+          "Check that this is the data for this model.",
       .explains = {std::string(mismatch_failure)},
       .location = {.tensor = feed.port.tensor, .file = feed.file},
   };
@@ -160,16 +168,22 @@ Rule calib_shape_rule() {
       .id = "calib-shape",
       .summary = "Samples have the wrong shape",
       .stage = Stage::data,
-      .page = {.detects = "Data whose samples do not fit the input, with the likely slip: channels first or last, swapped "
-                          "axes, no batch axis, flattened samples, or images with other channels or of another size.",
-               .hurts = "TensorFlow's calibrator resizes the model to the first sample, so its error names some inner "
-                        "operator. If every operator happens to take the wrong shape, it says nothing and calibrates on "
-                        "scrambled data.",
-               .example = "Images of shape `[64,3,12,12]` for an input of `[1,12,12,3]`.",
-               .remedy = "Transpose, reshape or resize the data exactly as the application will."},
-      .messages = {mismatch_failure, "Cannot set tensor: Dimension count mismatch", "Cannot set tensor: Size mismatch",
-                   "input->dims->size != 4 (3 != 4)", "op_context->perm->dims->data[0] != dims",
-                   "num_input_elements != num_output_elements", "input->dims->data[3] != filter->dims->data[3]",
+      .page =
+          {.detects =
+               "Data whose samples do not fit the input, with the likely slip: channels first or last, "
+               "swapped "
+               "axes, no batch axis, flattened samples, or images with other channels or of another size.",
+           .hurts =
+               "TensorFlow's calibrator resizes the model to the first sample, so its error names some inner "
+               "operator. If every operator happens to take the wrong shape, it says nothing and calibrates "
+               "on "
+               "scrambled data.",
+           .example = "Images of shape `[64,3,12,12]` for an input of `[1,12,12,3]`.",
+           .remedy = "Transpose, reshape or resize the data exactly as the application will."},
+      .messages = {mismatch_failure, "Cannot set tensor: Dimension count mismatch",
+                   "Cannot set tensor: Size mismatch", "input->dims->size != 4 (3 != 4)",
+                   "op_context->perm->dims->data[0] != dims", "num_input_elements != num_output_elements",
+                   "input->dims->data[3] != filter->dims->data[3]",
                    "input_channel % filter_input_channel != 0",
                    "ResizeInputTensorStrict only allows mutating unknown dimensions identified by -1."},
       .check = check,

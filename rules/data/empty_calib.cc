@@ -4,7 +4,8 @@
 namespace tqlint {
 namespace {
 
-constexpr std::string_view no_range_failure = "Max and min for dynamic tensors should be recorded during calibration";
+constexpr std::string_view no_range_failure =
+    "Max and min for dynamic tensors should be recorded during calibration";
 
 std::vector<Finding> check(const Subject& subject) {
   std::vector<Finding> findings;
@@ -18,7 +19,8 @@ std::vector<Finding> check(const Subject& subject) {
           .message = fmt::format("{} has shape {}, which gives input {} of {} no sample", source_text(feed),
                                  to_string(feed.stored_shape), in_quotes(feed.port.name),
                                  shape_text(subject.model.tensor(feed.port.tensor))),
-          .help = "Check the path or the filter that collected the samples, and that no iterator was already used up.",
+          .help = "Check the path or the filter that collected the samples, and that no iterator was already "
+                  "used up.",
           .explains = {std::string(no_range_failure)},
           .location = {.tensor = feed.port.tensor, .file = feed.file},
       });
@@ -35,8 +37,10 @@ Rule empty_calib_rule() {
       .id = "empty-calib",
       .summary = "The dataset has no samples",
       .stage = Stage::data,
-      .page = {.detects = "Data with no samples, or with fewer than one batch of a model whose batch size is fixed.",
-               .hurts = "No range can be measured. TensorFlow 2.19 then writes a float model and says nothing.",
+      .page = {.detects =
+                   "Data with no samples, or with fewer than one batch of a model whose batch size is fixed.",
+               .hurts =
+                   "No range can be measured. TensorFlow 2.19 then writes a float model and says nothing.",
                .example = "A file pattern that matched nothing.",
                .remedy = "Correct the source, and print how many samples it gave."},
       .messages = {no_range_failure, "Empty min/max for tensor input_1"},

@@ -22,23 +22,29 @@ std::optional<Finding> missing_inputs(const GivenSamples& given, bool has_signat
   if (names.empty()) {
     return std::nullopt;
   }
-  finding.message = fmt::format("{} gives no samples for {} {}{}", given.option, names.size() > 1 ? "inputs" : "input",
-                                listed(names), has_signatures ? " of signature " + in_quotes(entry.key) : "");
+  finding.message =
+      fmt::format("{} gives no samples for {} {}{}", given.option, names.size() > 1 ? "inputs" : "input",
+                  listed(names), has_signatures ? " of signature " + in_quotes(entry.key) : "");
   return finding;
 }
 
 std::optional<Finding> unequal_counts(const GivenSamples& given) {
   std::vector<Feed> feeds = given.samples.data->feeds();
-  std::erase_if(feeds, [](const Feed& feed) { return feed.file.empty() || !feed.fed_shape || feed.count == 0; });
-  const auto odd = std::ranges::find_if(feeds, [&](const Feed& feed) { return feed.count != feeds.front().count; });
+  std::erase_if(feeds,
+                [](const Feed& feed) { return feed.file.empty() || !feed.fed_shape || feed.count == 0; });
+  const auto odd =
+      std::ranges::find_if(feeds, [&](const Feed& feed) { return feed.count != feeds.front().count; });
   if (odd == feeds.end()) {
     return std::nullopt;
   }
   return Finding{
-      .message = fmt::format("input {} has {} in {}, but input {} has {} in {}", in_quotes(feeds.front().port.name),
-                             counted(feeds.front().count, "sample"), source_text(feeds.front()),
-                             in_quotes(odd->port.name), odd->count, source_text(*odd)),
-      .help = "The nth sample of each input makes one run of the model, so every input needs as many as the others.",
+      .message =
+          fmt::format("input {} has {} in {}, but input {} has {} in {}", in_quotes(feeds.front().port.name),
+                      counted(feeds.front().count, "sample"), source_text(feeds.front()),
+                      in_quotes(odd->port.name), odd->count, source_text(*odd)),
+      .help =
+          "The nth sample of each input makes one run of the model, so every input needs as many as the "
+          "others.",
       .location = {.tensor = odd->port.tensor, .file = odd->file},
   };
 }
@@ -47,7 +53,8 @@ std::vector<Finding> check(const Subject& subject) {
   const bool has_signatures = entries_of(subject.model).size() > 1;
   std::vector<Finding> findings;
   for (const GivenSamples& given : given_samples(subject)) {
-    for (const std::optional<Finding>& finding : {missing_inputs(given, has_signatures), unequal_counts(given)}) {
+    for (const std::optional<Finding>& finding :
+         {missing_inputs(given, has_signatures), unequal_counts(given)}) {
       if (finding) {
         findings.push_back(*finding);
       }
@@ -63,12 +70,16 @@ Rule input_order_rule() {
       .id = "input-order",
       .summary = "The data does not match the model's inputs one for one",
       .stage = Stage::data,
-      .page = {.detects = "An input or a signature that gets no samples, and inputs that get different numbers of them.",
-               .hurts = "TensorFlow matches a list of arrays to the file's inputs, whose order need not be the source "
-                        "model's. Swapped inputs of one shape give no error at all.",
-               .example = "One `.npy` file for a model that takes a frame and a state.",
-               .remedy = "Name each input: `--data NAME=PATH`, or an `.npz` with an array for each."},
-      .messages = {"Invalid input size: expected 3 items got 1 items.", "t->dims->data[d] != t0->dims->data[d]",
+      .page =
+          {.detects =
+               "An input or a signature that gets no samples, and inputs that get different numbers of them.",
+           .hurts =
+               "TensorFlow matches a list of arrays to the file's inputs, whose order need not be the source "
+               "model's. Swapped inputs of one shape give no error at all.",
+           .example = "One `.npy` file for a model that takes a frame and a state.",
+           .remedy = "Name each input: `--data NAME=PATH`, or an `.npz` with an array for each."},
+      .messages = {"Invalid input size: expected 3 items got 1 items.",
+                   "t->dims->data[d] != t0->dims->data[d]",
                    "Given shapes, [1,784] and [784,100], are not broadcastable."},
       .check = check,
   };

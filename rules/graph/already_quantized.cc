@@ -25,11 +25,13 @@ Rule already_quantized_rule() {
   return {
       .id = "already-quantized",
       .summary = "The input is not a plain float model",
-      .page = {.detects = "Operators with quantized operands. It is a note when the file is only linted, and an "
-                          "error when `--data` or `-o` asks for it to be quantized. Float16 weights do not count.",
+      .page = {.detects =
+                   "Operators with quantized operands. It is a note when the file is only linted, and an "
+                   "error when `--data` or `-o` asks for it to be quantized. Float16 weights do not count.",
                .hurts = "The float values that a quantizer starts from are gone.",
                .example = "Passing the converter's int8 or dynamic-range output in place of its float one.",
-               .remedy = "Export without `converter.optimizations`, or judge the file with `tqlint compare`."},
+               .remedy =
+                   "Export without `converter.optimizations`, or judge the file with `tqlint compare`."},
       .messages = {"Quantization not yet supported for op: 'DEQUANTIZE'."},
       .check = check,
   };

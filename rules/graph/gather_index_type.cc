@@ -41,15 +41,17 @@ Cause cause_of(const Model& model, Place source, int producer) {
             "NumPy makes int64 by default. Give the indices their type:\n  tf.constant(indices, tf.int32)"};
   }
   if (producer == absent) {
-    return {"the input " + in_quotes(tensor.name), "Declare the input as int32:\n  keras.Input(shape, dtype=\"int32\")"};
+    return {"the input " + in_quotes(tensor.name),
+            "Declare the input as int32:\n  keras.Input(shape, dtype=\"int32\")"};
   }
   const Place place{source.subgraph, producer};
   const OpCode code = model.op(place).code;
   const std::string origin =
       fmt::format("the {} of {} (operator {})", name_of(code), quoted_layer(model, place), producer);
   if (code == OpCode::ARG_MAX || code == OpCode::ARG_MIN) {
-    return {origin, fmt::format("Ask for int32 where the indices are made:\n  tf.{}(x, axis, output_type=tf.int32)",
-                                code == OpCode::ARG_MAX ? "argmax" : "argmin")};
+    return {origin,
+            fmt::format("Ask for int32 where the indices are made:\n  tf.{}(x, axis, output_type=tf.int32)",
+                        code == OpCode::ARG_MAX ? "argmax" : "argmin")};
   }
   return {origin, "Narrow the indices where they are made:\n  tf.cast(indices, tf.int32)"};
 }
@@ -72,13 +74,17 @@ void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& find
     const int source = source_of(graph, links, first.input(1));
     const Cause cause = cause_of(model, {subgraph, source}, links.producer[source]);
     const std::string others =
-        gathers.size() > 1 ? fmt::format(" ({} too)", counted(gathers.size() - 1, "later one does", "later ones do")) : "";
+        gathers.size() > 1
+            ? fmt::format(" ({} too)", counted(gathers.size() - 1, "later one does", "later ones do"))
+            : "";
     findings.push_back({
         .severity = Severity::warning,
         .message = fmt::format("the {} of {} takes {} indices{}, which come from {}", name_of(first),
-                               quoted_layer(model, gathers.front()), name_of(graph.tensors[source].type), others,
-                               cause.origin),
-        .help = "LiteRT runs these, but TFLite Micro and parts of TensorFlow 1's converter take only int32. " + cause.remedy,
+                               quoted_layer(model, gathers.front()), name_of(graph.tensors[source].type),
+                               others, cause.origin),
+        .help =
+            "LiteRT runs these, but TFLite Micro and parts of TensorFlow 1's converter take only int32. " +
+            cause.remedy,
         .explains = {std::string(toco_failure)},
         .location = {.op = gathers.front()},
     });
@@ -99,12 +105,15 @@ Rule gather_index_type_rule() {
   return {
       .id = "gather-index-type",
       .summary = "Gather indices are not int32",
-      .page = {.detects = "A GATHER or GATHER_ND whose indices are not int32, and the constant, input or operator that "
-                          "gave them their type.",
-               .hurts = "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, and TensorFlow 1's "
-                        "converter aborts when it folds a constant Gather that has them.",
-               .example = "`tf.gather(table, tf.argmax(x, 1))`, since `tf.argmax` gives int64.",
-               .remedy = "Pass `output_type=tf.int32`, give constants the type `tf.int32`, or cast."},
+      .page =
+          {.detects =
+               "A GATHER or GATHER_ND whose indices are not int32, and the constant, input or operator that "
+               "gave them their type.",
+           .hurts =
+               "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, and TensorFlow 1's "
+               "converter aborts when it folds a constant Gather that has them.",
+           .example = "`tf.gather(table, tf.argmax(x, 1))`, since `tf.argmax` gives int64.",
+           .remedy = "Pass `output_type=tf.int32`, give constants the type `tf.int32`, or cast."},
       .messages = {toco_failure},
       .check = check,
   };

@@ -49,26 +49,29 @@ std::string and_others(size_t count, std::string_view singular, std::string_view
 std::optional<Finding> impossible_shapes(const Subject& subject) {
   const Model& model = subject.model;
   std::vector<Place> tensors = tensor_places(model);
-  std::erase_if(tensors, [&](Place place) { return checked_element_count(model.tensor(place).shape).has_value(); });
+  std::erase_if(tensors,
+                [&](Place place) { return checked_element_count(model.tensor(place).shape).has_value(); });
   if (tensors.empty()) {
     return std::nullopt;
   }
   const Place first = tensors.front();
   const Place producer = producer_of(model, first);
   Finding finding{
-      .message = fmt::format("{} is stored with the impossible shape {}{}, so LiteRT cannot load even the float model",
-                             describe_tensor(model, first), to_string(model.tensor(first).shape),
-                             and_others(tensors.size(), "later tensor is", "later tensors are")),
+      .message = fmt::format(
+          "{} is stored with the impossible shape {}{}, so LiteRT cannot load even the float model",
+          describe_tensor(model, first), to_string(model.tensor(first).shape),
+          and_others(tensors.size(), "later tensor is", "later tensors are")),
       .help = std::string(fix_sizes),
-      .explains = {std::string(parse_failure),
-                   fmt::format("{} Tensor {} is invalidly specified in schema.", overflow_failure, first.index)},
+      .explains = {std::string(parse_failure), fmt::format("{} Tensor {} is invalidly specified in schema.",
+                                                           overflow_failure, first.index)},
       .location = {.op = producer, .tensor = first},
   };
   if (const std::optional<Shape>& inferred = subject.shapes.shapes[first]) {
     finding.message += fmt::format("; it should be {}", to_string(*inferred));
   }
   if (producer.exists() && model.op(producer).code == OpCode::SPACE_TO_BATCH_ND) {
-    finding.help.insert(0, "The converter multiplied the open batch size (-1) by the dilation, as TensorFlow 2.4 does. ");
+    finding.help.insert(
+        0, "The converter multiplied the open batch size (-1) by the dilation, as TensorFlow 2.4 does. ");
   }
   return finding;
 }
@@ -101,9 +104,12 @@ std::optional<Finding> misfit_operands(const Subject& subject) {
     finding.covers.push_back(problem.op);
   }
   if (has_two_unknowns(subject.model, first.op)) {
-    finding.help.insert(0, "The converter wrote -1 for each open dimension, as TensorFlow 2.4 does when both the batch "
-                           "size and the number of steps are open. ");
-    finding.explains = {fmt::format("{}Node number {} (RESHAPE) failed to prepare.", stretch_failure, first.op.index)};
+    finding.help.insert(
+        0,
+        "The converter wrote -1 for each open dimension, as TensorFlow 2.4 does when both the batch "
+        "size and the number of steps are open. ");
+    finding.explains = {
+        fmt::format("{}Node number {} (RESHAPE) failed to prepare.", stretch_failure, first.op.index)};
   }
   return finding;
 }
@@ -139,11 +145,14 @@ std::optional<Finding> stale_shapes(const Subject& subject) {
   const auto& [first, inferred] = stale.front();
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("{} is stored with shape {}, but is {} when the model runs{}", describe_tensor(model, first),
-                             to_string(model.tensor(first).shape), to_string(inferred),
+      .message = fmt::format("{} is stored with shape {}, but is {} when the model runs{}",
+                             describe_tensor(model, first), to_string(model.tensor(first).shape),
+                             to_string(inferred),
                              and_others(stale.size(), "later tensor differs", "later tensors differ")),
-      .help = "LiteRT corrects this as it loads the model, but TFLite Micro and accelerator compilers trust stored "
-              "shapes. If the file was edited, as to change its input size, convert it again in place of that.",
+      .help =
+          "LiteRT corrects this as it loads the model, but TFLite Micro and accelerator compilers trust "
+          "stored "
+          "shapes. If the file was edited, as to change its input size, convert it again in place of that.",
       .location = {.op = producer_of(model, first), .tensor = first},
   };
 }
@@ -167,16 +176,21 @@ Rule invalid_shape_rule() {
   return {
       .id = "invalid-shape",
       .summary = "A shape is impossible, or operands do not fit their operator",
-      .page = {.detects = "tqlint infers every shape from the inputs'. A stored shape with a negative dimension is an "
-                          "error, and so is an operator that cannot take its operands. The latter is a warning if it "
-                          "rests on a guessed size for an open dimension other than the batch. A stored shape that "
-                          "merely differs from the inferred one is a warning.",
-               .hurts = "The model does not load, in float or in int8, and TensorFlow 2.4 hides the reason behind "
-                        "`factory function returned nullptr`.",
-               .example = "TensorFlow 2.4 stores `[-2,9,8]` for a dilated Conv1D with an open batch size, and a RESHAPE "
-                          "to `[-1,-1,8]` when the number of steps is open too.",
-               .remedy = "Convert with a current TensorFlow, or fix the input's sizes."},
-      .messages = {parse_failure, overflow_failure, "Tensor 29 is invalidly specified in schema.", stretch_failure},
+      .page =
+          {.detects =
+               "tqlint infers every shape from the inputs'. A stored shape with a negative dimension is an "
+               "error, and so is an operator that cannot take its operands. The latter is a warning if it "
+               "rests on a guessed size for an open dimension other than the batch. A stored shape that "
+               "merely differs from the inferred one is a warning.",
+           .hurts =
+               "The model does not load, in float or in int8, and TensorFlow 2.4 hides the reason behind "
+               "`factory function returned nullptr`.",
+           .example =
+               "TensorFlow 2.4 stores `[-2,9,8]` for a dilated Conv1D with an open batch size, and a RESHAPE "
+               "to `[-1,-1,8]` when the number of steps is open too.",
+           .remedy = "Convert with a current TensorFlow, or fix the input's sizes."},
+      .messages = {parse_failure, overflow_failure, "Tensor 29 is invalidly specified in schema.",
+                   stretch_failure},
       .check = check,
   };
 }

@@ -48,21 +48,24 @@ std::string remedy(const RecurrentLoop& loop) {
       loop.steps ? "" : " and a fixed number of steps", class_of(loop.cell),
       loop.units && loop.cell != Cell::other ? std::to_string(*loop.units) : std::string(size));
   if (loop.cell == Cell::lstm) {
-    text += "Or export it with Keras 2 (tf_keras) and a fixed batch, which fuses an LSTM into one "
-            "UNIDIRECTIONAL_SEQUENCE_LSTM. Keras 3 never does.\n";
+    text +=
+        "Or export it with Keras 2 (tf_keras) and a fixed batch, which fuses an LSTM into one "
+        "UNIDIRECTIONAL_SEQUENCE_LSTM. Keras 3 never does.\n";
   }
-  return text + "For a long sequence, export one step with the state as an input and an output, and loop in the "
-                "application.";
+  return text +
+         "For a long sequence, export one step with the state as an input and an output, and loop in the "
+         "application.";
 }
 
 Finding loop_finding(const Model& model, const RecurrentLoop& loop, size_t number, size_t count) {
   const bool has_lists = !loop.list_operators.empty();
   Finding finding{
-      .message = fmt::format("the {}, became a WHILE loop{}", describe(loop, number, count),
-                             has_lists ? " with TensorList operators, which have no int8 form and need the Flex "
-                                         "delegate to run"
-                                       : ", on which TensorFlow's int8 converter crashes or leaves the state in "
-                                         "float, and which accelerators do not run"),
+      .message =
+          fmt::format("the {}, became a WHILE loop{}", describe(loop, number, count),
+                      has_lists ? " with TensorList operators, which have no int8 form and need the Flex "
+                                  "delegate to run"
+                                : ", on which TensorFlow's int8 converter crashes or leaves the state in "
+                                  "float, and which accelerators do not run"),
       .help = remedy(loop),
       .location = {.op = loop.loop},
       .covers = loop.list_operators,
@@ -96,18 +99,23 @@ Rule rnn_loop_rule() {
   return {
       .id = "rnn-loop",
       .summary = "A recurrent layer became a loop or TensorList operators",
-      .page = {.detects = "A WHILE loop whose body multiplies a state by weights and carries the result to the next "
-                          "step, with the TensorList operators that serve it. The cell is told by its gates.",
-               .hurts = "TensorFlow 2.4 refuses to calibrate a model with subgraphs, and hides the reason behind "
-                        "`factory function returned nullptr`. TensorFlow 2.19 ends in a segmentation fault, or leaves "
-                        "the loop's state in float. TensorList operators need the Flex delegate, which small "
-                        "targets lack.",
-               .example = "`keras.layers.GRU(8)` in any Keras, or `keras.layers.LSTM(8)` in Keras 3.",
-               .remedy = "Fix the batch size and the number of steps, and pass `unroll=True`. Keras 2 fuses an LSTM "
-                         "with a fixed batch into one operator. For a long sequence, export a single step with "
-                         "explicit state."},
+      .page =
+          {.detects =
+               "A WHILE loop whose body multiplies a state by weights and carries the result to the next "
+               "step, with the TensorList operators that serve it. The cell is told by its gates.",
+           .hurts =
+               "TensorFlow 2.4 refuses to calibrate a model with subgraphs, and hides the reason behind "
+               "`factory function returned nullptr`. TensorFlow 2.19 ends in a segmentation fault, or leaves "
+               "the loop's state in float. TensorList operators need the Flex delegate, which small "
+               "targets lack.",
+           .example = "`keras.layers.GRU(8)` in any Keras, or `keras.layers.LSTM(8)` in Keras 3.",
+           .remedy =
+               "Fix the batch size and the number of steps, and pass `unroll=True`. Keras 2 fuses an LSTM "
+               "with a fixed batch into one operator. For a long sequence, export a single step with "
+               "explicit state."},
       .messages = {parse_failure, open_batch_failure, "Lowering tensor list ops is failed.",
-                   "Only models with a single subgraph are supported, model had 3 subgraphs", "Segmentation fault"},
+                   "Only models with a single subgraph are supported, model had 3 subgraphs",
+                   "Segmentation fault"},
       .check = check,
   };
 }

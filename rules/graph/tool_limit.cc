@@ -22,8 +22,9 @@ std::vector<Finding> check(const Subject& subject) {
   }
   return {{
       .severity = Severity::note,
-      .message = fmt::format("tqlint has no kernel for {}, so it can lint this graph but cannot run it on data",
-                             listed(std::vector(names.begin(), names.end()), "or")),
+      .message =
+          fmt::format("tqlint has no kernel for {}, so it can lint this graph but cannot run it on data",
+                      listed(std::vector(names.begin(), names.end()), "or")),
       .help = "This is a limit of tqlint, not a fault of the model. docs/operators.md lists what it runs.",
       .location = {.op = first},
   }};
@@ -36,8 +37,9 @@ Rule tool_limit_rule() {
       .id = "tool-limit",
       .summary = "tqlint cannot run one of the model's operators",
       .page = {.detects = "Operators for which tqlint has no kernel. It is always a note.",
-               .hurts = "The graph rules still run, but calibration cannot. With `--data` the exit status is 2, "
-                        "unless an error gives 1.",
+               .hurts =
+                   "The graph rules still run, but calibration cannot. With `--data` the exit status is 2, "
+                   "unless an error gives 1.",
                .example = "A hash table, a string operator, or a custom operator of your own.",
                .remedy = "Export the model without that part."},
       .check = check,

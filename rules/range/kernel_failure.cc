@@ -15,13 +15,14 @@ std::vector<Finding> check(const Subject& subject) {
     return {};
   }
   Finding finding{
-      .message = fmt::format("the {} model stops at its {}{}: {}", failure.in_quantized ? "quantized" : "float",
-                             printable(failure.type),
+      .message = fmt::format("the {} model stops at its {}{}: {}",
+                             failure.in_quantized ? "quantized" : "float", printable(failure.type),
                              failure.sample ? fmt::format(" on sample {}", failure.sample->number) : "",
                              printable(failure.cause)),
       .help = failure.in_quantized
                   ? "LiteRT's integer kernel refuses this too. Keep the layer in float with --keep-float."
-                  : "LiteRT refuses this too. Check that the data is what the model expects, in shape and in value.",
+                  : "LiteRT refuses this too. Check that the data is what the model expects, in shape and in "
+                    "value.",
       .location = {.op = failure.op},
   };
   if (failure.sample) {
@@ -39,10 +40,12 @@ Rule kernel_failure_rule() {
       .summary = "An operator stops the model on this data",
       .stage = Stage::range,
       .reads_failure = true,
-      .page = {.detects = "An operator of the float or the quantized model that refuses the shapes, scales or values that "
+      .page = {.detects = "An operator of the float or the quantized model that refuses the shapes, scales "
+                          "or values that "
                           "reach it, with the sample.",
                .hurts = "The same input stops the model on the device.",
-               .example = "A token id beyond the embedding table, or an int8 DIV whose divisor rounds to zero.",
+               .example =
+                   "A token id beyond the embedding table, or an int8 DIV whose divisor rounds to zero.",
                .remedy = "Mend the data or, if only the quantized model stops, keep that layer in float."},
       .messages = {"Node number 3 (GATHER) failed to invoke."},
       .check = check,

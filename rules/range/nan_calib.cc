@@ -21,12 +21,15 @@ std::vector<Finding> check(const Subject& subject) {
 
   Finding finding{
       .explains = {std::string(nan_warning)},
-      .location = {.tensor = model.tensor(first.tensor).origin, .file = position.file, .sample = position.number},
+      .location = {.tensor = model.tensor(first.tensor).origin,
+                   .file = position.file,
+                   .sample = position.number},
   };
   if (producer == absent) {
     finding.message = fmt::format("sample {} holds NaN or infinity{}", position.number, others);
-    finding.help = "Mend or drop such samples. A division by a deviation of 0 is the usual source:\n"
-                   "  x = x[np.isfinite(x).reshape(len(x), -1).all(axis=1)]";
+    finding.help =
+        "Mend or drop such samples. A division by a deviation of 0 is the usual source:\n"
+        "  x = x[np.isfinite(x).reshape(len(x), -1).all(axis=1)]";
     return {finding};
   }
   const Place op{first.tensor.subgraph, producer};
@@ -34,8 +37,9 @@ std::vector<Finding> check(const Subject& subject) {
   finding.location.op = model.op(op).origin;
   finding.message = fmt::format("the {} of {} turns finite inputs into NaN or infinity on sample {}{}",
                                 name_of(model.op(op)), quoted_layer(model, op), position.number, others);
-  finding.help = "An integer tensor holds neither, so the quantized model will differ there. Keep the operand of a "
-                 "logarithm, root or division above 0 with a small epsilon, and check the layer's weights.";
+  finding.help =
+      "An integer tensor holds neither, so the quantized model will differ there. Keep the operand of a "
+      "logarithm, root or division above 0 with a small epsilon, and check the layer's weights.";
   return {finding};
 }
 
@@ -46,12 +50,15 @@ Rule nan_calib_rule() {
       .id = "nan-calib",
       .summary = "NaN or infinity appears during calibration",
       .stage = Stage::range,
-      .page = {.detects = "The first sample, and the first operator, at which a value is not finite. It is an error if "
-                          "the value is in the data or reaches an output, and otherwise a warning.",
-               .hurts = "TensorFlow's calibrator skips NaN but takes an infinity into the range, which ruins the scale. "
-                        "tqlint leaves both out of ranges.",
-               .example = "The logarithm of a silent audio frame.",
-               .remedy = "Clean the data, or guard the operator with an epsilon."},
+      .page =
+          {.detects =
+               "The first sample, and the first operator, at which a value is not finite. It is an error if "
+               "the value is in the data or reaches an output, and otherwise a warning.",
+           .hurts = "TensorFlow's calibrator skips NaN but takes an infinity into the range, which ruins the "
+                    "scale. "
+                    "tqlint leaves both out of ranges.",
+           .example = "The logarithm of a silent audio frame.",
+           .remedy = "Clean the data, or guard the operator with an epsilon."},
       .messages = {nan_warning},
       .check = check,
   };

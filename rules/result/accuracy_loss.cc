@@ -42,13 +42,15 @@ std::vector<const LayerMeasurement*> parts_of(const Subject& subject, Place outp
     }
     seen[tensor] = true;
     for (const LayerMeasurement& layer : subject.measurements.layers) {
-      if (is_part && layer.op.subgraph == output.subgraph && layer.tensor == tensor && layer.accumulated.count > 0) {
+      if (is_part && layer.op.subgraph == output.subgraph && layer.tensor == tensor &&
+          layer.accumulated.count > 0) {
         parts.push_back(&layer);
       }
     }
     const Operator& op = graph.operators[links.producer[tensor]];
-    const bool keeps_all = op.code == OpCode::RESHAPE || op.code == OpCode::TRANSPOSE || op.code == OpCode::SQUEEZE ||
-                           op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+    const bool keeps_all = op.code == OpCode::RESHAPE || op.code == OpCode::TRANSPOSE ||
+                           op.code == OpCode::SQUEEZE || op.code == OpCode::QUANTIZE ||
+                           op.code == OpCode::DEQUANTIZE;
     if (op.code == OpCode::CONCATENATION) {
       for (const int input : op.inputs) {
         pending.emplace_back(input, true);
@@ -68,30 +70,37 @@ std::optional<std::string> lost_signal(const Subject& subject, const OutputMeasu
   const double centred = output.deviation.centred_sqnr_db();
   if (centred < least_sqnr_db) {
     return whole < least_sqnr_db
-               ? fmt::format("has {:.1f} dB of signal over noise, where {} dB is the least to trust", whole, least_sqnr_db)
-               : fmt::format("has {:.1f} dB of signal over noise, but only {:.1f} dB once its mean is removed", whole, centred);
+               ? fmt::format("has {:.1f} dB of signal over noise, where {} dB is the least to trust", whole,
+                             least_sqnr_db)
+               : fmt::format(
+                     "has {:.1f} dB of signal over noise, but only {:.1f} dB once its mean is removed", whole,
+                     centred);
   }
   for (const LayerMeasurement* part : parts_of(subject, output.port.tensor)) {
     if (part->accumulated.centred_sqnr_db() < least_sqnr_db) {
       return fmt::format("has {:.1f} dB as a whole, but only {:.1f} dB in the part that comes from {}", whole,
-                         part->accumulated.centred_sqnr_db(), quoted_layer(subject.quantized.model, part->op));
+                         part->accumulated.centred_sqnr_db(),
+                         quoted_layer(subject.quantized.model, part->op));
     }
   }
   return std::nullopt;
 }
 
 std::string accuracy_text(const Choices& choices) {
-  return fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy", percent(choices.right_in_float, choices.labelled),
+  return fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy",
+                     percent(choices.right_in_float, choices.labelled),
                      percent(choices.right(), choices.labelled));
 }
 
 std::string agreement_text(const Choices& choices) {
-  return fmt::format("gives the float model's answer only {:.1f}% of the time", percent(choices.agreed, choices.count));
+  return fmt::format("gives the float model's answer only {:.1f}% of the time",
+                     percent(choices.agreed, choices.count));
 }
 
 double drop_points(const Choices& choices) {
-  return choices.labelled > 0 ? percent(choices.lost, choices.labelled) - percent(choices.gained, choices.labelled)
-                              : 100 - percent(choices.agreed, choices.count);
+  return choices.labelled > 0
+             ? percent(choices.lost, choices.labelled) - percent(choices.gained, choices.labelled)
+             : 100 - percent(choices.agreed, choices.count);
 }
 
 std::vector<std::string> damage_to(const Subject& subject, const OutputMeasurement& output) {
@@ -119,8 +128,8 @@ std::vector<std::string> overruns(const Budget& budget, const OutputMeasurement&
                                 *budget.max_drop_points));
   }
   if (budget.min_sqnr_db && output.deviation.sqnr_db() < *budget.min_sqnr_db) {
-    signs.push_back(fmt::format("has {:.1f} dB of signal over noise, and --min-sqnr is {}", output.deviation.sqnr_db(),
-                                *budget.min_sqnr_db));
+    signs.push_back(fmt::format("has {:.1f} dB of signal over noise, and --min-sqnr is {}",
+                                output.deviation.sqnr_db(), *budget.min_sqnr_db));
   }
   return signs;
 }
@@ -149,7 +158,8 @@ void point_at_noisiest_layer(const Subject& subject, Finding& finding) {
   finding.location = {.op = model.op(layer->op).origin};
   if (subject.wants_quantizing) {
     finding.help += fmt::format(
-        " To see what that layer costs, keep it in float:\n  --keep-float {}\nIf the target runs 16-bit activations, "
+        " To see what that layer costs, keep it in float:\n  --keep-float {}\nIf the target runs 16-bit "
+        "activations, "
         "try --activations int16. To accept a loss, set a budget with --min-sqnr or --max-drop.",
         in_quotes(layer_name(model.subgraphs[layer->op.subgraph], model.op(layer->op))));
   }
@@ -169,7 +179,8 @@ std::vector<Finding> check(const Subject& subject) {
     return {};
   }
   Finding finding{
-      .message = fmt::format("the quantized model {}: {}", has_budget ? "misses its budget" : "is damaged", damaged.front()),
+      .message = fmt::format("the quantized model {}: {}", has_budget ? "misses its budget" : "is damaged",
+                             damaged.front()),
       .help = "Check first that the calibration data is preprocessed as the model's real input is.",
   };
   for (const std::string& other : std::span(damaged).subspan(1)) {
@@ -186,15 +197,19 @@ Rule accuracy_loss_rule() {
       .id = "accuracy-loss",
       .summary = "The quantized model is damaged, or misses its budget",
       .stage = Stage::result,
-      .page = {.detects = "With no budget: an output, or a part that is concatenated into one, with under 15 dB of signal "
-                          "over noise once its mean is removed; top-1 accuracy that falls by more than 3 points and by "
-                          "more than chance explains (McNemar's test, at two deviations); or an integer output that "
-                          "agrees with the float model's less than 90% of the time. `--min-sqnr` and `--max-drop` "
-                          "replace these limits.",
-               .hurts = "The converter gives no sign of it: the model loads, runs and answers wrongly.",
-               .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
-               .remedy = "Check the data's preprocessing. Then keep the layers with the worst own error in float or in "
-                         "16 bits, with `--keep-float` or `--keep-int16`."},
+      .page =
+          {.detects =
+               "With no budget: an output, or a part that is concatenated into one, with under 15 dB of "
+               "signal "
+               "over noise once its mean is removed; top-1 accuracy that falls by more than 3 points and by "
+               "more than chance explains (McNemar's test, at two deviations); or an integer output that "
+               "agrees with the float model's less than 90% of the time. `--min-sqnr` and `--max-drop` "
+               "replace these limits.",
+           .hurts = "The converter gives no sign of it: the model loads, runs and answers wrongly.",
+           .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
+           .remedy =
+               "Check the data's preprocessing. Then keep the layers with the worst own error in float or in "
+               "16 bits, with `--keep-float` or `--keep-int16`."},
       .messages = {"Tensor range is too wide to be quantized."},
       .check = check,
   };

@@ -97,7 +97,8 @@ size_t values_converted(const Subject& subject, const Island& island) {
     }
     const Tensor& tensor = model.tensor(place);
     if (tensor.type == TensorType::FLOAT32 && !tensor.is_constant()) {
-      const std::optional<Shape> inferred = tensor.origin.exists() ? subject.shapes.shapes[tensor.origin] : std::nullopt;
+      const std::optional<Shape> inferred =
+          tensor.origin.exists() ? subject.shapes.shapes[tensor.origin] : std::nullopt;
       total += checked_element_count(inferred.value_or(tensor.shape)).value_or(0);
     }
   }
@@ -141,7 +142,8 @@ Finding finding_for(const Subject& subject, const std::vector<Island>& alike) {
   const bool is_float = first.type == TensorType::FLOAT32;
   const bool is_allowed = !is_float || subject.recipe.allow_float;
 
-  Finding finding{.severity = is_allowed ? Severity::note : Severity::error, .location = {.op = model.op(op).origin}};
+  Finding finding{.severity = is_allowed ? Severity::note : Severity::error,
+                  .location = {.op = model.op(op).origin}};
   size_t converted = 0;
   for (const Island& island : alike) {
     converted += values_converted(subject, island);
@@ -149,23 +151,26 @@ Finding finding_for(const Subject& subject, const std::vector<Island>& alike) {
       finding.covers.push_back(model.op(place).origin);
     }
   }
-  const std::string extent = alike.size() > 1 ? fmt::format("{} {} islands", alike.size(), name_of(first.type))
-                                              : fmt::format("a {} island {} of the graph", name_of(first.type),
-                                                            position_of(model, first));
-  finding.message = fmt::format("{} of {} cannot be {}: {}. That {} {}, of {}, with {} converted in and out on every run",
-                                printable(name_of(model.op(op))), quoted_layer(model, op),
-                                name_of(subject.recipe.activations), precision_at(subject, op).obstacle,
-                                is_allowed ? "leaves" : "would leave", extent, listed(kinds_of(model, first)),
-                                counted(converted, "value"));
+  const std::string extent =
+      alike.size() > 1
+          ? fmt::format("{} {} islands", alike.size(), name_of(first.type))
+          : fmt::format("a {} island {} of the graph", name_of(first.type), position_of(model, first));
+  finding.message = fmt::format(
+      "{} of {} cannot be {}: {}. That {} {}, of {}, with {} converted in and out on every run",
+      printable(name_of(model.op(op))), quoted_layer(model, op), name_of(subject.recipe.activations),
+      precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave", extent,
+      listed(kinds_of(model, first)), counted(converted, "value"));
   finding.help = std::string(rewrite_of(model.op(op).code));
   if (alike.size() == 1 && position_of(model, first) != "in the middle") {
     finding.help += "Work at either end of a model can move into the application. ";
   }
-  finding.help += is_allowed ? "All round it is quantized, but integer-only hardware cannot run the island itself."
-                             : "If the target has floating point, pass --allow float: the island stays float and all "
-                               "round it is quantized.";
+  finding.help +=
+      is_allowed ? "All round it is quantized, but integer-only hardware cannot run the island itself."
+                 : "If the target has floating point, pass --allow float: the island stays float and all "
+                   "round it is quantized.";
   if (!is_allowed) {
-    finding.explains = {fmt::format("Quantization not yet supported for op: '{}'.", name_of(model.op(op).code))};
+    finding.explains = {
+        fmt::format("Quantization not yet supported for op: '{}'.", name_of(model.op(op).code))};
   }
   return finding;
 }
@@ -199,12 +204,16 @@ Rule op_not_quantizable_rule() {
       .id = "op-not-quantizable",
       .summary = "An operator has no integer form",
       .stage = Stage::target,
-      .page = {.detects = "Operators that cannot take the activations' type on the runtime that `--runtime-version` "
-                          "names, grouped into islands. It is an error, or a note if `--allow` permits the fallback.",
-               .hurts = "TensorFlow leaves such an operator in float without a word, even when asked for int8 only. "
-                        "Integer-only hardware cannot run it, and elsewhere each value is converted in and out.",
-               .example = "`tf.pow(x, 3)` in a hand-written GELU.",
-               .remedy = "Spell it with operators that quantize, move it out of the model, or pass `--allow float`."},
+      .page =
+          {.detects =
+               "Operators that cannot take the activations' type on the runtime that `--runtime-version` "
+               "names, grouped into islands. It is an error, or a note if `--allow` permits the fallback.",
+           .hurts =
+               "TensorFlow leaves such an operator in float without a word, even when asked for int8 only. "
+               "Integer-only hardware cannot run it, and elsewhere each value is converted in and out.",
+           .example = "`tf.pow(x, 3)` in a hand-written GELU.",
+           .remedy =
+               "Spell it with operators that quantize, move it out of the model, or pass `--allow float`."},
       .messages = {"Quantization not yet supported for op: 'DIV'."},
       .check = check,
   };

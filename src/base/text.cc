@@ -132,7 +132,8 @@ std::string shortened(std::string_view text, size_t length) {
     return std::string(text);
   }
   size_t start = text.size();
-  for (size_t kept = ellipsis.size(); kept < length; kept += static_cast<size_t>(!continues_character(text[start]))) {
+  for (size_t kept = ellipsis.size(); kept < length;
+       kept += static_cast<size_t>(!continues_character(text[start]))) {
     --start;
   }
   return fmt::format("{}{}", ellipsis, text.substr(start));

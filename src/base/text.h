@@ -26,7 +26,8 @@ std::string printable(std::string_view text);
 /// The characters in valid UTF-8, which is near enough the columns that they take on a terminal.
 size_t length_of(std::string_view text);
 
-/// Valid UTF-8 cut to at most `length` characters, with "..." in place of its start: names differ at their ends.
+/// Valid UTF-8 cut to at most `length` characters, with "..." in place of its start: names differ at their
+/// ends.
 std::string shortened(std::string_view text, size_t length);
 
 /// The candidate that `typed` is most likely a slip for, if any is near.

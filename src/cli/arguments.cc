@@ -31,7 +31,8 @@ void set_format_first(std::span<const std::string> arguments, Settings& settings
 }
 
 void declare(CLI::App& app, const Option& option, Settings& settings) {
-  const std::string names = option.letter != '\0' ? fmt::format("-{},{}", option.letter, flag_of(option)) : flag_of(option);
+  const std::string names =
+      option.letter != '\0' ? fmt::format("-{},{}", option.letter, flag_of(option)) : flag_of(option);
   if (option.value.empty()) {
     app.add_flag_callback(names, [&] { set_option(option, "", settings); });
     return;
@@ -45,7 +46,9 @@ void declare(CLI::App& app, const Option& option, Settings& settings) {
     }
     return true;
   };
-  app.add_option(names, set_each)->type_name(std::string(option.value))->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  app.add_option(names, set_each)
+      ->type_name(std::string(option.value))
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void refuse_unknown_options(const std::vector<std::string>& extras) {
@@ -57,7 +60,8 @@ void refuse_unknown_options(const std::vector<std::string>& extras) {
     if (extra != "--") {
       const std::string typed = extra.substr(0, extra.find('='));
       const std::optional<std::string> near = nearest(typed, flags);
-      fail("there is no option {}; {}", typed, near ? fmt::format("did you mean {}?", *near) : "see tqlint --help");
+      fail("there is no option {}; {}", typed,
+           near ? fmt::format("did you mean {}?", *near) : "see tqlint --help");
     }
   }
 }
@@ -71,7 +75,8 @@ void check_operands(const Invocation& invocation) {
   if (invocation.command == Command::check && count == 0) {
     fail("no model was given; see tqlint --help");
   }
-  if (invocation.command == Command::check && count > 1 && !(settings.output.empty() && settings.save_ranges.empty())) {
+  if (invocation.command == Command::check && count > 1 &&
+      !(settings.output.empty() && settings.save_ranges.empty())) {
     fail("-o and --save-ranges take one model, but {} were given", count);
   }
 }

@@ -73,7 +73,8 @@ void print(std::string_view text) {
 }
 
 void print_error(std::string_view message) {
-  write_to_error(fmt::format("{} {}\n", paint(terminal_of(stderr), Ink::red, "tqlint: error:"), printable(message)));
+  write_to_error(
+      fmt::format("{} {}\n", paint(terminal_of(stderr), Ink::red, "tqlint: error:"), printable(message)));
 }
 
 }  // namespace tqlint

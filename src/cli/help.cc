@@ -23,7 +23,8 @@ Exit status: 0 passed, 1 findings failed the run, 2 tqlint could not do its job.
 
 std::string option_line(const Terminal& terminal, std::string_view usage, std::string_view help) {
   constexpr size_t help_column = 30;
-  return fmt::format("  {:{}} {}\n", usage, help_column - 3, wrap(terminal, help, help_column, std::string(help_column, ' ')));
+  return fmt::format("  {:{}} {}\n", usage, help_column - 3,
+                     wrap(terminal, help, help_column, std::string(help_column, ' ')));
 }
 
 }  // namespace

@@ -80,7 +80,8 @@ int run_reporting_errors(std::span<const std::string> arguments) {
   } catch (const Error& error) {
     presenter.add({.status = Status::error, .error = error.what()});
   } catch (const std::exception& error) {
-    presenter.add({.status = Status::error, .error = fmt::format("a fault in tqlint itself: {}", error.what())});
+    presenter.add(
+        {.status = Status::error, .error = fmt::format("a fault in tqlint itself: {}", error.what())});
   }
   return presenter.finish();
 }

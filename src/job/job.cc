@@ -41,7 +41,8 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   }
 }
 
-void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile& quantized, const Settings& settings) {
+void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile& quantized,
+                 const Settings& settings) {
   check_compare_usage(settings);
   pipeline.read(original, false);
   if (first_quantized_operator(pipeline.subject().model).exists()) {
@@ -75,7 +76,8 @@ Outcome run(const std::string& path, const Settings& settings, const Progress& p
 }  // namespace
 
 Outcome check(const ModelFile& model, const Settings& settings, const Progress& progress) {
-  return run(model.path, settings, progress, [&](Pipeline& pipeline) { run_check(pipeline, model, settings); });
+  return run(model.path, settings, progress,
+             [&](Pipeline& pipeline) { run_check(pipeline, model, settings); });
 }
 
 Outcome compare(const ModelFile& original, const ModelFile& quantized, const Settings& settings,

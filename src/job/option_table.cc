@@ -138,7 +138,8 @@ std::vector<Option> quantizing_options() {
        .set =
            [](Settings& s, Text text) {
              using enum PerTensorWeights;
-             s.recipe.per_tensor = parse_word<PerTensorWeights>(text, {{"none", none}, {"dense", dense}, {"all", all}});
+             s.recipe.per_tensor =
+                 parse_word<PerTensorWeights>(text, {{"none", none}, {"dense", dense}, {"all", all}});
            }},
       {.name = "runtime-version",
        .value = "X.Y",

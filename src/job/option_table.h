@@ -10,8 +10,9 @@ namespace tqlint {
 
 /// One option, as every front end offers it.
 struct Option {
-  std::string_view name;   ///< Without dashes in front: "input-type".
-  std::string_view value;  ///< Its form, for the help: "[NAME=]TYPE". Empty for a switch, which is set with no text.
+  std::string_view name;  ///< Without dashes in front: "input-type".
+  std::string_view
+      value;  ///< Its form, for the help: "[NAME=]TYPE". Empty for a switch, which is set with no text.
   std::string_view group;
   std::string_view help;
   void (*set)(Settings& settings, const std::string& text) = nullptr;

@@ -42,8 +42,10 @@ Model with_origins_of(const Model& before, Model reread) {
 /// Saved ranges may leave out tensors that calibration never would.
 void require_ranges(const Subject& subject) {
   for (const ScaleGroup& group : subject.layout.groups) {
-    if (group.constraint != ScaleGroup::Constraint::fixed && range_of(group, subject.layout, subject.ranges).empty()) {
-      fail("--ranges gives no range for tensor '{}'; pass --data too", subject.layout.draft.tensor(group.members.front()).name);
+    if (group.constraint != ScaleGroup::Constraint::fixed &&
+        range_of(group, subject.layout, subject.ranges).empty()) {
+      fail("--ranges gives no range for tensor '{}'; pass --data too",
+           subject.layout.draft.tensor(group.members.front()).name);
     }
   }
 }
@@ -105,8 +107,10 @@ std::vector<Samples> Pipeline::open_samples(const std::string& option,
   if (sources.empty()) {
     return samples;
   }
-  const DataRequest request{
-      .option = option, .sources = sources, .preprocessing = settings_.preprocessing, .limit = settings_.samples};
+  const DataRequest request{.option = option,
+                            .sources = sources,
+                            .preprocessing = settings_.preprocessing,
+                            .limit = settings_.samples};
   for (const Entry& entry : entries_of(subject_.model)) {
     samples.push_back({entry, open_dataset(subject_.model, entry, request)});
   }
@@ -122,7 +126,8 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
 
 bool Pipeline::has_usable_data() const {
   const auto is_usable = [](const Samples& samples) { return samples.data->usable(); };
-  return std::ranges::all_of(subject_.calibration, is_usable) && std::ranges::all_of(subject_.evaluation, is_usable);
+  return std::ranges::all_of(subject_.calibration, is_usable) &&
+         std::ranges::all_of(subject_.evaluation, is_usable);
 }
 
 bool Pipeline::try_running(std::span<const Samples> samples, const std::function<void()>& run) {
@@ -160,7 +165,8 @@ bool Pipeline::calibrate_ranges() {
     require_ranges(subject_);
   }
   if (!settings_.ranges.empty()) {
-    remark(fmt::format("Ranges {} {}.", subject_.calibration.empty() ? "come from" : "were merged with", listed(settings_.ranges)));
+    remark(fmt::format("Ranges {} {}.", subject_.calibration.empty() ? "come from" : "were merged with",
+                       listed(settings_.ranges)));
   }
   run_rules(all_rules(), Stage::range, subject_);
   if (!settings_.save_ranges.empty() && !is_blocked()) {
@@ -193,20 +199,22 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
 
 bool Pipeline::measure_quantized() {
   if (subject_.measured_on().empty()) {
-    remark("The quantized model was not measured, for lack of samples. Pass --eval PATH to see what it lost.");
+    remark(
+        "The quantized model was not measured, for lack of samples. Pass --eval PATH to see what it lost.");
     return true;
   }
   const auto run = [&] {
-    subject_.measurements =
-        measure(subject_.prepared, subject_.quantized, subject_.measured_on(), litert_reference_rounding, workers_);
+    subject_.measurements = measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
+                                    litert_reference_rounding, workers_);
   };
   if (!try_running(subject_.measured_on(), run)) {
     return false;
   }
   const auto has_classes = [](const OutputMeasurement& output) { return output.choices.count > 0; };
   if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_classes)) {
-    fail("--max-drop needs an output that chooses a class: a softmax, or one that the data has labels for; "
-         "use --min-sqnr");
+    fail(
+        "--max-drop needs an output that chooses a class: a softmax, or one that the data has labels for; "
+        "use --min-sqnr");
   }
   if (std::optional<std::string> unpaired = unpaired_layers(subject_)) {
     remark(std::move(*unpaired));
@@ -235,8 +243,9 @@ Outcome Pipeline::finish(std::string error) {
     report.status = Status::error;
     report.error = std::move(error);
   } else if (!settings_.output.empty() && report.written.empty()) {
-    remark(fmt::format("{} was not written{}.", settings_.output,
-                       quantized_file_.empty() || settings_.force ? "" : "; --force writes it despite errors"));
+    remark(
+        fmt::format("{} was not written{}.", settings_.output,
+                    quantized_file_.empty() || settings_.force ? "" : "; --force writes it despite errors"));
   }
   return std::move(outcome_);
 }

@@ -20,7 +20,8 @@ class Pipeline {
   void read(const ModelFile& file, bool wants_quantizing);
   void lint_graph();
   void assign_types();
-  void open_data(const std::vector<Named<std::string>>& calibration, const std::vector<Named<std::string>>& evaluation);
+  void open_data(const std::vector<Named<std::string>>& calibration,
+                 const std::vector<Named<std::string>>& evaluation);
 
   /// Whether all the data that was given fits the model.
   bool has_usable_data() const;
@@ -43,7 +44,8 @@ class Pipeline {
   Outcome finish(std::string error);
 
  private:
-  std::vector<Samples> open_samples(const std::string& option, const std::vector<Named<std::string>>& sources) const;
+  std::vector<Samples> open_samples(const std::string& option,
+                                    const std::vector<Named<std::string>>& sources) const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
   const Settings& settings_;

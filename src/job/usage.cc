@@ -54,7 +54,8 @@ void check_compare_usage(const Settings& settings) {
   if (settings.data.empty() == settings.evaluation.empty()) {
     fail("compare measures on one set of samples: pass --data PATH");
   }
-  if (!settings.output.empty() || !settings.save_ranges.empty() || !settings.ranges.empty() || !settings.keep.empty()) {
+  if (!settings.output.empty() || !settings.save_ranges.empty() || !settings.ranges.empty() ||
+      !settings.keep.empty()) {
     fail("compare quantizes nothing, so it takes no -o, --ranges, --save-ranges or --keep option");
   }
 }

@@ -42,10 +42,12 @@ std::set<int> culprits_of(const Subgraph& graph, const Links& links, const Findi
 
 /// Whether an operator only unpacks weights, which would crowd out the layers that matter.
 bool reads_only_constants(const Subgraph& graph, const Operator& op) {
-  return std::ranges::all_of(op.inputs, [&](int input) { return input == absent || graph.tensors[input].is_constant(); });
+  return std::ranges::all_of(
+      op.inputs, [&](int input) { return input == absent || graph.tensors[input].is_constant(); });
 }
 
-std::vector<Neighbour> neighbours_of(const Subgraph& graph, const Links& links, const std::set<int>& culprits) {
+std::vector<Neighbour> neighbours_of(const Subgraph& graph, const Links& links,
+                                     const std::set<int>& culprits) {
   std::vector<int> before;
   for (const int input : graph.operators[*culprits.begin()].inputs) {
     const int producer = input == absent ? absent : links.producer[input];
@@ -59,7 +61,8 @@ std::vector<Neighbour> neighbours_of(const Subgraph& graph, const Links& links, 
   }
   std::set<int> shown = culprits;
   for (const std::vector<int>* side : {&before, &after}) {
-    shown.insert(side->begin(), side->begin() + static_cast<ptrdiff_t>(std::min(side->size(), max_neighbours)));
+    shown.insert(side->begin(),
+                 side->begin() + static_cast<ptrdiff_t>(std::min(side->size(), max_neighbours)));
   }
 
   std::vector<Neighbour> neighbours;

@@ -61,9 +61,9 @@ bool has_error(std::span<const Finding> findings) {
 
 bool is_explained(const Subject& subject, Place op) {
   return op.exists() && std::ranges::any_of(subject.findings, [&](const Finding& finding) {
-    const bool concerns_it = finding.location.op == op || std::ranges::count(finding.covers, op) > 0;
-    return finding.severity == Severity::error && concerns_it;
-  });
+           const bool concerns_it = finding.location.op == op || std::ranges::count(finding.covers, op) > 0;
+           return finding.severity == Severity::error && concerns_it;
+         });
 }
 
 }  // namespace tqlint

@@ -39,7 +39,7 @@ struct Finding {
   // A rule sets these.
   Severity severity = Severity::error;
   std::string message;  ///< One sentence or two: what is wrong, with the numbers.
-  std::string help;     ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
+  std::string help;  ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
   std::vector<std::string> explains;  ///< The opaque messages that other tools give for this very case.
   Location location;
   std::vector<Place> covers;  ///< Further operators that show the same cause, which later rules pass over.

@@ -32,8 +32,8 @@ struct RunFailure {
   std::optional<Dataset::Position> sample;
 };
 
-/// All that the job has worked out so far, for rules to read. A part is there from the stage named on it, unless
-/// the job could not make it; then the rules of that stage do not run.
+/// All that the job has worked out so far, for rules to read. A part is there from the stage named on it,
+/// unless the job could not make it; then the rules of that stage do not run.
 struct Subject {
   // Stage::graph
   Model model;  ///< The user's file. Findings index it.

@@ -92,7 +92,8 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
     const Place tensor{op.subgraph, stored.outputs[position]};
     const Value* real = counterpart(tensor, *outputs[position]);
     if (real != nullptr && real->type == TensorType::FLOAT32) {
-      errors_[tensor].local += deviation_of(real->as<const float>(), model_.tensor(tensor), *outputs[position]);
+      errors_[tensor].local +=
+          deviation_of(real->as<const float>(), model_.tensor(tensor), *outputs[position]);
     }
   }
 }

@@ -52,7 +52,8 @@ class Bench {
     std::vector<OutputMeasurement> outputs;
   };
 
-  Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding, int threads)
+  Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
+        int threads)
       : quantized_(quantized),
         samples_(samples),
         graph_(reference.subgraphs[samples.entry.subgraph]),

@@ -73,13 +73,15 @@ void measure_output(Answer reference, Answer actual, bool is_classifier, std::op
   const size_t count = std::max(expected.size(), found.size());
   expected.resize(count);
   found.resize(count);
-  const Value as_float{TensorType::FLOAT32, {static_cast<int>(count)}, reinterpret_cast<std::byte*>(found.data())};
+  const Value as_float{
+      TensorType::FLOAT32, {static_cast<int>(count)}, reinterpret_cast<std::byte*>(found.data())};
   measurement.deviation += deviation_of(expected, Tensor{}, as_float);
 
   const Shape& shape = reference.value.shape;
   if (!is_real_valued(reference.tensor)) {
     for (size_t i = 0; i < count; ++i) {
-      measurement.choices += choice_of(static_cast<int>(expected[i]), static_cast<int>(found[i]), std::nullopt);
+      measurement.choices +=
+          choice_of(static_cast<int>(expected[i]), static_cast<int>(found[i]), std::nullopt);
     }
   } else if (is_classifier && count > 1 && !shape.empty() && std::cmp_equal(shape.back(), count)) {
     measurement.choices += choice_of(best_class(expected), best_class(found), label);

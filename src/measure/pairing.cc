@@ -26,7 +26,8 @@ bool same_size(const Tensor& first, const Tensor& second) {
   return std::ranges::equal(std::span(first.shape).subspan(1), std::span(second.shape).subspan(1));
 }
 
-/// The signs of a constant's first elements, which quantization keeps. Empty for a type that is not read here.
+/// The signs of a constant's first elements, which quantization keeps. Empty for a type that is not read
+/// here.
 std::vector<int> leading_signs(const Tensor& tensor) {
   constexpr size_t enough = 1024;
   const std::vector<int64_t>& zero_points = tensor.quantization.zero_points;
@@ -155,7 +156,8 @@ class Matcher {
   static std::vector<int> weights_of(const Subgraph& graph, const Links& links, const Operator& op) {
     constexpr size_t fewest = 16;
     for (int input : op.inputs) {
-      if (input != absent && links.producer[input] != absent && converts(graph.operators[links.producer[input]])) {
+      if (input != absent && links.producer[input] != absent &&
+          converts(graph.operators[links.producer[input]])) {
         input = graph.operators[links.producer[input]].input(0);
       }
       if (input != absent && graph.tensors[input].is_constant()) {
@@ -221,7 +223,8 @@ void adopt_origins(const Model& reference, Quantized& result) {
     const bool has_twin = subgraph < std::ssize(reference.subgraphs);
     const Links links = has_twin ? links_of(reference.subgraphs[subgraph]) : Links{};
     for (size_t i = 0; i < graph.tensors.size(); ++i) {
-      graph.tensors[i].origin = partners[i] == absent ? Place{} : reference.tensor({subgraph, partners[i]}).origin;
+      graph.tensors[i].origin =
+          partners[i] == absent ? Place{} : reference.tensor({subgraph, partners[i]}).origin;
     }
     for (Operator& op : graph.operators) {
       const int partner = op.outputs.empty() ? absent : partners[op.outputs.front()];

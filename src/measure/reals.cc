@@ -9,7 +9,8 @@ namespace {
 template <class T>
 simd::ErrorSums stored_error(std::span<const float> reals, const Tensor& tensor, const Value& actual) {
   const Affine affine = affine_of(tensor);
-  return simd::error_sums(reals.data(), actual.as<const T>().data(), affine.scale, affine.zero_point, reals.size());
+  return simd::error_sums(reals.data(), actual.as<const T>().data(), affine.scale, affine.zero_point,
+                          reals.size());
 }
 
 simd::ErrorSums error_of(std::span<const float> reals, const Tensor& tensor, const Value& actual) {
@@ -47,7 +48,8 @@ std::vector<float> reals_of(const Tensor& tensor, const Value& value) {
   if (is_real_valued(tensor)) {
     decode(value, affine_of(tensor), reals);
   } else {
-    std::ranges::transform(integers_of(value), reals.begin(), [](int64_t x) { return static_cast<float>(x); });
+    std::ranges::transform(integers_of(value), reals.begin(),
+                           [](int64_t x) { return static_cast<float>(x); });
   }
   return reals;
 }

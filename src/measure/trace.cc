@@ -19,7 +19,8 @@ void Trace::on_tensor(Place tensor, const Value& value) {
   if (values_[tensor].empty()) {
     recorded_.push_back(tensor);
   }
-  const Value& copy = values_[tensor].emplace_back(Value{value.type, value.shape, memory_.take(value.bytes().size())});
+  const Value& copy =
+      values_[tensor].emplace_back(Value{value.type, value.shape, memory_.take(value.bytes().size())});
   std::ranges::copy(value.bytes(), copy.data);
 }
 

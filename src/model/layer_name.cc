@@ -9,12 +9,13 @@ namespace {
 using namespace std::string_view_literals;
 
 /// TensorFlow's nodes that do a layer's main work, as opposed to an activation or a normalization fused in.
-constexpr std::array main_nodes{"BiasAdd"sv, "Conv2D"sv, "Conv1D"sv,    "Conv3D"sv,     "conv1d"sv,
+constexpr std::array main_nodes{"BiasAdd"sv, "Conv2D"sv,    "Conv1D"sv,    "Conv3D"sv,     "conv1d"sv,
                                 "MatMul"sv,  "depthwise"sv, "Tensordot"sv, "convolution"sv};
 
 /// Scopes that TensorFlow opens inside a layer.
-constexpr std::array inner_scopes{"ReadVariableOp"sv, "batchnorm"sv, "moments"sv, "while"sv, "conv1d"sv,
-                                  "Conv1D"sv, "convolution"sv, "Tensordot"sv, "BiasAdd"sv, "Conv2D"sv, "MatMul"sv};
+constexpr std::array inner_scopes{"ReadVariableOp"sv, "batchnorm"sv, "moments"sv,     "while"sv,
+                                  "conv1d"sv,         "Conv1D"sv,    "convolution"sv, "Tensordot"sv,
+                                  "BiasAdd"sv,        "Conv2D"sv,    "MatMul"sv};
 
 std::string_view last_part(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
@@ -29,7 +30,8 @@ std::string_view main_path(std::string_view name) {
   for (std::string_view rest = name; !rest.empty();) {
     const std::string_view path = rest.substr(0, rest.find(';'));
     const std::string_view node = last_part(path);
-    if (std::ranges::count(main_nodes, node) > 0 || std::ranges::count(main_nodes, without_number(node)) > 0) {
+    if (std::ranges::count(main_nodes, node) > 0 ||
+        std::ranges::count(main_nodes, without_number(node)) > 0) {
       return path;
     }
     rest.remove_prefix(std::min(rest.size(), path.size() + 1));
@@ -65,7 +67,8 @@ std::string layer_name(const Subgraph& graph, const Operator& op) {
       continue;
     }
     const std::string_view path = main_path(graph.tensors[input].name);
-    if (path.find('/') != std::string_view::npos && std::ranges::count(graph.outputs, op.outputs.front()) > 0) {
+    if (path.find('/') != std::string_view::npos &&
+        std::ranges::count(graph.outputs, op.outputs.front()) > 0) {
       return layer_scope(path);
     }
   }

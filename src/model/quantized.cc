@@ -6,7 +6,8 @@ namespace tqlint {
 
 bool has_quantized_operand(const Subgraph& graph, const Operator& op) {
   const auto is_quantized = [&](int index) {
-    return index != absent && graph.tensors[index].is_quantized() && graph.tensors[index].type != TensorType::FLOAT16;
+    return index != absent && graph.tensors[index].is_quantized() &&
+           graph.tensors[index].type != TensorType::FLOAT16;
   };
   return std::ranges::any_of(op.inputs, is_quantized) || std::ranges::any_of(op.outputs, is_quantized);
 }

@@ -44,7 +44,8 @@ struct QuantizationTraits {
   Affine fixed_int8;  ///< The output's, for `fixed_output`.
   Affine fixed_int16;
   Obstacle obstacle = nullptr;
-  void (*adapt_options)(Operator& op, TensorType activations) = nullptr;  ///< Where a kernel needs an option set.
+  void (*adapt_options)(Operator& op,
+                        TensorType activations) = nullptr;  ///< Where a kernel needs an option set.
   std::string_view remark;  ///< For the manual: the evidence where the converter and the kernels disagree.
 };
 

@@ -15,7 +15,8 @@ namespace {
 /// Of a tensor that has its new type and parameters, but still its float data.
 Bytes encode_constant(const Tensor& tensor) {
   const Quantization& parameters = tensor.quantization;
-  const Channels channels = channels_of(tensor.shape, parameters.scales.size() > 1 ? parameters.axis : absent);
+  const Channels channels =
+      channels_of(tensor.shape, parameters.scales.size() > 1 ? parameters.axis : absent);
   const size_t size = element_size(tensor.type);
   const Value stored = make_value(tensor.type, tensor.shape);
   Value run{tensor.type, {static_cast<int>(channels.run)}};

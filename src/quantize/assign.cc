@@ -149,7 +149,8 @@ class Assigner {
     for (const size_t position : positions) {
       const int source = sources[position];
       const bool is_constant = source_.tensors[source].is_constant();
-      op.inputs[position] = is_constant ? draft_.private_constant(source, type) : draft_.as_type(source, type);
+      op.inputs[position] =
+          is_constant ? draft_.private_constant(source, type) : draft_.as_type(source, type);
     }
 
     ScaleGroups& groups = draft_.groups();
@@ -181,7 +182,8 @@ TensorType port_type(const std::vector<Named<TensorType>>& types, const Model& m
   return asked != nullptr ? *asked : recipe.activations;
 }
 
-void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, ScaleGroups& groups, Layout& layout) {
+void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, ScaleGroups& groups,
+                    Layout& layout) {
   const Subgraph& source = model.subgraphs[subgraph];
   const std::vector<Entry> entries = entries_of(model);
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
@@ -203,8 +205,9 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, Scal
   for (size_t i = 0; i < source.outputs.size(); ++i) {
     const int output = source.outputs[i];
     if (source.tensors[output].type == TensorType::FLOAT32) {
-      const TensorType type = is_entry ? port_type(recipe.output_types, model, *entry, entry->outputs[i], recipe)
-                                       : TensorType::FLOAT32;
+      const TensorType type = is_entry
+                                  ? port_type(recipe.output_types, model, *entry, entry->outputs[i], recipe)
+                                  : TensorType::FLOAT32;
       replace_output(layout.draft, subgraph, output, draft.as_output(output, type));
     }
   }

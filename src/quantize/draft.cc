@@ -53,7 +53,8 @@ int Draft::as_type(int source, TensorType type) {
   } else if (own != TensorType::FLOAT32 && (own == TensorType::UINT8 || type == TensorType::UINT8)) {
     // LiteRT's QUANTIZE does not go between uint8 and int16 in every release, so int8 stands between them.
     const int between = as_type(source, TensorType::INT8);
-    converted = add_conversion(between, type, type == TensorType::UINT8 ? group_of(between) : groups_.add({type}));
+    converted =
+        add_conversion(between, type, type == TensorType::UINT8 ? group_of(between) : groups_.add({type}));
   } else {
     converted = add_conversion(source, type, groups_.add({group_type(type)}));
   }
@@ -100,8 +101,8 @@ int Draft::weights(int source, int channel_axis) {
   const auto [entry, is_new] = weights_.try_emplace({source, channel_axis});
   if (is_new) {
     const Tensor& tensor = source_.tensors[source];
-    entry->second =
-        add(tensor, TensorType::INT8, {.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis});
+    entry->second = add(tensor, TensorType::INT8,
+                        {.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis});
     if (channel_axis != absent) {
       graph_.tensors[entry->second].quantization = placeholder(tensor.shape[channel_axis], channel_axis);
     }
@@ -123,7 +124,8 @@ int Draft::zero_bias(int channels, TensorType type, int data, int weights) {
 }
 
 int Draft::add(Tensor tensor, TensorType type, Slot slot) {
-  const size_t scales = slot.role == Slot::Role::bias ? graph_.tensors[slot.weights].quantization.scales.size() : 1;
+  const size_t scales =
+      slot.role == Slot::Role::bias ? graph_.tensors[slot.weights].quantization.scales.size() : 1;
   tensor.name = unused_name(tensor.name);
   tensor.type = type;
   tensor.quantization = type == TensorType::FLOAT32 ? Quantization{} : placeholder(scales, 0);
@@ -137,7 +139,8 @@ int Draft::add_conversion(int tensor, TensorType type, int group) {
   Tensor copy = source_.tensors[source];
   copy.name += type == graph_.tensors[tensor].type ? "_rescaled" : "_" + name_of(type);
   copy.is_variable = false;
-  const Slot slot{.role = to_float ? Slot::Role::unchanged : Slot::Role::grouped, .source = source, .group = group};
+  const Slot slot{
+      .role = to_float ? Slot::Role::unchanged : Slot::Role::grouped, .source = source, .group = group};
   const int converted = add(std::move(copy), type, slot);
   append({.code = to_float ? OpCode::DEQUANTIZE : OpCode::QUANTIZE,
           .inputs = {tensor},

@@ -28,7 +28,8 @@ bool has_real_operand(const Subgraph& graph, const Operator& op) {
   return std::ranges::any_of(op.inputs, is_real) || std::ranges::any_of(op.outputs, is_real);
 }
 
-std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place, const Recipe& recipe) {
+std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place,
+                                       const Recipe& recipe) {
   if (type == TensorType::FLOAT32) {
     return std::nullopt;
   }
@@ -54,7 +55,8 @@ std::optional<std::string> obstacle_to(TensorType type, const Model& model, Plac
   if (since > recipe.runtime) {
     return too_new(type, since, recipe);
   }
-  return traits.obstacle != nullptr ? traits.obstacle(model.subgraphs[place.subgraph], op, type) : std::nullopt;
+  return traits.obstacle != nullptr ? traits.obstacle(model.subgraphs[place.subgraph], op, type)
+                                    : std::nullopt;
 }
 
 Precision choose(const Model& model, Place place, const Recipe& recipe) {
@@ -75,7 +77,8 @@ std::string too_new(TensorType type, Release needed, const Recipe& recipe) {
                      to_string(needed), to_string(recipe.runtime));
 }
 
-void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle, Precision& precision) {
+void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle,
+               Precision& precision) {
   const bool widens = precision.type == TensorType::INT8 && recipe.allow_int16 &&
                       !obstacle_to(TensorType::INT16, model, op, recipe);
   precision.type = widens ? TensorType::INT16 : TensorType::FLOAT32;

@@ -32,6 +32,7 @@ Precisions choose_precisions(const Model& model, const Recipe& recipe);
 std::string too_new(TensorType type, Release needed, const Recipe& recipe);
 
 /// Makes an operator fall back from the type that it has, to int16 if allowed and possible or else to float.
-void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle, Precision& precision);
+void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle,
+               Precision& precision);
 
 }  // namespace tqlint

@@ -155,7 +155,9 @@ std::string to_json(std::span<const Report> reports) {
   if (reports.size() == 1) {
     return json_of(reports.front()).dump(2) + "\n";
   }
-  Json document{{"schema_version", schema_version}, {"status", name_of(worst_status(reports))}, {"models", Json::array()}};
+  Json document{{"schema_version", schema_version},
+                {"status", name_of(worst_status(reports))},
+                {"models", Json::array()}};
   for (const Report& report : reports) {
     document["models"].push_back(json_of(report));
   }

@@ -21,7 +21,8 @@ std::vector<size_t> column_widths(const Terminal& terminal, const Table& table, 
       widths[column] = std::max(widths[column], length_of(row.cells[column]));
     }
   }
-  const size_t total = std::accumulate(widths.begin(), widths.end(), indent + ((widths.size() - 1) * column_gap.size()));
+  const size_t total =
+      std::accumulate(widths.begin(), widths.end(), indent + ((widths.size() - 1) * column_gap.size()));
   const auto shrinking = std::ranges::find(table.columns, Table::Align::shrink);
   if (total > terminal.width && shrinking != table.columns.end()) {
     size_t& width = widths[shrinking - table.columns.begin()];
@@ -61,7 +62,8 @@ std::string wrap(const Terminal& terminal, std::string_view text, size_t used, s
 
 std::string render(const Terminal& terminal, Table table, std::string_view indent) {
   for (Table::Row& row : table.rows) {
-    std::ranges::transform(row.cells, row.cells.begin(), [](const std::string& cell) { return printable(cell); });
+    std::ranges::transform(row.cells, row.cells.begin(),
+                           [](const std::string& cell) { return printable(cell); });
   }
   const std::vector<size_t> widths = column_widths(terminal, table, indent.size());
   std::string result;

@@ -18,8 +18,8 @@ enum class Ink { plain, bold, faint, red, yellow, green, blue };
 /// `text` in an ink, where the terminal has colour.
 std::string paint(const Terminal& terminal, Ink ink, std::string_view text);
 
-/// One paragraph as lines of at most the terminal's width, with every control character spelled out. The first
-/// line is to follow `used` columns of something else; the others start with `indent`.
+/// One paragraph as lines of at most the terminal's width, with every control character spelled out. The
+/// first line is to follow `used` columns of something else; the others start with `indent`.
 std::string wrap(const Terminal& terminal, std::string_view text, size_t used, std::string_view indent);
 
 /// Columns of text, each as wide as its widest cell.

@@ -14,7 +14,8 @@ std::string size_text(const Report& report) {
   if (!report.float_bytes || !report.quantized_bytes) {
     return "";
   }
-  const double share = static_cast<double>(*report.quantized_bytes) / static_cast<double>(*report.float_bytes);
+  const double share =
+      static_cast<double>(*report.quantized_bytes) / static_cast<double>(*report.float_bytes);
   return fmt::format("Size: {} in float, {} quantized ({:.0f}%).\n", byte_count(*report.float_bytes),
                      byte_count(*report.quantized_bytes), share * 100);
 }
@@ -28,9 +29,10 @@ std::string verdict(const Report& report, const Terminal& terminal) {
   }
   const std::string& model = report.compared.empty() ? report.model : report.compared;
   const Ink ink = report.status == Status::passed ? Ink::green : Ink::red;
-  std::string text = fmt::format("{}: {}, with {} in {}.", printable(model), paint(terminal, ink, name_of(report.status)),
-                                 counts.empty() ? "no findings" : listed(counts),
-                                 counted(report.operator_count.value_or(0), "operator"));
+  std::string text =
+      fmt::format("{}: {}, with {} in {}.", printable(model), paint(terminal, ink, name_of(report.status)),
+                  counts.empty() ? "no findings" : listed(counts),
+                  counted(report.operator_count.value_or(0), "operator"));
   if (!report.written.empty()) {
     text += fmt::format(" Wrote {}.", printable(report.written));
   }

@@ -47,16 +47,19 @@ std::string footnote(const Terminal& terminal, std::string_view label, std::stri
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     result += is_first ? "" : indent;
-    result += line.starts_with(' ') ? paint(terminal, Ink::green, printable(line)) : wrap(terminal, line, lead.size(), indent);
+    result += line.starts_with(' ') ? paint(terminal, Ink::green, printable(line))
+                                    : wrap(terminal, line, lead.size(), indent);
     result += '\n';
   }
   return result;
 }
 
-std::string finding_text(const Report& report, const Finding& finding, bool with_help, const Terminal& terminal) {
+std::string finding_text(const Report& report, const Finding& finding, bool with_help,
+                         const Terminal& terminal) {
   const std::string label = fmt::format("{}[{}]", name_of(finding.severity), finding.rule);
-  std::string text = fmt::format("{}: {}\n", paint(terminal, ink_of(finding.severity), label),
-                                 paint(terminal, Ink::bold, wrap(terminal, finding.message, label.size() + 2, "  ")));
+  std::string text =
+      fmt::format("{}: {}\n", paint(terminal, ink_of(finding.severity), label),
+                  paint(terminal, Ink::bold, wrap(terminal, finding.message, label.size() + 2, "  ")));
   text += fmt::format("  {} {}\n", paint(terminal, Ink::blue, "-->"), place_text(report, finding));
   text += context_text(finding, terminal);
   if (with_help) {

@@ -15,7 +15,8 @@ using enum Table::Align;
 constexpr size_t longest_whole_table = 40;
 constexpr size_t worst_layers_shown = 12;
 
-std::string section(const Terminal& terminal, std::string_view title, std::string_view remark, const std::string& body) {
+std::string section(const Terminal& terminal, std::string_view title, std::string_view remark,
+                    const std::string& body) {
   const std::string tail = remark.empty() ? "" : " " + wrap(terminal, remark, title.size() + 1, "  ");
   return fmt::format("{}{}\n{}\n", paint(terminal, Ink::bold, title), tail, body);
 }
@@ -37,7 +38,9 @@ std::string range_text(const Encoding& encoding) {
     return "";
   }
   const Bounds<int32_t> bounds = bounds_of(encoding.type);
-  const auto real = [&](int32_t stored) { return double{encoding.affine->scale} * (stored - encoding.affine->zero_point); };
+  const auto real = [&](int32_t stored) {
+    return double{encoding.affine->scale} * (stored - encoding.affine->zero_point);
+  };
   return fmt::format("{:.4g} to {:.4g}", real(bounds.low), real(bounds.high));
 }
 
@@ -78,7 +81,8 @@ std::string other_types_text(const std::vector<LayerRow>& layers) {
       }
     }
     if (count > 0) {
-      text += fmt::format(" {} in {}: {}.", counted(count, "layer computes", "layers compute"), name_of(type), listed(kinds));
+      text += fmt::format(" {} in {}: {}.", counted(count, "layer computes", "layers compute"), name_of(type),
+                          listed(kinds));
     }
   }
   return text;
@@ -98,9 +102,11 @@ std::string formula(const Encoding& encoding, bool is_input) {
   const auto [scale, zero_point] = *encoding.affine;
   const Bounds<int32_t> bounds = bounds_of(encoding.type);
   if (is_input) {
-    return fmt::format("q = clamp(round(x / {}){}, {}, {})", scale, offset_text(zero_point), bounds.low, bounds.high);
+    return fmt::format("q = clamp(round(x / {}){}, {}, {})", scale, offset_text(zero_point), bounds.low,
+                       bounds.high);
   }
-  return zero_point == 0 ? fmt::format("x = q * {}", scale) : fmt::format("x = (q{}) * {}", offset_text(-zero_point), scale);
+  return zero_point == 0 ? fmt::format("x = q * {}", scale)
+                         : fmt::format("x = (q{}) * {}", offset_text(-zero_point), scale);
 }
 
 std::string port_text(const PortRow& port, bool is_input, const Terminal& terminal) {
@@ -110,8 +116,9 @@ std::string port_text(const PortRow& port, bool is_input, const Terminal& termin
   if (!affine) {
     return text + ", with no conversion\n";
   }
-  return fmt::format("{}, scale {}, zero point {}, range {}\n         {}\n", text, affine->scale, affine->zero_point,
-                     range_text(port.encoding), paint(terminal, Ink::green, formula(port.encoding, is_input)));
+  return fmt::format("{}, scale {}, zero point {}, range {}\n         {}\n", text, affine->scale,
+                     affine->zero_point, range_text(port.encoding),
+                     paint(terminal, Ink::green, formula(port.encoding, is_input)));
 }
 
 }  // namespace
@@ -119,8 +126,9 @@ std::string port_text(const PortRow& port, bool is_input, const Terminal& termin
 std::string data_text(const Report& report, const Terminal& terminal) {
   std::string body;
   for (const DataRow& data : report.data) {
-    std::string line = fmt::format("{} {} of {} for '{}'", data.is_evaluation ? "Measured on" : "Calibrated on",
-                                   counted(data.samples, "sample"), data.file, data.input);
+    std::string line =
+        fmt::format("{} {} of {} for '{}'", data.is_evaluation ? "Measured on" : "Calibrated on",
+                    counted(data.samples, "sample"), data.file, data.input);
     for (size_t i = 0; i < data.steps.size(); ++i) {
       line += (i == 0 ? ": " : ", then ") + data.steps[i];
     }
@@ -150,28 +158,33 @@ std::string layers_text(const Report& report, const Terminal& terminal, bool all
   }
   std::string body = render(terminal, std::move(table), "  ");
   if (is_cut) {
-    const std::string footer = fmt::format("These are the {} worst of {}; --all-layers shows them all.{}", shown.size(),
-                                           counted(layers.size(), "layer"), other_types_text(layers));
+    const std::string footer =
+        fmt::format("These are the {} worst of {}; --all-layers shows them all.{}", shown.size(),
+                    counted(layers.size(), "layer"), other_types_text(layers));
     body += fmt::format("  {}\n", wrap(terminal, footer, 2, "  "));
   }
-  return section(terminal, "Layers", "(signal to noise in dB, higher is better: the layer's own, and the total up to it)", body);
+  return section(terminal, "Layers",
+                 "(signal to noise in dB, higher is better: the layer's own, and the total up to it)", body);
 }
 
 std::string outputs_text(const Report& report, const Terminal& terminal) {
   const auto any_has = [&](std::optional<double> PortRow::* figure) {
-    return std::ranges::any_of(report.outputs, [&](const PortRow& output) { return (output.*figure).has_value(); });
+    return std::ranges::any_of(report.outputs,
+                               [&](const PortRow& output) { return (output.*figure).has_value(); });
   };
   if (!any_has(&PortRow::sqnr_db)) {
     return "";
   }
   const bool has_labels = any_has(&PortRow::top1);
   Table table{.columns = {shrink, right, right, right, right, right}};
-  table.rows.push_back({{"output", "SQNR dB", "without mean", any_has(&PortRow::agreement) ? "same answer" : "",
-                         has_labels ? "float top-1" : "", has_labels ? "quantized top-1" : ""},
-                        Ink::faint});
+  table.rows.push_back(
+      {{"output", "SQNR dB", "without mean", any_has(&PortRow::agreement) ? "same answer" : "",
+        has_labels ? "float top-1" : "", has_labels ? "quantized top-1" : ""},
+       Ink::faint});
   for (const PortRow& output : report.outputs) {
-    table.rows.push_back({{port_name(output), decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
-                           percent_text(output.agreement), percent_text(output.float_top1), percent_text(output.top1)}});
+    table.rows.push_back(
+        {{port_name(output), decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
+          percent_text(output.agreement), percent_text(output.float_top1), percent_text(output.top1)}});
   }
   return section(terminal, "Outputs", "(quantized against float)", render(terminal, std::move(table), "  "));
 }
@@ -184,7 +197,9 @@ std::string interface_text(const Report& report, const Terminal& terminal) {
   for (const PortRow& output : report.outputs) {
     body += port_text(output, false, terminal);
   }
-  return body.empty() ? "" : section(terminal, "Interface", "(x is the float model's value, q the stored integer)", body);
+  return body.empty()
+             ? ""
+             : section(terminal, "Interface", "(x is the float model's value, q the stored integer)", body);
 }
 
 }  // namespace tqlint

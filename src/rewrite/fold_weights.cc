@@ -30,9 +30,10 @@ void fold_subgraph(Model& model, int subgraph) {
   for (int index = 0; index < std::ssize(graph.operators); ++index) {
     const Operator& op = graph.operators[index];
     try {
-      const std::optional<Node> node = unpacks_weights(graph, op)
-                                           ? foresee_shapes(model, {subgraph, index}, litert_reference_rounding, known)
-                                           : std::nullopt;
+      const std::optional<Node> node =
+          unpacks_weights(graph, op)
+              ? foresee_shapes(model, {subgraph, index}, litert_reference_rounding, known)
+              : std::nullopt;
       if (node && can_fold(*node)) {
         fold(*node, known);
         make_constant(graph.tensors[op.outputs.front()], known[op.outputs.front()].value_or(Value{}));

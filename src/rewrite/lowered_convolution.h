@@ -6,8 +6,8 @@
 
 namespace tqlint {
 
-/// One convolution layer that the converter spelled as several operators: a Conv1D as a 2-D convolution between
-/// two reshapes, or a dilated one between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, or both.
+/// One convolution layer that the converter spelled as several operators: a Conv1D as a 2-D convolution
+/// between two reshapes, or a dilated one between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, or both.
 struct LoweredConvolution {
   Place convolution;
   std::vector<int> operators;  ///< All that it became, in order, in the convolution's subgraph.

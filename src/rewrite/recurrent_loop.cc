@@ -146,8 +146,8 @@ bool is_list_operator(const Operator& op) {
 std::vector<RecurrentLoop> find_recurrent_loops(const Model& model) {
   std::vector<RecurrentLoop> loops;
   for (const Place place : operator_places(model)) {
-    const std::vector<int> called = model.op(place).code == OpCode::WHILE ? called_subgraphs(model.op(place))
-                                                                         : std::vector<int>{};
+    const std::vector<int> called =
+        model.op(place).code == OpCode::WHILE ? called_subgraphs(model.op(place)) : std::vector<int>{};
     if (called.size() != 2) {
       continue;
     }

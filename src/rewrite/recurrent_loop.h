@@ -17,8 +17,8 @@ struct RecurrentLoop {
   int body = absent;
   Cell cell = Cell::other;
   std::optional<int> units;
-  std::optional<int> steps;        ///< Nothing if the length is left to run time.
-  std::string layer;               ///< Empty if the converter kept no names.
+  std::optional<int> steps;           ///< Nothing if the length is left to run time.
+  std::string layer;                  ///< Empty if the converter kept no names.
   std::vector<Place> list_operators;  ///< The TensorList operators that feed, serve and drain the loop.
 };
 
