@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pytest
 from arithmetic import ACTIVATIONS, QUANTIZED, Batch
 from graphs import options
@@ -48,6 +49,14 @@ def test_resizes(name, dtype):
         image = batch.random((2, *source, batch.rng.choice([1, 3, 19])), dtype, quantization)
         batch.op(name, [image, batch.constant(result)], dtype, quantization, table)
     batch.check()
+
+
+def test_a_step_that_was_rounded_up_stays_within_the_input():
+    """5 / 2000 becomes 3 / 1024, so the last positions lie beyond the fifth pixel."""
+    batch = Batch()
+    image = batch.feed(np.int8([0, 10, 20, 30, 40]).reshape(1, 1, 5, 1), (1, 0))
+    output = batch.op("RESIZE_BILINEAR", [image, batch.constant([1, 2000])], "int8", (1, 0))
+    assert set(batch.run()[output].flat[1400:]) == {40}
 
 
 @pytest.mark.parametrize(
