@@ -1,5 +1,3 @@
-import contextlib
-
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
@@ -136,5 +134,5 @@ def test_damaged_options_never_crash():
     for position in range(len(sound) - 100, len(sound)):
         damaged = bytearray(sound)
         damaged[position] ^= 0x2D
-        with contextlib.suppress(RefusedError):
-            run_ours(*postprocess(stored=damaged))  # It asserts that the exit status is 0 or 1.
+        with pytest.raises(RefusedError):  # If not for its options, then for its anchors, which are checked later.
+            run_ours(*postprocess(stored=damaged, anchors=89))
