@@ -76,8 +76,8 @@ void check_operands(const Invocation& invocation) {
     fail("no model was given; see tqlint --help");
   }
   if (invocation.command == Command::check && count > 1 &&
-      !(settings.output.empty() && settings.save_ranges.empty())) {
-    fail("-o and --save-ranges take one model, but {} were given", count);
+      !(settings.output.empty() && settings.save_ranges.empty() && settings.save_samples.empty())) {
+    fail("-o, --save-ranges and --save-samples take one model, but {} were given", count);
   }
 }
 

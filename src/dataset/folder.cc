@@ -24,15 +24,15 @@ Array as_rows(Array array, const Shape& wanted) {
   return array;
 }
 
-SharedSource open_member(const std::string& path, Format format, const Destination& destination) {
+SharedSource open_member(const std::string& path, SampleFormat format, const Destination& destination) {
   const Storage file = open_storage(path);
-  if (format == Format::npy) {
+  if (format == SampleFormat::npy) {
     return array_source(as_rows(read_npy(file, path), destination.shape), {.file = path});
   }
   SharedSource source = open_file(file, path, destination);
   const int rows = source->facts().shape.front();
   // Otherwise a file of float64 would pass for two samples of float32.
-  if (format == Format::raw && rows != 1) {
+  if (format == SampleFormat::raw && rows != 1) {
     fail(
         "{}: a raw file in a folder is one {} sample, but this has the size of {}; save other types with "
         "np.save",
@@ -88,7 +88,7 @@ class FolderSource final : public Source {
     SharedSource source;
   };
 
-  Format format_;
+  SampleFormat format_;
   std::vector<std::string> paths_;
   std::vector<size_t> first_rows_;
   Destination destination_;
@@ -187,7 +187,7 @@ SharedSource open_folder(const std::string& path, const Destination& destination
   if (listing.paths.empty()) {
     return array_source({stored_float32, {0}}, std::move(listed));
   }
-  if (listing.format == Format::image) {
+  if (listing.format == SampleFormat::image) {
     return open_images(std::move(listing.paths), std::move(listed), destination);
   }
   Survey survey(listing);

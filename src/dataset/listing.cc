@@ -55,7 +55,7 @@ struct File {
 };
 
 struct Contents {
-  std::map<Format, std::vector<File>> samples;
+  std::map<SampleFormat, std::vector<File>> samples;
   std::vector<std::string> subfolders;
   std::vector<std::string> strays;
 };
@@ -66,7 +66,7 @@ void walk(const fs::path& folder, const std::string& subfolder, std::vector<fs::
   ancestors.push_back(fs::canonical(folder));
   for (const fs::directory_entry& entry : sorted_entries(folder)) {
     const fs::path& path = entry.path();
-    const std::optional<Format> format = format_named(path);
+    const std::optional<SampleFormat> format = format_named(path);
     std::error_code broken_link;  // reported if the file is read
     const bool is_folder = entry.is_directory(broken_link);
     if (is_folder && !is_hidden(path) && std::ranges::count(ancestors, fs::canonical(path)) == 0) {
@@ -84,7 +84,7 @@ void walk(const fs::path& folder, const std::string& subfolder, std::vector<fs::
 
 /// Tables that lie beside other samples describe them, as a list of credits or of boxes does.
 void set_tables_aside(Contents& contents) {
-  const auto tables = contents.samples.find(Format::table);
+  const auto tables = contents.samples.find(SampleFormat::table);
   if (tables == contents.samples.end() || contents.samples.size() == 1) {
     return;
   }

@@ -10,7 +10,7 @@ namespace tqlint {
 
 /// The sample files of a folder.
 struct Listing {
-  Format format = Format::npy;
+  SampleFormat format = SampleFormat::npy;
   std::vector<std::string> paths;  ///< By subfolder, then by name, with "frame 2" before "frame 10".
   std::optional<Labels> labels;    ///< One for each path, if every file lies in a subfolder.
   std::vector<std::string> remarks;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "dataset/conventions.h"
 #include "dataset/feeder.h"
 
@@ -57,17 +56,10 @@ bool has_colours(const Feed& feed) {
   return channel_axis(fed_shape(feed), 3).has_value();
 }
 
-Normalization preset_named(const std::string& name, bool bgr, const Feed& feed) {
-  const auto preset = std::ranges::find(presets(), name, &Preset::name);
-  if (preset == presets().end()) {
-    std::vector<std::string> names;
-    std::ranges::transform(presets(), std::back_inserter(names),
-                           [](const Preset& p) { return std::string(p.name); });
-    fail("--normalize takes {}, not '{}'", listed(names, "or"), name);
-  }
-  Normalization normalization = preset->normalization;
+Normalization normalization_of(const Preset& preset, bool bgr, const Feed& feed) {
+  Normalization normalization = preset.normalization;
   if (normalization.mean.size() > 1 && !has_colours(feed)) {
-    fail("--normalize {} is for three colours, which the input '{}', of shape {}, does not have", name,
+    fail("--normalize {} is for three colours, which the input '{}', of shape {}, does not have", preset.name,
          feed.port.name, to_string(fed_shape(feed)));
   }
   if (bgr && !normalization.to_bgr) {
@@ -87,7 +79,7 @@ void add_normalization(Feed& feed, const Model& model, const Entry& entry,
   const bool takes_reals = fed_type(model.tensor(feed.port.tensor)) == TensorType::FLOAT32;
   std::optional<Normalization> declared;
   if (preset != nullptr) {
-    feed.normalization = preset_named(*preset, preprocessing.bgr, feed);
+    feed.normalization = normalization_of(*preset, preprocessing.bgr, feed);
   } else if (feed.images && takes_reals && mean == nullptr && deviation == nullptr) {
     declared = declared_normalization(model, feed.port.tensor);
     feed.normalization = declared.value_or(Normalization{});

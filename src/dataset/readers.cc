@@ -11,27 +11,27 @@
 namespace tqlint {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Format>, 10> extensions{{
-    {".jpg", Format::image},
-    {".jpeg", Format::image},
-    {".png", Format::image},
-    {".bmp", Format::image},
-    {".npy", Format::npy},
-    {".bin", Format::raw},
-    {".raw", Format::raw},
-    {".wav", Format::wav},
-    {".csv", Format::table},
-    {".tsv", Format::table},
+constexpr std::array<std::pair<std::string_view, SampleFormat>, 10> extensions{{
+    {".jpg", SampleFormat::image},
+    {".jpeg", SampleFormat::image},
+    {".png", SampleFormat::image},
+    {".bmp", SampleFormat::image},
+    {".npy", SampleFormat::npy},
+    {".bin", SampleFormat::raw},
+    {".raw", SampleFormat::raw},
+    {".wav", SampleFormat::wav},
+    {".csv", SampleFormat::table},
+    {".tsv", SampleFormat::table},
 }};
 
-Format format_of(const Storage& file, const std::string& path) {
+SampleFormat format_of(const Storage& file, const std::string& path) {
   const Bytes start = file.read(0, 512);
-  const std::optional<Format> named = format_named(path);
+  const std::optional<SampleFormat> named = format_named(path);
   if (start.text().starts_with(npy_magic)) {
-    return Format::npy;
+    return SampleFormat::npy;
   }
-  if (named == Format::raw) {  // which may start with any bytes
-    return Format::raw;
+  if (named == SampleFormat::raw) {  // which may start with any bytes
+    return SampleFormat::raw;
   }
   if (const std::optional<std::string_view> description = describe_foreign(start)) {
     fail("{}: {}", path, *description);
@@ -40,18 +40,18 @@ Format format_of(const Storage& file, const std::string& path) {
     return *named;
   }
   if (start.text().starts_with("RIFF")) {
-    return Format::wav;
+    return SampleFormat::wav;
   }
   if (!is_utf16(start.text()) && start.text().find('\0') != std::string_view::npos) {
     fail("{}: this is none of .npy, .npz, CSV, WAV, JPEG, PNG or BMP; a file of raw samples must end in .bin",
          path);
   }
-  return Format::table;
+  return SampleFormat::table;
 }
 
 }  // namespace
 
-std::optional<Format> format_named(const std::string& path) {
+std::optional<SampleFormat> format_named(const std::string& path) {
   const std::string extension = lowercase(std::filesystem::path(path).extension());
   for (const auto& [known, format] : extensions) {
     if (extension == known) {
@@ -63,15 +63,15 @@ std::optional<Format> format_named(const std::string& path) {
 
 SharedSource open_file(const Storage& file, const std::string& path, const Destination& destination) {
   switch (format_of(file, path)) {
-    case Format::image:
+    case SampleFormat::image:
       return open_images({path}, {.file = path}, destination);
-    case Format::npy:
+    case SampleFormat::npy:
       return array_source(read_npy(file, path), {.file = path});
-    case Format::raw:
+    case SampleFormat::raw:
       return array_source(read_raw(file, path, destination), {.file = path});
-    case Format::wav:
+    case SampleFormat::wav:
       return open_wav(file, path, destination);
-    case Format::table:
+    case SampleFormat::table:
       break;
   }
   return open_table(file, path, destination);

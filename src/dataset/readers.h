@@ -17,10 +17,10 @@ struct Destination {
   Preprocessing preprocessing;
 };
 
-enum class Format : uint8_t { image, npy, raw, wav, table };
+enum class SampleFormat : uint8_t { image, npy, raw, wav, table };
 
 /// The format that a file's extension stands for.
-std::optional<Format> format_named(const std::string& path);
+std::optional<SampleFormat> format_named(const std::string& path);
 
 // Each throws Error, naming the file.
 

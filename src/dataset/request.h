@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/conventions.h"
 #include "model/entry.h"
 
 namespace tqlint {
@@ -13,17 +14,23 @@ namespace tqlint {
 /// How an image is brought to the size of the input.
 enum class Resize : uint8_t { stretch, crop, letterbox };
 
+/// In rows of a table or frames of audio. Each is at least 1 and fits an int.
+struct WindowSize {
+  size_t length = 1;
+  size_t step = 1;
+};
+
 /// How samples are prepared for the model. Calibration and evaluation share it.
 struct Preprocessing {
   std::vector<Named<std::vector<float>>> mean;  ///< One value, or one for each channel.
   std::vector<Named<std::vector<float>>> deviation;
-  std::vector<Named<std::string>> preset;  ///< One of `presets()`; `mean` and `deviation` override its own.
-  bool bgr = false;                        ///< Whether the model takes BGR where the data is RGB.
+  std::vector<Named<Preset>> preset;  ///< `mean` and `deviation` override its own.
+  bool bgr = false;                   ///< Whether the model takes BGR where the data is RGB.
   Resize resize = Resize::stretch;
 
   std::vector<std::string> columns;  ///< Of a table: names, numbers from 1, or FIRST..LAST.
   std::string label;                 ///< The column of a table that holds labels.
-  std::vector<int> window;           ///< Over a recording: nothing, the length, or the length and the step.
+  std::optional<WindowSize> window;  ///< Nothing for adjoining windows of the input's length.
 };
 
 struct DataRequest {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include <fmt/core.h>
+
 #include "base/text.h"
 
 namespace tqlint {
@@ -28,15 +29,11 @@ std::optional<std::string> Windows::remark(const std::string& path, std::string_
 }
 
 Windows windows_over(size_t total, int wanted_length, const Preprocessing& preprocessing) {
-  const std::vector<int>& asked = preprocessing.window;
-  if (asked.empty()) {
-    const size_t length = wanted_length > 0 ? wanted_length : std::max<size_t>(total, 1);
-    return {total, length, length};
+  if (preprocessing.window) {
+    return {total, preprocessing.window->length, preprocessing.window->step};
   }
-  if (asked.size() > 2 || std::ranges::min(asked) < 1) {
-    fail("--window takes LENGTH or LENGTH,STEP, each 1 or more");
-  }
-  return {total, static_cast<size_t>(asked.front()), static_cast<size_t>(asked.back())};
+  const size_t length = wanted_length > 0 ? wanted_length : std::max<size_t>(total, 1);
+  return {total, length, length};
 }
 
 }  // namespace tqlint

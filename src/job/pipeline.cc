@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "job/keep.h"
 #include "job/ranges_file.h"
+#include "job/saved_samples.h"
 #include "job/summary.h"
 #include "job/usage.h"
 #include "lint/engine.h"
@@ -122,6 +123,10 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
   subject_.calibration = open_samples("--data", calibration);
   subject_.evaluation = open_samples(settings_.evaluation.empty() ? "--data" : "--eval", evaluation);
   run_rules(all_rules(), Stage::data, subject_);
+  if (!settings_.save_samples.empty() && has_usable_data()) {
+    save_samples(calibration.empty() ? subject_.evaluation : subject_.calibration, settings_);
+    remark(fmt::format("Saved the first samples in {}.", settings_.save_samples));
+  }
 }
 
 bool Pipeline::has_usable_data() const {

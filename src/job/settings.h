@@ -25,6 +25,7 @@ struct Settings {
   std::vector<Named<std::string>> evaluation;
   Preprocessing preprocessing;
   std::optional<size_t> samples;
+  std::string save_samples;  ///< A folder.
 
   std::string output;
   Recipe recipe;

@@ -44,6 +44,9 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   if (!has_samples && (settings.budget.min_sqnr_db || settings.budget.max_drop_points)) {
     fail("a budget needs samples to measure on: pass --data PATH");
   }
+  if (!has_samples && !settings.save_samples.empty()) {
+    fail("--save-samples needs samples: pass --data PATH");
+  }
   if (!has_ranges && has_samples) {
     fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
   }
@@ -61,9 +64,17 @@ void check_compare_usage(const Settings& settings) {
 }
 
 void check_port_names(const Settings& settings, const Model& model) {
-  for (const Named<TensorType>& type : settings.recipe.input_types) {
-    check_port_name("--input-type", type.name, model, Side::inputs);
-  }
+  const auto check_inputs = [&](std::string_view option, const auto& values) {
+    for (const auto& value : values) {
+      check_port_name(option, value.name, model, Side::inputs);
+    }
+  };
+  check_inputs("--data", settings.data);
+  check_inputs("--eval", settings.evaluation);
+  check_inputs("--mean", settings.preprocessing.mean);
+  check_inputs("--std", settings.preprocessing.deviation);
+  check_inputs("--normalize", settings.preprocessing.preset);
+  check_inputs("--input-type", settings.recipe.input_types);
   for (const Named<TensorType>& type : settings.recipe.output_types) {
     check_port_name("--output-type", type.name, model, Side::outputs);
   }

@@ -121,10 +121,11 @@ TEST_CASE("a recording is cut into windows") {
   CHECK(adjoining.values() == Floats{1, 2, 3, 4, 5, 6});
   CHECK(adjoining.data()->label(0) == 1);
   CHECK(has(adjoining.remarks(), "left out the last 1 row"));
-  CHECK(Table(text, {1, -1, 2}, {.window = {3, 1}}).values() == Floats{1, 2, 3, 4, 5, 6, 3, 4, 5, 6, 7, 8});
+  CHECK(Table(text, {1, -1, 2}, {.window = WindowSize{3, 1}}).values() ==
+        Floats{1, 2, 3, 4, 5, 6, 3, 4, 5, 6, 7, 8});
   CHECK(Table(text, {1, 2, 4}).values() == Floats{1, 3, 5, 7, 2, 4, 6, 8});
-  CHECK(Table(text, {1, 4}, {.window = {2}}).data()->size() == 2);
-  CHECK_FALSE(Table(text, {1, 3, 2}, {.window = {2}}).data()->usable());
+  CHECK(Table(text, {1, 4}, {.window = WindowSize{2, 2}}).data()->size() == 2);
+  CHECK_FALSE(Table(text, {1, 3, 2}, {.window = WindowSize{2, 2}}).data()->usable());
 }
 
 }  // namespace

@@ -119,7 +119,7 @@ std::optional<Shape> holding(size_t values, Shape axes) {
 }  // namespace
 
 std::optional<RowUse> row_use(size_t values, const Destination& destination) {
-  const std::vector<int>& window = destination.preprocessing.window;
+  const size_t window = destination.preprocessing.window.value_or(WindowSize{}).length;
   const std::optional<Sequence> sequence = sequence_of(destination.shape, values);
   if (sequence) {
     return RowUse{.sequence = sequence};
@@ -127,8 +127,8 @@ std::optional<RowUse> row_use(size_t values, const Destination& destination) {
   for (const Shape& wanted : {destination.shape, single_of(destination.shape)}) {
     const Shape axes = squeezed(wanted);
     // A dense network may take a window of rows as one flat vector.
-    if (!window.empty() && axes.size() == 1 && window.front() > 1 && holding(values * window.front(), axes)) {
-      return RowUse{.sequence = Sequence{.length = window.front(), .flat = true}};
+    if (window > 1 && axes.size() == 1 && holding(values * window, axes)) {
+      return RowUse{.sequence = Sequence{.length = static_cast<int>(window), .flat = true}};
     }
     if (const std::optional<Shape> shape = holding(values, axes)) {
       return RowUse{.sample_shape = *shape};
