@@ -31,7 +31,7 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   if (!pipeline.has_usable_data() || !pipeline.calibrate_ranges()) {
     return;
   }
-  if (pipeline.is_blocked()) {
+  if (pipeline.is_stopped()) {
     pipeline.remark("The errors above stop the job before quantizing; --force goes on despite them.");
     return;
   }

@@ -10,6 +10,7 @@
 #include "job/summary.h"
 #include "job/usage.h"
 #include "lint/engine.h"
+#include "lint/verdict.h"
 #include "measure/measure.h"
 #include "measure/pairing.h"
 #include "model/foreign.h"
@@ -72,8 +73,9 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Settings& settings, const Progress& progress)
-    : settings_(settings), workers_{settings.threads.value_or(available_cores()), progress} {
+Pipeline::Pipeline(const Settings& settings, const Progress& progress) : settings_(settings) {
+  subject_.workers = {settings.threads.value_or(available_cores()), progress};
+  subject_.policy = settings.policy;
   subject_.recipe = settings.recipe;
   subject_.budget = settings.budget;
 }
@@ -141,7 +143,7 @@ bool Pipeline::try_running(std::span<const Samples> samples, const std::function
     return true;
   } catch (const OperatorError& error) {
     if (error.kind == OperatorError::Kind::unsupported) {
-      if (!has_error(subject_.findings)) {
+      if (!has_error(subject_)) {
         throw;
       }
       remark(fmt::format("The model was not run on the data, as {}.", error.what()));
@@ -159,7 +161,9 @@ bool Pipeline::try_running(std::span<const Samples> samples, const std::function
 }
 
 bool Pipeline::calibrate_ranges() {
-  const auto run = [&] { subject_.ranges = calibrate(subject_.prepared, subject_.calibration, workers_); };
+  const auto run = [&] {
+    subject_.ranges = calibrate(subject_.prepared, subject_.calibration, subject_.workers);
+  };
   if (!try_running(subject_.calibration, run)) {
     return false;
   }
@@ -174,7 +178,7 @@ bool Pipeline::calibrate_ranges() {
                        listed(settings_.ranges)));
   }
   run_rules(all_rules(), Stage::range, subject_);
-  if (!settings_.save_ranges.empty() && !is_blocked()) {
+  if (!settings_.save_ranges.empty() && !is_stopped()) {
     const std::string text = ranges_to_json(subject_.prepared, subject_.ranges);
     write_file(settings_.save_ranges, std::as_bytes(std::span(text)));
     remark(fmt::format("Saved the ranges to {}.", settings_.save_ranges));
@@ -188,7 +192,7 @@ void Pipeline::quantize() {
   quantized_file_ = write_model(quantized.model);
   quantized.model = with_origins_of(quantized.model, read_model(quantized_file_, "the quantized model"));
   subject_.quantized = std::move(quantized);
-  outcome_.report.quantized_bytes = quantized_file_.size();
+  subject_.quantized_bytes = quantized_file_.size();
 }
 
 void Pipeline::adopt_quantized(const ModelFile& file) {
@@ -199,7 +203,7 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
   } catch (const Error& error) {
     fail("{} does not match the float model: {}", file.path, error.what());
   }
-  outcome_.report.quantized_bytes = content.size();
+  subject_.quantized_bytes = content.size();
 }
 
 bool Pipeline::measure_quantized() {
@@ -210,7 +214,7 @@ bool Pipeline::measure_quantized() {
   }
   const auto run = [&] {
     subject_.measurements = measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
-                                    litert_reference_rounding, workers_);
+                                    litert_reference_rounding, subject_.workers);
   };
   if (!try_running(subject_.measured_on(), run)) {
     return false;
@@ -228,8 +232,12 @@ bool Pipeline::measure_quantized() {
   return true;
 }
 
+bool Pipeline::is_stopped() const {
+  return has_certain_error(subject_) && !settings_.force;
+}
+
 bool Pipeline::is_blocked() const {
-  return has_error(subject_.findings) && !settings_.force;
+  return has_error(subject_) && !settings_.force;
 }
 
 void Pipeline::write() {
@@ -243,7 +251,7 @@ void Pipeline::write() {
 Outcome Pipeline::finish(std::string error) {
   Report& report = outcome_.report;
   summarize(subject_, report);
-  report.status = has_error(subject_.findings) ? Status::failed : Status::passed;
+  report.status = fails(subject_) ? Status::failed : Status::passed;
   if (!error.empty()) {
     report.status = Status::error;
     report.error = std::move(error);
@@ -252,6 +260,7 @@ Outcome Pipeline::finish(std::string error) {
         fmt::format("{} was not written{}.", settings_.output,
                     quantized_file_.empty() || settings_.force ? "" : "; --force writes it despite errors"));
   }
+  report.subject = std::make_shared<const Subject>(std::move(subject_));
   return std::move(outcome_);
 }
 

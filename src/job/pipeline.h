@@ -33,7 +33,8 @@ class Pipeline {
   void quantize();
   void adopt_quantized(const ModelFile& file);
 
-  /// Whether an error stands that the user has not forced past.
+  /// Whether an error that the user has not forced past stops quantizing, and whether one blocks the write.
+  bool is_stopped() const;
   bool is_blocked() const;
 
   void write();
@@ -49,7 +50,6 @@ class Pipeline {
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
   const Settings& settings_;
-  Workers workers_;
   Subject subject_;
   Bytes quantized_file_;
   Outcome outcome_;

@@ -33,6 +33,7 @@ struct Settings {
   std::vector<std::string> ranges;  ///< Files to load.
   std::string save_ranges;
   Budget budget;
+  Policy policy;
   bool force = false;
 
   Format format = Format::text;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lint/verdict.h"
 #include "measure/reals.h"
 #include "model/layer_name.h"
 
@@ -103,7 +104,7 @@ void add_ports(const Subject& subject, Report& report) {
 }  // namespace
 
 void summarize(const Subject& subject, Report& report) {
-  report.findings = subject.findings;
+  report.findings = reported_findings(subject);
   if (!subject.model.subgraphs.empty()) {
     report.operator_count = operator_places(subject.model).size();
   }
@@ -116,6 +117,7 @@ void summarize(const Subject& subject, Report& report) {
     report.measured_on_calibration = subject.evaluation.empty();
   }
   if (!subject.quantized.model.subgraphs.empty()) {
+    report.quantized_bytes = subject.quantized_bytes;
     add_layers(subject, report);
     add_ports(subject, report);
   }

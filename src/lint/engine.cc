@@ -55,10 +55,6 @@ void run_failure_rules(std::span<const Rule> rules, Subject& subject) {
   }
 }
 
-bool has_error(std::span<const Finding> findings) {
-  return std::ranges::count(findings, Severity::error, &Finding::severity) > 0;
-}
-
 bool is_explained(const Subject& subject, Place op) {
   return op.exists() && std::ranges::any_of(subject.findings, [&](const Finding& finding) {
            const bool concerns_it = finding.location.op == op || std::ranges::count(finding.covers, op) > 0;

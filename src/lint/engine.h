@@ -12,9 +12,6 @@ void run_rules(std::span<const Rule> rules, Stage stage, Subject& subject);
 /// Runs the rules that explain `subject.failure`.
 void run_failure_rules(std::span<const Rule> rules, Subject& subject);
 
-/// Whether an error stands, which fails the run and blocks the write.
-bool has_error(std::span<const Finding> findings);
-
 /// Whether an error so far accounts for this operator of the user's model.
 bool is_explained(const Subject& subject, Place op);
 

@@ -42,7 +42,8 @@ struct Finding {
   std::string help;  ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
   std::vector<std::string> explains;  ///< The opaque messages that other tools give for this very case.
   Location location;
-  std::vector<Place> covers;  ///< Further operators that show the same cause, which later rules pass over.
+  std::vector<Place> covers;     ///< Further operators that show the same cause, which later rules pass over.
+  bool predicts_damage = false;  ///< Measurement is to settle whether it is an error or a note.
   bool fixable = false;
 
   // The engine sets these.
@@ -51,6 +52,7 @@ struct Finding {
   std::string tensor_name;
   std::vector<Neighbour> context;
   std::string fingerprint;
+  bool is_in_baseline = false;
 };
 
 }  // namespace tqlint

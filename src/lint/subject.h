@@ -1,10 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
+#include "base/parallel.h"
 #include "dataset/samples.h"
 #include "lint/finding.h"
+#include "lint/policy.h"
 #include "measure/measurements.h"
 #include "quantize/apply.h"
 #include "quantize/layout.h"
@@ -14,8 +17,10 @@
 
 namespace tqlint {
 
+struct SourceGraph;  // graphdef/graph.h
+
 /// The points of the pipeline at which rules run. Each sees all that the earlier ones did.
-enum class Stage { graph, target, data, range, result };
+enum class Stage { source, graph, target, data, range, result };
 
 /// What the user will accept of the quantized model. With neither, the rule accuracy-loss has its own limits.
 struct Budget {
@@ -35,6 +40,12 @@ struct RunFailure {
 /// All that the job has worked out so far, for rules to read. A part is there from the stage named on it,
 /// unless the job could not make it; then the rules of that stage do not run.
 struct Subject {
+  Policy policy;
+  Workers workers;  ///< For a rule that has to read the data or run the model.
+
+  // Stage::source, which is the only one for a frozen graph or a SavedModel
+  std::shared_ptr<const SourceGraph> source;
+
   // Stage::graph
   Model model;  ///< The user's file. Findings index it.
   InferredShapes shapes;
@@ -55,6 +66,7 @@ struct Subject {
 
   // Stage::result
   Quantized quantized;  ///< Its partners are in `prepared`.
+  size_t quantized_bytes = 0;
   Measurements measurements;
 
   std::optional<RunFailure> failure;  ///< With one, only the rules that read failures run.

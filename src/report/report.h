@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "ops/node.h"
 
 namespace tqlint {
+
+struct Subject;  // lint/subject.h
 
 enum class Status {
   passed,
@@ -80,6 +83,9 @@ struct Report {
   std::vector<PortRow> outputs;
   std::optional<size_t> float_bytes;
   std::optional<size_t> quantized_bytes;
+
+  std::shared_ptr<const Subject>
+      subject;  ///< The graphs and the data, for formats that draw them. May be null.
 };
 
 }  // namespace tqlint

@@ -1,0 +1,1 @@
+tqlint_layer(rules FOLDER rules USES lint)

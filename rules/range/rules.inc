@@ -1,0 +1,2 @@
+// One line for each rule of this folder, in the order that they run.
+RULE(kernel_failure)

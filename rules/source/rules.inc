@@ -1,0 +1,1 @@
+// One line for each rule of this folder, in the order that they run.

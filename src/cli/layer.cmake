@@ -1,0 +1,1 @@
+tqlint_layer(cli USES job LINKS CLI11::CLI11)

@@ -1,0 +1,1 @@
+tqlint_layer(job USES rules diagram LINKS nlohmann_json::nlohmann_json)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "job/option_table.h"
+
+namespace tqlint {
+
+using Text = const std::string&;
+
+// The option table's parts, a file for each heading of the help.
+std::vector<Option> quantizing_options();
+std::vector<Option> gate_options();
+std::vector<Option> report_options();
+std::vector<Option> general_options();
+
+}  // namespace tqlint

@@ -1,0 +1,1 @@
+tqlint_layer(lint USES search rewrite graphdef)

@@ -1,0 +1,1 @@
+tqlint_layer(report USES lint LINKS nlohmann_json::nlohmann_json)
