@@ -89,6 +89,13 @@ def test_a_grey_model(tmp_path, shape):
     assert_array_equal(Bench(tmp_path, passthrough(shape)).seen("--data", "x.png").squeeze(), wanted)
 
 
+@pytest.mark.parametrize("shape", [[1, 24, 2], [1, 50, 3], [1, 784]])
+def test_images_do_not_fit_a_model_of_sensors_or_vectors(tmp_path, shape):
+    picture().save(tmp_path / "x.png")
+    findings = Bench(tmp_path, passthrough(shape)).report("--data", "x.png")["findings"]
+    assert "calib-shape" in [finding["rule"] for finding in findings]
+
+
 @pytest.mark.parametrize(
     "flags, prepare",
     [
