@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "dataset/conventions.h"
+#include "job/option_values.h"
 #include "job/options/groups.h"
 
 namespace tqlint {
