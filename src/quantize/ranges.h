@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -23,6 +24,8 @@ struct Range {
 
 Range range_of(std::span<const float> values);
 
+struct Observations;  // quantize/observations.h
+
 /// What calibration saw of a float model.
 struct Ranges {
   PerTensor<Range> tensors;  ///< Empty for constants, and for tensors that no sample reached.
@@ -36,6 +39,8 @@ struct Ranges {
     bool reaches_output = false;
   };
   std::optional<NonFinite> non_finite;
+
+  std::shared_ptr<const Observations> observations;  ///< Of the samples, for the data rules. May be null.
 };
 
 }  // namespace tqlint
