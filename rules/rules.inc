@@ -6,3 +6,4 @@
 #include "rules/range/rules.inc"
 #include "rules/result/rules.inc"
 #include "rules/gate/rules.inc"
+#include "rules/pages/rules.inc"

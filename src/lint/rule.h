@@ -22,8 +22,11 @@ struct Rule {
   Stage stage = Stage::graph;
   bool reads_failure = false;  ///< It runs in place of the others when an operator stops a run, at any stage.
   Page page;
-  std::vector<std::string_view> messages;  ///< What other tools print for this cause.
-  std::vector<Finding> (*check)(const Subject& subject) = nullptr;
+  /// What other tools print for this cause. `explain` lets any number stand for a number, and any text for a
+  /// `<placeholder>`. It prefers the very names given (CONV_2D, input_1, 'tf.Conv2D'), but takes others.
+  std::vector<std::string_view> messages;
+  std::string_view command;  ///< How to look for the cause, where the stage's usual command will not do.
+  std::vector<Finding> (*check)(const Subject& subject) = nullptr;  ///< Null for a rule that is only a page.
 };
 
 }  // namespace tqlint

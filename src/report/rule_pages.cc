@@ -1,0 +1,265 @@
+#include "report/rule_pages.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "lint/explain.h"
+
+namespace tqlint {
+namespace {
+
+/// Rules that need the same things from the user.
+struct Group {
+  std::string_view key;
+  std::string_view title;
+  std::string_view command;
+};
+
+/// In the order of Stage, and then the rules that have no check.
+constexpr std::array<Group, 7> groups{{
+    {"source", "A frozen graph or a SavedModel", "tqlint MODEL.pb"},
+    {"graph", "The graph", "tqlint MODEL.tflite"},
+    {"target", "The graph as it will be quantized", "tqlint MODEL.tflite"},
+    {"data", "The data", "tqlint MODEL.tflite --data SAMPLES"},
+    {"range", "The calibrated ranges", "tqlint MODEL.tflite --data SAMPLES"},
+    {"result", "The quantized model", "tqlint MODEL.tflite --data SAMPLES"},
+    {"page", "Explained, but not checked", ""},
+}};
+
+const Group& group_of(const Rule& rule) {
+  return rule.check == nullptr ? groups.back() : groups.at(static_cast<size_t>(rule.stage));
+}
+
+std::string_view command_of(const Rule& rule) {
+  return rule.command.empty() ? group_of(rule).command : rule.command;
+}
+
+std::vector<const Rule*> members_of(const Group& group, std::span<const Rule* const> rules) {
+  std::vector<const Rule*> members(rules.begin(), rules.end());
+  std::erase_if(members, [&](const Rule* rule) { return &group_of(*rule) != &group; });
+  std::ranges::sort(members, {}, &Rule::id);
+  return members;
+}
+
+struct Section {
+  std::string_view key;
+  std::string_view title;
+  std::string_view text;
+};
+
+std::array<Section, 4> sections_of(const Rule& rule) {
+  return {{{"detects", rule.check == nullptr ? "What it is" : "What it detects", rule.page.detects},
+           {"hurts", "Why it hurts", rule.page.hurts},
+           {"example", "Example", rule.page.example},
+           {"remedy", "What to do", rule.page.remedy}}};
+}
+
+/// A page's Markdown for a terminal. Each line is a paragraph, or code if it is indented or fenced.
+std::string paragraphs(std::string_view markdown, std::string_view indent, const Terminal& terminal) {
+  std::string text;
+  bool is_fenced = false;
+  while (!markdown.empty()) {
+    const std::string_view line = markdown.substr(0, markdown.find('\n'));
+    markdown.remove_prefix(std::min(markdown.size(), line.size() + 1));
+    if (line.starts_with("```")) {
+      is_fenced = !is_fenced;
+    } else if (is_fenced || line.starts_with(' ')) {
+      text += fmt::format("{}{}{}\n", indent, is_fenced ? "  " : "", paint(terminal, Ink::green, line));
+    } else if (!line.empty()) {
+      text += fmt::format("{}{}\n", indent, wrap(terminal, line, indent.size(), indent));
+    }
+  }
+  return text;
+}
+
+std::string title_text(const Rule& rule, const Terminal& terminal) {
+  return fmt::format("{}: {}\n", paint(terminal, Ink::blue, rule.id),
+                     paint(terminal, Ink::bold, wrap(terminal, rule.summary, rule.id.size() + 2, "  ")));
+}
+
+std::string page_text(const Rule& rule, const Terminal& terminal) {
+  const auto heading = [&](std::string_view title) {
+    return fmt::format("\n{}\n", paint(terminal, Ink::bold, title));
+  };
+  std::string text = title_text(rule, terminal);
+  for (const Section& section : sections_of(rule)) {
+    text += heading(section.title) + paragraphs(section.text, "  ", terminal);
+  }
+  text += rule.messages.empty() ? "" : heading("Messages that it explains");
+  for (const std::string_view message : rule.messages) {
+    text += fmt::format("  {}\n", wrap(terminal, message, 2, "    "));
+  }
+  if (!command_of(rule).empty()) {
+    text +=
+        heading("To check a model") + fmt::format("  {}\n", paint(terminal, Ink::green, command_of(rule)));
+  }
+  return text;
+}
+
+std::string cause_text(const Rule& rule, std::string_view asked, const Terminal& terminal) {
+  const auto field = [&](std::string_view label, std::string_view markdown) {
+    const std::string lead = fmt::format("   = {}: ", label);
+    const std::string body = paragraphs(markdown, std::string(lead.size(), ' '), terminal);
+    return body.empty() ? body : paint(terminal, Ink::bold, lead) + body.substr(lead.size());
+  };
+  return title_text(rule, terminal) + field("explains", fmt::format("\"{}\"", message_in(rule, asked))) +
+         field("why", rule.page.hurts) + field("help", rule.page.remedy);
+}
+
+/// The commands that tell the causes apart, each once, and then the one for the likeliest page.
+std::string next_text(std::span<const Rule* const> rules, const Terminal& terminal) {
+  std::vector<std::string_view> commands;
+  for (const Rule* rule : rules) {
+    if (!command_of(*rule).empty() && std::ranges::count(commands, command_of(*rule)) == 0) {
+      commands.push_back(command_of(*rule));
+    }
+  }
+  std::string text = commands.empty() ? "" : "To look for this in your model, run:\n";
+  for (const std::string_view command : commands) {
+    text += fmt::format("  {}\n", paint(terminal, Ink::green, command));
+  }
+  return fmt::format("{}For the whole page, run:\n  {}\n", text,
+                     paint(terminal, Ink::green, fmt::format("tqlint explain {}", rules.front()->id)));
+}
+
+/// Markdown needs an empty line between paragraphs, and a fence round code.
+std::string markdown_of(std::string_view page) {
+  if (page.find("```") != std::string_view::npos) {
+    return std::string(page);
+  }
+  std::string text;
+  bool in_code = false;
+  while (!page.empty()) {
+    std::string_view line = page.substr(0, page.find('\n'));
+    page.remove_prefix(std::min(page.size(), line.size() + 1));
+    if (line.empty()) {
+      continue;
+    }
+    const bool is_code = line.starts_with("  ");
+    text += in_code && !is_code ? "\n```" : "";
+    text += text.empty() ? "" : "\n";
+    text += (in_code && is_code) || text.empty() ? "" : "\n";
+    text += is_code && !in_code ? "```\n" : "";
+    text += line.substr(is_code ? 2 : 0);
+    in_code = is_code;
+  }
+  return in_code ? text + "\n```" : text;
+}
+
+}  // namespace
+
+std::string rules_text(std::span<const Rule* const> rules, const Terminal& terminal) {
+  size_t widest = 0;
+  for (const Rule* rule : rules) {
+    widest = std::max(widest, rule->id.size());
+  }
+  const std::string indent(widest + 4, ' ');
+  std::string text;
+  for (const Group& group : groups) {
+    const std::vector<const Rule*> members = members_of(group, rules);
+    if (members.empty()) {
+      continue;
+    }
+    text += paint(terminal, Ink::bold, group.title) + "\n";
+    for (const Rule* rule : members) {
+      text += fmt::format("  {}  {}\n", paint(terminal, Ink::blue, fmt::format("{:{}}", rule->id, widest)),
+                          wrap(terminal, rule->summary, indent.size(), indent));
+    }
+    text += "\n";
+  }
+  return text + "For a rule's page, run: tqlint explain RULE\n";
+}
+
+std::string explanation_text(std::span<const Rule* const> rules, std::string_view asked,
+                             const Terminal& terminal) {
+  if (rules.empty()) {
+    return no_explanation_text({}, asked, terminal);
+  }
+  if (is_id_of(*rules.front(), asked)) {
+    return page_text(*rules.front(), terminal);
+  }
+  std::string text =
+      rules.size() > 1 ? fmt::format("{} causes fit this text, the closest first.\n\n", rules.size()) : "";
+  for (const Rule* rule : rules) {
+    text += cause_text(*rule, asked, terminal) + "\n";
+  }
+  return text + next_text(rules, terminal);
+}
+
+std::string no_explanation_text(std::span<const Rule> all_rules, std::string_view asked,
+                                const Terminal& terminal) {
+  const Rule* suggested = suggested_rule(all_rules, asked);
+  return paragraphs(suggested != nullptr
+                        ? fmt::format("No rule has that id. Did you mean '{}'?", suggested->id)
+                        : "No rule has that id or explains that text. `tqlint rules` lists the rules, and "
+                          "this looks for every cause that a model and its data can show:\n"
+                          "  tqlint MODEL.tflite --data SAMPLES",
+                    "", terminal);
+}
+
+std::string rules_json(std::span<const Rule* const> rules) {
+  using Json = nlohmann::ordered_json;
+  Json document{{"schema_version", 1}, {"rules", Json::array()}};
+  for (const Rule* rule : rules) {
+    Json object{{"rule", rule->id}, {"summary", rule->summary}, {"stage", group_of(*rule).key}};
+    for (const Section& section : sections_of(*rule)) {
+      object[std::string(section.key)] = section.text;
+    }
+    object["messages"] = rule->messages;
+    if (!command_of(*rule).empty()) {
+      object["command"] = command_of(*rule);
+    }
+    document["rules"].push_back(std::move(object));
+  }
+  return document.dump(2) + "\n";
+}
+
+std::string rule_markdown(const Rule& rule) {
+  std::string text = fmt::format("{}.\n", rule.summary);
+  for (const Section& section : sections_of(rule)) {
+    const std::string body = markdown_of(section.text);
+    text += fmt::format("\n**{}.**{}{}\n", section.title, body.starts_with("```") ? "\n\n" : " ", body);
+  }
+  if (!rule.messages.empty()) {
+    text += "\n**Messages that it explains.**\n\n```text\n";
+    for (const std::string_view message : rule.messages) {
+      text += fmt::format("{}\n", message);
+    }
+    text += "```\n";
+  }
+  return text;
+}
+
+std::string rules_markdown(std::span<const Rule> rules) {
+  std::vector<const Rule*> all;
+  for (const Rule& rule : rules) {
+    all.push_back(&rule);
+  }
+  std::string index =
+      "# Rules\n\n"
+      "<!-- Generated from the files in rules/. -->\n\n"
+      "An **error** means that conversion will fail, the file will not run, or the result is damaged. A "
+      "**warning** may hurt, and a **note** is worth knowing. `tqlint explain RULE` prints one of these "
+      "pages. "
+      "`tqlint explain \"TEXT\"` finds the rules behind a message from another tool, and `tqlint explain -` "
+      "reads a whole traceback from standard input.\n";
+  std::string pages;
+  for (const Group& group : groups) {
+    const std::vector<const Rule*> members = members_of(group, all);
+    if (members.empty()) {
+      continue;
+    }
+    index += fmt::format("\n| {} | |\n|---|---|\n", group.title);
+    pages += fmt::format("\n## {}\n", group.title);
+    for (const Rule* rule : members) {
+      index += fmt::format("| [`{0}`](#{0}) | {1} |\n", rule->id, rule->summary);
+      pages += fmt::format("\n### {}\n\n{}", rule->id, rule_markdown(*rule));
+    }
+  }
+  return index + pages;
+}
+
+}  // namespace tqlint
