@@ -35,6 +35,15 @@ struct Neighbour {
   bool is_culprit = false;
 };
 
+/// What a finding blames for the damage that it predicts, by place in the prepared float model.
+struct Suspicion {
+  std::vector<Place> tensors;    ///< Activations or constants whose rounding does the harm.
+  std::vector<Place> operators;  ///< Those whose integer arithmetic does, however well their operands fit.
+  bool is_worth_a_note = false;  ///< Even if measurement clears it. Otherwise the finding is then dropped.
+
+  bool empty() const { return tensors.empty() && operators.empty(); }
+};
+
 struct Finding {
   // A rule sets these.
   Severity severity = Severity::error;
@@ -45,6 +54,7 @@ struct Finding {
   std::vector<Place> covers;     ///< Further operators that show the same cause, which later rules pass over.
   bool predicts_damage = false;  ///< Measurement is to settle whether it is an error or a note.
   bool fixable = false;
+  Suspicion suspicion;  ///< With one, the blame for predicted damage is put to the test.
 
   // The engine sets these.
   std::string rule;

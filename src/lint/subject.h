@@ -8,6 +8,7 @@
 #include "dataset/samples.h"
 #include "lint/finding.h"
 #include "lint/policy.h"
+#include "measure/budget.h"
 #include "measure/measurements.h"
 #include "quantize/apply.h"
 #include "quantize/layout.h"
@@ -18,15 +19,11 @@
 namespace tqlint {
 
 struct SourceGraph;  // graphdef/graph.h
+struct Profile;      // measure/profile.h
+struct Diagnosis;    // search/diagnosis.h
 
 /// The points of the pipeline at which rules run. Each sees all that the earlier ones did.
-enum class Stage { source, graph, target, data, range, result };
-
-/// What the user will accept of the quantized model. With neither, the rule accuracy-loss has its own limits.
-struct Budget {
-  std::optional<double> min_sqnr_db;
-  std::optional<double> max_drop_points;
-};
+enum class Stage { source, graph, target, data, range, quantized, result };
 
 /// An operator that stopped calibration or measurement, as it would stop the real runtime.
 struct RunFailure {
@@ -64,10 +61,14 @@ struct Subject {
   // Stage::range
   Ranges ranges;  ///< Of `prepared`.
 
-  // Stage::result
+  // Stage::quantized, whose suspects are settled before the next
   Quantized quantized;  ///< Its partners are in `prepared`.
   size_t quantized_bytes = 0;
-  Measurements measurements;
+  Measurements measurements;  ///< Empty if there were no samples, or an operator stopped the run.
+  std::shared_ptr<const Profile> profile;  ///< Of `prepared`. Null unless the result is damaged or stopped.
+
+  // Stage::result
+  std::shared_ptr<const Diagnosis> diagnosis;  ///< Null unless the result is damaged.
 
   std::optional<RunFailure> failure;  ///< With one, only the rules that read failures run.
 

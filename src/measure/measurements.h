@@ -28,8 +28,9 @@ struct Deviation {
 struct LayerMeasurement {
   Place op;
   int tensor = absent;
-  Deviation accumulated;  ///< Its count is 0 if the tensor has no partner or was never computed.
-  Deviation local;        ///< Of its kernel alone, run on the float model's inputs.
+  Deviation accumulated;       ///< Its count is 0 if the tensor has no partner or was never computed.
+  Deviation local;             ///< Of its kernel alone, run on the float model's inputs.
+  double largest_exp_sum = 0;  ///< For a wide 8-bit softmax: of exp(x - max) along any one row.
 };
 
 /// How often the two models choose the same class, and the right one.
@@ -45,11 +46,22 @@ struct Choices {
   size_t right() const { return right_in_float - lost + gained; }
 };
 
+/// A share of an output that means something of its own, such as a detector's scores.
+struct PartMeasurement {
+  std::string name;  ///< "the part that comes from 'scores'", "columns 4 to 9".
+  Deviation deviation;
+};
+
 struct OutputMeasurement {
   std::string signature;
   Port port;  ///< Of the quantized model.
   Deviation deviation;
   Choices choices;  ///< Of a classifier's classes or an integer output's elements; none for other outputs.
+  std::vector<PartMeasurement> parts;
+
+  /// It holds what non-max suppression chose, in an order that the least noise changes. Its parts are then
+  /// the boxes and scores that were chosen from.
+  bool is_selection = false;
 };
 
 struct Measurements {

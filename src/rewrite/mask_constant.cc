@@ -1,0 +1,136 @@
+#include "rewrite/mask_constant.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "model/links.h"
+#include "ops/table.h"
+#include "rewrite/constant_values.h"
+
+namespace tqlint {
+namespace {
+
+/// The most operators between a mask's constant and its softmax.
+constexpr size_t longest_path = 12;
+
+bool is_arithmetic(const Operator& op) {
+  return op.code == OpCode::ADD || op.code == OpCode::SUB || op.code == OpCode::MUL ||
+         op.code == OpCode::DIV || op.code == OpCode::NEG;
+}
+
+bool passes_values_on(const Operator& op) {
+  const IntegerForm form = definition_of(op).quantization.form;
+  return is_arithmetic(op) || form == IntegerForm::same_scale || form == IntegerForm::joins ||
+         op.code == OpCode::FILL || op.code == OpCode::BROADCAST_TO;
+}
+
+/// Walks back from one softmax.
+class MaskFinder {
+ public:
+  MaskFinder(const Subgraph& graph, const Links& links, Place softmax, std::vector<MaskConstant>& found)
+      : graph_(graph), links_(links), softmax_(softmax), found_(found) {}
+
+  /// `logits` is the operand that the path has already branched off from, if any.
+  void visit(int tensor, int logits) {
+    const Operator* op = producer_of(tensor);
+    if (op == nullptr || !passes_values_on(*op) || path_.size() >= longest_path ||
+        !visited_.insert(tensor).second) {
+      return;
+    }
+    path_.push_back(tensor);
+    for (const int input : op->inputs) {
+      if (!is_float(input)) {
+        continue;
+      }
+      const int met = logits == absent ? logits_beside(*op, input) : logits;
+      if (const std::optional<float> value = extreme_constant(graph_, input); !value) {
+        visit(input, met);
+      } else if (std::abs(*value) >= least_huge_mask && met != absent && masks(*op, input, logits)) {
+        found_.push_back({.softmax = softmax_,
+                          .reader = {softmax_.subgraph, links_.producer[tensor]},
+                          .constant = input,
+                          .value = *value,
+                          .logits = met,
+                          .carriers = {path_.rbegin(), path_.rend()}});
+      }
+    }
+    path_.pop_back();
+  }
+
+ private:
+  bool is_float(int tensor) const {
+    return tensor != absent && graph_.tensors[tensor].type == TensorType::FLOAT32;
+  }
+
+  const Operator* producer_of(int tensor) const {
+    const bool has_one = is_float(tensor) && links_.producer[tensor] != absent;
+    return has_one ? &graph_.operators[links_.producer[tensor]] : nullptr;
+  }
+
+  /// Whether a tensor comes of real computation, where a mask comes of inputs, constants and comparisons.
+  bool is_computed(int tensor) const {
+    std::vector<int> pending{tensor};
+    std::set<int> seen;
+    while (!pending.empty()) {
+      const int next = pending.back();
+      pending.pop_back();
+      const Operator* op = producer_of(next);
+      if (op == nullptr || op->code == OpCode::CAST || !seen.insert(next).second) {
+        continue;
+      }
+      if (!passes_values_on(*op)) {
+        return true;
+      }
+      pending.insert(pending.end(), op->inputs.begin(), op->inputs.end());
+    }
+    return false;
+  }
+
+  /// The other operand, if `op` lays `operand` over it as a mask would be.
+  int logits_beside(const Operator& op, int operand) const {
+    const bool combines = op.code == OpCode::ADD || op.code == OpCode::SUB || op.code == OpCode::SELECT ||
+                          op.code == OpCode::SELECT_V2;
+    if (!combines || is_computed(operand)) {
+      return absent;
+    }
+    const auto other = std::ranges::find_if(op.inputs, [&](int input) {
+      return input != operand && is_float(input) && !graph_.tensors[input].is_constant();
+    });
+    return other == op.inputs.end() ? absent : *other;
+  }
+
+  /// A divisor makes nothing huge, and a number that is added to every logit hides none.
+  bool masks(const Operator& op, int constant, int logits) const {
+    const std::span<const float> values = constant_floats(graph_, constant);
+    const bool is_offset = logits == absent && is_arithmetic(op) &&
+                           std::ranges::count(values, values.front()) == std::ssize(values);
+    return op.code != OpCode::DIV && !is_offset;
+  }
+
+  const Subgraph& graph_;
+  const Links& links_;
+  Place softmax_;
+  std::vector<MaskConstant>& found_;
+  std::vector<int> path_;
+  std::set<int> visited_;
+};
+
+}  // namespace
+
+std::vector<MaskConstant> find_mask_constants(const Model& model) {
+  std::vector<MaskConstant> found;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    const Subgraph& graph = model.subgraphs[subgraph];
+    const Links links = links_of(graph);
+    for (int index = 0; index < std::ssize(graph.operators); ++index) {
+      const Operator& op = graph.operators[index];
+      if (op.code == OpCode::SOFTMAX || op.code == OpCode::LOG_SOFTMAX) {
+        MaskFinder(graph, links, {subgraph, index}, found).visit(op.input(0), absent);
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace tqlint

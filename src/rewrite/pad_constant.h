@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "model/model.h"
+
+namespace tqlint {
+
+/// Padding of this size or more stands for infinity, and not for a value that the data might have.
+inline constexpr float least_huge_padding = 1000;
+
+/// A PADV2 that pads with a huge constant, its third input.
+struct PadConstant {
+  Place pad;
+  float value = 0;  ///< Perhaps infinite.
+
+  /// It is negative and only MAX_POOL_2D reads the result, perhaps through a TRANSPOSE. Any value that is no
+  /// higher than the data then does as well, wherever a window holds some data.
+  bool only_loses_maxima = false;
+};
+
+/// Float16 constants are seen only after `fold_weights`.
+std::vector<PadConstant> find_pad_constants(const Model& model);
+
+}  // namespace tqlint
