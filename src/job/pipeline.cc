@@ -44,8 +44,7 @@ Model with_origins_of(const Model& before, Model reread) {
 /// Saved ranges may leave out tensors that calibration never would.
 void require_ranges(const Subject& subject) {
   for (const ScaleGroup& group : subject.layout.groups) {
-    if (group.constraint != ScaleGroup::Constraint::fixed &&
-        range_of(group, subject.layout, subject.ranges).empty()) {
+    if (group.needs_range() && range_of(group, subject.layout, subject.ranges).empty()) {
       fail("--ranges gives no range for tensor '{}'; pass --data too",
            subject.layout.draft.tensor(group.members.front()).name);
     }

@@ -59,24 +59,36 @@ void merge_document(const Json& document, const Model& model, Ranges& ranges) {
     if (range.empty() || !std::isfinite(range.low) || !std::isfinite(range.high)) {
       fail("tensor '{}' has the range {} to {}", key.name, range.low, range.high);
     }
-    ranges.tensors[place->second].include(range);
+    if (entry.contains("intermediate")) {
+      ranges.intermediates[{place->second, entry.at("intermediate")}].include(range);
+    } else {
+      ranges.tensors[place->second].include(range);
+    }
   }
+}
+
+Json entry_of(const Key& key, Range range) {
+  Json entry{{"subgraph", key.subgraph}, {"name", key.name}, {"min", range.low}, {"max", range.high}};
+  if (key.repeat > 0) {
+    entry["repeat"] = key.repeat;
+  }
+  return entry;
 }
 
 }  // namespace
 
 std::string ranges_to_json(const Model& model, const Ranges& ranges) {
   Json document{{"format", format_name}, {"version", format_version}, {"tensors", Json::array()}};
+  Json& entries = document["tensors"];
   for (const auto& [key, place] : keyed_activations(model)) {
-    const Range range = ranges.tensors[place];
-    if (range.empty()) {
-      continue;
+    if (!ranges.tensors[place].empty()) {
+      entries.push_back(entry_of(key, ranges.tensors[place]));
     }
-    Json entry{{"subgraph", key.subgraph}, {"name", key.name}, {"min", range.low}, {"max", range.high}};
-    if (key.repeat > 0) {
-      entry["repeat"] = key.repeat;
+    // An operator's intermediates go by the name of its output.
+    for (auto inner = ranges.intermediates.lower_bound({place});
+         inner != ranges.intermediates.end() && inner->first.output == place; ++inner) {
+      entries.emplace_back(entry_of(key, inner->second))["intermediate"] = inner->first.position;
     }
-    document["tensors"].push_back(std::move(entry));
   }
   return document.dump(2) + "\n";
 }

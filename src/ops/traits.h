@@ -26,9 +26,48 @@ struct WeightsInput {
   int weights;
   int data = 0;
   int bias = absent;
-  int channel_axis = absent;   ///< Where the kernel takes a scale for each channel.
-  bool bias_required = false;  ///< The integer kernel refuses to run without one, so zeros are supplied.
+  int channel_axis = absent;       ///< Where the kernel takes a scale for each channel.
+  bool bias_required = false;      ///< The integer kernel refuses to run without one, so zeros are supplied.
+  int bits = 8;                    ///< Weights of more bits are stored as int16.
+  int data_intermediate = absent;  ///< In place of `data`: the intermediate that the weights multiply,
+  float data_scale = 0;            ///< or the scale of values that never leave the kernel.
 };
+
+/// What a kernel demands of one tensor's scale and zero point.
+struct ScaleDemand {
+  enum class Kind {
+    none,
+    symmetric,     ///< The zero point is 0.
+    non_negative,  ///< The zero point is the lowest value, so that saturation does the work of a RELU.
+    power_of_two,  ///< Symmetric, with a scale from 2^least_exponent to 2^most_exponent.
+    as_output,     ///< Those of the operator's first output.
+  };
+
+  Kind kind = Kind::none;
+  int least_exponent = 0;
+  int most_exponent = 0;
+};
+
+/// A tensor that only its operator's kernel writes: a state among the inputs, or an intermediate. The float
+/// kernel shows calibration its values.
+struct InternalTensor {
+  int position;
+  TensorType type;
+  ScaleDemand scale;
+};
+
+/// One value that an operator passes on unchanged, with all the places where it comes and goes. A variable's
+/// handle stands for the variable's value.
+struct Tie {
+  std::vector<int> inputs;  ///< Positions among the operator's.
+  int output = absent;
+  std::vector<Place> arguments;         ///< Each a subgraph and a position among its inputs.
+  std::vector<Place> results;           ///< The same, among its outputs.
+  std::optional<std::string> variable;  ///< Ties that name the same variable are of one value.
+};
+
+/// An operator's ties, in the order of its inputs.
+using TieRule = std::vector<Tie> (*)(const Operator& op);
 
 /// Why one operator cannot take a form that its kind has: "its exponent is not a constant". Else nothing.
 /// `activations` is int8 or int16; the graph is the float one.
@@ -47,6 +86,22 @@ struct QuantizationTraits {
   void (*adapt_options)(Operator& op,
                         TensorType activations) = nullptr;  ///< Where a kernel needs an option set.
   std::string_view remark;  ///< For the manual: the evidence where the converter and the kernels disagree.
+  TieRule ties = nullptr;   ///< For `passes_on`.
+
+  ScaleDemand output;  ///< For `rescales`.
+  std::vector<InternalTensor> states;
+  std::vector<InternalTensor> intermediates;  ///< All that the integer kernel needs, in order.
+
+  /// Where the weights, the output and the internal tensors depend on an operator's variant, fills them in.
+  void (*refine)(const Operator& op, QuantizationTraits& traits) = nullptr;
+
+  QuantizationTraits refined_for(const Operator& op) const {
+    QuantizationTraits refined = *this;
+    if (refine != nullptr) {
+      refine(op, refined);
+    }
+    return refined;
+  }
 };
 
 }  // namespace tqlint

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "model/edit.h"
+#include "model/entry.h"
 #include "ops/support/encoding.h"
 #include "quantize/channels.h"
 #include "quantize/versions.h"
@@ -48,7 +49,8 @@ Bytes encode_data(const Tensor& tensor, Slot::Role role) {
 }
 
 /// Takes out each QUANTIZE whose two sides turned out to have the same parameters.
-void remove_idle_conversions(Subgraph& graph) {
+/// Those that write an entry's outputs stay, since applications know the tensors.
+void remove_idle_conversions(Subgraph& graph, bool is_entry) {
   std::vector<int> stand_in(graph.tensors.size());
   std::iota(stand_in.begin(), stand_in.end(), 0);
   std::vector<Operator> kept;
@@ -56,7 +58,8 @@ void remove_idle_conversions(Subgraph& graph) {
     for (int& input : op.inputs) {
       input = input == absent ? absent : stand_in[input];
     }
-    if (op.code == OpCode::QUANTIZE && std::ranges::count(graph.outputs, op.outputs.at(0)) == 0) {
+    if (op.code == OpCode::QUANTIZE &&
+        !(is_entry && std::ranges::count(graph.outputs, op.outputs.at(0)) > 0)) {
       const Tensor& from = graph.tensors[op.inputs.at(0)];
       const Tensor& to = graph.tensors[op.outputs.at(0)];
       if (from.type == to.type && from.quantization == to.quantization) {
@@ -67,6 +70,9 @@ void remove_idle_conversions(Subgraph& graph) {
     kept.push_back(std::move(op));
   }
   graph.operators = std::move(kept);
+  for (int& output : graph.outputs) {
+    output = stand_in[output];
+  }
 }
 
 void update_metadata(Model& model) {
@@ -96,8 +102,10 @@ Quantized apply(const Layout& layout, const Plan& plan) {
       tensor.data = encode_data(tensor, role);
     }
   }
-  for (Subgraph& graph : model.subgraphs) {
-    remove_idle_conversions(graph);
+  const std::vector<Entry> entries = entries_of(model);
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    remove_idle_conversions(model.subgraphs[subgraph],
+                            std::ranges::count(entries, subgraph, &Entry::subgraph) > 0);
   }
   set_versions(model);
   update_metadata(model);

@@ -5,7 +5,9 @@
 #include "model/edit.h"
 #include "model/links.h"
 #include "ops/table.h"
+#include "quantize/crossings.h"
 #include "quantize/draft.h"
+#include "quantize/passed_weights.h"
 #include "quantize/versions.h"
 
 namespace tqlint {
@@ -14,14 +16,15 @@ namespace {
 using Constraint = ScaleGroup::Constraint;
 
 /// Whether a float tensor's scale is of concern to its one reader alone, so that the reader may widen it.
-bool is_private(const Subgraph& graph, const Links& links, int tensor) {
-  while (links.consumers[tensor].size() == 1 && std::ranges::count(graph.outputs, tensor) == 0) {
+/// That of a value from another subgraph is of concern there too.
+bool is_private(const Subgraph& graph, const Links& links, bool is_entry, int tensor) {
+  while (std::ssize(links.consumers[tensor]) + std::ranges::count(graph.outputs, tensor) == 1) {
     if (links.producer[tensor] == absent) {
-      return true;
+      return is_entry || graph.tensors[tensor].is_constant();
     }
     const Operator& producer = graph.operators[links.producer[tensor]];
     if (definition_of(producer).quantization.form != IntegerForm::same_scale) {
-      return true;
+      return called_subgraphs(producer).empty();
     }
     const auto is_data = [&](int input) {
       return input != absent && graph.tensors[input].type == TensorType::FLOAT32;
@@ -35,17 +38,70 @@ bool is_private(const Subgraph& graph, const Links& links, int tensor) {
   return graph.tensors[tensor].is_constant();
 }
 
+ScaleGroup group_for(TensorType type, const ScaleDemand& demand) {
+  switch (demand.kind) {
+    case ScaleDemand::Kind::symmetric:
+      return {type, Constraint::symmetric};
+    case ScaleDemand::Kind::non_negative:
+      return {type, Constraint::non_negative};
+    case ScaleDemand::Kind::power_of_two:
+      return {.type = type,
+              .constraint = Constraint::power_of_two,
+              .least_exponent = demand.least_exponent,
+              .most_exponent = demand.most_exponent};
+    default:
+      return {type};
+  }
+}
+
 /// Drafts one subgraph, operator by operator.
 class Assigner {
  public:
-  Assigner(const Model& model, int subgraph, const Recipe& recipe, Draft& draft)
-      : source_(model.subgraphs[subgraph]), links_(links_of(source_)), recipe_(recipe), draft_(draft) {}
+  Assigner(const Model& model, int subgraph, bool is_entry, const Recipe& recipe, const Crossings& crossings,
+           Draft& draft)
+      : subgraph_(subgraph),
+        source_(model.subgraphs[subgraph]),
+        links_(links_of(source_)),
+        is_entry_(is_entry),
+        recipe_(recipe),
+        crossings_(crossings),
+        draft_(draft) {}
 
-  void add(const Operator& original, const Precision& precision) {
-    Operator op = original;
+  /// Gives a tensor that comes from another subgraph or a variable the encoding that it has there.
+  /// Returns false for any other tensor.
+  bool receive(int tensor) {
+    const std::optional<Crossings::Encoding> encoding = crossings_.at_tensor({subgraph_, tensor});
+    if (encoding && is_float(tensor) && encoding->type != TensorType::FLOAT32) {
+      draft_.retype(tensor, encoding->type, encoding->group);
+    }
+    return encoding.has_value();
+  }
+
+  /// A float tensor in the encoding with which it goes to another subgraph or a variable.
+  int send(int source, Crossings::Encoding encoding) {
+    if (encoding.type == TensorType::FLOAT32) {
+      return draft_.as_type(source, encoding.type);
+    }
+    ScaleGroups& groups = draft_.groups();
+    const int tensor = own_copy(source, encoding.type);
+    const int group = draft_.group_of(tensor);
+    if (groups.agree(group, encoding.group)) {
+      return tensor;
+    }
+    if (groups[group].is_closed() || !is_private(source_, links_, is_entry_, source)) {
+      return draft_.requantized(tensor, encoding.group);  // Dropped later if both sides get the same range.
+    }
+    groups.merge(group, encoding.group);
+    return tensor;
+  }
+
+  void add(int index, const Precision& precision) {
+    Operator op = source_.operators[index];
     draft_.serve(op.origin);
     if (definition_of(op).dependence == Dependence::input_shapes) {
       draft_.append(std::move(op));  // A shape is the same in any type, so nothing needs converting.
+    } else if (definition_of(op).quantization.form == IntegerForm::passes_on) {
+      add_passing({subgraph_, index}, std::move(op));
     } else if (precision.type == TensorType::FLOAT32) {
       add_float(std::move(op));
     } else {
@@ -68,6 +124,23 @@ class Assigner {
     return positions;
   }
 
+  /// A tensor in this type, ready to share a scale: a constant is copied, so that its other readers do not.
+  int own_copy(int source, TensorType type) {
+    return source_.tensors[source].is_constant() ? draft_.private_constant(source, type)
+                                                 : draft_.as_type(source, type);
+  }
+
+  void add_passing(Place place, Operator op) {
+    for (const size_t position : float_inputs(op)) {
+      const auto encoding = crossings_.at_operand(place, static_cast<int>(position));
+      op.inputs[position] = send(op.inputs[position], encoding.value_or(Crossings::Encoding{}));
+    }
+    for (const int output : op.outputs) {
+      receive(output);
+    }
+    draft_.append(std::move(op));
+  }
+
   void add_float(Operator op) {
     for (const size_t position : float_inputs(op)) {
       op.inputs[position] = draft_.as_type(op.inputs[position], TensorType::FLOAT32);
@@ -76,16 +149,18 @@ class Assigner {
   }
 
   void add_quantized(Operator op, TensorType type) {
-    const QuantizationTraits& traits = definition_of(op).quantization;
+    const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
     const bool shares_scale = traits.form == IntegerForm::same_scale || traits.form == IntegerForm::joins;
     const int shared_group = shares_scale ? share_scale(op, traits.form, type) : absent;
-    if (!shares_scale) {
-      rescale(op, traits, type);
-    }
+
     for (const int output : op.outputs) {
       if (is_float(output)) {
         draft_.retype(output, type, shares_scale ? shared_group : output_group(traits, type));
       }
+    }
+    if (!shares_scale) {
+      add_internals(op, traits);
+      rescale(op, traits, type);
     }
     if (traits.adapt_options != nullptr) {
       traits.adapt_options(op, type);
@@ -95,10 +170,33 @@ class Assigner {
 
   int output_group(const QuantizationTraits& traits, TensorType type) {
     if (traits.form != IntegerForm::fixed_output) {
-      return draft_.groups().add({type});
+      return draft_.groups().add(group_for(type, traits.output));
     }
     const Affine fixed = type == TensorType::INT8 ? traits.fixed_int8 : traits.fixed_int16;
     return draft_.groups().add({type, Constraint::fixed, fixed});
+  }
+
+  /// Quantizes the states and supplies the intermediates, once the output has its group.
+  void add_internals(Operator& op, const QuantizationTraits& traits) {
+    ScaleGroups& groups = draft_.groups();
+    const auto group_of = [&](const InternalTensor& tensor) {
+      const bool as_output = tensor.scale.kind == ScaleDemand::Kind::as_output;
+      return as_output ? draft_.group_of(op.outputs.front())
+                       : groups.add(group_for(tensor.type, tensor.scale));
+    };
+    for (const InternalTensor& state : traits.states) {
+      const int tensor = op.inputs[state.position];
+      const int earlier = draft_.group_of(tensor);  // Each step of an unrolled cell has the same state.
+      draft_.retype(tensor, state.type,
+                    earlier == absent ? group_of(state) : groups.merge(earlier, group_of(state)));
+    }
+    if (!traits.intermediates.empty()) {
+      op.intermediates.clear();
+    }
+    for (const InternalTensor& tensor : traits.intermediates) {
+      const Intermediate values{{subgraph_, op.outputs.front()}, tensor.position};
+      op.intermediates.push_back(draft_.intermediate(values, tensor.type, group_of(tensor)));
+    }
   }
 
   /// Gives each float input a scale of its own.
@@ -108,7 +206,10 @@ class Assigner {
       const auto has_role = [&](const WeightsInput& use) {
         return std::cmp_equal(position, use.weights) || std::cmp_equal(position, use.bias);
       };
-      if (std::ranges::none_of(traits.weights, has_role)) {
+      const auto is_state = [&](const InternalTensor& state) {
+        return std::cmp_equal(position, state.position);
+      };
+      if (std::ranges::none_of(traits.weights, has_role) && std::ranges::none_of(traits.states, is_state)) {
         op.inputs[position] = draft_.as_type(op.inputs[position], type);
       }
     }
@@ -119,6 +220,14 @@ class Assigner {
     }
   }
 
+  /// The tensor of the draft that the weights multiply, if there is one.
+  static int data_of(const Operator& op, const WeightsInput& use) {
+    if (use.data_intermediate != absent) {
+      return op.intermediates[use.data_intermediate];
+    }
+    return use.data_scale > 0 ? absent : op.inputs[use.data];
+  }
+
   void add_weights(Operator& op, const WeightsInput& use, TensorType type) {
     const int source = op.inputs[use.weights];
     const Tensor& weights = source_.tensors[source];
@@ -126,9 +235,10 @@ class Assigner {
     const bool per_tensor = recipe_.per_tensor == PerTensorWeights::all ||
                             (recipe_.per_tensor == PerTensorWeights::dense && is_dense);
     const bool has_axis = use.channel_axis != absent && use.channel_axis < std::ssize(weights.shape);
-    op.inputs[use.weights] = weights.is_constant()
-                                 ? draft_.weights(source, has_axis && !per_tensor ? use.channel_axis : absent)
-                                 : draft_.symmetric(draft_.as_type(source, TensorType::INT8));
+    op.inputs[use.weights] =
+        weights.is_constant()
+            ? draft_.weights(source, has_axis && !per_tensor ? use.channel_axis : absent, use.bits)
+            : draft_.symmetric(draft_.as_type(source, TensorType::INT8));
 
     const bool has_bias = use.bias != absent && op.input(use.bias) != absent;
     if (op.input(use.data) == absent || !(has_bias || (use.bias_required && has_axis))) {
@@ -136,9 +246,9 @@ class Assigner {
     }
     op.inputs.resize(std::max<size_t>(op.inputs.size(), use.bias + 1), absent);
     const TensorType bias_type = type == TensorType::INT16 ? TensorType::INT64 : TensorType::INT32;
-    const int data = op.inputs[use.data];
+    const int data = data_of(op, use);
     op.inputs[use.bias] =
-        has_bias ? draft_.bias(op.inputs[use.bias], bias_type, data, op.inputs[use.weights])
+        has_bias ? draft_.bias(op.inputs[use.bias], bias_type, data, op.inputs[use.weights], use.data_scale)
                  : draft_.zero_bias(weights.shape[use.channel_axis], bias_type, data, op.inputs[use.weights]);
   }
 
@@ -147,10 +257,7 @@ class Assigner {
     const std::vector<size_t> positions = float_inputs(op);
     const std::vector<int> sources = op.inputs;
     for (const size_t position : positions) {
-      const int source = sources[position];
-      const bool is_constant = source_.tensors[source].is_constant();
-      op.inputs[position] =
-          is_constant ? draft_.private_constant(source, type) : draft_.as_type(source, type);
+      op.inputs[position] = own_copy(sources[position], type);
     }
 
     ScaleGroups& groups = draft_.groups();
@@ -160,8 +267,9 @@ class Assigner {
     int shared = groups.add({type});
     for (const size_t position : positions) {
       // Joining widens a range, which must not cost the tensor's other readers their precision.
-      const bool is_bound = groups[group_at(position)].constraint == Constraint::fixed ||
-                            (form == IntegerForm::joins && !is_private(source_, links_, sources[position]));
+      const bool is_bound =
+          groups[group_at(position)].is_closed() ||
+          (form == IntegerForm::joins && !is_private(source_, links_, is_entry_, sources[position]));
       if (is_bound && !already_agree) {
         op.inputs[position] = draft_.requantized(op.inputs[position], groups.add({type}));
       }
@@ -170,9 +278,12 @@ class Assigner {
     return shared;
   }
 
+  int subgraph_;
   const Subgraph& source_;
   Links links_;
+  bool is_entry_;
   const Recipe& recipe_;
+  const Crossings& crossings_;
   Draft& draft_;
 };
 
@@ -182,32 +293,45 @@ TensorType port_type(const std::vector<Named<TensorType>>& types, const Model& m
   return asked != nullptr ? *asked : recipe.activations;
 }
 
-void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, ScaleGroups& groups,
-                    Layout& layout) {
+void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, const Crossings& crossings,
+                    ScaleGroups& groups, Layout& layout) {
   const Subgraph& source = model.subgraphs[subgraph];
   const std::vector<Entry> entries = entries_of(model);
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
   const bool is_entry = entry != entries.end();
   Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups);
 
-  for (size_t i = 0; is_entry && i < source.inputs.size(); ++i) {
+  Assigner assigner(model, subgraph, is_entry, recipe, crossings, draft);
+
+  for (size_t i = 0; i < source.inputs.size(); ++i) {
+    const int input = source.inputs[i];
+    if (assigner.receive(input) || !is_entry || source.tensors[input].type != TensorType::FLOAT32) {
+      continue;
+    }
     const TensorType type = port_type(recipe.input_types, model, *entry, entry->inputs[i], recipe);
-    if (source.tensors[source.inputs[i]].type == TensorType::FLOAT32 && type != TensorType::FLOAT32) {
-      draft.retype(source.inputs[i], type, groups.add({group_type(type)}));
+    if (type != TensorType::FLOAT32) {
+      draft.retype(input, type, groups.add({group_type(type)}));
     }
   }
 
-  Assigner assigner(model, subgraph, recipe, draft);
-  for (size_t index = 0; index < source.operators.size(); ++index) {
-    assigner.add(source.operators[index], layout.precisions[subgraph][index]);
+  for (int index = 0; index < std::ssize(source.operators); ++index) {
+    assigner.add(index, layout.precisions[subgraph][index]);
   }
 
-  for (size_t i = 0; i < source.outputs.size(); ++i) {
+  for (int i = 0; i < std::ssize(source.outputs); ++i) {
     const int output = source.outputs[i];
-    if (source.tensors[output].type == TensorType::FLOAT32) {
-      const TensorType type = is_entry
-                                  ? port_type(recipe.output_types, model, *entry, entry->outputs[i], recipe)
-                                  : TensorType::FLOAT32;
+    if (source.tensors[output].type != TensorType::FLOAT32) {
+      continue;
+    }
+    const std::optional<Crossings::Encoding> encoding = crossings.at_result({subgraph, i});
+    draft.serve_producer_of(output);
+    if (!is_entry) {
+      layout.draft.subgraphs[subgraph].outputs[i] =
+          assigner.send(output, encoding.value_or(Crossings::Encoding{}));
+    } else if (encoding) {
+      replace_output(layout.draft, subgraph, output, assigner.send(output, *encoding));
+    } else {
+      const TensorType type = port_type(recipe.output_types, model, *entry, entry->outputs[i], recipe);
       replace_output(layout.draft, subgraph, output, draft.as_output(output, type));
     }
   }
@@ -226,7 +350,7 @@ void tidy(const ScaleGroups& groups, Layout& layout) {
     const Place new_place{place.subgraph, moved[place]};
     Slot& slot = slots[new_place] = layout.slots[place];
     if (slot.role == Slot::Role::bias) {
-      slot.data = moved[{place.subgraph, slot.data}];
+      slot.data = slot.data == absent ? absent : moved[{place.subgraph, slot.data}];
       slot.weights = moved[{place.subgraph, slot.weights}];
     } else if (slot.role == Slot::Role::grouped) {
       const auto [number, is_new] = group_numbers.try_emplace(groups.root(slot.group), layout.groups.size());
@@ -243,8 +367,9 @@ void tidy(const ScaleGroups& groups, Layout& layout) {
 Layout lay_out(const Model& model, const Recipe& recipe, Precisions precisions) {
   Layout layout{.draft = model, .slots = PerTensor<Slot>(model), .precisions = std::move(precisions)};
   ScaleGroups groups;
+  const Crossings crossings(model, layout.precisions, groups);
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
-    draft_subgraph(model, subgraph, recipe, groups, layout);
+    draft_subgraph(model, subgraph, recipe, crossings, groups, layout);
   }
   tidy(groups, layout);
   set_versions(layout.draft);
@@ -279,10 +404,11 @@ bool retreat_from_new_versions(const Model& model, const Recipe& recipe, Layout&
 }  // namespace
 
 Layout assign(const Model& model, const Recipe& recipe) {
+  const Model source = with_passed_weights_inlined(model);
   // A version can be told only from the finished operator, so those that are too new are found by drafting.
-  Layout layout = lay_out(model, recipe, choose_precisions(model, recipe));
-  while (retreat_from_new_versions(model, recipe, layout)) {
-    layout = lay_out(model, recipe, std::move(layout.precisions));
+  Layout layout = lay_out(source, recipe, choose_precisions(source, recipe));
+  while (retreat_from_new_versions(source, recipe, layout)) {
+    layout = lay_out(source, recipe, std::move(layout.precisions));
   }
   return layout;
 }

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "model/edit.h"
+#include "ops/table.h"
 #include "runtime/session.h"
 #include "simd/statistics.h"
 
@@ -73,13 +75,51 @@ void calibrate_entry(const Model& model, const Samples& samples, int entry, cons
   });
 }
 
+/// Gives each operator the intermediates that its integer kernel has, for the float kernel to show values in.
+std::map<Place, Intermediate> add_probes(Model& model) {
+  std::map<Place, Intermediate> probes;
+  for (const Place place : operator_places(model)) {
+    Subgraph& graph = model.subgraphs[place.subgraph];
+    Operator& op = graph.operators[place.index];
+    const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
+    if (traits.intermediates.empty() || op.outputs.empty()) {
+      continue;
+    }
+    op.intermediates.clear();
+    for (const InternalTensor& intermediate : traits.intermediates) {
+      op.intermediates.push_back(add_tensor(graph, {}));
+      probes[{place.subgraph, op.intermediates.back()}] = {{place.subgraph, op.outputs.front()},
+                                                           intermediate.position};
+    }
+  }
+  return probes;
+}
+
+/// Turns the ranges of a model with probes into those of the model without.
+void remove_probes(const Model& model, const std::map<Place, Intermediate>& probes, Ranges& ranges) {
+  for (const auto& [probe, intermediate] : probes) {
+    if (!ranges.tensors[probe].empty()) {
+      ranges.intermediates[intermediate] = ranges.tensors[probe];
+    }
+    if (ranges.non_finite && ranges.non_finite->tensor == probe) {
+      ranges.non_finite->tensor = intermediate.output;
+    }
+  }
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    ranges.tensors.of_subgraph(subgraph).resize(model.subgraphs[subgraph].tensors.size());
+  }
+}
+
 }  // namespace
 
 Ranges calibrate(const Model& model, std::span<const Samples> samples, const Workers& workers) {
-  Ranges ranges{.tensors = PerTensor<Range>(model)};
+  Model probed = model;
+  const std::map<Place, Intermediate> probes = add_probes(probed);
+  Ranges ranges{.tensors = PerTensor<Range>(probed)};
   for (int entry = 0; entry < std::ssize(samples); ++entry) {
-    calibrate_entry(model, samples[entry], entry, workers, ranges);
+    calibrate_entry(probed, samples[entry], entry, workers, ranges);
   }
+  remove_probes(model, probes, ranges);
   return ranges;
 }
 

@@ -12,6 +12,12 @@ Quantization placeholder(size_t count, int axis) {
   return {.scales = std::vector<float>(count, 1), .zero_points = std::vector<int64_t>(count), .axis = axis};
 }
 
+const Operator* producer_of(const Subgraph& graph, int tensor) {
+  const auto writes_it = [&](const Operator& op) { return std::ranges::count(op.outputs, tensor) > 0; };
+  const auto producer = std::ranges::find_if(graph.operators, writes_it);
+  return producer == graph.operators.end() ? nullptr : &*producer;
+}
+
 }  // namespace
 
 Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups)
@@ -62,14 +68,16 @@ int Draft::as_type(int source, TensorType type) {
   return converted;
 }
 
-int Draft::as_output(int source, TensorType type) {
-  const auto writes_it = [&](const Operator& op) { return std::ranges::count(op.outputs, source) > 0; };
-  const auto producer = std::ranges::find_if(source_.operators, writes_it);
-  serve(producer != source_.operators.end() ? producer->origin : Place{});
+void Draft::serve_producer_of(int source) {
+  const Operator* producer = producer_of(source_, source);
+  serve(producer != nullptr ? producer->origin : Place{});
+}
 
+int Draft::as_output(int source, TensorType type) {
+  serve_producer_of(source);
   const int output = as_type(source, type);
   const std::string& name = source_.tensors[source].name;
-  if (producer != source_.operators.end() && graph_.tensors[output].name != name) {
+  if (producer_of(source_, source) != nullptr && graph_.tensors[output].name != name) {
     graph_.tensors[source].name = unused_name(name + "_" + name_of(graph_.tensors[source].type));
     graph_.tensors[output].name = name;
   }
@@ -82,11 +90,11 @@ int Draft::requantized(int tensor, int group) {
 
 int Draft::symmetric(int tensor) {
   ScaleGroup& group = groups_[group_of(tensor)];
-  if (group.constraint != ScaleGroup::Constraint::fixed) {
+  if (!group.is_closed()) {
     group.constraint = ScaleGroup::Constraint::symmetric;
     return tensor;
   }
-  if (group.fixed.zero_point == 0) {
+  if (group.constraint == ScaleGroup::Constraint::fixed && group.fixed.zero_point == 0) {
     return tensor;
   }
   return requantized(tensor, groups_.add({group.type, ScaleGroup::Constraint::symmetric}));
@@ -97,12 +105,21 @@ int Draft::private_constant(int source, TensorType type) {
   return add(source_.tensors[source], type, slot);
 }
 
-int Draft::weights(int source, int channel_axis) {
-  const auto [entry, is_new] = weights_.try_emplace({source, channel_axis});
+int Draft::intermediate(Intermediate values, TensorType type, int group) {
+  const Tensor tensor{
+      .name = fmt::format("{}_intermediate_{}", source_.tensors[values.output.index].name, values.position),
+      .shape = {0},
+      .has_rank = true};
+  return add(tensor, type, {.role = Slot::Role::grouped, .group = group, .intermediate = values});
+}
+
+int Draft::weights(int source, int channel_axis, int bits) {
+  const auto [entry, is_new] = weights_.try_emplace({source, channel_axis, bits});
   if (is_new) {
     const Tensor& tensor = source_.tensors[source];
-    entry->second = add(tensor, TensorType::INT8,
-                        {.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis});
+    entry->second =
+        add(tensor, bits > 8 ? TensorType::INT16 : TensorType::INT8,
+            {.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis, .bits = bits});
     if (channel_axis != absent) {
       graph_.tensors[entry->second].quantization = placeholder(tensor.shape[channel_axis], channel_axis);
     }
@@ -110,8 +127,9 @@ int Draft::weights(int source, int channel_axis) {
   return entry->second;
 }
 
-int Draft::bias(int source, TensorType type, int data, int weights) {
-  const Slot slot{.role = Slot::Role::bias, .source = source, .data = data, .weights = weights};
+int Draft::bias(int source, TensorType type, int data, int weights, float data_scale) {
+  const Slot slot{
+      .role = Slot::Role::bias, .source = source, .data = data, .weights = weights, .data_scale = data_scale};
   return add(source_.tensors[source], type, slot);
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,9 @@ class Draft {
 
   ScaleGroups& groups() { return groups_; }
   int group_of(int tensor) const { return slots_[tensor].group; }
+
+  /// Sets the operator that wrote a tensor of the float subgraph as the one that is served.
+  void serve_producer_of(int source);
 
   /// Sets the operator of the user's file that the conversions inserted from now on are there for.
   void serve(Place origin) { served_ = origin; }
@@ -43,11 +47,15 @@ class Draft {
   /// A constant quantized like an activation, in a group of its own that the caller may merge.
   int private_constant(int source, TensorType type);
 
+  /// A tensor with no elements, which tells the kernel that writes `values.output` one of its inner scales.
+  int intermediate(Intermediate values, TensorType type, int group);
+
   /// Shared by the operators that read them along the same axis.
-  int weights(int source, int channel_axis);
+  int weights(int source, int channel_axis, int bits);
 
   /// Never shared, since its scale is the product of those of `data` and `weights`.
-  int bias(int source, TensorType type, int data, int weights);
+  /// Where `data` is absent, `data_scale` stands for its scale.
+  int bias(int source, TensorType type, int data, int weights, float data_scale);
   int zero_bias(int channels, TensorType type, int data, int weights);
 
  private:
@@ -62,7 +70,7 @@ class Draft {
   Place served_;
   std::set<std::string> names_;
   std::map<std::pair<int, TensorType>, int> conversions_;
-  std::map<std::pair<int, int>, int> weights_;
+  std::map<std::tuple<int, int, int>, int> weights_;
 };
 
 }  // namespace tqlint

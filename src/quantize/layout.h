@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "model/model.h"
 #include "ops/node.h"
 #include "quantize/precision.h"
+#include "quantize/ranges.h"
 
 namespace tqlint {
 
@@ -12,14 +14,27 @@ namespace tqlint {
 struct ScaleGroup {
   enum class Constraint {
     none,
-    symmetric,  ///< The zero point is 0.
-    fixed       ///< An operator prescribes the parameters.
+    symmetric,     ///< The zero point is 0.
+    non_negative,  ///< The zero point is the lowest value.
+    power_of_two,  ///< The zero point is 0, and the scale from 2^least_exponent to 2^most_exponent.
+    fixed          ///< An operator prescribes the parameters.
   };
 
   TensorType type = TensorType::INT8;  ///< int8 or int16. A uint8 member is its int8 twin, moved by 128.
   Constraint constraint = Constraint::none;
   Affine fixed;
+  int least_exponent = 0;
+  int most_exponent = 0;
   std::vector<Place> members;
+
+  /// Whether the parameters depend on the members' values.
+  bool needs_range() const {
+    return constraint != Constraint::fixed &&
+           (constraint != Constraint::power_of_two || least_exponent < most_exponent);
+  }
+
+  /// Whether the constraint may keep the group from holding values other than its own.
+  bool is_closed() const { return constraint > Constraint::symmetric; }
 };
 
 /// What one tensor of the draft is, and where its numbers come from.
@@ -37,6 +52,9 @@ struct Slot {
   int channel_axis = absent;  ///< Of weights with a scale for each channel.
   int data = absent;          ///< Of a bias: the two tensors of the draft whose product it is added to.
   int weights = absent;
+  float data_scale = 0;  ///< Of a bias with no `data`, since those values never leave the kernel.
+  int bits = 8;          ///< Of weights.
+  std::optional<Intermediate> intermediate;  ///< In place of `source`.
 };
 
 /// The quantized model in all but its numbers. It needs no data.

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/error.h"
+#include "model/links.h"
 #include "ops/support/encoding.h"
 #include "quantize/channels.h"
 
@@ -11,8 +13,10 @@ namespace {
 /// A narrower range holds nothing but zero, as far as an integer kernel can tell.
 constexpr double narrowest_range = 1e-6;
 
-/// Weights leave out -128, so that a product's negation always fits.
-constexpr double highest_weight = 127;
+/// Weights leave out the lowest value, so that a product's negation always fits.
+double highest_weight(int bits) {
+  return std::ldexp(1.0, bits - 1) - 1;
+}
 
 /// Kernels flush a rescaling factor under 2^-32 to zero, and the bias with it. A channel whose weights are
 /// small enough to come near that has no effect on the output, so its scale can be raised at no cost.
@@ -46,8 +50,8 @@ void plan_groups(const Layout& layout, const Ranges& ranges, Plan& plan) {
   for (size_t i = 0; i < layout.groups.size(); ++i) {
     const ScaleGroup& group = layout.groups[i];
     const Range range = range_of(group, layout, ranges);
-    unsettled[i] = is_dead(range) && group.constraint != ScaleGroup::Constraint::fixed;
-    set_group(group, affine_for(group, unsettled[i] ? Range{-1, 1} : range), layout, plan);
+    unsettled[i] = is_dead(range) && !group.is_closed();
+    set_group(group, affine_for(group, is_dead(range) ? Range{-1, 1} : range), layout, plan);
   }
   for (const Place place : operator_places(layout.draft)) {
     const Operator& op = layout.draft.op(place);
@@ -67,7 +71,8 @@ void plan_groups(const Layout& layout, const Ranges& ranges, Plan& plan) {
   }
 }
 
-Quantization plan_weights(const Tensor& weights, int channel_axis) {
+Quantization plan_weights(const Tensor& weights, const Slot& slot) {
+  const int channel_axis = slot.channel_axis;
   const Channels channels = channels_of(weights.shape, channel_axis);
   std::vector<Range> extents(channels.count);
   for_each_run(channels, [&](size_t channel, size_t start) {
@@ -77,7 +82,8 @@ Quantization plan_weights(const Tensor& weights, int channel_axis) {
   Quantization result{.zero_points = std::vector<int64_t>(channels.count), .axis = std::max(channel_axis, 0)};
   for (const Range extent : extents) {
     const double largest = extent.empty() ? 0 : std::max(-extent.low, extent.high);
-    result.scales.push_back(static_cast<float>(std::max(largest, narrowest_range / 2) / highest_weight));
+    result.scales.push_back(
+        static_cast<float>(std::max(largest, narrowest_range / 2) / highest_weight(slot.bits)));
   }
   return result;
 }
@@ -90,7 +96,7 @@ void make_room_for_bias(Place bias, Place output, const Layout& layout, Plan& pl
     return;
   }
   const Tensor& tensor = layout.draft.tensor(bias);
-  const double data_scale = plan.parameters[{bias.subgraph, slot.data}].scales.at(0);
+  const double data_scale = data_scale_of(bias, layout, plan);
   const std::vector<float>& output_scales = plan.parameters[output].scales;
   const double least = output_scales.empty() ? 0 : least_rescaling * output_scales.front() / data_scale;
   std::vector<float>& scales = plan.parameters[weights].scales;
@@ -102,8 +108,9 @@ void make_room_for_bias(Place bias, Place output, const Layout& layout, Plan& pl
   }
 }
 
-Quantization plan_bias(Place bias, const Slot& slot, const Plan& plan) {
-  const double data_scale = plan.parameters[{bias.subgraph, slot.data}].scales.at(0);
+Quantization plan_bias(Place bias, const Layout& layout, const Plan& plan) {
+  const Slot& slot = layout.slots[bias];
+  const double data_scale = data_scale_of(bias, layout, plan);
   Quantization result;
   for (const float weight_scale : plan.parameters[{bias.subgraph, slot.weights}].scales) {
     result.scales.push_back(static_cast<float>(data_scale * weight_scale));
@@ -112,17 +119,59 @@ Quantization plan_bias(Place bias, const Slot& slot, const Plan& plan) {
   return result;
 }
 
+/// Whether a subgraph has quantized layers of its own, of which calibration saw nothing.
+bool lacks_samples(int subgraph, const Layout& layout, const Ranges& ranges) {
+  const auto needs_range = [&](const Operator& op) {
+    return op.code != OpCode::QUANTIZE && std::ranges::any_of(op.outputs, [&](int output) {
+             return layout.slots[{subgraph, output}].role == Slot::Role::grouped;
+           });
+  };
+  return std::ranges::all_of(ranges.tensors.of_subgraph(subgraph), &Range::empty) &&
+         std::ranges::any_of(layout.draft.subgraphs[subgraph].operators, needs_range);
+}
+
+/// Names the operator that would have run the first such subgraph.
+void require_samples_everywhere(const Layout& layout, const Ranges& ranges) {
+  for (const Place place : operator_places(layout.draft)) {
+    const Operator& op = layout.draft.op(place);
+    for (const int called : called_subgraphs(op)) {
+      if (lacks_samples(called, layout, ranges)) {
+        const std::string& name = layout.draft.subgraphs[called].name;
+        fail(
+            "no sample made {} (operator {} of subgraph {}) run subgraph {}{}, so the ranges of its layers "
+            "are unknown; add samples that reach it",
+            name_of(op), op.origin.index, op.origin.subgraph, called,
+            name.empty() ? "" : fmt::format(" ('{}')", name));
+      }
+    }
+  }
+}
+
+float power_of_two_for(double extent, const ScaleGroup& group) {
+  const double steps = -static_cast<double>(bounds_of(group.type).low);
+  const double exponent = std::ceil(std::log2(extent / steps));
+  return std::ldexp(
+      1.0F, static_cast<int>(std::clamp<double>(exponent, group.least_exponent, group.most_exponent)));
+}
+
 }  // namespace
+
+double data_scale_of(Place bias, const Layout& layout, const Plan& plan) {
+  const Slot& slot = layout.slots[bias];
+  return slot.data == absent ? slot.data_scale : plan.parameters[{bias.subgraph, slot.data}].scales.at(0);
+}
 
 Range range_of(const ScaleGroup& group, const Layout& layout, const Ranges& ranges) {
   Range range;
   for (const Place member : group.members) {
     const Tensor& tensor = layout.draft.tensor(member);
-    const int source = layout.slots[member].source;
+    const Slot& slot = layout.slots[member];
     if (tensor.is_constant()) {
       range.include(range_of(tensor.data.as<float>().first(element_count(tensor.shape))));
-    } else if (source != absent) {
-      range.include(ranges.tensors[{member.subgraph, source}]);
+    } else if (slot.source != absent) {
+      range.include(ranges.tensors[{member.subgraph, slot.source}]);
+    } else if (slot.intermediate && ranges.intermediates.contains(*slot.intermediate)) {
+      range.include(ranges.intermediates.at(*slot.intermediate));
     }
   }
   return range;
@@ -133,8 +182,11 @@ Affine affine_for(const ScaleGroup& group, Range range) {
     return group.fixed;
   }
   const Bounds<int32_t> bounds = bounds_of(group.type);
-  const double low = std::min(range.low, 0.0F);
+  const double low = group.constraint == ScaleGroup::Constraint::non_negative ? 0 : std::min(range.low, 0.0F);
   const double high = std::max(range.high, 0.0F);
+  if (group.constraint == ScaleGroup::Constraint::power_of_two) {
+    return {power_of_two_for(std::max({-low, high, narrowest_range}), group), 0};
+  }
   if (group.type == TensorType::INT16 || group.constraint == ScaleGroup::Constraint::symmetric) {
     return {static_cast<float>(std::max({-low, high, narrowest_range}) / bounds.high), 0};
   }
@@ -144,13 +196,14 @@ Affine affine_for(const ScaleGroup& group, Range range) {
 }
 
 Plan plan(const Layout& layout, const Ranges& ranges) {
+  require_samples_everywhere(layout, ranges);
   Plan result{PerTensor<Quantization>(layout.draft)};
   plan_groups(layout, ranges, result);
 
   const std::vector<Place> tensors = tensor_places(layout.draft);
   for (const Place place : tensors) {
     if (layout.slots[place].role == Slot::Role::weights) {
-      result.parameters[place] = plan_weights(layout.draft.tensor(place), layout.slots[place].channel_axis);
+      result.parameters[place] = plan_weights(layout.draft.tensor(place), layout.slots[place]);
     }
   }
   // Weights may be shared, so every bias has its say before any takes its scale from them.
@@ -164,7 +217,7 @@ Plan plan(const Layout& layout, const Ranges& ranges) {
   }
   for (const Place place : tensors) {
     if (layout.slots[place].role == Slot::Role::bias) {
-      result.parameters[place] = plan_bias(place, layout.slots[place], result);
+      result.parameters[place] = plan_bias(place, layout, result);
     }
   }
   return result;

@@ -11,7 +11,11 @@ struct Plan {
 };
 
 /// Chooses every scale and zero point. `ranges` are those of the float model that `layout` was assigned from.
+/// Throws Error if a subgraph has layers to quantize, but no sample ran it.
 Plan plan(const Layout& layout, const Ranges& ranges);
+
+/// The scale of the values whose product with the weights a bias is added to.
+double data_scale_of(Place bias, const Layout& layout, const Plan& plan);
 
 /// The range that a group has to hold: that of its members' values.
 Range range_of(const ScaleGroup& group, const Layout& layout, const Ranges& ranges);

@@ -28,19 +28,31 @@ bool has_real_operand(const Subgraph& graph, const Operator& op) {
   return std::ranges::any_of(op.inputs, is_real) || std::ranges::any_of(op.outputs, is_real);
 }
 
+/// A state is written in place, so no conversion can stand between it and an operator that wants another
+/// type.
+bool has_foreign_state(const Subgraph& graph, const Operator& op, const QuantizationTraits& traits) {
+  return std::ranges::any_of(traits.states, [&](const InternalTensor& state) {
+    const int tensor = op.input(state.position);
+    const auto is_other_reader = [&](const Operator& other) {
+      return std::ranges::count(other.inputs, tensor) > 0 &&
+             (other.code != op.code || other.input(state.position) != tensor);
+    };
+    return tensor == absent || !graph.tensors[tensor].is_variable ||
+           graph.tensors[tensor].type != TensorType::FLOAT32 ||
+           std::ranges::any_of(graph.operators, is_other_reader);
+  });
+}
+
 std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place,
                                        const Recipe& recipe) {
   if (type == TensorType::FLOAT32) {
     return std::nullopt;
   }
   const Operator& op = model.op(place);
-  const QuantizationTraits& traits = definition_of(op).quantization;
+  const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
   const bool is_wide = type == TensorType::INT16;
   if (op.code == OpCode::CUSTOM) {
     return "it is a custom operator";
-  }
-  if (traits.form == IntegerForm::passes_on) {
-    return "tqlint passes only float values between subgraphs and variables";
   }
   if (traits.form == IntegerForm::none || (is_wide && !traits.int16)) {
     return fmt::format("LiteRT has no working {} kernel for it", name_of(type));
@@ -50,6 +62,9 @@ std::optional<std::string> obstacle_to(TensorType type, const Model& model, Plac
     if (bias != absent && !model.tensor({place.subgraph, bias}).is_constant()) {
       return "its bias is computed as the model runs, and an integer bias must be a constant";
     }
+  }
+  if (has_foreign_state(model.subgraphs[place.subgraph], op, traits)) {
+    return "its state is not a variable tensor that only operators of its kind read";
   }
   const Release since = is_wide ? traits.int16_since : traits.int8_since;
   if (since > recipe.runtime) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,9 +27,18 @@ Range range_of(std::span<const float> values);
 
 struct Observations;  // quantize/observations.h
 
+/// An intermediate of an integer kernel, which the float model need not have a tensor for.
+struct Intermediate {
+  Place output;  ///< The first of its operator's.
+  int position = 0;
+
+  auto operator<=>(const Intermediate&) const = default;
+};
+
 /// What calibration saw of a float model.
 struct Ranges {
   PerTensor<Range> tensors;  ///< Empty for constants, and for tensors that no sample reached.
+  std::map<Intermediate, Range> intermediates;  ///< Those that were seen.
 
   /// Where a NaN or an infinity first appeared.
   struct NonFinite {

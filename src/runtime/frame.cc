@@ -109,7 +109,7 @@ void Frame::bind_inputs(std::span<const Value> inputs) {
       fail<SizeMismatch>("input '{}' was prepared for {}, but is given {}", tensor.name,
                          to_string(expected->shape), to_string(inputs[i].shape));
     }
-    values_[index] = inputs[i];
+    values_[index] = tensor.is_variable ? clone(inputs[i]) : inputs[i];  // Kernels write to a variable.
   }
 }
 

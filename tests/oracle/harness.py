@@ -72,6 +72,20 @@ def invoke(interpreter, inputs):
     interpreter.invoke()
 
 
+def unstored_tensors(model):
+    """LiteRT gives no storage to a value that a loop passes through and nothing reads afterwards."""
+    graph = model.subgraphs[0]
+    loops = [op for op in graph.operators or [] if isinstance(op.builtinOptions, schema.WhileOptionsT)]
+    if not loops:
+        return set()
+    read = {i for op in graph.operators if op.inputs is not None for i in op.inputs} | set(graph.outputs)
+    unstored = set()
+    for loop in loops:
+        body = model.subgraphs[loop.builtinOptions.bodySubgraphIndex]
+        unstored |= {i for i, given, back in zip(loop.outputs, body.inputs, body.outputs, strict=True) if given == back}
+    return unstored - read
+
+
 def assert_agrees(model, inputs, tolerance=FLOAT_TOLERANCE, resolver=OpResolverType.BUILTIN_REF):
     """Integer tensors agree bit for bit, float ones within the tolerance. Returns our tensors, by index."""
     content = content_of(model)
@@ -80,6 +94,8 @@ def assert_agrees(model, inputs, tolerance=FLOAT_TOLERANCE, resolver=OpResolverT
     ours = run_ours(content, inputs)
     graph = parse(content).subgraphs[0]
     assert {i for i in graph.outputs if graph.tensors[i].type in DTYPES} <= ours.keys()
+    for index in unstored_tensors(parse(content)):
+        del ours[index]
     for index, value in ours.items():
         where = f"tensor {index}, {graph.tensors[index].name}"
         if value.size == 0:  # LiteRT will not hand out a tensor that has no storage.

@@ -165,20 +165,60 @@ Kernel prepare_call_once(const Node& node) {
   };
 }
 
-OpDefinition caller(OpCode code, Prepare prepare) {
+/// The port at one position in each of the subgraphs.
+std::vector<Place> ports_at(const std::vector<int>& subgraphs, int position) {
+  std::vector<Place> ports;
+  ports.reserve(subgraphs.size());
+  for (const int subgraph : subgraphs) {
+    ports.push_back({subgraph, position});
+  }
+  return ports;
+}
+
+/// Each value of a loop's state goes in, round and out again.
+std::vector<Tie> loop_ties(const Operator& op) {
+  const std::vector<int> subgraphs = called_subgraphs(op);
+  std::vector<Tie> ties;
+  ties.reserve(op.inputs.size());
+  for (int i = 0; i < std::ssize(op.inputs); ++i) {
+    ties.push_back({.inputs = {i},
+                    .output = i,
+                    .arguments = ports_at(subgraphs, i),
+                    .results = {{subgraphs.back(), i}}});
+  }
+  return ties;
+}
+
+/// Of an operator whose inputs from `First` on are the arguments of whichever subgraph it runs.
+template <int First>
+std::vector<Tie> call_ties(const Operator& op) {
+  const std::vector<int> subgraphs = called_subgraphs(op);
+  std::vector<Tie> ties;
+  for (int i = First; i < std::ssize(op.inputs); ++i) {
+    ties.push_back({.inputs = {i}, .arguments = ports_at(subgraphs, i - First)});
+  }
+  for (int i = 0; i < std::ssize(op.outputs); ++i) {
+    ties.push_back({.output = i, .results = ports_at(subgraphs, i)});
+  }
+  return ties;
+}
+
+OpDefinition caller(OpCode code, Prepare prepare, TieRule ties) {
   return {.code = code,
           .prepare = prepare,
           .dependence = Dependence::state,
-          .quantization = {.form = IntegerForm::passes_on, .int16 = true}};
+          .quantization = {.form = IntegerForm::passes_on, .int16 = true, .ties = ties}};
 }
 
 }  // namespace
 
 std::vector<OpDefinition> calls_ops() {
   return {
-      caller(OpCode::WHILE, prepare_while),         caller(OpCode::IF, prepare_if),
-      caller(OpCode::STABLEHLO_CASE, prepare_case), caller(OpCode::STABLEHLO_COMPOSITE, prepare_composite),
-      caller(OpCode::CALL_ONCE, prepare_call_once),
+      caller(OpCode::WHILE, prepare_while, loop_ties),
+      caller(OpCode::IF, prepare_if, call_ties<1>),
+      caller(OpCode::STABLEHLO_CASE, prepare_case, call_ties<1>),
+      caller(OpCode::STABLEHLO_COMPOSITE, prepare_composite, call_ties<0>),
+      caller(OpCode::CALL_ONCE, prepare_call_once, call_ties<0>),
   };
 }
 

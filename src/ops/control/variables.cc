@@ -63,20 +63,32 @@ Kernel prepare_assign(const Node& node) {
   return [](const Call& call) { variable_of(call) = clone(*call.inputs[1]); };
 }
 
-OpDefinition variable_op(OpCode code, Prepare prepare) {
+std::vector<Tie> handle_ties(const Operator& op) {
+  return {{.output = 0, .variable = variable_name(op)}};
+}
+
+std::vector<Tie> read_ties(const Operator& /*op*/) {
+  return {{.inputs = {0}, .output = 0}};
+}
+
+std::vector<Tie> assign_ties(const Operator& /*op*/) {
+  return {{.inputs = {0, 1}}};
+}
+
+OpDefinition variable_op(OpCode code, Prepare prepare, TieRule ties) {
   return {.code = code,
           .prepare = prepare,
           .dependence = Dependence::state,
-          .quantization = {.form = IntegerForm::passes_on, .int16 = true}};
+          .quantization = {.form = IntegerForm::passes_on, .int16 = true, .ties = ties}};
 }
 
 }  // namespace
 
 std::vector<OpDefinition> variables_ops() {
   return {
-      variable_op(OpCode::VAR_HANDLE, prepare_handle),
-      variable_op(OpCode::READ_VARIABLE, prepare_read),
-      variable_op(OpCode::ASSIGN_VARIABLE, prepare_assign),
+      variable_op(OpCode::VAR_HANDLE, prepare_handle, handle_ties),
+      variable_op(OpCode::READ_VARIABLE, prepare_read, read_ties),
+      variable_op(OpCode::ASSIGN_VARIABLE, prepare_assign, assign_ties),
   };
 }
 

@@ -7,6 +7,11 @@
 
 namespace tqlint {
 
+/// The int8 LSTM sums a gate with 12 fraction bits. Layer norm gives it 10, and an activation 15.
+inline constexpr int gate_fraction_bits = 12;
+inline constexpr int norm_fraction_bits = 10;
+inline constexpr int fraction_bits = 15;
+
 /// The most integer bits that the int8 LSTM's tanh takes.
 inline constexpr int max_tanh_integer_bits = 6;
 

@@ -1,8 +1,8 @@
 #include "ops/recurrent/linear.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <functional>
+#include <utility>
 
 namespace tqlint {
 namespace {
@@ -23,27 +23,23 @@ std::vector<float> reals_of(const Operand& operand) {
   return reals;
 }
 
-void round_symmetric(std::span<float> row) {
-  const auto [low, high] = std::ranges::minmax(row);
-  const float extent = std::max(-low, high);
-  if (extent > 0) {
-    const float inverse = 127 / extent;
-    std::ranges::transform(row, row.begin(),
-                           [&](float x) { return std::round(x * inverse) * (extent / 127); });
-  }
+simd::DenseWeights packed(const Operand& weights, const Operand* bias, Affine input) {
+  require<Unsupported>(weights.count() > 0, "'{}' has no elements", weights.tensor->name);
+  require<Unsupported>(std::in_range<int8_t>(input.zero_point),
+                       "it multiplies int8 values round a zero point of {}", input.zero_point);
+  return {{simd::Element::int8, input.zero_point},
+          {simd::Element::int8},
+          weights.data,
+          static_cast<size_t>(weights.shape.front()),
+          static_cast<size_t>(weights.shape.back()),
+          bias != nullptr ? bias->data : nullptr};
 }
 
-void round_asymmetric(std::span<float> row) {
-  const auto [least, most] = std::ranges::minmax(row);
-  const double low = std::min(least, 0.0F);
-  const double step = (std::max(most, 0.0F) - low) / 255;
-  if (step > 0) {
-    const auto zero_point = static_cast<float>(std::round(-128 - low / step));
-    const auto scale = static_cast<float>(step);
-    const float inverse = 1 / scale;
-    std::ranges::transform(row, row.begin(), [&](float x) {
-      return (std::clamp(std::round(zero_point + x * inverse), -128.0F, 127.0F) - zero_point) * scale;
-    });
+void multiply_rows(const simd::DenseWeights& matrix, const void* rows, size_t count, void* sums,
+                   Workspace& workspace) {
+  if (count > 0) {
+    matrix.multiply(rows, count,
+                    workspace.take<std::byte>(Workspace::staging, matrix.scratch_bytes(count)).data(), sums);
   }
 }
 
@@ -69,65 +65,55 @@ Multiplier checked_multiplier(float factor) {
 }
 
 Linear::Linear(const Operand& weights, bool asymmetric_inputs)
-    : outputs_(weights.shape.front()),
-      inputs_(weights.shape.back()),
-      is_diagonal_(weights.rank() == 1),
-      rounding_(asymmetric_inputs ? Inputs::asymmetric : Inputs::symmetric),
-      weights_(reals_of(weights)) {
-  if (weights.type == TensorType::FLOAT32) {
-    rounding_ = Inputs::exact;
+    : outputs_(weights.shape.front()), inputs_(weights.shape.back()) {
+  if (weights.type != TensorType::FLOAT32) {
+    rounding_ = asymmetric_inputs ? InputQuantization::asymmetric : InputQuantization::symmetric;
+  }
+  if (weights.rank() == 1) {
+    diagonal_ = reals_of(weights);
+  } else if (weights.count() > 0) {
+    matrix_.emplace(simd::Format{}, simd::Format{}, reals_of(weights).data(), outputs_, inputs_);
   }
 }
 
-void Linear::add_product(std::span<const float> rows, std::span<float> sums) const {
-  if (weights_.empty()) {
-    return;
-  }
-  if (rounding_ == Inputs::exact) {
-    add_exact_product(rows, sums);
-    return;
-  }
-  std::vector<float> rounded(rows.begin(), rows.end());
-  const auto round = rounding_ == Inputs::symmetric ? round_symmetric : round_asymmetric;
-  for (size_t at = 0; at < rounded.size(); at += inputs_) {
-    round(std::span(rounded).subspan(at, inputs_));
-  }
-  add_exact_product(rounded, sums);
-}
-
-void Linear::add_exact_product(std::span<const float> rows, std::span<float> sums) const {
-  for (size_t i = 0; i < sums.size(); ++i) {
-    if (is_diagonal_) {
-      sums[i] += weights_[i % outputs_] * rows[i];
-    } else {
-      const std::span<const float> row = rows.subspan(i / outputs_ * inputs_, inputs_);
-      sums[i] += std::inner_product(row.begin(), row.end(), &weights_[i % outputs_ * inputs_], 0.0F);
+void Linear::add_product(std::span<const float> rows, std::span<float> sums, Workspace& workspace) const {
+  if (matrix_) {
+    const std::span<float> products = workspace.take<float>(Workspace::products, sums.size());
+    multiply_rows(*matrix_, rounded(rows, workspace).data(), sums.size() / outputs_, products.data(),
+                  workspace);
+    std::ranges::transform(sums, products, sums.begin(), std::plus());
+  } else if (!diagonal_.empty()) {
+    for (size_t i = 0; i < sums.size(); ++i) {
+      sums[i] += diagonal_[i % outputs_] * rows[i];
     }
   }
 }
 
-IntegerLinear::IntegerLinear(const Operand& weights, const Operand* bias, Affine input, float output_scale,
-                             Rescaling rescaling)
-    : inputs_(weights.shape.back()),
-      weights_(weights.as<int8_t>()),
-      offsets_(weights.shape.front()),
-      multiplier_(checked_multiplier(weights.affine().scale * input.scale / output_scale)),
-      rescaling_(rescaling) {
-  for (size_t i = 0; i < offsets_.size(); ++i) {
-    const std::span<const int8_t> row = weights_.subspan(i * inputs_, inputs_);
-    const int64_t added = std::accumulate(row.begin(), row.end(), int64_t{0}) * input.zero_point;
-    offsets_[i] = static_cast<int32_t>((bias != nullptr ? bias->as<int32_t>()[i] : 0) - added);
+std::span<const float> Linear::rounded(std::span<const float> rows, Workspace& workspace) const {
+  if (!rounding_) {
+    return rows;
   }
+  const std::span<float> copy = workspace.take<float>(Workspace::rounded_inputs, rows.size());
+  const std::span<int16_t> steps = workspace.take<int16_t>(Workspace::input_steps, inputs_);
+  for (size_t at = 0; at < rows.size(); at += inputs_) {
+    const float scale = quantize_on_the_fly(rows.subspan(at, inputs_), *rounding_, steps.data());
+    std::ranges::transform(steps, &copy[at], [&](int16_t step) { return scale * static_cast<float>(step); });
+  }
+  return copy;
 }
 
-void IntegerLinear::multiply(std::span<const int8_t> rows, std::span<int32_t> results) const {
-  for (size_t i = 0; i < results.size(); ++i) {
-    const size_t output = i % offsets_.size();
-    const std::span<const int8_t> row = rows.subspan(i / offsets_.size() * inputs_, inputs_);
-    const int64_t sum = std::inner_product(row.begin(), row.end(), weights_.data() + output * inputs_,
-                                           int64_t{offsets_[output]});
-    results[i] = rescale(static_cast<int32_t>(sum), multiplier_, rescaling_);
-  }
+IntegerLinear::IntegerLinear(const Operand& weights, const Operand* bias, Affine input, float output_scale,
+                             Rescaling rescaling)
+    : outputs_(weights.shape.front()),
+      matrix_(packed(weights, bias, input)),
+      multiplier_(checked_multiplier(weights.affine().scale * input.scale / output_scale)),
+      rescaling_(rescaling) {}
+
+void IntegerLinear::multiply(std::span<const int8_t> rows, std::span<int32_t> results,
+                             Workspace& workspace) const {
+  multiply_rows(matrix_, rows.data(), results.size() / outputs_, results.data(), workspace);
+  std::ranges::transform(results, results.begin(),
+                         [&](int32_t sum) { return rescale(sum, multiplier_, rescaling_); });
 }
 
 }  // namespace tqlint

@@ -3,6 +3,7 @@
 
 #include "model/options.h"
 #include "ops/definition.h"
+#include "ops/recurrent/fixed_point.h"
 #include "ops/recurrent/lstm_operands.h"
 #include "ops/support/operands.h"
 
@@ -59,6 +60,70 @@ Kernel prepare_one_way(const Node& node) {
                                                 : prepare_float_lstm(node, lstm);
 }
 
+std::optional<std::string> int8_obstacle(const Subgraph& graph, const Operator& op,
+                                         TensorType /*activations*/) {
+  const LstmInputs& at = one_way_lstm_inputs;
+  const auto shape_at = [&](int position) {
+    return op.input(position) == absent ? Shape() : graph.tensors[op.input(position)].shape;
+  };
+  if (is_basic(op)) {
+    return "it is of the BASIC kernel type, which has no int8 form";
+  }
+  if (one_way_lstm(op).activation != FusedActivation::TANH) {
+    return "its activation is not tanh, which LiteRT's int8 kernel would apply regardless";
+  }
+  if (std::ranges::any_of(at.recurrent, [&](int position) { return shape_at(position).size() == 1; })) {
+    return "its recurrent weights are diagonal, which LiteRT's int8 kernel does not take";
+  }
+  const Shape projection = shape_at(at.projection);
+  if (op.input(at.peephole[forget_gate]) != absent && !projection.empty() &&
+      projection.front() != projection.back()) {
+    return std::string(misplaced_peephole);
+  }
+  return operand_obstacle(graph, op, parameters_of(at));
+}
+
+constexpr ScaleDemand symmetric{ScaleDemand::Kind::symmetric};
+constexpr ScaleDemand as_output{ScaleDemand::Kind::as_output};
+
+void describe_gate(Gate gate, bool has_norm, QuantizationTraits& traits) {
+  const LstmInputs& at = one_way_lstm_inputs;
+  // With layer norm, the bias is added after it.
+  traits.weights.push_back({.weights = at.weights[gate], .bias = has_norm ? absent : at.bias[gate]});
+  traits.weights.push_back({.weights = at.recurrent[gate], .data = at.output_state});
+  if (at.peephole[gate] != absent) {
+    traits.weights.push_back({.weights = at.peephole[gate], .data = at.cell_state, .bits = 16});
+  }
+  if (has_norm) {
+    traits.weights.push_back({.weights = at.norm[gate],
+                              .bias = at.bias[gate],
+                              .bits = 16,
+                              .data_scale = 1.0F / (1 << norm_fraction_bits)});
+  }
+  const ScaleDemand plain{ScaleDemand::Kind::power_of_two, -gate_fraction_bits, -gate_fraction_bits};
+  traits.intermediates.push_back({static_cast<int>(gate), TensorType::INT16, has_norm ? symmetric : plain});
+}
+
+void describe_variant(const Operator& op, QuantizationTraits& traits) {
+  const LstmInputs& at = one_way_lstm_inputs;
+  for (const Gate gate : all_gates) {
+    const bool has_norm = op.input(at.norm[forget_gate]) != absent && op.input(at.weights[gate]) != absent;
+    describe_gate(gate, has_norm, traits);
+  }
+  traits.weights.push_back(
+      {.weights = at.projection, .bias = at.projection_bias, .data_intermediate = hidden_intermediate});
+  const ScaleDemand cell{ScaleDemand::Kind::power_of_two, -fraction_bits,
+                         max_tanh_integer_bits - fraction_bits};
+  traits.states = {{at.output_state, TensorType::INT8, as_output}, {at.cell_state, TensorType::INT16, cell}};
+
+  // The kernel negates the zero point of what it projects, and clips the projection as if it had none.
+  const bool projects = op.input(at.projection) != absent;
+  traits.intermediates.push_back({hidden_intermediate, TensorType::INT8, projects ? symmetric : as_output});
+  if (projects && one_way_lstm(op).projection_clip > 0) {
+    traits.output = symmetric;
+  }
+}
+
 constexpr int aux_data = 39;
 
 constexpr LstmInputs with_aux_weights(LstmInputs inputs, int first) {
@@ -100,7 +165,13 @@ OpDefinition one_way(OpCode code) {
           .shapes = one_way_shapes,
           .shape_inputs = parameters_of(one_way_lstm_inputs),
           .prepare = prepare_one_way,
-          .dependence = Dependence::state};
+          .dependence = Dependence::state,
+          .quantization = {.form = IntegerForm::rescales,
+                           .obstacle = int8_obstacle,
+                           .remark = "The converter writes a 16x8 form as version 5, which LiteRT does not "
+                                     "load. With no fused activation, LiteRT's float kernel reads memory "
+                                     "that it has not set; tqlint applies the identity.",
+                           .refine = describe_variant}};
 }
 
 OpDefinition two_way() {
@@ -111,8 +182,9 @@ OpDefinition two_way() {
           .shape_inputs = parameters,
           .prepare = prepare_two_way,
           .dependence = Dependence::state,
-          .quantization = {.remark =
-                               "The converter marks it, but LiteRT's kernel takes only float activations."}};
+          .quantization = {.remark = "The converter marks it, but LiteRT's kernel takes only float "
+                                     "activations. With merged outputs and the batch first, it misplaces the "
+                                     "state of every sequence but the first; tqlint does not."}};
 }
 
 }  // namespace

@@ -23,9 +23,6 @@ struct GateWeights {
   std::vector<float> bias;
 };
 
-/// Each gate's values: for one step, or for every row of the sequence.
-using Gates = std::array<Floats, all_gates.size()>;
-
 void clip(Floats values, float limit) {
   if (limit > 0) {
     std::ranges::transform(values, values.begin(), [&](float x) { return std::clamp(x, -limit, limit); });
@@ -83,57 +80,59 @@ class FloatLstm {
   }
 
   void run(const Call& call) const {
-    Gates sums;
+    Work work{.call = call, .products = Workspace(call.host), .hidden = call.scratch<float>(cells_)};
     for (const Gate gate : all_gates) {
       if (const auto& weights = gates_[gate]) {
-        sums[gate] = input_sums(call, *weights);
+        work.sums[gate] = input_sums(*weights, work);
       }
     }
-    const Floats hidden = call.scratch<float>(cells_);
     for (size_t sequence = 0; sequence < walk_.batch(); ++sequence) {
-      const Floats output =
-          state_in<float>(call, lstm_.inputs.output_state).subspan(sequence * outputs_, outputs_);
-      const Floats cell = state_in<float>(call, lstm_.inputs.cell_state).subspan(sequence * cells_, cells_);
+      work.output = state_in<float>(call, lstm_.inputs.output_state).subspan(sequence * outputs_, outputs_);
+      work.cell = state_in<float>(call, lstm_.inputs.cell_state).subspan(sequence * cells_, cells_);
       for (size_t step = 0; step < walk_.steps(); ++step) {
         const size_t row = walk_.row(sequence, step);
-        const auto gate = [&](Gate which) {
-          return finish_gate(call, which, sums[which], row, output, cell);
-        };
-        const Floats input = gate(input_gate);
-        const Floats forget = gate(forget_gate);
-        update_cell(call, input, forget, gate(cell_gate), cell);
-        // The output gate's peephole sees the new cell state.
-        update_output(call, gate(output_gate), cell, hidden, output);
-        walk_.write(call, row, output);
+        update_cell(row, work);
+        update_output(row, work);
+        walk_.write(call, row, work.output);
       }
     }
   }
 
  private:
+  /// One run's memory.
+  struct Work {
+    const Call& call;
+    Workspace products;
+    std::array<Floats, all_gates.size()> sums;  ///< For every row of the sequence.
+    Floats hidden;
+    Floats output;
+    Floats cell;
+  };
+
   /// The part of a gate that does not depend on the state, for all steps at once.
-  Floats input_sums(const Call& call, const GateWeights& gate) const {
-    const Floats sums = call.scratch<float>(walk_.rows() * cells_);
+  Floats input_sums(const GateWeights& gate, Work& work) const {
+    const Floats sums = work.call.scratch<float>(walk_.rows() * cells_);
     fill_rows(sums, gate.norm.empty() ? gate.bias : std::span<const float>());
-    gate.input.add_product(call.in<float>(lstm_.pass.data), sums);
+    gate.input.add_product(work.call.in<float>(lstm_.pass.data), sums, work.products);
     if (gate.aux) {
-      gate.aux->add_product(call.in<float>(lstm_.pass.aux_data), sums);
+      gate.aux->add_product(work.call.in<float>(lstm_.pass.aux_data), sums, work.products);
     }
     return sums;
   }
 
-  /// Turns one row of `sums` into the gate's values, and returns it: empty if the cell has no such gate.
-  Floats finish_gate(const Call& call, Gate gate, Floats sums, size_t row, Floats output, Floats cell) const {
+  /// Turns one row of a gate's sums into its values, and returns it: empty if the cell has no such gate.
+  Floats finish_gate(Gate gate, size_t row, Work& work) const {
     const std::optional<GateWeights>& weights = gates_[gate];
     if (!weights) {
       return {};
     }
-    const Floats values = sums.subspan(row * cells_, cells_);
-    show_intermediate(call, gate, values);  // The int8 kernel saturates this part of the sum too.
-    weights->recurrent.add_product(output, values);
+    const Floats values = work.sums[gate].subspan(row * cells_, cells_);
+    show_intermediate(work.call, gate, values);  // The int8 kernel saturates this part of the sum too.
+    weights->recurrent.add_product(work.output, values, work.products);
     for (size_t i = 0; i < weights->peephole.size(); ++i) {
-      values[i] += weights->peephole[i] * cell[i];
+      values[i] += weights->peephole[i] * work.cell[i];
     }
-    show_intermediate(call, gate, values);
+    show_intermediate(work.call, gate, values);
     if (!weights->norm.empty()) {
       normalize(values, *weights);
     }
@@ -145,26 +144,30 @@ class FloatLstm {
     return values;
   }
 
-  void update_cell(const Call& call, Floats input, Floats forget, Floats candidate, Floats cell) const {
+  void update_cell(size_t row, Work& work) const {
+    const Floats input = finish_gate(input_gate, row, work);
+    const Floats forget = finish_gate(forget_gate, row, work);
+    const Floats candidate = finish_gate(cell_gate, row, work);
     for (size_t i = 0; i < cells_; ++i) {
       const float admitted = input.empty() ? 1 - forget[i] : input[i];
-      cell[i] = forget[i] * cell[i] + admitted * candidate[i];
+      work.cell[i] = forget[i] * work.cell[i] + admitted * candidate[i];
     }
-    clip(cell, lstm_.cell_clip);
-    call.host.show_internal(cell_tensor_, cell);
+    clip(work.cell, lstm_.cell_clip);
+    work.call.host.show_internal(cell_tensor_, work.cell);
   }
 
-  void update_output(const Call& call, Floats gate, Floats cell, Floats hidden, Floats output) const {
-    std::ranges::copy(cell, hidden.begin());
-    apply_activation(lstm_.activation, hidden);
-    std::ranges::transform(hidden, gate, hidden.begin(), std::multiplies());
-    show_intermediate(call, hidden_intermediate, hidden);
+  void update_output(size_t row, Work& work) const {
+    const Floats gate = finish_gate(output_gate, row, work);
+    std::ranges::copy(work.cell, work.hidden.begin());
+    apply_activation(lstm_.activation, work.hidden);
+    std::ranges::transform(work.hidden, gate, work.hidden.begin(), std::multiplies());
+    show_intermediate(work.call, hidden_intermediate, work.hidden);
     if (projection_) {
-      fill_rows(output, projection_bias_);
-      projection_->add_product(hidden, output);
-      clip(output, lstm_.projection_clip);
+      fill_rows(work.output, projection_bias_);
+      projection_->add_product(work.hidden, work.output, work.products);
+      clip(work.output, lstm_.projection_clip);
     } else {
-      std::ranges::copy(hidden, output.begin());
+      std::ranges::copy(work.hidden, work.output.begin());
     }
   }
 

@@ -5,10 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "ops/math/fixed_point.h"
 #include "ops/recurrent/fixed_point.h"
 #include "ops/recurrent/linear.h"
 #include "ops/recurrent/lstm_operands.h"
-#include "ops/support/inverse_sqrt.h"
 #include "ops/support/operands.h"
 
 namespace tqlint {
@@ -16,9 +16,7 @@ namespace {
 
 using Shorts = std::span<int16_t>;
 
-constexpr int gate_integer_bits = 3;
-constexpr int gate_fraction_bits = 12;
-constexpr int fraction_bits = 15;
+constexpr int gate_integer_bits = fraction_bits - gate_fraction_bits;
 
 struct LayerNorm {
   std::span<const int16_t> weights;
@@ -36,10 +34,10 @@ struct GateWeights {
   const Table16* activation;
 };
 
-/// Normalized values carry 10 fraction bits. As in LiteRT, the variance is exact only where the number of
-/// cells is a power of two, and sums that pass 32 bits wrap.
+/// As in LiteRT, the variance is exact only where the number of cells is a power of two, and sums that pass
+/// 32 bits wrap.
 void normalize(Shorts values, const LayerNorm& norm, Rescaling rescaling) {
-  constexpr int64_t one = 1024;
+  constexpr int64_t one = 1 << norm_fraction_bits;
   const auto count = std::ssize(values);
   int64_t sum = 0;
   int64_t squares = 0;
@@ -49,7 +47,8 @@ void normalize(Shorts values, const LayerNorm& norm, Rescaling rescaling) {
   }
   const int64_t mean = sum * one / count;
   const auto variance = static_cast<int32_t>((squares * (one * one / count) - mean * mean) / (one * one));
-  const Multiplier inverse_deviation = inverse_sqrt(variance < 1 ? norm.least_variance : variance);
+  const Multiplier inverse_deviation =
+      fixed_inverse_square_root(variance < 1 ? norm.least_variance : variance);
   for (size_t i = 0; i < values.size(); ++i) {
     const int64_t normal =
         rescale(static_cast<int32_t>(one * values[i] - mean), inverse_deviation, rescaling);
@@ -151,13 +150,14 @@ class Int8Lstm {
   }
 
   void run(const Call& call) const {
-    Work work{.sums = call.scratch<int32_t>(std::max(cells_, outputs_)),
+    Work work{.products = Workspace(call.host),
+              .sums = call.scratch<int32_t>(std::max(cells_, outputs_)),
               .hidden = call.scratch<int8_t>(cells_)};
     for (const Gate gate : all_gates) {
       if (const auto& weights = gates_[gate]) {
         work.gates[gate] = call.scratch<int16_t>(cells_);
         work.input_sums[gate] = call.scratch<int32_t>(walk_.rows() * cells_);
-        weights->input.multiply(call.in<int8_t>(0), work.input_sums[gate]);
+        weights->input.multiply(call.in<int8_t>(0), work.input_sums[gate], work.products);
       }
     }
     for (size_t sequence = 0; sequence < walk_.batch(); ++sequence) {
@@ -179,6 +179,7 @@ class Int8Lstm {
  private:
   /// One run's memory. The spans of a gate that the cell does not have are empty.
   struct Work {
+    Workspace products;
     std::array<std::span<int32_t>, all_gates.size()> input_sums;  ///< For every row of the sequence.
     std::array<Shorts, all_gates.size()> gates;
     std::span<int32_t> sums;
@@ -187,13 +188,13 @@ class Int8Lstm {
     Shorts cell;
   };
 
-  void compute_gate(Gate gate, size_t row, const Work& work) const {
+  void compute_gate(Gate gate, size_t row, Work& work) const {
     const std::optional<GateWeights>& weights = gates_[gate];
     if (!weights) {
       return;
     }
     const Shorts values = work.gates[gate];
-    weights->recurrent.multiply(work.output, work.sums.first(cells_));
+    weights->recurrent.multiply(work.output, work.sums.first(cells_), work.products);
     for (size_t i = 0; i < cells_; ++i) {
       const int64_t from_input = saturated<int16_t>(work.input_sums[gate][row * cells_ + i]);
       values[i] = saturated<int16_t>(from_input + work.sums[i]);
@@ -221,14 +222,14 @@ class Int8Lstm {
     }
   }
 
-  void update_output(const Work& work) const {
+  void update_output(Work& work) const {
     const std::span<int8_t> hidden = projection_ ? work.hidden : work.output;
     for (size_t i = 0; i < cells_; ++i) {
       const int32_t gated = work.gates[output_gate][i] * (*cell_tanh_)(work.cell[i]);
       hidden[i] = saturated<int8_t>(int64_t{rescale(gated, to_hidden_, rescaling_)} + hidden_.zero_point);
     }
     if (projection_) {
-      projection_->multiply(hidden, work.sums.first(outputs_));
+      projection_->multiply(hidden, work.sums.first(outputs_), work.products);
       for (size_t i = 0; i < outputs_; ++i) {
         work.output[i] =
             clipped(saturated<int8_t>(int64_t{work.sums[i]} + output_.zero_point), projection_clip_);
@@ -275,10 +276,9 @@ Kernel prepare_int8_lstm(const Node& node, const Lstm& lstm) {
           lstm_intermediates, intermediates);
   check_types(node, lstm.inputs);
   const LstmSizes sizes = check_lstm(node, lstm);
-  require<Unsupported>(sizes.cells > 0, "it has no cells");
-  require<Unsupported>(
-      sizes.cells == sizes.outputs || !node.has_input(lstm.inputs.peephole[forget_gate]),
-      "LiteRT's int8 kernel misplaces peephole weights where a projection changes the width");
+
+  require<Unsupported>(sizes.cells == sizes.outputs || !node.has_input(lstm.inputs.peephole[forget_gate]),
+                       "{}", misplaced_peephole);
   const auto cell = std::make_shared<const Int8Lstm>(node, lstm, sizes);
   return [cell](const Call& call) { cell->run(call); };
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <string_view>
 #include <vector>
 
 #include "ops/recurrent/pass.h"
@@ -75,6 +76,9 @@ LstmSizes check_lstm(const Node& node, const Lstm& lstm);
 
 /// Float activations, with float or 8-bit weights.
 Kernel prepare_float_lstm(const Node& node, const Lstm& lstm);
+
+inline constexpr std::string_view misplaced_peephole =
+    "LiteRT's int8 kernel misplaces peephole weights where a projection changes the width";
 
 /// int8 activations and weights, with 16-bit gates and cell state.
 Kernel prepare_int8_lstm(const Node& node, const Lstm& lstm);

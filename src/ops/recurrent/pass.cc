@@ -53,6 +53,23 @@ void require_types(const Node& node, std::span<const int> positions, TensorType 
   }
 }
 
+std::optional<std::string> operand_obstacle(const Subgraph& graph, const Operator& op,
+                                            std::span<const int> positions) {
+  if (op.outputs.size() != 1 || output_type(graph, op) != TensorType::FLOAT32) {
+    return "it does not have one float32 output";
+  }
+  for (const int position : positions) {
+    if (op.input(position) == absent) {
+      continue;
+    }
+    const Tensor& tensor = graph.tensors[op.input(position)];
+    if (!tensor.is_constant() || tensor.type != TensorType::FLOAT32) {
+      return fmt::format("its weights '{}' are not a float32 constant", tensor.name);
+    }
+  }
+  return std::nullopt;
+}
+
 std::array<Pass, 2> passes_of(const Node& node, const Bidirectional& both) {
   require_rank(node.input(0), 3, "input");
   Pass forward{.time_major = both.time_major};

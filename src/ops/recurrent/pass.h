@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -64,12 +66,15 @@ void require_state(const Node& node, int position, int batch, int width, std::st
 /// Throws Unsupported unless each of the inputs at `positions` is of this type or left out.
 void require_types(const Node& node, std::span<const int> positions, TensorType type);
 
+/// Why an operator's operands cannot be quantized: it needs one float output, and float constants at
+/// `positions`.
+std::optional<std::string> operand_obstacle(const Subgraph& graph, const Operator& op,
+                                            std::span<const int> positions);
+
 /// The elements of a variable input, to be written to.
 template <class T>
 std::span<T> state_in(const Call& call, int position) {
-  const Value& state = *call.inputs[position];
-  require<Unsupported>(state.owner != nullptr, "its state is also given a value from outside");
-  return state.as<T>();
+  return call.inputs[position]->as<T>();
 }
 
 /// The options and operands that the two bidirectional operators have in common.

@@ -70,11 +70,12 @@ class FloatRnn {
   }
 
   void run(const Call& call) const {
+    Workspace workspace(call.host);
     const std::span<float> sums = call.scratch<float>(walk_.rows() * units_);
     fill_rows(sums, bias_);
-    input_.add_product(call.in<float>(rnn_.pass.data), sums);
+    input_.add_product(call.in<float>(rnn_.pass.data), sums, workspace);
     if (aux_) {
-      aux_->add_product(call.in<float>(rnn_.pass.aux_data), sums);
+      aux_->add_product(call.in<float>(rnn_.pass.aux_data), sums, workspace);
     }
     for (size_t sequence = 0; sequence < walk_.batch(); ++sequence) {
       const std::span<float> state =
@@ -82,7 +83,7 @@ class FloatRnn {
       for (size_t step = 0; step < walk_.steps(); ++step) {
         const size_t row = walk_.row(sequence, step);
         const std::span<float> next = sums.subspan(row * units_, units_);
-        recurrent_.add_product(state, next);
+        recurrent_.add_product(state, next, workspace);
         apply_activation(rnn_.activation, next);
         std::ranges::copy(next, state.begin());
         walk_.write(call, row, next);
@@ -138,7 +139,8 @@ std::array<Rnn, 2> two_way_rnns(const Node& node) {
   const auto& options = options_of<schema::BidirectionalSequenceRNNOptionsT>(node.op);
   auto [forward, backward] = passes_of(node, bidirectional_of(node));
   if (!options.time_major) {
-    backward.data = forward.data;  // LiteRT gives the backward pass its own sequence only if time comes first.
+    backward.data =
+        forward.data;  // LiteRT gives the backward pass its own sequence only if time comes first.
   }
   return {rnn_of(options, forward_inputs, forward), rnn_of(options, backward_inputs, backward)};
 }

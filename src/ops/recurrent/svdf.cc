@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -21,6 +22,7 @@ constexpr int feature_weights = 1;
 constexpr int time_weights = 2;
 constexpr int bias_input = 3;
 constexpr int state_input = 4;
+constexpr std::array parameters{feature_weights, time_weights, bias_input};
 
 const schema::SVDFOptionsT& svdf_options(const Operator& op) {
   return options_of<schema::SVDFOptionsT>(op);
@@ -80,14 +82,16 @@ Kernel prepare_float(const Node& node) {
   require_types(node, std::array{0, state_input}, TensorType::FLOAT32);
   const auto& options = svdf_options(node.op);
   return [sizes = sizes_of(node),
-          filters = Linear(node.input(feature_weights), options.asymmetric_quantize_inputs),
+          filters =
+              std::make_shared<const Linear>(node.input(feature_weights), options.asymmetric_quantize_inputs),
           weights = reals_of(node, time_weights), bias = reals_of(node, bias_input),
           activation = options.fused_activation_function,
           state_tensor = node.op.inputs[state_input]](const Call& call) {
     const std::span<float> state = state_in<float>(call, state_input);
     const std::span<float> features = call.scratch<float>(sizes.features);
     fill_rows(features, {});
-    filters.add_product(call.in<float>(0), features);
+    Workspace workspace(call.host);
+    filters->add_product(call.in<float>(0), features, workspace);
     for (size_t i = 0; i < features.size(); ++i) {
       remember(state, i, sizes.memory, features[i]);
     }
@@ -101,7 +105,6 @@ Kernel prepare_float(const Node& node) {
   };
 }
 
-/// The kernel insists on a fused RELU, but never applies it: only the output's range does.
 Kernel prepare_int8(const Node& node) {
   require_types(node, std::array{0, feature_weights}, TensorType::INT8);
   require_types(node, std::array{time_weights, state_input}, TensorType::INT16);
@@ -113,14 +116,15 @@ Kernel prepare_int8(const Node& node) {
   const Affine affine = node.output().affine();
   const Multiplier to_output =
       checked_multiplier(state_scale * node.input(time_weights).affine().scale / affine.scale);
-  const IntegerLinear filters(node.input(feature_weights), nullptr, node.input(0).affine(), state_scale,
-                              rescaling);
+  const auto filters = std::make_shared<const IntegerLinear>(node.input(feature_weights), nullptr,
+                                                             node.input(0).affine(), state_scale, rescaling);
   const auto bias =
       node.has_input(bias_input) ? node.input(bias_input).as<int32_t>() : std::span<const int32_t>();
   return [=, sizes = sizes_of(node), weights = node.input(time_weights).as<int16_t>()](const Call& call) {
     const std::span<int16_t> state = state_in<int16_t>(call, state_input);
     const std::span<int32_t> features = call.scratch<int32_t>(sizes.features);
-    filters.multiply(call.in<int8_t>(0), features);
+    Workspace workspace(call.host);
+    filters->multiply(call.in<int8_t>(0), features, workspace);
     for (size_t i = 0; i < features.size(); ++i) {
       remember(state, i, sizes.memory, saturated<int16_t>(features[i]));
     }
@@ -145,15 +149,35 @@ Kernel prepare_svdf(const Node& node) {
   }
 }
 
+std::optional<std::string> int8_obstacle(const Subgraph& graph, const Operator& op,
+                                         TensorType /*activations*/) {
+  if (svdf_options(op).fused_activation_function != FusedActivation::RELU) {
+    return "its activation is not RELU, the only one that LiteRT's int8 kernel takes";
+  }
+  return operand_obstacle(graph, op, parameters);
+}
+
+QuantizationTraits svdf_traits() {
+  // With 16 bits of state, 10 for the weights leave the 32-bit sum room for 128 full-scale terms.
+  const WeightsInput over_time{.weights = time_weights, .data = state_input, .bias = bias_input, .bits = 10};
+  return {.form = IntegerForm::rescales,
+          .weights = {{.weights = feature_weights}, over_time},
+          .obstacle = int8_obstacle,
+          .remark = "The int8 kernel insists on a fused RELU but leaves it to the output's range to apply.",
+          .output = {ScaleDemand::Kind::non_negative},
+          .states = {{state_input, TensorType::INT16, {ScaleDemand::Kind::symmetric}}}};
+}
+
 }  // namespace
 
 // The weights count as shape inputs so that they are known when the kernel is prepared, which packs them.
 std::vector<OpDefinition> svdf_ops() {
   return {{.code = OpCode::SVDF,
            .shapes = svdf_shapes,
-           .shape_inputs = {feature_weights, time_weights, bias_input},
+           .shape_inputs = {parameters.begin(), parameters.end()},
            .prepare = prepare_svdf,
            .dependence = Dependence::state,
+           .quantization = svdf_traits(),
            .version = version_by_type<3>}};
 }
 

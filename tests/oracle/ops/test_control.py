@@ -8,15 +8,16 @@ from harness import RefusedError, assert_agrees, run_ours
 RESOURCE = schema.TensorType.RESOURCE
 
 
-def add_loop(graph, limit, state, results, step, shape):
-    """Adds `for i in range(limit): state = step(body, *state)`, over floats of one shape."""
+def add_loop(graph, limit, state, results, step):
+    """Adds `for i in range(limit): state = step(body, *state)`, over floats."""
+    shapes = [graph.graph.tensors[tensor].shape for tensor in state]
     condition, body = graph.subgraph(), graph.subgraph()
     count = condition.input([], "int32")
-    for _ in state:
+    for shape in shapes:
         condition.input(shape)
     condition.op("LESS", [count, condition.constant(limit, "int32")], condition.output("bool"))
     body.op("ADD", [body.input([], "int32"), body.constant(1, "int32")], body.output("int32"))
-    body.graph.outputs += step(body, *(body.input(shape) for _ in state))
+    body.graph.outputs += step(body, *map(body.input, shapes))
     table = options("WhileOptions", cond_subgraph_index=condition.index, body_subgraph_index=body.index)
     graph.op("WHILE", [graph.constant(0, "int32"), *state], [graph.tensor("int32"), *results], table)
 
@@ -33,14 +34,14 @@ def recurrence(body, state, x):
 def loop_model(steps, step=recurrence):
     graph = Graph()
     state = [graph.constant(np.full((2, 3), 0.25), "float32"), graph.input([2, 3])]
-    add_loop(graph, steps, state, [graph.output(shape=[2, 3]), graph.output(shape=[2, 3])], step, [2, 3])
+    add_loop(graph, steps, state, [graph.output(shape=[2, 3]), graph.output(shape=[2, 3])], step)
     return graph
 
 
 def nested(steps):
     def step(body, state, x):
         results = [body.tensor(shape=[2, 3]), body.tensor(shape=[2, 3])]
-        add_loop(body, steps, [state, x], results, recurrence, [2, 3])
+        add_loop(body, steps, [state, x], results, recurrence)
         return [results[0], x]
 
     return step
@@ -120,7 +121,7 @@ def test_a_loop_whose_state_grows():
 def test_nested_loops_share_the_limit_on_steps():
     def idle(body, state, x):
         results = [body.tensor(shape=[2, 3]), body.tensor(shape=[2, 3])]
-        add_loop(body, 1100, [state, x], results, lambda _, *values: list(values), [2, 3])
+        add_loop(body, 1100, [state, x], results, lambda _, *values: list(values))
         return results
 
     with pytest.raises(RefusedError, match=r"unsupported.*has not ended after 1,000,000 steps"):
