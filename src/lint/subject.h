@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "base/parallel.h"
@@ -22,8 +23,9 @@ struct SourceGraph;  // graphdef/graph.h
 struct Profile;      // measure/profile.h
 struct Diagnosis;    // search/diagnosis.h
 
-/// The points of the pipeline at which rules run. Each sees all that the earlier ones did.
-enum class Stage { source, graph, target, data, range, quantized, result };
+/// The points of the pipeline at which rules run. Each sees all that the earlier ones did. The last,
+/// which judges the run against its baseline and suppressions, runs however far the job got.
+enum class Stage { source, graph, target, data, range, quantized, result, gate };
 
 /// An operator that stopped calibration or measurement, as it would stop the real runtime.
 struct RunFailure {
@@ -45,6 +47,7 @@ struct Subject {
 
   // Stage::graph
   Model model;  ///< The user's file. Findings index it.
+  size_t model_bytes = 0;
   InferredShapes shapes;
   Recipe recipe;
   Budget budget;
@@ -73,6 +76,7 @@ struct Subject {
   std::optional<RunFailure> failure;  ///< With one, only the rules that read failures run.
 
   std::vector<Finding> findings;  ///< So far.
+  std::set<Stage> stages_run;
 
   /// The samples that the quantized model is measured on.
   std::span<const Samples> measured_on() const { return evaluation.empty() ? calibration : evaluation; }
