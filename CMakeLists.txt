@@ -62,7 +62,7 @@ set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-f
 tqlint_layer(runtime USES ops)
 tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG PkgConfig::spng)
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
-tqlint_layer(rewrite USES runtime)
+tqlint_layer(rewrite USES runtime dataset)
 tqlint_layer(quantize USES runtime dataset)
 tqlint_layer(measure USES quantize)
 foreach(folder src/graphdef src/search src/lint rules src/report src/diagram src/job src/cli)
