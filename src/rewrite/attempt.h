@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rewrite/repair.h"
+
+namespace tqlint {
+
+/// One repair at work on its own copy of the model, which is thrown away unless it reports a fix.
+/// It may leave dead operators and tensors behind, and may give up by throwing Error.
+struct Attempt {
+  Model model;
+  const RepairOptions& options;
+  std::span<const Samples> samples;  ///< Usable data for every entry of `model`, or none.
+  std::string_view rule;
+
+  std::vector<Fix> fixes;
+  std::vector<Refusal> refusals;
+
+  /// `origins` are operators of the user's file.
+  void fixed(std::string message, std::vector<Place> origins) {
+    fixes.push_back({Fix::Kind::graph, std::string(rule), std::move(message), std::move(origins)});
+  }
+  void refused(std::string message) { refusals.push_back({std::string(rule), std::move(message)}); }
+};
+
+#define REPAIR(function, rule) void function(Attempt& attempt);
+#include "rewrite/repairs.inc"
+#undef REPAIR
+
+}  // namespace tqlint

@@ -1,0 +1,248 @@
+#include "rewrite/proof.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <random>
+
+#include "runtime/failure.h"
+#include "runtime/session.h"
+#include "runtime/shapes.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t most_samples = 32;
+constexpr size_t seeded_samples = 4;
+
+/// Whether the tensor takes this shape, as it is or by setting its open dimensions.
+bool admits(const Tensor& tensor, const Shape& shape) {
+  if (tensor.shape.empty() && !tensor.has_rank) {
+    return true;
+  }
+  bool fits = shape.size() == tensor.shape.size();
+  for (size_t axis = 0; fits && axis < shape.size(); ++axis) {
+    fits = shape[axis] == tensor.shape[axis] || is_open(tensor, axis);
+  }
+  return fits;
+}
+
+bool admits_all(const Model& model, const Entry& entry, const std::vector<Shape>& shapes) {
+  return std::ranges::equal(entry.inputs, shapes, [&](const Port& port, const Shape& shape) {
+    return admits(model.tensor(port.tensor), shape);
+  });
+}
+
+/// The inputs' shapes with `batch` for an open first dimension and `size` for the other open ones; 0 leaves
+/// the stored size.
+std::vector<Shape> shapes_at(const Model& model, const Entry& entry, int batch, int size) {
+  std::vector<Shape> shapes;
+  for (const Port& port : entry.inputs) {
+    const Tensor& tensor = model.tensor(port.tensor);
+    Shape& shape = shapes.emplace_back(tensor.shape);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const int wanted = axis == 0 ? batch : size;
+      shape[axis] = is_open(tensor, axis) && wanted > 0 ? wanted : shape[axis];
+    }
+  }
+  return shapes;
+}
+
+/// Floats lie in -1..1, or for every other sample in 0..1, which suits roots and images. Integers are 0 or 1,
+/// which any table can look up.
+Value seeded_value(TensorType type, const Shape& shape, size_t sample, std::mt19937& random) {
+  Value value = make_value(type, shape);
+  if (type == TensorType::FLOAT32) {
+    for (float& element : value.as<float>()) {
+      const float unit = std::ldexp(static_cast<float>(random() >> 8U), -24);
+      element = sample % 2 == 0 ? (2 * unit) - 1 : unit;
+    }
+    return value;
+  }
+  for (size_t offset = 0; offset < value.bytes().size(); offset += element_size(type)) {
+    value.data[offset] = static_cast<std::byte>(random() % 2);
+  }
+  return value;
+}
+
+std::vector<Value> seeded_inputs(const Model& model, const Entry& entry, const Proof::Trial& trial,
+                                 size_t sample) {
+  std::mt19937 random(sample);
+  std::vector<Value> inputs;
+  for (size_t i = 0; i < entry.inputs.size(); ++i) {
+    inputs.push_back(
+        seeded_value(model.tensor(entry.inputs[i].tensor).type, trial.shapes[i], sample, random));
+  }
+  return inputs;
+}
+
+/// Sums of squares over one output. Values that are not finite, or not floats, must be the same.
+struct Difference {
+  double signal = 0;
+  double noise = 0;
+  bool is_unlike = false;
+
+  void add(const Value& expected, const Value& actual) {
+    if (expected.shape != actual.shape || expected.type != TensorType::FLOAT32) {
+      is_unlike |= expected.shape != actual.shape || !std::ranges::equal(expected.bytes(), actual.bytes());
+      return;
+    }
+    for (size_t i = 0; i < expected.count(); ++i) {
+      const double wanted = expected.as<float>()[i];
+      const double found = actual.as<float>()[i];
+      if (std::isfinite(wanted) && std::isfinite(found)) {
+        signal += wanted * wanted;
+        noise += (wanted - found) * (wanted - found);
+      } else {
+        is_unlike |= wanted != found && !(std::isnan(wanted) && std::isnan(found));
+      }
+    }
+  }
+};
+
+/// Empty if every output is near enough.
+std::string what_moved(const Entry& entry, const std::vector<std::vector<Value>>& expected,
+                       const std::vector<std::vector<Value>>& actual) {
+  for (size_t output = 0; output < entry.outputs.size(); ++output) {
+    Difference difference;
+    for (size_t sample = 0; sample < expected.size(); ++sample) {
+      difference.add(expected[sample][output], actual[sample][output]);
+    }
+    const std::string& name = entry.outputs[output].name;
+    if (difference.is_unlike) {
+      return fmt::format("output '{}' changed", name);
+    }
+    if (difference.noise * std::pow(10, min_proof_db / 10) > difference.signal) {
+      return fmt::format("output '{}' kept only {:.1f} dB of the {} needed", name,
+                         10 * std::log10(difference.signal / difference.noise), min_proof_db);
+    }
+  }
+  return "";
+}
+
+bool keeps_ports(const Model& before, const std::vector<Port>& old_ports, const Model& after,
+                 const std::vector<Port>& new_ports) {
+  return std::ranges::equal(old_ports, new_ports, [&](const Port& old_port, const Port& new_port) {
+    const Tensor& was = before.tensor(old_port.tensor);
+    const Tensor& now = after.tensor(new_port.tensor);
+    return old_port.name == new_port.name && was.name == now.name && was.type == now.type;
+  });
+}
+
+bool keeps_interface(const Model& before, const Model& after) {
+  return std::ranges::equal(entries_of(before), entries_of(after), [&](const Entry& was, const Entry& now) {
+    std::vector<Shape> shapes = shapes_at(after, now, 0, 0);
+    return was.key == now.key && keeps_ports(before, was.inputs, after, now.inputs) &&
+           keeps_ports(before, was.outputs, after, now.outputs) && admits_all(before, was, shapes);
+  });
+}
+
+/// All that can be checked of a model that does not run: that it has no more faults of shape than it had, and
+/// that the outputs still have the shapes that the file promised.
+std::string shape_fault(const Model& before, const Model& after, size_t entry) {
+  const InferredShapes inferred = infer_shapes(after);
+  if (inferred.problems.size() > infer_shapes(before).problems.size()) {
+    return fmt::format("the shapes no longer fit ({})", inferred.problems.front().cause);
+  }
+  const std::vector<Port> old_ports = entries_of(before)[entry].outputs;
+  const std::vector<Port> new_ports = entries_of(after)[entry].outputs;
+  for (size_t i = 0; i < old_ports.size(); ++i) {
+    const Tensor& promised = before.tensor(old_ports[i].tensor);
+    const std::optional<Shape>& shape = inferred.shapes[new_ports[i].tensor];
+    if (shape && checked_element_count(promised.shape) && !admits(promised, *shape)) {
+      return fmt::format("output '{}' would have the shape {}", new_ports[i].name, to_string(*shape));
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+/// The user's data where it fits. Dimensions that stay open are tried at a second size too.
+std::vector<Proof::Trial> Proof::trials_for(const Model& model, size_t entry) const {
+  constexpr int other_batch = 2;
+  constexpr int usual_size = 64;
+  const Entry ports = entries_of(model)[entry];
+  std::vector<Trial> trials;
+  const auto add = [&](std::vector<Shape> shapes, bool is_seeded) {
+    if (admits_all(model, ports, shapes) && std::ranges::count(trials, shapes, &Trial::shapes) == 0) {
+      trials.push_back({entry, std::move(shapes), is_seeded});
+    }
+  };
+  if (!samples_.empty()) {
+    add(input_shapes(*samples_[entry].data), false);
+  }
+  if (trials.empty()) {
+    add(shapes_at(model, ports, 0, 0), true);
+  }
+  add(shapes_at(model, ports, other_batch, usual_size), true);
+  return trials;
+}
+
+Proof::Outputs Proof::run(const Model& model, const Trial& trial) const {
+  const Entry entry = entries_of(model)[trial.entry];
+  const Dataset* data = trial.is_seeded ? nullptr : samples_[trial.entry].data.get();
+  const size_t count = data != nullptr ? std::min(data->size(), most_samples) : seeded_samples;
+  const Program program(model, entry.subgraph, trial.shapes, litert_reference_rounding);
+  std::deque<Session> sessions;
+  for (int thread = 0; thread < workers_.threads; ++thread) {
+    sessions.emplace_back(program);
+  }
+  Outputs outputs(count);
+  for_each_in_order(workers_, "proving a repair", count, [&](int thread, size_t item) -> Merge {
+    const std::vector<Value> inputs = data != nullptr ? data->sample(item * data->size() / count)
+                                                      : seeded_inputs(model, entry, trial, item);
+    Observer nobody;
+    for (const Value& output : sessions[thread].run_sample(item, inputs, nobody)) {
+      outputs[item].push_back(clone(output));
+    }
+    return [] {};
+  });
+  return outputs;
+}
+
+Proof::Verdict Proof::judge_entry(const Model& before, const Model& after, size_t entry) {
+  std::string why_not_run = "its inputs have no shapes to run on";
+  bool compared = false;
+  for (const Trial& trial : trials_for(after, entry)) {
+    try {
+      if (!references_.contains(trial)) {
+        references_.emplace(trial, run(before, trial));
+      }
+    } catch (const Error& error) {
+      why_not_run = fmt::format("the model did not run before it ({})", error.what());
+      continue;
+    }
+    try {
+      std::string moved = what_moved(entries_of(after)[entry], references_.at(trial), run(after, trial));
+      if (!moved.empty()) {
+        return {false, std::move(moved)};
+      }
+    } catch (const Error& error) {
+      return {false, fmt::format("the model no longer ran ({})", error.what())};
+    }
+    compared = true;
+  }
+  if (compared) {
+    return {true, ""};
+  }
+  std::string fault = shape_fault(before, after, entry);
+  return fault.empty() ? Verdict{true, std::move(why_not_run)} : Verdict{false, std::move(fault)};
+}
+
+Proof::Verdict Proof::judge(const Model& before, const Model& after) {
+  if (!keeps_interface(before, after)) {
+    return {false, "an input or an output changed"};
+  }
+  Verdict overall{.holds = true};
+  const size_t entry_count = entries_of(after).size();
+  for (size_t entry = 0; entry < entry_count && overall.holds; ++entry) {
+    Verdict verdict = judge_entry(before, after, entry);
+    if (!verdict.remark.empty()) {
+      overall = std::move(verdict);
+    }
+  }
+  return overall;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,114 @@
+#include "rewrite/repair.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "model/validate.h"
+#include "rewrite/attempt.h"
+#include "rewrite/proof.h"
+#include "rewrite/tidy.h"
+
+namespace tqlint {
+namespace {
+
+struct Repair {
+  void (*apply)(Attempt&);
+  std::string_view rule;
+};
+
+constexpr std::array repairs{
+#define REPAIR(function, rule) Repair{function, rule},
+#include "rewrite/repairs.inc"
+#undef REPAIR
+};
+
+/// Runs a repair and leaves its model sound. One that gives up has no fixes, and says why.
+Attempt attempt_repair(const Repair& repair, const Model& model, const RepairOptions& options,
+                       std::span<const Samples> samples) {
+  Attempt attempt{.model = model, .options = options, .samples = samples, .rule = repair.rule};
+  try {
+    repair.apply(attempt);
+    if (!attempt.fixes.empty()) {
+      tidy(attempt.model);
+      validate(attempt.model);
+    }
+  } catch (const Error& error) {
+    attempt.fixes.clear();
+    attempt.refused(fmt::format("The repair was given up: {}.", error.what()));
+  }
+  return attempt;
+}
+
+bool are_usable(std::span<const Samples> samples) {
+  return std::ranges::all_of(samples, [](const Samples& part) { return part.data->usable(); });
+}
+
+void keep_if_proven(Attempt attempt, Proof& proof, Repaired& result) {
+  const Proof::Verdict verdict = proof.judge(result.model, attempt.model);
+  for (Fix& fix : attempt.fixes) {
+    if (!verdict.holds) {
+      result.refusals.push_back({fix.rule, fmt::format("Undone, as {}: {}", verdict.remark, fix.message)});
+      continue;
+    }
+    if (!verdict.remark.empty()) {
+      fix.message += fmt::format(" Only its shapes were checked, as {}.", verdict.remark);
+    }
+    result.fixes.push_back(std::move(fix));
+  }
+  if (verdict.holds) {
+    result.model = std::move(attempt.model);
+  }
+}
+
+}  // namespace
+
+Repaired repair(const Model& model, const RepairOptions& options, std::span<const Samples> samples) {
+  if (!are_usable(samples)) {
+    samples = {};
+  }
+  Repaired result{.model = model};
+  Proof proof(samples, options.workers);
+  for (const Repair& next : repairs) {
+    if (std::ranges::count(options.skipped_rules, next.rule) > 0) {
+      continue;
+    }
+    const std::vector<Samples> bound = samples_for(result.model, samples);
+    Attempt attempt = attempt_repair(next, result.model, options, bound);
+    std::ranges::move(attempt.refusals, std::back_inserter(result.refusals));
+    if (!attempt.fixes.empty()) {
+      keep_if_proven(std::move(attempt), proof, result);
+    }
+  }
+  return result;
+}
+
+std::set<Place> fixable_operators(const Model& model, std::string_view rule) {
+  const RepairOptions options;
+  std::set<Place> operators;
+  Model current = model;
+  for (const Repair& next : repairs) {
+    if (next.rule != rule) {
+      continue;
+    }
+    Attempt attempt = attempt_repair(next, current, options, {});
+    for (const Fix& fix : attempt.fixes) {
+      operators.insert(fix.operators.begin(), fix.operators.end());
+    }
+    if (!attempt.fixes.empty()) {
+      current = std::move(attempt.model);
+    }
+  }
+  return operators;
+}
+
+std::vector<Samples> samples_for(const Model& repaired, std::span<const Samples> samples) {
+  const std::vector<Entry> entries = entries_of(repaired);
+  std::vector<Samples> bound;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    bound.push_back({entries.at(i), samples[i].data});
+  }
+  return bound;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/parallel.h"
+#include "dataset/samples.h"
+#include "rewrite/fix.h"
+
+namespace tqlint {
+
+struct RepairOptions {
+  std::vector<Named<Shape>> input_shapes;  ///< Sizes to which open dimensions are pinned.
+  std::vector<std::string> skipped_rules;  ///< Their repairs are not tried.
+  Workers workers;
+};
+
+struct Repaired {
+  Model model;  ///< Its origins lead back to the user's file.
+  std::vector<Fix> fixes;
+  std::vector<Refusal> refusals;
+};
+
+/// Tries every repair on a float model whose weights are folded, and keeps those that pass the proof.
+/// `samples` is empty or holds each entry's data, usable or not. With nothing to repair, nothing is run and
+/// the model comes back as it was. Throws Error if `options.input_shapes` do not fit the model.
+Repaired repair(const Model& model, const RepairOptions& options, std::span<const Samples> samples = {});
+
+/// The operators of the user's file that the repairs for `rule` would mend with no data. It runs nothing.
+std::set<Place> fixable_operators(const Model& model, std::string_view rule);
+
+/// The same data for a repaired model, whose entries keep their order but not their indices.
+std::vector<Samples> samples_for(const Model& repaired, std::span<const Samples> samples);
+
+}  // namespace tqlint

@@ -1,0 +1,149 @@
+#include "rewrite/tidy.h"
+
+#include <algorithm>
+
+#include "model/edit.h"
+#include "model/entry.h"
+#include "model/links.h"
+#include "model/options.h"
+#include "rewrite/recurrent_loop.h"
+#include "target/release.h"
+
+namespace tqlint {
+namespace {
+
+bool is_resource(const Tensor& tensor) {
+  return tensor.type == TensorType::RESOURCE;
+}
+
+/// Whether `renumber_calls` knows where the operator keeps its subgraphs' indices.
+bool can_renumber(const Operator& op) {
+  return op.code == OpCode::WHILE || op.code == OpCode::IF || op.code == OpCode::CALL_ONCE ||
+         called_subgraphs(op).empty();
+}
+
+void renumber_calls(Operator& op, const std::vector<int>& new_index) {
+  const std::vector<int> called = called_subgraphs(op);
+  if (op.code == OpCode::WHILE) {
+    schema::WhileOptionsT options;
+    options.cond_subgraph_index = new_index[called[0]];
+    options.body_subgraph_index = new_index[called[1]];
+    set_options(op, options);
+  } else if (op.code == OpCode::IF) {
+    schema::IfOptionsT options;
+    options.then_subgraph_index = new_index[called[0]];
+    options.else_subgraph_index = new_index[called[1]];
+    set_options(op, options);
+  } else if (op.code == OpCode::CALL_ONCE) {
+    schema::CallOnceOptionsT options;
+    options.init_subgraph_index = new_index[called[0]];
+    set_options(op, options);
+  }
+}
+
+void mark_live(const Model& model, int subgraph, std::vector<bool>& is_live) {
+  if (is_live[subgraph]) {
+    return;
+  }
+  is_live[subgraph] = true;
+  for (const Operator& op : model.subgraphs[subgraph].operators) {
+    for (const int called : called_subgraphs(op)) {
+      mark_live(model, called, is_live);
+    }
+  }
+}
+
+void remove_dead_subgraphs(Model& model) {
+  const auto is_plain = [&](Place place) { return can_renumber(model.op(place)); };
+  if (!std::ranges::all_of(operator_places(model), is_plain)) {
+    return;
+  }
+  std::vector<bool> is_live(model.subgraphs.size());
+  for (const Entry& entry : entries_of(model)) {
+    mark_live(model, entry.subgraph, is_live);
+  }
+  std::vector<int> new_index(is_live.size(), absent);
+  std::vector<Subgraph> before = std::exchange(model.subgraphs, {});
+  for (size_t index = 0; index < before.size(); ++index) {
+    if (is_live[index]) {
+      new_index[index] = static_cast<int>(model.subgraphs.size());
+      model.subgraphs.push_back(std::move(before[index]));
+    }
+  }
+  for (Subgraph& graph : model.subgraphs) {
+    for (Operator& op : graph.operators) {
+      renumber_calls(op, new_index);
+    }
+  }
+  for (Signature& signature : model.signatures) {
+    signature.subgraph = new_index[signature.subgraph];
+  }
+}
+
+void update_metadata(Model& model) {
+  // These go by the indices of tensors and of operators.
+  remove_metadata(model, "OfflineMemoryAllocation");
+  remove_metadata(model, "model_control_dependencies");
+
+  std::optional<Release> oldest;
+  for (const Place place : operator_places(model)) {
+    oldest = std::max(oldest, first_release(model.op(place).code, model.op(place).version));
+  }
+  if (oldest && find_metadata(model, "min_runtime_version") != nullptr) {
+    std::string text = to_string(*oldest) + ".0";
+    text.resize(16);  // LiteRT expects this length, padded with NULs.
+    set_metadata(model, "min_runtime_version", Bytes::of(std::string_view(text)));
+  }
+}
+
+}  // namespace
+
+bool has_side_effects(const Model& model, const Subgraph& graph, const Operator& op) {
+  if (op.outputs.empty() || (op.code == OpCode::CUSTOM && !is_list_operator(op))) {
+    return true;
+  }
+  const auto holds_state = [&](int index) {
+    return index != absent && (graph.tensors[index].is_variable || is_resource(graph.tensors[index]));
+  };
+  const auto calls_for_effect = [&](int subgraph) {
+    const Subgraph& called = model.subgraphs[subgraph];
+    return std::ranges::any_of(called.operators,
+                               [&](const Operator& inner) { return has_side_effects(model, called, inner); });
+  };
+  return std::ranges::any_of(op.inputs, holds_state) || std::ranges::any_of(op.outputs, holds_state) ||
+         std::ranges::any_of(called_subgraphs(op), calls_for_effect);
+}
+
+void remove_dead_operators(Model& model, int subgraph) {
+  Subgraph& graph = model.subgraphs[subgraph];
+  std::vector<bool> is_needed(graph.tensors.size());
+  const auto need = [&](const std::vector<int>& tensors) {
+    for (const int index : tensors) {
+      if (index != absent) {
+        is_needed[index] = true;
+      }
+    }
+  };
+  need(graph.outputs);
+  std::vector<Operator> kept;
+  for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
+    if (std::ranges::any_of(op->outputs, [&](int output) { return is_needed[output]; }) ||
+        has_side_effects(model, graph, *op)) {
+      need(op->inputs);
+      kept.push_back(std::move(*op));
+    }
+  }
+  std::ranges::reverse(kept);
+  graph.operators = std::move(kept);
+}
+
+void tidy(Model& model) {
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    remove_dead_operators(model, subgraph);
+  }
+  remove_dead_subgraphs(model);
+  remove_unused_tensors(model);
+  update_metadata(model);
+}
+
+}  // namespace tqlint
