@@ -101,10 +101,11 @@ void inline_from(Model& model, Place place, const std::vector<int>& callers) {
     return;
   }
   // From the last operand back, so that the positions of the others hold.
-  const std::vector<Tie> ties = ties_of(model, model.op(place));
-  for (auto tie = ties.rbegin(); tie != ties.rend(); ++tie) {
-    if (carries_parameter(model, place, *tie, callers)) {
-      inline_constant(model, place, *tie);
+  std::vector<Tie> ties = ties_of(model, model.op(place));
+  std::ranges::reverse(ties);
+  for (const Tie& tie : ties) {
+    if (carries_parameter(model, place, tie, callers)) {
+      inline_constant(model, place, tie);
     }
   }
   for (const int subgraph : called) {

@@ -22,24 +22,24 @@ constexpr size_t max_loop_steps = 1'000'000;
 class StepCounter {
  public:
   StepCounter() {
-    if (depth_++ == 0) {
-      steps_ = 0;
+    if (depth++ == 0) {
+      steps = 0;
     }
   }
-  ~StepCounter() { --depth_; }
+  ~StepCounter() { --depth; }
   StepCounter(const StepCounter&) = delete;
   StepCounter& operator=(const StepCounter&) = delete;
 
   static void count() {
-    if (++steps_ > max_loop_steps) {
+    if (++steps > max_loop_steps) {
       fail<Unsupported>("the loop has not ended after {}, the most that tqlint runs",
                         counted(max_loop_steps, "step"));
     }
   }
 
  private:
-  static inline thread_local int depth_ = 0;
-  static inline thread_local size_t steps_ = 0;
+  static inline thread_local int depth = 0;
+  static inline thread_local size_t steps = 0;
 };
 
 std::vector<int> callees(const Node& node, size_t least) {
