@@ -46,6 +46,17 @@ std::vector<const Value*> known_inputs(const Operator& op, const Foresight& know
   return inputs;
 }
 
+void require_storable(const Operand& output) {
+  const size_t size = element_size(output.type);
+  if (size == 0) {
+    fail<Unsupported>("its output is of type {}", name_of(output.type));
+  }
+  if (output.count() > max_tensor_bytes / size) {
+    fail<Unsupported>("its output of shape {} passes the limit of {} for one tensor", to_string(output.shape),
+                      byte_count(max_tensor_bytes));
+  }
+}
+
 bool has_elements(const Value& value) {
   return value.data != nullptr || value.count() == 0;
 }
@@ -168,8 +179,8 @@ Kernel prepare_kernel(const Node& node) {
                          input.tensor->name);
   }
   for (const Operand& output : node.outputs) {
-    if (definition.shapes != nullptr && element_size(output.type) == 0) {
-      fail<Unsupported>("its output is of type {}", name_of(output.type));
+    if (definition.shapes != nullptr) {
+      require_storable(output);
     }
   }
   return definition.prepare(node);

@@ -5,18 +5,6 @@
 #include "runtime/failure.h"
 
 namespace tqlint {
-namespace {
-
-size_t bytes_of(const Operand& operand) {
-  const size_t size = element_size(operand.type);
-  if (operand.count() > max_tensor_bytes / size) {
-    fail("its output of shape {} passes the limit of {} bytes for one tensor", to_string(operand.shape),
-         max_tensor_bytes);
-  }
-  return operand.count() * size;
-}
-
-}  // namespace
 
 Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding)
     : model_(std::move(model)), subgraph_(subgraph), rounding_(rounding) {
@@ -49,7 +37,7 @@ void Program::prepare(int subgraph, Foresight known) {
       } else if (node) {
         schedule.steps[index] = {Schedule::Timing::prepared, prepare_kernel(*node)};
         for (size_t i = 0; i < op.outputs.size(); ++i) {
-          arena_bytes[op.outputs[i]] = bytes_of(node->outputs[i]);
+          arena_bytes[op.outputs[i]] = node->outputs[i].count() * element_size(node->outputs[i].type);
         }
       }
     } catch (const Error&) {

@@ -1,0 +1,98 @@
+"""`tqlint compare`, on files that tqlint did not write or no longer recognizes."""
+
+import numpy as np
+import pytest
+from command import tqlint
+from graphs import Graph, options, pack, parse
+from paths import FIXTURES, SHARED, needs_shared
+
+GENERATOR = FIXTURES / "generator"
+IMAGES = ["--data", GENERATOR / "images_nhwc.npy"]
+FASHION = ["--data", FIXTURES / "fashion/calib.npz", "--std", 255]
+
+
+def figures(run):
+    return [(layer.get("source_operator"), layer.get("sqnr_db"), layer.get("local_sqnr_db")) for layer in run.report["layers"]]
+
+
+@pytest.mark.parametrize(("variant", "status"), [("good", 0), ("range_0_255", 1)])
+def test_tensorflows_file_is_judged(variant, status):
+    run = tqlint("compare", GENERATOR / "nhwc_tf219.tflite", GENERATOR / f"nhwc_tf219.{variant}.tflite", *IMAGES)
+    assert run.status == status and all(None not in row for row in figures(run))
+
+
+@pytest.mark.parametrize("flags", [[], ["--activations", "int16"], ["--output-type", "float32"]])
+@pytest.mark.parametrize("name", ["squeeze_excite", "masked_attention"])
+def test_a_file_with_misleading_names_is_matched_by_structure(name, flags, tmp_path):
+    model, out = FIXTURES / f"fashion/{name}.tflite", tmp_path / "out.tflite"
+    own = tqlint(model, *FASHION, *flags, "--allow", "float", "--force", "-o", out)
+    renamed = parse(out.read_bytes())
+    for index, tensor in enumerate(renamed.subgraphs[0].tensors):
+        tensor.name = f"t{index}"
+    out.write_bytes(pack(renamed))
+    assert [row[1:] for row in figures(tqlint("compare", model, out, *FASHION))] == [row[1:] for row in figures(own)]
+
+
+MATRIX = np.random.default_rng(0).standard_normal((16, 32)).astype(np.float32)
+STEP = np.abs(MATRIX).max() / 127
+
+
+def dense_model(kind):
+    graph = Graph()
+    is_legacy = kind == "uint8"
+    x = graph.input([1, 32], *(("uint8", (8 / 255, 128)) if is_legacy else ()))
+    if kind == "float16":
+        matrix = graph.op("DEQUANTIZE", [graph.constant(MATRIX, "float16")], graph.tensor(shape=MATRIX.shape), version=3)
+    elif kind == "float32":
+        matrix = graph.constant(MATRIX)
+    else:
+        offset = 128 if is_legacy else 0
+        matrix = graph.constant(np.round(MATRIX / STEP) + offset, "uint8" if is_legacy else "int8", (STEP, offset))
+    y = graph.output(*(("uint8", (48 / 255, 128)) if is_legacy else ()))
+    graph.op("FULLY_CONNECTED", [x, matrix, -1], y, options("FullyConnectedOptions"))
+    return graph
+
+
+@pytest.mark.parametrize(("kind", "low", "high"), [("uint8", 32, 40), ("dynamic-range", 37, 45), ("float16", 68, 80)])
+def test_other_schemes(kind, low, high, tmp_path):
+    (tmp_path / "f.tflite").write_bytes(dense_model("float32").build())
+    (tmp_path / "q.tflite").write_bytes(dense_model(kind).build())
+    np.save(tmp_path / "x.npy", np.random.default_rng(1).standard_normal((100, 32)))
+    run = tqlint("compare", "f.tflite", "q.tflite", "--data", "x.npy", cwd=tmp_path)
+    ((source, total, own),) = figures(run)
+    assert run.status == 0 and source == 0 and low < total < high and own == total
+
+
+def test_a_layer_with_no_partner_is_named(tmp_path):
+    longer = dense_model("dynamic-range")
+    (product,) = longer.graph.outputs
+    longer.graph.outputs = []
+    longer.op("NEG", [longer.op("NEG", [product], longer.tensor(name="extra"))], longer.output())
+    (tmp_path / "f.tflite").write_bytes(dense_model("float32").build())
+    (tmp_path / "q.tflite").write_bytes(longer.build())
+    np.save(tmp_path / "x.npy", np.random.default_rng(1).standard_normal((100, 32)))
+    run = tqlint("compare", "f.tflite", "q.tflite", "--data", "x.npy", cwd=tmp_path)
+    assert [row[1] is not None for row in figures(run)] == [True, False, True]
+    assert "'extra'" in " ".join(run.report["remarks"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        (GENERATOR / "nhwc_tf219.good.tflite", GENERATOR / "nhwc_tf219.tflite", "float model first"),
+        (GENERATOR / "nhwc_tf219.tflite", FIXTURES / "fashion/cnn.tflite", "does not match"),
+    ],
+)
+def test_models_that_are_no_pair_are_refused(first, second, cause):
+    run = tqlint("compare", first, second, *IMAGES)
+    assert run.status == 2 and cause in run.report["error"]
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "file", ["resnet8_cifar10/upstream_int8", "kws_dscnn/upstream_int8", "kws_dscnn/upstream_hybrid"]
+)
+def test_every_layer_of_a_published_file_finds_its_partner(file):
+    theirs = SHARED / f"corpus/{file}.tflite"
+    run = tqlint("compare", theirs.parent / "model.tflite", theirs, "--data", theirs.parent / "calib.npz")
+    assert all(total is not None and total > 10 for _, total, _ in figures(run))

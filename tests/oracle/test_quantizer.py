@@ -1,0 +1,233 @@
+"""The files that tqlint writes, held to the int8 specification and run in LiteRT."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import OpResolverType
+from graphs import DTYPES, Graph, options, parse, schema
+from harness import assert_agrees, assert_quantizes, encoded, invoke, litert, quantize
+from paths import FIXTURES
+
+NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if isinstance(code, int)}
+CNN = (FIXTURES / "fashion/cnn.tflite").read_bytes()
+IMAGES = [[x[None] / np.float32(255)] for x in np.load(FIXTURES / "fashion/calib.npz")["x"]]
+
+
+def noise(*shapes, count=64):
+    rng = np.random.default_rng(0)
+    return [[rng.standard_normal(shape).astype(np.float32) for shape in shapes] for _ in range(count)]
+
+
+def weights(*shape, seed=1):
+    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
+
+
+def dense(graph, x, matrix, bias=-1, output=None):
+    output = graph.tensor() if output is None else output
+    return graph.op("FULLY_CONNECTED", [x, matrix, bias], output, options("FullyConnectedOptions"))
+
+
+class Written:
+    def __init__(self, content):
+        self.model = parse(content)
+        self.graph = self.model.subgraphs[0]
+
+    def code(self, op):
+        return self.model.operatorCodes[op.opcodeIndex]
+
+    def names(self):
+        return [NAMES[self.code(op).builtinCode] for op in self.graph.operators]
+
+    def ops(self, name):
+        return [op for op, found in zip(self.graph.operators, self.names(), strict=True) if found == name]
+
+    def scales(self, index):
+        return self.graph.tensors[index].quantization.scale
+
+    def values(self, index):
+        tensor = self.graph.tensors[index]
+        return np.frombuffer(bytes(self.model.buffers[tensor.buffer].data), DTYPES[tensor.type]).reshape(tensor.shape)
+
+
+def test_weights_biases_and_versions_follow_the_specification():
+    written = Written(assert_quantizes(CNN, IMAGES, min_sqnr_db=30)[1])
+    for op in written.ops("CONV_2D") + written.ops("FULLY_CONNECTED"):
+        data, matrix, bias = op.inputs
+        stored = written.values(matrix)
+        assert stored.dtype == np.int8 and written.values(bias).dtype == np.int32
+        assert (np.abs(stored.astype(int)).reshape(len(stored), -1).max(axis=1) == 127).all()
+        assert not written.graph.tensors[matrix].quantization.zeroPoint.any()
+        np.testing.assert_allclose(written.scales(bias), written.scales(data) * written.scales(matrix), rtol=1e-6)
+    softmax = written.graph.tensors[written.graph.outputs[0]].quantization
+    assert (softmax.scale[0], softmax.zeroPoint[0]) == (1 / 256, -128)
+    versions = {NAMES[code.builtinCode]: code.version for code in written.model.operatorCodes}
+    assert versions == {"CONV_2D": 3, "RESHAPE": 1, "FULLY_CONNECTED": 4, "SOFTMAX": 2}
+    (entry,) = [m for m in written.model.metadata if m.name == b"min_runtime_version"]
+    assert bytes(written.model.buffers[entry.buffer].data) == b"1.14.0".ljust(16, b"\0")
+
+
+@pytest.mark.parametrize("activations", ["int8", "int16"])
+@pytest.mark.parametrize("kind", ["int8", "uint8", "int16", "float32"])
+def test_an_interface_type_keeps_names_and_signature(kind, activations):
+    report, quantized = quantize(CNN, IMAGES, "--input-type", kind, "--output-type", kind, "--activations", activations)
+    before, after = litert(CNN), litert(quantized)
+    for details in ("get_input_details", "get_output_details"):
+        (old,), (new,) = getattr(before, details)(), getattr(after, details)()
+        assert (new["name"], new["dtype"]) == (old["name"], np.dtype(kind))
+    inputs = encoded(quantized, IMAGES[0])
+    ours = assert_agrees(quantized, inputs)
+    by_signature = after.get_signature_runner()(image=inputs[0])["scores"]
+    np.testing.assert_allclose(by_signature, ours[parse(quantized).subgraphs[0].outputs[0]], rtol=1e-6)
+    assert report["outputs"][0]["sqnr_db"] > 30
+
+
+@pytest.mark.parametrize(("which", "counts"), [("none", (12, 10)), ("dense", (12, 1)), ("all", (1, 1))])
+def test_per_tensor_weights(which, counts):
+    written = Written(assert_quantizes(CNN, IMAGES, "--per-tensor", which)[1])
+    layers = (written.ops(name)[0] for name in ("CONV_2D", "FULLY_CONNECTED"))
+    assert tuple(len(written.scales(op.inputs[1])) for op in layers) == counts
+
+
+def test_shared_weights_stay_shared_and_a_shared_bias_is_split():
+    graph = Graph()
+    matrix, bias = graph.constant(weights(8, 8)), graph.constant(weights(8))
+    dense(graph, dense(graph, graph.input([1, 8]), matrix, bias), matrix, bias, graph.output())
+    written = Written(assert_quantizes(graph, noise((1, 8)), "--per-tensor", "dense")[1])
+    first, second = written.graph.operators
+    assert first.inputs[1] == second.inputs[1]
+    assert written.scales(first.inputs[2]) != written.scales(second.inputs[2])
+
+
+def test_a_buffer_that_is_weights_here_and_an_addend_there_gets_both_encodings():
+    graph = Graph()
+    matrix = graph.constant(weights(8, 8) + 1)
+    twin = graph.tensor(shape=[8, 8])
+    graph.graph.tensors[twin].buffer = graph.graph.tensors[matrix].buffer
+    graph.op("ADD", [dense(graph, graph.input([8, 8]), matrix), twin], graph.output(), options("AddOptions"))
+    assert_quantizes(graph, noise((8, 8)), min_sqnr_db=30)
+
+
+@pytest.mark.parametrize("gain", [0, 1e-12, 1e-7])
+@pytest.mark.parametrize("offset", [5, 1e-4])
+def test_a_dead_channel_keeps_its_bias(gain, offset):
+    graph = Graph()
+    kernel = weights(4, 1, 1, 3) * np.float32([1, gain, 1, 1])[:, None, None, None]
+    operands = [graph.input([1, 4, 4, 3]), graph.constant(kernel), graph.constant([0, offset, 0, 0], "float32")]
+    graph.op("CONV_2D", operands, graph.output(), options("Conv2DOptions", stride_w=1, stride_h=1))
+    samples = noise((1, 4, 4, 3))
+    _, quantized = assert_quantizes(graph, samples)
+    assert abs(int(Written(quantized).values(Written(quantized).graph.operators[0].inputs[2])[1])) <= 2**30 + 128
+
+    interpreter = litert(quantized, OpResolverType.BUILTIN)
+    invoke(interpreter, encoded(quantized, samples[0]))
+    (output,) = interpreter.get_output_details()
+    scale, zero_point = output["quantization"]
+    channel = (interpreter.get_tensor(output["index"])[..., 1].astype(int) - zero_point) * scale
+    np.testing.assert_allclose(channel, offset, atol=scale)
+
+
+def test_a_tensor_that_is_always_zero_gets_a_scale_that_no_kernel_refuses():
+    graph = Graph()
+    x, dead = graph.input([1, 8]), graph.tensor()
+    graph.op("ADD", [x, graph.constant([-100], "float32")], dead, options("AddOptions", fused_activation_function=1))
+    graph.op("ADD", [dead, x], graph.output(), options("AddOptions"))
+    _, quantized = assert_quantizes(graph, noise((1, 8)))
+    invoke(litert(quantized, OpResolverType.BUILTIN), encoded(quantized, noise((1, 8))[0]))
+
+
+def joined(first_op, is_output):
+    graph = Graph()
+    x = graph.input([1, 8])
+    part = graph.op(first_op, [x], graph.output() if is_output else graph.tensor())
+    wide = graph.op("MUL", [x, graph.constant([2], "float32")], graph.tensor(), options("MulOptions"))
+    graph.op("CONCATENATION", [part, wide], graph.output(), options("ConcatenationOptions", axis=1))
+    return Written(assert_quantizes(graph, noise((1, 8)), "--min-sqnr", "20")[1])
+
+
+def test_a_join_takes_over_the_scale_of_a_tensor_that_only_it_reads():
+    assert joined("ABS", is_output=False).names() == ["ABS", "MUL", "CONCATENATION"]
+
+
+@pytest.mark.parametrize(("first_op", "is_output"), [("ABS", True), ("TANH", False)])
+def test_a_join_requantizes_a_tensor_that_is_shared_or_fixed(first_op, is_output):
+    written = joined(first_op, is_output)
+    assert written.names() == [first_op, "MUL", "QUANTIZE", "CONCATENATION"]
+    (conversion,) = written.ops("QUANTIZE")
+    assert written.scales(conversion.inputs[0]) < written.scales(conversion.outputs[0]) / 2
+
+
+def test_a_conversion_between_equal_scales_is_left_out():
+    graph = Graph()
+    x = graph.input([1, 8])
+    half = graph.op("MUL", [x, graph.constant([0.5], "float32")], graph.tensor(), options("MulOptions"))
+    graph.op("CONCATENATION", [x, half], graph.output(), options("ConcatenationOptions", axis=1))
+    assert Written(assert_quantizes(graph, noise((1, 8)))[1]).names() == ["MUL", "CONCATENATION"]
+
+
+def test_an_input_or_a_constant_can_be_an_output_too():
+    graph = Graph()
+    x = graph.input([1, 8])
+    graph.op("TANH", [x], graph.output())
+    graph.graph.outputs += [x, graph.constant(weights(8))]
+    report, quantized = quantize(graph, noise((1, 8)), "--output-type", "uint8")
+    interpreter = litert(quantized)
+    invoke(interpreter, encoded(quantized, noise((1, 8))[0]))
+    assert [detail["dtype"] for detail in interpreter.get_output_details()] == [np.uint8] * 3
+    assert min(output["sqnr_db"] for output in report["outputs"]) > 30
+
+
+def test_an_operator_with_no_integer_form_stays_float_alone():
+    graph = Graph()
+    sine = graph.op("SIN", [dense(graph, graph.input([1, 8]), graph.constant(weights(8, 8) / 4))], graph.tensor())
+    dense(graph, sine, graph.constant(weights(4, 8)), output=graph.output())
+    report, quantized = quantize(graph, noise((1, 8)))
+    assert report["status"] == "failed" and quantized is None
+
+    _, quantized = quantize(graph, noise((1, 8)), "--allow", "float")
+    assert Written(quantized).names() == ["FULLY_CONNECTED", "DEQUANTIZE", "SIN", "QUANTIZE", "FULLY_CONNECTED"]
+    assert_agrees(quantized, encoded(quantized, noise((1, 8))[0]))
+
+
+def test_a_kernel_newer_than_the_runtime_is_not_used():
+    graph = Graph()
+    graph.op("EXP", [graph.input([1, 8])], graph.output())
+    assert Written(quantize(graph, noise((1, 8)), "--runtime-version", "2.12")[1]).names() == ["EXP"]
+    _, quantized = quantize(graph, noise((1, 8)), "--runtime-version", "2.11", "--allow", "float")
+    assert Written(quantized).names() == ["DEQUANTIZE", "EXP", "QUANTIZE"]
+
+
+def test_token_ids_in_a_float_input_are_not_quantized():
+    graph = Graph()
+    ids = graph.op("CAST", [graph.input([1, 6])], graph.tensor("int32"))
+    graph.op("GATHER", [graph.constant(weights(5000, 4)), ids], graph.output(), options("GatherOptions"))
+    samples = [[x] for x in np.random.default_rng(0).integers(5000, size=(64, 1, 6)).astype(np.float32)]
+    report, quantized = quantize(graph, samples, "--input-type", "float32")
+    assert Written(quantized).names() == ["CAST", "GATHER"] and report["outputs"][0]["sqnr_db"] > 35
+
+
+@pytest.mark.parametrize(("flag", "dtype"), [("--keep-float", "float32"), ("--keep-int16", "int16")])
+@pytest.mark.parametrize(
+    ("pattern", "count"), [("conv2d_22", 1), ("cnn/conv2d_2[12]", 2), ("CONV_2D", 3), ("*BiasAdd", 1)]
+)
+def test_chosen_layers_are_kept_wide(flag, dtype, pattern, count):
+    report, quantized = quantize(CNN, IMAGES, flag, pattern)
+    layers = [layer for layer in report["layers"] if "QUANTIZE" not in layer["type"]]
+    assert sum(layer["dtype"] == dtype for layer in layers) == count
+    invoke(litert(quantized), encoded(quantized, IMAGES[0]))
+
+
+def test_float16_weights_are_folded():
+    graph = Graph()
+    matrix = graph.op("DEQUANTIZE", [graph.constant(weights(4, 8), "float16")], graph.tensor(shape=[4, 8]), version=3)
+    dense(graph, graph.input([1, 8]), matrix, output=graph.output())
+    assert Written(assert_quantizes(graph, noise((1, 8)))[1]).names() == ["FULLY_CONNECTED"]
+
+
+def test_an_appended_archive_survives():
+    content = io.BytesIO(CNN)
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.writestr("labels.txt", "shirt\nshoe\n")
+    _, quantized = quantize(content.getvalue(), IMAGES)
+    assert zipfile.ZipFile(io.BytesIO(quantized)).read("labels.txt") == b"shirt\nshoe\n"
