@@ -9,6 +9,7 @@
 #include "job/saved_samples.h"
 #include "job/summary.h"
 #include "job/usage.h"
+#include "lint/context.h"
 #include "lint/engine.h"
 #include "lint/verdict.h"
 #include "measure/measure.h"
@@ -59,15 +60,20 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
   for (const LayerMeasurement& layer : subject.measurements.layers) {
     const Place tensor{layer.op.subgraph, layer.tensor};
     if (subject.quantized.partners[tensor] == absent && ++count <= most_named) {
-      names.push_back("'" + subject.quantized.model.tensor(tensor).name + "'");
+      names.push_back(quoted_layer(subject.quantized.model, layer.op));
     }
   }
   if (count > most_named) {
     names.push_back(fmt::format("{} more", count - most_named));
   }
-  return count == 0 ? std::nullopt
-                    : std::optional(fmt::format("{} no partner in the float model, and so no figures: {}.",
-                                                counted(count, "layer has", "layers have"), listed(names)));
+  if (count == 0) {
+    return std::nullopt;
+  }
+  const bool is_most = 2 * count > subject.measurements.layers.size();
+  return fmt::format(
+      "{} no partner in the float model, and so no figures: {}.{}",
+      counted(count, "layer has", "layers have"), listed(names),
+      is_most ? " Partners must have like weights: are both files from the same training?" : "");
 }
 
 }  // namespace

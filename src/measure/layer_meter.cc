@@ -17,7 +17,12 @@ Value scratch_like(const Value& value, Host& host) {
 }  // namespace
 
 LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace)
-    : model_(quantized), partners_(partners), trace_(trace), occurrences_(quantized), errors_(quantized) {}
+    : model_(quantized),
+      partners_(partners),
+      trace_(trace),
+      occurrences_(quantized),
+      is_computed_(quantized),
+      errors_(quantized) {}
 
 const Value* LayerMeter::counterpart(Place tensor, const Value& value) const {
   if (partners_[tensor] == absent || occurrences_[tensor] == 0) {
@@ -58,6 +63,9 @@ std::optional<Value> LayerMeter::ideal_input(Place tensor, const Value& value, H
 void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
   const Operator& stored = model_.op(op);
   const OpDefinition& definition = definition_of(stored);
+  for (const int output : stored.outputs) {
+    is_computed_[{op.subgraph, output}] = 1;
+  }
   const auto is_measured = [&](int output) { return errors_[{op.subgraph, output}].accumulated.count > 0; };
   if (definition.shapes == nullptr || std::ranges::none_of(stored.outputs, is_measured)) {
     return;  // Control flow has no error of its own: the layers that it runs have.
@@ -74,7 +82,7 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
     const Place tensor{op.subgraph, stored.inputs[position]};
     if (std::optional<Value> ideal = ideal_input(tensor, *inputs[position], call.host)) {
       inputs[position] = &operands.emplace_back(std::move(*ideal));
-    } else if (occurrences_[tensor] > 0 && is_real_valued(model_.tensor(tensor))) {
+    } else if (is_computed_[tensor] != 0 && is_real_valued(model_.tensor(tensor))) {
       return;  // With no partner for an input, the layer's own error cannot be told from what it inherits.
     }
   }

@@ -35,6 +35,7 @@ class LayerMeter final : public Observer {
   const PerTensor<int>& partners_;
   const Trace& trace_;
   PerTensor<size_t> occurrences_;
+  PerTensor<char> is_computed_;  // By a kernel, and so not worked out from constants.
   PerTensor<TensorErrors> errors_;
 };
 

@@ -42,7 +42,8 @@ TEST_CASE("the first item's failure is the one reported, at any thread count") {
 
 TEST_CASE("progress can stop the work") {
   std::atomic<size_t> started = 0;
-  const Workers workers{2, [](std::string_view /*stage*/, size_t /*done*/, size_t /*total*/) { fail("stopped"); }};
+  const Workers workers{
+      2, [](std::string_view /*stage*/, size_t /*done*/, size_t /*total*/) { fail("stopped"); }};
   const auto work = [&](int /*thread*/, size_t /*item*/) -> Merge {
     ++started;
     return [] {};

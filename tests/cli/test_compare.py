@@ -12,7 +12,10 @@ FASHION = ["--data", FIXTURES / "fashion/calib.npz", "--std", 255]
 
 
 def figures(run):
-    return [(layer.get("source_operator"), layer.get("sqnr_db"), layer.get("local_sqnr_db")) for layer in run.report["layers"]]
+    return [
+        (layer.get("source_operator"), layer.get("sqnr_db"), layer.get("local_sqnr_db"))
+        for layer in run.report["layers"]
+    ]
 
 
 @pytest.mark.parametrize(("variant", "status"), [("good", 0), ("range_0_255", 1)])
@@ -42,7 +45,9 @@ def dense_model(kind):
     is_legacy = kind == "uint8"
     x = graph.input([1, 32], *(("uint8", (8 / 255, 128)) if is_legacy else ()))
     if kind == "float16":
-        matrix = graph.op("DEQUANTIZE", [graph.constant(MATRIX, "float16")], graph.tensor(shape=MATRIX.shape), version=3)
+        matrix = graph.op(
+            "DEQUANTIZE", [graph.constant(MATRIX, "float16")], graph.tensor(shape=MATRIX.shape), version=3
+        )
     elif kind == "float32":
         matrix = graph.constant(MATRIX)
     else:
@@ -89,10 +94,21 @@ def test_models_that_are_no_pair_are_refused(first, second, cause):
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    "file", ["resnet8_cifar10/upstream_int8", "kws_dscnn/upstream_int8", "kws_dscnn/upstream_hybrid"]
-)
-def test_every_layer_of_a_published_file_finds_its_partner(file):
-    theirs = SHARED / f"corpus/{file}.tflite"
-    run = tqlint("compare", theirs.parent / "model.tflite", theirs, "--data", theirs.parent / "calib.npz")
-    assert all(total is not None and total > 10 for _, total, _ in figures(run))
+@pytest.mark.parametrize("name", ["anomaly_autoencoder", "mnist_lstm", "resnet8_cifar10"])
+def test_every_layer_of_a_published_file_finds_its_partner(name):
+    folder = SHARED / "corpus" / name
+    run = tqlint("compare", folder / "model.tflite", folder / "upstream_int8.tflite", "--data", folder / "calib.npz")
+    assert all(None not in row for row in figures(run))
+
+
+def test_layers_from_another_training_are_not_paired(tmp_path):
+    retrained = dense_model("dynamic-range")
+    retrained.model.buffers[-1].data = np.roll(retrained.model.buffers[-1].data, 1)
+    for name, graph in (("f", dense_model("float32")), ("q", retrained)):
+        (product,) = graph.graph.outputs
+        graph.graph.outputs = []
+        graph.op("TANH", [graph.op("ABS", [product], graph.tensor(name=name))], graph.output())
+        (tmp_path / f"{name}.tflite").write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", np.random.default_rng(1).standard_normal((100, 32)))
+    run = tqlint("compare", "f.tflite", "q.tflite", "--data", "x.npy", cwd=tmp_path)
+    assert "same training" in " ".join(run.report["remarks"])

@@ -41,7 +41,11 @@ def on_terminal(*arguments, **environment):
 def test_the_text_report_has_layers_outputs_formulas_and_sizes():
     done = execute(*JOB)
     assert (done.returncode, done.stderr) == (0, "")
-    for expected in ("cnn/conv2d_22", "q = clamp(round(x / 0.003921569) - 128, -128, 127)", "x = (q + 128) * 0.00390625"):
+    for expected in (
+        "cnn/conv2d_22",
+        "q = clamp(round(x / 0.003921569) - 128, -128, 127)",
+        "x = (q + 128) * 0.00390625",
+    ):
         assert expected in done.stdout
     assert done.stdout.count("< worst") == 1 and "62.3 kB" in done.stdout and "same samples" in done.stdout
     assert "\x1b" not in done.stdout
@@ -65,7 +69,7 @@ def test_threads_change_neither_the_file_nor_the_report(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "no such file"), (b"", "empty"), (CNN.read_bytes()[:3000], "cut short"), (b'{"a": 1}', "json")],
+    [(None, "no such file"), (b"", "empty"), (CNN.read_bytes()[:3000], "truncated"), (b'{"a": 1}', "json")],
     ids=["missing", "empty", "truncated", "foreign"],
 )
 def test_an_unreadable_model_gets_one_line(content, cause, tmp_path):

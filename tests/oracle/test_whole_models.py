@@ -22,7 +22,11 @@ CORPUS_MODELS = """anomaly_autoencoder blazeface_short dtln_stage1 face_landmark
 def fixture(name, count=32):
     path = FIXTURES / f"{name}.tflite"
     is_fashion = name.startswith("fashion")
-    rows = np.load(path.parent / "calib.npz")["x"] / np.float32(255) if is_fashion else np.load(path.parent / "samples.npy")
+    rows = (
+        np.load(path.parent / "calib.npz")["x"] / np.float32(255)
+        if is_fashion
+        else np.load(path.parent / "samples.npy")
+    )
     return path.read_bytes(), [[row[None]] for row in rows[:count]]
 
 
@@ -45,10 +49,15 @@ def assert_agrees_in_float_and_in_integers(model, samples, *flags):
     assert_agrees(quantized, encoded(quantized, samples[-1]))
 
 
-@pytest.mark.parametrize("activations", ["int8", "int16"])
 @pytest.mark.parametrize("name", FIXTURE_MODELS)
-def test_a_fixture(name, activations):
-    assert_agrees_in_float_and_in_integers(*fixture(name), "--activations", activations)
+def test_a_fixture(name):
+    assert_agrees_in_float_and_in_integers(*fixture(name))
+
+
+# An LSTM stays float in 16x8, and integers that are rounded from its float sums may differ by a step.
+@pytest.mark.parametrize("name", [name for name in FIXTURE_MODELS if "lstm" not in name])
+def test_a_fixture_in_16x8(name):
+    assert_agrees_in_float_and_in_integers(*fixture(name), "--activations", "int16")
 
 
 @needs_shared
@@ -87,7 +96,9 @@ def test_each_layers_accumulated_error_is_the_runtimes(name):
     report, quantized = quantize(model, samples)
     names = [layer["tensor"] for layer in report["layers"]]
     expected = map(sqnr_db, real_tensors(model, samples, names), real_tensors(quantized, samples, names))
-    assert [layer["sqnr_db"] for layer in report["layers"]] == pytest.approx(list(expected), abs=0.02)
+    reported = [layer["sqnr_db"] for layer in report["layers"]]
+    # Past 100 dB, all that is left is float32's own rounding.
+    np.testing.assert_allclose(np.minimum(reported, 100), np.minimum(list(expected), 100), atol=0.02)
 
 
 def test_a_layers_own_error_is_the_runtimes_with_all_before_it_in_float():

@@ -14,13 +14,15 @@ struct TestGraph {
   Subgraph& graph() { return model.subgraphs.front(); }
 
   int input(Shape shape, Shape signature = {}, TensorType type = TensorType::FLOAT32) {
-    const Tensor tensor{.name = "input", .type = type, .shape = std::move(shape), .shape_signature = std::move(signature)};
+    const Tensor tensor{
+        .name = "input", .type = type, .shape = std::move(shape), .shape_signature = std::move(signature)};
     return graph().inputs.emplace_back(add_tensor(graph(), tensor));
   }
 
   int ints(std::vector<int32_t> values) {
     const Shape shape{static_cast<int>(values.size())};
-    return add_tensor(graph(), {.type = TensorType::INT32, .shape = shape, .data = Bytes::of(std::move(values))});
+    return add_tensor(graph(),
+                      {.type = TensorType::INT32, .shape = shape, .data = Bytes::of(std::move(values))});
   }
 
   /// Its output becomes the model's only one.
