@@ -36,7 +36,11 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
     return;
   }
   pipeline.quantize();
-  if (pipeline.measure_quantized() && !pipeline.is_blocked()) {
+  if (!pipeline.measure_quantized()) {
+    return;
+  }
+  pipeline.lint_gate();
+  if (!pipeline.is_blocked()) {
     pipeline.write();
   }
 }
@@ -61,6 +65,7 @@ Outcome run(const std::string& path, const Settings& settings, const Progress& p
   std::string error;
   try {
     stages(pipeline);
+    pipeline.lint_gate();
   } catch (const OperatorError& caught) {
     error = fmt::format("{}: {}. This is a limit of tqlint, not a fault of the model", path, caught.what());
   } catch (const Error& caught) {

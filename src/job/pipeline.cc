@@ -87,6 +87,7 @@ Pipeline::Pipeline(const Settings& settings, const Progress& progress) : setting
 
 void Pipeline::read(const ModelFile& file, bool wants_quantizing) {
   const Bytes content = content_of(file);
+  subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
   subject_.model = read_model(content, file.path);
   subject_.wants_quantizing = wants_quantizing;
@@ -235,6 +236,12 @@ bool Pipeline::measure_quantized() {
   }
   run_rules(all_rules(), Stage::result, subject_);
   return true;
+}
+
+void Pipeline::lint_gate() {
+  if (!subject_.stages_run.contains(Stage::gate)) {
+    run_rules(all_rules(), Stage::gate, subject_);
+  }
 }
 
 bool Pipeline::is_stopped() const {

@@ -33,6 +33,9 @@ class Pipeline {
   void quantize();
   void adopt_quantized(const ModelFile& file);
 
+  /// Judges the run against its baseline and suppressions, once: before the write, or wherever it stopped.
+  void lint_gate();
+
   /// Whether an error that the user has not forced past stops quantizing, and whether one blocks the write.
   bool is_stopped() const;
   bool is_blocked() const;
