@@ -5,12 +5,47 @@
 #include <memory>
 #include <mutex>
 
+#include <dlfcn.h>
 #include <gvc.h>
 
 #include "base/error.h"
 
-namespace tqlint {
+namespace tqlint::diagram {
 namespace {
+
+void* open_library() {
+  for (const char* name : {"libgvc.so.6", "libgvc.so.7", "libgvc.so", "libgvc.dylib"}) {
+    if (void* library = dlopen(name, RTLD_NOW)) {
+      return library;
+    }
+  }
+  fail(
+      "drawing needs Graphviz's library libgvc, which cannot be loaded; install graphviz, or write a .dot "
+      "file");
+}
+
+/// Graphviz, loaded on first use: a run that draws nothing starts sooner, and works without it.
+class Graphviz {
+  template <class Function>
+  Function* find(const char* name) const {
+    void* address = dlsym(library_, name);
+    if (address == nullptr) {
+      fail("the installed Graphviz has no function {}; version 2.42 or later is needed", name);
+    }
+    return reinterpret_cast<Function*>(address);
+  }
+
+  void* library_ = open_library();  // Never closed, since its plugins do not survive that.
+
+ public:
+  GVC_t* context = find<decltype(gvContext)>("gvContext")();
+  decltype(agseterr)* print_errors_from = find<decltype(agseterr)>("agseterr");
+  decltype(agmemread)* read = find<decltype(agmemread)>("agmemread");
+  decltype(agclose)* close = find<decltype(agclose)>("agclose");
+  decltype(gvLayout)* lay_out = find<decltype(gvLayout)>("gvLayout");
+  decltype(gvRender)* render = find<decltype(gvRender)>("gvRender");
+  decltype(gvFreeLayout)* free_layout = find<decltype(gvFreeLayout)>("gvFreeLayout");
+};
 
 /// A stream into memory. Unlike gvRenderData, rendering to one is the same call in every Graphviz release.
 class MemoryStream {
@@ -39,22 +74,22 @@ class MemoryStream {
 }  // namespace
 
 std::string run_graphviz(const std::string& dot, const char* format) {
-  // Graphviz keeps its state in globals, and its plugins do not survive being unloaded.
+  // Graphviz keeps its state in globals.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  static GVC_t* const context = gvContext();
-  agseterr(AGMAX);  // It would print to standard error.
+  static const Graphviz graphviz;
+  graphviz.print_errors_from(AGMAX);  // None: only the front ends talk to the user.
 
-  const std::unique_ptr<Agraph_t, decltype(&agclose)> graph(agmemread(dot.c_str()), agclose);
+  const std::unique_ptr<Agraph_t, decltype(&agclose)> graph(graphviz.read(dot.c_str()), graphviz.close);
   if (!graph) {
     fail("Graphviz cannot read the diagram; write it as .dot to see why");
   }
   MemoryStream stream;
-  if (gvLayout(context, graph.get(), "dot") != 0) {
+  if (graphviz.lay_out(graphviz.context, graph.get(), "dot") != 0) {
     fail("Graphviz cannot lay out the diagram; check that its dot plugin is installed, or write it as .dot");
   }
-  const int status = gvRender(context, graph.get(), format, stream.file());
-  gvFreeLayout(context, graph.get());
+  const int status = graphviz.render(graphviz.context, graph.get(), format, stream.file());
+  graphviz.free_layout(graphviz.context, graph.get());
   std::string rendered = stream.contents();
   if (status != 0 || rendered.empty()) {
     fail("Graphviz cannot render {}; check that its plugins are installed, or write the diagram as .dot",
@@ -63,4 +98,4 @@ std::string run_graphviz(const std::string& dot, const char* format) {
   return rendered;
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::diagram

@@ -1,0 +1,147 @@
+#include "diagram/annotations.h"
+
+#include <algorithm>
+
+#include "lint/subject.h"
+#include "model/entry.h"
+#include "model/layer_name.h"
+
+namespace tqlint::diagram {
+namespace {
+
+bool has_subgraph(const Model& model, Place place) {
+  return place.exists() && place.subgraph >= 0 && place.subgraph < std::ssize(model.subgraphs);
+}
+
+bool has_operator(const Model& model, Place op) {
+  return has_subgraph(model, op) && op.index < std::ssize(model.subgraphs[op.subgraph].operators);
+}
+
+bool has_tensor(const Model& model, Place tensor) {
+  return has_subgraph(model, tensor) && tensor.index < std::ssize(model.subgraphs[tensor.subgraph].tensors);
+}
+
+std::vector<Annotation> describe_operators(const Subgraph& graph, const Links& links) {
+  std::vector<Annotation> annotations(graph.operators.size());
+  for (size_t i = 0; i < annotations.size(); ++i) {
+    const Operator& op = graph.operators[i];
+    annotations[i].layer = layer_name(graph, op);
+    if ((op.code == OpCode::DEQUANTIZE || op.code == OpCode::DENSIFY) && op.input(0) != absent) {
+      const int producer = links.producer[op.input(0)];
+      annotations[i].unpacks_weights = producer == absent ? graph.tensors[op.input(0)].is_constant()
+                                                          : annotations[producer].unpacks_weights;
+    }
+  }
+  return annotations;
+}
+
+/// The operator that writes a tensor, or else the first that reads it.
+Place operator_at(const AnnotatedModel& annotated, Place tensor) {
+  const Links& links = annotated.links[tensor.subgraph];
+  const std::vector<int>& readers = links.consumers[tensor.index];
+  const int producer = links.producer[tensor.index];
+  return {tensor.subgraph, producer != absent || readers.empty() ? producer : readers.front()};
+}
+
+void place_finding(int index, AnnotatedModel& annotated) {
+  const Finding& finding = annotated.finding(index);
+  const Place tensor = finding.location.tensor;
+  Place op = finding.location.op;
+  if (!op.exists() && has_tensor(annotated.model, tensor) && !annotated.ports.contains(tensor)) {
+    op = operator_at(annotated, tensor);
+  }
+  if (has_operator(annotated.model, op)) {
+    annotated.at(op).findings.push_back(index);
+  } else if (annotated.ports.contains(tensor)) {
+    annotated.ports[tensor].push_back(index);
+  } else {
+    annotated.unplaced.push_back(index);
+  }
+  for (const Place other : finding.covers) {
+    if (other != op && has_operator(annotated.model, other) &&
+        std::ranges::count(annotated.at(other).covered_by, index) == 0) {
+      annotated.at(other).covered_by.push_back(index);
+    }
+  }
+}
+
+void add_figures(const Report& report, AnnotatedModel& annotated) {
+  for (const LayerRow& layer : report.layers) {
+    const Place source = source_of(report, layer);
+    if (source.exists() && layer.local_sqnr_db) {
+      std::optional<double>& own = annotated.at(source).own_db;
+      own = std::min(own.value_or(*layer.local_sqnr_db), *layer.local_sqnr_db);
+    }
+  }
+}
+
+bool has_quantized_activations(const Model& model) {
+  return std::ranges::any_of(tensor_places(model), [&](Place place) {
+    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
+  });
+}
+
+/// Marks what computes in float32 or int16 in `quantized`, whose origins lead to the user's model.
+void add_types(const Model& quantized, AnnotatedModel& annotated) {
+  for (const Place place : operator_places(quantized)) {
+    const Operator& op = quantized.op(place);
+    const bool is_conversion = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+    if (is_conversion || op.outputs.empty() || !has_operator(annotated.model, op.origin)) {
+      continue;
+    }
+    const TensorType type = quantized.tensor({place.subgraph, op.outputs.front()}).type;
+    Annotation& annotation = annotated.at(op.origin);
+    if (!annotation.stays_float() && (type == TensorType::FLOAT32 || type == TensorType::INT16)) {
+      annotation.type = type;
+    }
+  }
+}
+
+}  // namespace
+
+AnnotatedModel annotate(const Report& report) {
+  AnnotatedModel annotated{.report = &report};
+  if (report.subject && !report.subject->model.subgraphs.empty()) {
+    const Subject& subject = *report.subject;
+    annotated.model = subject.model;
+    for (const Subgraph& graph : subject.model.subgraphs) {
+      annotated.links.push_back(links_of(graph));
+      annotated.operators.push_back(describe_operators(graph, annotated.links.back()));
+    }
+    annotated.boxes = find_layer_boxes(subject.model);
+    for (int box = 0; box < std::ssize(annotated.boxes); ++box) {
+      for (const int op : annotated.boxes[box].operators) {
+        annotated.at({annotated.boxes[box].subgraph, op}).box = box;
+      }
+    }
+    for (const Entry& entry : entries_of(subject.model)) {
+      for (const std::vector<Port>* side : {&entry.inputs, &entry.outputs}) {
+        for (const Port& port : *side) {
+          annotated.ports[port.tensor] = {};
+        }
+      }
+    }
+    add_figures(report, annotated);
+    // The model as it was quantized, else as it would be, else as the user had it quantized already.
+    for (const Model* model : {&subject.quantized.model, &subject.layout.draft, &subject.model}) {
+      if (has_quantized_activations(*model)) {
+        add_types(*model, annotated);
+        break;
+      }
+    }
+  }
+  for (int index = 0; index < std::ssize(report.findings); ++index) {
+    place_finding(index, annotated);
+  }
+  return annotated;
+}
+
+Place source_of(const Report& report, const LayerRow& layer) {
+  if (!report.subject || !has_operator(report.subject->quantized.model, layer.op)) {
+    return {};
+  }
+  const Place origin = report.subject->quantized.model.op(layer.op).origin;
+  return has_operator(report.subject->model, origin) ? origin : Place{};
+}
+
+}  // namespace tqlint::diagram

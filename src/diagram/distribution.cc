@@ -1,0 +1,111 @@
+#include "diagram/distribution.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/session.h"
+
+namespace tqlint::diagram {
+namespace {
+
+// As many samples as give this many values, over all tensors, within these bounds.
+constexpr size_t value_budget = 100'000'000;
+constexpr size_t fewest_samples = 2;
+constexpr size_t most_samples = 64;
+
+class ValueCounter final : public Observer {
+ public:
+  void on_tensor(Place /*tensor*/, const Value& value) override {
+    count += value.type == TensorType::FLOAT32 ? value.count() : 0;
+  }
+
+  size_t count = 1;
+};
+
+/// Sees every sample twice: for the ranges, and then to count values in bins that those set.
+class Gatherer final : public Observer {
+ public:
+  void on_tensor(Place tensor, const Value& value) override {
+    if (value.type != TensorType::FLOAT32 || value.count() == 0) {
+      return;
+    }
+    if (has_ranges) {
+      count(value.as<const float>(), tensors[tensor]);
+    } else {
+      widen(value, tensors[tensor]);
+    }
+  }
+
+  std::map<Place, Distribution> tensors;
+  bool has_ranges = false;
+
+ private:
+  static void widen(const Value& value, Distribution& distribution) {
+    const std::span<const float> values = value.as<const float>();
+    const size_t width = value.shape.empty() ? 1 : value.shape.back();
+    std::vector<Range>& channels = distribution.channels;
+    if (distribution.range.empty()) {
+      channels.assign(width, {});
+    }
+    distribution.range.include(range_of(values));
+    if (channels.size() != width) {
+      channels.clear();
+      return;
+    }
+    for (size_t start = 0; start < values.size(); start += width) {
+      for (size_t channel = 0; channel < width; ++channel) {
+        if (const float number = values[start + channel]; std::isfinite(number)) {
+          channels[channel].include({number, number});
+        }
+      }
+    }
+  }
+
+  static void count(std::span<const float> values, Distribution& distribution) {
+    const auto [low, high] = distribution.range;
+    const double bins_per_unit = high > low ? Distribution::bin_count / (double{high} - low) : 0;
+    for (const float number : values) {
+      if (number >= low && number <= high) {
+        const auto bin = static_cast<size_t>(static_cast<int>((double{number} - low) * bins_per_unit));
+        ++distribution.bins[std::min(bin, Distribution::bin_count - 1)];
+      }
+    }
+  }
+};
+
+/// Returns how many samples it ran.
+size_t run_entry(const Model& model, const Samples& samples, Observer& observer) {
+  const Dataset& data = *samples.data;
+  const Program program(model, samples.entry.subgraph, input_shapes(data), litert_reference_rounding);
+  Session session(program);
+  ValueCounter counter;
+  session.run_sample(0, data.sample(0), counter);
+  const size_t count =
+      std::min(data.size(), std::clamp(value_budget / counter.count, fewest_samples, most_samples));
+  for (size_t i = 0; i < count; ++i) {
+    const size_t sample = i * data.size() / count;
+    session.run_sample(sample, data.sample(sample), observer);
+  }
+  return count;
+}
+
+}  // namespace
+
+Distributions gather_distributions(const Subject& subject) {
+  if (subject.measurements.samples == 0) {
+    return {};
+  }
+  Gatherer gatherer;
+  size_t count = 0;
+  for (const bool has_ranges : {false, true}) {
+    gatherer.has_ranges = has_ranges;
+    count = 0;
+    for (const Samples& samples : subject.measured_on()) {
+      count += run_entry(subject.prepared, samples, gatherer);
+    }
+  }
+  std::erase_if(gatherer.tensors, [](const auto& entry) { return entry.second.range.empty(); });
+  return {count, std::move(gatherer.tensors)};
+}
+
+}  // namespace tqlint::diagram

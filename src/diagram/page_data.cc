@@ -1,0 +1,96 @@
+#include "diagram/page_data.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "diagram/distribution.h"
+#include "diagram/palette.h"
+#include "ops/support/encoding.h"
+
+namespace tqlint::diagram {
+namespace {
+
+constexpr size_t most_channel_bars = 128;
+
+/// A channel whose values span fewer steps of the grid than this is all but lost.
+constexpr int fewest_useful_steps = 4;
+
+std::string number(std::optional<double> value) {
+  return value && std::isfinite(*value) ? fmt::format("{:.5g}", *value) : "null";
+}
+
+std::string pair_of(Range range) {
+  return range.empty() ? "null" : fmt::format("[{},{}]", number(range.low), number(range.high));
+}
+
+void append(std::string& list, std::string_view item) {
+  list.append(list.empty() ? "" : ",").append(item);
+}
+
+std::string grid_of(const Encoding& encoding) {
+  if (!encoding.affine || !std::isfinite(encoding.affine->scale) || encoding.affine->scale <= 0) {
+    return "null";
+  }
+  const Bounds<int32_t> bounds = bounds_of(encoding.type);
+  return fmt::format(R"({{"scale":{},"zeroPoint":{},"lowest":{},"highest":{}}})", encoding.affine->scale,
+                     encoding.affine->zero_point, bounds.low, bounds.high);
+}
+
+/// Where there are too many channels to draw, one bar spans several neighbours.
+std::string channels_of(const std::vector<Range>& channels, const Encoding& encoding) {
+  const size_t per_bar = std::max<size_t>(1, (channels.size() + most_channel_bars - 1) / most_channel_bars);
+  std::string bars;
+  for (size_t start = 0; start < channels.size(); start += per_bar) {
+    Range bar;
+    for (size_t i = start; i < std::min(start + per_bar, channels.size()); ++i) {
+      bar.include(channels[i]);
+    }
+    append(bars, pair_of(bar));
+  }
+  const auto narrow = std::ranges::count_if(channels, [&](Range range) {
+    return encoding.affine && range.high > range.low &&
+           range.high - range.low < fewest_useful_steps * encoding.affine->scale;
+  });
+  return fmt::format(R"({{"count":{},"narrow":{},"perBar":{},"bars":[{}]}})", channels.size(), narrow,
+                     per_bar, bars);
+}
+
+std::string values_of(const Subject& subject, const Distributions& distributions, size_t layer,
+                      const Encoding& encoding) {
+  const LayerMeasurement& measured = subject.measurements.layers.at(layer);
+  const int subgraph = measured.op.subgraph;
+  const auto found =
+      distributions.tensors.find({subgraph, subject.quantized.partners[{subgraph, measured.tensor}]});
+  if (found == distributions.tensors.end()) {
+    return "null";
+  }
+  std::string bins;
+  for (const size_t count : found->second.bins) {
+    append(bins, std::to_string(count));
+  }
+  return fmt::format(R"({{"range":{},"bins":[{}],"channels":{}}})", pair_of(found->second.range), bins,
+                     channels_of(found->second.channels, encoding));
+}
+
+}  // namespace
+
+std::string page_data(const Report& report) {
+  const Distributions distributions =
+      report.subject ? gather_distributions(*report.subject) : Distributions();
+  std::string layers;
+  for (size_t i = 0; i < report.layers.size(); ++i) {
+    const LayerRow& layer = report.layers[i];
+    const std::string values =
+        distributions.samples > 0 ? values_of(*report.subject, distributions, i, layer.encoding) : "null";
+    append(layers, fmt::format(R"({{"own":{},"total":{},"colour":"{}","grid":{},"values":{}}})",
+                               number(layer.local_sqnr_db), number(layer.sqnr_db),
+                               palette::band_of(layer.local_sqnr_db.value_or(200)).colours.fill,
+                               grid_of(layer.encoding), values));
+  }
+  return fmt::format(R"({{"samples":{},"fewestUsefulSteps":{},"layers":[{}]}})", distributions.samples,
+                     fewest_useful_steps, layers);
+}
+
+}  // namespace tqlint::diagram

@@ -1,0 +1,218 @@
+#include "diagram/page_sections.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "diagram/cards.h"
+#include "diagram/markup.h"
+#include "diagram/palette.h"
+
+namespace tqlint::diagram {
+namespace {
+
+std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
+  const std::string attribute = style.empty() ? "" : fmt::format(R"( class="{}")", style);
+  return fmt::format("<{0}{1}>{2}</{0}>", tag, attribute, markup_text(text));
+}
+
+std::string figure(std::string_view name, std::string_view value, std::string_view remark) {
+  return "<div>" + element("dt", name) + element("dd", value) + element("dd", remark, "remark") + "</div>\n";
+}
+
+std::string percent(std::optional<double> share) {
+  return share ? fmt::format("{:.1f}%", *share * 100) : "";
+}
+
+std::string port_name(const PortRow& port) {
+  return port.signature.empty() ? port.name : port.signature + ":" + port.name;
+}
+
+std::string output_figures(const Report& report) {
+  const auto worst = std::ranges::min_element(
+      report.outputs, {}, [](const PortRow& port) { return port.sqnr_db.value_or(1000); });
+  if (worst == report.outputs.end() || !worst->sqnr_db) {
+    return "";
+  }
+  std::string html = figure(report.outputs.size() > 1 ? "Worst output" : "Output", decibels(*worst->sqnr_db),
+                            "signal to noise");
+  for (const PortRow& output : report.outputs) {
+    if (output.top1) {
+      html += figure("Top-1", percent(output.top1), percent(output.float_top1) + " in float");
+    }
+  }
+  return html;
+}
+
+/// Each line of help is a paragraph, and lines that start with spaces are code.
+std::string help_html(std::string_view help) {
+  std::string html;
+  std::string code;
+  const auto end_code = [&] {
+    html += code.empty() ? "" : "<pre>" + code + "</pre>";
+    code.clear();
+  };
+  while (!help.empty()) {
+    const std::string_view line = help.substr(0, help.find('\n'));
+    help.remove_prefix(std::min(help.size(), line.size() + 1));
+    if (line.starts_with(' ')) {
+      code += markup_text(line) + "\n";
+    } else {
+      end_code();
+      html += element("p", line, "help");
+    }
+  }
+  end_code();
+  return html;
+}
+
+std::string place_text(const Finding& finding) {
+  const Location& location = finding.location;
+  std::string text;
+  const auto add = [&](const std::string& part) {
+    text += (text.empty() || part.empty() ? "" : ", ") + part;
+  };
+  add(location.op.exists() ? "operator " + operator_number(location.op) : "");
+  add(finding.layer.empty() ? finding.tensor_name : finding.layer);
+  add(location.file);
+  add(location.sample ? fmt::format("sample {}", *location.sample) : "");
+  return text;
+}
+
+std::string finding_html(const Finding& finding, const std::string& node) {
+  const std::string_view severity = name_of(finding.severity);
+  std::string html = fmt::format(R"(<article class="finding {}" data-node="{}"><h3>)", severity, node);
+  html += element("span", severity, "badge") + element("code", finding.rule);
+  html += finding.fixable ? element("span", "--fix repairs it", "tag") : "";
+  html += finding.is_in_baseline ? element("span", "in the baseline", "tag") : "";
+  html += "</h3>";
+  if (const std::string place = place_text(finding); !place.empty()) {
+    html += element(node.empty() ? "p" : "button", place, "place");
+  }
+  html += element("p", finding.message) + help_html(finding.help);
+  if (!finding.explains.empty()) {
+    html += "<details><summary>What other tools say of this</summary>";
+    for (const std::string& message : finding.explains) {
+      html += element("pre", message);
+    }
+    html += "</details>";
+  }
+  return html + "</article>\n";
+}
+
+/// A cell that sorts by `key`, and last if there is none.
+std::string number_cell(std::optional<double> key, std::string_view text, std::string_view attributes = {}) {
+  if (!key || !std::isfinite(*key)) {
+    return R"(<td class="number"></td>)";
+  }
+  return fmt::format(R"(<td class="number" data-key="{:.6g}"{}>{}</td>)", *key, attributes, text);
+}
+
+std::string decibel_cell(std::optional<double> figure, std::string_view attributes = {}) {
+  return number_cell(figure, decibels(figure.value_or(0)), attributes);
+}
+
+std::string encoding_cells(const Encoding& encoding) {
+  const Affine affine = encoding.affine.value_or(Affine{});
+  const auto key = [&](double value) { return encoding.affine ? std::optional(value) : std::nullopt; };
+  return element("td", name_of(encoding.type), encoding.type == TensorType::FLOAT32 ? "float" : "") +
+         number_cell(key(affine.scale), fmt::format("{:.4g}", affine.scale)) +
+         number_cell(key(affine.zero_point), std::to_string(affine.zero_point));
+}
+
+std::string port_html(std::string_view role, const PortRow& port) {
+  std::string html = "<tr>" + element("td", role) + element("td", port_name(port), "name");
+  html += element("td", to_string(port.shape)) + encoding_cells(port.encoding);
+  html += decibel_cell(port.sqnr_db) + decibel_cell(port.centred_sqnr_db);
+  return html + number_cell(port.agreement, percent(port.agreement)) + "</tr>\n";
+}
+
+}  // namespace
+
+std::string figures_html(const Report& report) {
+  std::string html = output_figures(report);
+  if (report.float_bytes && report.quantized_bytes) {
+    html +=
+        figure("Size", byte_count(*report.quantized_bytes), byte_count(*report.float_bytes) + " in float");
+  }
+  if (report.evaluation_samples) {
+    html += figure("Measured on", counted(*report.evaluation_samples, "sample"),
+                   report.measured_on_calibration ? "the calibration data" : "evaluation data");
+  }
+  return html;
+}
+
+std::string findings_html(const AnnotatedModel& annotated) {
+  const std::vector<Finding>& findings = annotated.report->findings;
+  std::vector<std::string> nodes(findings.size());
+  for (const Place op : operator_places(annotated.model)) {
+    for (const int index : annotated.at(op).findings) {
+      nodes[index] = operator_id(op);
+    }
+  }
+  for (const auto& [tensor, indices] : annotated.ports) {
+    const bool is_input =
+        std::ranges::count(annotated.model.subgraphs[tensor.subgraph].inputs, tensor.index) > 0;
+    for (const int index : indices) {
+      nodes[index] = port_id(tensor, is_input ? Side::inputs : Side::outputs);
+    }
+  }
+  std::string html;
+  for (const Severity severity : {Severity::error, Severity::warning, Severity::note}) {
+    for (size_t i = 0; i < findings.size(); ++i) {
+      html += findings[i].severity == severity ? finding_html(findings[i], nodes[i]) : "";
+    }
+  }
+  return html;
+}
+
+std::string layers_html(const Report& report) {
+  std::string html;
+  for (size_t i = 0; i < report.layers.size(); ++i) {
+    const LayerRow& layer = report.layers[i];
+    const Place source = source_of(report, layer);
+    const auto [fill, ink] = palette::band_of(layer.local_sqnr_db.value_or(0)).colours;
+    html += fmt::format(R"(<tr tabindex="0" data-node="{}"{}>)", source.exists() ? operator_id(source) : "",
+                        layer.is_conversion ? R"( class="conversion")" : "");
+    html += number_cell(static_cast<double>(i), source.exists() ? operator_number(source) : "");
+    html += element("td", layer.type);
+    html += fmt::format(R"(<td class="name" title="{}">{}</td>)", markup_text(layer.tensor),
+                        markup_text(layer.layer));
+    html += encoding_cells(layer.encoding);
+    html += decibel_cell(layer.local_sqnr_db, fmt::format(R"( style="background:{};color:{}")", fill, ink));
+    html += decibel_cell(layer.sqnr_db) + "</tr>\n";
+  }
+  return html;
+}
+
+std::string ports_html(const Report& report) {
+  std::string html;
+  for (const PortRow& input : report.inputs) {
+    html += port_html("input", input);
+  }
+  for (const PortRow& output : report.outputs) {
+    html += port_html("output", output);
+  }
+  return html;
+}
+
+std::string remarks_html(const Report& report) {
+  std::string html;
+  for (const DataRow& data : report.data) {
+    std::string text =
+        fmt::format("{} {} of {} for '{}'", data.is_evaluation ? "Measured on" : "Calibrated on",
+                    counted(data.samples, "sample"), data.file, data.input);
+    for (size_t i = 0; i < data.steps.size(); ++i) {
+      text += (i == 0 ? ": " : ", then ") + data.steps[i];
+    }
+    html += element("li", text + ".");
+  }
+  for (const std::string& remark : report.remarks) {
+    html += element("li", remark);
+  }
+  return report.written.empty() ? html : html + element("li", "Wrote " + report.written + ".");
+}
+
+}  // namespace tqlint::diagram
