@@ -19,13 +19,15 @@ struct Group {
 };
 
 /// In the order of Stage, and then the rules that have no check.
-constexpr std::array<Group, 7> groups{{
+constexpr std::array<Group, 9> groups{{
     {"source", "A frozen graph or a SavedModel", "tqlint MODEL.pb"},
     {"graph", "The graph", "tqlint MODEL.tflite"},
     {"target", "The graph as it will be quantized", "tqlint MODEL.tflite"},
     {"data", "The data", "tqlint MODEL.tflite --data SAMPLES"},
     {"range", "The calibrated ranges", "tqlint MODEL.tflite --data SAMPLES"},
+    {"quantized", "The quantized graph", "tqlint MODEL.tflite --data SAMPLES"},
     {"result", "The quantized model", "tqlint MODEL.tflite --data SAMPLES"},
+    {"gate", "The baseline and the configuration", "tqlint MODEL.tflite --data SAMPLES --baseline OLD.json"},
     {"page", "Explained, but not checked", ""},
 }};
 
