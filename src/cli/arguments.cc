@@ -1,117 +1,92 @@
 #include "cli/arguments.h"
 
-#include <algorithm>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "job/option_table.h"
 
 namespace tqlint {
 namespace {
-
-using Command = Invocation::Command;
 
 std::string flag_of(const Option& option) {
   return fmt::format("--{}", option.name);
 }
 
-void set_format_first(std::span<const std::string> arguments, Settings& settings) {
-  const Option& option = *std::ranges::find(all_options(), "format", &Option::name);
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i] == "--format" && i + 1 < arguments.size()) {
-      set_option(option, arguments[i + 1], settings);
-    } else if (arguments[i].starts_with("--format=")) {
-      set_option(option, arguments[i].substr(arguments[i].find('=') + 1), settings);
-    }
-  }
-}
-
-void declare(CLI::App& app, const Option& option, Settings& settings) {
+void declare(CLI::App& app, const Option& option, GivenOptions& given) {
   const std::string names =
       option.letter != '\0' ? fmt::format("-{},{}", option.letter, flag_of(option)) : flag_of(option);
   if (option.value.empty()) {
-    app.add_flag_callback(names, [&] { set_option(option, "", settings); });
+    app.add_flag_callback(names, [&] { given.push_back({&option, ""}); });
     return;
   }
-  const auto set_each = [&](const CLI::results_t& values) {
+  const auto give_each = [&](const CLI::results_t& values) {
     if (values.size() > 1 && !option.repeats) {
       fail("{} is given more than once", flag_of(option));
     }
     for (const std::string& value : values) {
-      set_option(option, value, settings);
+      given.push_back({&option, value});
     }
     return true;
   };
-  app.add_option(names, set_each)
+  app.add_option(names, give_each)
       ->type_name(std::string(option.value))
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-void refuse_unknown_options(const std::vector<std::string>& extras) {
-  std::vector<std::string> flags{"--help", "--version"};
-  for (const Option& option : all_options()) {
-    flags.push_back(flag_of(option));
-  }
-  for (const std::string& extra : extras) {
-    if (extra != "--") {
-      const std::string typed = extra.substr(0, extra.find('='));
-      const std::optional<std::string> near = nearest(typed, flags);
-      fail("there is no option {}; {}", typed,
-           near ? fmt::format("did you mean {}?", *near) : "see tqlint --help");
-    }
-  }
-}
-
-void check_operands(const Invocation& invocation) {
-  const size_t count = invocation.operands.size();
-  const Settings& settings = invocation.settings;
-  if (invocation.command == Command::compare && count != 2) {
-    fail("compare takes two models: tqlint compare FLOAT QUANTIZED --data PATH");
-  }
-  if (invocation.command == Command::check && count == 0) {
-    fail("no model was given; see tqlint --help");
-  }
-  if (invocation.command == Command::check && count > 1 &&
-      !(settings.output.empty() && settings.save_ranges.empty() && settings.save_samples.empty())) {
-    fail("-o, --save-ranges and --save-samples take one model, but {} were given", count);
-  }
-}
-
 }  // namespace
 
-void parse_arguments(std::span<const std::string> arguments, Invocation& invocation) {
-  set_format_first(arguments, invocation.settings);
+Format format_in(std::span<const std::string> words) {
+  GivenOptions given;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == "--format" && i + 1 < words.size()) {
+      given.push_back({find_option("format"), words[i + 1]});
+    } else if (words[i].starts_with("--format=")) {
+      given.push_back({find_option("format"), words[i].substr(words[i].find('=') + 1)});
+    }
+  }
+  return settings_from(given).format;
+}
 
+Arguments parse_arguments(std::span<const std::string> words) {
+  Arguments arguments;
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
-  app.add_flag_callback("-h,--help", [&] { invocation.command = Command::help; });
-  app.add_flag_callback("--version", [&] { invocation.command = Command::version; });
+  app.add_flag_callback("-h,--help", [&] { arguments.wants_help = true; });
+  app.add_flag_callback("--version", [&] { arguments.wants_version = true; });
   const auto take_operands = [&](const CLI::results_t& values) {
-    invocation.operands = values;
+    arguments.operands = values;
     return true;
   };
   app.add_option("operands", take_operands)->expected(0, -1)->allow_extra_args();
   for (const Option& option : all_options()) {
-    declare(app, option, invocation.settings);
+    declare(app, option, arguments.options);
   }
   try {
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
     fail("{}", error.what());
   }
-  refuse_unknown_options(app.remaining());
+  arguments.unknown_options = app.remaining();
+  std::erase(arguments.unknown_options, "--");
+  return arguments;
+}
 
-  std::vector<std::string>& operands = invocation.operands;
-  if (invocation.command == Command::check && !operands.empty() && operands.front() == "compare") {
-    invocation.command = Command::compare;
-    operands.erase(operands.begin());
+void refuse_unknown_options(const Arguments& arguments) {
+  if (arguments.unknown_options.empty()) {
+    return;
   }
-  check_operands(invocation);
+  std::vector<std::string> flags{"--help", "--version"};
+  for (const Option& option : all_options()) {
+    flags.push_back(flag_of(option));
+  }
+  const std::string& first = arguments.unknown_options.front();
+  const std::string typed = first.substr(0, first.find('='));
+  const std::optional<std::string> near = nearest(typed, flags);
+  fail("there is no option {}; {}", typed,
+       near ? fmt::format("did you mean {}?", *near) : "see tqlint --help");
 }
 
 }  // namespace tqlint

@@ -2,22 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "cli/commands.h"
 #include "job/option_table.h"
 
 namespace tqlint {
 namespace {
 
 constexpr std::string_view introduction =
-    R"(tqlint says why a .tflite model will not survive int8 quantization, and quantizes it if it will.
-
-  tqlint model.tflite                                     lint the graph
-  tqlint model.tflite --data calib.npz                    also quantize in memory, and report each layer
-  tqlint model.tflite --data calib.npz -o int8.tflite     also write the quantized model
-  tqlint compare model.tflite int8.tflite --data x.npz    report on a model that was quantized elsewhere
-)";
+    "tqlint says why a .tflite model will not survive int8 quantization, and quantizes it if it will.\n\n";
 
 constexpr std::string_view conclusion = R"(
 NAME is an input's or output's name, in its signature or as a tensor; SIGNATURE:NAME where there are several.
+tqlint.toml can hold any option; with sections for models, `tqlint` alone checks them all.
 Exit status: 0 passed, 1 findings failed the run, 2 tqlint could not do its job.
 )";
 
@@ -31,6 +27,11 @@ std::string option_line(const Terminal& terminal, std::string_view usage, std::s
 
 std::string help_text(const Terminal& terminal) {
   std::string text(introduction);
+  for (const Command& command : all_commands()) {
+    for (const Command::Example& example : command.examples) {
+      text += fmt::format("  tqlint {:48} {}\n", example.arguments, example.effect);
+    }
+  }
   std::string_view group;
   for (const Option& option : all_options()) {
     if (option.group != group) {

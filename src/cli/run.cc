@@ -1,19 +1,17 @@
 #include "cli/run.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/version.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/help.h"
-#include "job/job.h"
-#include "report/json.h"
-#include "report/status.h"
-#include "report/text.h"
+#include "job/report_files.h"
 
 namespace tqlint {
 namespace {
-
-using Command = Invocation::Command;
 
 int exit_status(Status status) {
   if (status == Status::passed) {
@@ -22,75 +20,49 @@ int exit_status(Status status) {
   return status == Status::failed ? 1 : 2;
 }
 
-/// Collects the reports. Text appears as each model is done, and a document when all are.
-class Presenter {
- public:
-  explicit Presenter(const Settings& settings) : settings_(settings) {}
-
-  void add(Report report) {
-    clear_progress();
-    if (settings_.format == Format::text) {
-      print(to_text(report, terminal_of(stdout), settings_.all_layers));
+/// The command that the first operand names, which is then no operand.
+const Command& take_command(std::vector<std::string>& operands) {
+  for (const Command& command : all_commands()) {
+    if (!command.name.empty() && !operands.empty() && operands.front() == command.name) {
+      operands.erase(operands.begin());
+      return command;
     }
-    if (report.status == Status::error) {
-      print_error(report.error);
-    }
-    reports_.push_back(std::move(report));
   }
-
-  int finish() const {
-    if (settings_.format == Format::json) {
-      print(to_json(reports_));
-    }
-    return exit_status(worst_status(reports_));
-  }
-
- private:
-  const Settings& settings_;
-  std::vector<Report> reports_;
-};
-
-int run_invocation(const Invocation& invocation, Presenter& presenter) {
-  const std::vector<std::string>& operands = invocation.operands;
-  switch (invocation.command) {
-    case Command::help:
-      print(help_text(terminal_of(stdout)));
-      return 0;
-    case Command::version:
-      print(fmt::format("tqlint {}\n", version()));
-      return 0;
-    case Command::compare:
-      presenter.add(compare({operands[0]}, {operands[1]}, invocation.settings, progress_bar()).report);
-      break;
-    case Command::check:
-      for (const std::string& path : operands) {
-        presenter.add(check({path}, invocation.settings, progress_bar()).report);
-      }
-      break;
-  }
-  return presenter.finish();
+  return all_commands().front();
 }
 
-int run_reporting_errors(std::span<const std::string> arguments) {
-  Invocation invocation;
-  Presenter presenter(invocation.settings);
-  try {
-    parse_arguments(arguments, invocation);
-    return run_invocation(invocation, presenter);
-  } catch (const Error& error) {
-    presenter.add({.status = Status::error, .error = error.what()});
-  } catch (const std::exception& error) {
-    presenter.add(
-        {.status = Status::error, .error = fmt::format("a fault in tqlint itself: {}", error.what())});
+Status dispatch(std::span<const std::string> words, Format& format) {
+  format = format_in(words);
+  Arguments arguments = parse_arguments(words);
+  if (arguments.wants_help || arguments.wants_version) {
+    print(arguments.wants_help ? help_text(terminal_of(stdout)) : fmt::format("tqlint {}\n", version()));
+    return Status::passed;
   }
-  return presenter.finish();
+  const Command& command = take_command(arguments.operands);
+  return command.run(arguments, format);
+}
+
+Status run_reporting_errors(std::span<const std::string> words) {
+  Format format = Format::text;
+  Report failure{.status = Status::error};
+  try {
+    return dispatch(words, format);
+  } catch (const Error& error) {
+    failure.error = error.what();
+  } catch (const std::exception& error) {
+    failure.error = fmt::format("a fault in tqlint itself: {}", error.what());
+  }
+  clear_progress();
+  print_error(failure.error);
+  print(document_of(std::array{failure}, format));
+  return Status::error;
 }
 
 }  // namespace
 
 int run_command(std::span<const std::string> arguments) {
   try {
-    return run_reporting_errors(arguments);
+    return exit_status(run_reporting_errors(arguments));
   } catch (const Error&) {
     return exit_status(Status::error);  // Standard output is broken, as standard error has been told.
   }

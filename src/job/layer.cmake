@@ -1,1 +1,2 @@
-tqlint_layer(job USES rules diagram LINKS nlohmann_json::nlohmann_json)
+find_package(tomlplusplus REQUIRED)
+tqlint_layer(job USES rules diagram LINKS nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -11,13 +11,15 @@ namespace tqlint {
 /// One option, as every front end offers it.
 struct Option {
   std::string_view name;  ///< Without dashes in front: "input-type".
-  std::string_view
-      value;  ///< Its form, for the help: "[NAME=]TYPE". Empty for a switch, which is set with no text.
+  /// Its form, for the help: "[NAME=]TYPE". Empty for a switch, which is set with no text. FILE, FOLDER and
+  /// [NAME=]PATH also mark a path, which a configuration file gives from its own folder.
+  std::string_view value;
   std::string_view group;
   std::string_view help;
   void (*set)(Settings& settings, const std::string& text) = nullptr;
   bool repeats = false;
   char letter = '\0';
+  bool accumulates = false;  ///< A flag adds to the configuration file's values, and does not replace them.
 };
 
 /// In the order that the help lists them.

@@ -3,10 +3,9 @@
 #include <charconv>
 #include <cmath>
 
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "job/paths.h"
 
 namespace tqlint {
 namespace {
@@ -16,10 +15,6 @@ bool read_whole(std::string_view text, T& value) {
   const char* end = text.data() + text.size();
   const std::from_chars_result result = std::from_chars(text.begin(), end, value);
   return result.ec == std::errc() && result.ptr == end;
-}
-
-bool exists(const std::string& path) {
-  return access(path.c_str(), F_OK) == 0;
 }
 
 }  // namespace
@@ -62,7 +57,8 @@ Named<std::string> parse_named(std::string_view text) {
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
 
-Named<std::string> parse_named_path(const std::string& text) {
+Named<std::string> parse_named_path(const std::string& text, const std::string& folder) {
+  const auto exists = [&](const std::string& path) { return path_exists(path_from(folder, path)); };
   const size_t first = text.find('=');
   if (first == std::string::npos || exists(text)) {
     return {"", text};

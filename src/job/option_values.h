@@ -25,8 +25,8 @@ std::vector<std::string> parse_list(std::string_view text);
 /// `[NAME=]VALUE`, where the value holds no equals sign.
 Named<std::string> parse_named(std::string_view text);
 
-/// `[NAME=]PATH`. A path that exists is a path, whatever it holds.
-Named<std::string> parse_named_path(const std::string& text);
+/// `[NAME=]PATH`. A path that exists, as seen from `folder`, is a path whatever it holds.
+Named<std::string> parse_named_path(const std::string& text, const std::string& folder = "");
 
 [[noreturn]] void unknown_word(std::string_view text, const std::vector<std::string>& words);
 

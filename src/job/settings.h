@@ -17,7 +17,7 @@ struct Keep {
   TensorType type = TensorType::FLOAT32;
 };
 
-enum class Format { text, json };
+enum class Format { text, json, sarif, markdown, github };
 
 /// What the user can ask for. The option table sets each of these from its text.
 struct Settings {
@@ -34,10 +34,17 @@ struct Settings {
   std::string save_ranges;
   Budget budget;
   Policy policy;
+  std::string baseline;  ///< The report that `plan_batch` reads into the policy.
   bool force = false;
 
   Format format = Format::text;
+  std::vector<std::string> reports;  ///< Files, each in the format that its extension names.
+  std::string graph;
+  std::string focus;
   bool all_layers = false;
+
+  std::string configuration;
+  bool finds_configuration = true;  ///< Whether the command line is to look for one, if none is named.
   std::optional<int> threads;
 };
 

@@ -2,25 +2,13 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "lint/baseline.h"
 #include "lint/verdict.h"
-#include "measure/reals.h"
-#include "model/layer_name.h"
 
 namespace tqlint {
 namespace {
-
-Encoding encoding_of(const Tensor& tensor) {
-  const bool is_scaled = tensor.is_quantized() && is_real_valued(tensor);
-  return {tensor.type, is_scaled ? std::optional(affine_of(tensor)) : std::nullopt};
-}
-
-std::optional<double> sqnr_of(const Deviation& deviation) {
-  return deviation.count > 0 ? std::optional(deviation.sqnr_db()) : std::nullopt;
-}
-
-std::optional<double> share(size_t part, size_t whole) {
-  return whole > 0 ? std::optional(static_cast<double>(part) / static_cast<double>(whole)) : std::nullopt;
-}
 
 size_t add_data(std::span<const Samples> all, bool is_evaluation, Report& report) {
   size_t total = 0;
@@ -41,70 +29,64 @@ size_t add_data(std::span<const Samples> all, bool is_evaluation, Report& report
   return total;
 }
 
-void add_layers(const Subject& subject, Report& report) {
-  const Model& model = subject.quantized.model;
-  for (const LayerMeasurement& layer : subject.measurements.layers) {
-    const int subgraph = layer.op.subgraph;
-    const Operator& op = model.op(layer.op);
-    const Tensor& tensor = model.tensor({subgraph, layer.tensor});
-    LayerRow row{.op = layer.op,
-                 .type = name_of(op),
-                 .layer = layer_name(model.subgraphs[subgraph], op),
-                 .tensor = tensor.name,
-                 .encoding = encoding_of(tensor),
-                 .is_conversion = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE,
-                 .sqnr_db = sqnr_of(layer.accumulated),
-                 .local_sqnr_db = sqnr_of(layer.local)};
-    if (op.origin.exists()) {
-      row.source_operator = op.origin.index;
-      row.layer = layer_name(subject.model.subgraphs[op.origin.subgraph], subject.model.op(op.origin));
+void add_findings(const Subject& subject, Report& report) {
+  for (Judgement& judged : judge(subject)) {
+    if (judged.is_ignored) {
+      ++report.ignored_count;
+    } else if (judged.suppression != nullptr) {
+      report.suppressed.push_back({std::move(judged.finding), judged.suppression->reason});
+    } else {
+      report.findings.push_back(std::move(judged.finding));
     }
-    report.layers.push_back(std::move(row));
   }
 }
 
-PortRow port_row(const Model& model, const std::string& signature, const Port& port) {
-  const Tensor& tensor = model.tensor(port.tensor);
-  const bool has_open_sizes = tensor.shape_signature.size() == tensor.shape.size();
-  return {.signature = signature,
-          .name = port.name,
-          .tensor = tensor.name,
-          .shape = has_open_sizes ? tensor.shape_signature : tensor.shape,
-          .encoding = encoding_of(tensor)};
-}
-
-void add_figures(const OutputMeasurement& output, PortRow& row) {
-  const Choices& choices = output.choices;
-  row.sqnr_db = sqnr_of(output.deviation);
-  if (row.sqnr_db) {
-    row.centred_sqnr_db = output.deviation.centred_sqnr_db();
-  }
-  row.agreement = share(choices.agreed, choices.count);
-  row.float_top1 = share(choices.right_in_float, choices.labelled);
-  row.top1 = share(choices.right(), choices.labelled);
-}
-
-void add_ports(const Subject& subject, Report& report) {
-  const Model& model = subject.quantized.model;
-  const std::vector<Entry> entries = entries_of(model);
-  for (const Entry& entry : entries) {
-    const std::string signature = entries.size() > 1 ? entry.key : "";
-    for (const Port& port : entry.inputs) {
-      report.inputs.push_back(port_row(model, signature, port));
-    }
-    for (const Port& port : entry.outputs) {
-      report.outputs.push_back(port_row(model, signature, port));
+/// tflite_convert describes an input by real = (stored - mean) / deviation.
+void add_converter_flags(Report& report) {
+  std::string names;
+  std::string means;
+  std::string deviations;
+  for (const PortRow& input : report.inputs) {
+    if (input.encoding.type == TensorType::UINT8 && input.encoding.affine &&
+        input.encoding.affine->scale > 0) {
+      const std::string_view comma = means.empty() ? "" : ",";
+      names += fmt::format("{}{}", comma, input.tensor);
+      means += fmt::format("{}{}", comma, input.encoding.affine->zero_point);
+      deviations += fmt::format("{}{:.6g}", comma, 1.0 / input.encoding.affine->scale);
     }
   }
-  for (size_t i = 0; i < subject.measurements.outputs.size(); ++i) {
-    add_figures(subject.measurements.outputs[i], report.outputs.at(i));
+  if (!means.empty()) {
+    report.remarks.push_back(
+        fmt::format("For tflite_convert, the same uint8 input is --input_arrays={} --mean_values={} "
+                    "--std_dev_values={}",
+                    names, means, deviations));
+  }
+}
+
+void add_baseline(const Subject& subject, const Figures& figures, Report& report) {
+  const Baseline& baseline = *subject.policy.baseline;
+  if (baseline.model.empty()) {
+    report.remarks.push_back(
+        fmt::format("{} does not hold this model, so every finding is new.", baseline.file));
+    return;
+  }
+  report.baseline = {baseline.file, resolved_findings(subject), changes_between(baseline.figures, figures)};
+  if (baseline.evaluation_samples && !report.evaluation_samples) {
+    report.remarks.emplace_back(
+        "The baseline was measured and this run was not, so accuracy was not compared.");
+  } else if (!baseline.evaluation_samples && report.evaluation_samples) {
+    report.remarks.emplace_back("The baseline was not measured, so accuracy was not compared.");
+  } else if (baseline.evaluation_samples != report.evaluation_samples) {
+    report.remarks.push_back(
+        fmt::format("The baseline was measured on other samples: {} of them, against {} now.",
+                    *baseline.evaluation_samples, *report.evaluation_samples));
   }
 }
 
 }  // namespace
 
 void summarize(const Subject& subject, Report& report) {
-  report.findings = reported_findings(subject);
+  add_findings(subject, report);
   if (!subject.model.subgraphs.empty()) {
     report.operator_count = operator_places(subject.model).size();
   }
@@ -116,11 +98,15 @@ void summarize(const Subject& subject, Report& report) {
     report.evaluation_samples = subject.measurements.samples;
     report.measured_on_calibration = subject.evaluation.empty();
   }
-  if (!subject.quantized.model.subgraphs.empty()) {
-    report.quantized_bytes = subject.quantized_bytes;
-    add_layers(subject, report);
-    add_ports(subject, report);
+  Figures figures = figures_of(subject);
+  if (subject.policy.baseline && subject.stages_run.contains(Stage::gate)) {
+    add_baseline(subject, figures, report);
   }
+  report.layers = std::move(figures.layers);
+  report.inputs = std::move(figures.inputs);
+  report.outputs = std::move(figures.outputs);
+  report.quantized_bytes = figures.quantized_bytes;
+  add_converter_flags(report);
 }
 
 }  // namespace tqlint

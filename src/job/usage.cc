@@ -6,34 +6,39 @@
 namespace tqlint {
 namespace {
 
-std::vector<std::string> input_paths(const Settings& settings, std::span<const std::string> model_paths) {
-  std::vector<std::string> paths(model_paths.begin(), model_paths.end());
+std::vector<std::string> without_empty(std::vector<std::string> paths) {
+  std::erase(paths, "");
+  return paths;
+}
+
+}  // namespace
+
+std::vector<std::string> files_read(const Settings& settings) {
+  std::vector<std::string> paths{settings.baseline, settings.configuration};
   paths.insert(paths.end(), settings.ranges.begin(), settings.ranges.end());
   for (const auto* sources : {&settings.data, &settings.evaluation}) {
     for (const Named<std::string>& source : *sources) {
       paths.push_back(source.value);
     }
   }
-  return paths;
+  return without_empty(std::move(paths));
 }
 
-void check_outputs(const Settings& settings, std::span<const std::string> model_paths) {
-  std::vector<std::string> taken = input_paths(settings, model_paths);
-  for (const std::string& output : {settings.output, settings.save_ranges}) {
-    if (output.empty()) {
-      continue;
-    }
-    for (const std::string& other : taken) {
+std::vector<std::string> files_written(const Settings& settings) {
+  return without_empty({settings.output, settings.save_ranges, settings.graph});
+}
+
+void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
+  for (const std::string& output : outputs) {
+    for (const std::string& other : inputs) {
       if (same_file(output, other)) {
         fail("{}: this run also reads or writes that file, so it would be lost; choose another name", output);
       }
     }
     check_writable(output);
-    taken.push_back(output);
+    inputs.push_back(output);
   }
 }
-
-}  // namespace
 
 void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
   const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
@@ -50,7 +55,9 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   if (!has_ranges && has_samples) {
     fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
   }
-  check_outputs(settings, model_paths);
+  std::vector<std::string> inputs = files_read(settings);
+  inputs.insert(inputs.end(), model_paths.begin(), model_paths.end());
+  check_outputs(files_written(settings), std::move(inputs));
 }
 
 void check_compare_usage(const Settings& settings) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "lint/context.h"
+#include "lint/stable_names.h"
+#include "model/layer_name.h"
 
 namespace tqlint {
 namespace {
@@ -16,23 +18,55 @@ uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
-/// Built from names and not from indices or figures, so that it survives retraining.
-std::string fingerprint_of(const Finding& finding, std::span<const Finding> earlier) {
-  const std::string& place = finding.layer.empty() ? finding.tensor_name : finding.layer;
+std::vector<std::string> layer_names(const Model& model) {
+  std::vector<std::string> names;
+  for (const Place op : operator_places(model)) {
+    names.push_back(layer_name(model.subgraphs[op.subgraph], model.op(op)));
+  }
+  return names;
+}
+
+std::vector<std::string> tensor_names(const Model& model) {
+  std::vector<std::string> names;
+  for (const Place tensor : tensor_places(model)) {
+    names.push_back(model.tensor(tensor).name);
+  }
+  return names;
+}
+
+/// Made of stable names, with no index or figure, so that it survives retraining and renumbering.
+std::string fingerprint_of(std::string_view rule, std::string_view place,
+                           const std::set<std::string>& taken) {
   for (int repeat = 0;; ++repeat) {
-    const uint64_t hash = stable_hash(fmt::format("{}\n{}\n{}", finding.rule, place, repeat));
-    std::string fingerprint = fmt::format("{:016x}", hash);
-    if (std::ranges::count(earlier, fingerprint, &Finding::fingerprint) == 0) {
+    std::string fingerprint =
+        fmt::format("{:016x}", stable_hash(fmt::format("{}\n{}\n{}", rule, place, repeat)));
+    if (!taken.contains(fingerprint)) {
       return fingerprint;
     }
   }
 }
 
 void run_rule(const Rule& rule, Subject& subject) {
-  for (Finding& finding : rule.check(subject)) {
+  std::vector<Finding> findings = rule.check(subject);
+  if (findings.empty()) {
+    return;
+  }
+  const StableNames layers(layer_names(subject.model));
+  const StableNames tensors(tensor_names(subject.model));
+  std::set<std::string> taken;
+  for (const Finding& earlier : subject.findings) {
+    taken.insert(earlier.fingerprint);
+  }
+  for (Finding& finding : findings) {
     finding.rule = rule.id;
     add_context(subject.model, finding);
-    finding.fingerprint = fingerprint_of(finding, subject.findings);
+    // A result is the whole model's: the layer that it points at is only the worst with these weights.
+    std::string place;
+    if (rule.stage != Stage::result) {
+      place = finding.layer.empty() ? tensors(finding.tensor_name) : layers(finding.layer);
+    }
+    finding.fingerprint = fingerprint_of(rule.id, place, taken);
+    taken.insert(finding.fingerprint);
     subject.findings.push_back(std::move(finding));
   }
 }
@@ -40,6 +74,7 @@ void run_rule(const Rule& rule, Subject& subject) {
 }  // namespace
 
 void run_rules(std::span<const Rule> rules, Stage stage, Subject& subject) {
+  subject.stages_run.insert(stage);
   for (const Rule& rule : rules) {
     if (rule.stage == stage && !rule.reads_failure && rule.check != nullptr) {
       run_rule(rule, subject);

@@ -12,8 +12,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int schema_version = 1;
-
 void put(Json& object, const char* key, const std::string& text) {
   if (!text.empty()) {
     object[key] = valid_utf8(text);
@@ -40,11 +38,15 @@ void put(Json& object, const char* key, std::optional<double> figure, int decima
   }
 }
 
+/// The shortest decimal that reads back as the same float32.
+Json shortest(float number) {
+  return Json::parse(fmt::format("{}", number));
+}
+
 void put(Json& object, const Encoding& encoding) {
   object["dtype"] = name_of(encoding.type);
   if (encoding.affine) {
-    // The shortest decimal that reads back as the same float32.
-    object["scale"] = Json::parse(fmt::format("{}", encoding.affine->scale));
+    object["scale"] = shortest(encoding.affine->scale);
     object["zero_point"] = encoding.affine->zero_point;
   }
 }
@@ -73,7 +75,40 @@ Json json_of(const Finding& finding) {
   put(object, "explains", finding.explains);
   object["fixable"] = finding.fixable;
   object["fingerprint"] = finding.fingerprint;
+  if (finding.is_in_baseline) {
+    object["in_baseline"] = true;
+  }
   object["location"] = location_of(finding);
+  return object;
+}
+
+Json json_of(const SuppressedFinding& suppressed) {
+  Json object = json_of(suppressed.finding);
+  put(object, "reason", suppressed.reason);
+  return object;
+}
+
+void put(Json& object, const char* key, Change::Aspect aspect, const Change::Value& value) {
+  using enum Change::Aspect;
+  if (const std::string* text = std::get_if<std::string>(&value)) {
+    object[key] = valid_utf8(*text);
+  } else if (const double* number = std::get_if<double>(&value)) {
+    if (aspect == scale) {
+      object[key] = shortest(static_cast<float>(*number));
+    } else if (aspect == position || aspect == zero_point || aspect == bytes) {
+      object[key] = std::llround(*number);
+    } else {
+      put(object, key, *number, aspect == top1 || aspect == agreement ? 4 : 2);
+    }
+  }
+}
+
+Json json_of(const Change& change) {
+  Json object{{"part", name_of(change.part)}};
+  put(object, "name", change.name);
+  object["what"] = name_of(change.aspect);
+  put(object, "before", change.aspect, change.before);
+  put(object, "after", change.aspect, change.after);
   return object;
 }
 
@@ -126,12 +161,24 @@ void put_nested(Json& object, const char* key, const char* inner_key, std::optio
   }
 }
 
+Json json_of(const BaselineSummary& baseline) {
+  Json object{{"file", valid_utf8(baseline.file)}};
+  for (const Finding& finding : baseline.resolved) {
+    Json row{{"rule", finding.rule}, {"message", finding.message}, {"fingerprint", finding.fingerprint}};
+    put(row, "layer", finding.layer);
+    object["resolved"].push_back(std::move(row));
+  }
+  put_rows(object, "changes", baseline.changes);
+  return object;
+}
+
 Json json_of(const Report& report) {
-  Json object{{"schema_version", schema_version}, {"status", name_of(report.status)}};
+  Json object{{"schema_version", report_schema_version}, {"status", name_of(report.status)}};
   put(object, "error", report.error);
   put(object, "model", report.model);
   put(object, "compared", report.compared);
   put(object, "written", report.written);
+  put(object, "configuration", report.configuration);
   put_nested(object, "samples", "calibration", report.calibration_samples);
   put_nested(object, "samples", "evaluation", report.evaluation_samples);
   if (report.evaluation_samples) {
@@ -140,6 +187,13 @@ Json json_of(const Report& report) {
   put_rows(object, "data", report.data);
   object["findings"] = Json::array();
   put_rows(object, "findings", report.findings);
+  put_rows(object, "suppressed", report.suppressed);
+  if (report.ignored_count > 0) {
+    object["ignored"] = report.ignored_count;
+  }
+  if (report.baseline) {
+    object["baseline"] = json_of(*report.baseline);
+  }
   put(object, "remarks", report.remarks);
   put_rows(object, "layers", report.layers);
   put_rows(object, "inputs", report.inputs);
@@ -155,7 +209,7 @@ std::string to_json(std::span<const Report> reports) {
   if (reports.size() == 1) {
     return json_of(reports.front()).dump(2) + "\n";
   }
-  Json document{{"schema_version", schema_version},
+  Json document{{"schema_version", report_schema_version},
                 {"status", name_of(worst_status(reports))},
                 {"models", Json::array()}};
   for (const Report& report : reports) {

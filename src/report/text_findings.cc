@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/wording.h"
 
 namespace tqlint {
 namespace {
@@ -15,17 +16,8 @@ Ink ink_of(Severity severity) {
 }
 
 std::string place_text(const Report& report, const Finding& finding) {
-  const Location& location = finding.location;
-  std::string text = location.op.exists() || location.file.empty() ? report.model : location.file;
-  if (location.op.exists()) {
-    text += location.op.subgraph > 0 ? fmt::format(", subgraph {}", location.op.subgraph) : "";
-    text += fmt::format(", operator {}", location.op.index);
-    text += location.file.empty() ? "" : ", with " + location.file;
-  }
-  if (location.sample) {
-    text += fmt::format(", sample {}", *location.sample);
-  }
-  return printable(text);
+  const std::string position = position_text(finding);
+  return printable(file_of(report, finding) + (position.empty() ? "" : ", " + position));
 }
 
 std::string context_text(const Finding& finding, const Terminal& terminal) {
@@ -74,14 +66,13 @@ std::string finding_text(const Report& report, const Finding& finding, bool with
 }  // namespace
 
 std::string findings_text(const Report& report, const Terminal& terminal) {
-  std::vector<Finding> findings = report.findings;
-  std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
+  const std::vector<const Finding*> findings = new_findings(report);
   std::string text;
   for (size_t i = 0; i < findings.size(); ++i) {
     // A run of findings with the same advice gets it once, after the last.
-    const bool next_repeats = i + 1 < findings.size() && findings[i + 1].help == findings[i].help &&
-                              findings[i + 1].explains == findings[i].explains;
-    text += finding_text(report, findings[i], !next_repeats, terminal);
+    const bool next_repeats = i + 1 < findings.size() && findings[i + 1]->help == findings[i]->help &&
+                              findings[i + 1]->explains == findings[i]->explains;
+    text += finding_text(report, *findings[i], !next_repeats, terminal);
   }
   return text;
 }

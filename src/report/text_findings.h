@@ -7,7 +7,7 @@
 
 namespace tqlint {
 
-/// Each finding as a compiler would show it, errors first, with an empty line after each.
+/// Each new finding as a compiler would show it, errors first, with an empty line after each.
 std::string findings_text(const Report& report, const Terminal& terminal);
 
 }  // namespace tqlint

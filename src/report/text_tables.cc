@@ -1,10 +1,11 @@
 #include "report/text_tables.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "ops/support/encoding.h"
+#include "report/wording.h"
 
 namespace tqlint {
 namespace {
@@ -21,17 +22,6 @@ std::string section(const Terminal& terminal, std::string_view title, std::strin
   return fmt::format("{}{}\n{}\n", paint(terminal, Ink::bold, title), tail, body);
 }
 
-std::string decibel_text(std::optional<double> figure) {
-  if (!figure) {
-    return "-";
-  }
-  return *figure >= 200 ? "exact" : fmt::format("{:.1f}", *figure);
-}
-
-std::string percent_text(std::optional<double> share) {
-  return share ? fmt::format("{:.1f}%", *share * 100) : "";
-}
-
 /// The real numbers that an encoding can hold.
 std::string range_text(const Encoding& encoding) {
   if (!encoding.affine) {
@@ -42,18 +32,6 @@ std::string range_text(const Encoding& encoding) {
     return double{encoding.affine->scale} * (stored - encoding.affine->zero_point);
   };
   return fmt::format("{:.4g} to {:.4g}", real(bounds.low), real(bounds.high));
-}
-
-std::string port_name(const PortRow& port) {
-  return port.signature.empty() ? port.name : port.signature + ":" + port.name;
-}
-
-/// Indices of the layers, the one with the largest error of its own first.
-std::vector<size_t> worst_first(const std::vector<LayerRow>& layers) {
-  std::vector<size_t> order(layers.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t i) { return layers[i].local_sqnr_db.value_or(1000); });
-  return order;
 }
 
 Table::Row layer_row(const LayerRow& layer, bool is_worst) {
@@ -109,16 +87,32 @@ std::string formula(const Encoding& encoding, bool is_input) {
                          : fmt::format("x = (q{}) * {}", offset_text(-zero_point), scale);
 }
 
+/// The formula worked for one value, three quarters of the way up the range, to test an application with.
+std::string worked_example(const Encoding& encoding, bool is_input) {
+  const Affine affine = *encoding.affine;
+  const Bounds<int32_t> bounds = bounds_of(encoding.type);
+  const int32_t stored = bounds.high - ((bounds.high - bounds.low) / 4);
+  const double real = double{affine.scale} * (stored - affine.zero_point);
+  if (!is_input) {
+    return fmt::format("q = {} is x = {:.4g}", stored, real);
+  }
+  const std::string round_real = fmt::format("{:g}", std::stod(fmt::format("{:.2g}", real)));
+  return fmt::format("x = {} is q = {}", round_real,
+                     encode(std::strtof(round_real.c_str(), nullptr), affine, bounds));
+}
+
 std::string port_text(const PortRow& port, bool is_input, const Terminal& terminal) {
   const std::optional<Affine>& affine = port.encoding.affine;
-  std::string text = fmt::format("  {} {}  {} {}", is_input ? "input " : "output", printable(port_name(port)),
-                                 name_of(port.encoding.type), to_string(port.shape));
+  std::string text =
+      fmt::format("  {} {}  {} {}", is_input ? "input " : "output", printable(port.full_name()),
+                  name_of(port.encoding.type), to_string(port.shape));
   if (!affine) {
     return text + ", with no conversion\n";
   }
-  return fmt::format("{}, scale {}, zero point {}, range {}\n         {}\n", text, affine->scale,
+  return fmt::format("{}, scale {}, zero point {}, range {}\n         {}, so {}\n", text, affine->scale,
                      affine->zero_point, range_text(port.encoding),
-                     paint(terminal, Ink::green, formula(port.encoding, is_input)));
+                     paint(terminal, Ink::green, formula(port.encoding, is_input)),
+                     worked_example(port.encoding, is_input));
 }
 
 }  // namespace
@@ -168,28 +162,29 @@ std::string layers_text(const Report& report, const Terminal& terminal, bool all
 }
 
 std::string outputs_text(const Report& report, const Terminal& terminal) {
-  const auto any_has = [&](std::optional<double> PortRow::* figure) {
-    return std::ranges::any_of(report.outputs,
-                               [&](const PortRow& output) { return (output.*figure).has_value(); });
-  };
-  if (!any_has(&PortRow::sqnr_db)) {
+  if (!any_output_has(report, &PortRow::sqnr_db)) {
     return "";
   }
-  const bool has_labels = any_has(&PortRow::top1);
+  const bool has_labels = any_output_has(report, &PortRow::top1);
   Table table{.columns = {shrink, right, right, right, right, right}};
   table.rows.push_back(
-      {{"output", "SQNR dB", "without mean", any_has(&PortRow::agreement) ? "same answer" : "",
+      {{"output", "SQNR dB", "without mean", any_output_has(report, &PortRow::agreement) ? "same answer" : "",
         has_labels ? "float top-1" : "", has_labels ? "quantized top-1" : ""},
        Ink::faint});
   for (const PortRow& output : report.outputs) {
     table.rows.push_back(
-        {{port_name(output), decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
+        {{output.full_name(), decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
           percent_text(output.agreement), percent_text(output.float_top1), percent_text(output.top1)}});
   }
   return section(terminal, "Outputs", "(quantized against float)", render(terminal, std::move(table), "  "));
 }
 
 std::string interface_text(const Report& report, const Terminal& terminal) {
+  const auto is_scaled = [](const PortRow& port) { return port.encoding.affine.has_value(); };
+  if (!report.quantized_bytes && std::ranges::none_of(report.inputs, is_scaled) &&
+      std::ranges::none_of(report.outputs, is_scaled)) {
+    return "";
+  }
   std::string body;
   for (const PortRow& input : report.inputs) {
     body += port_text(input, true, terminal);
@@ -200,6 +195,31 @@ std::string interface_text(const Report& report, const Terminal& terminal) {
   return body.empty()
              ? ""
              : section(terminal, "Interface", "(x is the float model's value, q the stored integer)", body);
+}
+
+std::string baseline_text(const Report& report, const Terminal& terminal, bool all_layers) {
+  if (!report.baseline) {
+    return "";
+  }
+  const auto& [file, resolved, changes] = *report.baseline;
+  const std::vector<const Change*> shown =
+      main_changes(changes, all_layers ? changes.size() : worst_layers_shown);
+  Table table{.columns = {left, shrink, left, right, right}};
+  table.rows.push_back({{"part", "name", "what", "baseline", "now"}, Ink::faint});
+  for (const Change* change : shown) {
+    table.rows.push_back({change_cells(*change)});
+  }
+  std::string body = shown.empty() ? "" : render(terminal, std::move(table), "  ");
+  if (shown.size() < changes.size()) {
+    body += fmt::format("  And {}; --all-layers shows them all.\n",
+                        counted(changes.size() - shown.size(), "more change"));
+  }
+  for (const Finding& finding : resolved) {
+    const std::string line =
+        fmt::format("Resolved: {}{}", finding.rule, finding.layer.empty() ? "" : " at " + finding.layer);
+    body += fmt::format("  {}\n", paint(terminal, Ink::green, wrap(terminal, line, 2, "    ")));
+  }
+  return body.empty() ? "" : section(terminal, "Changes", fmt::format("(since {})", file), body);
 }
 
 }  // namespace tqlint

@@ -7,11 +7,12 @@
 
 namespace tqlint {
 
-// The sections of the text report on a quantized model. Each is empty, or ends with an empty line.
+// The sections of the text report. Each is empty, or ends with an empty line.
 
 std::string data_text(const Report& report, const Terminal& terminal);
 std::string layers_text(const Report& report, const Terminal& terminal, bool all_layers);
 std::string outputs_text(const Report& report, const Terminal& terminal);
 std::string interface_text(const Report& report, const Terminal& terminal);
+std::string baseline_text(const Report& report, const Terminal& terminal, bool all_layers);
 
 }  // namespace tqlint

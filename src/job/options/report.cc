@@ -1,8 +1,28 @@
 #include "base/error.h"
 #include "job/option_values.h"
 #include "job/options/groups.h"
+#include "job/report_files.h"
 
 namespace tqlint {
+namespace {
+
+void set_format(Settings& settings, Text word) {
+  using enum Format;
+  settings.format = parse_word<Format>(
+      word, {{"text", text}, {"json", json}, {"sarif", sarif}, {"markdown", markdown}, {"github", github}});
+}
+
+void add_report(Settings& settings, Text path) {
+  check_report_name(path);
+  settings.reports.push_back(path);
+}
+
+void set_graph(Settings& settings, Text path) {
+  check_graph_name(path);
+  settings.graph = path;
+}
+
+}  // namespace
 
 std::vector<Option> report_options() {
   constexpr std::string_view group = "Reporting";
@@ -10,11 +30,24 @@ std::vector<Option> report_options() {
       {.name = "format",
        .value = "FORMAT",
        .group = group,
-       .help = "Of standard output: text (default) or json",
-       .set =
-           [](Settings& s, Text text) {
-             s.format = parse_word<Format>(text, {{"text", Format::text}, {"json", Format::json}});
-           }},
+       .help = "Of standard output: text (default), json, sarif, markdown or github",
+       .set = set_format},
+      {.name = "report",
+       .value = "FILE",
+       .group = group,
+       .help = "Also write the report as .json, .sarif, .md or .html",
+       .set = add_report,
+       .repeats = true},
+      {.name = "graph",
+       .value = "FILE",
+       .group = group,
+       .help = "Draw the model with its findings, as .svg, .png or .dot",
+       .set = set_graph},
+      {.name = "focus",
+       .value = "WHAT",
+       .group = group,
+       .help = "Draw this in full and fold the rest: a layer, an operator's index, a rule, or all",
+       .set = [](Settings& s, Text text) { s.focus = text; }},
       {.name = "all-layers",
        .group = group,
        .help = "List every layer of a long model, not only the worst",

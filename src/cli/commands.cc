@@ -1,0 +1,153 @@
+#include "cli/commands.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "cli/console.h"
+#include "job/batch.h"
+#include "job/configuration.h"
+#include "job/report_files.h"
+#include "lint/explain.h"
+#include "report/rule_pages.h"
+#include "report/status.h"
+#include "report/text.h"
+#include "rules/catalogue.h"
+
+namespace tqlint {
+namespace {
+
+Batch batch_of(Task task, Arguments arguments) {
+  refuse_unknown_options(arguments);
+  const Settings flags = settings_from(arguments.options);
+  if (flags.finds_configuration && flags.configuration.empty()) {
+    arguments.options.push_back({find_option("config"), find_configuration()});
+  }
+  std::vector<ModelFile> models;
+  for (std::string& path : arguments.operands) {
+    models.push_back({std::move(path)});
+  }
+  return plan_batch(task, std::move(models), arguments.options);
+}
+
+/// Text appears as each model is done, and a document when all are.
+Status run_batch(const Batch& batch, Format& format) {
+  format = batch.settings.format;
+  std::vector<Report> reports;
+  for (const Job& job : batch.jobs) {
+    Report& report = reports.emplace_back(run_job(job, progress_bar()).report);
+    clear_progress();
+    if (format == Format::text) {
+      print(to_text(report, terminal_of(stdout), job.settings.all_layers));
+    }
+    if (report.status == Status::error) {
+      print_error(report.error);
+    }
+    if (batch.jobs.size() > 1) {
+      report.subject.reset();  // Only a page needs the graphs and the data, and it shows one model.
+    }
+  }
+  if (const std::optional<std::string> failure = finish_batch(batch, reports)) {
+    print_error(*failure);
+  }
+  if (format != Format::text) {
+    print(document_of(reports, format));
+  }
+  return worst_status(reports);
+}
+
+Status run_check(const Arguments& arguments, Format& format) {
+  return run_batch(batch_of(Task::check, arguments), format);
+}
+
+Status run_compare(const Arguments& arguments, Format& format) {
+  refuse_unknown_options(arguments);
+  if (arguments.operands.size() != 2) {
+    fail("compare takes two models: tqlint compare FLOAT QUANTIZED --data PATH");
+  }
+  return run_batch(batch_of(Task::compare, arguments), format);
+}
+
+void check_page_options(std::string_view command, const Arguments& arguments, Format format) {
+  for (const GivenOption& given : arguments.options) {
+    if (given.option->name != "format") {
+      fail("{} takes no --{}", command, given.option->name);
+    }
+  }
+  if (format == Format::sarif || format == Format::github) {
+    fail("{} prints text, json or markdown", command);
+  }
+}
+
+/// A message may be pasted without quotes, and may be about another tool's flags.
+std::string question_in(const Arguments& arguments) {
+  if (arguments.operands == std::vector<std::string>{"-"}) {
+    return std::string(map_file("/dev/stdin").text());
+  }
+  std::string question;
+  for (const auto* words : {&arguments.operands, &arguments.unknown_options}) {
+    for (const std::string& word : *words) {
+      question += (question.empty() ? "" : " ") + word;
+    }
+  }
+  if (question.empty()) {
+    fail("explain takes a rule, an error message in quotes, or - to read one from standard input");
+  }
+  return question;
+}
+
+Status run_explain(const Arguments& arguments, Format& format) {
+  check_page_options("explain", arguments, format);
+  const std::string question = question_in(arguments);
+  const std::vector<const Rule*> rules = explain(all_rules(), question);
+  if (format == Format::json) {
+    print(rules_json(rules));
+  } else if (rules.empty()) {
+    print(no_explanation_text(all_rules(), question, terminal_of(stdout)));
+  } else if (format == Format::markdown) {
+    for (const Rule* rule : rules) {
+      print(fmt::format("## {}\n\n{}\n", rule->id, rule_markdown(*rule)));
+    }
+  } else {
+    print(explanation_text(rules, question, terminal_of(stdout)));
+  }
+  return rules.empty() ? Status::failed : Status::passed;
+}
+
+Status run_rules(const Arguments& arguments, Format& format) {
+  refuse_unknown_options(arguments);
+  check_page_options("rules", arguments, format);
+  if (!arguments.operands.empty()) {
+    fail("rules lists them all; for one, run: tqlint explain {}", arguments.operands.front());
+  }
+  std::vector<const Rule*> rules;
+  for (const Rule& rule : all_rules()) {
+    rules.push_back(&rule);
+  }
+  if (format == Format::markdown) {
+    print(rules_markdown(all_rules()));
+  } else {
+    print(format == Format::json ? rules_json(rules) : rules_text(rules, terminal_of(stdout)));
+  }
+  return Status::passed;
+}
+
+}  // namespace
+
+std::span<const Command> all_commands() {
+  static const std::vector<Command> commands{
+      {"",
+       {{"model.tflite", "lint the graph"},
+        {"model.tflite --data calib.npz", "also quantize in memory, and report each layer"},
+        {"model.tflite --data calib.npz -o int8.tflite", "also write the quantized model"}},
+       run_check},
+      {"compare",
+       {{"compare model.tflite int8.tflite --data x.npz", "report on a model that was quantized elsewhere"}},
+       run_compare},
+      {"explain",
+       {{"explain RULE | \"ERROR TEXT\" | -", "a rule's page, or the rules behind a message"}},
+       run_explain},
+      {"rules", {{"rules", "list the rules"}}, run_rules},
+  };
+  return commands;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,181 @@
+#include "job/baseline_file.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "report/json.h"
+#include "rules/catalogue.h"
+
+namespace tqlint {
+namespace {
+
+using Json = nlohmann::json;
+
+template <class T>
+std::optional<T> optional_at(const Json& object, const char* key) {
+  return object.contains(key) ? std::optional(object.at(key).get<T>()) : std::nullopt;
+}
+
+std::optional<size_t> count_at(const Json& report, const char* key, const char* inner_key) {
+  const Json inner = report.value(key, Json::object());
+  if (inner.contains(inner_key) && !inner.at(inner_key).is_number_unsigned()) {
+    fail("{}.{} is no count", key, inner_key);
+  }
+  return optional_at<size_t>(inner, inner_key);
+}
+
+TensorType type_named(const std::string& name) {
+  for (int code = 0; code <= INT8_MAX; ++code) {
+    if (name_of(static_cast<TensorType>(code)) == name) {
+      return static_cast<TensorType>(code);
+    }
+  }
+  fail("'{}' is no type", name);
+}
+
+Severity severity_named(const std::string& name) {
+  for (const Severity severity : {Severity::note, Severity::warning, Severity::error}) {
+    if (name_of(severity) == name) {
+      return severity;
+    }
+  }
+  fail("'{}' is no severity", name);
+}
+
+Encoding encoding_from(const Json& row) {
+  Encoding encoding{type_named(row.at("dtype"))};
+  if (row.contains("scale")) {
+    encoding.affine = Affine{row.at("scale"), row.at("zero_point")};
+  }
+  return encoding;
+}
+
+std::vector<LayerRow> layers_from(const Json& report) {
+  std::vector<LayerRow> layers;
+  for (const Json& row : report.value("layers", Json::array())) {
+    layers.push_back({.type = row.at("type"),
+                      .layer = row.value("layer", ""),
+                      .encoding = encoding_from(row),
+                      .local_sqnr_db = optional_at<double>(row, "local_sqnr_db")});
+  }
+  return layers;
+}
+
+std::vector<PortRow> ports_from(const Json& report, const char* key) {
+  std::vector<PortRow> ports;
+  for (const Json& row : report.value(key, Json::array())) {
+    ports.push_back({.signature = row.value("signature", ""),
+                     .name = row.at("name"),
+                     .shape = row.at("shape").get<Shape>(),
+                     .encoding = encoding_from(row),
+                     .sqnr_db = optional_at<double>(row, "sqnr_db"),
+                     .agreement = optional_at<double>(row, "agreement"),
+                     .top1 = optional_at<double>(row, "top1")});
+  }
+  return ports;
+}
+
+std::vector<Baseline::Entry> entries_from(const Json& report) {
+  std::vector<Baseline::Entry> entries;
+  for (const Json& row : report.at("findings")) {
+    const Finding finding{.severity = severity_named(row.at("severity")),
+                          .message = row.at("message"),
+                          .rule = row.at("rule"),
+                          .layer = row.at("location").value("layer", ""),
+                          .fingerprint = row.at("fingerprint")};
+    // A regression from an even older baseline excuses no regression from this one.
+    const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
+    if (rule != all_rules().end() && rule->stage != Stage::gate) {
+      entries.push_back({finding, rule->stage});
+    }
+  }
+  return entries;
+}
+
+Baseline baseline_from(const Json& report, const std::string& path) {
+  return {.file = path,
+          .model = report.at("model"),
+          .entries = entries_from(report),
+          .figures = {.layers = layers_from(report),
+                      .inputs = ports_from(report, "inputs"),
+                      .outputs = ports_from(report, "outputs"),
+                      .float_bytes = count_at(report, "bytes", "float"),
+                      .quantized_bytes = count_at(report, "bytes", "quantized")},
+          .evaluation_samples = count_at(report, "samples", "evaluation")};
+}
+
+std::vector<Baseline> baselines_from(std::string_view text, const std::string& path) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    fail("it is UTF-16");
+  }
+  // Copying a value recurses, so nesting that no report has is turned away as it is read.
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    constexpr int deepest = 32;
+    if (depth > deepest) {
+      fail("it is nested too deeply");
+    }
+    return true;
+  };
+  const Json document = Json::parse(text, limit_depth);
+  if (!document.is_object() || !document.contains("schema_version") || !document.contains("status")) {
+    fail("it is JSON, but no report of tqlint's");
+  }
+  if (document.at("schema_version") != report_schema_version) {
+    fail("its schema_version is not {}, the only one that this tqlint reads", report_schema_version);
+  }
+  std::vector<Baseline> baselines;
+  for (const Json& report : document.contains("models") ? document.at("models") : Json::array({document})) {
+    if (report.at("status") != "error") {
+      baselines.push_back(baseline_from(report, path));
+    }
+  }
+  if (baselines.empty()) {
+    fail("the run that wrote it could not do its job");
+  }
+  return baselines;
+}
+
+std::string file_name(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+}  // namespace
+
+std::vector<Baseline> read_baselines(const std::string& path) {
+  const Bytes content = map_file(path);
+  std::string cause;
+  try {
+    return baselines_from(content.text(), path);
+  } catch (const Json::parse_error& error) {
+    cause = fmt::format("it is not JSON, from byte {}", error.byte);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    cause = what.substr(what.find("] ") + 2);
+  } catch (const Error& error) {
+    cause = error.what();
+  }
+  fail("{} cannot be a baseline: {}. Write one with --report FILE.json", path, cause);
+}
+
+Baseline baseline_for(const std::string& model, const std::vector<Baseline>& baselines,
+                      std::span<const std::string> all_models) {
+  const std::string path = valid_utf8(model);
+  if (const auto same = std::ranges::find(baselines, path, &Baseline::model); same != baselines.end()) {
+    return *same;
+  }
+  const auto is_namesake = [&](const Baseline& baseline) {
+    return file_name(baseline.model) == file_name(path) &&
+           std::ranges::count(all_models, baseline.model) == 0;
+  };
+  if (std::ranges::count_if(baselines, is_namesake) == 1) {
+    return *std::ranges::find_if(baselines, is_namesake);
+  }
+  return all_models.size() == 1 && baselines.size() == 1 ? baselines.front()
+                                                         : Baseline{.file = baselines.front().file};
+}
+
+}  // namespace tqlint

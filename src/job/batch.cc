@@ -1,0 +1,173 @@
+#include "job/batch.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "job/baseline_file.h"
+#include "job/configuration.h"
+#include "job/paths.h"
+#include "job/report_files.h"
+#include "job/usage.h"
+
+namespace tqlint {
+namespace {
+
+std::vector<ModelFile> configured_models(const Configuration& configuration) {
+  std::vector<ModelFile> models;
+  for (const Configuration::Section& section : configuration.models) {
+    for (const std::string& path : section.models) {
+      if (std::ranges::count(models, path, &ModelFile::path) == 0) {
+        models.push_back({path});
+      }
+    }
+  }
+  if (models.empty()) {
+    fail("no model was given; see tqlint --help");
+  }
+  return models;
+}
+
+/// A configuration says how to quantize. Comparing takes from it only how to measure.
+void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
+  for (const std::string_view name : {"output", "ranges", "save-ranges", "keep-float", "keep-int16"}) {
+    withdraw(configured, name);
+  }
+  if (is_given(given, "data")) {
+    withdraw(configured, "eval");
+  }
+  if (is_given(given, "eval") || is_given(configured, "eval")) {
+    withdraw(configured, "data");
+  }
+}
+
+Settings settings_for(const Job& job, const Configuration& configuration, const GivenOptions& given) {
+  GivenOptions options = configuration.common.options;
+  std::vector<Suppression> suppressions = configuration.common.suppressions;
+  const auto is_this_model = [&](const std::string& path) { return same_file(path, job.model.path); };
+  for (const Configuration::Section& section : configuration.models) {
+    if (std::ranges::any_of(section.models, is_this_model)) {
+      options = overlay(std::move(options), section.options);
+      suppressions.insert(suppressions.end(), section.suppressions.begin(), section.suppressions.end());
+    }
+  }
+  if (job.task == Task::compare) {
+    keep_for_comparing(options, given);
+  }
+  Settings settings = settings_from(overlay(std::move(options), given));
+  settings.policy.suppressions = std::move(suppressions);
+  return settings;
+}
+
+void check_one_model_options(const Batch& batch, const GivenOptions& given) {
+  const size_t count = batch.jobs.size();
+  const bool has_page = std::ranges::any_of(batch.settings.reports, is_page);
+  if (count > 1 && has_page) {
+    fail("an HTML report takes one model, but there are {}", count);
+  }
+  for (const std::string_view name : {"output", "graph", "save-ranges", "save-samples"}) {
+    if (count > 1 && is_given(given, name)) {
+      fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
+           name == "output" ? "-o" : fmt::format("--{}", name), count);
+    }
+  }
+  const auto draws = [](const Job& job) { return !job.settings.graph.empty(); };
+  if (is_given(given, "focus") && !has_page && std::ranges::none_of(batch.jobs, draws)) {
+    fail("--focus needs a diagram: pass --graph FILE or --report FILE.html");
+  }
+}
+
+void check_files(const Batch& batch) {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs = batch.settings.reports;
+  for (const Job& job : batch.jobs) {
+    std::ranges::move(files_read(job.settings), std::back_inserter(inputs));
+    std::ranges::move(files_written(job.settings), std::back_inserter(outputs));
+    inputs.push_back(job.model.path);
+    if (job.task == Task::compare) {
+      inputs.push_back(job.compared.path);
+    }
+  }
+  check_outputs(outputs, std::move(inputs));
+}
+
+void load_baselines(std::vector<Job>& jobs) {
+  std::vector<std::string> models(jobs.size());
+  std::ranges::transform(jobs, models.begin(), [](const Job& job) { return job.model.path; });
+  std::map<std::string, std::vector<Baseline>> files;
+  for (Job& job : jobs) {
+    const std::string& path = job.settings.baseline;
+    if (path.empty()) {
+      continue;
+    }
+    if (!files.contains(path)) {
+      files[path] = read_baselines(path);
+    }
+    // A model's own section may name a baseline for it alone.
+    const auto shares_it = [&](const Job& other) { return other.settings.baseline == path; };
+    const std::span<const std::string> rivals =
+        std::ranges::count_if(jobs, shares_it) > 1 ? std::span(models) : std::span(&job.model.path, 1);
+    job.settings.policy.baseline =
+        std::make_shared<const Baseline>(baseline_for(job.model.path, files[path], rivals));
+  }
+}
+
+void mark_as_error(Report& report, const std::string& why) {
+  report.status = Status::error;
+  report.error += (report.error.empty() ? "" : "; ") + why;
+}
+
+}  // namespace
+
+Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given) {
+  const std::string path = settings_from(given).configuration;
+  const Configuration configuration = path.empty() ? Configuration() : read_configuration(path);
+  if (models.empty()) {
+    models = configured_models(configuration);
+  }
+  for (ModelFile& model : models) {
+    model.path = portable_path(model.path);
+  }
+
+  Batch batch{.settings = settings_from(overlay(configuration.common.options, given))};
+  if (task == Task::compare) {
+    batch.jobs.push_back({task, models.at(0), models.at(1)});
+  } else {
+    for (ModelFile& model : models) {
+      batch.jobs.push_back({task, std::move(model)});
+    }
+  }
+  for (Job& job : batch.jobs) {
+    job.settings = settings_for(job, configuration, given);
+  }
+  batch.settings.focus = batch.jobs.front().settings.focus;
+  check_one_model_options(batch, given);
+  check_files(batch);
+  load_baselines(batch.jobs);
+  return batch;
+}
+
+Outcome run_job(const Job& job, const Progress& progress) {
+  Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
+                                              : check(job.model, job.settings, progress);
+  outcome.report.configuration = job.settings.configuration;
+  try {
+    write_graph(outcome.report, job.settings);
+  } catch (const Error& error) {
+    mark_as_error(outcome.report, error.what());
+  }
+  return outcome;
+}
+
+std::optional<std::string> finish_batch(const Batch& batch, std::vector<Report>& reports) {
+  try {
+    write_reports(reports, batch.settings);
+    return std::nullopt;
+  } catch (const Error& error) {
+    mark_as_error(reports.size() == 1 ? reports.front() : reports.emplace_back(), error.what());
+    return error.what();
+  }
+}
+
+}  // namespace tqlint

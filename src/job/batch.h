@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "job/given_options.h"
+#include "job/job.h"
+
+namespace tqlint {
+
+// What every front end does: plan a batch from the options as given, run each job, then finish the batch.
+
+enum class Task { check, compare };
+
+/// The work on one model.
+struct Job {
+  Task task = Task::check;
+  ModelFile model;
+  ModelFile compared;  ///< For Task::compare.
+  Settings settings;   ///< The options given, over the model's sections of the configuration, over the rest.
+};
+
+struct Batch {
+  std::vector<Job> jobs;
+  Settings settings;  ///< Of the run as a whole: its format and report files.
+};
+
+/// Reads the configuration that the option `config` names, and the baselines. `models` are the float and the
+/// quantized one to compare; with none to check, they are those that the configuration has sections for.
+/// Throws Error for what cannot be meant, such as an output that would replace an input.
+Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given);
+
+/// Runs a job, and draws its graph. What tqlint cannot do is a report with Status::error.
+Outcome run_job(const Job& job, const Progress& progress);
+
+/// Writes the report files. A failure to do so is added to `reports`, and returned.
+std::optional<std::string> finish_batch(const Batch& batch, std::vector<Report>& reports);
+
+}  // namespace tqlint

@@ -1,0 +1,75 @@
+#include "job/given_options.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "job/option_values.h"
+#include "job/paths.h"
+
+namespace tqlint {
+namespace {
+
+std::string with_portable_path(const Option& option, const std::string& text, const std::string& folder) {
+  if (text.empty()) {
+    return text;
+  }
+  if (option.value == "FILE" || option.value == "FOLDER") {
+    return portable_path(path_from(folder, text));
+  }
+  if (option.value == "[NAME=]PATH") {
+    const auto [name, path] = parse_named_path(text, folder);
+    return path.empty() ? text : (name.empty() ? "" : name + "=") + portable_path(path_from(folder, path));
+  }
+  return text;
+}
+
+}  // namespace
+
+const Option* find_option(std::string_view name) {
+  std::string dashed(name);
+  std::ranges::replace(dashed, '_', '-');
+  const auto found = std::ranges::find(all_options(), dashed, &Option::name);
+  return found == all_options().end() ? nullptr : &*found;
+}
+
+bool is_given(const GivenOptions& given, std::string_view name) {
+  return std::ranges::any_of(given,
+                             [&](const GivenOption& one) { return one.option->name == name && one.text; });
+}
+
+void withdraw(GivenOptions& given, std::string_view name) {
+  std::erase_if(given, [&](const GivenOption& one) { return one.option->name == name; });
+}
+
+GivenOptions overlay(GivenOptions lower, const GivenOptions& upper) {
+  for (const GivenOption& given : upper) {
+    if (!given.option->accumulates || !given.text) {
+      withdraw(lower, given.option->name);
+    }
+  }
+  // Who asks for a rule by name wants to see it.
+  if (is_given(upper, "select")) {
+    withdraw(lower, "ignore");
+  }
+  lower.insert(lower.end(), upper.begin(), upper.end());
+  return lower;
+}
+
+Settings settings_from(const GivenOptions& given) {
+  Settings settings;
+  for (const auto& [option, text, file, line] : given) {
+    try {
+      if (text) {
+        set_option(*option, with_portable_path(*option, *text, folder_of(file)), settings);
+      }
+    } catch (const Error& error) {
+      if (file.empty()) {
+        throw;
+      }
+      fail("{}:{}: {}", file, line, error.what());
+    }
+  }
+  return settings;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "job/settings.h"
+#include "report/report.h"
+
+namespace tqlint {
+
+/// Each throws an Error unless the file's extension names a format for it.
+void check_report_name(const std::string& path);
+void check_graph_name(const std::string& path);
+
+/// Whether a report file is a page, which shows one model and draws it.
+bool is_page(const std::string& path);
+
+/// The reports as one document. Text is as a file would hold it: without colour, and with every layer.
+std::string document_of(std::span<const Report> reports, Format format);
+
+/// Writes the diagram that the settings ask for, if any. Throws Error.
+void write_graph(const Report& report, const Settings& settings);
+
+/// Writes each report file that the settings ask for, whole or not at all. Throws Error.
+void write_reports(std::span<const Report> reports, const Settings& settings);
+
+}  // namespace tqlint

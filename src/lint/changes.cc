@@ -1,0 +1,246 @@
+#include "lint/changes.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "lint/stable_names.h"
+
+namespace tqlint {
+namespace {
+
+using Aspect = Change::Aspect;
+using Part = Change::Part;
+
+// The least that counts as a change. A report rounds decibels to two places, and shares to four.
+constexpr double least_output_db = 0.05;
+constexpr double least_layer_db = 1;
+constexpr double least_share = 1e-4;
+
+/// For each row of today, the index of its row in the baseline, if it has one.
+using Partners = std::vector<std::optional<size_t>>;
+
+Partners pair_by_key(const std::vector<std::string>& before, const std::vector<std::string>& after) {
+  std::multimap<std::string, size_t> unpaired;
+  for (size_t i = 0; i < before.size(); ++i) {
+    unpaired.emplace(before[i], i);
+  }
+  Partners partners(after.size());
+  for (size_t i = 0; i < after.size(); ++i) {
+    if (const auto found = unpaired.lower_bound(after[i]);
+        found != unpaired.end() && found->first == after[i]) {
+      partners[i] = found->second;
+      unpaired.erase(found);
+    }
+  }
+  return partners;
+}
+
+std::string title_of(const PortRow& port) {
+  return valid_utf8(port.full_name());
+}
+
+std::string title_of(const LayerRow& layer) {
+  return valid_utf8(layer.layer);
+}
+
+std::string kind_of(const PortRow& port) {
+  return std::string(name_of(port.encoding.type));
+}
+
+std::string kind_of(const LayerRow& layer) {
+  return valid_utf8(layer.type);
+}
+
+template <class Row>
+std::vector<std::string> titles_of(const std::vector<Row>& rows) {
+  std::vector<std::string> titles(rows.size());
+  std::ranges::transform(rows, titles.begin(), [](const Row& row) { return title_of(row); });
+  return titles;
+}
+
+std::vector<std::string> stable(std::vector<std::string> names) {
+  std::ranges::transform(names, names.begin(), StableNames(names));
+  return names;
+}
+
+size_t paired_count(const Partners& partners) {
+  return partners.size() - std::ranges::count(partners, std::optional<size_t>());
+}
+
+/// By the names as they are, unless more rows find a partner by their stable names.
+template <class Row>
+Partners pair_by_name(const std::vector<Row>& before, const std::vector<Row>& after) {
+  const auto keys = [](const std::vector<Row>& rows, std::vector<std::string> names) {
+    if constexpr (std::is_same_v<Row, LayerRow>) {
+      for (size_t i = 0; i < rows.size(); ++i) {
+        names[i] += " " + kind_of(rows[i]);  // One layer may be several operators.
+      }
+    }
+    return names;
+  };
+  Partners exact = pair_by_key(keys(before, titles_of(before)), keys(after, titles_of(after)));
+  Partners renumbered =
+      pair_by_key(keys(before, stable(titles_of(before))), keys(after, stable(titles_of(after))));
+  return paired_count(renumbered) > paired_count(exact) ? std::move(renumbered) : std::move(exact);
+}
+
+/// A port with a new name, in the place of one that is gone, is that one renamed.
+Partners pair_ports(const std::vector<PortRow>& before, const std::vector<PortRow>& after) {
+  Partners partners = pair_by_name(before, after);
+  for (size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
+    if (!partners[i] && std::ranges::count(partners, std::optional(i)) == 0) {
+      partners[i] = i;
+    }
+  }
+  return partners;
+}
+
+/// Lists the changes to one part.
+struct Comparison {
+  Part part;
+  std::string name;
+  std::vector<Change>& changes;
+
+  void text(Aspect aspect, const std::string& before, const std::string& after) const {
+    if (before != after) {
+      changes.push_back({part, name, aspect, before, after});
+    }
+  }
+
+  void figure(Aspect aspect, std::optional<double> before, std::optional<double> after,
+              double least = 0) const {
+    if (before && after && *before != *after && std::abs(*after - *before) >= least) {
+      changes.push_back({part, name, aspect, *before, *after});
+    }
+  }
+};
+
+template <class Row>
+void add_presences(Part part, const std::vector<Row>& before, const std::vector<Row>& after,
+                   const Partners& partners, std::vector<Change>& changes) {
+  std::vector<bool> is_kept(before.size());
+  for (size_t i = 0; i < after.size(); ++i) {
+    if (partners[i]) {
+      is_kept[*partners[i]] = true;
+    } else {
+      changes.push_back({.part = part, .name = title_of(after[i]), .after = kind_of(after[i])});
+    }
+  }
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (!is_kept[i]) {
+      changes.push_back({.part = part, .name = title_of(before[i]), .before = kind_of(before[i])});
+    }
+  }
+}
+
+void compare_encodings(const Comparison& compare, const PortRow& before, const PortRow& after) {
+  compare.text(Aspect::dtype, kind_of(before), kind_of(after));
+  const std::optional<Affine>& old = before.encoding.affine;
+  const std::optional<Affine>& now = after.encoding.affine;
+  if (old && now && before.encoding.type == after.encoding.type) {
+    compare.figure(Aspect::scale, old->scale, now->scale);
+    compare.figure(Aspect::zero_point, old->zero_point, now->zero_point);
+  }
+}
+
+/// Types are compared only between two runs that both quantized, or two that did not.
+void add_ports(Part part, const std::vector<PortRow>& before, const std::vector<PortRow>& after,
+               bool with_encodings, std::vector<Change>& changes) {
+  const Partners partners = pair_ports(before, after);
+  add_presences(part, before, after, partners, changes);
+  for (size_t i = 0; i < after.size(); ++i) {
+    if (!partners[i]) {
+      continue;
+    }
+    const PortRow& old = before[*partners[i]];
+    const PortRow& now = after[i];
+    const Comparison compare{part, title_of(now), changes};
+    compare.text(Aspect::name, title_of(old), title_of(now));
+    compare.figure(Aspect::position, static_cast<double>(*partners[i]), static_cast<double>(i));
+    compare.text(Aspect::shape, to_string(old.shape), to_string(now.shape));
+    if (with_encodings) {
+      compare_encodings(compare, old, now);
+    }
+    compare.figure(Aspect::sqnr_db, old.sqnr_db, now.sqnr_db, least_output_db);
+    if (old.top1 && now.top1) {
+      compare.figure(Aspect::top1, old.top1, now.top1, least_share);
+    } else {
+      compare.figure(Aspect::agreement, old.agreement, now.agreement, least_share);
+    }
+  }
+}
+
+void add_layers(const std::vector<LayerRow>& before, const std::vector<LayerRow>& after,
+                std::vector<Change>& changes) {
+  const Partners partners = pair_by_name(before, after);
+  add_presences(Part::layer, before, after, partners, changes);
+  for (size_t i = 0; i < after.size(); ++i) {
+    if (partners[i]) {
+      const LayerRow& old = before[*partners[i]];
+      const Comparison compare{Part::layer, title_of(after[i]), changes};
+      compare.text(Aspect::dtype, std::string(name_of(old.encoding.type)),
+                   std::string(name_of(after[i].encoding.type)));
+      compare.figure(Aspect::local_sqnr_db, old.local_sqnr_db, after[i].local_sqnr_db, least_layer_db);
+    }
+  }
+}
+
+std::string number_text(Aspect aspect, double value) {
+  switch (aspect) {
+    case Aspect::sqnr_db:
+    case Aspect::local_sqnr_db:
+      return fmt::format("{:.1f} dB", value);
+    case Aspect::top1:
+    case Aspect::agreement:
+      return fmt::format("{:.1f}%", value * 100);
+    case Aspect::bytes:
+      return counted(static_cast<size_t>(value), "byte");
+    default:
+      return fmt::format("{}", static_cast<float>(value));
+  }
+}
+
+}  // namespace
+
+std::vector<Change> changes_between(const Figures& before, const Figures& after) {
+  std::vector<Change> changes;
+  if (!before.float_bytes || !after.float_bytes) {
+    return changes;
+  }
+  const auto size =
+      before.quantized_bytes && after.quantized_bytes ? &Figures::quantized_bytes : &Figures::float_bytes;
+  Comparison{Part::model, "", changes}.figure(Aspect::bytes, before.*size, after.*size);
+  const bool is_like_run = before.quantized_bytes.has_value() == after.quantized_bytes.has_value();
+  add_ports(Part::input, before.inputs, after.inputs, is_like_run, changes);
+  add_ports(Part::output, before.outputs, after.outputs, is_like_run, changes);
+  if (!before.layers.empty() && !after.layers.empty()) {
+    add_layers(before.layers, after.layers, changes);
+  }
+  return changes;
+}
+
+std::string_view name_of(Part part) {
+  static constexpr std::array names{"model", "input", "output", "layer"};
+  return names[static_cast<size_t>(part)];
+}
+
+std::string_view name_of(Aspect aspect) {
+  static constexpr std::array names{"presence",   "name",    "position",      "shape", "dtype",     "scale",
+                                    "zero_point", "sqnr_db", "local_sqnr_db", "top1",  "agreement", "bytes"};
+  return names[static_cast<size_t>(aspect)];
+}
+
+std::string value_text(Aspect aspect, const Change::Value& value) {
+  if (const double* number = std::get_if<double>(&value)) {
+    return number_text(aspect, *number);
+  }
+  const std::string* text = std::get_if<std::string>(&value);
+  return text != nullptr ? *text : "none";
+}
+
+}  // namespace tqlint

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/report.h"
+
+namespace tqlint {
+
+// What the formats for people have in common. All of it is plain text that holds the user's bytes as they
+// are, for each format to escape in its own way.
+
+/// The findings that are not in the baseline, errors first.
+std::vector<const Finding*> new_findings(const Report& report);
+
+/// The model that the verdict is on.
+const std::string& judged_model(const Report& report);
+
+/// "1 error and 2 notes in 14 operators (3 in the baseline, 1 suppressed)".
+std::string tally_text(const Report& report);
+
+/// The file that a finding is about: the model, or one of data or configuration.
+const std::string& file_of(const Report& report, const Finding& finding);
+
+/// Where in that file: "subgraph 1, operator 12, sample 3". May be empty.
+std::string position_text(const Finding& finding);
+
+/// A finding's message, place, the errors that it explains and its help, a line or more each.
+std::string full_text(const Finding& finding);
+
+std::vector<std::string_view> lines_of(std::string_view text);
+
+/// "31.2", "exact" or "-".
+std::string decibel_text(std::optional<double> figure);
+
+/// "87.9%", or nothing.
+std::string percent_text(std::optional<double> share);
+
+/// "Size: 94.3 kB in float, 28.1 kB quantized (30%).", or nothing.
+std::string size_text(const Report& report);
+
+/// Indices of the layers, the one with the largest error of its own first.
+std::vector<size_t> worst_first(const std::vector<LayerRow>& layers);
+
+/// Whether a report has figures for this column of its outputs.
+bool any_output_has(const Report& report, std::optional<double> PortRow::* figure);
+
+/// A change as cells: the kind of part, its name, what changed, before and after.
+std::vector<std::string> change_cells(const Change& change);
+
+/// The changes to show where there is room for only so many layers: those that lost the most.
+std::vector<const Change*> main_changes(const std::vector<Change>& changes, size_t most_layers);
+
+}  // namespace tqlint
