@@ -8,14 +8,19 @@
 #include "dataset/npy.h"
 #include "dataset/npz.h"
 #include "dataset/readers.h"
+#include "dataset/stand_ins.h"
 
 namespace tqlint {
 namespace {
 
 class Binder {
  public:
-  Binder(const Model& model, const Entry& entry, const DataRequest& request)
-      : model_(model), entry_(entry), request_(request), sources_(entry.inputs.size()) {}
+  Binder(const Model& model, const Entry& entry, const DataRequest& request, const StandIns& stand_ins)
+      : model_(model),
+        entry_(entry),
+        request_(request),
+        stand_ins_(stand_ins),
+        sources_(entry.inputs.size()) {}
 
   std::unique_ptr<Dataset> bind() && {
     std::vector<size_t> unnamed;
@@ -61,11 +66,12 @@ class Binder {
 
   /// Feeds what it can of `inputs` from the path. `named` says that the user gave it for just that input.
   void bind_path(const std::string& path, const std::vector<size_t>& inputs, bool named) {
-    if (std::error_code missing; std::filesystem::is_directory(path, missing)) {
+    const std::string& actual = stand_ins_.contains(path) ? stand_ins_.at(path) : path;
+    if (std::error_code missing; std::filesystem::is_directory(actual, missing)) {
       sources_[inputs.front()] = open_folder(path, destination(path, inputs));
       return;
     }
-    const Storage file = open_storage(path);
+    const Storage file = open_storage(actual);
     const Bytes start = file.read(0, npy_magic.size());
     if (is_zip(start.text())) {
       bind_archive(Npz(file, path, model_), path, inputs, named);
@@ -137,6 +143,7 @@ class Binder {
   const Model& model_;
   const Entry& entry_;
   const DataRequest& request_;
+  const StandIns& stand_ins_;
   std::vector<SharedSource> sources_;
   std::vector<std::string> remarks_;
 };
@@ -144,7 +151,12 @@ class Binder {
 }  // namespace
 
 std::unique_ptr<Dataset> open_dataset(const Model& model, const Entry& entry, const DataRequest& request) {
-  return Binder(model, entry, request).bind();
+  return open_dataset(model, entry, request, {});
+}
+
+std::unique_ptr<Dataset> open_dataset(const Model& model, const Entry& entry, const DataRequest& request,
+                                      const StandIns& stand_ins) {
+  return Binder(model, entry, request, stand_ins).bind();
 }
 
 }  // namespace tqlint
