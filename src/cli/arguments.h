@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,11 @@
 
 namespace tqlint {
 
+struct Job;  // job/batch.h
+
+/// Runs before each job. The Python package converts TensorFlow's models in it. It may throw Error.
+using PrepareJob = std::function<void(Job& job, const GivenOptions& given)>;
+
 /// What a command line says.
 struct Arguments {
   std::vector<std::string> operands;  ///< The first may name a command.
@@ -15,6 +21,7 @@ struct Arguments {
   std::vector<std::string> unknown_options;
   bool wants_help = false;
   bool wants_version = false;
+  PrepareJob prepare;  ///< From the program that runs the command. May be null.
 };
 
 /// The format alone, which is read first so that an error in the other arguments can honour it.

@@ -25,7 +25,13 @@ Batch batch_of(Task task, Arguments arguments) {
   for (std::string& path : arguments.operands) {
     models.push_back({std::move(path)});
   }
-  return plan_batch(task, std::move(models), arguments.options);
+  Batch batch = plan_batch(task, std::move(models), arguments.options);
+  if (arguments.prepare) {
+    for (Job& job : batch.jobs) {
+      arguments.prepare(job, arguments.options);
+    }
+  }
+  return batch;
 }
 
 /// Text appears as each model is done, and a document when all are.

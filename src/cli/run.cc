@@ -31,22 +31,23 @@ const Command& take_command(std::vector<std::string>& operands) {
   return all_commands().front();
 }
 
-Status dispatch(std::span<const std::string> words, Format& format) {
+Status dispatch(std::span<const std::string> words, const PrepareJob& prepare, Format& format) {
   format = format_in(words);
   Arguments arguments = parse_arguments(words);
   if (arguments.wants_help || arguments.wants_version) {
     print(arguments.wants_help ? help_text(terminal_of(stdout)) : fmt::format("tqlint {}\n", version()));
     return Status::passed;
   }
+  arguments.prepare = prepare;
   const Command& command = take_command(arguments.operands);
   return command.run(arguments, format);
 }
 
-Status run_reporting_errors(std::span<const std::string> words) {
+Status run_reporting_errors(std::span<const std::string> words, const PrepareJob& prepare) {
   Format format = Format::text;
   Report failure{.status = Status::error};
   try {
-    return dispatch(words, format);
+    return dispatch(words, prepare, format);
   } catch (const Error& error) {
     failure.error = error.what();
   } catch (const std::exception& error) {
@@ -60,9 +61,9 @@ Status run_reporting_errors(std::span<const std::string> words) {
 
 }  // namespace
 
-int run_command(std::span<const std::string> arguments) {
+int run_command(std::span<const std::string> arguments, const PrepareJob& prepare) {
   try {
-    return exit_status(run_reporting_errors(arguments));
+    return exit_status(run_reporting_errors(arguments, prepare));
   } catch (const Error&) {
     return exit_status(Status::error);  // Standard output is broken, as standard error has been told.
   }

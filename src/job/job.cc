@@ -14,6 +14,10 @@ namespace {
 /// Every stage that can still run does run, so that one run shows all the causes.
 void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
   check_usage(settings, std::array{model.path});
+  if (model.handover.lacks_model) {
+    pipeline.take(model.handover);
+    return;
+  }
   const bool wants_quantizing = !settings.data.empty() || !settings.ranges.empty();
   pipeline.read(model, wants_quantizing);
   pipeline.lint_graph();

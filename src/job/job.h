@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/parallel.h"
+#include "job/handover.h"
 #include "job/settings.h"
 #include "report/report.h"
 
@@ -14,6 +15,7 @@ namespace tqlint {
 struct ModelFile {
   std::string path;
   std::optional<Bytes> content;
+  Handover handover;
 };
 
 struct Outcome {

@@ -92,10 +92,22 @@ void Pipeline::read(const ModelFile& file, bool wants_quantizing) {
   subject_.model = read_model(content, file.path);
   subject_.wants_quantizing = wants_quantizing;
   check_port_names(settings_, subject_.model);
+  take(file.handover);
   try {
     subject_.prepared = fold_weights(subject_.model);
   } catch (const OperatorError& error) {
     fail("{}: {}", file.path, error.what());
+  }
+}
+
+void Pipeline::take(const Handover& handover) {
+  stand_ins_ = handover.data;
+  for (const Finding& finding : handover.findings) {
+    const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
+    if (rule == all_rules().end()) {
+      fail("there is no rule '{}'", finding.rule);
+    }
+    add_findings(*rule, {finding}, subject_);
   }
 }
 
@@ -121,7 +133,7 @@ std::vector<Samples> Pipeline::open_samples(const std::string& option,
                             .preprocessing = settings_.preprocessing,
                             .limit = settings_.samples};
   for (const Entry& entry : entries_of(subject_.model)) {
-    samples.push_back({entry, open_dataset(subject_.model, entry, request)});
+    samples.push_back({entry, open_dataset(subject_.model, entry, request, stand_ins_)});
   }
   return samples;
 }

@@ -18,6 +18,7 @@ class Pipeline {
 
   /// Reads the float model.
   void read(const ModelFile& file, bool wants_quantizing);
+  void take(const Handover& handover);  ///< Part of `read`, for when there is no model to read.
   void lint_graph();
   void assign_types();
   void open_data(const std::vector<Named<std::string>>& calibration,
@@ -53,6 +54,7 @@ class Pipeline {
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
   const Settings& settings_;
+  StandIns stand_ins_;
   Subject subject_;
   Bytes quantized_file_;
   Outcome outcome_;

@@ -46,8 +46,9 @@ std::string fingerprint_of(std::string_view rule, std::string_view place,
   }
 }
 
-void run_rule(const Rule& rule, Subject& subject) {
-  std::vector<Finding> findings = rule.check(subject);
+}  // namespace
+
+void add_findings(const Rule& rule, std::vector<Finding> findings, Subject& subject) {
   if (findings.empty()) {
     return;
   }
@@ -71,13 +72,11 @@ void run_rule(const Rule& rule, Subject& subject) {
   }
 }
 
-}  // namespace
-
 void run_rules(std::span<const Rule> rules, Stage stage, Subject& subject) {
   subject.stages_run.insert(stage);
   for (const Rule& rule : rules) {
     if (rule.stage == stage && !rule.reads_failure && rule.check != nullptr) {
-      run_rule(rule, subject);
+      add_findings(rule, rule.check(subject), subject);
     }
   }
 }
@@ -85,7 +84,7 @@ void run_rules(std::span<const Rule> rules, Stage stage, Subject& subject) {
 void run_failure_rules(std::span<const Rule> rules, Subject& subject) {
   for (const Rule& rule : rules) {
     if (rule.reads_failure) {
-      run_rule(rule, subject);
+      add_findings(rule, rule.check(subject), subject);
     }
   }
 }
