@@ -21,7 +21,12 @@ struct Attempt {
   std::vector<Fix> fixes;
   std::vector<Refusal> refusals;
 
-  /// `origins` are operators of the user's file.
+  /// For an entry by its position; null if there is none.
+  const Dataset* data_for(size_t entry) const {
+    return entry < samples.size() ? samples[entry].data.get() : nullptr;
+  }
+
+  /// `origins` are operators of the user's file. Those that the repair leaves dead need not be among them.
   void fixed(std::string message, std::vector<Place> origins) {
     fixes.push_back({Fix::Kind::graph, std::string(rule), std::move(message), std::move(origins)});
   }

@@ -7,7 +7,7 @@
 namespace tqlint {
 
 Editor::Editor(Model& model, int subgraph)
-    : GraphView(model.subgraphs[subgraph]), target_(model.subgraphs[subgraph]) {}
+    : GraphView(model.subgraphs[subgraph]), target_(model.subgraphs[subgraph]), subgraph_(subgraph) {}
 
 const Tensor& Editor::tensor(int index) const {
   const size_t stored = target_.tensors.size();
@@ -24,17 +24,12 @@ void Editor::replace(int op) {
 }
 
 int Editor::add_tensor(Tensor tensor) {
-  // Some quantizers keep their statistics by name.
-  if (name_counts_.empty()) {
+  if (names_.empty()) {
     for (const Tensor& stored : target_.tensors) {
-      name_counts_[stored.name] = 1;
+      names_.take(stored.name);
     }
   }
-  const std::string stem = tensor.name;
-  while (name_counts_.contains(tensor.name)) {
-    tensor.name = fmt::format("{}_{}", stem, name_counts_[stem]++);
-  }
-  name_counts_[tensor.name] = 1;
+  tensor.name = names_.take(tensor.name);
   tensors_.push_back(std::move(tensor));
   return static_cast<int>(target_.tensors.size() + tensors_.size()) - 1;
 }
@@ -48,14 +43,18 @@ Tensor Editor::named_for(std::string_view role) const {
   return {.name = fmt::format("{}_{}", served.name, role), .has_rank = true, .origin = served.origin};
 }
 
-int Editor::add_like(int like, std::string_view role) {
-  const Tensor& pattern = tensor(like);
+Tensor Editor::like(int pattern, std::string_view role) const {
+  const Tensor& model = tensor(pattern);
   Tensor added = named_for(role);
-  added.type = pattern.type;
-  added.shape = pattern.shape;
-  added.shape_signature = pattern.shape_signature;
-  added.has_rank = pattern.has_rank;
-  return add_tensor(std::move(added));
+  added.type = model.type;
+  added.shape = model.shape;
+  added.shape_signature = model.shape_signature;
+  added.has_rank = model.has_rank;
+  return added;
+}
+
+int Editor::add_like(int pattern, std::string_view role) {
+  return add_tensor(like(pattern, role));
 }
 
 int Editor::add_activation(TensorType type, Shape shape, std::string_view role) {
@@ -103,7 +102,7 @@ int Editor::resolved(int tensor) const {
 }
 
 void Editor::copy_to_output(int from, int output) {
-  const Tensor& source = tensor(from);
+  const Tensor& source = tensor(output);
   int shape = absent;
   if (std::ranges::count(source.shape_signature, -1) > 1) {
     shape = add_activation(TensorType::INT32, {static_cast<int>(source.shape.size())}, "shape");
@@ -129,6 +128,9 @@ void Editor::bypass(int op, int same) {
 }
 
 void Editor::commit() {
+  for (auto& [index, tensor] : changed_) {
+    target_.tensors[index] = std::move(tensor);
+  }
   std::ranges::move(tensors_, std::back_inserter(target_.tensors));
   std::vector<Operator> before = std::exchange(target_.operators, {});
   const auto append = [&](Operator op) -> Operator& {
@@ -147,6 +149,20 @@ void Editor::commit() {
       append(std::move(before[index]));
     }
   }
+}
+
+std::vector<Place> edit_each_operator(Model& model, const std::function<bool(Editor& edit, int op)>& change) {
+  std::vector<Place> origins;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    Editor edit(model, subgraph);
+    for (int op = 0; op < edit.size(); ++op) {
+      if (change(edit, op)) {
+        origins.push_back(edit.op(op).origin);
+      }
+    }
+    edit.commit();
+  }
+  return origins;
 }
 
 void update_version(const Subgraph& graph, Operator& op) {

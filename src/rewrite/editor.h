@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "rewrite/graph_view.h"
+#include "rewrite/unique_names.h"
 
 namespace tqlint {
 
@@ -16,6 +18,8 @@ namespace tqlint {
 class Editor : public GraphView {
  public:
   Editor(Model& model, int subgraph);
+
+  int subgraph() const { return subgraph_; }
 
   /// One of the subgraph's tensors, or an added one.
   const Tensor& tensor(int index) const;
@@ -28,10 +32,16 @@ class Editor : public GraphView {
   /// Adds a tensor as it is, but for a number after a name that is taken.
   int add_tensor(Tensor tensor);
 
-  /// A tensor for an added operator to write, with the type and shape of `like` or with those given.
+  /// A tensor for an added operator to write, with the type and shape of `pattern` or with those given.
   /// `role` ends its name.
-  int add_like(int like, std::string_view role);
+  int add_like(int pattern, std::string_view role);
   int add_activation(TensorType type, Shape shape, std::string_view role);
+
+  /// What `add_like` would add, for the caller to change first.
+  Tensor like(int pattern, std::string_view role) const;
+
+  /// Gives one of the subgraph's tensors another shape or content.
+  void change_tensor(int index, Tensor tensor) { changed_[index] = std::move(tensor); }
 
   int add_constant(TensorType type, Shape shape, Bytes data, std::string_view role);
   int add_floats(std::vector<float> values, Shape shape, std::string_view role);
@@ -50,7 +60,7 @@ class Editor : public GraphView {
   void bypass(int op, int same);
 
   /// Whether anything was added, replaced or bypassed.
-  bool has_changes() const { return !added_.empty() || !replaced_.empty(); }
+  bool has_changes() const { return !added_.empty() || !replaced_.empty() || !changed_.empty(); }
 
   /// Applies the changes. The editor cannot be used afterwards.
   void commit();
@@ -61,13 +71,19 @@ class Editor : public GraphView {
   void copy_to_output(int from, int output);
 
   Subgraph& target_;
+  int subgraph_;
   int position_ = absent;
+  std::map<int, Tensor> changed_;
   std::deque<Tensor> tensors_;
   std::map<int, std::deque<Operator>> added_;  // By the operator that they precede.
   std::set<int> replaced_;
   std::map<int, int> renamed_;
-  std::map<std::string, int> name_counts_;
+  UniqueNames names_;
 };
+
+/// Offers each operator of each subgraph to `change`, which says whether it changed it, and commits.
+/// Returns the origins of those that it did.
+std::vector<Place> edit_each_operator(Model& model, const std::function<bool(Editor& edit, int op)>& change);
 
 /// Raises an operator's version to what its operands and options need.
 void update_version(const Subgraph& graph, Operator& op);

@@ -5,7 +5,8 @@
 #include <deque>
 #include <random>
 
-#include "runtime/failure.h"
+#include "base/error.h"
+#include "rewrite/input_shapes.h"
 #include "runtime/session.h"
 #include "runtime/shapes.h"
 
@@ -15,37 +16,10 @@ namespace {
 constexpr size_t most_samples = 32;
 constexpr size_t seeded_samples = 4;
 
-/// Whether the tensor takes this shape, as it is or by setting its open dimensions.
-bool admits(const Tensor& tensor, const Shape& shape) {
-  if (tensor.shape.empty() && !tensor.has_rank) {
-    return true;
-  }
-  bool fits = shape.size() == tensor.shape.size();
-  for (size_t axis = 0; fits && axis < shape.size(); ++axis) {
-    fits = shape[axis] == tensor.shape[axis] || is_open(tensor, axis);
-  }
-  return fits;
-}
-
 bool admits_all(const Model& model, const Entry& entry, const std::vector<Shape>& shapes) {
   return std::ranges::equal(entry.inputs, shapes, [&](const Port& port, const Shape& shape) {
     return admits(model.tensor(port.tensor), shape);
   });
-}
-
-/// The inputs' shapes with `batch` for an open first dimension and `size` for the other open ones; 0 leaves
-/// the stored size.
-std::vector<Shape> shapes_at(const Model& model, const Entry& entry, int batch, int size) {
-  std::vector<Shape> shapes;
-  for (const Port& port : entry.inputs) {
-    const Tensor& tensor = model.tensor(port.tensor);
-    Shape& shape = shapes.emplace_back(tensor.shape);
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const int wanted = axis == 0 ? batch : size;
-      shape[axis] = is_open(tensor, axis) && wanted > 0 ? wanted : shape[axis];
-    }
-  }
-  return shapes;
 }
 
 /// Floats lie in -1..1, or for every other sample in 0..1, which suits roots and images. Integers are 0 or 1,
@@ -131,7 +105,7 @@ bool keeps_ports(const Model& before, const std::vector<Port>& old_ports, const 
 
 bool keeps_interface(const Model& before, const Model& after) {
   return std::ranges::equal(entries_of(before), entries_of(after), [&](const Entry& was, const Entry& now) {
-    std::vector<Shape> shapes = shapes_at(after, now, 0, 0);
+    const std::vector<Shape> shapes = input_shapes_at(after, now, 0, 0);
     return was.key == now.key && keeps_ports(before, was.inputs, after, now.inputs) &&
            keeps_ports(before, was.outputs, after, now.outputs) && admits_all(before, was, shapes);
   });
@@ -173,9 +147,9 @@ std::vector<Proof::Trial> Proof::trials_for(const Model& model, size_t entry) co
     add(input_shapes(*samples_[entry].data), false);
   }
   if (trials.empty()) {
-    add(shapes_at(model, ports, 0, 0), true);
+    add(input_shapes_at(model, ports, 0, 0), true);
   }
-  add(shapes_at(model, ports, other_batch, usual_size), true);
+  add(input_shapes_at(model, ports, other_batch, usual_size), true);
   return trials;
 }
 

@@ -4,8 +4,10 @@
 #include <array>
 
 #include "base/error.h"
+#include "model/quantized.h"
 #include "model/validate.h"
 #include "rewrite/attempt.h"
+#include "rewrite/input_shapes.h"
 #include "rewrite/proof.h"
 #include "rewrite/tidy.h"
 
@@ -23,6 +25,28 @@ constexpr std::array repairs{
 #undef REPAIR
 };
 
+std::set<Place> origins_in(const Model& model) {
+  std::set<Place> origins;
+  for (const Place place : operator_places(model)) {
+    origins.insert(model.op(place).origin);
+  }
+  return origins;
+}
+
+/// Lists each operator once, and gives the last fix those that vanished with no fix naming them.
+void settle_operators(const Model& before, Attempt& attempt) {
+  std::set<Place> accounted_for = origins_in(attempt.model);
+  for (const Fix& fix : attempt.fixes) {
+    accounted_for.insert(fix.operators.begin(), fix.operators.end());
+  }
+  std::ranges::set_difference(origins_in(before), accounted_for,
+                              std::back_inserter(attempt.fixes.back().operators));
+  for (Fix& fix : attempt.fixes) {
+    const std::set<Place> distinct(fix.operators.begin(), fix.operators.end());
+    fix.operators.assign(distinct.begin(), distinct.end());
+  }
+}
+
 /// Runs a repair and leaves its model sound. One that gives up has no fixes, and says why.
 Attempt attempt_repair(const Repair& repair, const Model& model, const RepairOptions& options,
                        std::span<const Samples> samples) {
@@ -32,6 +56,7 @@ Attempt attempt_repair(const Repair& repair, const Model& model, const RepairOpt
     if (!attempt.fixes.empty()) {
       tidy(attempt.model);
       validate(attempt.model);
+      settle_operators(model, attempt);
     }
   } catch (const Error& error) {
     attempt.fixes.clear();
@@ -67,17 +92,26 @@ Repaired repair(const Model& model, const RepairOptions& options, std::span<cons
   if (!are_usable(samples)) {
     samples = {};
   }
+  check_input_shapes(model, options.input_shapes);
   Repaired result{.model = model};
+  if (first_quantized_operator(model).exists()) {
+    return result;
+  }
   Proof proof(samples, options.workers);
   for (const Repair& next : repairs) {
-    if (std::ranges::count(options.skipped_rules, next.rule) > 0) {
+    const bool is_demanded = next.apply == pin_shapes && !options.input_shapes.empty();
+    if (std::ranges::count(options.skipped_rules, next.rule) > 0 && !is_demanded) {
       continue;
     }
+    const size_t earlier_refusals = result.refusals.size();
     const std::vector<Samples> bound = samples_for(result.model, samples);
     Attempt attempt = attempt_repair(next, result.model, options, bound);
     std::ranges::move(attempt.refusals, std::back_inserter(result.refusals));
     if (!attempt.fixes.empty()) {
       keep_if_proven(std::move(attempt), proof, result);
+    }
+    if (is_demanded && result.refusals.size() > earlier_refusals) {
+      fail("--input-shape could not be applied. {}", result.refusals.back().message);
     }
   }
   return result;
@@ -88,7 +122,7 @@ std::set<Place> fixable_operators(const Model& model, std::string_view rule) {
   std::set<Place> operators;
   Model current = model;
   for (const Repair& next : repairs) {
-    if (next.rule != rule) {
+    if (next.rule != rule || first_quantized_operator(model).exists()) {
       continue;
     }
     Attempt attempt = attempt_repair(next, current, options, {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <span>
 #include <string>
@@ -16,6 +17,15 @@ struct RepairOptions {
   std::vector<Named<Shape>> input_shapes;  ///< Sizes to which open dimensions are pinned.
   std::vector<std::string> skipped_rules;  ///< Their repairs are not tried.
   Workers workers;
+
+  /// Whether to pin every open dimension that can be, as for a target that takes none: to the data's size, or
+  /// a batch to 1. Otherwise only a repair that needs it does so.
+  bool needs_fixed_shapes = false;
+
+  /// Those that the target or the chosen precision lacks. A repair that would fuse into one is not made.
+  std::vector<OpCode> unwanted_operators;
+
+  bool can_use(OpCode code) const { return std::ranges::count(unwanted_operators, code) == 0; }
 };
 
 struct Repaired {
@@ -24,9 +34,10 @@ struct Repaired {
   std::vector<Refusal> refusals;
 };
 
-/// Tries every repair on a float model whose weights are folded, and keeps those that pass the proof.
-/// `samples` is empty or holds each entry's data, usable or not. With nothing to repair, nothing is run and
-/// the model comes back as it was. Throws Error if `options.input_shapes` do not fit the model.
+/// Tries every repair on a float model whose weights are folded (a quantized one gets none), and keeps those
+/// that pass the proof. `samples` is empty or holds each entry's data, usable or not. With nothing to repair,
+/// nothing is run and the model comes back as it was. Throws Error if `options.input_shapes` do not fit the
+/// model.
 Repaired repair(const Model& model, const RepairOptions& options, std::span<const Samples> samples = {});
 
 /// The operators of the user's file that the repairs for `rule` would mend with no data. It runs nothing.

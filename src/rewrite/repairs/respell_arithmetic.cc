@@ -1,0 +1,171 @@
+// Spells float arithmetic that has no int8 form with operators that have.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "rewrite/attempt.h"
+#include "rewrite/editor.h"
+#include "rewrite/fused_activation.h"
+
+namespace tqlint {
+namespace {
+
+/// Beyond this, a power spans more than int8 can tell apart.
+constexpr float max_whole_exponent = 8;
+
+/// Stands at `op`, which it takes the fused activation of.
+void add_product(Editor& edit, int op, int first, int second, int result) {
+  schema::MulOptionsT options;
+  options.fused_activation_function = fused_activation_of(edit.op(op));
+  set_options(edit.add(OpCode::MUL, {first, second}, {result}), options);
+}
+
+bool square(Editor& edit, int op) {
+  edit.replace(op);
+  add_product(edit, op, edit.input(op), edit.input(op), edit.output(op));
+  return true;
+}
+
+bool negation(Editor& edit, int op) {
+  edit.replace(op);
+  add_product(edit, op, edit.input(op), edit.add_floats({-1}, {}, "sign"), edit.output(op));
+  return true;
+}
+
+bool sum_of_many(Editor& edit, int op) {
+  const std::vector<int>& terms = edit.op(op).inputs;
+  if (terms.size() < 2 || std::ranges::count(terms, absent) > 0) {
+    return false;
+  }
+  edit.replace(op);
+  int sum = terms.front();
+  for (size_t i = 1; i < terms.size(); ++i) {
+    const int next = i + 1 == terms.size() ? edit.output(op) : edit.add_like(edit.output(op), "partial");
+    set_options(edit.add(OpCode::ADD, {sum, terms[i]}, {next}), schema::AddOptionsT());
+    sum = next;
+  }
+  return true;
+}
+
+/// Writes the base to a power of 2 or more into `result`, by squaring.
+void add_power(Editor& edit, int op, int exponent, int result) {
+  const int base = edit.input(op);
+  const bool is_even = exponent % 2 == 0;
+  const int lower_exponent = is_even ? exponent / 2 : exponent - 1;
+  int lower = base;
+  if (lower_exponent > 1) {
+    lower = edit.add_like(result, fmt::format("power{}", lower_exponent));
+    add_power(edit, op, lower_exponent, lower);
+  }
+  add_product(edit, op, lower, is_even ? lower : base, result);
+}
+
+/// The exponent of a POW that has the same one for every element, and that does not broadcast its base.
+std::optional<float> exponent_of(const Editor& edit, int op) {
+  const bool keeps_shape = edit.input(op) != absent && edit.output(op) != absent &&
+                           edit.tensor(edit.input(op)).shape == edit.tensor(edit.output(op)).shape;
+  return keeps_shape ? edit.uniform(edit.input(op, 1)) : std::nullopt;
+}
+
+bool whole_power(Editor& edit, int op) {
+  const float exponent = exponent_of(edit, op).value_or(0);
+  if (exponent < 1 || exponent > max_whole_exponent || exponent != std::floor(exponent)) {
+    return false;
+  }
+  if (exponent == 1) {
+    edit.bypass(op, edit.input(op));
+  } else {
+    edit.replace(op);
+    add_power(edit, op, static_cast<int>(exponent), edit.output(op));
+  }
+  return true;
+}
+
+bool root(Editor& edit, int op) {
+  const float exponent = exponent_of(edit, op).value_or(0);
+  if (std::abs(exponent) != 0.5F) {
+    return false;
+  }
+  edit.replace(op);
+  edit.add(exponent > 0 ? OpCode::SQRT : OpCode::RSQRT, {edit.input(op)}, {edit.output(op)});
+  return true;
+}
+
+bool division_by_constant(Editor& edit, int op) {
+  std::vector<float> inverses;
+  for (const float divisor : edit.floats(edit.input(op, 1))) {
+    inverses.push_back(1 / divisor);
+  }
+  if (inverses.empty() ||
+      !std::ranges::all_of(inverses, [](float inverse) { return std::isnormal(inverse); })) {
+    return false;
+  }
+  edit.replace(op);
+  const int factor = edit.add_floats(std::move(inverses), edit.tensor(edit.input(op, 1)).shape, "inverse");
+  add_product(edit, op, edit.input(op), factor, edit.output(op));
+  return true;
+}
+
+/// As in a normalization that is written out.
+bool division_by_root(Editor& edit, int op) {
+  const int divisor = edit.input(op, 1);
+  const int radicand = edit.input(edit.producer(divisor, {OpCode::SQRT}));
+  if (radicand == absent) {
+    return false;
+  }
+  edit.replace(op);
+  const int inverse = edit.add_like(divisor, "rsqrt");
+  edit.add(OpCode::RSQRT, {radicand}, {inverse});
+  add_product(edit, op, edit.input(op), inverse, edit.output(op));
+  return true;
+}
+
+bool idle_cast(Editor& edit, int op) {
+  edit.bypass(op, edit.input(op));
+  return true;
+}
+
+struct Spelling {
+  OpCode code;
+  bool (*respell)(Editor& edit, int op);
+  std::string_view what;
+  std::string_view with;
+};
+
+constexpr std::array spellings{
+    Spelling{OpCode::SQUARE, square, "", "MUL"},
+    Spelling{OpCode::NEG, negation, "", "a MUL by -1"},
+    Spelling{OpCode::ADD_N, sum_of_many, "", "a chain of ADDs"},
+    Spelling{OpCode::POW, whole_power, " with a small whole exponent", "MULs"},
+    Spelling{OpCode::POW, root, " with an exponent of 0.5 or -0.5", "SQRT or RSQRT"},
+    Spelling{OpCode::DIV, division_by_constant, " with a constant divisor", "a MUL by its inverse"},
+    Spelling{OpCode::DIV, division_by_root, " with a square root as divisor", "RSQRT and MUL"},
+    Spelling{OpCode::CAST, idle_cast, " from float32 to float32", "nothing"},
+};
+
+bool is_float_to_float(const Editor& edit, int op) {
+  const auto is_float = [&](int tensor) {
+    return tensor != absent && edit.tensor(tensor).type == TensorType::FLOAT32;
+  };
+  return is_float(edit.input(op)) && is_float(edit.output(op));
+}
+
+}  // namespace
+
+void respell_arithmetic(Attempt& attempt) {
+  for (const Spelling& spelling : spellings) {
+    const std::vector<Place> origins = edit_each_operator(attempt.model, [&](Editor& edit, int op) {
+      return edit.op(op).code == spelling.code && is_float_to_float(edit, op) && spelling.respell(edit, op);
+    });
+    if (!origins.empty()) {
+      attempt.fixed(
+          fmt::format("Replaced {}{} by {}.", counted(origins.size(), name_of(spelling.code) + " operator"),
+                      spelling.what, spelling.with),
+          origins);
+    }
+  }
+}
+
+}  // namespace tqlint

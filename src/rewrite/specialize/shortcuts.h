@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rewrite/specialize/static_graph.h"
+
+namespace tqlint {
+
+/// A tensor of `graph` that holds what `op` would compute, got more cheaply than by adding it; else `absent`.
+/// The operator's shapes have been foreseen. Within a loop, taking an item from a sequence or putting one in
+/// becomes a choice among its rows.
+int shortcut(StaticGraph& graph, const Operator& op, bool in_loop);
+
+}  // namespace tqlint

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rewrite/recurrent_loop.h"
+
+namespace tqlint {
+
+/// The longest sequences that are taken. An unrolled step costs some 15 operators, and a fused one none.
+inline constexpr int max_unrolled_steps = 512;
+inline constexpr int max_fused_steps = 4096;
+
+struct LoopOutcome {
+  enum class Kind { unreached, unrolled, fused, too_long, open_length };
+
+  Kind kind = Kind::unreached;
+  int steps = 0;
+};
+
+struct Specialized {
+  std::vector<Place> folded;       ///< The origins of the operators outside loops that became constants.
+  std::vector<LoopOutcome> loops;  ///< For each loop that was given.
+};
+
+/// Evaluates an entry's subgraph as far as the shapes of its inputs allow, and replaces it with what is left
+/// to do at run time. Shape arithmetic and constants are folded. Each of `loops` whose number of steps
+/// follows is written out step by step, or fused if it is an LSTM and `may_fuse`. Subgraphs keep their
+/// indices. Throws Error if the shapes do not fit.
+Specialized specialize(Model& model, int subgraph, std::span<const RecurrentLoop> loops = {},
+                       bool may_fuse = false);
+
+}  // namespace tqlint

@@ -1,0 +1,331 @@
+#include "rewrite/specialize/static_graph.h"
+
+#include <algorithm>
+
+#include "model/edit.h"
+#include "model/options.h"
+#include "rewrite/editor.h"
+#include "rewrite/input_shapes.h"
+#include "rewrite/specialize/specialize.h"
+#include "rewrite/tidy.h"
+#include "rewrite/unique_names.h"
+
+namespace tqlint {
+namespace {
+
+/// A FILL or a TILE that makes more than this is smaller as an operator than as a constant.
+constexpr size_t max_grown_elements = size_t{1} << 16U;
+
+bool is_worth_folding(const Node& node) {
+  size_t allowed = max_grown_elements;
+  for (const Operand& input : node.inputs) {
+    allowed = std::max(allowed, input.present() ? input.count() * node.inputs.size() : 0);
+  }
+  // An empty constant cannot be told from a tensor with no value.
+  const auto fits = [&](const Operand& output) { return output.count() > 0 && output.count() <= allowed; };
+  return node.op.code != OpCode::FAKE_QUANT && std::ranges::all_of(node.outputs, fits) && can_fold(node);
+}
+
+void set_shape(Tensor& tensor, Shape shape) {
+  tensor.shape = std::move(shape);
+  tensor.shape_signature.clear();
+  tensor.has_rank = true;
+}
+
+Shape row_shape(const Shape& shape) {
+  return {shape.begin() + 1, shape.end()};
+}
+
+}  // namespace
+
+StaticGraph::StaticGraph(Model source) : model_(std::move(source)) {
+  model_.subgraphs.emplace_back();
+}
+
+Place StaticGraph::last_place() const {
+  return {static_cast<int>(model_.subgraphs.size()) - 1, static_cast<int>(graph().operators.size()) - 1};
+}
+
+std::optional<Shape> StaticGraph::shape(int tensor) const {
+  return tensor != absent && known_[tensor] ? std::optional(this->tensor(tensor).shape) : std::nullopt;
+}
+
+std::optional<std::vector<int64_t>> StaticGraph::integers(int tensor) const {
+  if (!shape(tensor) || !this->tensor(tensor).is_constant()) {
+    return std::nullopt;
+  }
+  return integers_of(constant_value(this->tensor(tensor)));
+}
+
+bool StaticGraph::is_zero(int tensor) const {
+  if (!shape(tensor) || this->tensor(tensor).type != TensorType::FLOAT32) {
+    return false;
+  }
+  const std::span<const float> values = this->tensor(tensor).data.as<float>();
+  return !values.empty() && std::ranges::all_of(values, [](float value) { return value == 0; });
+}
+
+int StaticGraph::add_tensor(Tensor tensor) {
+  std::optional<Value>& known = known_.emplace_back();
+  if (tensor.is_constant() && element_size(tensor.type) > 0) {
+    known = constant_value(tensor);
+  } else if (tensor.is_variable && checked_element_count(tensor.shape)) {
+    known = Value{tensor.type, tensor.shape};
+  }
+  return tqlint::add_tensor(graph(), std::move(tensor));
+}
+
+int StaticGraph::add_input(Tensor tensor) {
+  const int index = add_tensor(std::move(tensor));
+  const Tensor& input = this->tensor(index);
+  known_[index] = is_fixed(input) ? std::optional(Value{input.type, input.shape}) : std::nullopt;
+  graph().inputs.push_back(index);
+  return index;
+}
+
+int StaticGraph::add_like(TensorType type, Shape shape, std::string_view role, Bytes data) {
+  const int index = add_tensor({.name = role.empty() ? site_.name : fmt::format("{}_{}", site_.name, role),
+                                .type = type,
+                                .shape = shape,
+                                .has_rank = true,
+                                .data = std::move(data),
+                                .origin = site_.tensor_origin});
+  if (!known_[index]) {
+    known_[index] = Value{type, std::move(shape)};
+  }
+  return index;
+}
+
+int StaticGraph::add_ints(std::vector<int> values, std::string_view role) {
+  Shape shape{static_cast<int>(values.size())};
+  return add_like(TensorType::INT32, std::move(shape), role, Bytes::of(std::move(values)));
+}
+
+Operator StaticGraph::make(OpCode code, std::vector<int> inputs, std::vector<int> outputs) const {
+  return {
+      .code = code, .inputs = std::move(inputs), .outputs = std::move(outputs), .origin = site_.op_origin};
+}
+
+void StaticGraph::foresee(const Operator& op) {
+  graph().operators.push_back(op);
+  try {
+    if (foresee_shapes(model_, last_place(), litert_reference_rounding, known_)) {
+      for (const int output : op.outputs) {
+        set_shape(graph().tensors[output], known_[output].value_or(Value{}).shape);
+      }
+    }
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the shapes stay unknown.
+  }
+  graph().operators.pop_back();
+}
+
+bool StaticGraph::append(Operator op) {
+  update_version(graph(), op);
+  const Operator& added = graph().operators.emplace_back(std::move(op));
+  try {
+    const std::optional<Node> node = foresee_shapes(model_, last_place(), litert_reference_rounding, known_);
+    if (!node || !is_worth_folding(*node)) {
+      return false;
+    }
+    fold(*node, known_);
+  } catch (const Unsupported&) {
+    return false;
+  }
+  for (const int output : added.outputs) {
+    const Value value = known_[output].value_or(Value{});
+    graph().tensors[output].data = Bytes(value.owner, value.bytes());
+  }
+  graph().operators.pop_back();
+  return true;
+}
+
+bool StaticGraph::emit(Operator op) {
+  for (const int input : op.inputs) {
+    realize(input);
+  }
+  return append(std::move(op));
+}
+
+void StaticGraph::realize(int tensor) {
+  const auto site = unbuilt_.extract(tensor);
+  if (!site) {
+    return;
+  }
+  const std::vector<int>& rows = rows_.at(tensor);
+  require<Unsupported>(!rows.empty(), "'{}' is an empty sequence", site.mapped().name);
+  schema::PackOptionsT options;
+  options.values_count = static_cast<int>(rows.size());
+  Operator pack{.code = OpCode::PACK, .inputs = rows, .outputs = {tensor}, .origin = site.mapped().op_origin};
+  set_options(pack, options);
+  emit(std::move(pack));
+}
+
+int StaticGraph::root_of(int tensor) const {
+  const auto root = roots_.find(tensor);
+  return root == roots_.end() ? tensor : root->second;
+}
+
+int StaticGraph::reshape(int tensor, Shape shape) {
+  const int root = root_of(tensor);
+  for (const int candidate : {tensor, root}) {
+    if (this->tensor(candidate).shape == shape) {
+      return candidate;
+    }
+  }
+  const TensorType type = this->tensor(root).type;
+  if (Bytes data = this->tensor(root).data; !data.empty()) {
+    return add_like(type, std::move(shape), "", std::move(data));
+  }
+  const int result = add_like(type, shape, "");
+  emit(make(OpCode::RESHAPE, {root, add_ints(std::move(shape), "shape")}, {result}));
+  roots_[result] = root;
+  return result;
+}
+
+bool StaticGraph::can_split(int tensor) const {
+  const Shape whole = shape(tensor).value_or(Shape{});
+  return !whole.empty() && whole.front() <= max_fused_steps && element_count(row_shape(whole)) > 0;
+}
+
+bool StaticGraph::has_rows(int tensor) const {
+  if (!can_split(tensor)) {
+    return false;
+  }
+  const auto rows = rows_.find(root_of(tensor));
+  return rows_.contains(tensor) ||
+         (rows != rows_.end() && std::ssize(rows->second) == this->tensor(tensor).shape.front());
+}
+
+std::vector<int> StaticGraph::split(int tensor) {
+  const Tensor whole = this->tensor(tensor);
+  const Shape shape = row_shape(whole.shape);
+  const size_t row_bytes = whole.is_constant() ? element_count(shape) * element_size(whole.type) : 0;
+  std::vector<int> rows;
+  for (int row = 0; row < whole.shape.front(); ++row) {
+    rows.push_back(
+        add_like(whole.type, shape, fmt::format("row{}", row), whole.data.slice(row * row_bytes, row_bytes)));
+  }
+  if (!whole.is_constant() && !rows.empty()) {
+    schema::UnpackOptionsT options;
+    options.num = whole.shape.front();
+    Operator unpack = make(OpCode::UNPACK, {tensor}, rows);
+    set_options(unpack, options);
+    emit(std::move(unpack));
+    split_from_[rows.front()] = tensor;
+  }
+  return rows;
+}
+
+std::vector<int> StaticGraph::rows_of(int tensor) {
+  if (const auto listed = rows_.find(tensor); listed != rows_.end()) {
+    return listed->second;
+  }
+  const Shape whole = this->tensor(tensor).shape;
+  if (whole.front() == 1) {
+    return {reshape(tensor, row_shape(whole))};
+  }
+  if (!has_rows(tensor)) {
+    return rows_[tensor] = split(tensor);
+  }
+  std::vector<int> rows = rows_.at(root_of(tensor));
+  for (int& row : rows) {
+    row = reshape(row, row_shape(whole));
+  }
+  return rows_[tensor] = rows;
+}
+
+int StaticGraph::stack(std::vector<int> rows, TensorType type, Shape shape) {
+  if (rows.size() == 1) {
+    return reshape(rows.front(), std::move(shape));
+  }
+  const auto whole = rows.empty() ? split_from_.end() : split_from_.find(rows.front());
+  if (whole != split_from_.end() && rows_.at(whole->second) == rows) {
+    return whole->second;
+  }
+  const int stacked = add_like(type, std::move(shape), "");
+  rows_[stacked] = std::move(rows);
+  unbuilt_[stacked] = site_;
+  return stacked;
+}
+
+int StaticGraph::add_output(int result, const Tensor& port) {
+  realize(result);
+  const auto is_among = [&](const std::vector<int>& tensors) {
+    return std::ranges::count(tensors, result) > 0;
+  };
+  if (is_among(graph().inputs) || is_among(graph().outputs)) {
+    if (tensor(result).name == port.name) {
+      return result;
+    }
+    const std::optional<Shape> fixed = shape(result);
+    require<Unsupported>(fixed.has_value(), "output '{}' is a copy of a tensor of unknown shape", port.name);
+    const int original = std::exchange(result, add_like(port.type, *fixed, ""));
+    graph().operators.push_back(make(OpCode::RESHAPE, {original, add_ints(*fixed, "shape")}, {result}));
+  }
+  graph().tensors[result].name = port.name;
+  graph().tensors[result].origin = port.origin;
+  return result;
+}
+
+/// An UNPACK of which one row is read, as for the last step of a sequence, becomes a slice.
+void StaticGraph::slice_lone_rows() {
+  const GraphView view(graph());
+  for (Operator& op : graph().operators) {
+    if (op.code != OpCode::UNPACK || op.outputs.empty() || !split_from_.contains(op.outputs.front())) {
+      continue;
+    }
+    const auto is_read = [&](int row) { return !view.readers(row).empty() || view.is_output(row); };
+    if (std::ranges::count_if(op.outputs, is_read) != 1) {
+      continue;
+    }
+    const auto row = std::ranges::find_if(op.outputs, is_read);
+    stand_at({tensor(*row).name, tensor(*row).origin, op.origin});
+    Shape end = tensor(op.input(0)).shape;
+    std::vector<int> begin(end.size());
+    begin.front() = static_cast<int>(row - op.outputs.begin());
+    end.front() = begin.front() + 1;
+    op = make(OpCode::STRIDED_SLICE,
+              {op.input(0), add_ints(begin, "begin"), add_ints(end, "end"),
+               add_ints(std::vector(end.size(), 1), "strides")},
+              {*row});
+    schema::StridedSliceOptionsT options;
+    options.shrink_axis_mask = 1;
+    set_options(op, options);
+    update_version(graph(), op);
+  }
+}
+
+/// Only now is it known which tensors stay, and so which names are taken.
+void StaticGraph::settle_names() {
+  UniqueNames names;
+  std::vector<bool> is_named(graph().tensors.size());
+  for (const std::vector<int>* ports : {&graph().inputs, &graph().outputs}) {
+    for (const int port : *ports) {
+      names.take(tensor(port).name);
+      is_named[port] = true;
+    }
+  }
+  for (const Operator& op : graph().operators) {
+    for (const std::vector<int>* operands : {&op.inputs, &op.outputs}) {
+      for (const int operand : *operands) {
+        if (operand != absent && !is_named[operand]) {
+          graph().tensors[operand].name = names.take(tensor(operand).name);
+          is_named[operand] = true;
+        }
+      }
+    }
+  }
+}
+
+Subgraph StaticGraph::finish(const std::vector<int>& results, const std::vector<const Tensor*>& ports) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const int output = add_output(results[i], *ports[i]);
+    graph().outputs.push_back(output);
+  }
+  remove_dead_operators(model_, last_place().subgraph);
+  slice_lone_rows();
+  settle_names();
+  return std::move(graph());
+}
+
+}  // namespace tqlint
