@@ -1,1 +1,1 @@
-// One line for each rule of this folder, in the order that they run.
+// These detections share their ids and pages with rules on .tflite files, so they are listed in checks.cc.
