@@ -17,6 +17,7 @@ struct Loop {
   int tanhs = 0;
   bool is_recurrent = false;  ///< It multiplies its state by weights.
   bool has_open_state = false;
+  bool has_unknown_state = false;  ///< Frozen graphs seldom record shapes, so an open batch is only likely.
   bool has_lists = false;
   bool has_arrays = false;  ///< TensorFlow 1's form of lists.
   std::optional<int64_t> units;
@@ -31,11 +32,17 @@ bool is_state(const SourceGraph& graph, const SourceNode& node) {
   return node.op == loop_variable_op ? &second != &node : node.op == "Switch" && second.op == "LoopCond";
 }
 
+bool has_open_batch(const SourceNode& node) {
+  const SourceShape& shape = node.attributes.shape;
+  return node.is_input && shape && !shape->empty() && shape->front() < 0;
+}
+
 std::map<int, Loop> loops_of(const SourceGraph& graph) {
   const auto carries_state = [&](const SourceNode& node) { return is_state(graph, node); };
   const std::vector<bool> from_state =
       downstream(graph, carries_state, [](const SourceNode& node) { return node.loop.has_value(); });
   const std::vector<bool> from_open_input = downstream(graph, is_open_input);
+  const std::vector<bool> from_open_batch = downstream(graph, has_open_batch);
   std::map<int, Loop> loops;
   for (const int index : graph.order) {
     const SourceNode& node = graph.nodes[index];
@@ -48,6 +55,7 @@ std::map<int, Loop> loops_of(const SourceGraph& graph) {
     loop.is_recurrent |= from_state[index] && is_one_of(node, {"MatMul", "BatchMatMulV2", "Conv2D"});
     loop.has_lists |= node.op == "TensorListSetItem";
     loop.has_arrays |= node.op.starts_with("TensorArray");
+    loop.has_unknown_state |= carries_state(node) && !node.attributes.shape && from_open_batch[index];
     if (const SourceShape& shape = node.attributes.shape; carries_state(node) && shape && shape->size() > 1) {
       loop.has_open_state |= shape->front() < 0 && from_open_input[index];
       if (shape->size() == 2 && shape->back() > 0) {
@@ -69,9 +77,10 @@ std::string_view class_of(const Loop& loop) {
   return loop.sigmoids == 0 && loop.tanhs == 1 ? "SimpleRNN" : "RNN";
 }
 
-/// "net/gru/while" and "net/gru/while/LoopCond" give "net/gru".
+/// "net/gru/while" and "net/gru/PartitionedCall/while/LoopCond" give "net/gru".
 std::string_view layer_of(std::string_view name) {
-  return name.substr(0, name.rfind("/while"));
+  name = name.substr(0, name.rfind("/while"));
+  return name.substr(0, name.rfind("/PartitionedCall"));
 }
 
 std::string describe(const SourceNode& node, const Loop& loop) {
@@ -112,6 +121,7 @@ Finding array_finding(const SourceNode& node, const Loop& loop) {
 
 Finding open_batch_finding(const SourceGraph& graph, const SourceNode& node, const Loop& loop) {
   return {
+      .severity = loop.has_open_state ? Severity::error : Severity::warning,
       .message =
           fmt::format("{} keeps its steps in a TensorList, which the converter cannot lower with an open "
                       "batch: {}",
@@ -152,7 +162,7 @@ std::vector<Finding> check_source_loops(const SourceGraph& graph) {
     const Loop& loop = loops.at(index);
     if (loop.has_arrays) {
       findings.push_back(array_finding(node, loop));
-    } else if (loop.is_recurrent && loop.has_lists && loop.has_open_state) {
+    } else if (loop.is_recurrent && loop.has_lists && (loop.has_open_state || loop.has_unknown_state)) {
       findings.push_back(open_batch_finding(graph, node, loop));
     } else if (loop.is_recurrent && !is_fusable(node)) {
       findings.push_back(while_finding(node, loop));

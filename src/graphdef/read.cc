@@ -49,12 +49,16 @@ SourceSignature guess_signature(const stored::Function& top) {
     used.insert(node.control_inputs.begin(), node.control_inputs.end());
   }
   SourceSignature signature;
+  std::vector<SourcePort> loop_ends;  // A loop leaves one for each variable, wanted or not.
   for (const stored::Node& node : top.nodes) {
     if (node.op == "Placeholder" && used.contains(node.name)) {
       signature.inputs.push_back(port_of(node));
     } else if (!used.contains(node.name) && !is_housekeeping(behind(top, node).op)) {
-      signature.outputs.push_back(port_of(node));
+      (behind(top, node).op == "Exit" ? loop_ends : signature.outputs).push_back(port_of(node));
     }
+  }
+  if (signature.outputs.empty()) {
+    signature.outputs = std::move(loop_ends);
   }
   return signature;
 }
