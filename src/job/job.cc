@@ -3,13 +3,23 @@
 #include <array>
 #include <new>
 
+#include "graphdef/read.h"
 #include "job/pipeline.h"
 #include "job/usage.h"
+#include "model/foreign.h"
 #include "model/quantized.h"
 #include "runtime/failure.h"
 
 namespace tqlint {
 namespace {
+
+/// A frozen graph or a SavedModel is linted, whatever else was asked for.
+void run_source_check(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
+  Settings without_output = settings;
+  without_output.output.clear();
+  check_usage(without_output, std::array{graph_file_of(model.path)});
+  pipeline.lint_source(model, !settings.data.empty() || !settings.ranges.empty() || !settings.output.empty());
+}
 
 /// Every stage that can still run does run, so that one run shows all the causes.
 void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
@@ -85,8 +95,11 @@ Outcome run(const std::string& path, const Settings& settings, const Progress& p
 }  // namespace
 
 Outcome check(const ModelFile& model, const Settings& settings, const Progress& progress) {
-  return run(model.path, settings, progress,
-             [&](Pipeline& pipeline) { run_check(pipeline, model, settings); });
+  return run(model.path, settings, progress, [&](Pipeline& pipeline) {
+    // A pipe can be read only once.
+    const Bytes content = model.content ? *model.content : map_model_file(graph_file_of(model.path));
+    (is_source_graph(content) ? run_source_check : run_check)(pipeline, {model.path, content}, settings);
+  });
 }
 
 Outcome compare(const ModelFile& original, const ModelFile& quantized, const Settings& settings,

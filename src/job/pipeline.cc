@@ -7,6 +7,7 @@
 #include "job/keep.h"
 #include "job/ranges_file.h"
 #include "job/saved_samples.h"
+#include "job/source_job.h"
 #include "job/summary.h"
 #include "job/usage.h"
 #include "lint/context.h"
@@ -83,6 +84,18 @@ Pipeline::Pipeline(const Settings& settings, const Progress& progress) : setting
   subject_.policy = settings.policy;
   subject_.recipe = settings.recipe;
   subject_.budget = settings.budget;
+}
+
+void Pipeline::lint_source(const ModelFile& file, bool wants_quantizing) {
+  lint_source_graph(content_of(file), file.path, subject_, outcome_.report);
+  lint_gate();
+  if (!wants_quantizing) {
+    return;
+  }
+  if (!has_error(subject_)) {
+    throw Error(why_not_quantized(*subject_.source));
+  }
+  remark(why_not_quantized(*subject_.source));
 }
 
 void Pipeline::read(const ModelFile& file, bool wants_quantizing) {

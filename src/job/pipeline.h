@@ -16,6 +16,9 @@ class Pipeline {
  public:
   Pipeline(const Settings& settings, const Progress& progress);
 
+  /// Reads and lints a frozen graph or a SavedModel, which no other stage takes.
+  void lint_source(const ModelFile& file, bool wants_quantizing);
+
   /// Reads the float model.
   void read(const ModelFile& file, bool wants_quantizing);
   void take(const Handover& handover);  ///< Part of `read`, for when there is no model to read.
