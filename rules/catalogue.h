@@ -6,7 +6,8 @@
 
 namespace tqlint {
 
-/// Every rule, in the order that they run.
+/// Every rule, in the order that those of one stage run. A rule that checks at a second stage has a second
+/// entry, behind its first, with no summary and no page.
 std::span<const Rule> all_rules();
 
 }  // namespace tqlint

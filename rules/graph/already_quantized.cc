@@ -1,22 +1,38 @@
+#include <algorithm>
+
+#include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/quantized.h"
+#include "rules/graph/operators.h"
 
 namespace tqlint {
 namespace {
 
+/// Whether another rule says what kind of quantized file this is.
+bool has_closer_diagnosis(const Subject& subject) {
+  const auto is_compiled = [](const Subgraph&, const Operator& op) { return is_compiled_operator(op); };
+  return std::ranges::count(subject.findings, "hybrid", &Finding::rule) > 0 ||
+         !operators_where(subject.model, is_compiled).empty();
+}
+
 std::vector<Finding> check(const Subject& subject) {
   const Place first = first_quantized_operator(subject.model);
-  if (!first.exists()) {
+  if (!first.exists() || has_closer_diagnosis(subject)) {
     return {};
   }
-  return {{
-      .severity = subject.wants_quantizing ? Severity::error : Severity::note,
-      .message = subject.wants_quantizing ? "this model is already quantized, so it cannot be quantized again"
-                                          : "this model is already quantized",
-      .help = "To quantize, start from the float32 export. To see what this file lost, run:\n"
-              "  tqlint compare FLOAT.tflite THIS.tflite --data SAMPLES",
-      .location = {.op = first},
-  }};
+  const std::string compare =
+      "To see what this file lost against its float original, run:\n"
+      "  tqlint compare FLOAT.tflite THIS.tflite --data SAMPLES";
+  if (!subject.wants_quantizing) {
+    return {{.severity = Severity::note,
+             .message = "this model is already quantized, so only its graph and its scales were checked",
+             .help = compare,
+             .location = {.op = first}}};
+  }
+  return {{.message = "this model is already quantized, so it cannot be quantized again",
+           .help = fmt::format("tqlint starts from the float model. {}\n{}", export_again_help(subject.model),
+                               compare),
+           .location = {.op = first}}};
 }
 
 }  // namespace
@@ -27,9 +43,9 @@ Rule already_quantized_rule() {
       .summary = "The input is not a plain float model",
       .page = {.detects =
                    "Operators with quantized operands. It is a note when the file is only linted, and an "
-                   "error when `--data` or `-o` asks for it to be quantized. Float16 weights do not count.",
+                   "error when `--data` asks for it to be quantized. Float16 weights do not count.",
                .hurts = "The float values that a quantizer starts from are gone.",
-               .example = "Passing the converter's int8 or dynamic-range output in place of its float one.",
+               .example = "Passing the converter's int8 output in place of its float one.",
                .remedy =
                    "Export without `converter.optimizations`, or judge the file with `tqlint compare`."},
       .messages = {"Quantization not yet supported for op: 'DEQUANTIZE'."},

@@ -1,76 +1,132 @@
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "lint/context.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
 #include "rewrite/lowered_convolution.h"
+#include "rules/graph/operators.h"
 
 namespace tqlint {
 namespace {
 
+constexpr std::string_view channel_failure = "input->dims->data[3] != filter->dims->data[3]";
+
 std::string spelling(const Model& model, const LoweredConvolution& layer) {
   std::vector<std::string> names;
+  names.reserve(layer.operators.size());
   for (const int index : layer.operators) {
     names.push_back(name_of(model.op({layer.convolution.subgraph, index})));
   }
   return listed(names);
 }
 
-std::vector<Place> places_of(const LoweredConvolution& layer) {
+std::vector<Place> places_of(std::span<const LoweredConvolution> layers) {
   std::vector<Place> places;
-  for (const int index : layer.operators) {
-    places.push_back({layer.convolution.subgraph, index});
+  for (const LoweredConvolution& layer : layers) {
+    for (const int index : layer.operators) {
+      places.push_back({layer.convolution.subgraph, index});
+    }
   }
   return places;
 }
 
-Finding dilated_finding(const Model& model, const LoweredConvolution& layer) {
-  const std::string rate =
-      layer.dilation.empty() ? "dilated" : fmt::format("dilation {}", fmt::join(layer.dilation, "x"));
+std::string dilated_text(const Model& model, const LoweredConvolution& layer) {
+  const std::string name = quoted_layer(model, layer.convolution);
+  return layer.dilation.empty() ? name
+                                : fmt::format("{} (dilation {})", name, fmt::join(layer.dilation, "x"));
+}
+
+Finding dilated_finding(const Model& model, std::span<const LoweredConvolution> layers) {
+  const LoweredConvolution& first = layers.front();
+  std::vector<std::string> others;
+  for (const LoweredConvolution& layer : layers.subspan(1)) {
+    others.push_back(dilated_text(model, layer));
+  }
   return {
       .severity = Severity::warning,
       .message =
-          fmt::format("the {} layer {} ({}) became {} operators in place of one dilated convolution: {}",
-                      layer.is_1d ? "Conv1D" : "Conv2D", quoted_layer(model, layer.convolution), rate,
-                      layer.operators.size(), spelling(model, layer)),
+          fmt::format("the {} layer {} became {} operators in place of one dilated convolution: {}{}",
+                      first.is_1d ? "Conv1D" : "Conv2D", dilated_text(model, first), first.operators.size(),
+                      spelling(model, first), others.empty() ? "" : ". So did " + listed_briefly(others)),
       .help =
-          "This form quantizes, but it moves time steps or pixels into the batch axis, which accelerators do "
-          "not "
-          "take, and it rounds twice. A current converter folds it into one CONV_2D when every size is "
-          "fixed:\n"
-          "  keras.Input(shape, batch_size=1)",
-      .location = {.op = layer.convolution},
-      .covers = places_of(layer),
+          "This form quantizes, but it rounds twice, and it moves steps or pixels into the batch axis, "
+          "which accelerators refuse. A current converter makes one convolution of it if it knows the "
+          "sizes. " +
+          fix_sizes_help(model),
+      .location = {.op = first.convolution},
+      .covers = places_of(layers),
   };
 }
 
-Finding plain_finding(const Model& model, const LoweredConvolution& first, size_t count) {
-  const std::string others = count > 1 ? fmt::format(", as did {} more", count - 1) : "";
+Finding plain_finding(const Model& model, std::span<const LoweredConvolution> layers) {
+  const LoweredConvolution& first = layers.front();
   return {
       .severity = Severity::note,
-      .message = fmt::format("the Conv1D layer {} became {}{}", quoted_layer(model, first.convolution),
-                             spelling(model, first), others),
+      .message = fmt::format("the Conv1D layer {}{} became {}", quoted_layer(model, first.convolution),
+                             and_more(layers.size(), "layer"), spelling(model, first)),
       .help =
           "Nothing needs changing: the format has no 1-D convolution, and the reshapes lose nothing. On "
-          "TFLite "
-          "Micro, register these operators too.",
+          "TFLite Micro, register these operators too.",
       .location = {.op = first.convolution},
-      .covers = places_of(first),
+      .covers = places_of(layers),
+  };
+}
+
+/// 1 for an ordinary convolution, and for any other operator.
+int groups_of(const Subgraph& graph, const Operator& op) {
+  if (op.code != OpCode::CONV_2D || op.input(0) == absent || op.input(1) == absent) {
+    return 1;
+  }
+  const Shape& input = graph.tensors[op.input(0)].shape;
+  const Shape& filter = graph.tensors[op.input(1)].shape;
+  const bool divides = input.size() == 4 && filter.size() == 4 && filter[3] > 0 && input[3] % filter[3] == 0;
+  return divides ? input[3] / filter[3] : 1;
+}
+
+Finding grouped_finding(const Model& model, const std::vector<Place>& layers) {
+  constexpr int grouped_version = 6;
+  const Place first = layers.front();
+  return {
+      .severity = Severity::note,
+      .message = fmt::format("{}{} has {} groups, which needs TensorFlow Lite {} or later",
+                             operator_text(model, first), and_more(layers.size(), "layer"),
+                             groups_of(model.subgraphs[first.subgraph], model.op(first)),
+                             to_string(first_release(OpCode::CONV_2D, grouped_version).value_or(Release{}))),
+      .help = "Older runtimes and some accelerators lack grouped convolution. " +
+              worded_for(model, {.general = "For those, split the channels, convolve each group, and "
+                                            "concatenate the results.",
+                                 .onnx2tf = "For those, have it split into one convolution a group:\n"
+                                            "  onnx2tf -i model.onnx --disable_group_convolution"}),
+      .explains = {std::string(channel_failure)},
+      .location = {.op = first},
+      .covers = layers,
   };
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings;
+  std::vector<LoweredConvolution> dilated;
   std::vector<LoweredConvolution> plain;
   for (LoweredConvolution& layer : find_lowered_convolutions(subject.model)) {
-    if (layer.is_dilated) {
-      findings.push_back(dilated_finding(subject.model, layer));
-    } else {
-      plain.push_back(std::move(layer));
+    const Place start{layer.convolution.subgraph, layer.operators.front()};
+    if (!is_reported_by(subject, "dynamic-shape", start)) {  // Which has the same cause and the same remedy.
+      (layer.is_dilated ? dilated : plain).push_back(std::move(layer));
     }
   }
+  const std::vector<Place> grouped = operators_where(
+      subject.model, [](const Subgraph& graph, const Operator& op) { return groups_of(graph, op) > 1; });
+
+  std::vector<Finding> findings;
+  if (!dilated.empty()) {
+    findings.push_back(dilated_finding(subject.model, dilated));
+  }
   if (!plain.empty()) {
-    findings.push_back(plain_finding(subject.model, plain.front(), plain.size()));
+    findings.push_back(plain_finding(subject.model, plain));
+  }
+  if (!grouped.empty()) {
+    findings.push_back(grouped_finding(subject.model, grouped));
   }
   return findings;
 }
@@ -80,19 +136,21 @@ std::vector<Finding> check(const Subject& subject) {
 Rule conv_lowering_rule() {
   return {
       .id = "conv-lowering",
-      .summary = "One convolution layer became several operators",
+      .summary = "A dilated, 1-D or grouped convolution takes an awkward form",
       .page =
           {.detects =
-               "A convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, which is a warning for each "
-               "layer; and a Conv1D that is only wrapped in reshapes, which is one note for all of them.",
+               "A convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, which is a warning. A Conv1D "
+               "that is only wrapped in reshapes is a note, and so is a grouped convolution.",
            .hurts =
                "The dilated form has a batch above 1, so the Edge TPU and Ethos-U leave it to the CPU. Its "
                "bias and activation become a separate ADD, which rounds a second time. TensorFlow 2.4 also "
-               "stores impossible shapes for it: see `invalid-shape`.",
+               "stores impossible shapes for it: see `invalid-shape`. Older runtimes lack grouped "
+               "convolution.",
            .example = "`keras.layers.Conv1D(8, 2, dilation_rate=2)` in a model with an open batch size.",
-           .remedy = "Fix every input size, the batch included, and convert with a current TensorFlow."},
+           .remedy = "Fix every input size, the batch included, and convert with a current TensorFlow. For "
+                     "groups, use a depthwise convolution, or split, convolve and concatenate."},
       .messages = {"'tf.Conv2D' op is neither a custom op nor a flex op",
-                   "Didn't find op for builtin opcode 'SPACE_TO_BATCH_ND'"},
+                   "Didn't find op for builtin opcode 'SPACE_TO_BATCH_ND'", channel_failure},
       .check = check,
   };
 }

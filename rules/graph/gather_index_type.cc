@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "lint/context.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
 
@@ -31,7 +32,7 @@ int source_of(const Subgraph& graph, const Links& links, int tensor) {
 
 struct Cause {
   std::string origin;
-  std::string remedy;
+  std::string remedy;  ///< In TensorFlow's terms.
 };
 
 Cause cause_of(const Model& model, Place source, int producer) {
@@ -84,7 +85,12 @@ void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& find
                                others, cause.origin),
         .help =
             "LiteRT runs these, but TFLite Micro and parts of TensorFlow 1's converter take only int32. " +
-            cause.remedy,
+            worded_for(
+                model,
+                {.general = "Make the indices int32 before they are used.",
+                 .keras = cause.remedy,
+                 .pytorch = "PyTorch makes int64 by default. Narrow the indices before they are used:\n"
+                            "  torch.index_select(table, 0, indices.int())"}),
         .explains = {std::string(toco_failure)},
         .location = {.op = gathers.front()},
     });

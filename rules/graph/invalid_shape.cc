@@ -1,10 +1,12 @@
 #include <algorithm>
 
-#include "base/text.h"
 #include "lint/context.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
 #include "rewrite/lowered_convolution.h"
+#include "rules/graph/operators.h"
+#include "rules/graph/size_origin.h"
 
 namespace tqlint {
 namespace {
@@ -14,9 +16,13 @@ constexpr std::string_view parse_failure =
 constexpr std::string_view overflow_failure = "BytesRequired number of elements overflowed.";
 constexpr std::string_view stretch_failure = "stretch_dim != -1 (0 != -1)";
 
-constexpr std::string_view fix_sizes =
-    "Convert again with a current TensorFlow, or fix the sizes that the model leaves open:\n"
-    "  keras.Input(shape, batch_size=1)";
+std::string remedy(const Model& model) {
+  if (open_dimensions(model).empty()) {
+    return "The file was edited, or its converter has a fault. Convert again with a current release. " +
+           export_again_help(model);
+  }
+  return "A current converter handles open sizes, and any handles fixed ones. " + fix_sizes_help(model);
+}
 
 /// The operator that writes a tensor, if any does.
 Place producer_of(const Model& model, Place tensor) {
@@ -41,10 +47,6 @@ std::string describe_tensor(const Model& model, Place tensor) {
                            : "tensor " + in_quotes(model.tensor(tensor).name);
 }
 
-std::string and_others(size_t count, std::string_view singular, std::string_view plural) {
-  return count > 1 ? fmt::format(" ({} too)", counted(count - 1, singular, plural)) : "";
-}
-
 /// Stored shapes for which no memory can be allocated.
 std::optional<Finding> impossible_shapes(const Subject& subject) {
   const Model& model = subject.model;
@@ -58,16 +60,16 @@ std::optional<Finding> impossible_shapes(const Subject& subject) {
   const Place producer = producer_of(model, first);
   Finding finding{
       .message = fmt::format(
-          "{} is stored with the impossible shape {}{}, so LiteRT cannot load even the float model",
-          describe_tensor(model, first), to_string(model.tensor(first).shape),
-          and_others(tensors.size(), "later tensor is", "later tensors are")),
-      .help = std::string(fix_sizes),
+          "{}{} is stored with the impossible shape {}, so LiteRT cannot load even the float model",
+          describe_tensor(model, first), and_more(tensors.size(), "tensor"),
+          to_string(model.tensor(first).shape)),
+      .help = remedy(model),
       .explains = {std::string(parse_failure), fmt::format("{} Tensor {} is invalidly specified in schema.",
                                                            overflow_failure, first.index)},
       .location = {.op = producer, .tensor = first},
   };
   if (const std::optional<Shape>& inferred = subject.shapes.shapes[first]) {
-    finding.message += fmt::format("; it should be {}", to_string(*inferred));
+    finding.message += fmt::format(". It should be {}", to_string(*inferred));
   }
   if (producer.exists() && model.op(producer).code == OpCode::SPACE_TO_BATCH_ND) {
     finding.help.insert(
@@ -97,7 +99,7 @@ std::optional<Finding> misfit_operands(const Subject& subject) {
       .severity = first.is_certain ? Severity::error : Severity::warning,
       .message = fmt::format("{} cannot run{}: {}", describe(subject.model, first.op),
                              first.is_certain ? "" : " at the stored sizes", first.cause),
-      .help = std::string(fix_sizes),
+      .help = remedy(subject.model),
       .location = {.op = first.op},
   };
   for (const ShapeProblem& problem : problems) {
@@ -145,29 +147,19 @@ std::optional<Finding> stale_shapes(const Subject& subject) {
   const auto& [first, inferred] = stale.front();
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("{} is stored with shape {}, but is {} when the model runs{}",
-                             describe_tensor(model, first), to_string(model.tensor(first).shape),
-                             to_string(inferred),
-                             and_others(stale.size(), "later tensor differs", "later tensors differ")),
+      .message = fmt::format("{}{} is stored with shape {}, but is {} when the model runs",
+                             describe_tensor(model, first), and_more(stale.size(), "tensor"),
+                             to_string(model.tensor(first).shape), to_string(inferred)),
       .help =
           "LiteRT corrects this as it loads the model, but TFLite Micro and accelerator compilers trust "
-          "stored "
-          "shapes. If the file was edited, as to change its input size, convert it again in place of that.",
+          "stored shapes. If the file was edited to change its input size, export it at that size instead.",
       .location = {.op = producer_of(model, first), .tensor = first},
   };
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings;
-  for (const auto find : {impossible_shapes, misfit_operands}) {
-    if (std::optional<Finding> finding = find(subject)) {
-      findings.push_back(std::move(*finding));
-    }
-  }
-  if (std::optional<Finding> finding = findings.empty() ? stale_shapes(subject) : std::nullopt) {
-    findings.push_back(std::move(*finding));
-  }
-  return findings;
+  const std::vector<Finding> findings = those_found({impossible_shapes(subject), misfit_operands(subject)});
+  return findings.empty() ? those_found({stale_shapes(subject)}) : findings;
 }
 
 }  // namespace

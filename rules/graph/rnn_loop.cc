@@ -2,8 +2,11 @@
 
 #include "base/text.h"
 #include "lint/context.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
+#include "model/links.h"
 #include "rewrite/recurrent_loop.h"
+#include "rules/graph/operators.h"
 
 namespace tqlint {
 namespace {
@@ -40,33 +43,43 @@ std::string describe(const RecurrentLoop& loop, size_t number, size_t count) {
   return text + (loop.steps ? counted(std::max(*loop.steps, 0), "step") : "an open number of steps");
 }
 
-std::string remedy(const RecurrentLoop& loop) {
+std::string unrolling_in_keras(const RecurrentLoop& loop) {
   const std::string_view size = loop.cell == Cell::other ? "cell" : "units";
   std::string text = fmt::format(
       "Give the model's Input batch_size=1{}, and unroll the layer. Its trained weights still fit:\n"
-      "  keras.layers.{}({}, unroll=True)\n",
+      "  keras.layers.{}({}, unroll=True)",
       loop.steps ? "" : " and a fixed number of steps", class_of(loop.cell),
       loop.units && loop.cell != Cell::other ? std::to_string(*loop.units) : std::string(size));
   if (loop.cell == Cell::lstm) {
     text +=
-        "Or export it with Keras 2 (tf_keras) and a fixed batch, which fuses an LSTM into one "
-        "UNIDIRECTIONAL_SEQUENCE_LSTM. Keras 3 never does.\n";
+        "\nOr export it with Keras 2 (tf_keras) and a fixed batch, which fuses an LSTM into one "
+        "UNIDIRECTIONAL_SEQUENCE_LSTM. Keras 3 never does.";
   }
-  return text +
-         "For a long sequence, export one step with the state as an input and an output, and loop in the "
+  return text;
+}
+
+std::string remedy(const Model& model, const RecurrentLoop& loop) {
+  return worded_for(model,
+                    {.general = "Fix the batch size and the number of steps, and unroll the layer.",
+                     .keras = unrolling_in_keras(loop),
+                     .pytorch = "Fix the number of steps, and call the cell in a plain Python loop, which "
+                                "the export unrolls.",
+                     .onnx2tf = "Fix the batch size and the number of steps, and unroll the layer:\n"
+                                "  onnx2tf -i model.onnx -b 1 --enable_rnn_unroll"}) +
+         "\nFor a long sequence, export one step with the state as an input and an output, and loop in the "
          "application.";
 }
 
 Finding loop_finding(const Model& model, const RecurrentLoop& loop, size_t number, size_t count) {
   const bool has_lists = !loop.list_operators.empty();
   Finding finding{
-      .message =
-          fmt::format("the {}, became a WHILE loop{}", describe(loop, number, count),
-                      has_lists ? " with TensorList operators, which have no int8 form and need the Flex "
-                                  "delegate to run"
-                                : ", on which TensorFlow's int8 converter crashes or leaves the state in "
-                                  "float, and which accelerators do not run"),
-      .help = remedy(loop),
+      .message = fmt::format(
+          "the {}, became a WHILE loop{}", describe(loop, number, count),
+          has_lists ? " with TensorList operators, which have no int8 form and need the Flex "
+                      "delegate to run"
+                    : ". TensorFlow's int8 converter crashes on such a loop or leaves its state in "
+                      "float, and accelerators do not run it"),
+      .help = remedy(model, loop),
       .location = {.op = loop.loop},
       .covers = loop.list_operators,
       .layer = loop.layer,
@@ -84,11 +97,40 @@ Finding loop_finding(const Model& model, const RecurrentLoop& loop, size_t numbe
   return finding;
 }
 
+/// TensorList operators that serve no recurrent layer, and the loops that they stand in.
+Finding lists_finding(const Model& model, const std::vector<Place>& lists) {
+  Finding finding{
+      .message = fmt::format("{}{} works on a TensorList, which has no int8 form and is not part of LiteRT's "
+                             "builtin operators",
+                             operator_text(model, lists.front()), and_more(lists.size(), "operator")),
+      .help =
+          "Lists come from a loop that collects its results, such as tf.map_fn, tf.scan or a TensorArray. "
+          "Work on the whole tensor at once, or use a plain Python loop over a fixed count. " +
+          fix_sizes_help(model),
+      .explains = {std::string(open_batch_failure)},
+      .location = {.op = lists.front()},
+      .covers = lists,
+  };
+  for (const Place place : operator_places(model)) {
+    const std::vector<int> called = called_subgraphs(model.op(place));
+    if (std::ranges::find_first_of(lists, called, {}, &Place::subgraph) != lists.end()) {
+      finding.covers.push_back(place);
+    }
+  }
+  return finding;
+}
+
 std::vector<Finding> check(const Subject& subject) {
   const std::vector<RecurrentLoop> loops = find_recurrent_loops(subject.model);
+  std::vector<Place> lists = operators_where(
+      subject.model, [](const Subgraph&, const Operator& op) { return is_list_operator(op); });
   std::vector<Finding> findings;
   for (const RecurrentLoop& loop : loops) {
     findings.push_back(loop_finding(subject.model, loop, findings.size() + 1, loops.size()));
+    std::erase_if(lists, [&](Place place) { return std::ranges::count(findings.back().covers, place) > 0; });
+  }
+  if (!lists.empty()) {
+    findings.push_back(lists_finding(subject.model, lists));
   }
   return findings;
 }
@@ -102,7 +144,8 @@ Rule rnn_loop_rule() {
       .page =
           {.detects =
                "A WHILE loop whose body multiplies a state by weights and carries the result to the next "
-               "step, with the TensorList operators that serve it. The cell is told by its gates.",
+               "step, with the TensorList operators that serve it. The cell is told by its gates. TensorList "
+               "operators that serve some other loop are a finding of their own. Both are errors.",
            .hurts =
                "TensorFlow 2.4 refuses to calibrate a model with subgraphs, and hides the reason behind "
                "`factory function returned nullptr`. TensorFlow 2.19 ends in a segmentation fault, or leaves "
@@ -115,7 +158,8 @@ Rule rnn_loop_rule() {
                "explicit state."},
       .messages = {parse_failure, open_batch_failure, "Lowering tensor list ops is failed.",
                    "Only models with a single subgraph are supported, model had 3 subgraphs",
-                   "Segmentation fault"},
+                   "Segmentation fault", "SIGSEGV", "Didn't find op for builtin opcode 'WHILE'",
+                   "FlexTensorListReserve"},
       .check = check,
   };
 }

@@ -1,197 +1,63 @@
-#include <algorithm>
-#include <map>
-
-#include "base/text.h"
-#include "lint/context.h"
-#include "lint/engine.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
-#include "model/links.h"
+#include "ops/table.h"
+#include "rules/target/islands.h"
 
 namespace tqlint {
 namespace {
 
-/// Neighbouring operators of the prepared model that fall back to the same type.
-struct Island {
-  TensorType type = TensorType::FLOAT32;
-  std::vector<Place> operators;
-};
-
-const Precision& precision_at(const Subject& subject, Place op) {
-  return subject.layout.precisions[op.subgraph][op.index];
-}
-
-/// Whether a cast only turns a float input of the model into integers, or integers into a float output. Then
-/// nothing is converted for its sake, and nothing is computed in float.
-bool casts_at_float_port(const Subject& subject, Place place) {
-  const Operator& op = subject.prepared.op(place);
-  if (op.code != OpCode::CAST) {
-    return false;
-  }
-  const Subgraph& graph = subject.prepared.subgraphs[place.subgraph];
-  const Subgraph& draft = subject.layout.draft.subgraphs[place.subgraph];
-  const auto stays_float = [&](int tensor, const std::vector<int>& ports, const std::vector<int>& drafted) {
-    const auto port = std::ranges::find(ports, tensor);
-    return port != ports.end() && draft.tensors[drafted[port - ports.begin()]].type == TensorType::FLOAT32;
-  };
-  const bool from_float = op.input(0) != absent && graph.tensors[op.input(0)].type == TensorType::FLOAT32;
-  return from_float ? stays_float(op.input(0), graph.inputs, draft.inputs)
-                    : !op.outputs.empty() && stays_float(op.outputs.front(), graph.outputs, draft.outputs);
-}
-
-bool is_stranded(const Subject& subject, Place place) {
-  return precision_at(subject, place).reason == Precision::Reason::fallback &&
-         !is_explained(subject, subject.prepared.op(place).origin) && !casts_at_float_port(subject, place);
-}
-
-void find_islands(const Subject& subject, int subgraph, std::vector<Island>& islands) {
-  const Subgraph& graph = subject.prepared.subgraphs[subgraph];
-  const Links links = links_of(graph);
-  std::vector<int> island_of(graph.operators.size(), absent);
-  for (int index = 0; index < std::ssize(graph.operators); ++index) {
-    if (!is_stranded(subject, {subgraph, index})) {
-      continue;
-    }
-    const TensorType type = precision_at(subject, {subgraph, index}).type;
-    for (const int input : graph.operators[index].inputs) {
-      const int producer = input == absent ? absent : links.producer[input];
-      if (producer != absent && island_of[producer] != absent && islands[island_of[producer]].type == type) {
-        island_of[index] = island_of[producer];
-      }
-    }
-    if (island_of[index] == absent) {
-      island_of[index] = static_cast<int>(islands.size());
-      islands.push_back({type});
-    }
-    islands[island_of[index]].operators.push_back({subgraph, index});
-  }
-}
-
-/// The island's operator names, each once.
-std::vector<std::string> kinds_of(const Model& model, const Island& island) {
-  std::vector<std::string> names;
-  for (const Place place : island.operators) {
-    const std::string name = printable(name_of(model.op(place)));
-    if (std::ranges::count(names, name) == 0) {
-      names.push_back(name);
-    }
-  }
-  return names;
-}
-
-/// The values that cross the island's shore in one run, which is what it costs beyond its own arithmetic.
-size_t values_converted(const Subject& subject, const Island& island) {
-  const Model& model = subject.prepared;
-  std::map<Place, int> uses;  // Bit 0: read here. Bit 1: written here.
-  for (const Place place : island.operators) {
-    for (const int input : model.op(place).inputs) {
-      uses[{place.subgraph, input}] |= 1;
-    }
-    for (const int output : model.op(place).outputs) {
-      uses[{place.subgraph, output}] |= 2;
-    }
-  }
-  size_t total = 0;
-  for (const auto& [place, use] : uses) {
-    if (!place.exists() || use == 3) {
-      continue;
-    }
-    const Tensor& tensor = model.tensor(place);
-    if (tensor.type == TensorType::FLOAT32 && !tensor.is_constant()) {
-      const std::optional<Shape> inferred =
-          tensor.origin.exists() ? subject.shapes.shapes[tensor.origin] : std::nullopt;
-      total += checked_element_count(inferred.value_or(tensor.shape)).value_or(0);
-    }
-  }
-  return total;
-}
-
-std::string_view position_of(const Model& model, const Island& island) {
-  const Subgraph& graph = model.subgraphs[island.operators.front().subgraph];
-  const auto touches = [](const std::vector<int>& operands, const std::vector<int>& ports) {
-    return std::ranges::find_first_of(operands, ports) != operands.end();
-  };
-  if (touches(model.op(island.operators.front()).inputs, graph.inputs)) {
-    return "at the start";
-  }
-  return touches(model.op(island.operators.back()).outputs, graph.outputs) ? "at the end" : "in the middle";
-}
-
 /// How to spell an operator with ones that do quantize.
-std::string_view rewrite_of(OpCode code) {
+std::string rewrite_of(const Model& model, OpCode code) {
+  const auto or_flag = [&](const std::string& advice, std::string_view name) {
+    return worded_for(model, {.general = advice + ". ",
+                              .onnx2tf = fmt::format("{}, or pass -rtpo {} to onnx2tf. ", advice, name)});
+  };
   switch (code) {
     case OpCode::SQUARE:
       return "Write SQUARE as x * x. ";
     case OpCode::NEG:
-      return "Write NEG as x * -1. ";
+      return or_flag("Write NEG as x * -1", "Neg");
     case OpCode::ADD_N:
       return "Write ADD_N as a chain of additions. ";
     case OpCode::POW:
-      return "Write a small whole power as a product, such as x * x * x. ";
+      return or_flag("Write a small whole power as a product, such as x * x * x", "Power");
+    case OpCode::DIV:
+      return "Write a division by a constant as a product with its reciprocal. ";
+    case OpCode::SQRT:
+      return "To divide by a root, multiply by " +
+             worded_for(model,
+                        {.general = "RSQRT", .keras = "tf.math.rsqrt(x)", .pytorch = "torch.rsqrt(x)"}) +
+             ". ";
     case OpCode::CAST:
       return "Give the model's input or output the type that is cast to, or keep that end in float with "
              "--input-type float32 or --output-type float32. ";
+    case OpCode::NON_MAX_SUPPRESSION_V4:
+    case OpCode::NON_MAX_SUPPRESSION_V5:
+      return worded_for(model,
+                        {.general = "Export the detector without its suppression step. ",
+                         .onnx2tf = "End the model before the suppression step, with onnx2tf's -onimc. ",
+                         .ultralytics = "Export the detector with nms=False. "});
     default:
       return "";
   }
 }
 
-Finding finding_for(const Subject& subject, const std::vector<Island>& alike) {
-  const Model& model = subject.prepared;
-  const Island& first = alike.front();
-  const Place op = first.operators.front();
-  const bool is_float = first.type == TensorType::FLOAT32;
-  const bool is_allowed = !is_float || subject.recipe.allow_float;
-
-  Finding finding{.severity = is_allowed ? Severity::note : Severity::error,
-                  .location = {.op = model.op(op).origin}};
-  size_t converted = 0;
-  for (const Island& island : alike) {
-    converted += values_converted(subject, island);
-    for (const Place place : island.operators) {
-      finding.covers.push_back(model.op(place).origin);
-    }
-  }
-  const std::string extent =
-      alike.size() > 1
-          ? fmt::format("{} {} islands", alike.size(), name_of(first.type))
-          : fmt::format("a {} island {} of the graph", name_of(first.type), position_of(model, first));
-  finding.message = fmt::format(
-      "{} of {} cannot be {}: {}. That {} {}, of {}, with {} converted in and out on every run",
-      printable(name_of(model.op(op))), quoted_layer(model, op), name_of(subject.recipe.activations),
-      precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave", extent,
-      listed(kinds_of(model, first)), counted(converted, "value"));
-  finding.help = std::string(rewrite_of(model.op(op).code));
-  if (alike.size() == 1 && position_of(model, first) != "in the middle") {
-    finding.help += "Work at either end of a model can move into the application. ";
-  }
-  finding.help +=
-      is_allowed ? "All round it is quantized, but integer-only hardware cannot run the island itself."
-                 : "If the target has floating point, pass --allow float: the island stays float and all "
-                   "round it is quantized.";
-  if (!is_allowed) {
-    finding.explains = {
-        fmt::format("Quantization not yet supported for op: '{}'.", name_of(model.op(op).code))};
+Finding finding_for(const Subject& subject, const Islands& alike) {
+  const Operator& op = subject.prepared.op(alike.front().operators.front());
+  const QuantizationTraits& traits = definition_of(op).quantization;
+  // The remark on an operator that does have an int8 form is about its arithmetic, and no reason.
+  const bool has_reason = traits.form == IntegerForm::none && !traits.remark.empty();
+  const std::string reason = has_reason ? fmt::format("{} ", traits.remark) : "";
+  Finding finding = island_finding(subject, alike, reason + rewrite_of(subject.model, op.code));
+  if (finding.severity == Severity::error) {
+    finding.explains = {fmt::format("Quantization not yet supported for op: '{}'.", name_of(op.code))};
   }
   return finding;
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  std::vector<Island> islands;
-  for (int subgraph = 0; subgraph < std::ssize(subject.layout.precisions); ++subgraph) {
-    find_islands(subject, subgraph, islands);
-  }
-  // Islands of the same operators have one cause, such as one activation function in every block.
-  std::vector<std::vector<Island>> causes;
-  for (const Island& island : islands) {
-    const auto same = std::ranges::find_if(causes, [&](const std::vector<Island>& alike) {
-      return alike.front().type == island.type &&
-             kinds_of(subject.prepared, alike.front()) == kinds_of(subject.prepared, island);
-    });
-    (same == causes.end() ? causes.emplace_back() : *same).push_back(island);
-  }
   std::vector<Finding> findings;
-  findings.reserve(causes.size());
-  for (const std::vector<Island>& alike : causes) {
+  for (const Islands& alike : find_islands(subject, std::not_fn(lacks_only_int16(subject)))) {
     findings.push_back(finding_for(subject, alike));
   }
   return findings;
@@ -214,7 +80,7 @@ Rule op_not_quantizable_rule() {
            .example = "`tf.pow(x, 3)` in a hand-written GELU.",
            .remedy =
                "Spell it with operators that quantize, move it out of the model, or pass `--allow float`."},
-      .messages = {"Quantization not yet supported for op: 'DIV'."},
+      .messages = {"Quantization not yet supported for op: '<op>'."},
       .check = check,
   };
 }

@@ -31,6 +31,11 @@ constexpr std::array<Group, 9> groups{{
     {"page", "Explained, but not checked", ""},
 }};
 
+/// A rule that checks at a second stage has a second entry, with only its id, stage and check.
+bool has_page(const Rule& rule) {
+  return !rule.summary.empty();
+}
+
 const Group& group_of(const Rule& rule) {
   return rule.check == nullptr ? groups.back() : groups.at(static_cast<size_t>(rule.stage));
 }
@@ -41,7 +46,7 @@ std::string_view command_of(const Rule& rule) {
 
 std::vector<const Rule*> members_of(const Group& group, std::span<const Rule* const> rules) {
   std::vector<const Rule*> members(rules.begin(), rules.end());
-  std::erase_if(members, [&](const Rule* rule) { return &group_of(*rule) != &group; });
+  std::erase_if(members, [&](const Rule* rule) { return !has_page(*rule) || &group_of(*rule) != &group; });
   std::ranges::sort(members, {}, &Rule::id);
   return members;
 }
@@ -206,6 +211,9 @@ std::string rules_json(std::span<const Rule* const> rules) {
   using Json = nlohmann::ordered_json;
   Json document{{"schema_version", 1}, {"rules", Json::array()}};
   for (const Rule* rule : rules) {
+    if (!has_page(*rule)) {
+      continue;
+    }
     Json object{{"rule", rule->id}, {"summary", rule->summary}, {"stage", group_of(*rule).key}};
     for (const Section& section : sections_of(*rule)) {
       object[std::string(section.key)] = section.text;

@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.h"
+#include "lint/engine.h"
+#include "lint/producer.h"
+#include "lint/rule.h"
+#include "ops/table.h"
+#include "rules/graph/operators.h"
+
+namespace tqlint {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view transposed_convolution = "Convolution2DTransposeBias";
+constexpr std::array mediapipe_codes{
+    transposed_convolution, "MaxPoolingWithArgmax2D"sv,    "MaxUnpooling2D"sv, "TransformTensorBilinear"sv,
+    "TransformLandmarks"sv, "Landmarks2TransformMatrix"sv, "Resampler"sv};
+
+std::string unresolved(const Operator& op) {
+  return fmt::format("Encountered unresolved custom op: {}.", printable(op.custom_code));
+}
+
+Finding compiled(const Subject& subject, const Operator& op) {
+  const bool is_vela = op.custom_code == "ethos-u";
+  return {
+      .severity = subject.wants_quantizing ? Severity::error : Severity::note,
+      .message = fmt::format("this model is already compiled for {}, so its layers are hidden in '{}'{}",
+                             is_vela ? "Ethos-U" : "the Edge TPU", op.custom_code,
+                             subject.wants_quantizing ? " and cannot be quantized or measured" : ""),
+      .help = fmt::format("It runs only with that device's driver. Give tqlint the float model, or the file "
+                          "that went into {}.",
+                          is_vela ? "vela" : "edgetpu_compiler"),
+      .explains = {unresolved(op)},
+  };
+}
+
+Finding post_processing(const Subject& subject, const std::string& subject_text) {
+  Finding finding{
+      .severity = Severity::note,
+      .message = subject_text + " decodes boxes and suppresses overlaps in float, as it has no int8 form",
+      .help =
+          "That is usual at the end of a detector, and cheap. It runs on the CPU, and on TFLite Micro once "
+          "registered.",
+  };
+  if (float_is_an_obstacle(subject)) {
+    finding.severity = subject.wants_quantizing ? Severity::error : Severity::warning;
+    finding.help +=
+        " To quantize all before it and keep its results exact, pass:\n"
+        "  --allow float --output-type float32";
+  }
+  return finding;
+}
+
+Finding without_integer_form(const Subject& subject, const Operator& op, const std::string& subject_text) {
+  const bool is_mediapipe = std::ranges::count(mediapipe_codes, op.custom_code) > 0;
+  const bool has_kernel = definition_of(op).prepare != nullptr;
+  Finding finding{
+      .severity = float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
+      .message =
+          fmt::format("{} is {}: the application has to register it, and {}", subject_text,
+                      is_mediapipe ? "one of MediaPipe's own operators" : "a custom operator",
+                      has_kernel ? "it has no integer form" : "tqlint can neither run nor quantize it"),
+      .explains = {unresolved(op)},
+  };
+  if (op.custom_code == transposed_convolution) {
+    finding.help =
+        "It is a transposed convolution with a bias, which a current converter writes as the "
+        "builtin TRANSPOSE_CONV. ";
+  }
+  if (has_kernel && finding.severity == Severity::error) {
+    finding.help += "If the target has floating point, pass --allow float, and all round it is quantized. ";
+  }
+  finding.help += worded_for(
+      subject.model,
+      {.general = "To be rid of it, write the step with builtin operators, or end the model before it.",
+       .keras = "To be rid of it, write the step with builtin operators, or end the model before it. The "
+                "converter names the line of your code if you set:\n  converter.allow_custom_ops = False"});
+  return finding;
+}
+
+Finding finding_for(const Subject& subject, const std::vector<Place>& alike) {
+  const Operator& op = subject.model.op(alike.front());
+  if (is_compiled_operator(op)) {
+    return compiled(subject, op);
+  }
+  const std::string text = operator_text(subject.model, alike.front()) + and_more(alike.size(), "operator");
+  return op.custom_code == "TFLite_Detection_PostProcess" ? post_processing(subject, text)
+                                                          : without_integer_form(subject, op, text);
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::map<std::string_view, std::vector<Place>> by_code;
+  for (const Place place : operator_places(subject.model)) {
+    const Operator& op = subject.model.op(place);
+    if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex") && !is_explained(subject, place)) {
+      by_code[op.custom_code].push_back(place);
+    }
+  }
+  std::vector<Finding> findings;
+  for (const auto& [code, alike] : by_code) {
+    Finding& finding = findings.emplace_back(finding_for(subject, alike));
+    finding.location.op = alike.front();
+    finding.covers = alike;
+  }
+  std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.location.op; });
+  return findings;
+}
+
+}  // namespace
+
+Rule custom_op_rule() {
+  return {
+      .id = "custom-op",
+      .summary = "An operator is not one of the format's own",
+      .page =
+          {.detects =
+               "Custom operators, with a finding for each kind. One of MediaPipe's or an unknown one is an "
+               "error, or a warning if `--allow float` is given or the file is already quantized.\n"
+               "TFLite_Detection_PostProcess is a note in those two cases; otherwise it is a warning, or "
+               "an error when `--data` asks for quantizing.\n"
+               "A file that is already compiled for the Edge TPU or Ethos-U is a note, or an error with "
+               "`--data`.",
+           .hurts = "The application has to register the operator. Calibration has to run it, and no "
+                    "quantizer has an integer form for it.",
+           .example = "MediaPipe's selfie segmentation ends in Convolution2DTransposeBias, and SSD "
+                      "detectors in TFLite_Detection_PostProcess.",
+           .remedy = "At the end of a model, keep it in float with `--allow float --output-type float32`. "
+                     "Elsewhere, write the step with builtin operators."},
+      .messages = {"Quantization not yet supported for op: 'CUSTOM'.",
+                   "There are unresolved custom ops: [<op>]", "Encountered unresolved custom op: <op>."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,216 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "lint/engine.h"
+#include "lint/producer.h"
+#include "lint/rule.h"
+#include "ops/table.h"
+#include "rules/graph/operators.h"
+#include "rules/graph/size_origin.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view delegate_failure =
+    "Attempting to use a delegate that only supports static-sized tensors with a graph that has "
+    "dynamic-sized tensors";
+constexpr std::string_view who_minds =
+    "LiteRT runs this on a CPU, but TFLite Micro, accelerators and most delegates need every size in "
+    "advance. ";
+
+/// The operators whose output sizes are left to run time, by what those sizes come from.
+struct Survey {
+  std::vector<Place> from_shapes;
+  std::set<Dimension> read;
+  std::vector<Place> from_values;
+  Place values;
+};
+
+void add_operator(const Subject& subject, const Links& links, Place place, Survey& survey) {
+  const Operator& op = subject.model.op(place);
+  SizeOrigin all;
+  for (const int position : definition_of(op).shape_inputs) {
+    if (op.input(position) != absent) {
+      SizeOrigin origin = origin_of_size(subject.model, links, {place.subgraph, op.input(position)});
+      all.read.merge(origin.read);
+      all.values = all.values.exists() ? all.values : origin.values;
+    }
+  }
+  // Where a slice starts does not change its size.
+  const bool is_window = op.code == OpCode::SLICE && op.input(2) != absent &&
+                         subject.model.tensor({place.subgraph, op.input(2)}).is_constant();
+  if (op.code == OpCode::WHERE || op.code == OpCode::UNIQUE) {
+    all.values = op.outputs.empty() ? Place{} : Place{place.subgraph, op.outputs.front()};
+  }
+  if (all.values.exists() && !is_window) {
+    survey.from_values.push_back(place);
+    survey.values = survey.values.exists() ? survey.values : all.values;
+  } else if (!all.read.empty()) {
+    survey.from_shapes.push_back(place);
+    survey.read.merge(all.read);
+  }
+}
+
+Survey survey_of(const Subject& subject) {
+  Survey survey;
+  for (const Entry& entry : entries_of(subject.model)) {
+    const Subgraph& graph = subject.model.subgraphs[entry.subgraph];
+    const Links links = links_of(graph);
+    for (int index = 0; index < std::ssize(graph.operators); ++index) {
+      if (!is_explained(subject, {entry.subgraph, index})) {
+        add_operator(subject, links, {entry.subgraph, index}, survey);
+      }
+    }
+  }
+  return survey;
+}
+
+std::string input_text(const Model& model, Place tensor) {
+  for (const Entry& entry : entries_of(model)) {
+    if (const auto port = std::ranges::find(entry.inputs, tensor, &Port::tensor);
+        port != entry.inputs.end()) {
+      return "input " + in_quotes(port->name);
+    }
+  }
+  return "tensor " + in_quotes(model.tensor(tensor).name);
+}
+
+/// "input 'sequence' [?,?,4] leaves the batch size and dimension 1 open".
+std::string open_text(const Model& model, std::span<const Dimension> open) {
+  std::vector<std::string> axes;
+  std::set<Place> inputs;
+  for (const Dimension dimension : open) {
+    inputs.insert(dimension.tensor);
+    if (dimension.tensor == open.front().tensor) {
+      axes.push_back(dimension.axis == 0 ? "the batch size" : fmt::format("dimension {}", dimension.axis));
+    }
+  }
+  return fmt::format("{} {}{} leaves {} open", input_text(model, open.front().tensor),
+                     shape_text(model.tensor(open.front().tensor)), and_more(inputs.size(), "input"),
+                     listed(axes));
+}
+
+std::string sized_text(const Model& model, std::span<const Place> operators) {
+  return fmt::format("the size of {}{}", operator_text(model, operators.front()),
+                     and_more(operators.size(), "operator"));
+}
+
+bool is_beyond_batch(Dimension dimension) {
+  return dimension.axis > 0;
+}
+
+Finding from_shapes(const Subject& subject, const Survey& survey) {
+  const Model& model = subject.model;
+  const std::vector<Dimension> open = open_dimensions_behind(subject, survey.read);
+  Finding finding{
+      .severity = std::ranges::any_of(open, is_beyond_batch) ? Severity::warning : Severity::note,
+      .message = open.empty() ? fmt::format("{} is computed from other tensors' shapes as the model runs",
+                                            sized_text(model, survey.from_shapes))
+                              : fmt::format("{}, so {} is computed as the model runs", open_text(model, open),
+                                            sized_text(model, survey.from_shapes)),
+      .help = std::string(who_minds) + fix_sizes_help(model),
+      .location = {.op = survey.from_shapes.front()},
+      .covers = survey.from_shapes,
+  };
+  if (finding.severity == Severity::warning) {
+    finding.explains = {std::string(delegate_failure)};
+  }
+  return finding;
+}
+
+Finding from_values(const Model& model, const Survey& survey) {
+  const int maker = links_of(model.subgraphs[survey.values.subgraph]).producer[survey.values.index];
+  const Place source{survey.values.subgraph, maker};
+  std::string origin = maker == absent ? "the values in " + input_text(model, survey.values)
+                                       : fmt::format("what {} finds", operator_text(model, source));
+  if (source == survey.from_values.front()) {
+    origin = "the values that it is given";
+  }
+  return {
+      .severity = Severity::warning,
+      .message = fmt::format("{} depends on {}, so it can change from run to run",
+                             sized_text(model, survey.from_values), origin),
+      .help =
+          std::string(who_minds) +
+          worded_for(model,
+                     {.general = "Pad the result to a fixed size, or move this step into the application.",
+                      .onnx2tf = "End the model before this step, and do it in the application:\n"
+                                 "  onnx2tf -i model.onnx -onimc TENSOR",
+                      .ultralytics = "Export without the suppression step, and do it in the application:\n"
+                                     "  yolo export model=MODEL.pt format=tflite nms=False"}),
+      .explains = {std::string(delegate_failure)},
+      .location = {.op = survey.from_values.front()},
+      .covers = survey.from_values,
+  };
+}
+
+Finding merely_open(const Model& model, std::span<const Dimension> open) {
+  return {
+      .severity = Severity::note,
+      .message = fmt::format("{}; a runtime that is not told otherwise uses the stored shape, {}",
+                             open_text(model, open), to_string(model.tensor(open.front().tensor).shape)),
+      .help = "Resize the input before allocating tensors. TFLite Micro and accelerator compilers cannot. " +
+              fix_sizes_help(model),
+      .location = {.tensor = open.front().tensor},
+  };
+}
+
+/// Whether an error already tells the user to fix the inputs' sizes.
+bool sizes_are_blamed(const Subject& subject) {
+  return std::ranges::any_of(subject.findings, [](const Finding& finding) {
+    return finding.severity == Severity::error &&
+           (finding.rule == "rnn-loop" || finding.rule == "invalid-shape");
+  });
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  Survey survey = survey_of(subject);
+  const std::vector<Dimension> open = open_dimensions(subject.model);
+  std::vector<Finding> findings;
+  if (!survey.from_values.empty()) {
+    if (open.empty()) {  // Then these are the only sizes that vary, and the shapes that are read follow from
+                         // them.
+      survey.from_values.insert(survey.from_values.end(), survey.from_shapes.begin(),
+                                survey.from_shapes.end());
+      survey.from_shapes.clear();
+    }
+    findings.push_back(from_values(subject.model, survey));
+  }
+  if (sizes_are_blamed(subject)) {
+    return findings;
+  }
+  if (!survey.from_shapes.empty()) {
+    findings.push_back(from_shapes(subject, survey));
+  } else if (std::ranges::any_of(open, is_beyond_batch)) {
+    findings.push_back(merely_open(subject.model, open));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule dynamic_shape_rule() {
+  return {
+      .id = "dynamic-shape",
+      .summary = "Sizes are computed as the model runs",
+      .page = {.detects =
+                   "An operand that gives a size, such as a RESHAPE's shape or a PAD's paddings, and "
+                   "that is not a constant. tqlint traces it to its source. It is a warning if that is "
+                   "the data or an open dimension other than the batch, and else a note. An open "
+                   "dimension that no operator reads is a note, unless it is the batch.",
+               .hurts =
+                   "TFLite Micro, the Edge TPU, Ethos-U and most delegates plan their memory in advance. "
+                   "The stored shape shows 1 for an open dimension, so graph viewers make the model look "
+                   "static.",
+               .example = "`keras.Input((None, 4))`. With only the batch open, Reshape, UpSampling2D and "
+                          "Conv2DTranspose still bring in SHAPE, STRIDED_SLICE and PACK.",
+               .remedy = "Export with a batch of 1 and fixed sizes. Move steps such as non-max suppression "
+                         "into the application."},
+      .messages = {delegate_failure, "Input(s) and Output tensors must not be dynamic",
+                   "Non-constant <operand> tensor is not supported"},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

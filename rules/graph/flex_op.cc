@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <array>
+
+#include "lint/engine.h"
+#include "lint/producer.h"
+#include "lint/rule.h"
+#include "ops/table.h"
+#include "rules/graph/operators.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view delegate_failure =
+    "Select TensorFlow op(s), included in the given model, is(are) not supported by this interpreter.";
+
+struct Rewrite {
+  std::string_view code;
+  std::string_view advice;
+};
+
+constexpr std::array<Rewrite, 6> rewrites{{
+    {"FlexErf", "Erf mostly comes from GELU, which a current converter writes as one builtin. "},
+    {"FlexExtractImagePatches", "Patches can be cut by a convolution whose stride is its kernel size. "},
+    {"FlexConv2D", "The builtin convolution needs float32, channels last and a known number of channels. "},
+    {"FlexMaxPool3D", "Pool over space and then over time, with a reshape before each. "},
+    {"FlexAvgPool3D", "Pool over space and then over time, with a reshape before each. "},
+    {"FlexCropAndResize", "A fixed crop can be a slice and a resize. "},
+}};
+
+bool computes_in_float(const Model& model, Place place) {
+  const auto is_float = [&](int tensor) {
+    return tensor != absent && model.tensor({place.subgraph, tensor}).type == TensorType::FLOAT32;
+  };
+  return std::ranges::any_of(model.op(place).inputs, is_float) ||
+         std::ranges::any_of(model.op(place).outputs, is_float);
+}
+
+std::string remedy(const Model& model, const std::vector<std::string>& kinds) {
+  std::string help;
+  for (const Rewrite& rewrite : rewrites) {
+    if (std::ranges::count(kinds, rewrite.code) > 0 && !help.ends_with(rewrite.advice)) {
+      help += rewrite.advice;
+    }
+  }
+  return help +
+         worded_for(model,
+                    {.general = "Write the step with builtin operators, or move it into the application.",
+                     .keras = "Write the step with builtin operators, or move it into the application. With "
+                              "this, the converter names each line of your code that needs it:\n"
+                              "  converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]",
+                     .onnx2tf = "Move the step into the application, or have onnx2tf spell it with builtins "
+                                "where it can:\n  onnx2tf -i model.onnx -rtpo Erf GeLU"});
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.model;
+  std::vector<Place> found = operators_where(
+      model, [](const Subgraph&, const Operator& op) { return op.custom_code.starts_with("Flex"); });
+  std::erase_if(found, [&](Place place) {
+    return is_explained(subject, place) || is_reported_by(subject, "training-ops", place);
+  });
+  if (found.empty()) {
+    return {};
+  }
+  const std::vector<std::string> kinds = kinds_of(model, found);
+  const bool has_float =
+      std::ranges::any_of(found, [&](Place place) { return computes_in_float(model, place); });
+  const bool has_kernels = std::ranges::all_of(
+      found, [&](Place place) { return definition_of(model.op(place)).prepare != nullptr; });
+  return {{
+      .severity = has_float && float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
+      .message =
+          fmt::format("{}{} is an operator of full TensorFlow, which {}runs only with the Flex delegate{}{}",
+                      operator_text(model, found.front()), and_more(found.size(), "operator"),
+                      has_float ? "stays in float and " : "",
+                      kinds.size() > 1 ? ". The kinds are " + listed_briefly(kinds) : "",
+                      has_kernels ? "" : ". tqlint cannot run it on data either"),
+      .help = remedy(model, kinds),
+      .explains = {std::string(delegate_failure)},
+      .location = {.op = found.front()},
+      .covers = found,
+  }};
+}
+
+}  // namespace
+
+Rule flex_op_rule() {
+  return {
+      .id = "flex-op",
+      .summary = "An operator needs full TensorFlow",
+      .page = {.detects = "Select TensorFlow operators, whose names start with Flex. It is an error, or a "
+                          "warning if they touch no float tensor, `--allow float` is given or the file is "
+                          "already quantized.",
+               .hurts = "They stay in float, and need the Flex delegate, which is much larger than LiteRT "
+                        "itself. No microcontroller or accelerator runs them.",
+               .example = "`tf.math.erf(x)`, converted with `tf.lite.OpsSet.SELECT_TF_OPS`, as the "
+                          "converter's own message suggests.",
+               .remedy = "Write the step with builtin operators, or move it into the application."},
+      .messages = {"<op> op is neither a custom op nor a flex op", delegate_failure,
+                   "Regular TensorFlow ops are not supported by this interpreter.",
+                   "Some ops are not supported by the native TFLite runtime, you can enable TF kernels "
+                   "fallback using TF Select."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/producer.h"
+#include "lint/rule.h"
+#include "rules/graph/operators.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view micro_failure = "Hybrid models are not supported on TFLite Micro.";
+
+bool holds_integer_weights(const Tensor& tensor) {
+  return tensor.is_constant() && tensor.is_quantized() && tensor.type != TensorType::FLOAT16;
+}
+
+bool turns_integer_weights_to_float(const Subgraph& graph, const Operator& op) {
+  const auto is_weights = [&](int input) {
+    return input != absent && holds_integer_weights(graph.tensors[input]);
+  };
+  return !op.outputs.empty() && graph.tensors[op.outputs.front()].type == TensorType::FLOAT32 &&
+         std::ranges::any_of(op.inputs, is_weights);
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.model;
+  const bool has_integer_activations = std::ranges::any_of(tensor_places(model), [&](Place place) {
+    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
+  });
+  // Among integer activations, a DEQUANTIZE of weights serves a layer that is float by choice.
+  const std::vector<Place> layers = operators_where(model, [&](const Subgraph& graph, const Operator& op) {
+    return turns_integer_weights_to_float(graph, op) &&
+           !(op.code == OpCode::DEQUANTIZE && has_integer_activations);
+  });
+  if (layers.empty()) {
+    return {};
+  }
+  return {{
+      .severity = subject.wants_quantizing ? Severity::error : Severity::warning,
+      .message = fmt::format(
+          "this is a dynamic-range model, not a full-integer one: {}{} has integer weights but float "
+          "activations{}",
+          operator_text(model, layers.front()), and_more(layers.size(), "operator"),
+          subject.wants_quantizing ? ", and the float weights that quantizing needs are gone" : ""),
+      .help = "LiteRT runs it on a CPU, but microcontrollers and integer accelerators do not. " +
+              export_again_help(model) + "\nThen quantize that file on real samples:\n" +
+              "  tqlint FLOAT.tflite --data SAMPLES -o INT8.tflite",
+      .explains = {std::string(micro_failure)},
+      .location = {.op = layers.front()},
+      .covers = layers,
+  }};
+}
+
+}  // namespace
+
+Rule hybrid_rule() {
+  return {
+      .id = "hybrid",
+      .summary = "Only the weights are integers",
+      .page = {.detects =
+                   "Operators with integer weights and float activations, as in a dynamic-range or "
+                   "weight-only model. It is a warning, or an error when `--data` asks for the file to "
+                   "be quantized.",
+               .hurts = "The file is a quarter of the size, and some exporters call it int8, but it still "
+                        "needs floating point. TFLite Micro refuses it, and the Edge TPU and Ethos-U leave "
+                        "those layers to the CPU.",
+               .example = "`converter.optimizations = [tf.lite.Optimize.DEFAULT]` with no "
+                          "`representative_dataset`.",
+               .remedy = "Start again from the float32 model, and quantize it on real samples."},
+      .messages = {micro_failure, "Input type: FLOAT32 with filter type: INT8 not supported.",
+                   "For full integer quantization, a `representative_dataset` must be specified."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "lint/rule.h"
+#include "model/entry.h"
+#include "model/links.h"
+#include "model/quantized.h"
+#include "rules/graph/operators.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view type_failure =
+    "Cannot set tensor: Got value of type INT8 but expected type FLOAT32 for input 0";
+
+/// The ports that a finding is about.
+struct Ports {
+  std::vector<std::string> texts;
+  Place first;
+
+  void add(const Port& port, std::string text) {
+    first = texts.empty() ? port.tensor : first;
+    texts.push_back(std::move(text));
+  }
+};
+
+std::string port_text(const Port& port, Side side) {
+  return (side == Side::inputs ? "input " : "output ") + in_quotes(port.name);
+}
+
+/// Whether a float port only serves to be converted for integer operators, or from them.
+bool wraps_integers(const Subgraph& graph, const Links& links, int port, Side side) {
+  const auto is_a = [&](OpCode code) {
+    return [&graph, code](int op) { return op != absent && graph.operators[op].code == code; };
+  };
+  if (graph.tensors[port].type != TensorType::FLOAT32) {
+    return false;
+  }
+  // A QUANTIZE straight into a DEQUANTIZE only imitates rounding.
+  if (side == Side::outputs) {
+    const int last = links.producer[port];
+    const int source = is_a(OpCode::DEQUANTIZE)(last) ? graph.operators[last].input(0) : absent;
+    return source != absent && graph.tensors[source].is_quantized() &&
+           !is_a(OpCode::QUANTIZE)(links.producer[source]);
+  }
+  return std::ranges::any_of(links.consumers[port], [&](int first) {
+    const std::vector<int>& made = graph.operators[first].outputs;
+    return is_a(OpCode::QUANTIZE)(first) && !made.empty() &&
+           !std::ranges::all_of(links.consumers[made.front()], is_a(OpCode::DEQUANTIZE));
+  });
+}
+
+Finding other_than_asked(const Ports& ports, bool is_quantized) {
+  return {
+      .severity = is_quantized ? Severity::warning : Severity::note,
+      .message = "the interface is not of the types that were asked for: " + listed_briefly(ports.texts),
+      .help = is_quantized
+                  ? "This file is already quantized, and its types cannot change. Quantize the float "
+                    "model with the same --input-type and --output-type."
+                  : "Only float inputs and outputs are quantized. Ids, indices and pixels that are "
+                    "integers already keep their type.",
+      .location = {.tensor = ports.first},
+  };
+}
+
+Finding float_interface(const Model& model, const Ports& ports) {
+  return {
+      .severity = Severity::note,
+      .message = fmt::format("the model computes in integers, but {} {} float32", listed_briefly(ports.texts),
+                             ports.texts.size() > 1 ? "are" : "is"),
+      .help =
+          "Exchange plain floats there. They report a scale of 0, so code that dequantizes them gets "
+          "zeros. " +
+          worded_for(model, {.general = "For an integer interface, quantize the float model with tqlint.",
+                             .keras = "For an integer interface, quantize with tqlint, or set:\n"
+                                      "  converter.inference_input_type = tf.int8\n"
+                                      "  converter.inference_output_type = tf.int8"}),
+      .explains = {std::string(type_failure)},
+      .location = {.tensor = ports.first},
+  };
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.model;
+  const bool is_quantized = first_quantized_operator(model).exists();
+  Ports unmet;
+  Ports floating;
+  for (const Entry& entry : entries_of(model)) {
+    const Subgraph& graph = model.subgraphs[entry.subgraph];
+    const Links links = links_of(graph);
+    for (const Side side : {Side::inputs, Side::outputs}) {
+      const auto& requests = side == Side::inputs ? subject.recipe.input_types : subject.recipe.output_types;
+      for (const Port& port : side == Side::inputs ? entry.inputs : entry.outputs) {
+        const TensorType type = model.tensor(port.tensor).type;
+        const TensorType* asked = value_for(requests, model, entry, port);
+        if (asked != nullptr && *asked != type && (is_quantized || type != TensorType::FLOAT32)) {
+          unmet.add(port,
+                    fmt::format("{} is {}, not {}", port_text(port, side), name_of(type), name_of(*asked)));
+        } else if (asked == nullptr && wraps_integers(graph, links, port.tensor.index, side)) {
+          floating.add(port, port_text(port, side));
+        }
+      }
+    }
+  }
+  std::vector<Finding> findings;
+  if (!unmet.texts.empty()) {
+    findings.push_back(other_than_asked(unmet, is_quantized));
+  }
+  if (!floating.texts.empty()) {
+    findings.push_back(float_interface(model, floating));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule io_type_rule() {
+  return {
+      .id = "io-type",
+      .summary = "An input or output is not of the type that the caller expects",
+      .page = {.detects = "A quantized file whose interface is float, which is a note, or is not what "
+                          "`--input-type` and `--output-type` say, which is a warning. In a float file, an "
+                          "integer input or output that those options cannot change is a note.",
+               .hurts =
+                   "TensorFlow keeps a float interface unless told otherwise. Two byte counts that differ "
+                   "by a factor of 4 mean float on one side and 8 bits on the other. A plain cast "
+                   "silences the error and gives wrong answers: see `io-scaling`.",
+               .example = "Passing a float32 array to an int8 input.",
+               .remedy = "Read the type from the model, and choose it on purpose with `--input-type` and "
+                         "`--output-type`."},
+      .messages =
+          {"Cannot set tensor: Got value of type FLOAT32 but expected type <type> for input 0", type_failure,
+           "Cannot set tensor: Got value of type UINT8 but expected type INT8 for input 0",
+           "Cannot copy to a TensorFlowLite tensor (<name>) with N bytes from a Java Buffer with M bytes.",
+           "Cannot copy from a TensorFlowLite tensor (<name>) with N bytes to a Java Buffer with M bytes.",
+           "Cannot convert between a TensorFlowLite buffer with <sizes>",
+           "The inference_input_type and inference_output_type must be tf.float32."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,86 @@
+#include "rules/graph/operators.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "model/quantized.h"
+
+namespace tqlint {
+
+std::vector<Place> operators_where(const Model& model,
+                                   const std::function<bool(const Subgraph&, const Operator&)>& test) {
+  std::vector<Place> places = operator_places(model);
+  std::erase_if(places, [&](Place place) { return !test(model.subgraphs[place.subgraph], model.op(place)); });
+  return places;
+}
+
+std::vector<std::string> kinds_of(const Model& model, std::span<const Place> operators) {
+  std::vector<std::string> names;
+  for (const Place place : operators) {
+    const std::string name = printable(name_of(model.op(place)));
+    if (std::ranges::count(names, name) == 0) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+std::string operator_text(const Model& model, Place op) {
+  const std::string name = printable(name_of(model.op(op)));
+  const std::string layer = quoted_layer(model, op);
+  return layer == in_quotes("") ? "the " + name : fmt::format("the {} of {}", name, layer);
+}
+
+std::string and_more(size_t count, std::string_view noun) {
+  return count > 1 ? fmt::format(" (and {})", counted(count - 1, fmt::format("more {}", noun))) : "";
+}
+
+std::string listed_briefly(std::vector<std::string> items) {
+  constexpr size_t most_named = 5;
+  if (items.size() > most_named + 1) {
+    const size_t others = items.size() - most_named;
+    items.resize(most_named);
+    items.push_back(fmt::format("{} more", others));
+  }
+  return listed(items);
+}
+
+std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> results) {
+  std::vector<Finding> findings;
+  for (const std::optional<Finding>& result : results) {
+    if (result) {
+      findings.push_back(*result);
+    }
+  }
+  return findings;
+}
+
+bool is_reported_by(const Subject& subject, std::string_view rule, Place op) {
+  return op.exists() && std::ranges::any_of(subject.findings, [&](const Finding& finding) {
+           return finding.rule == rule && finding.severity >= Severity::warning &&
+                  (finding.location.op == op || std::ranges::count(finding.covers, op) > 0);
+         });
+}
+
+bool float_is_an_obstacle(const Subject& subject) {
+  return !subject.recipe.allow_float && !first_quantized_operator(subject.model).exists();
+}
+
+bool is_compiled_operator(const Operator& op) {
+  return op.custom_code == "edgetpu-custom-op" || op.custom_code == "ethos-u";
+}
+
+std::optional<Affine> affine_in(const Tensor& tensor) {
+  const Quantization& stored = tensor.quantization;
+  if (!tensor.is_quantized() || stored.scales.size() != 1 || stored.zero_points.size() != 1) {
+    return std::nullopt;
+  }
+  return Affine{stored.scales.front(), static_cast<int32_t>(stored.zero_points.front())};
+}
+
+std::string affine_text(Affine affine) {
+  return fmt::format("scale {:g} and zero point {}", affine.scale, affine.zero_point);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "lint/producer.h"
+#include "lint/rule.h"
+#include "model/links.h"
+#include "rules/graph/operators.h"
+
+namespace tqlint {
+namespace {
+
+bool is_random(const Operator& op) {
+  const std::string& custom = op.custom_code;
+  return op.code == OpCode::RANDOM_UNIFORM || op.code == OpCode::RANDOM_STANDARD_NORMAL ||
+         op.code == OpCode::MULTINOMIAL || op.code == OpCode::STABLEHLO_RNG_BIT_GENERATOR ||
+         custom.starts_with("FlexRandom") || custom.starts_with("FlexStatelessRandom") ||
+         custom.ends_with("TruncatedNormal") || custom == "FlexRngReadAndSkip" || custom == "FlexMultinomial";
+}
+
+/// In inference mode the converter folds batch normalization away.
+bool is_batch_norm(const Operator& op) {
+  return op.custom_code.starts_with("FlexFusedBatchNorm");
+}
+
+/// The comparison that turns random numbers into a mask, and its cast. Empty if they serve something else.
+std::vector<Place> dropout_mask(const Model& model, Place random) {
+  const Subgraph& graph = model.subgraphs[random.subgraph];
+  const Links links = links_of(graph);
+  const auto reader_of = [&](int op, std::initializer_list<OpCode> codes) {
+    for (const int output : graph.operators[op].outputs) {
+      for (const int reader : links.consumers[output]) {
+        if (std::ranges::count(codes, graph.operators[reader].code) > 0) {
+          return reader;
+        }
+      }
+    }
+    return absent;
+  };
+  const int comparison =
+      reader_of(random.index, {OpCode::GREATER_EQUAL, OpCode::GREATER, OpCode::LESS, OpCode::LESS_EQUAL});
+  if (comparison == absent) {
+    return {};
+  }
+  std::vector<Place> mask{{random.subgraph, comparison}};
+  if (const int cast = reader_of(comparison, {OpCode::CAST}); cast != absent) {
+    mask.push_back({random.subgraph, cast});
+  }
+  return mask;
+}
+
+std::string remedy(const Model& model) {
+  return worded_for(
+      model, {.general = "Export the model in inference mode.",
+              .keras = "Take any training=True out of the model's code, and export it in inference mode:\n"
+                       "  model(x, training=False)",
+              .pytorch = "Switch to inference mode before exporting, and pass training=self.training to any "
+                         "functional dropout:\n  model.eval()"});
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.model;
+  const std::vector<Place> found = operators_where(
+      model, [](const Subgraph&, const Operator& op) { return is_random(op) || is_batch_norm(op); });
+  if (found.empty()) {
+    return {};
+  }
+  Finding finding{.severity = float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
+                  .help = remedy(model),
+                  .location = {.op = found.front()},
+                  .covers = found};
+  for (const Place place : found) {
+    const std::vector<Place> mask = dropout_mask(model, place);
+    finding.covers.insert(finding.covers.end(), mask.begin(), mask.end());
+  }
+  std::string_view effect = "draws random numbers, so the same input gives a different answer on every run";
+  if (is_batch_norm(model.op(found.front()))) {
+    effect =
+        "is batch normalization in training mode, which uses the statistics of each batch in place of "
+        "the learned ones";
+  } else if (!dropout_mask(model, found.front()).empty()) {
+    effect =
+        "makes a random mask, as dropout does in training mode, so the same input gives a different "
+        "answer on every run";
+  } else {
+    finding.help +=
+        "\nIf the randomness is meant, draw the numbers in the application and make them an input.";
+  }
+  finding.message = fmt::format("{}{} {}. It has no integer form", operator_text(model, found.front()),
+                                and_more(found.size(), "operator"), effect);
+  return {finding};
+}
+
+}  // namespace
+
+Rule training_ops_rule() {
+  return {
+      .id = "training-ops",
+      .summary = "Training behaviour was exported",
+      .page = {.detects = "Random operators, builtin or Flex, and batch normalization that was not folded "
+                          "away. It is an error, or a warning if `--allow float` is given or the file is "
+                          "already quantized.",
+               .hurts = "Dropout, augmentation and batch statistics change the model's answers, and none of "
+                        "these operators has an integer form.",
+               .example = "`keras.layers.Dropout(0.5)(x, training=True)`.",
+               .remedy = "Export in inference mode: `training=False` in Keras, `model.eval()` in PyTorch. "
+                         "Make any noise that is meant an input."},
+      .messages = {"FlexRandomUniform", "FlexFusedBatchNormV3",
+                   "'tf.RandomUniform' op is neither a custom op nor a flex op",
+                   "'tf.FusedBatchNormV3' op is neither a custom op nor a flex op"},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

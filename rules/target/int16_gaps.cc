@@ -1,0 +1,60 @@
+#include "lint/rule.h"
+#include "rules/target/islands.h"
+
+namespace tqlint {
+namespace {
+
+/// How to spell an operator with ones that have a 16x8 form.
+std::string_view rewrite_of(OpCode code) {
+  switch (code) {
+    case OpCode::SQUARED_DIFFERENCE:
+      return "Write it as d = a - b and then d * d. ";
+    case OpCode::HARD_SWISH:
+      return "ReLU6 and x * sigmoid(x) have 16x8 forms, but need fine-tuning in its place. ";
+    case OpCode::PRELU:
+      return "Write it as maximum(x, 0) + slope * minimum(x, 0). ";
+    default:
+      return "";
+  }
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings;
+  for (const Islands& alike : find_islands(subject, lacks_only_int16(subject))) {
+    const OpCode code = subject.prepared.op(alike.front().operators.front()).code;
+    Finding& finding = findings.emplace_back(island_finding(
+        subject, alike, fmt::format("It does quantize without --activations int16. {}", rewrite_of(code))));
+    if (finding.severity == Severity::error) {
+      finding.explains = {
+          fmt::format("Quantization to 16x8-bit not yet supported for op: '{}'.", name_of(code))};
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule int16_gaps_rule() {
+  return {
+      .id = "int16-gaps",
+      .summary = "An operator has an int8 form but no 16x8 one",
+      .stage = Stage::target,
+      .page = {.detects =
+                   "With `--activations int16`, operators that would quantize to int8 but have no working "
+                   "16x8 kernel on the runtime that `--runtime-version` names. It is an error, or a note "
+                   "with `--allow float`.",
+               .hurts = "TensorFlow's table for 16x8 and the kernels disagree, so conversion either stops or "
+                        "writes a file that does not run.",
+               .example = "SQUARED_DIFFERENCE, in every layer normalization.",
+               .remedy =
+                   "Spell it with operators that have the form, leave it in float with `--allow float`, "
+                   "or use int8. `docs/operators.md` has the table."},
+      .messages = {"Quantization to 16x8-bit not yet supported for op: '<op>'.",
+                   "SquaredDifference only supports FLOAT32 and INT32 now, got 7.",
+                   "Type INT16 is unsupported by op <op>."},
+      .command = "tqlint MODEL.tflite --activations int16",
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

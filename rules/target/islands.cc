@@ -1,0 +1,182 @@
+#include "rules/target/islands.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "lint/engine.h"
+#include "model/links.h"
+#include "rules/graph/operators.h"
+
+namespace tqlint {
+namespace {
+
+const Precision& precision_at(const Subject& subject, Place op) {
+  return subject.layout.precisions[op.subgraph][op.index];
+}
+
+/// Whether a cast only turns a float input of the model into integers, or integers into a float output. Then
+/// nothing is converted for its sake, and nothing is computed in float.
+bool casts_at_float_port(const Subject& subject, Place place) {
+  const Operator& op = subject.prepared.op(place);
+  if (op.code != OpCode::CAST) {
+    return false;
+  }
+  const Subgraph& graph = subject.prepared.subgraphs[place.subgraph];
+  const Subgraph& draft = subject.layout.draft.subgraphs[place.subgraph];
+  const auto stays_float = [&](int tensor, const std::vector<int>& ports, const std::vector<int>& drafted) {
+    const auto port = std::ranges::find(ports, tensor);
+    return port != ports.end() && draft.tensors[drafted[port - ports.begin()]].type == TensorType::FLOAT32;
+  };
+  const bool from_float = op.input(0) != absent && graph.tensors[op.input(0)].type == TensorType::FLOAT32;
+  return from_float ? stays_float(op.input(0), graph.inputs, draft.inputs)
+                    : !op.outputs.empty() && stays_float(op.outputs.front(), graph.outputs, draft.outputs);
+}
+
+/// The rules custom-op, flex-op and training-ops speak for their operators, whether allowed or not.
+bool is_stranded(const Subject& subject, Place place) {
+  const Operator& op = subject.prepared.op(place);
+  return precision_at(subject, place).reason == Precision::Reason::fallback && op.code != OpCode::CUSTOM &&
+         !is_explained(subject, op.origin) && !is_reported_by(subject, "training-ops", op.origin) &&
+         !casts_at_float_port(subject, place);
+}
+
+void add_islands(const Subject& subject, int subgraph, const std::function<bool(Place)>& belongs,
+                 Islands& islands) {
+  const Subgraph& graph = subject.prepared.subgraphs[subgraph];
+  const Links links = links_of(graph);
+  std::vector<int> island_of(graph.operators.size(), absent);
+  for (int index = 0; index < std::ssize(graph.operators); ++index) {
+    if (!is_stranded(subject, {subgraph, index}) || !belongs({subgraph, index})) {
+      continue;
+    }
+    const TensorType type = precision_at(subject, {subgraph, index}).type;
+    for (const int input : graph.operators[index].inputs) {
+      const int producer = input == absent ? absent : links.producer[input];
+      if (producer != absent && island_of[producer] != absent && islands[island_of[producer]].type == type) {
+        island_of[index] = island_of[producer];
+      }
+    }
+    if (island_of[index] == absent) {
+      island_of[index] = static_cast<int>(islands.size());
+      islands.push_back({type});
+    }
+    islands[island_of[index]].operators.push_back({subgraph, index});
+  }
+}
+
+/// The values that cross the island's shore in one run, which is what it costs beyond its own arithmetic.
+size_t values_converted(const Subject& subject, const Island& island) {
+  const Model& model = subject.prepared;
+  std::map<Place, int> uses;  // Bit 0: read here. Bit 1: written here.
+  for (const Place place : island.operators) {
+    for (const int input : model.op(place).inputs) {
+      uses[{place.subgraph, input}] |= 1;
+    }
+    for (const int output : model.op(place).outputs) {
+      uses[{place.subgraph, output}] |= 2;
+    }
+  }
+  size_t total = 0;
+  for (const auto& [place, use] : uses) {
+    if (!place.exists() || use == 3) {
+      continue;
+    }
+    const Tensor& tensor = model.tensor(place);
+    if (tensor.type == TensorType::FLOAT32 && !tensor.is_constant()) {
+      const std::optional<Shape> inferred =
+          tensor.origin.exists() ? subject.shapes.shapes[tensor.origin] : std::nullopt;
+      total += checked_element_count(inferred.value_or(tensor.shape)).value_or(0);
+    }
+  }
+  return total;
+}
+
+std::string_view position_of(const Model& model, const Island& island) {
+  const Subgraph& graph = model.subgraphs[island.operators.front().subgraph];
+  const auto touches = [](const std::vector<int>& operands, const std::vector<int>& ports) {
+    return std::ranges::find_first_of(operands, ports) != operands.end();
+  };
+  if (touches(model.op(island.operators.front()).inputs, graph.inputs)) {
+    return "at the start";
+  }
+  return touches(model.op(island.operators.back()).outputs, graph.outputs) ? "at the end" : "in the middle";
+}
+
+/// "a float32 island in the middle of the graph (POW and NEG)".
+std::string extent_of(const Model& model, const Islands& alike) {
+  const Island& first = alike.front();
+  const std::string type = name_of(first.type);
+  std::string text = alike.size() > 1
+                         ? fmt::format("{} {} islands", alike.size(), type)
+                         : fmt::format("{} {} island {} of the graph", type.starts_with('i') ? "an" : "a",
+                                       type, position_of(model, first));
+  const std::vector<std::string> kinds = kinds_of(model, first.operators);
+  return kinds.size() > 1 ? fmt::format("{} ({})", text, listed(kinds)) : text;
+}
+
+}  // namespace
+
+std::vector<Islands> find_islands(const Subject& subject, const std::function<bool(Place)>& belongs) {
+  Islands islands;
+  for (int subgraph = 0; subgraph < std::ssize(subject.layout.precisions); ++subgraph) {
+    add_islands(subject, subgraph, belongs, islands);
+  }
+  std::vector<Islands> causes;
+  for (const Island& island : islands) {
+    const auto same = std::ranges::find_if(causes, [&](const Islands& alike) {
+      return alike.front().type == island.type && kinds_of(subject.prepared, alike.front().operators) ==
+                                                      kinds_of(subject.prepared, island.operators);
+    });
+    (same == causes.end() ? causes.emplace_back() : *same).push_back(island);
+  }
+  return causes;
+}
+
+std::function<bool(Place)> lacks_only_int16(const Subject& subject) {
+  if (subject.recipe.activations != TensorType::INT16) {
+    return [](Place) { return false; };
+  }
+  Recipe narrow = subject.recipe;
+  narrow.activations = TensorType::INT8;
+  return [&subject, precisions = choose_precisions(subject.prepared, narrow)](Place op) {
+    const Precision& in_int8 = precisions[op.subgraph][op.index];
+    return in_int8.reason == Precision::Reason::as_asked &&
+           precision_at(subject, op).reason == Precision::Reason::fallback;
+  };
+}
+
+Finding island_finding(const Subject& subject, const Islands& alike, std::string advice) {
+  const Model& model = subject.prepared;
+  const Island& first = alike.front();
+  const Place op = first.operators.front();
+  const bool is_allowed = first.type != TensorType::FLOAT32 || subject.recipe.allow_float;
+
+  Finding finding{.severity = is_allowed ? Severity::note : Severity::error,
+                  .help = std::move(advice),
+                  .location = {.op = model.op(op).origin}};
+  size_t converted = 0;
+  for (const Island& island : alike) {
+    converted += values_converted(subject, island);
+    for (const Place place : island.operators) {
+      finding.covers.push_back(model.op(place).origin);
+    }
+  }
+  finding.message = fmt::format("{} cannot be {}: {}. That {} {}, with {} to convert on every run",
+                                operator_text(model, op), name_of(subject.recipe.activations),
+                                precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave",
+                                extent_of(model, alike), counted(converted, "value"));
+  if (alike.size() == 1 && position_of(model, first) != "in the middle") {
+    finding.help += "Work at either end of a model can move into the application. ";
+  }
+  if (!is_allowed) {
+    finding.help += "If the target has floating point, pass --allow float to quantize all the rest.";
+  } else if (first.type == TensorType::FLOAT32) {
+    finding.help += "The rest is quantized, but integer-only hardware cannot run the island.";
+  } else {
+    finding.help += "The rest is int8, but hardware that takes only 8 bits cannot run the island.";
+  }
+  return finding;
+}
+
+}  // namespace tqlint

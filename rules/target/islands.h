@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lint/subject.h"
+
+namespace tqlint {
+
+/// Neighbouring operators of the prepared model that fall back to the same type.
+struct Island {
+  TensorType type = TensorType::FLOAT32;
+  std::vector<Place> operators;
+};
+
+/// Islands of the same operators, which have one cause, such as one activation function in every block.
+using Islands = std::vector<Island>;
+
+/// The islands among the operators that `belongs` picks. Those that a graph rule accounts for are left out.
+std::vector<Islands> find_islands(const Subject& subject, const std::function<bool(Place)>& belongs);
+
+/// For each operator of the prepared model, whether it falls back only because the activations are int16.
+std::function<bool(Place)> lacks_only_int16(const Subject& subject);
+
+/// The finding for one cause, with help that starts with `advice` and ends with how to allow the fallback.
+Finding island_finding(const Subject& subject, const Islands& alike, std::string advice);
+
+}  // namespace tqlint
