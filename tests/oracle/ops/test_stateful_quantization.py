@@ -204,7 +204,7 @@ def test_a_value_stays_float_at_every_end_if_one_operator_keeps_it_so():
 
 def test_a_branch_that_no_sample_takes_is_an_error():
     graph = if_model()
-    report, quantized = quantize(graph, samples_for(graph)[::2])
+    report, quantized = quantize(graph, samples_for(graph)[::2], "--force")
     assert quantized is None
     assert "no sample made IF (operator 0 of subgraph 0) run subgraph 2" in report["error"]
 
