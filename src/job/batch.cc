@@ -118,6 +118,28 @@ void mark_as_error(Report& report, const std::string& why) {
   report.error += (report.error.empty() ? "" : "; ") + why;
 }
 
+/// A finding that does not stand may still stop the job, as data of the wrong shape does. The run must not
+/// then pass for one that wrote its file or met its limits.
+void check_completed(const Settings& settings, Report& report) {
+  if (report.status != Status::passed) {
+    return;
+  }
+  constexpr std::string_view cause =
+      "a finding that is ignored, suppressed or in the baseline stopped the job";
+  const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
+  const bool is_unmeasured = has_samples && !report.evaluation_samples;
+  const bool has_limits = settings.budget.min_sqnr_db || settings.budget.max_drop_points ||
+                          (settings.policy.baseline && settings.policy.baseline->evaluation_samples);
+  if (!settings.output.empty() && report.written.empty()) {
+    mark_as_error(report, fmt::format("{} cannot be written: {}", settings.output, cause));
+  } else if (is_unmeasured && has_limits) {
+    mark_as_error(report,
+                  fmt::format("{} cannot be held to its budget or baseline: {}", report.model, cause));
+  } else if (is_unmeasured) {
+    report.remarks.push_back(fmt::format("Nothing was measured: {}.", cause));
+  }
+}
+
 }  // namespace
 
 Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given) {
@@ -152,6 +174,7 @@ Outcome run_job(const Job& job, const Progress& progress) {
   Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
                                               : check(job.model, job.settings, progress);
   outcome.report.configuration = job.settings.configuration;
+  check_completed(job.settings, outcome.report);
   try {
     write_graph(outcome.report, job.settings);
   } catch (const Error& error) {

@@ -21,6 +21,8 @@ constexpr double least_output_db = 0.05;
 constexpr double least_layer_db = 1;
 constexpr double least_share = 1e-4;
 
+constexpr double exact_db = 200;
+
 /// For each row of today, the index of its row in the baseline, if it has one.
 using Partners = std::vector<std::optional<size_t>>;
 
@@ -194,7 +196,7 @@ std::string number_text(Aspect aspect, double value) {
   switch (aspect) {
     case Aspect::sqnr_db:
     case Aspect::local_sqnr_db:
-      return fmt::format("{:.1f} dB", value);
+      return value >= exact_db ? "exact" : fmt::format("{:.1f} dB", value);
     case Aspect::top1:
     case Aspect::agreement:
       return fmt::format("{:.1f}%", value * 100);

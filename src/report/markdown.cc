@@ -41,9 +41,10 @@ std::string plain(std::string_view text) {
   std::string result;
   for (size_t i = 0; i < safe.size(); ++i) {
     const char c = safe[i];
-    const bool starts_block = i == first_word && std::string_view("+-=.)").find(c) != std::string_view::npos;
-    const bool starts_link =
-        (c == ':' && i + 1 < safe.size() && safe[i + 1] != ' ') || (c == '.' && result.ends_with("www"));
+    const bool ends_word = i + 1 == safe.size() || safe[i + 1] == ' ';
+    const bool starts_block =
+        i == first_word && (c == '-' || (ends_word && (c == '+' || c == '.' || c == ')')));
+    const bool starts_link = (c == ':' && !ends_word) || (c == '.' && result.ends_with("www"));
     if (starts_block || starts_link || std::string_view("\\`*_[]<>|&~$#").find(c) != std::string_view::npos) {
       result += '\\';
     }

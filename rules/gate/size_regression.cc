@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include "lint/rule.h"
+#include "rules/gate/regression.h"
+
+namespace tqlint {
+namespace {
+
+std::vector<Finding> check(const Subject& subject) {
+  const double tolerance = subject.policy.tolerances.size_percent;
+  for (const Change& change : changes_from_baseline(subject)) {
+    if (change.aspect != Change::Aspect::bytes) {
+      continue;
+    }
+    const double growth = (std::get<double>(change.after) / std::get<double>(change.before) - 1) * 100;
+    if (growth > tolerance) {
+      return {{.message = fmt::format("the model grew by {:.1f}%, {} (the tolerance is {}%)", growth,
+                                      from_to(change), tolerance),
+               .help = fmt::format("Look for layers that are new, wider or no longer int8. --tolerance "
+                                   "size=PERCENT allows more. {}",
+                                   renew_the_baseline)}};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Rule size_regression_rule() {
+  return {
+      .id = "size-regression",
+      .summary = "The file is larger than the baseline's",
+      .stage = Stage::gate,
+      .page =
+          {.detects =
+               "With `--baseline`: growth beyond `--tolerance`. The quantized files are compared if both "
+               "runs have one, and otherwise the files that were linted.",
+           .hurts = "Flash and download budgets are fixed long before the model is.",
+           .example = "A dense layer that falls back to float takes four times the bytes.",
+           .remedy =
+               "Find the layer among the report's changes. If the growth is accepted, make a new baseline."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint
