@@ -35,6 +35,28 @@ std::vector<Annotation> describe_operators(const Subgraph& graph, const Links& l
   return annotations;
 }
 
+void add_boxes(AnnotatedModel& annotated) {
+  annotated.boxes = find_layer_boxes(annotated.model);
+  for (int index = 0; index < std::ssize(annotated.boxes); ++index) {
+    const LayerBox& box = annotated.boxes[index];
+    for (const int op : box.operators) {
+      Annotation& annotation = annotated.at({box.subgraph, op});
+      annotation.box = index;
+      annotation.layer = box.is_unrolled() ? box.layer : annotation.layer;
+    }
+  }
+}
+
+void add_ports(AnnotatedModel& annotated) {
+  for (const Entry& entry : entries_of(annotated.model)) {
+    for (const std::vector<Port>* side : {&entry.inputs, &entry.outputs}) {
+      for (const Port& port : *side) {
+        annotated.ports[port.tensor] = {};
+      }
+    }
+  }
+}
+
 /// The operator that writes a tensor, or else the first that reads it.
 Place operator_at(const AnnotatedModel& annotated, Place tensor) {
   const Links& links = annotated.links[tensor.subgraph];
@@ -108,19 +130,8 @@ AnnotatedModel annotate(const Report& report) {
       annotated.links.push_back(links_of(graph));
       annotated.operators.push_back(describe_operators(graph, annotated.links.back()));
     }
-    annotated.boxes = find_layer_boxes(subject.model);
-    for (int box = 0; box < std::ssize(annotated.boxes); ++box) {
-      for (const int op : annotated.boxes[box].operators) {
-        annotated.at({annotated.boxes[box].subgraph, op}).box = box;
-      }
-    }
-    for (const Entry& entry : entries_of(subject.model)) {
-      for (const std::vector<Port>* side : {&entry.inputs, &entry.outputs}) {
-        for (const Port& port : *side) {
-          annotated.ports[port.tensor] = {};
-        }
-      }
-    }
+    add_boxes(annotated);
+    add_ports(annotated);
     add_figures(report, annotated);
     // The model as it was quantized, else as it would be, else as the user had it quantized already.
     for (const Model* model : {&subject.quantized.model, &subject.layout.draft, &subject.model}) {

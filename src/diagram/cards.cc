@@ -164,8 +164,8 @@ std::string tag_rows(const AnnotatedModel& annotated, const Stretch& stretch, co
   return rows;
 }
 
-/// The colour and the width of a node's outline: that of the worst finding on it, else of a float island.
-std::string outline(const AnnotatedModel& annotated, const Digest& digest, bool is_focused) {
+/// The colour and the width of a node's outline.
+std::string outline(const AnnotatedModel& annotated, const Digest& digest, bool is_focused, bool is_float) {
   const auto worst = [&](const auto& findings) {
     Severity severity = Severity::note;
     for (const int index : findings) {
@@ -182,11 +182,13 @@ std::string outline(const AnnotatedModel& annotated, const Digest& digest, bool 
   if (is_focused) {
     return pen(palette::ink, 2.5);
   }
-  if (!digest.covered_by.empty()) {
-    return pen(worst(digest.covered_by), 1.6);
+  if (is_float) {
+    return pen(palette::float_island.ink, 1.6);
   }
-  return digest.types.contains(TensorType::FLOAT32) ? pen(palette::float_island.ink, 1.6)
-                                                    : pen(palette::line, 0.8);
+  if (!digest.covered_by.empty()) {
+    return pen(std::string(worst(digest.covered_by)) + "90", 1.4);  // Half transparent.
+  }
+  return pen(palette::line, 0.8);
 }
 
 std::vector<std::string> details_of(const AnnotatedModel& annotated, const Stretch& stretch,
@@ -227,10 +229,10 @@ std::string legend_rows(const AnnotatedModel& annotated, const std::vector<Stret
     rows += row(R"(<table border="0" cellspacing="1" align="left"><tr>)" + cells + "</tr></table>");
   }
   if (any([](const Annotation& op) { return op.stays_float(); })) {
-    rows += note("Dashed: stays in float32 when the rest is quantized.");
+    rows += note("Green and dashed: stays in float32 when the rest is quantized.");
   }
   if (any([](const Annotation& op) { return !op.covered_by.empty(); })) {
-    rows += note("Outlined in a finding's colour: shows the same cause.");
+    rows += note("A pale outline in a finding's colour: the same cause.");
   }
   if (std::ranges::any_of(stretches, &Stretch::is_folded)) {
     rows += note("Double outline: a folded stretch of operators.");
@@ -259,9 +261,9 @@ std::string port_id(Place tensor, Side side) {
 Card stretch_card(const AnnotatedModel& annotated, const Stretch& stretch, bool is_focused) {
   const Digest digest = digest_of(annotated, stretch);
   const bool is_folded = stretch.is_folded();
-  const bool is_float = digest.types.contains(TensorType::FLOAT32);
+  const bool is_float = !is_folded && digest.types.contains(TensorType::FLOAT32);
   palette::Colours colours{palette::paper, palette::ink};
-  if (is_float && !is_folded) {
+  if (is_float) {
     colours.fill = palette::float_island.fill;
   } else if (digest.own_db) {
     colours = palette::band_of(*digest.own_db).colours;
@@ -290,7 +292,7 @@ Card stretch_card(const AnnotatedModel& annotated, const Stretch& stretch, bool 
                           : operator_id(first),
           .attributes = fmt::format(R"(style="rounded,filled{}" peripheries={} fillcolor="{}" {} label=<{}>)",
                                     is_float ? ",dashed" : "", is_folded ? 2 : 1, colours.fill,
-                                    outline(annotated, digest, is_focused), table(rows)),
+                                    outline(annotated, digest, is_focused, is_float), table(rows)),
           .details = details_of(annotated, stretch, digest)};
 }
 

@@ -1,7 +1,6 @@
 #include "diagram/diagram.h"
 
 #include "diagram/drawing.h"
-#include "diagram/graphviz.h"
 
 namespace tqlint {
 
@@ -14,7 +13,7 @@ std::string draw(const Report& report, DiagramFormat format, const DiagramOption
   if (format == DiagramFormat::dot) {
     return drawing.dot;
   }
-  return format == DiagramFormat::png ? run_graphviz(drawing.dot, "png") : to_svg(drawing);
+  return format == DiagramFormat::png ? to_png(drawing) : to_svg(drawing);
 }
 
 }  // namespace tqlint

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "diagram/cards.h"
 #include "diagram/graphviz.h"
 #include "diagram/markup.h"
@@ -15,6 +17,9 @@ namespace {
 
 /// Past this effort, Graphviz gets fewer rounds to tidy the layout, and draws straight edges.
 constexpr size_t most_effort_for_curves = 2500;
+
+/// Past this, it could take minutes.
+constexpr size_t most_effort = 25'000;
 
 /// Verdana is about as wide as DejaVu Sans, so text still fits its box for a reader who lacks that.
 constexpr std::string_view font_names = "DejaVu Sans,Verdana,sans-serif";
@@ -66,7 +71,6 @@ class Sketch {
 
   size_t add(Card card, int subgraph, int box) {
     nodes_.push_back({std::move(card), subgraph, box});
-    first_nodes_.emplace(subgraph, nodes_.size() - 1);
     return nodes_.size() - 1;
   }
 
@@ -103,7 +107,7 @@ class Sketch {
     std::string text = fmt::format(
         "graph [fontname=\"{0}\" labelloc=t labeljust=l pad=0.2 ranksep=0.26 nodesep=0.22 newrank=true "
         "label=<{2}>]\n"
-        "node [fontname=\"{0}\" shape=box margin=\"0.09,0.04\" height=0.3]\n"
+        "node [fontname=\"{0}\" shape=box margin=\"0.11,0.07\" height=0.3]\n"
         "edge [color=\"{1}\" arrowsize=0.6]\n",
         font_names, palette::line, heading_label(annotated_, stretches_, style.with_verdict));
     if (effort > most_effort_for_curves) {
@@ -144,6 +148,19 @@ class Sketch {
     return text;
   }
 
+  /// The node of each subgraph that a call points to: the first that feeds another, which a loop's counter
+  /// does not, or else the first.
+  std::map<int, size_t> start_nodes() const {
+    std::map<int, size_t> starts;
+    for (const auto& [from, to] : edges_) {
+      starts.emplace(nodes_[from].subgraph, from);
+    }
+    for (size_t node = 0; node < nodes_.size(); ++node) {
+      starts.emplace(nodes_[node].subgraph, node);
+    }
+    return starts;
+  }
+
   std::string edge_statements() const {
     std::string text;
     const auto add_edge = [&](size_t from, size_t to, std::string_view attributes) {
@@ -153,9 +170,16 @@ class Sketch {
     for (const auto& [from, to] : edges_) {
       add_edge(from, to, nodes_[from].is_float && nodes_[to].is_float ? in_float : "");
     }
+    const std::map<int, size_t> starts = start_nodes();
     for (const auto& [caller, subgraph] : calls_) {
-      if (const auto first = first_nodes_.find(subgraph); first != first_nodes_.end()) {
-        add_edge(caller, first->second, " [style=dotted penwidth=1.5 arrowhead=empty]");
+      if (const auto start = starts.find(subgraph); start != starts.end()) {
+        add_edge(caller, start->second, " [style=dotted penwidth=1.5 arrowhead=empty]");
+      }
+      // Nodes that nothing feeds would otherwise drift to the top of the picture.
+      for (size_t node = 0; node < nodes_.size(); ++node) {
+        if (nodes_[node].subgraph == subgraph && nodes_[node].depth == 0 && node != starts.at(subgraph)) {
+          add_edge(caller, node, " [style=invis]");
+        }
       }
     }
     return text;
@@ -165,11 +189,20 @@ class Sketch {
   const Selection& selection_;       // NOLINT(*-ref-data-members)
   std::vector<Stretch> stretches_;
   std::vector<Node> nodes_;
-  std::map<Place, size_t> writers_;    ///< The node that gives each tensor.
-  std::map<int, size_t> first_nodes_;  ///< Of each subgraph.
+  std::map<Place, size_t> writers_;  ///< The node that gives each tensor.
   std::set<std::pair<size_t, size_t>> edges_;
   std::set<std::pair<size_t, int>> calls_;  ///< From a node to a subgraph.
 };
+
+std::string render(const Drawing& drawing, const char* format) {
+  if (drawing.effort > most_effort) {
+    fail(
+        "a diagram of these {} would take too long to lay out; choose a narrower --focus, or write a .dot "
+        "file",
+        counted(drawing.details.size(), "node"));
+  }
+  return run_graphviz(drawing.dot, format);
+}
 
 std::string tooltip(const std::vector<std::string>& lines) {
   std::string text;
@@ -185,12 +218,16 @@ Drawing compose(const AnnotatedModel& annotated, const Selection& selection, Dra
   return Sketch(annotated, selection).finish(style);
 }
 
+std::string to_png(const Drawing& drawing) {
+  return render(drawing, "png");
+}
+
 // Graphviz does not escape tooltips reliably, so they go in afterwards, in place of the titles that it makes
 // of ids. Its comments go too. All of these have lines of their own, since no name holds a line break any
 // more.
 std::string to_svg(const Drawing& drawing) {
   constexpr std::string_view title = "<title>";
-  const std::string rendered = run_graphviz(drawing.dot, "svg");
+  const std::string rendered = render(drawing, "svg");
   std::string svg;
   for (size_t at = rendered.find("<svg"); at < rendered.size();) {
     const size_t end = std::min(rendered.find('\n', at), rendered.size()) + 1;

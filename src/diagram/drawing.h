@@ -28,4 +28,7 @@ Drawing compose(const AnnotatedModel& annotated, const Selection& selection, Dra
 /// An `<svg>` element, in which each node has its card's id. Throws Error.
 std::string to_svg(const Drawing& drawing);
 
+/// Throws Error.
+std::string to_png(const Drawing& drawing);
+
 }  // namespace tqlint::diagram

@@ -179,7 +179,7 @@ std::string layers_html(const Report& report) {
     html += number_cell(static_cast<double>(i), source.exists() ? operator_number(source) : "");
     html += element("td", layer.type);
     html += fmt::format(R"(<td class="name" title="{}">{}</td>)", markup_text(layer.tensor),
-                        markup_text(layer.layer));
+                        markup_text(layer.is_conversion ? layer.tensor : layer.layer));
     html += encoding_cells(layer.encoding);
     html += decibel_cell(layer.local_sqnr_db, fmt::format(R"( style="background:{};color:{}")", fill, ink));
     html += decibel_cell(layer.sqnr_db) + "</tr>\n";

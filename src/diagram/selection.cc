@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "diagram/markup.h"
+#include "model/layer_name.h"
 
 namespace tqlint::diagram {
 namespace {
@@ -14,12 +15,11 @@ constexpr size_t largest_unfolded = 64;
 
 // How many operators of a large model each reason may unfold. The rest are counted on their stretches.
 constexpr size_t most_with_findings = 24;
-constexpr size_t most_in_float = 16;
-constexpr size_t most_damaged = 10;
-constexpr size_t worst_always_shown = 3;
+constexpr size_t most_in_float = 6;
+constexpr size_t most_lossy = 4;
 constexpr size_t most_neighbours = 8;  ///< Of one operator: an UNPACK may have hundreds.
 
-constexpr double damaged_below_db = 20;
+constexpr double lossy_below_db = 30;
 
 std::vector<Place> operators_where(const AnnotatedModel& annotated, const std::function<bool(Place)>& test) {
   std::vector<Place> places = operator_places(annotated.model);
@@ -76,11 +76,18 @@ void show_findings(const AnnotatedModel& annotated, std::set<Place>& shown) {
 
 void show_worst(const AnnotatedModel& annotated, std::set<Place>& shown) {
   const auto own_db = [&](Place op) { return annotated.at(op).own_db.value_or(200); };
-  std::vector<Place> places = operators_where(annotated, [&](Place op) { return own_db(op) < 200; });
+  std::vector<Place> places =
+      operators_where(annotated, [&](Place op) { return own_db(op) < lossy_below_db; });
   std::ranges::stable_sort(places, {}, own_db);
-  const size_t damaged =
-      std::ranges::count_if(places, [&](Place op) { return own_db(op) < damaged_below_db; });
-  show_first(std::clamp(damaged, worst_always_shown, most_damaged), places, shown);
+  show_first(most_lossy, places, shown);
+}
+
+/// Of those that a finding accounts for, the one that it stands on is enough.
+void show_float_islands(const AnnotatedModel& annotated, std::set<Place>& shown) {
+  const auto is_unexplained = [&](Place op) {
+    return annotated.at(op).stays_float() && annotated.at(op).covered_by.empty();
+  };
+  show_first(most_in_float, operators_where(annotated, is_unexplained), shown);
 }
 
 void show_first_steps(const AnnotatedModel& annotated, std::set<Place>& shown) {
@@ -119,9 +126,8 @@ bool is_meant(const AnnotatedModel& annotated, Place place, const std::string& f
     return annotated.model.tensor({place.subgraph, tensor}).name == focus || is_meant_port(tensor);
   };
   const Operator& op = annotated.model.op(place);
-  const bool is_in_layer =
-      is_part_of(focus, annotation.layer) ||
-      (annotation.box != absent && is_part_of(focus, annotated.boxes[annotation.box].layer));
+  const bool is_in_layer = is_part_of(focus, annotation.layer) ||
+                           is_part_of(focus, layer_name(annotated.model.subgraphs[place.subgraph], op));
   return (is_in_layer && !annotation.unpacks_weights) || std::ranges::any_of(op.inputs, is_meant_port) ||
          std::ranges::any_of(op.outputs, is_meant_output);
 }
@@ -157,9 +163,7 @@ Selection select_operators(const AnnotatedModel& annotated, const std::string& f
   if (is_unfocused) {
     show_findings(annotated, selection.shown);
     show_worst(annotated, selection.shown);
-    show_first(most_in_float,
-               operators_where(annotated, [&](Place op) { return annotated.at(op).stays_float(); }),
-               selection.shown);
+    show_float_islands(annotated, selection.shown);
     show_first_steps(annotated, selection.shown);
   } else {
     const std::vector<Place> meant =

@@ -18,7 +18,7 @@ function shortNumber(value) {
 
 /** About `count` round numbers within a range, no closer than `leastStep`. */
 function ticks([low, high], count, leastStep = 0) {
-  const rough = Math.max((high - low) / count, leastStep);
+  const rough = Math.max((high - low) / Math.max(1, count), leastStep);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.ceil(low / step);
@@ -30,7 +30,7 @@ class Plot {
   constructor(svg, xRange, yRange) {
     svg.replaceChildren();
     Object.assign(this, { svg, xRange, yRange, left: 48, top: 8 });
-    this.right = svg.clientWidth - 16;
+    this.right = Math.max(svg.clientWidth, 120) - 16;
     this.bottom = svg.clientHeight - 22;
   }
 
@@ -44,9 +44,9 @@ class Plot {
     return this.bottom - ((value - low) / (high - low)) * (this.bottom - this.top);
   }
 
-  /** At least a pixel each way, so that nothing vanishes. */
+  /** Over a pixel each way, so that nothing vanishes. */
   box([xLow, xHigh], [yLow, yHigh], style, tooltip) {
-    const width = Math.max(1, this.x(xHigh) - this.x(xLow));
+    const width = Math.max(1.5, this.x(xHigh) - this.x(xLow));
     const height = Math.max(1.5, this.y(yLow) - this.y(yHigh));
     const box = addShape(this.svg, "rect", { x: this.x(xLow), y: this.y(yHigh), width, height, class: style });
     if (tooltip) {
