@@ -13,6 +13,13 @@ constexpr size_t value_budget = 100'000'000;
 constexpr size_t fewest_samples = 2;
 constexpr size_t most_samples = 64;
 
+/// The last, save in what looks like a square image with its channels first, as in models from PyTorch.
+size_t channel_axis_of(const Shape& shape) {
+  const bool is_channels_first =
+      shape.size() == 4 && shape[2] == shape[3] && shape[1] != shape[2] && shape[1] > 1;
+  return is_channels_first ? 1 : shape.size() - 1;
+}
+
 class ValueCounter final : public Observer {
  public:
   void on_tensor(Place /*tensor*/, const Value& value) override {
@@ -42,21 +49,26 @@ class Gatherer final : public Observer {
  private:
   static void widen(const Value& value, Distribution& distribution) {
     const std::span<const float> values = value.as<const float>();
-    const size_t width = value.shape.empty() ? 1 : value.shape.back();
+    const Shape shape = value.shape.empty() ? Shape{1} : value.shape;
+    const size_t axis = channel_axis_of(shape);
+    const size_t width = shape[axis];
     std::vector<Range>& channels = distribution.channels;
     if (distribution.range.empty()) {
       channels.assign(width, {});
+      distribution.channel_axis = axis;
     }
     distribution.range.include(range_of(values));
-    if (channels.size() != width) {
+    if (channels.size() != width || distribution.channel_axis != axis) {
       channels.clear();
       return;
     }
-    for (size_t start = 0; start < values.size(); start += width) {
-      for (size_t channel = 0; channel < width; ++channel) {
-        if (const float number = values[start + channel]; std::isfinite(number)) {
-          channels[channel].include({number, number});
+    const size_t run = axis + 1 == shape.size() ? 1 : values.size() / width / shape.front();
+    for (size_t start = 0; start < values.size();) {
+      for (Range& channel : channels) {
+        for (const float number : values.subspan(start, run)) {
+          channel.include(std::isfinite(number) ? Range{number, number} : Range{});
         }
+        start += run;
       }
     }
   }

@@ -15,7 +15,8 @@ struct Distribution {
 
   Range range;
   std::array<size_t, bin_count> bins{};  ///< Equal parts of the range.
-  std::vector<Range> channels;           ///< Along the last axis. Empty if its size varies from run to run.
+  size_t channel_axis = 0;
+  std::vector<Range> channels;  ///< Empty if their number varies from run to run.
 };
 
 struct Distributions {

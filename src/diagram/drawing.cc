@@ -19,7 +19,7 @@ namespace {
 constexpr size_t most_effort_for_curves = 2500;
 
 /// Past this, it could take minutes.
-constexpr size_t most_effort = 25'000;
+constexpr size_t most_effort = 60'000;
 
 /// Verdana is about as wide as DejaVu Sans, so text still fits its box for a reader who lacks that.
 constexpr std::string_view font_names = "DejaVu Sans,Verdana,sans-serif";
@@ -173,7 +173,7 @@ class Sketch {
     const std::map<int, size_t> starts = start_nodes();
     for (const auto& [caller, subgraph] : calls_) {
       if (const auto start = starts.find(subgraph); start != starts.end()) {
-        add_edge(caller, start->second, " [style=dotted penwidth=1.5 arrowhead=empty]");
+        add_edge(caller, start->second, " [style=dotted penwidth=1.5 arrowhead=empty weight=8]");
       }
       // Nodes that nothing feeds would otherwise drift to the top of the picture.
       for (size_t node = 0; node < nodes_.size(); ++node) {

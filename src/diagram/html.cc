@@ -27,7 +27,7 @@ constexpr std::string_view script =
     ;
 
 /// A page has the unfolded diagram too, unless it would take Graphviz more than a second or two.
-constexpr size_t most_effort_for_unfolded = 6000;
+constexpr size_t most_effort_for_unfolded = 20'000;
 
 /// Replaces each {{name}}, in one pass, so that nothing in a value is taken for a name.
 std::string filled(std::string_view text, const std::map<std::string_view, std::string>& values) {

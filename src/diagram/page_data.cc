@@ -39,7 +39,8 @@ std::string grid_of(const Encoding& encoding) {
 }
 
 /// Where there are too many channels to draw, one bar spans several neighbours.
-std::string channels_of(const std::vector<Range>& channels, const Encoding& encoding) {
+std::string channels_of(const Distribution& distribution, const Encoding& encoding) {
+  const std::vector<Range>& channels = distribution.channels;
   const size_t per_bar = std::max<size_t>(1, (channels.size() + most_channel_bars - 1) / most_channel_bars);
   std::string bars;
   for (size_t start = 0; start < channels.size(); start += per_bar) {
@@ -53,8 +54,8 @@ std::string channels_of(const std::vector<Range>& channels, const Encoding& enco
     return encoding.affine && range.high > range.low &&
            range.high - range.low < fewest_useful_steps * encoding.affine->scale;
   });
-  return fmt::format(R"({{"count":{},"narrow":{},"perBar":{},"bars":[{}]}})", channels.size(), narrow,
-                     per_bar, bars);
+  return fmt::format(R"({{"axis":{},"count":{},"narrow":{},"perBar":{},"bars":[{}]}})",
+                     distribution.channel_axis, channels.size(), narrow, per_bar, bars);
 }
 
 std::string values_of(const Subject& subject, const Distributions& distributions, size_t layer,
@@ -71,7 +72,7 @@ std::string values_of(const Subject& subject, const Distributions& distributions
     append(bins, std::to_string(count));
   }
   return fmt::format(R"({{"range":{},"bins":[{}],"channels":{}}})", pair_of(found->second.range), bins,
-                     channels_of(found->second.channels, encoding));
+                     channels_of(found->second, encoding));
 }
 
 }  // namespace

@@ -177,9 +177,9 @@ function histogramCaption({ values, grid }, samples, stride) {
 }
 
 function channelsCaption({ values, grid }, fewestUsefulSteps) {
-  const { count, narrow, perBar } = values.channels;
+  const { axis, count, narrow, perBar } = values.channels;
   const bars = perBar > 1 ? `, ${perBar} to a bar` : "";
-  const ranges = `The range of each channel of the last axis${bars}.`;
+  const ranges = `The range of each channel along axis ${axis}${bars}.`;
   return grid ? `${ranges} ${narrow} of ${count} span fewer than ${fewestUsefulSteps} steps${narrow ? " (orange)" : ""}.` : ranges;
 }
 
