@@ -11,6 +11,7 @@
 #include "diagram/palette.h"
 #include "lint/context.h"
 #include "report/status.h"
+#include "report/wording.h"
 
 namespace tqlint::diagram {
 namespace {
@@ -59,7 +60,8 @@ std::string tag_row(palette::Colours colours, std::string_view text) {
 }
 
 std::string finding_title(const Finding& finding) {
-  return fmt::format("{}: {}", name_of(finding.severity), finding.rule);
+  return fmt::format("{}: {}{}", name_of(finding.severity), finding.rule,
+                     finding.is_in_baseline ? " (in the baseline)" : "");
 }
 
 std::string finding_rows(const AnnotatedModel& annotated, std::vector<int> findings, size_t most) {
@@ -332,7 +334,7 @@ std::string heading_label(const AnnotatedModel& annotated, const std::vector<Str
   if (with_verdict) {
     const std::string_view ink =
         report.status == Status::passed ? palette::ink : palette::of(Severity::error).fill;
-    const std::string& path = report.compared.empty() ? report.model : report.compared;
+    const std::string& path = judged_model(report);
     rows += row(font(palette::ink, 13, bold(name_text(path.substr(path.rfind('/') + 1)))));
     rows +=
         row(font(ink, 10, paragraph(fmt::format("{}: {}", name_of(report.status), verdict_text(report)))));

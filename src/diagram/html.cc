@@ -62,6 +62,7 @@ std::string to_html(const Report& report, const DiagramOptions& options) {
                        {"diagram", annotated.model.subgraphs.empty() ? "" : to_svg(drawing)},
                        {"unfolded", drawing.has_folds ? unfolded_svg(annotated) : ""},
                        {"layers", layers_html(report)},
+                       {"changes", changes_html(report)},
                        {"ports", ports_html(report)},
                        {"remarks", remarks_html(report)},
                        {"data", page_data(report)},

@@ -1,10 +1,9 @@
 #include "diagram/markup.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "report/wording.h"
 
 namespace tqlint::diagram {
 namespace {
@@ -83,17 +82,7 @@ std::string operator_number(Place op) {
 }
 
 std::string verdict_text(const Report& report) {
-  if (report.status == Status::error) {
-    return report.error;
-  }
-  std::vector<std::string> counts;
-  for (const Severity severity : {Severity::error, Severity::warning, Severity::note}) {
-    if (const size_t count = std::ranges::count(report.findings, severity, &Finding::severity)) {
-      counts.push_back(counted(count, name_of(severity)));
-    }
-  }
-  const std::string text = counts.empty() ? "no findings" : listed(counts);
-  return report.operator_count ? text + " in " + counted(*report.operator_count, "operator") : text;
+  return report.status == Status::error ? report.error : tally_text(report);
 }
 
 }  // namespace tqlint::diagram

@@ -9,6 +9,7 @@
 #include "diagram/cards.h"
 #include "diagram/markup.h"
 #include "diagram/palette.h"
+#include "report/wording.h"
 
 namespace tqlint::diagram {
 namespace {
@@ -20,10 +21,6 @@ std::string element(std::string_view tag, std::string_view text, std::string_vie
 
 std::string figure(std::string_view name, std::string_view value, std::string_view remark) {
   return "<div>" + element("dt", name) + element("dd", value) + element("dd", remark, "remark") + "</div>\n";
-}
-
-std::string percent(std::optional<double> share) {
-  return share ? fmt::format("{:.1f}%", *share * 100) : "";
 }
 
 std::string port_name(const PortRow& port) {
@@ -40,7 +37,7 @@ std::string output_figures(const Report& report) {
                             "signal to noise");
   for (const PortRow& output : report.outputs) {
     if (output.top1) {
-      html += figure("Top-1", percent(output.top1), percent(output.float_top1) + " in float");
+      html += figure("Top-1", percent_text(output.top1), percent_text(output.float_top1) + " in float");
     }
   }
   return html;
@@ -54,9 +51,7 @@ std::string help_html(std::string_view help) {
     html += code.empty() ? "" : "<pre>" + code + "</pre>";
     code.clear();
   };
-  while (!help.empty()) {
-    const std::string_view line = help.substr(0, help.find('\n'));
-    help.remove_prefix(std::min(help.size(), line.size() + 1));
+  for (const std::string_view line : lines_of(help)) {
     if (line.starts_with(' ')) {
       code += markup_text(line) + "\n";
     } else {
@@ -126,7 +121,7 @@ std::string port_html(std::string_view role, const PortRow& port) {
   std::string html = "<tr>" + element("td", role) + element("td", port_name(port), "name");
   html += element("td", to_string(port.shape)) + encoding_cells(port.encoding);
   html += decibel_cell(port.sqnr_db) + decibel_cell(port.centred_sqnr_db);
-  return html + number_cell(port.agreement, percent(port.agreement)) + "</tr>\n";
+  return html + number_cell(port.agreement, percent_text(port.agreement)) + "</tr>\n";
 }
 
 }  // namespace
@@ -164,6 +159,21 @@ std::string findings_html(const AnnotatedModel& annotated) {
     for (size_t i = 0; i < findings.size(); ++i) {
       html += findings[i].severity == severity ? finding_html(findings[i], nodes[i]) : "";
     }
+  }
+  return html;
+}
+
+std::string changes_html(const Report& report) {
+  if (!report.baseline) {
+    return "";
+  }
+  std::string html;
+  for (const Change& change : report.baseline->changes) {
+    html += "<tr>";
+    for (const std::string& cell : change_cells(change)) {
+      html += element("td", cell, "name");
+    }
+    html += "</tr>\n";
   }
   return html;
 }
@@ -208,6 +218,14 @@ std::string remarks_html(const Report& report) {
       text += (i == 0 ? ": " : ", then ") + data.steps[i];
     }
     html += element("li", text + ".");
+  }
+  for (const auto& [finding, reason] : report.suppressed) {
+    html += element("li", fmt::format("Suppressed {} ({}): {}", finding.rule, reason, finding.message));
+  }
+  if (report.baseline) {
+    for (const Finding& finding : report.baseline->resolved) {
+      html += element("li", fmt::format("Gone since the baseline, {}: {}", finding.rule, finding.message));
+    }
   }
   for (const std::string& remark : report.remarks) {
     html += element("li", remark);

@@ -1,0 +1,241 @@
+"""--graph, as a user runs it."""
+
+import os
+import re
+import subprocess
+import xml.etree.ElementTree as xml
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from command import execute, tqlint
+from diagram_support import BROKEN, DAMAGED, HOSTILE_NAMES, LOOP, UNROLLED, chain, renamed, residual_blocks
+from graphs import Graph, options
+from paths import FIXTURES
+from PIL import Image
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def lines_of(element):
+    return [text.text.replace("\xa0", " ").strip() for text in element.iter(f"{SVG}text")]
+
+
+def bounds_of(group):
+    numbers = [float(number) for number in re.findall(r"-?[\d.]+", group.find(f"{SVG}path").get("d"))]
+    return min(numbers[::2]), min(numbers[1::2]), max(numbers[::2]), max(numbers[1::2])
+
+
+class Picture:
+    def __init__(self, run, path):
+        self.run, self.root = run, xml.parse(path).getroot()
+        self.nodes = {group.get("id"): group for group in self.groups("node")}
+        self.text = " ".join(lines_of(self.root))
+
+    def groups(self, kind):
+        return [group for group in self.root.iter(f"{SVG}g") if kind in group.get("class", "").split()]
+
+    def lines(self, node):
+        return lines_of(self.nodes[node])
+
+    def outline(self, node):
+        return self.nodes[node].find(f"{SVG}path").attrib
+
+    def folds(self):
+        return [tuple(map(int, node.split("_")[2:])) for node in self.nodes if node.startswith("fold_")]
+
+    def inside(self, cluster):
+        left, top, right, bottom = bounds_of(cluster)
+        places = {node: bounds_of(group) for node, group in self.nodes.items()}
+        return [node for node, (x, y, _, _) in places.items() if left <= x <= right and top <= y <= bottom]
+
+
+@pytest.fixture
+def draw(tmp_path):
+    return lambda *arguments: Picture(tqlint(*arguments, "--graph", tmp_path / "g.svg"), tmp_path / "g.svg")
+
+
+def test_a_node_shows_operator_layer_and_shape(draw):
+    picture = draw(LOOP)
+    (dense,) = [node for node in picture.nodes if "model/dense" in picture.lines(node)]
+    assert {"FULLY_CONNECTED", "[1,4]"} <= set(picture.lines(dense))
+
+
+def test_edges_follow_the_tensors(tmp_path):
+    execute(residual_blocks(tmp_path / "m.tflite", 1), "--graph", tmp_path / "g.dot")
+    edges = set(re.findall(r"^(\w+) -> (\w+)", (tmp_path / "g.dot").read_text(), re.MULTILINE))
+    path = ["input_0_0", "op_0_0", "op_0_1", "op_0_2", "op_0_3", "op_0_4", "output_0_5"]
+    assert edges == {*pairwise(path), ("input_0_0", "op_0_4")}
+
+
+@pytest.mark.parametrize("arguments", [[BROKEN], [LOOP], DAMAGED], ids=["broken", "loop", "damaged"])
+def test_findings_sit_on_their_operators(draw, arguments):
+    picture = draw(*arguments)
+    placed = [finding for finding in picture.run.findings() if "operator" in finding.get("location", {})]
+    assert placed
+    for finding in placed:
+        text = " ".join(picture.lines("op_{subgraph}_{operator}".format(**finding["location"])))
+        assert f"{finding['severity']}: {finding['rule']}" in text
+        assert finding["message"][:40] in text
+
+
+def test_darker_nodes_lose_more(draw):
+    picture = draw(*DAMAGED)
+    own = {}
+    for layer in picture.run.report["layers"]:
+        if "source_operator" in layer:
+            node = f"op_0_{layer['source_operator']}"
+            own[node] = min(own.get(node, 200), layer["local_sqnr_db"])
+    ranked = sorted(own, key=own.get)
+    greys = [Image.new("RGB", (1, 1), picture.outline(node)["fill"]).convert("L").getpixel((0, 0)) for node in ranked]
+    assert greys == sorted(greys) and greys[0] < greys[-1]
+    assert f"{own[ranked[0]]:.1f} dB" in picture.lines(ranked[0])
+    assert "30 to 40" in picture.text and "30 to 40" not in draw(DAMAGED[0]).text
+
+
+def test_a_float_island_stands_out(draw, tmp_path):
+    picture = draw(*chain(tmp_path / "m.tflite", "abcd", {1: "SIN", 2: "SIN"}), "--allow", "float")
+    assert [node for node in picture.nodes if "stroke-dasharray" in picture.outline(node)] == ["op_0_1", "op_0_2"]
+    assert "in float32" in picture.lines("op_0_1")
+
+
+def test_subgraphs_are_clusters(draw):
+    picture = draw(LOOP)
+    clusters = picture.groups("subgraph")
+    assert [{node.split("_")[1] for node in picture.inside(cluster)} for cluster in clusters] == [{"0"}, {"1"}, {"2"}]
+    assert "one step of the GRU layer" in lines_of(clusters[2])[0]
+
+
+def test_a_lowered_convolution_is_boxed(draw):
+    picture = draw(FIXTURES / "tcn/tcn_dynbatch_tf219.tflite", "--focus", "all")
+    box = next(box for box in picture.groups("layer") if "Conv1D, dilation 4" in lines_of(box))
+    kinds = [picture.lines(node)[0] for node in picture.inside(box)]
+    assert {"SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"} <= set(kinds) and kinds.count("CONV_2D") == 1
+
+
+@pytest.mark.parametrize("name", ["unrolled_tf24", "unrolled_tf219", "keras3_unrolled_tf219"])
+def test_an_unrolled_gru_is_boxed(draw, name):
+    picture = draw(FIXTURES / f"gru/gru_{name}.tflite")
+    (box,) = picture.groups("layer")
+    assert lines_of(box)[1] == "GRU, unrolled over 20 steps"
+    assert [picture.lines(node)[0] for node in picture.nodes if node not in picture.inside(box)][1:-1] == [
+        "FULLY_CONNECTED",
+        "SOFTMAX",
+    ]
+
+
+def test_a_thousand_operators_fold_between_their_blocks(draw, tmp_path):
+    folds = draw(residual_blocks(tmp_path / "m.tflite", 200)).folds()
+    assert 8 <= len(folds) <= 24
+    assert [op for first, last in folds for op in range(first, last + 1)] == list(range(1000))
+    assert all(first % 5 == 0 for first, _ in folds)
+
+
+def test_a_finding_is_not_folded_away(draw, tmp_path):
+    picture = draw(*chain(tmp_path / "m.tflite", [f"t{i}" for i in range(1000)], {500: "SIN"}))
+    assert "error: op-not-quantizable" in picture.lines("op_0_500")
+    assert {"op_0_499", "op_0_501"} <= set(picture.nodes) and len(picture.nodes) < 40
+
+
+@pytest.mark.parametrize("focus", ["block_7", "net/block_7", "37", "net/block_7/step_2/Tanh"])
+def test_a_focus_folds_the_rest(draw, tmp_path, focus):
+    picture = draw(residual_blocks(tmp_path / "m.tflite", 200), "--focus", focus)
+    assert "op_0_37" in picture.nodes and "op_0_350" not in picture.nodes
+    assert picture.folds()[-1][0] <= 50 and picture.folds()[-1][1] == 999
+
+
+def test_a_focus_on_a_finding(draw):
+    (finding,) = tqlint(LOOP).findings("rnn-loop")
+    for focus in ("rnn-loop", finding["fingerprint"]):
+        picture = draw(LOOP, "--focus", focus)
+        assert "error: rnn-loop" in picture.text and any(node.startswith("fold_2_") for node in picture.nodes)
+
+
+def test_a_mistyped_focus_gets_a_suggestion(tmp_path):
+    done = execute(LOOP, "--graph", tmp_path / "g.svg", "--focus", "model/dens")
+    assert done.returncode == 2 and "did you mean 'model/dense'" in done.stderr
+
+
+def test_a_tangle_draws_folded_and_is_refused_unfolded(draw, tmp_path):
+    graph = Graph()
+    values = [graph.input([1, 4])]
+    for index in range(1000):
+        operands = [values[-1], values[index // 2]]
+        values.append(graph.op("ADD", operands, graph.tensor(shape=[1, 4]), options("AddOptions")))
+    graph.graph.outputs.append(values[-1])
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    assert draw(tmp_path / "m.tflite").folds()[-1][1] == 999
+    done = execute(tmp_path / "m.tflite", "--graph", tmp_path / "g.svg", "--focus", "all")
+    assert done.returncode == 2 and "narrower --focus" in done.stderr
+
+
+def test_operators_that_unpack_weights_are_left_out(draw, tmp_path):
+    graph = Graph()
+    weights = graph.op("DEQUANTIZE", [graph.constant(np.ones(4), "float16")], graph.tensor(shape=[4]))
+    graph.op("ADD", [graph.input([1, 4]), weights], graph.output(shape=[1, 4]), options("AddOptions"))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    picture = draw(tmp_path / "m.tflite")
+    assert [node for node in picture.nodes if node.startswith("op_")] == ["op_0_1"]
+    assert "1 operator that only unpacks weights" in picture.text
+
+
+def test_a_file_with_no_graph_draws_its_verdict(draw, tmp_path):
+    (tmp_path / "m.tflite").write_bytes(BROKEN.read_bytes()[:100])
+    picture = draw(tmp_path / "m.tflite")
+    assert picture.run.status == 2 and not picture.nodes and "error:" in picture.text
+
+
+def test_a_compared_model_has_figures(draw):
+    folder = FIXTURES / "generator"
+    models = [folder / "nhwc_tf219.tflite", folder / "nhwc_tf219.range_0_255.tflite"]
+    picture = draw("compare", *models, "--data", folder / "images_nhwc.npy")
+    assert any(line.endswith(" dB") for node in picture.nodes if node.startswith("op_") for line in picture.lines(node))
+
+
+def test_names_stay_text(draw, tmp_path):
+    model, *_ = chain(tmp_path / "&lt;b&gt; &nope; &#0;.tflite", [name for name, _ in HOSTILE_NAMES])
+    picture = draw(model)
+    assert model.name in picture.text
+    for index, (_, shown) in enumerate(HOSTILE_NAMES):
+        assert shown in picture.lines(f"op_0_{index}")
+        assert f"tensor {shown}" in picture.nodes[f"op_0_{index}"].find(f"{SVG}title").text
+    tags = {element.tag.removeprefix(SVG) for element in picture.root.iter()}
+    assert tags <= {"svg", "g", "title", "text", "path", "polygon"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [b"", b" ", b"w" * 100_000, b"/;/gru_cell", *(name for name, _ in HOSTILE_NAMES)],
+    ids=lambda name: repr(name[:8]),
+)
+def test_graphviz_reads_the_dot_file_whatever_the_names(tmp_path, name):
+    for source in (BROKEN, LOOP):
+        done = execute(renamed(source, tmp_path / "m.tflite", name), "--graph", tmp_path / "g.dot")
+        assert done.returncode == 1
+        drawn = subprocess.run(["dot", "-Tsvg", tmp_path / "g.dot"], capture_output=True, check=True)
+        assert not drawn.stderr and "error: " in "".join(xml.fromstring(drawn.stdout).itertext())
+
+
+def test_a_png_shows_the_findings(tmp_path):
+    done = execute(LOOP, "--graph", tmp_path / "g.png")
+    with Image.open(tmp_path / "g.png") as image:
+        is_error_red = (np.asarray(image.convert("RGB")) == (0xC4, 0x28, 0x1C)).all(axis=-1)
+    assert done.returncode == 1 and is_error_red.sum() > 5000
+
+
+@pytest.mark.parametrize("arguments", [[BROKEN], UNROLLED], ids=["broken", "unrolled"])
+def test_threads_do_not_change_the_bytes(tmp_path, arguments):
+    for threads in (1, 3):
+        files = ["--graph", tmp_path / f"{threads}.svg", "--report", tmp_path / f"{threads}.html"]
+        execute(*arguments, "--threads", threads, *files)
+    for suffix in ("svg", "html"):
+        assert (tmp_path / f"1.{suffix}").read_bytes() == (tmp_path / f"3.{suffix}").read_bytes()
+
+
+def test_only_pictures_need_graphviz(tmp_path):
+    for name in ("libgvc.so", "libgvc.so.6", "libgvc.so.7"):
+        (tmp_path / name).write_text("not a library" * 10)
+    without = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert execute(LOOP, "--graph", tmp_path / "g.dot", env=without).returncode == 1
+    done = execute(LOOP, "--graph", tmp_path / "g.svg", env=without)
+    assert done.returncode == 2 and "install graphviz" in done.stderr
