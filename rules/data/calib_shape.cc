@@ -5,6 +5,7 @@
 
 #include "lint/rule.h"
 #include "rules/data/sources.h"
+#include "rules/data/swapped_sources.h"
 
 namespace tqlint {
 namespace {
@@ -151,6 +152,9 @@ Finding finding_for(const Model& model, const Feed& feed) {
 std::vector<Finding> check(const Subject& subject) {
   std::vector<Finding> findings;
   for (const GivenSamples& given : given_samples(subject)) {
+    if (!fitting_order(subject.model, given.samples.data->feeds()).empty()) {
+      continue;  // input-order's
+    }
     for (const Feed& feed : given.samples.data->feeds()) {
       const bool is_empty = !feed.stored_shape.empty() && feed.stored_shape.front() == 0;
       if (!feed.file.empty() && !feed.fed_shape && !is_empty) {

@@ -3,13 +3,20 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "rules/data/sources.h"
+#include "rules/data/swapped_sources.h"
 
 namespace tqlint {
 namespace {
 
+constexpr std::string_view mismatch_failure = "Cannot set tensor: Dimension mismatch";
+
+std::string prefix_of(const GivenSamples& given, bool has_signatures) {
+  return has_signatures ? printable(given.samples.entry.key) + ":" : "";
+}
+
 std::optional<Finding> missing_inputs(const GivenSamples& given, bool has_signatures) {
   const Entry& entry = given.samples.entry;
-  const std::string prefix = has_signatures ? printable(entry.key) + ":" : "";
+  const std::string prefix = prefix_of(given, has_signatures);
   std::vector<std::string> names;
   Finding finding{.help = "Give each input its samples, or an .npz with an array for each input's name:\n "};
   for (const Feed& feed : given.samples.data->feeds()) {
@@ -49,12 +56,44 @@ std::optional<Finding> unequal_counts(const GivenSamples& given) {
   };
 }
 
+std::optional<Finding> swapped_inputs(const Model& model, const GivenSamples& given, bool has_signatures) {
+  const std::vector<Feed>& feeds = given.samples.data->feeds();
+  const std::vector<size_t> order = fitting_order(model, feeds);
+  std::vector<std::string> moves;
+  std::string flags;
+  Finding finding{.explains = {std::string(mismatch_failure)}};
+  bool is_from_archive = false;
+  for (size_t input = 0; input < order.size(); ++input) {
+    if (order[input] == input) {
+      continue;
+    }
+    const Feed& source = feeds[order[input]];
+    const Port& port = feeds[input].port;
+    if (moves.empty()) {
+      finding.location = {.tensor = port.tensor, .file = feeds[input].file};
+    }
+    moves.push_back(fmt::format("{} fits {}", source_text(source), in_quotes(port.name)));
+    flags += fmt::format(" {} {}={}", given.option, in_quotes(prefix_of(given, has_signatures) + port.name),
+                         in_quotes(source.file));
+    is_from_archive = is_from_archive || !source.array.empty();
+  }
+  if (moves.empty()) {
+    return std::nullopt;
+  }
+  finding.message =
+      fmt::format("the samples of {} inputs have changed places: {}", moves.size(), listed(moves));
+  finding.help = "The file's inputs need not be in the order of the source model's. ";
+  finding.help += is_from_archive ? "Name each array for the input that it fits." : "Pass:\n " + flags;
+  return finding;
+}
+
 std::vector<Finding> check(const Subject& subject) {
   const bool has_signatures = entries_of(subject.model).size() > 1;
   std::vector<Finding> findings;
   for (const GivenSamples& given : given_samples(subject)) {
     for (const std::optional<Finding>& finding :
-         {missing_inputs(given, has_signatures), unequal_counts(given)}) {
+         {missing_inputs(given, has_signatures), swapped_inputs(subject.model, given, has_signatures),
+          unequal_counts(given)}) {
       if (finding) {
         findings.push_back(*finding);
       }
@@ -71,8 +110,8 @@ Rule input_order_rule() {
       .summary = "The data does not match the model's inputs one for one",
       .stage = Stage::data,
       .page =
-          {.detects =
-               "An input or a signature that gets no samples, and inputs that get different numbers of them.",
+          {.detects = "An input or a signature that gets no samples, inputs that get different numbers of "
+                      "them, and samples that fit the inputs only in another order.",
            .hurts =
                "TensorFlow matches a list of arrays to the file's inputs, whose order need not be the source "
                "model's. Swapped inputs of one shape give no error at all.",

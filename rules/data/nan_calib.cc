@@ -1,12 +1,26 @@
+#include <algorithm>
+#include <cmath>
+
 #include "base/text.h"
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "model/links.h"
+#include "rules/data/evidence.h"
 
 namespace tqlint {
 namespace {
 
 constexpr std::string_view nan_warning = "Model resulted in Nan value during calibration.";
+
+bool has_non_finite_constant(const Subgraph& graph, const Operator& op) {
+  return std::ranges::any_of(op.inputs, [&](int input) {
+    if (input == absent || graph.tensors[input].type != TensorType::FLOAT32) {
+      return false;
+    }
+    return std::ranges::any_of(graph.tensors[input].data.as<float>(),
+                               [](float x) { return !std::isfinite(x); });
+  });
+}
 
 std::vector<Finding> check(const Subject& subject) {
   if (!subject.ranges.non_finite) {
@@ -26,7 +40,8 @@ std::vector<Finding> check(const Subject& subject) {
                    .sample = position.number},
   };
   if (producer == absent) {
-    finding.message = fmt::format("sample {} holds NaN or infinity{}", position.number, others);
+    finding.message = fmt::format("sample {} gives {} NaN or infinity{}", position.number,
+                                  tensor_text(subject, first.tensor), others);
     finding.help =
         "Mend or drop such samples. A division by a deviation of 0 is the usual source:\n"
         "  x = x[np.isfinite(x).reshape(len(x), -1).all(axis=1)]";
@@ -35,11 +50,21 @@ std::vector<Finding> check(const Subject& subject) {
   const Place op{first.tensor.subgraph, producer};
   finding.severity = first.reaches_output ? Severity::error : Severity::warning;
   finding.location.op = model.op(op).origin;
+  if (has_non_finite_constant(model.subgraphs[op.subgraph], model.op(op))) {
+    finding.message =
+        fmt::format("a constant of the {} of {} holds NaN or infinity, which shows on sample {}{}",
+                    name_of(model.op(op)), quoted_layer(model, op), position.number, others);
+    finding.help =
+        "An integer tensor holds neither. If these are weights, training diverged: export an earlier "
+        "checkpoint. "
+        "If it is a mask or a padding value, use a finite one just beyond the real values.";
+    return {finding};
+  }
   finding.message = fmt::format("the {} of {} turns finite inputs into NaN or infinity on sample {}{}",
                                 name_of(model.op(op)), quoted_layer(model, op), position.number, others);
   finding.help =
       "An integer tensor holds neither, so the quantized model will differ there. Keep the operand of a "
-      "logarithm, root or division above 0 with a small epsilon, and check the layer's weights.";
+      "logarithm, root or division above 0 with a small epsilon.";
   return {finding};
 }
 

@@ -4,6 +4,7 @@
 
 #include "model/edit.h"
 #include "ops/table.h"
+#include "quantize/observations.h"
 #include "runtime/session.h"
 #include "simd/statistics.h"
 
@@ -13,9 +14,10 @@ namespace {
 /// The ranges of one run.
 class RangeObserver final : public Observer {
  public:
-  explicit RangeObserver(const Model& model) : ranges(model) {}
+  explicit RangeObserver(const Model& model) : ranges(model), ran(model.subgraphs.size()) {}
 
   void on_tensor(Place tensor, const Value& value) override {
+    ran[tensor.subgraph] = true;
     if (value.type == TensorType::FLOAT32) {
       on_internal(tensor, value.as<const float>());
     }
@@ -32,6 +34,7 @@ class RangeObserver final : public Observer {
   }
 
   PerTensor<Range> ranges;
+  std::vector<bool> ran;  ///< By subgraph.
   std::optional<Place> first_non_finite;
 };
 
@@ -50,30 +53,79 @@ void note_non_finite(const Ranges::NonFinite& seen, std::optional<Ranges::NonFin
   first->reaches_output = first->reaches_output || seen.reaches_output;
 }
 
-void calibrate_entry(const Model& model, const Samples& samples, int entry, const Workers& workers,
-                     Ranges& ranges) {
-  const Dataset& data = *samples.data;
-  const Program program(model, samples.entry.subgraph, input_shapes(data), litert_reference_rounding);
-  const std::vector<Place> places = tensor_places(model);
-  std::deque<Session> sessions;
-  for (int thread = 0; thread < workers.threads; ++thread) {
-    sessions.emplace_back(program);
+/// Copies that outlive the session's next run. A variant has no elements to copy.
+std::vector<Value> copies_of(std::vector<Value> values) {
+  for (Value& value : values) {
+    value = element_size(value.type) > 0 ? clone(value) : make_value(TensorType::BOOL, {0});
+  }
+  return values;
+}
+
+class Calibration {
+ public:
+  Calibration(const Model& model, const Workers& workers)
+      : model_(model),
+        workers_(workers),
+        places_(tensor_places(model)),
+        ranges_{.tensors = PerTensor<Range>(model)},
+        observations_{.tensors = PerTensor<TensorObservation>(model),
+                      .ran = std::vector<bool>(model.subgraphs.size())} {}
+
+  void run_entry(const Samples& samples, int entry) {
+    const Dataset& data = *samples.data;
+    const Program program(model_, samples.entry.subgraph, input_shapes(data), litert_reference_rounding);
+    std::deque<Session> sessions;
+    for (int thread = 0; thread < workers_.threads; ++thread) {
+      sessions.emplace_back(program);
+    }
+    EntryObservation& observed = observations_.entries.emplace_back();
+    std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
+
+    for_each_in_order(workers_, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
+      RangeObserver observer(model_);
+      const std::vector<Value> inputs = data.sample(sample);
+      std::vector<Value> answers = copies_of(sessions[thread].run_sample(sample, inputs, observer));
+      return [&, sample, hash = hash_of(inputs), outputs = std::move(answers), seen = std::move(observer)] {
+        add_ranges(seen, entry, sample);
+        if (seen.first_non_finite) {
+          note_non_finite({*seen.first_non_finite, entry, sample, 0, !all_finite(outputs)},
+                          ranges_.non_finite);
+        }
+        observed.hashes.push_back(hash);
+        for (size_t i = 0; i < watchers.size(); ++i) {
+          watchers[i].add(outputs[i]);
+        }
+      };
+    });
+    for (const OutputWatcher& watcher : watchers) {
+      observed.outputs.push_back(watcher.observation());
+    }
   }
 
-  for_each_in_order(workers, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
-    RangeObserver observer(model);
-    const std::vector<Value> inputs = data.sample(sample);
-    const bool spoiled = !all_finite(sessions[thread].run_sample(sample, inputs, observer));
-    return [&, sample, spoiled, seen = std::move(observer)] {
-      for (const Place place : places) {
-        ranges.tensors[place].include(seen.ranges[place]);
+  Ranges finish() && {
+    ranges_.observations = std::make_shared<const Observations>(std::move(observations_));
+    return std::move(ranges_);
+  }
+
+ private:
+  void add_ranges(const RangeObserver& seen, int entry, size_t sample) {
+    for (const Place place : places_) {
+      if (const Range range = seen.ranges[place]; !range.empty()) {
+        ranges_.tensors[place].include(range);
+        observations_.tensors[place].add({range, entry, sample});
       }
-      if (seen.first_non_finite) {
-        note_non_finite({*seen.first_non_finite, entry, sample, 0, spoiled}, ranges.non_finite);
-      }
-    };
-  });
-}
+    }
+    for (size_t subgraph = 0; subgraph < seen.ran.size(); ++subgraph) {
+      observations_.ran[subgraph] = observations_.ran[subgraph] || seen.ran[subgraph];
+    }
+  }
+
+  const Model& model_;
+  const Workers& workers_;
+  std::vector<Place> places_;
+  Ranges ranges_;
+  Observations observations_;
+};
 
 /// Gives each operator the intermediates that its integer kernel has, for the float kernel to show values in.
 std::map<Place, Intermediate> add_probes(Model& model) {
@@ -115,10 +167,11 @@ void remove_probes(const Model& model, const std::map<Place, Intermediate>& prob
 Ranges calibrate(const Model& model, std::span<const Samples> samples, const Workers& workers) {
   Model probed = model;
   const std::map<Place, Intermediate> probes = add_probes(probed);
-  Ranges ranges{.tensors = PerTensor<Range>(probed)};
+  Calibration calibration(probed, workers);
   for (int entry = 0; entry < std::ssize(samples); ++entry) {
-    calibrate_entry(probed, samples[entry], entry, workers, ranges);
+    calibration.run_entry(samples[entry], entry);
   }
+  Ranges ranges = std::move(calibration).finish();
   remove_probes(model, probes, ranges);
   return ranges;
 }

@@ -8,8 +8,8 @@
 
 namespace tqlint {
 
-/// Runs a float model on every sample and records the range of each float tensor, in all subgraphs.
-/// Throws OperatorError.
+/// Runs a float model on every sample and records the range of each float tensor, in all subgraphs,
+/// with the observations that the data rules read. Throws OperatorError.
 Ranges calibrate(const Model& model, std::span<const Samples> samples, const Workers& workers);
 
 }  // namespace tqlint

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "dataset/wording.h"
+#include "lint/context.h"
+#include "lint/rule.h"
+#include "measure/outputs.h"
+#include "rules/data/evidence.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t usual_count = 100;
+constexpr size_t plenty = 500;
+constexpr double unsettled_growth = 0.25;
+
+constexpr size_t samples_to_reach_a_class = 5;
+constexpr size_t most_classes_named = 8;
+
+/// How much wider a tensor's range is over all the samples than over half of them.
+struct Growth {
+  Place tensor;
+  double share = 0;
+};
+
+/// Least first. A range that saved or pinned values have changed does not depend on the samples alone.
+std::vector<Growth> growths_of(const Subject& subject, int subgraph) {
+  std::vector<Growth> growths;
+  for (const Place tensor : scale_setting_tensors(subject)) {
+    const TensorObservation& seen = subject.ranges.observations->tensors[tensor];
+    const double width = width_of(seen.whole());
+    if (tensor.subgraph == subgraph && width == width_of(subject.ranges.tensors[tensor])) {
+      growths.push_back({tensor, 2 * width / (width_of(seen.halves[0]) + width_of(seen.halves[1])) - 1});
+    }
+  }
+  std::ranges::stable_sort(growths, {}, &Growth::share);
+  return growths;
+}
+
+std::string more_samples(const Dataset& data) {
+  const size_t available = std::ranges::max_element(data.feeds(), {}, &Feed::count)->count;
+  if (available > data.size()) {
+    return fmt::format("The data holds {}: raise --samples, or leave it out.", counted(available, "sample"));
+  }
+  return fmt::format("Use {} samples or more, from all classes and conditions.",
+                     std::max(usual_count, 4 * data.size()));
+}
+
+std::optional<Finding> unsettled_ranges(const Subject& subject, const CalibratedEntry& entry) {
+  const Dataset& data = *entry.samples.data;
+  const std::vector<Growth> growths = growths_of(subject, entry.samples.entry.subgraph);
+  if (growths.empty() || data.size() >= plenty) {
+    return std::nullopt;
+  }
+  Finding finding{.severity = Severity::warning, .location = {.file = data.feeds().front().file}};
+  const double growth = growths[(growths.size() - 1) * 3 / 4].share;
+  if (data.size() < fewest_to_judge) {
+    finding.message = fmt::format("{} too few to set ranges by, or to tell whether they have settled",
+                                  counted(data.size(), "sample is", "samples are"));
+    finding.help = "Values beyond those that calibration saw are clipped. " + more_samples(data);
+    return finding;
+  }
+  if (growth < unsettled_growth) {
+    return std::nullopt;
+  }
+  finding.severity = data.size() < usual_count ? Severity::warning : Severity::note;
+  finding.message = fmt::format(
+      "the ranges have not settled after {}: the second half of them widened a quarter of the ranges by {} "
+      "or "
+      "more, and that of {} by {}",
+      counted(data.size(), "sample"), share_text(growth), tensor_text(subject, growths.back().tensor),
+      share_text(growths.back().share));
+  finding.help =
+      "More samples would change the scales, and until then new data is clipped. " + more_samples(data);
+  return finding;
+}
+
+/// The classes that the float model never chose, where there were samples enough for it to choose them all.
+std::optional<Finding> unreached_classes(const Subject& subject, const CalibratedEntry& entry,
+                                         size_t output) {
+  const Dataset& data = *entry.samples.data;
+  const OutputObservation& observed = entry.observed.outputs[output];
+  const bool is_classifier =
+      data.labelled_output() == output ||
+      gives_probabilities(subject.prepared, prepared_output(subject, entry.samples, output));
+  if (!is_classifier || data.size() < samples_to_reach_a_class * observed.classes) {
+    return std::nullopt;
+  }
+  const std::set<int> reached(observed.choices.begin(), observed.choices.end());
+  std::vector<std::string> missing;
+  for (int choice = 0; std::cmp_less(choice, observed.classes); ++choice) {
+    if (!reached.contains(choice)) {
+      missing.push_back(std::to_string(choice));
+    }
+  }
+  if (missing.empty()) {
+    return std::nullopt;
+  }
+  const Port& port = entry.samples.entry.outputs[output];
+  return Finding{
+      .severity = missing.size() >= reached.size() ? Severity::warning : Severity::note,
+      .message = fmt::format(
+          "the {} reach only {} of the {} classes of output {}: the float model never chooses {} {}",
+          counted(data.size(), "sample"), reached.size(), observed.classes, in_quotes(port.name),
+          missing.size() > 1 ? "classes" : "class", listed_briefly(missing, most_classes_named)),
+      .help =
+          "What such samples would light up is left out of the ranges, and out of the figures. Add some of "
+          "each class; the first samples of a sorted set are all of one.",
+      .location = {.tensor = port.tensor, .file = data.feeds().front().file},
+  };
+}
+
+/// The gravest thing that there is to say.
+std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry& entry) {
+  std::optional<Finding> gravest = unsettled_ranges(subject, entry);
+  for (size_t output = 0; output < entry.observed.outputs.size(); ++output) {
+    std::optional<Finding> finding = unreached_classes(subject, entry, output);
+    if (finding && (!gravest || finding->severity > gravest->severity)) {
+      gravest = std::move(finding);
+    }
+  }
+  return gravest;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (has_fired(subject, {"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch", "range-clipping",
+                          "dead-output"})) {
+    return {};
+  }
+  std::vector<Finding> findings;
+  for (const CalibratedEntry& entry : calibrated_entries(subject)) {
+    if (std::optional<Finding> finding = check_entry(subject, entry)) {
+      findings.push_back(std::move(*finding));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule calib_count_rule() {
+  return {
+      .id = "calib-count",
+      .summary = "There are too few samples, or too few kinds",
+      .stage = Stage::range,
+      .page =
+          {.detects =
+               "Fewer than 10 samples. Ranges that have not settled: a quarter of them are 25% wider over "
+               "all "
+               "the samples than over half. That is a note from 100 samples, and passes from 500. Classes "
+               "that the float model never chooses, given five samples for each: a warning if they are half "
+               "or more, else a note. When the rule is silent, more samples of the same kind would change "
+               "little.",
+           .hurts = "A range holds only what calibration saw. Larger values are clipped on the device, and "
+                    "figures measured on the calibration data do not show it.",
+           .example = "`dataset.take(1)`, or the first 100 images of a set that is sorted by class.",
+           .remedy = "Use 100 to 500 shuffled samples from all classes and conditions, and pass others to "
+                     "`--eval`."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

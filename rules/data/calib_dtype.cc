@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "dataset/spread.h"
+#include "lint/rule.h"
+#include "rules/data/medium.h"
+#include "rules/data/sources.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t most_samples_examined = 8;
+
+/// The most that a value of a usual normalized image can be once its fraction is cut off, with room for
+/// rounding.
+constexpr float highest_truncated = 2.5;
+
+bool is_stored_as_integers(const Feed& feed) {
+  return feed.stored_type.starts_with("int") || feed.stored_type.starts_with("uint");
+}
+
+/// Colour images that were normalized, then cast back to integers.
+std::optional<Finding> truncated_images(const Dataset& data, size_t input) {
+  const Feed& feed = data.feeds()[input];
+  if (feed.images || !is_stored_as_integers(feed) || medium_of(feed).channels != 3) {
+    return std::nullopt;
+  }
+  Range range;
+  const size_t count = std::min(most_samples_examined, data.size());
+  for (size_t i = 0; i < count; ++i) {
+    range.include(stored_range(feed, data.sample(spread_index(i, count, data.size()))[input]));
+    if (std::max(-range.low, range.high) > highest_truncated) {
+      return std::nullopt;
+    }
+  }
+  if (range.low == range.high) {
+    return std::nullopt;  // fake-calib's
+  }
+  return Finding{
+      .message = fmt::format("{} holds images as {}, with nothing but the whole numbers {:.0f}..{:.0f}",
+                             source_text(feed), feed.stored_type, range.low, range.high),
+      .help =
+          "They seem to have been normalized and then cast to integers, which cut off the fractions. Save "
+          "them "
+          "as float32, or save the pixels and pass --mean and --std.",
+  };
+}
+
+/// int8 is how a quantized model takes its input, and hardly ever how a float one does.
+std::optional<Finding> encoded_samples(const Feed& feed) {
+  if (feed.stored_type != "int8" || feed.normalization != Normalization{}) {
+    return std::nullopt;
+  }
+  return Finding{
+      .message = fmt::format("{} holds int8, but input {} takes real numbers", source_text(feed),
+                             in_quotes(feed.port.name)),
+      .help =
+          "Samples are what the float model takes, even if the quantized one is to take int8. If these were "
+          "encoded for a device, pass the originals, or decode them with --mean ZERO_POINT and --std "
+          "1/SCALE. "
+          "If the float model was trained on these very numbers, save them as float32.",
+  };
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings;
+  for (const GivenSamples& given : given_samples(subject)) {
+    const Dataset& data = *given.samples.data;
+    for (size_t input = 0; data.usable() && input < data.feeds().size(); ++input) {
+      const Feed& feed = data.feeds()[input];
+      if (subject.model.tensor(feed.port.tensor).type != TensorType::FLOAT32) {
+        continue;
+      }
+      std::optional<Finding> finding = truncated_images(data, input);
+      finding = finding ? finding : encoded_samples(feed);
+      const auto is_same = [&](const Finding& other) { return other.location.tensor == feed.port.tensor; };
+      if (finding && std::ranges::none_of(findings, is_same)) {
+        finding->severity = Severity::warning;
+        finding->location = {.tensor = feed.port.tensor, .file = feed.file};
+        findings.push_back(std::move(*finding));
+      }
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule calib_dtype_rule() {
+  return {
+      .id = "calib-dtype",
+      .summary = "Samples have the wrong element type",
+      .stage = Stage::data,
+      .page =
+          {.detects =
+               "tqlint converts a file of any numeric type, so it warns only where the type shows that the "
+               "values are wrong for a float input: int8 with no `--mean` or `--std`, which is usually data "
+               "that is already quantized, and colour images of integers that all lie within -2..2.",
+           .hurts =
+               "TensorFlow's calibrator refuses any type but the input's own; the number in its message is "
+               "a tensor's index, not an input's position. A cast silences it, but pixels left as uint8 "
+               "were often not normalized either.",
+           .example = "`(x - mean) / std` with NumPy's float64 statistics, which gives float64.",
+           .remedy = "Cast last, after all preprocessing: `x.astype(np.float32)`."},
+      .messages =
+          {"Cannot set tensor: Got value of type FLOAT64 but expected type FLOAT32 for input 0, name: x",
+           "Cannot set tensor: Got tensor of type STRING but expected type FLOAT32 for input 0, name: x",
+           "Cannot set tensor: Got tensor of type NOTYPE", "Got tensor of type UINT8"},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,133 @@
+#include "rules/data/evidence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "lint/context.h"
+#include "model/links.h"
+
+namespace tqlint {
+namespace {
+
+Place producer_of(const Model& model, Place tensor) {
+  return {tensor.subgraph, links_of(model.subgraphs[tensor.subgraph]).producer[tensor.index]};
+}
+
+}  // namespace
+
+bool has_fired(const Subject& subject, std::initializer_list<std::string_view> rules) {
+  return std::ranges::any_of(subject.findings, [&](const Finding& finding) {
+    return finding.severity != Severity::note && std::ranges::count(rules, finding.rule) > 0;
+  });
+}
+
+std::vector<CalibratedEntry> calibrated_entries(const Subject& subject) {
+  std::vector<CalibratedEntry> entries;
+  if (const Observations* observations = subject.ranges.observations.get()) {
+    for (size_t i = 0; i < std::min(subject.calibration.size(), observations->entries.size()); ++i) {
+      entries.push_back({subject.calibration[i], observations->entries[i]});
+    }
+  }
+  return entries;
+}
+
+Place prepared_input(const Subject& subject, const Samples& samples, size_t input) {
+  const int subgraph = samples.entry.subgraph;
+  return {subgraph, subject.prepared.subgraphs[subgraph].inputs.at(input)};
+}
+
+Place prepared_output(const Subject& subject, const Samples& samples, size_t output) {
+  const int subgraph = samples.entry.subgraph;
+  return {subgraph, subject.prepared.subgraphs[subgraph].outputs.at(output)};
+}
+
+std::vector<Place> scale_setting_tensors(const Subject& subject) {
+  std::vector<Links> links;
+  std::ranges::transform(subject.prepared.subgraphs, std::back_inserter(links), links_of);
+  const auto turn = [&](Place tensor) {
+    return std::tuple(tensor.subgraph, links[tensor.subgraph].producer[tensor.index], tensor.index);
+  };
+  const auto width = [&](Place tensor) { return width_of(subject.ranges.tensors[tensor]); };
+
+  std::vector<Place> tensors;
+  for (const ScaleGroup& group : subject.layout.groups) {
+    std::vector<Place> sources;
+    for (const Place member : group.members) {
+      const Place source{member.subgraph, subject.layout.slots[member].source};
+      if (source.exists() && width(source) > 0) {
+        sources.push_back(source);
+      }
+    }
+    if (group.needs_range() && !sources.empty()) {
+      std::ranges::sort(sources, {}, turn);
+      tensors.push_back(std::ranges::max(sources, {}, width));
+    }
+  }
+  std::ranges::sort(tensors, {}, turn);
+  tensors.erase(std::ranges::unique(tensors).begin(), tensors.end());
+  return tensors;
+}
+
+Location location_of(const Subject& subject, Place tensor) {
+  const Place op = producer_of(subject.prepared, tensor);
+  return {.op = op.exists() ? subject.prepared.op(op).origin : Place{},
+          .tensor = subject.prepared.tensor(tensor).origin};
+}
+
+std::string tensor_text(const Subject& subject, Place tensor) {
+  const Model& model = subject.prepared;
+  for (const Entry& entry : entries_of(model)) {
+    if (const auto port = std::ranges::find(entry.inputs, tensor, &Port::tensor);
+        port != entry.inputs.end()) {
+      return "input " + in_quotes(port->name);
+    }
+  }
+  const Place op = producer_of(model, tensor);
+  return op.exists() ? "the output of " + quoted_layer(model, op)
+                     : "tensor " + in_quotes(model.tensor(tensor).name);
+}
+
+Place last_operator(const Model& model, Place output) {
+  Place place = producer_of(model, output);
+  while (place.exists()) {
+    const Operator& op = model.op(place);
+    if ((op.code != OpCode::RESHAPE && op.code != OpCode::SQUEEZE) || op.input(0) == absent) {
+      break;
+    }
+    place = producer_of(model, {output.subgraph, op.input(0)});
+  }
+  return place;
+}
+
+std::string range_text(Range range) {
+  const auto number = [](float value) {
+    const bool is_plain = std::abs(value) >= 100 && std::abs(value) < 1e6;
+    return is_plain ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
+  };
+  return number(range.low) + ".." + number(range.high);
+}
+
+std::string share_text(double share) {
+  return fmt::format("{:.0f}%", 100 * share);
+}
+
+const OutputObservation* labelled_choices(const Dataset& data, const EntryObservation& observed) {
+  const std::optional<size_t> output = data.labelled_output();
+  return output && observed.outputs[*output].classes > 0 ? &observed.outputs[*output] : nullptr;
+}
+
+std::optional<double> accuracy_of(const CalibratedEntry& entry) {
+  const Dataset& data = *entry.samples.data;
+  const OutputObservation* output = labelled_choices(data, entry.observed);
+  if (output == nullptr) {
+    return std::nullopt;
+  }
+  double right = 0;
+  for (size_t sample = 0; sample < data.size(); ++sample) {
+    right += data.label(sample) == output->choices[sample] ? 1 : 0;
+  }
+  return right / static_cast<double>(data.size());
+}
+
+}  // namespace tqlint

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lint/subject.h"
+#include "quantize/observations.h"
+
+// What the rules that read a calibration run share.
+namespace tqlint {
+
+/// With fewer samples, that they are few is the cause of whatever is wrong with the ranges.
+inline constexpr size_t fewest_to_judge = 10;
+
+/// Whether one of these rules has given a warning or an error.
+bool has_fired(const Subject& subject, std::initializer_list<std::string_view> rules);
+
+/// One entry's calibration data, and what its run showed.
+struct CalibratedEntry {
+  const Samples& samples;
+  const EntryObservation& observed;
+};
+
+/// Empty if the ranges do not come from data.
+std::vector<CalibratedEntry> calibrated_entries(const Subject& subject);
+
+/// One of an entry's inputs or outputs, as a tensor of the prepared model.
+Place prepared_input(const Subject& subject, const Samples& samples, size_t input);
+Place prepared_output(const Subject& subject, const Samples& samples, size_t output);
+
+/// The activations of the prepared model whose range sets a scale, in the order that they are computed.
+/// Of those that share a scale, the widest stands for all.
+std::vector<Place> scale_setting_tensors(const Subject& subject);
+
+/// Where a tensor of the prepared model, and the operator that writes it, are in the user's file.
+Location location_of(const Subject& subject, Place tensor);
+
+/// "input 'image'" or "the output of 'model/conv2d'", for a tensor of the prepared model.
+std::string tensor_text(const Subject& subject, Place tensor);
+
+/// The operator that computes an output, seen through reshapes. It does not exist if there is none.
+Place last_operator(const Model& model, Place output);
+
+/// "-1..0.992".
+std::string range_text(Range range);
+
+/// "87%".
+std::string share_text(double share);
+
+/// The share of the samples on which the labelled output chose the label. Nothing without labels.
+std::optional<double> accuracy_of(const CalibratedEntry& entry);
+
+/// The labelled output's observation, if there is one and it chooses a class.
+const OutputObservation* labelled_choices(const Dataset& data, const EntryObservation& observed);
+
+}  // namespace tqlint

@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "dataset/spread.h"
+#include "lint/rule.h"
+#include "rules/data/evidence.h"
+#include "rules/data/medium.h"
+#include "rules/data/sources.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t enough_distinct = 100;
+constexpr size_t fewest_values_to_differ = 8;  // A narrower row of a table may well recur.
+
+constexpr size_t most_samples_examined = 32;
+constexpr double enough_values = 1e5;
+constexpr double fewest_values = 1000;
+constexpr double noise_correlation = 0.03;
+constexpr double standard_errors = 3;
+constexpr double real_correlation = 0.5;  // One sample with this much settles it.
+constexpr double uniform_kurtosis = 1.8;
+constexpr double gaussian_kurtosis = 3;
+constexpr double kurtosis_tolerance = 0.12;  // Relative.
+
+constexpr std::string_view use_real_samples =
+    "Calibrate on a few hundred real samples that cover all classes and conditions, prepared as the "
+    "application will prepare them.";
+
+Finding warning_at(const Feed& feed, std::string message, std::string_view help) {
+  return {.severity = Severity::warning,
+          .message = std::move(message),
+          .help = std::string(help),
+          .location = {.tensor = feed.port.tensor, .file = feed.file}};
+}
+
+/// A setting or a mask may be the same for every sample, so beside inputs that vary only zeros are suspect.
+std::optional<Finding> constant_input(const Subject& subject, const CalibratedEntry& entry, size_t input) {
+  const Feed& feed = entry.samples.data->feeds()[input];
+  const Place tensor = prepared_input(subject, entry.samples, input);
+  const Range range = subject.ranges.observations->tensors[tensor].whole();
+  const bool is_only_input = entry.samples.entry.inputs.size() == 1;
+  const bool is_suspect = is_only_input || (range.low == 0 && element_count(feed.fed_shape.value()) > 1);
+  if (range.low != range.high || !is_suspect) {
+    return std::nullopt;
+  }
+  return warning_at(feed,
+                    fmt::format("every value that {} gives input {} is {:g}", source_text(feed),
+                                in_quotes(feed.port.name), range.low),
+                    is_only_input ? use_real_samples
+                                  : "Give it the values that it has in use. If it is a recurrent state, "
+                                    "zeros show only its first step.");
+}
+
+std::optional<Finding> repeated_samples(const CalibratedEntry& entry) {
+  const Dataset& data = *entry.samples.data;
+  const std::vector<size_t>& hashes = entry.observed.hashes;
+  std::vector<size_t> sorted = hashes;
+  std::ranges::sort(sorted);
+  const auto distinct = static_cast<size_t>(std::ranges::unique(sorted).begin() - sorted.begin());
+  size_t values = 0;
+  for (const Shape& shape : input_shapes(data)) {
+    values += element_count(shape);
+  }
+  const bool may_recur = values < fewest_values_to_differ && distinct > 1;
+  if (2 * distinct > hashes.size() || distinct >= enough_distinct || may_recur) {
+    return std::nullopt;
+  }
+
+  const auto copies_of = [&](size_t hash) { return std::ranges::count(hashes, hash); };
+  std::vector<size_t> firsts;
+  for (const size_t hash : std::span(sorted).first(distinct)) {
+    firsts.push_back(std::ranges::find(hashes, hash) - hashes.begin());
+  }
+  std::ranges::sort(firsts);
+  const size_t commonest =
+      std::ranges::max(firsts, {}, [&](size_t first) { return copies_of(hashes[first]); });
+  const Dataset::Position position = data.position(commonest);
+  return Finding{
+      .severity = Severity::warning,
+      .message = distinct == 1 ? fmt::format("all {} are the same as sample {}",
+                                             counted(hashes.size(), "sample"), position.number)
+                               : fmt::format("only {} of the {} differ: sample {} comes {} times", distinct,
+                                             counted(hashes.size(), "sample"), position.number,
+                                             copies_of(hashes[commonest])),
+      .help =
+          "Copies add nothing to the ranges. Look for a loop that restarts its iterator, as "
+          "next(iter(dataset)) "
+          "does, or an array that was only partly filled.",
+      .location = {.file = position.file, .sample = position.number},
+  };
+}
+
+/// How values are spread, and how alike neighbours are. Each sample is centred on its own mean.
+class Texture {
+ public:
+  explicit Texture(std::vector<size_t> axes) : axes_(std::move(axes)), products_(axes_.size()) {}
+
+  void add(const Value& sample) {
+    const std::span<const float> values = sample.as<const float>();
+    double mean = 0;
+    for (const float value : values) {
+      mean += value / static_cast<double>(values.size());
+    }
+    for (const float value : values) {
+      const double square = (value - mean) * (value - mean);
+      squares_ += square;
+      fourth_powers_ += square * square;
+    }
+    for (size_t i = 0; i < axes_.size(); ++i) {
+      const size_t step = element_count(std::span(sample.shape).subspan(axes_[i] + 1));
+      for (size_t at = step; at < values.size(); ++at) {
+        products_[i] += (values[at] - mean) * (values[at - step] - mean);
+      }
+    }
+    count_ += static_cast<double>(values.size());
+  }
+
+  double count() const { return count_; }
+
+  /// Along the axis where it is strongest. This and `has_kurtosis` see no noise in flat or non-finite data.
+  double correlation() const {
+    const double strongest = std::ranges::max(products_, {}, [](double sum) { return std::abs(sum); });
+    return std::abs(strongest) / squares_;
+  }
+
+  bool has_kurtosis(double wanted) const {
+    return std::abs(fourth_powers_ * count_ / (squares_ * squares_) / wanted - 1) < kurtosis_tolerance;
+  }
+
+ private:
+  std::vector<size_t> axes_;
+  std::vector<double> products_;
+  double squares_ = 0;
+  double fourth_powers_ = 0;
+  double count_ = 0;
+};
+
+std::optional<Finding> noise_input(const Dataset& data, size_t input) {
+  const Feed& feed = data.feeds()[input];
+  const Medium medium = medium_of(feed);
+  if (medium.kind == Medium::Kind::other) {
+    return std::nullopt;
+  }
+  Texture texture(medium.axes);
+  const size_t examined = std::min(most_samples_examined, data.size());
+  for (size_t i = 0; i < examined && (i < 4 || texture.count() < enough_values); ++i) {
+    const Value sample = data.sample(spread_index(i, examined, data.size()))[input];
+    if (sample.type != TensorType::FLOAT32) {
+      return std::nullopt;
+    }
+    texture.add(sample);
+    if (texture.correlation() > real_correlation) {
+      return std::nullopt;
+    }
+  }
+  // A series of embeddings or of whitened features is as Gaussian and as uncorrelated as noise.
+  const bool is_uniform = texture.has_kurtosis(uniform_kurtosis);
+  const bool is_gaussian = medium.kind != Medium::Kind::grid && texture.has_kurtosis(gaussian_kurtosis);
+  if (texture.count() < fewest_values || !(is_uniform || is_gaussian) ||
+      texture.correlation() >= noise_correlation + standard_errors / std::sqrt(texture.count())) {
+    return std::nullopt;
+  }
+  return warning_at(
+      feed,
+      fmt::format(
+          "{} gives input {} {} noise: neighbouring values are unrelated, with a correlation of {:.2f}",
+          source_text(feed), in_quotes(feed.port.name), is_uniform ? "uniform" : "Gaussian",
+          texture.correlation()),
+      "Noise does not drive the layers as real data does, so their ranges come out wrong, and figures "
+      "measured "
+      "on it say nothing of accuracy. " +
+          std::string(use_real_samples));
+}
+
+std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry& entry) {
+  const Dataset& data = *entry.samples.data;
+  for (size_t input = 0; input < data.feeds().size(); ++input) {
+    if (data.feeds()[input].carried) {
+      continue;
+    }
+    if (std::optional<Finding> constant = constant_input(subject, entry, input)) {
+      return constant;
+    }
+    if (std::optional<Finding> noise = noise_input(data, input)) {
+      return noise;
+    }
+  }
+  return repeated_samples(entry);
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings;
+  for (const CalibratedEntry& entry : calibrated_entries(subject)) {
+    if (std::optional<Finding> finding = check_entry(subject, entry)) {
+      findings.push_back(std::move(*finding));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule fake_calib_rule() {
+  return {
+      .id = "fake-calib",
+      .summary = "The samples are constant, repeated or noise",
+      .stage = Stage::range,
+      .page =
+          {.detects =
+               "An input whose values are all the same (beside other inputs, all zero). Data of which half "
+               "or "
+               "more is copies, leaving under 100 distinct samples. Noise in place of images, sound or a "
+               "time "
+               "series: neighbours correlate by under 0.03 beyond chance, and the kurtosis is within 12% of "
+               "a uniform "
+               "distribution's or, for images and sound, a Gaussian's. Rows of a table are never taken for "
+               "noise.",
+           .hurts = "Conversion succeeds, but with ranges that real data overflows or barely uses.",
+           .example = "`yield [np.random.rand(1, 96, 96, 3)]`, kept from a tutorial.",
+           .remedy = use_real_samples},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

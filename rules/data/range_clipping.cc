@@ -1,0 +1,285 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "dataset/spread.h"
+#include "lint/context.h"
+#include "lint/rule.h"
+#include "rules/data/evidence.h"
+#include "runtime/failure.h"
+#include "runtime/session.h"
+#include "simd/statistics.h"
+
+namespace tqlint {
+namespace {
+
+constexpr double outlier_stretch = 8;  // Three of the eight bits.
+constexpr size_t samples_for_each_outlier = 8;
+constexpr double widespread_share = 0.25;
+
+constexpr size_t most_held_out = 16;
+constexpr double least_clipping_db = 13;
+
+/// Samples that reach far beyond all the others at one tensor.
+struct Outliers {
+  Place tensor;
+  std::span<const SampleRange> samples;  ///< The widest first.
+  Range next;                            ///< Of the widest other sample.
+
+  double stretch() const { return width_of(samples.front().range) / width_of(next); }
+};
+
+std::optional<Outliers> outliers_at(const Subject& subject, Place tensor) {
+  const std::span<const SampleRange> widest = subject.ranges.observations->tensors[tensor].widest;
+  const size_t samples = subject.calibration[widest.front().entry].data->size();
+  for (size_t count = std::min(widest.size() - 1, samples / samples_for_each_outlier); count > 0; --count) {
+    const double rest = width_of(widest[count].range);
+    if (rest > 0 && width_of(widest[count - 1].range) >= outlier_stretch * rest) {
+      return Outliers{tensor, widest.first(count), widest[count].range};
+    }
+  }
+  return std::nullopt;
+}
+
+Finding outlier_finding(const Subject& subject, const Outliers& outliers, size_t stretched) {
+  const auto position = [&](const SampleRange& seen) {
+    return subject.calibration[seen.entry].data->position(seen.sample);
+  };
+  std::vector<std::string> numbers;
+  for (const SampleRange& seen : outliers.samples) {
+    numbers.push_back(std::to_string(position(seen).number));
+  }
+  const bool is_one = numbers.size() == 1;
+  Finding finding{
+      .severity = Severity::warning,
+      .message = fmt::format("{} {} {} the range of {} to {}, {:.0f} times that of any other sample ({}), "
+                             "which is left {} of the "
+                             "256 int8 levels",
+                             is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
+                             tensor_text(subject, outliers.tensor),
+                             range_text(outliers.samples.front().range), outliers.stretch(),
+                             range_text(outliers.next), std::lround(std::max(256 / outliers.stretch(), 1.0))),
+      .help = fmt::format(
+          "Look at {0}, and mend or drop {0} if corrupt or in other units. If such values are real, "
+          "clip them in the application too, or use --activations int16.",
+          is_one ? "it" : "them"),
+      .location = location_of(subject, outliers.tensor),
+  };
+  if (stretched > 1) {
+    finding.message += fmt::format("; likewise at {}", counted(stretched - 1, "later tensor"));
+  }
+  finding.location.file = position(outliers.samples.front()).file;
+  finding.location.sample = position(outliers.samples.front()).number;
+  return finding;
+}
+
+/// A single inner tensor that is quiet on most samples is normal, so the cause must be in the data or
+/// widespread.
+std::optional<Finding> stretching_samples(const Subject& subject, std::span<const Place> tensors) {
+  std::vector<Outliers> found;
+  for (const Place tensor : tensors) {
+    if (const std::optional<Outliers> outliers = outliers_at(subject, tensor)) {
+      found.push_back(*outliers);
+    }
+  }
+  for (const Outliers& outliers : found) {
+    const SampleRange& worst = outliers.samples.front();
+    const auto stretched = static_cast<size_t>(std::ranges::count_if(found, [&](const Outliers& other) {
+      return std::ranges::any_of(other.samples, [&](const SampleRange& seen) {
+        return seen.entry == worst.entry && seen.sample == worst.sample;
+      });
+    }));
+    const int subgraph = subject.calibration[worst.entry].entry.subgraph;
+    const bool is_input =
+        outliers.tensor.subgraph == subgraph &&
+        std::ranges::count(subject.prepared.subgraphs[subgraph].inputs, outliers.tensor.index) > 0;
+    if (is_input ||
+        static_cast<double>(stretched) >= widespread_share * static_cast<double>(tensors.size())) {
+      return outlier_finding(subject, outliers, stretched);
+    }
+  }
+  return std::nullopt;
+}
+
+/// What the calibrated ranges cut off other samples.
+class ClippingMeter final : public Observer {
+ public:
+  struct Sums {
+    double signal = 0;
+    double clipped = 0;
+    Range range;
+    size_t worst_sample = 0;
+    double worst_clipped = 0;
+
+    double db() const { return 10 * std::log10(signal / clipped); }
+  };
+
+  ClippingMeter(const Model& model, const Ranges& ranges) : sums(model), ranges_(ranges) {}
+
+  void on_tensor(Place tensor, const Value& value) override {
+    if (value.type != TensorType::FLOAT32) {
+      return;
+    }
+    const std::span<const float> values = value.as<const float>();
+    const simd::Extent extent = simd::extent_of(values.data(), values.size());
+    if (!extent.all_finite) {
+      return;
+    }
+    Range held = ranges_.tensors[tensor];
+    held.include({0, 0});
+    double clipped = 0;
+    if (extent.low < held.low || extent.high > held.high) {
+      for (const float x : values) {
+        const double excess = double{x} - std::clamp(x, held.low, held.high);
+        clipped += excess * excess;
+      }
+    }
+    Sums& total = sums[tensor];
+    total.signal += simd::error_sums(values.data(), values.data(), values.size()).signal;
+    total.clipped += clipped;
+    total.range.include({extent.low, extent.high});
+    if (clipped > total.worst_clipped) {
+      total.worst_clipped = clipped;
+      total.worst_sample = sample;
+    }
+  }
+
+  PerTensor<Sums> sums;
+  size_t sample = 0;  ///< That is running.
+
+ private:
+  const Ranges& ranges_;
+};
+
+std::optional<Finding> clipped_evaluation(const Subject& subject, const Samples& samples,
+                                          std::span<const Place> tensors) {
+  const Dataset& data = *samples.data;
+  if (std::ranges::any_of(data.feeds(), &Feed::carried)) {
+    return std::nullopt;  // Samples picked from a stream lack their state.
+  }
+  ClippingMeter meter(subject.prepared, subject.ranges);
+  const size_t count = std::min(most_held_out, data.size());
+  try {
+    const Program program(subject.prepared, samples.entry.subgraph, input_shapes(data),
+                          litert_reference_rounding);
+    Session session(program);
+    for (size_t i = 0; i < count; ++i) {
+      meter.sample = spread_index(i, count, data.size());
+      session.run_sample(meter.sample, data.sample(meter.sample), meter);
+    }
+  } catch (const OperatorError&) {
+    return std::nullopt;  // Measurement meets the same failure, and kernel-failure reports it.
+  }
+
+  const auto is_clipped = [&](Place tensor) {
+    return meter.sums[tensor].clipped > 0 && meter.sums[tensor].db() < least_clipping_db;
+  };
+  const auto first = std::ranges::find_if(tensors, is_clipped);
+  if (first == tensors.end()) {
+    return std::nullopt;
+  }
+  const ClippingMeter::Sums& sums = meter.sums[*first];
+  const Dataset::Position worst = data.position(sums.worst_sample);
+  Finding finding{
+      .severity = Severity::warning,
+      .message = fmt::format("the --eval data takes {} to {}, but its range is {}: clipping alone leaves "
+                             "{:.1f} dB there over {}, and "
+                             "cuts most from sample {}",
+                             tensor_text(subject, *first), range_text(sums.range),
+                             range_text(subject.ranges.tensors[*first]), sums.db(), counted(count, "sample"),
+                             worst.number),
+      .help =
+          "Check that --data and --eval are prepared in the same way. If they are, the calibration data "
+          "lacks "
+          "such samples: add some.",
+      .location = location_of(subject, *first),
+  };
+  finding.location.file = worst.file;
+  finding.location.sample = worst.number;
+  return finding;
+}
+
+/// A sigmoid at an output whose input was never above zero.
+std::optional<Finding> capped_score(const Subject& subject, const Samples& samples) {
+  for (size_t output = 0; output < samples.entry.outputs.size(); ++output) {
+    const Place op = last_operator(subject.prepared, prepared_output(subject, samples, output));
+    if (!op.exists() || subject.prepared.op(op).code != OpCode::LOGISTIC) {
+      continue;
+    }
+    const Place logits{op.subgraph, subject.prepared.op(op).input(0)};
+    const Range range = subject.ranges.tensors[logits];
+    if (!range.empty() && range.high <= 0) {
+      return Finding{
+          .severity = Severity::warning,
+          .message = fmt::format("once quantized, output {} can never exceed 0.5: over all {}, the input of "
+                                 "its sigmoid stays in {}",
+                                 in_quotes(samples.entry.outputs[output].name),
+                                 counted(samples.data->size(), "sample"), range_text(range)),
+          .help =
+              "The calibration data holds no positives. Add samples on which the model gives a high score.",
+          .location = {.op = subject.prepared.op(op).origin,
+                       .tensor = subject.prepared.tensor(logits).origin},
+      };
+    }
+  }
+  return std::nullopt;
+}
+
+/// Ranges that are too narrow, unless poor data accounts for that.
+std::optional<Finding> narrow_ranges(const Subject& subject, std::span<const Place> tensors) {
+  const auto are_few = [](const Samples& samples) { return samples.data->size() < fewest_to_judge; };
+  if (std::ranges::any_of(subject.calibration, are_few) ||
+      has_fired(subject, {"calib-dtype", "nan-calib", "unrun-branch", "fake-calib", "preprocess-mismatch"})) {
+    return std::nullopt;
+  }
+  for (const Samples& samples : subject.calibration) {
+    if (std::optional<Finding> finding = capped_score(subject, samples)) {
+      return finding;
+    }
+  }
+  for (const Samples& samples : subject.evaluation) {
+    if (std::optional<Finding> finding = clipped_evaluation(subject, samples, tensors)) {
+      return finding;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const std::vector<Place> tensors = scale_setting_tensors(subject);
+  std::vector<Finding> findings;
+  if (!calibrated_entries(subject).empty() && !has_fired(subject, {"nan-calib"})) {
+    if (std::optional<Finding> finding = stretching_samples(subject, tensors)) {
+      findings.push_back(std::move(*finding));
+    }
+  }
+  if (std::optional<Finding> finding = narrow_ranges(subject, tensors)) {
+    findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule range_clipping_rule() {
+  return {
+      .id = "range-clipping",
+      .summary = "Ranges are set by outliers, or are too narrow",
+      .stage = Stage::range,
+      .page = {.detects = "Up to five samples, and no more than one in eight, whose range is 8 times that of "
+                          "any other, at "
+                          "an input or at a quarter of the tensors. A tensor at which clipping alone leaves "
+                          "under 13 dB on "
+                          "16 samples of `--eval`. A sigmoid at an output whose input never rises above 0.",
+               .hurts =
+                   "A scale spans the lowest and the highest value seen. One wild sample leaves the others a "
+                   "few levels, and whatever lies beyond the range is cut off, so that a score sticks at a "
+                   "ceiling.",
+               .example =
+                   "One image of 0..255 among images of 0..1, or a detector calibrated on empty scenes.",
+               .remedy = "Drop corrupt samples, and include positives and real extremes."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

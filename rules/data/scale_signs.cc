@@ -1,0 +1,237 @@
+#include "rules/data/scale_signs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dataset/conventions.h"
+#include "dataset/spread.h"
+#include "lint/context.h"
+#include "rules/data/evidence.h"
+#include "rules/data/first_layer.h"
+#include "rules/data/medium.h"
+#include "rules/data/trial.h"
+#include "simd/statistics.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t glimpsed_samples = 8;
+constexpr double outlier_width = 8;  // Times the median sample's.
+
+constexpr double least_declared_share = 0.55;  // 0..1 is half of -1..1.
+
+// The factors of 1/255, 1/127.5 and 1/58, and the width of any encoding that they give.
+constexpr double least_pixel_factor = 1.0 / 260;
+constexpr double most_pixel_factor = 1.0 / 50;
+constexpr double widest_normalized = 6;
+
+// The first layer's spread over its bias: what is suspect, and what fits.
+constexpr double too_low = 0.06;
+constexpr double too_high = 20;
+constexpr double lowest_fitting = 0.15;
+constexpr double highest_fitting = 12;
+
+/// A bias that started at zero and was barely trained is no yardstick, so this stands in for it.
+constexpr double least_bias = 0.1;
+constexpr double saturated_logits = 300;
+
+/// A model that was trained on the data as it is goes numb under a smaller scale.
+constexpr double least_variation_kept = 0.55;
+
+/// Caffe's convention is rare, and the first layer hardly tells it from plain pixels.
+constexpr double handicap_of_bgr = 3;
+
+std::vector<std::vector<Value>> ordinary_samples(const Dataset& data, size_t input) {
+  std::vector<std::vector<Value>> samples;
+  std::vector<double> widths;
+  const size_t count = std::min(glimpsed_samples, data.size());
+  for (size_t i = 0; i < count; ++i) {
+    std::vector<Value> inputs = data.sample(spread_index(i, count, data.size()));
+    if (inputs[input].type != TensorType::FLOAT32) {
+      return {};
+    }
+    const std::span<const float> values = inputs[input].as<const float>();
+    if (const simd::Extent extent = simd::extent_of(values.data(), values.size()); extent.all_finite) {
+      widths.push_back(width_of({extent.low, extent.high}));
+      samples.push_back(std::move(inputs));
+    }
+  }
+  std::ranges::sort(widths);
+  std::erase_if(samples, [&](const std::vector<Value>& inputs) {
+    return width_of(range_of(inputs[input].as<const float>())) > outlier_width * widths[widths.size() / 2];
+  });
+  return samples;
+}
+
+std::vector<std::vector<Value>> prepared_as(const Glimpse& glimpse, const Normalization& normalization) {
+  std::vector<std::vector<Value>> samples = glimpse.inputs;
+  for (std::vector<Value>& inputs : samples) {
+    Value& value = inputs[glimpse.input];
+    value = clone(value);
+    denormalize(value.as<float>(), value.shape, glimpse.feed().normalization);
+    normalize(value.as<float>(), value.shape, normalization);
+  }
+  return samples;
+}
+
+/// Nothing if the model is getting that already.
+std::optional<Preparation> alternative_for(const Glimpse& glimpse, const DataEncoding& wanted) {
+  Normalization normalization = conversion(glimpse.feed(), glimpse.stored, wanted);
+  if (are_alike(normalization, glimpse.feed().normalization, glimpse.stored)) {
+    return std::nullopt;
+  }
+  return Preparation{wanted.name, std::move(normalization)};
+}
+
+std::optional<Mismatch> against_metadata(const Glimpse& glimpse, const Normalization& declared) {
+  DataEncoding wanted = pixel_encoding("", declared);
+  wanted.name = "pixels of " + range_text(wanted.range);
+  const std::optional<Preparation> fit = alternative_for(glimpse, wanted);
+  if (!fit || share_of(wanted, glimpse.fed) >= least_declared_share) {
+    return std::nullopt;
+  }
+  return Mismatch{"the model's metadata asks for " + range_text(wanted.range), {*fit}};
+}
+
+std::optional<Mismatch> against_rescale(const Model& model, const Glimpse& glimpse, const InputPath& path) {
+  const DataEncoding raw = encodings_for(glimpse.feed()).front();
+  const std::optional<Preparation> fit = alternative_for(glimpse, raw);
+  const bool takes_pixels =
+      raw.range.low == 0 && path.factor >= least_pixel_factor && path.factor <= most_pixel_factor;
+  if (!takes_pixels || !fit || width_of(glimpse.fed) > widest_normalized) {
+    return std::nullopt;
+  }
+  return Mismatch{fmt::format("the model scales its input itself: {} divides it by {:.4g}",
+                              quoted_layer(model, path.rescale), 1 / path.factor),
+                  {*fit},
+                  model.op(path.rescale).origin};
+}
+
+double ratio_of(const LayerResponse& response) {
+  return response.spread / std::max(response.bias, least_bias);
+}
+
+/// Training leaves a layer's channels near zero on average, and about as spread as their biases are.
+double misfit_of(const LayerResponse& response) {
+  const double ratio = std::max(ratio_of(response), 1 / ratio_of(response));
+  return response.offset * ratio * ratio;
+}
+
+/// The widest range that reaches a softmax at an output.
+Range logit_range(const Subject& subject, const Samples& samples) {
+  Range range;
+  for (size_t output = 0; output < samples.entry.outputs.size(); ++output) {
+    const Place op = last_operator(subject.prepared, prepared_output(subject, samples, output));
+    if (op.exists() && subject.prepared.op(op).code == OpCode::SOFTMAX) {
+      // The narrowest that was kept, so that an outlier does not count.
+      const Place logits{op.subgraph, subject.prepared.op(op).input(0)};
+      const auto& widest = subject.ranges.observations->tensors[logits].widest;
+      range.include(widest[std::min(widest.size(), samples.data->size()) - 1].range);
+    }
+  }
+  return range;
+}
+
+/// The alternatives under which the first layer responds as a trained one does, the best first.
+std::vector<Preparation> fitting_alternatives(const Glimpse& glimpse, const FirstLayer& layer) {
+  std::vector<std::pair<double, Preparation>> ranked;
+  for (Preparation& alternative : alternatives_to(glimpse)) {
+    const std::optional<LayerResponse> response =
+        layer.response_to(prepared_as(glimpse, alternative.normalization));
+    if (response && ratio_of(*response) >= lowest_fitting && ratio_of(*response) <= highest_fitting) {
+      const bool swaps = alternative.normalization.to_bgr != glimpse.feed().normalization.to_bgr;
+      ranked.emplace_back(misfit_of(*response) * (swaps ? handicap_of_bgr : 1), std::move(alternative));
+    }
+  }
+  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+  std::vector<Preparation> fits;
+  for (auto& [misfit, alternative] : ranked) {
+    fits.push_back(std::move(alternative));
+  }
+  return fits;
+}
+
+bool goes_numb(const Subject& subject, const Glimpse& glimpse, const Preparation& alternative) {
+  const auto variation = [&](const Normalization& normalization) {
+    return run_float_trial(subject, glimpse.samples, glimpse.input, normalization, glimpsed_samples)
+        .variation;
+  };
+  return variation(alternative.normalization) <
+         least_variation_kept * variation(glimpse.feed().normalization);
+}
+
+std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimpse& glimpse, Place op) {
+  const FirstLayer layer(subject.prepared, op, input_shapes(*glimpse.samples.data));
+  const std::optional<LayerResponse> response = layer.response_to(glimpse.inputs);
+  if (!response || response->spread == 0) {
+    return std::nullopt;
+  }
+  const Range logits = logit_range(subject, glimpse.samples);
+  const bool is_saturated = width_of(logits) > saturated_logits;
+  const bool has_gates = subject.prepared.op(op).code == OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM;
+  const bool is_too_high =
+      ratio_of(*response) > too_high && (response->bias >= least_bias || is_saturated || has_gates);
+  if (!is_too_high && ratio_of(*response) >= too_low) {
+    return std::nullopt;
+  }
+  std::vector<Preparation> fits = fitting_alternatives(glimpse, layer);
+  if (fits.empty() || (!is_saturated && goes_numb(subject, glimpse, fits.front()))) {
+    return std::nullopt;
+  }
+  std::string reason = fmt::format(
+      "the model seems to expect far {} values: its first layer's outputs vary by {:.3g} beside biases of "
+      "{:.2g}, where "
+      "training leaves the two alike",
+      is_too_high ? "smaller" : "larger", response->spread, response->bias);
+  if (is_saturated) {
+    reason += fmt::format(", and its softmax is saturated by scores of {}", range_text(logits));
+  }
+  return Mismatch{std::move(reason), std::move(fits), subject.prepared.op(op).origin};
+}
+
+}  // namespace
+
+std::optional<Glimpse> glimpse_of(const Samples& samples, size_t input) {
+  const Feed& feed = samples.data->feeds()[input];
+  if (feed.carried || encodings_for(feed).empty()) {
+    return std::nullopt;
+  }
+  Glimpse glimpse{samples, input, ordinary_samples(*samples.data, input)};
+  Range stored;
+  for (const std::vector<Value>& inputs : glimpse.inputs) {
+    glimpse.fed.include(range_of(inputs[input].as<const float>()));
+    stored.include(stored_range(feed, inputs[input]));
+  }
+  const std::optional<DataEncoding> encoding = stored.empty() ? std::nullopt : encoding_of(feed, stored);
+  if (!encoding) {
+    return std::nullopt;
+  }
+  glimpse.stored = *encoding;
+  return glimpse;
+}
+
+std::vector<Preparation> alternatives_to(const Glimpse& glimpse) {
+  std::vector<Preparation> alternatives;
+  for (const DataEncoding& encoding : encodings_for(glimpse.feed())) {
+    if (std::optional<Preparation> alternative = alternative_for(glimpse, encoding);
+        alternative && !encoding.is_mistake) {
+      alternatives.push_back(std::move(*alternative));
+    }
+  }
+  return alternatives;
+}
+
+std::optional<Mismatch> mismatch_of(const Subject& subject, const Glimpse& glimpse) {
+  if (const std::optional<Normalization> declared =
+          declared_normalization(subject.model, glimpse.feed().port.tensor)) {
+    return against_metadata(glimpse, *declared);
+  }
+  const InputPath path =
+      input_path_of(subject.prepared, prepared_input(subject, glimpse.samples, glimpse.input));
+  if (std::optional<Mismatch> mismatch = against_rescale(subject.prepared, glimpse, path)) {
+    return mismatch;
+  }
+  return path.layer.exists() ? against_first_layer(subject, glimpse, path.layer) : std::nullopt;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lint/subject.h"
+#include "rules/data/encodings.h"
+
+// What the model itself says about how an input is to be prepared, with no labels.
+namespace tqlint {
+
+/// A few ordinary samples of a float input that has a usual encoding.
+struct Glimpse {
+  const Samples& samples;
+  size_t input = 0;
+  std::vector<std::vector<Value>> inputs;  ///< For each sample, those of the whole entry.
+  Range fed;
+  DataEncoding stored;
+
+  const Feed& feed() const { return samples.data->feeds()[input]; }
+};
+
+/// Nothing for other inputs. Outliers and samples that are not finite are left out.
+std::optional<Glimpse> glimpse_of(const Samples& samples, size_t input);
+
+/// Another way to prepare the input.
+struct Preparation {
+  std::string name;
+  Normalization normalization;  ///< In place of the feed's.
+};
+
+/// The usual encodings, but for the one that the model is getting.
+std::vector<Preparation> alternatives_to(const Glimpse& glimpse);
+
+struct Mismatch {
+  std::string reason;             ///< Goes on from "but ".
+  std::vector<Preparation> fits;  ///< The likeliest first.
+  Place op;                       ///< That shows it, in the user's file.
+};
+
+/// From the metadata, a rescaling at the input, or the first layer. Throws OperatorError.
+std::optional<Mismatch> mismatch_of(const Subject& subject, const Glimpse& glimpse);
+
+}  // namespace tqlint

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "lint/rule.h"
+#include "model/links.h"
+#include "rules/data/evidence.h"
+
+namespace tqlint {
+namespace {
+
+/// The results of a subgraph's quantized layers, unless saved ranges make up for the lack of samples.
+std::vector<Place> tensors_without_range(const Subject& subject, int subgraph) {
+  std::vector<Place> missing;
+  if (!std::ranges::all_of(subject.ranges.tensors.of_subgraph(subgraph), &Range::empty)) {
+    return missing;
+  }
+  for (const Operator& op : subject.layout.draft.subgraphs[subgraph].operators) {
+    for (const int output : op.outputs) {
+      const Slot& slot = subject.layout.slots[{subgraph, output}];
+      if (op.code != OpCode::QUANTIZE && slot.role == Slot::Role::grouped && slot.source != absent) {
+        missing.push_back({subgraph, slot.source});
+      }
+    }
+  }
+  return missing;
+}
+
+/// Those of a subgraph and of all that it calls.
+std::vector<Place> tensors_without_range_under(const Subject& subject, int subgraph) {
+  std::vector<Place> missing;
+  std::vector<int> reached{subgraph};
+  for (size_t i = 0; i < reached.size(); ++i) {
+    std::ranges::copy(tensors_without_range(subject, reached[i]), std::back_inserter(missing));
+    for (const Operator& op : subject.prepared.subgraphs[reached[i]].operators) {
+      std::ranges::copy_if(called_subgraphs(op), std::back_inserter(reached),
+                           [&](int called) { return std::ranges::count(reached, called) == 0; });
+    }
+  }
+  return missing;
+}
+
+std::string_view part_name(const Operator& op, size_t position) {
+  if (op.code == OpCode::IF) {
+    return position == 0 ? "the true branch" : "the false branch";
+  }
+  return op.code == OpCode::WHILE ? "the body" : "a branch";
+}
+
+Finding finding_for(const Model& model, Place caller, size_t position, std::span<const Place> missing) {
+  const Operator& op = model.op(caller);
+  const Tensor& first = model.tensor(missing.front());
+  return {
+      .message = fmt::format("no sample runs {} of the {} of {}, so {} no range, {}{}",
+                             part_name(op, position), name_of(op), quoted_layer(model, caller),
+                             counted(missing.size(), "tensor has", "tensors have"),
+                             missing.size() > 1 ? "such as " : "namely ", in_quotes(first.name)),
+      .help = "Add samples that take this path. If the application never does, export the model without it.",
+      .explains = {"Empty min/max for tensor " + first.name},
+      .location = {.op = op.origin, .tensor = first.origin},
+  };
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (calibrated_entries(subject).empty()) {
+    return {};
+  }
+  const std::vector<bool>& ran = subject.ranges.observations->ran;
+  std::vector<Finding> findings;
+  for (const Place caller : operator_places(subject.prepared)) {
+    const std::vector<int> called = called_subgraphs(subject.prepared.op(caller));
+    for (size_t position = 0; position < called.size(); ++position) {
+      if (!ran[caller.subgraph] || ran[called[position]]) {
+        continue;
+      }
+      const std::vector<Place> missing = tensors_without_range_under(subject, called[position]);
+      if (!missing.empty()) {
+        findings.push_back(finding_for(subject.prepared, caller, position, missing));
+      }
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule unrun_branch_rule() {
+  return {
+      .id = "unrun-branch",
+      .summary = "No sample reaches a part of the model",
+      .stage = Stage::range,
+      .page = {.detects = "A branch or a loop body that has layers to quantize, and that no sample ran.",
+               .hurts =
+                   "There is nothing to choose the scale from, and a guess would fail only on the device, on "
+                   "the day that the branch is taken. The job stops.",
+               .example = "A `tf.cond` that handles silence, calibrated on speech alone.",
+               .remedy = "Add samples that take the branch, or export the model without the control flow."},
+      .messages = {"Max and min for dynamic tensors should be recorded during calibration: Failed for tensor "
+                   "cond/mul",
+                   "Empty min/max for tensor cond/mul", "Missing QSVs (min/max) for tensor"},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

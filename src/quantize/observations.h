@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/value.h"
+#include "quantize/ranges.h"
+
+namespace tqlint {
+
+/// What a scale for this range has to span, which always includes zero. 0 for an empty range.
+double width_of(Range range);
+
+/// One sample's range at one tensor.
+struct SampleRange {
+  Range range;
+  int entry = 0;
+  size_t sample = 0;
+};
+
+/// How the samples share in one tensor's range.
+struct TensorObservation {
+  static constexpr size_t kept = 6;
+
+  /// Over each half of the samples. The halves interleave, so sorted data is split evenly.
+  std::array<Range, 2> halves;
+  std::array<SampleRange, kept> widest;  ///< The widest first; of equals, the earliest.
+
+  void add(const SampleRange& seen);
+  Range whole() const;
+};
+
+struct OutputObservation {
+  /// The furthest that any answer lies from the first, relative to the larger of the two: 0 to 2.
+  double variation = 0;
+  size_t classes = 0;        ///< The length of an output that is one row of floats, else 0.
+  std::vector<int> choices;  ///< For such an output, each sample's largest element.
+};
+
+struct EntryObservation {
+  std::vector<size_t> hashes;  ///< Of each sample's inputs. Only their equality means anything.
+  std::vector<OutputObservation> outputs;
+};
+
+/// What calibration saw besides the ranges. It takes a few bytes for each sample.
+struct Observations {
+  PerTensor<TensorObservation> tensors;
+  std::vector<bool> ran;  ///< By subgraph.
+  std::vector<EntryObservation> entries;
+};
+
+size_t hash_of(std::span<const Value> inputs);
+
+/// Follows one output from sample to sample.
+class OutputWatcher {
+ public:
+  /// `value` must own its elements.
+  void add(const Value& value);
+  const OutputObservation& observation() const { return observation_; }
+
+ private:
+  OutputObservation observation_;
+  std::optional<Value> first_;
+  double first_energy_ = 0;
+};
+
+}  // namespace tqlint
