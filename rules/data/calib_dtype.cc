@@ -14,10 +14,6 @@ constexpr size_t most_samples_examined = 8;
 /// rounding.
 constexpr float highest_truncated = 2.5;
 
-bool is_stored_as_integers(const Feed& feed) {
-  return feed.stored_type.starts_with("int") || feed.stored_type.starts_with("uint");
-}
-
 /// Colour images that were normalized, then cast back to integers.
 std::optional<Finding> truncated_images(const Dataset& data, size_t input) {
   const Feed& feed = data.feeds()[input];

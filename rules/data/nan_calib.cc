@@ -6,11 +6,16 @@
 #include "lint/rule.h"
 #include "model/links.h"
 #include "rules/data/evidence.h"
+#include "rules/data/sources.h"
+#include "simd/statistics.h"
 
 namespace tqlint {
 namespace {
 
 constexpr std::string_view nan_warning = "Model resulted in Nan value during calibration.";
+constexpr std::string_view drop_them =
+    "Mend or drop such samples. A division by a deviation of 0 is the usual source:\n"
+    "  x = x[np.isfinite(x).reshape(len(x), -1).all(axis=1)]";
 
 bool has_non_finite_constant(const Subgraph& graph, const Operator& op) {
   return std::ranges::any_of(op.inputs, [&](int input) {
@@ -22,7 +27,7 @@ bool has_non_finite_constant(const Subgraph& graph, const Operator& op) {
   });
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> in_calibration(const Subject& subject) {
   if (!subject.ranges.non_finite) {
     return {};
   }
@@ -42,9 +47,7 @@ std::vector<Finding> check(const Subject& subject) {
   if (producer == absent) {
     finding.message = fmt::format("sample {} gives {} NaN or infinity{}", position.number,
                                   tensor_text(subject, first.tensor), others);
-    finding.help =
-        "Mend or drop such samples. A division by a deviation of 0 is the usual source:\n"
-        "  x = x[np.isfinite(x).reshape(len(x), -1).all(axis=1)]";
+    finding.help = drop_them;
     return {finding};
   }
   const Place op{first.tensor.subgraph, producer};
@@ -66,6 +69,45 @@ std::vector<Finding> check(const Subject& subject) {
       "An integer tensor holds neither, so the quantized model will differ there. Keep the operand of a "
       "logarithm, root or division above 0 with a small epsilon.";
   return {finding};
+}
+
+/// Only a source of floats can hold such a value, so images and integers are not read.
+std::optional<Finding> in_evaluation(const Dataset& data) {
+  const auto is_stored_exactly = [](const Feed& feed) {
+    return feed.images || feed.carried || is_stored_as_integers(feed);
+  };
+  if (std::ranges::all_of(data.feeds(), is_stored_exactly)) {
+    return std::nullopt;
+  }
+  for (size_t sample = 0; sample < data.size(); ++sample) {
+    const std::vector<Value> inputs = data.sample(sample);
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      const Value& value = inputs[input];
+      if (value.type != TensorType::FLOAT32 ||
+          simd::extent_of(value.as<const float>().data(), value.count()).all_finite) {
+        continue;
+      }
+      const Port& port = data.feeds()[input].port;
+      const Dataset::Position position = data.position(sample);
+      return Finding{
+          .message = fmt::format("sample {} of --eval gives input {} NaN or infinity", position.number,
+                                 in_quotes(port.name)),
+          .help = std::string(drop_them),
+          .location = {.tensor = port.tensor, .file = position.file, .sample = position.number},
+      };
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings = in_calibration(subject);
+  for (const Samples& samples : subject.evaluation) {
+    if (std::optional<Finding> finding = in_evaluation(*samples.data)) {
+      findings.push_back(std::move(*finding));
+    }
+  }
+  return findings;
 }
 
 }  // namespace

@@ -70,11 +70,12 @@ std::optional<Contest> hold_contest(const Subject& subject, const Glimpse& glimp
   if (has_colours) {
     heat.push_back(run(with_other_order(as_given.alternative), heat_samples));
   }
+  const auto first_encoding = std::ssize(heat);
   for (const Preparation& alternative : alternatives_to(glimpse)) {
     heat.push_back(run(alternative, heat_samples));
   }
-  const auto leader = std::ranges::max_element(heat, {}, score);
-  if (has_colours && leader >= heat.begin() + 2) {
+  const auto leader = std::ranges::max_element(heat.begin() + first_encoding, heat.end(), {}, score);
+  if (has_colours && leader != heat.end()) {
     heat.push_back(run(with_other_order(leader->alternative), heat_samples));
   }
   std::erase_if(heat, [&](const Contender& contender) {

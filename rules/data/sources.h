@@ -32,4 +32,8 @@ inline std::string source_text(const Feed& feed) {
   return (feed.array.empty() ? "" : "array " + in_quotes(feed.array) + " of ") + in_quotes(feed.file);
 }
 
+inline bool is_stored_as_integers(const Feed& feed) {
+  return feed.stored_type.starts_with("int") || feed.stored_type.starts_with("uint");
+}
+
 }  // namespace tqlint

@@ -96,6 +96,11 @@ def test_a_sample_that_is_not_finite(value):
     assert (finding["severity"], finding["location"]["sample"]) == ("error", 5)
 
 
+def test_an_evaluation_sample_that_is_not_finite():
+    finding = alone("nan-calib", COLOURS, "--data", SQUARES, "--eval", replaced(SQUARES, (41, 0, 0, 0), np.nan))
+    assert finding["location"]["sample"] == 41 and "--eval" in finding["message"]
+
+
 def test_an_operator_outside_its_domain():
     model = dense(np.eye(8), then="LOG")
     positive = uniform(100, 8) + 1
