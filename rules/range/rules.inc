@@ -1,2 +1,15 @@
-// One line for each rule of this folder, in the order that they run.
+// One line for each rule of this folder, in the order that they run. A tensor is blamed by the first rule that
+// suspects it, so the narrower patterns come first.
+RULE(mask_constant)
+RULE(pad_constant)
+RULE(dsp_frontend)
+RULE(exact_values)
+RULE(comparison_range)
+RULE(concat_range)
+RULE(norm_epsilon)
+RULE(swish_se)
+RULE(channel_range)
+RULE(bias_overflow)
+RULE(rescale_range)
+RULE(softmax_width)
 RULE(kernel_failure)

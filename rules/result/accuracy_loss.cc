@@ -1,192 +1,133 @@
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 #include "lint/context.h"
 #include "lint/rule.h"
-#include "measure/reals.h"
-#include "model/layer_name.h"
-#include "model/links.h"
+#include "lint/trial_text.h"
+#include "rules/result/loss_text.h"
 
 namespace tqlint {
 namespace {
-
-// The limits that hold when the user gives no budget.
-constexpr double least_sqnr_db = 15;
-constexpr double most_drop_points = 3;
-constexpr double least_agreement = 0.9;
 
 double percent(size_t part, size_t whole) {
   return 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// McNemar's test: rounding flips some answers each way, and a real loss flips clearly more the wrong way.
-bool beyond_chance(const Choices& choices) {
-  const auto lost = static_cast<double>(choices.lost);
-  const auto gained = static_cast<double>(choices.gained);
-  return lost - gained > 2 * std::sqrt(lost + gained);
+std::string choices_text(const Choices& choices, const Budget& budget) {
+  const std::string fall = choices.labelled > 0
+                               ? fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy",
+                                             percent(choices.right_in_float, choices.labelled),
+                                             percent(choices.right(), choices.labelled))
+                               : fmt::format("gives the float model's answer only {:.1f}% of the time",
+                                             percent(choices.agreed, choices.count));
+  return budget.max_drop_points ? fmt::format("{}, and --max-drop is {}", fall, *budget.max_drop_points)
+                                : fall;
 }
 
-/// The layers that an output lays side by side, such as a detector's boxes and scores.
-std::vector<const LayerMeasurement*> parts_of(const Subject& subject, Place output) {
-  const Subgraph& graph = subject.quantized.model.subgraphs[output.subgraph];
-  const Links links = links_of(graph);
-  std::vector<const LayerMeasurement*> parts;
-  std::vector<std::pair<int, bool>> pending{{output.index, false}};  // With whether a join reads it.
-  std::vector<bool> seen(graph.tensors.size());
-  while (!pending.empty()) {
-    const auto [tensor, is_part] = pending.back();
-    pending.pop_back();
-    if (tensor == absent || seen[tensor] || links.producer[tensor] == absent) {
+std::string signal_text(const OutputMeasurement& output, const Standing& standing, const Budget& budget) {
+  const double whole = output.deviation.sqnr_db();
+  const std::string limit = budget.min_sqnr_db
+                                ? fmt::format("and --min-sqnr is {}", *budget.min_sqnr_db)
+                                : fmt::format("where {} dB is the least to trust", least_sqnr_db);
+  if (output.is_selection) {
+    return fmt::format("has {:.1f} dB of signal over noise in {}, {}", standing.db, standing.part, limit);
+  }
+  if (budget.min_sqnr_db || (whole < least_sqnr_db && standing.part.empty())) {
+    return fmt::format("has {:.1f} dB of signal over noise, {}", whole, limit);
+  }
+  if (standing.part.empty()) {
+    return fmt::format("has {:.1f} dB of signal over noise, but only {:.1f} dB once its mean is removed",
+                       whole, standing.db);
+  }
+  return fmt::format("has {:.1f} dB of signal over noise as a whole, {} only {:.1f} dB in {}", whole,
+                     whole < least_sqnr_db ? "and" : "but", standing.db, standing.part);
+}
+
+std::string damage_text(const Subject& subject, std::span<const Damage> damages) {
+  std::string text;
+  bool has_selection = false;
+  for (const Damage& damage : damages) {
+    const OutputMeasurement& output = subject.measurements.outputs[damage.output];
+    // A detector's outputs are all chosen from the same boxes and scores.
+    if (output.is_selection && std::exchange(has_selection, true)) {
       continue;
     }
-    seen[tensor] = true;
-    for (const LayerMeasurement& layer : subject.measurements.layers) {
-      if (is_part && layer.op.subgraph == output.subgraph && layer.tensor == tensor &&
-          layer.accumulated.count > 0) {
-        parts.push_back(&layer);
-      }
+    const Standing standing = standing_of(subject.quantized.model, output, subject.budget);
+    std::vector<std::string> signs;
+    if (damage.to_choices) {
+      signs.push_back(choices_text(output.choices, subject.budget));
     }
-    const Operator& op = graph.operators[links.producer[tensor]];
-    const bool keeps_all = op.code == OpCode::RESHAPE || op.code == OpCode::TRANSPOSE ||
-                           op.code == OpCode::SQUEEZE || op.code == OpCode::QUANTIZE ||
-                           op.code == OpCode::DEQUANTIZE;
-    if (op.code == OpCode::CONCATENATION) {
-      for (const int input : op.inputs) {
-        pending.emplace_back(input, true);
-      }
-    } else if (keeps_all) {
-      pending.emplace_back(op.input(0), false);
+    if (damage.to_signal) {
+      signs.push_back(signal_text(output, standing, subject.budget));
     }
+    text +=
+        fmt::format("{}output {} {}", text.empty() ? "" : "; ", in_quotes(output.port.name), listed(signs));
   }
-  return parts;
+  return text;
 }
 
-std::optional<std::string> lost_signal(const Subject& subject, const OutputMeasurement& output) {
-  if (output.deviation.count == 0 || !is_real_valued(subject.quantized.model.tensor(output.port.tensor))) {
-    return std::nullopt;
-  }
-  const double whole = output.deviation.sqnr_db();
-  const double centred = output.deviation.centred_sqnr_db();
-  if (centred < least_sqnr_db) {
-    return whole < least_sqnr_db
-               ? fmt::format("has {:.1f} dB of signal over noise, where {} dB is the least to trust", whole,
-                             least_sqnr_db)
-               : fmt::format(
-                     "has {:.1f} dB of signal over noise, but only {:.1f} dB once its mean is removed", whole,
-                     centred);
-  }
-  for (const LayerMeasurement* part : parts_of(subject, output.port.tensor)) {
-    if (part->accumulated.centred_sqnr_db() < least_sqnr_db) {
-      return fmt::format("has {:.1f} dB as a whole, but only {:.1f} dB in the part that comes from {}", whole,
-                         part->accumulated.centred_sqnr_db(),
-                         quoted_layer(subject.quantized.model, part->op));
+std::vector<const Finding*> confirmed_causes(const Subject& subject) {
+  std::vector<const Finding*> causes;
+  for (const Finding& finding : subject.findings) {
+    if (finding.predicts_damage && finding.severity == Severity::error) {
+      causes.push_back(&finding);
     }
   }
-  return std::nullopt;
+  return causes;
 }
 
-std::string accuracy_text(const Choices& choices) {
-  return fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy",
-                     percent(choices.right_in_float, choices.labelled),
-                     percent(choices.right(), choices.labelled));
-}
-
-std::string agreement_text(const Choices& choices) {
-  return fmt::format("gives the float model's answer only {:.1f}% of the time",
-                     percent(choices.agreed, choices.count));
-}
-
-double drop_points(const Choices& choices) {
-  return choices.labelled > 0
-             ? percent(choices.lost, choices.labelled) - percent(choices.gained, choices.labelled)
-             : 100 - percent(choices.agreed, choices.count);
-}
-
-std::vector<std::string> damage_to(const Subject& subject, const OutputMeasurement& output) {
-  const Choices& choices = output.choices;
-  const bool is_integer = !is_real_valued(subject.quantized.model.tensor(output.port.tensor));
-  std::vector<std::string> signs;
-  if (choices.labelled > 0 && drop_points(choices) > most_drop_points && beyond_chance(choices)) {
-    signs.push_back(accuracy_text(choices));
-  }
-  if (is_integer && choices.count > 0 && percent(choices.agreed, choices.count) < 100 * least_agreement) {
-    signs.push_back(agreement_text(choices));
-  }
-  if (std::optional<std::string> sign = lost_signal(subject, output)) {
-    signs.push_back(std::move(*sign));
-  }
-  return signs;
-}
-
-std::vector<std::string> overruns(const Budget& budget, const OutputMeasurement& output) {
-  const Choices& choices = output.choices;
-  std::vector<std::string> signs;
-  if (budget.max_drop_points && choices.count > 0 && drop_points(choices) > *budget.max_drop_points) {
-    signs.push_back(fmt::format("{}, and --max-drop is {}",
-                                choices.labelled > 0 ? accuracy_text(choices) : agreement_text(choices),
-                                *budget.max_drop_points));
-  }
-  if (budget.min_sqnr_db && output.deviation.sqnr_db() < *budget.min_sqnr_db) {
-    signs.push_back(fmt::format("has {:.1f} dB of signal over noise, and --min-sqnr is {}",
-                                output.deviation.sqnr_db(), *budget.min_sqnr_db));
-  }
-  return signs;
-}
-
-/// The layer that adds the most noise of its own, not counting those that only pass it on.
-const LayerMeasurement* noisiest_layer(const Subject& subject) {
-  const LayerMeasurement* noisiest = nullptr;
-  for (const LayerMeasurement& layer : subject.measurements.layers) {
-    const bool is_worse = noisiest == nullptr || layer.local.sqnr_db() < noisiest->local.sqnr_db() - 0.01;
-    if (layer.local.count > 0 && is_worse) {
-      noisiest = &layer;
+void name_causes(std::span<const Finding* const> causes, Finding& finding) {
+  std::vector<std::string> rules;
+  for (const Finding* cause : causes) {
+    if (std::ranges::count(rules, cause->rule) == 0) {
+      rules.push_back(cause->rule);
     }
   }
-  return noisiest;
+  finding.message += fmt::format(". The {} {}", rules.size() > 1 ? "causes are" : "cause is", listed(rules));
+  finding.help = fmt::format("See {}.", listed(rules));
 }
 
-void point_at_noisiest_layer(const Subject& subject, Finding& finding) {
-  const LayerMeasurement* layer = noisiest_layer(subject);
-  if (layer == nullptr) {
-    return;
+/// Only options that were tried, and helped.
+void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t causes, Finding& finding) {
+  const bool is_news = diagnosis.loss || causes > 1;
+  if (is_news && diagnosis.in_float && diagnosis.in_float->helps) {
+    finding.help +=
+        fmt::format("\nKeeping {} in float {}", causes > 0 ? "all of these" : "what is named here",
+                    relief_text(subject, *diagnosis.in_float));
   }
-  const Model& model = subject.quantized.model;
-  finding.message += fmt::format(". The layer that loses the most by itself is the {} of {}, at {:.1f} dB",
-                                 printable(name_of(model.op(layer->op))), quoted_layer(model, layer->op),
-                                 layer->local.sqnr_db());
-  finding.location = {.op = model.op(layer->op).origin};
-  if (subject.wants_quantizing) {
-    finding.help += fmt::format(
-        " To see what that layer costs, keep it in float:\n  --keep-float {}\nIf the target runs 16-bit "
-        "activations, "
-        "try --activations int16. To accept a loss, set a budget with --min-sqnr or --max-drop.",
-        in_quotes(layer_name(model.subgraphs[layer->op.subgraph], model.op(layer->op))));
+  if (diagnosis.of_its_kind && diagnosis.of_its_kind->helps) {
+    finding.help +=
+        "\nKeeping every layer of that type in float " + relief_text(subject, *diagnosis.of_its_kind);
+  }
+  if (diagnosis.in_int16 && diagnosis.in_int16->helps) {
+    finding.help +=
+        "\nIf the target runs 16-bit activations, using them " + relief_text(subject, *diagnosis.in_int16);
   }
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  const Budget& budget = subject.budget;
-  const bool has_budget = budget.min_sqnr_db || budget.max_drop_points;
-  std::vector<std::string> damaged;
-  for (const OutputMeasurement& output : subject.measurements.outputs) {
-    const std::vector<std::string> signs = has_budget ? overruns(budget, output) : damage_to(subject, output);
-    if (!signs.empty()) {
-      damaged.push_back(fmt::format("output {} {}", in_quotes(output.port.name), listed(signs)));
-    }
-  }
-  if (damaged.empty()) {
+  const std::vector<Damage> damages =
+      find_damage(subject.quantized.model, subject.measurements, subject.budget);
+  if (damages.empty()) {
     return {};
   }
-  Finding finding{
-      .message = fmt::format("the quantized model {}: {}", has_budget ? "misses its budget" : "is damaged",
-                             damaged.front()),
-      .help = "Check first that the calibration data is preprocessed as the model's real input is.",
-  };
-  for (const std::string& other : std::span(damaged).subspan(1)) {
-    finding.message += "; " + other;
+  Finding finding{.message = fmt::format("the quantized model {}: {}",
+                                         subject.budget.is_set() ? "misses its budget" : "is damaged",
+                                         damage_text(subject, damages)),
+                  .help = "Check that the calibration data is preprocessed as the model's real input is."};
+  const std::vector<const Finding*> causes = confirmed_causes(subject);
+  if (!causes.empty()) {
+    name_causes(causes, finding);
   }
-  point_at_noisiest_layer(subject, finding);
+  if (subject.diagnosis) {
+    if (subject.diagnosis->loss) {
+      explain_loss(subject, *subject.diagnosis->loss, causes.empty(), finding);
+    }
+    offer_reliefs(subject, *subject.diagnosis, causes.size(), finding);
+  }
+  if (!subject.budget.is_set() && causes.empty()) {
+    finding.help += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
+  }
   return {finding};
 }
 
@@ -199,17 +140,17 @@ Rule accuracy_loss_rule() {
       .stage = Stage::result,
       .page =
           {.detects =
-               "With no budget: an output, or a part that is concatenated into one, with under 15 dB of "
-               "signal "
-               "over noise once its mean is removed; top-1 accuracy that falls by more than 3 points and by "
-               "more than chance explains (McNemar's test, at two deviations); or an integer output that "
-               "agrees with the float model's less than 90% of the time. `--min-sqnr` and `--max-drop` "
-               "replace these limits.",
+               "With no budget: an output, or a part of one, with under 15 dB of signal over noise once its "
+               "mean is removed; top-1 accuracy that falls by more than 3 points and by more than chance "
+               "explains (McNemar's test, at two deviations); or an integer output that agrees with the "
+               "float model's less than 90% of the time. `--min-sqnr` and `--max-drop` replace these limits. "
+               "The parts of an output are the tensors joined into it, or groups of its columns that differ "
+               "eightfold in size. Behind non-max suppression, the boxes and scores that feed it are judged.",
            .hurts = "The converter gives no sign of it: the model loads, runs and answers wrongly.",
            .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
-           .remedy =
-               "Check the data's preprocessing. Then keep the layers with the worst own error in float or in "
-               "16 bits, with `--keep-float` or `--keep-int16`."},
+           .remedy = "The finding names the rules whose causes were confirmed. Where none fits, it says "
+                     "whether weights, rounding or clipping lose the signal, and in which tensors. Any "
+                     "options that it prints were tried, and helped by as much as it says."},
       .messages = {"Tensor range is too wide to be quantized."},
       .check = check,
   };

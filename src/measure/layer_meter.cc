@@ -1,8 +1,10 @@
 #include "measure/layer_meter.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "measure/reals.h"
+#include "model/options.h"
 #include "ops/support/encoding.h"
 #include "ops/table.h"
 #include "runtime/frame.h"
@@ -12,6 +14,27 @@ namespace {
 
 Value scratch_like(const Value& value, Host& host) {
   return {value.type, value.shape, host.scratch(value.bytes().size())};
+}
+
+/// Of exp(x - max) along the rows of an 8-bit softmax's input; 0 if they are too short for it to matter.
+double largest_exp_sum(const Operator& softmax, const Tensor& input, const Value& value) {
+  const size_t width = value.shape.empty() ? 0 : value.shape.back();
+  if (width < softmax_sum_limit || element_size(value.type) != 1) {
+    return 0;
+  }
+  const float beta = options_of<schema::SoftmaxOptionsT>(softmax).beta;
+  const std::vector<float> logits = reals_of(input, value);
+  double largest = 0;
+  for (size_t start = 0; start < logits.size(); start += width) {
+    const std::span<const float> row = std::span(logits).subspan(start, width);
+    const float top = std::ranges::max(row);
+    double sum = 0;
+    for (const float logit : row) {
+      sum += std::exp(beta * (logit - top));
+    }
+    largest = std::max(largest, sum);
+  }
+  return largest;
 }
 
 }  // namespace
@@ -62,6 +85,11 @@ std::optional<Value> LayerMeter::ideal_input(Place tensor, const Value& value, H
 
 void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
   const Operator& stored = model_.op(op);
+  if (stored.code == OpCode::SOFTMAX) {
+    double& largest = errors_[{op.subgraph, stored.outputs.front()}].largest_exp_sum;
+    const Tensor& input = model_.tensor({op.subgraph, stored.inputs.front()});
+    largest = std::max(largest, largest_exp_sum(stored, input, *call.inputs.front()));
+  }
   const OpDefinition& definition = definition_of(stored);
   for (const int output : stored.outputs) {
     is_computed_[{op.subgraph, output}] = 1;

@@ -8,10 +8,14 @@
 
 namespace tqlint {
 
+/// Reference kernels cannot divide by a sum of exponentials that is this large.
+inline constexpr size_t softmax_sum_limit = 512;
+
 /// Both errors of each tensor of a quantized model.
 struct TensorErrors {
   Deviation accumulated;
   Deviation local;
+  double largest_exp_sum = 0;
 };
 
 /// Watches one run of a quantized model and holds it against the float model's run on the same sample.

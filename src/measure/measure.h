@@ -16,4 +16,9 @@ namespace tqlint {
 Measurements measure(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
                      Rounding rounding, const Workers& workers);
 
+/// The same for the outputs alone, which is quicker.
+std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Quantized& quantized,
+                                               std::span<const Samples> samples, Rounding rounding,
+                                               const Workers& workers);
+
 }  // namespace tqlint

@@ -62,8 +62,8 @@ bool gives_probabilities(const Model& model, Place output) {
   return false;
 }
 
-void measure_output(Answer reference, Answer actual, bool is_classifier, std::optional<int> label,
-                    OutputMeasurement& measurement) {
+void measure_output(Answer reference, Answer actual, const Partition& partition, bool is_classifier,
+                    std::optional<int> label, OutputMeasurement& measurement) {
   if (!holds_numbers(reference.tensor) || !holds_numbers(actual.tensor)) {
     return;
   }
@@ -76,6 +76,7 @@ void measure_output(Answer reference, Answer actual, bool is_classifier, std::op
   const Value as_float{
       TensorType::FLOAT32, {static_cast<int>(count)}, reinterpret_cast<std::byte*>(found.data())};
   measurement.deviation += deviation_of(expected, Tensor{}, as_float);
+  measurement.parts = partition.measure(expected, found);
 
   const Shape& shape = reference.value.shape;
   if (!is_real_valued(reference.tensor)) {

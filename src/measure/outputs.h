@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "measure/measurements.h"
+#include "measure/parts.h"
 #include "model/value.h"
 
 namespace tqlint {
@@ -17,7 +18,7 @@ struct Answer {
 };
 
 /// Adds one sample to an output's measurement. `is_classifier` says that the largest element is the answer.
-void measure_output(Answer reference, Answer actual, bool is_classifier, std::optional<int> label,
-                    OutputMeasurement& measurement);
+void measure_output(Answer reference, Answer actual, const Partition& partition, bool is_classifier,
+                    std::optional<int> label, OutputMeasurement& measurement);
 
 }  // namespace tqlint

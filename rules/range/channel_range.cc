@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cmath>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "rewrite/constant_values.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+/// Channels are starved under this many levels, on an average that weighs each as its reader does.
+constexpr double least_levels = 32;
+
+struct Starved {
+  Place reader;
+  Place tensor;
+  double levels = 0;
+  Range key_channel;  ///< The one whose rounding costs the reader the most.
+};
+
+/// The sum of the squares of the weights that each input channel meets. All three layers keep it last.
+std::vector<double> reliance_of(const Subgraph& graph, const Operator& op, size_t channels) {
+  const bool has_weights = op.code == OpCode::CONV_2D || op.code == OpCode::DEPTHWISE_CONV_2D ||
+                           op.code == OpCode::FULLY_CONNECTED;
+  const std::span<const float> weights =
+      has_weights ? constant_floats(graph, op.input(1)) : std::span<const float>();
+  if (weights.empty() || graph.tensors[op.input(1)].shape.empty() || channels < 2) {
+    return {};
+  }
+  const size_t row = graph.tensors[op.input(1)].shape.back();
+  if (op.code == OpCode::DEPTHWISE_CONV_2D ? row % channels != 0 : row != channels) {
+    return {};
+  }
+  std::vector<double> reliance(channels);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    reliance[i % row / (row / channels)] += double{weights[i]} * weights[i];
+  }
+  return reliance;
+}
+
+std::optional<Starved> starved_input(const Model& model, const Steps& steps, Place reader) {
+  const Place tensor{reader.subgraph, model.op(reader).input(0)};
+  if (!steps.is_open(tensor)) {
+    return std::nullopt;
+  }
+  const std::span<const Range> channels = steps.values(tensor).channels();
+  std::vector<double> reliance =
+      reliance_of(model.subgraphs[reader.subgraph], model.op(reader), channels.size());
+  double signal = 0;
+  double noise = 0;
+  double most_levels = 0;
+  for (size_t i = 0; i < reliance.size(); ++i) {
+    const double levels = steps.levels(tensor, channels[i]);
+    reliance[i] = levels > 0 ? reliance[i] : 0;  // A channel that never varies has nothing to lose.
+    signal += reliance[i] * levels * levels;
+    noise += reliance[i];
+    most_levels = std::max(most_levels, levels);
+  }
+  const double levels = noise > 0 ? std::sqrt(signal / noise) : least_levels;
+  // Where no channel fills the range, the fault is the range's and not that of their unevenness.
+  if (!(levels < least_levels) || most_levels < 2 * least_levels) {
+    return std::nullopt;
+  }
+  return Starved{reader, tensor, levels, channels[std::ranges::max_element(reliance) - reliance.begin()]};
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.profile) {
+    return {};
+  }
+  const Model& model = subject.prepared;
+  const Steps steps(subject);
+  std::vector<Starved> found;
+  std::set<Place> tensors;
+  for (const Place place : operator_places(model)) {
+    if (const std::optional<Starved> starved = starved_input(model, steps, place)) {
+      found.push_back(*starved);
+      tensors.insert(starved->tensor);
+    }
+  }
+  if (found.empty()) {
+    return {};
+  }
+
+  const Starved& worst = *std::ranges::min_element(found, {}, &Starved::levels);
+  Finding finding = suspect(subject, worst.reader, {.tensors = {tensors.begin(), tensors.end()}});
+  finding.location.tensor = model.tensor(worst.tensor).origin;
+  finding.message = fmt::format(
+      "the channels that {}{} reads differ widely in range but share one scale: together they span {}, while "
+      "the one that it weighs most spans {} and gets {}",
+      quoted_layer(model, worst.reader), others_text(tensors.size(), "layer"),
+      range_text(steps.values(worst.tensor).range()), range_text(worst.key_channel),
+      levels_text(steps.levels(worst.tensor, worst.key_channel)));
+  finding.help =
+      "Equalize the channels: scale each one in the layer that makes it, and the weights that read it by the "
+      "inverse. With a ReLU or no activation between them, the float model stays the same.";
+  return {finding};
+}
+
+}  // namespace
+
+Rule channel_range_rule() {
+  return {
+      .id = "channel-range",
+      .summary = "The channels of one tensor differ widely in range",
+      .stage = Stage::quantized,
+      .page = {.detects =
+                   "In a damaged model: the input of a convolution or dense layer whose channels get fewer "
+                   "than 32 levels, on an average that weighs each by the weights that read it, while the "
+                   "widest gets 64 or more. It is reported if rounding only those tensors damages an output.",
+               .hurts =
+                   "Weights have a scale for each channel, but activations only one for the tensor. A small "
+                   "channel gets a few levels, and the large weights that read it magnify its rounding.",
+               .example =
+                   "Batch normalization whose learned gains differ a hundredfold, folded into a convolution.",
+               .remedy =
+                   "Equalize the channels across the layers on either side, or keep that tensor in 16 bits."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

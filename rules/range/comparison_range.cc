@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "lint/context.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+/// The kernel compares in 256ths, so a side whose whole range is under this has fewer than 32 values left.
+constexpr double least_extent = 32.0 / 256;
+
+bool compares(const Operator& op) {
+  return op.code == OpCode::EQUAL || op.code == OpCode::NOT_EQUAL || op.code == OpCode::LESS ||
+         op.code == OpCode::LESS_EQUAL || op.code == OpCode::GREATER || op.code == OpCode::GREATER_EQUAL;
+}
+
+/// What the kernel does wrong with this side, if anything.
+std::optional<std::string> fault_of(const Subject& subject, const Steps& steps, Place side) {
+  const float step = steps.step(side);
+  if (step >= 1) {
+    return fmt::format("has a scale of {:.3g}, and the kernel is right only for scales under 1", step);
+  }
+  if (step == 0 || subject.prepared.tensor(side).is_constant()) {
+    return std::nullopt;
+  }
+  const Range range = steps.values(side).range();
+  if (range.low < range.high && range.high - range.low < least_extent) {
+    return fmt::format("only spans {}, and the kernel rounds both sides to 256ths", range_text(range));
+  }
+  return std::nullopt;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.profile) {
+    return {};
+  }
+  const Model& model = subject.prepared;
+  const Steps steps(subject);
+  std::vector<Finding> findings;
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    const auto is_rounded = [&](int input) { return steps.step({place.subgraph, input}) > 0; };
+    const auto is_open = [&](int input) { return steps.is_open({place.subgraph, input}); };
+    if (!compares(op) || !std::ranges::all_of(op.inputs, is_rounded) ||
+        std::ranges::none_of(op.inputs, is_open)) {
+      continue;
+    }
+    for (const int input : op.inputs) {
+      const std::optional<std::string> fault = fault_of(subject, steps, {place.subgraph, input});
+      if (fault && findings.empty()) {
+        Finding& finding = findings.emplace_back(suspect(subject, place, {}));
+        finding.message = fmt::format("the int8 {} of {} gives wrong answers: its operand {} {}", name_of(op),
+                                      quoted_layer(model, place),
+                                      in_quotes(model.tensor({place.subgraph, input}).name), *fault);
+        finding.help =
+            "Multiply both sides by one constant, so that their ranges are between 1 and 250 wide.";
+      }
+      if (fault) {
+        findings.front().suspicion.operators.push_back(place);
+        findings.front().covers.push_back(op.origin);
+      }
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule comparison_range_rule() {
+  return {
+      .id = "comparison-range",
+      .summary = "An int8 comparison has operands too large or too small for its kernel",
+      .stage = Stage::quantized,
+      .page =
+          {.detects =
+               "In a damaged model: a quantized EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER or GREATER_EQUAL "
+               "with an operand whose scale is 1 or more, or whose range is under 0.125 wide, which leaves "
+               "it 32 values. It is reported if quantizing only the comparison damages an output.",
+           .hurts = "LiteRT's kernel turns both sides into 256ths, by a routine that is meant for factors "
+                    "under 1. Smaller differences vanish. With a scale of exactly 1 it aborts, and with a "
+                    "larger one it sees only the operand's sign.",
+           .example = "`distance > 500.0`, where distances run up to 1000.",
+           .remedy =
+               "Scale both sides into a range between 1 and 250 wide, or keep the comparison in float."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,296 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "lint/trial_text.h"
+#include "model/links.h"
+#include "ops/table.h"
+#include "rewrite/constant_values.h"
+#include "rules/range/suspects.h"
+#include "search/region.h"
+
+namespace tqlint {
+namespace {
+
+/// A share is starved if it gets fewer levels than this, and the whole spans several times as many.
+constexpr double least_levels = 32;
+constexpr double least_ratio = 4;
+
+/// A longer last axis holds pixels or bins, which are all in one unit.
+constexpr size_t most_features = 64;
+
+/// Each finding costs trials.
+constexpr size_t most_joins = 4;
+
+/// The narrowest and the widest of the ranges that share a tensor's scale.
+struct Shares {
+  Place tensor;
+  size_t narrowest = 0;
+  size_t widest = 0;
+  std::vector<Range> ranges;
+  double levels = 0;  ///< Of the narrowest.
+};
+
+std::optional<Shares> starved_share(const Steps& steps, Place tensor, std::span<const Range> ranges) {
+  if (!steps.is_open(tensor) || ranges.size() < 2) {
+    return std::nullopt;
+  }
+  const auto reach = [](Range range) { return range.empty() ? 0 : std::max(-range.low, range.high); };
+  Shares shares{.tensor = tensor, .ranges = {ranges.begin(), ranges.end()}, .levels = least_levels};
+  shares.widest = std::ranges::max_element(ranges, {}, reach) - ranges.begin();
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const double levels = steps.levels(tensor, ranges[i]);
+    if (levels > 0 && levels < shares.levels &&
+        least_ratio * reach(ranges[i]) <= reach(ranges[shares.widest])) {
+      shares.narrowest = i;
+      shares.levels = levels;
+    }
+  }
+  return shares.levels < least_levels ? std::optional(shares) : std::nullopt;
+}
+
+std::optional<Shares> starved_feature(const Steps& steps, Place tensor) {
+  const std::span<const Range> features = steps.values(tensor).channels();
+  return features.size() <= most_features ? starved_share(steps, tensor, features) : std::nullopt;
+}
+
+/// The layer that computes a tensor, looking behind those that only move its values.
+std::string source_text(const Model& model, Place tensor) {
+  const Subgraph& graph = model.subgraphs[tensor.subgraph];
+  const Links links = links_of(graph);
+  int producer = links.producer[tensor.index];
+  while (producer != absent &&
+         definition_of(graph.operators[producer]).quantization.form == IntegerForm::same_scale) {
+    const int input = graph.operators[producer].input(0);
+    if (input == absent || graph.tensors[input].type != TensorType::FLOAT32 ||
+        links.producer[input] == absent) {
+      break;
+    }
+    producer = links.producer[input];
+  }
+  return producer == absent ? in_quotes(model.tensor(tensor).name)
+                            : quoted_layer(model, {tensor.subgraph, producer});
+}
+
+bool is_output(const Model& model, Place tensor) {
+  return std::ranges::count(model.subgraphs[tensor.subgraph].outputs, tensor.index) > 0;
+}
+
+/// Whether a port has a twin of its shape on the other side, as the state of a streaming model has.
+bool looks_like_state(const Model& model, Place port) {
+  const Subgraph& graph = model.subgraphs[port.subgraph];
+  const auto has_its_shape = [&](int other) {
+    return graph.tensors[other].shape == model.tensor(port).shape;
+  };
+  return graph.inputs.size() > 1 && graph.outputs.size() > 1 &&
+         std::ranges::any_of(graph.inputs, has_its_shape) &&
+         std::ranges::any_of(graph.outputs, has_its_shape);
+}
+
+constexpr std::string_view state_help =
+    "This looks like recurrent state. An LSTM's hidden state stays within -1 to 1 while its cell state "
+    "grows, so give each an input and an output of its own.";
+
+std::string join_help(const Subject& subject, const Region& region) {
+  for (const Place tensor : region.tensors) {
+    if (!is_output(subject.prepared, tensor)) {
+      continue;
+    }
+    if (looks_like_state(subject.prepared, tensor)) {
+      return std::string(state_help);
+    }
+    return worded_for(
+        subject.model,
+        {.general = "Make the parts separate outputs, each with a scale of its own, and join them in the "
+                    "application.",
+         .keras = "Make the parts separate outputs, each with a scale of its own:\n  keras.Model(inputs, "
+                  "[scores, boxes])",
+         .pytorch = "Return the parts as a tuple in place of torch.cat, so that each output has a scale of "
+                    "its own:\n  return scores, boxes",
+         .onnx2tf = "End the graph before the join, so that each part is an output with a scale of its own:\n"
+                    "  onnx2tf -i model.onnx -onimc SCORES BOXES"});
+  }
+  return "Bring the parts to like ranges before they are joined, for instance with a normalization on each.";
+}
+
+Finding describe_join(const Subject& subject, const Steps& steps, const Shares& shares,
+                      const Region& region) {
+  const Model& model = subject.prepared;
+  const Place join = operator_at(model, shares.tensor);
+  const auto branch = [&](size_t position) {
+    return fmt::format("{} ({})", source_text(model, {join.subgraph, model.op(join).inputs[position]}),
+                       range_text(shares.ranges[position]));
+  };
+  Finding finding = suspect(subject, join, {.tensors = {shares.tensor}});
+  finding.message = fmt::format(
+      "the {} of {} gives {} one scale with {}: a step of {:.3g} leaves the former {}",
+      name_of(model.op(join)),
+      is_output(model, shares.tensor) ? output_text(subject, shares.tensor) : quoted_layer(model, join),
+      branch(shares.narrowest), branch(shares.widest), steps.step(shares.tensor), levels_text(shares.levels));
+  finding.help = join_help(subject, region);
+  return finding;
+}
+
+std::vector<Shares> starved_joins(const Model& model, const Steps& steps) {
+  std::vector<Shares> joins;
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    if (definition_of(op).quantization.form != IntegerForm::joins || op.outputs.size() != 1) {
+      continue;
+    }
+    std::vector<Range> branches;
+    for (const int input : op.inputs) {
+      const std::optional<float> constant = extreme_constant(model.subgraphs[place.subgraph], input);
+      branches.push_back(constant          ? Range{*constant, *constant}
+                         : input == absent ? Range{}
+                                           : steps.values({place.subgraph, input}).range());
+    }
+    if (std::optional<Shares> shares = starved_share(steps, {place.subgraph, op.outputs.front()}, branches)) {
+      joins.push_back(std::move(*shares));
+    }
+  }
+  std::ranges::stable_sort(joins, {}, &Shares::levels);
+  return joins;
+}
+
+/// Joins that end in one tensor are one finding. Returns the tensors that they reach.
+std::set<Place> check_joins(const Subject& subject, const Steps& steps, std::vector<Finding>& findings) {
+  std::map<Place, size_t> finding_of;
+  for (const Shares& shares : starved_joins(subject.prepared, steps)) {
+    const Region region = region_around(subject.prepared, std::span(&shares.tensor, 1));
+    const auto met =
+        std::ranges::find_if(region.tensors, [&](Place tensor) { return finding_of.contains(tensor); });
+    const size_t index = met == region.tensors.end() ? findings.size() : finding_of.at(*met);
+    if (index >= most_joins) {
+      continue;
+    }
+    if (index == findings.size()) {
+      findings.push_back(describe_join(subject, steps, shares, region));
+    }
+    findings[index].suspicion.tensors.push_back(shares.tensor);
+    for (const Place tensor : region.tensors) {
+      finding_of.emplace(tensor, index);
+    }
+  }
+  std::set<Place> reached;
+  for (const auto& [tensor, index] : finding_of) {
+    reached.insert(tensor);
+  }
+  return reached;
+}
+
+/// An input, and the normalization behind it, which comes too late to save the features.
+std::vector<Place> with_normalization(const Model& model, const Steps& steps, Place input) {
+  const Subgraph& graph = model.subgraphs[input.subgraph];
+  std::vector<Place> tensors{input};
+  for (const Operator& op : graph.operators) {
+    const bool is_arithmetic =
+        op.code == OpCode::ADD || op.code == OpCode::SUB || op.code == OpCode::MUL || op.code == OpCode::DIV;
+    const bool reads_one = std::ranges::count(tensors, Place{input.subgraph, op.input(0)}) > 0;
+    if (is_arithmetic && reads_one && !constant_floats(graph, op.input(1)).empty()) {
+      tensors.push_back({input.subgraph, op.input(1)});
+      if (const Place result{input.subgraph, op.outputs.front()}; starved_feature(steps, result)) {
+        tensors.push_back(result);
+      }
+    }
+  }
+  return tensors;
+}
+
+std::string feature_text(const Subject& subject, const Port& port, const Shares& shares, size_t feature) {
+  std::string name = std::to_string(feature);
+  for (const Samples& samples : subject.measured_on()) {
+    for (const Feed& feed : samples.data->feeds()) {
+      if (feed.port.name == port.name && feed.columns.size() == shares.ranges.size()) {
+        name = in_quotes(feed.columns[feature]);
+      }
+    }
+  }
+  return fmt::format("feature {} ({})", name, range_text(shares.ranges[feature]));
+}
+
+Finding describe_port(const Subject& subject, const Steps& steps, const Port& port, Side side,
+                      const Shares& shares) {
+  const Model& model = subject.prepared;
+  const bool is_input = side == Side::inputs;
+  Finding finding = suspect(
+      subject, operator_at(model, port.tensor),
+      {.tensors = is_input ? with_normalization(model, steps, port.tensor) : std::vector{port.tensor}});
+  finding.location.tensor = model.tensor(port.tensor).origin;
+  finding.message = fmt::format("{} {} gives {} one scale with {}: a step of {:.3g} leaves the former {}",
+                                is_input ? "input" : "output", in_quotes(port.name),
+                                feature_text(subject, port, shares, shares.narrowest),
+                                feature_text(subject, port, shares, shares.widest), steps.step(port.tensor),
+                                levels_text(shares.levels));
+  if (looks_like_state(model, port.tensor)) {
+    finding.help = state_help;
+  } else if (is_input) {
+    finding.help =
+        "Standardize each feature in the application, before it is rounded, and export the model without "
+        "that step. A normalization inside the model comes too late.";
+  } else {
+    finding.help =
+        "Train on targets that are standardized, and scale them back in the application; or make them "
+        "separate outputs.";
+  }
+  return finding;
+}
+
+/// State goes in and comes out, but it is one cause.
+void add_finding(Finding finding, std::vector<Finding>& findings) {
+  const auto state = std::ranges::find(findings, state_help, &Finding::help);
+  if (finding.help == state_help && state != findings.end()) {
+    std::ranges::copy(finding.suspicion.tensors, std::back_inserter(state->suspicion.tensors));
+  } else {
+    findings.push_back(std::move(finding));
+  }
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.profile) {
+    return {};
+  }
+  const Steps steps(subject);
+  std::vector<Finding> findings;
+  const std::set<Place> joined = check_joins(subject, steps, findings);
+  for (const Entry& entry : entries_of(subject.prepared)) {
+    for (const Side side : {Side::inputs, Side::outputs}) {
+      for (const Port& port : side == Side::inputs ? entry.inputs : entry.outputs) {
+        const Place op = operator_at(subject.prepared, port.tensor);
+        const bool is_bounded =
+            side == Side::outputs && op.exists() &&
+            definition_of(subject.prepared.op(op)).quantization.form == IntegerForm::fixed_output;
+        const std::optional<Shares> shares = starved_feature(steps, port.tensor);
+        if (shares && !is_bounded && !joined.contains(port.tensor)) {
+          add_finding(describe_port(subject, steps, port, side, *shares), findings);
+        }
+      }
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule concat_range_rule() {
+  return {
+      .id = "concat-range",
+      .summary = "Values of very different size share one scale",
+      .stage = Stage::quantized,
+      .page = {.detects =
+                   "In a damaged model: an operand of a CONCATENATION or PACK, or one of up to 64 features "
+                   "of an input or output, that gets fewer than 32 levels beside another that is at least 4 "
+                   "times as large. It is reported if rounding only the shared tensor damages an output.",
+               .hurts = "A tensor has one scale, which the largest values set. Boxes of 0 to 640 make a step "
+                        "of 2.5, and every score rounds to 0. The whole output's SQNR stays high, since the "
+                        "boxes dominate it.",
+               .example = "A detector that joins boxes and scores, or a sensor model that takes pressure in "
+                          "pascals beside acceleration in g.",
+               .remedy =
+                   "Make the parts separate outputs. Standardize features before they reach the model."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,94 @@
+#include <cmath>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+/// Whether the operator needs its operand exactly.
+bool needs_exact(const Subgraph& graph, const Operator& op) {
+  if (op.code == OpCode::CAST) {
+    const TensorType to = graph.tensors[op.outputs.front()].type;
+    return to != TensorType::BOOL && to != TensorType::FLOAT32 && to != TensorType::FLOAT16 &&
+           to != TensorType::FLOAT64 && to != TensorType::COMPLEX64;
+  }
+  return op.code == OpCode::EQUAL || op.code == OpCode::NOT_EQUAL || op.code == OpCode::FLOOR_MOD ||
+         op.code == OpCode::FLOOR_DIV || op.code == OpCode::FLOOR || op.code == OpCode::CEIL;
+}
+
+/// A step that divides 1 holds every whole number.
+bool spoils_whole_numbers(float step) {
+  return std::abs(1 - (step * std::round(1 / step))) > 1e-7F;
+}
+
+Finding describe(const Subject& subject, const Steps& steps, Place op, Place tensor) {
+  const Model& model = subject.prepared;
+  const float step = steps.step(tensor);
+  Finding finding = suspect(subject, op, {.tensors = {tensor}});
+  finding.message = fmt::format(
+      "{} holds whole numbers from {}, which the {} of {} needs exactly, but it is rounded to steps of "
+      "{:.3g}: {}",
+      in_quotes(model.tensor(tensor).name), range_text(steps.values(tensor).range()), name_of(model.op(op)),
+      quoted_layer(model, op), step,
+      step > 1 ? "neighbours become the same number" : "many come back a little too low or too high");
+  finding.help = worded_for(
+      subject.model,
+      {.general = "Carry ids and counts as int32, which is never quantized.",
+       .keras = "Carry ids and counts as int32, which is never quantized:\n"
+                "  keras.Input(shape, dtype=\"int32\")",
+       .pytorch = "Carry ids and counts as int32, which is never quantized, and export with such a sample:\n"
+                  "  ids.to(torch.int32)"});
+  return finding;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.profile) {
+    return {};
+  }
+  const Model& model = subject.prepared;
+  const Steps steps(subject);
+  std::vector<Finding> findings;
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    if (op.outputs.empty() || !needs_exact(model.subgraphs[place.subgraph], op)) {
+      continue;
+    }
+    for (const int input : op.inputs) {
+      const Place tensor{place.subgraph, input};
+      if (!steps.is_open(tensor) || !steps.values(tensor).is_whole() ||
+          !spoils_whole_numbers(steps.step(tensor))) {
+        continue;
+      }
+      if (findings.empty()) {
+        findings.push_back(describe(subject, steps, place, tensor));
+      }
+      findings.front().suspicion.tensors.push_back(tensor);
+      findings.front().covers.push_back(op.origin);
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule exact_values_rule() {
+  return {
+      .id = "exact-values",
+      .summary = "Ids or counts travel in a float tensor, and are rounded",
+      .stage = Stage::quantized,
+      .page = {.detects =
+                   "In a damaged model: a quantized tensor that holds only whole numbers, whose step does "
+                   "not divide 1, and that is cast to an integer or read by EQUAL, NOT_EQUAL, FLOOR, CEIL, "
+                   "FLOOR_DIV or FLOOR_MOD. It is reported if rounding only that tensor damages an output.",
+               .hurts = "A step above 1 merges neighbouring ids. A smaller one is no safer: 7 comes back as "
+                        "6.9, and a cast makes that 6. Either way the lookup fetches the wrong row.",
+               .example = "A Keras `Embedding` behind an `Input` of the default type, float32.",
+               .remedy = "Make the input int32, or leave it in float with `--input-type float32`."},
+      .messages = {"gather index out of bounds"},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

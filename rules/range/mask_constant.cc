@@ -1,0 +1,78 @@
+#include "rewrite/mask_constant.h"
+
+#include <cmath>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+std::string consequence(float value) {
+  if (std::isinf(value)) {
+    return "no integer can hold that, so the mask is lost or swamps the real logits";
+  }
+  return fmt::format("to hold that, one int8 step must be {:.3g}, which leaves the real logits next to none",
+                     std::abs(value) / 255);
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.prepared;
+  const std::set<Place> rounded = rounded_tensors(subject);
+  std::vector<MaskConstant> masks = find_mask_constants(model);
+  std::erase_if(masks, [&](const MaskConstant& mask) {
+    return !rounded.contains({mask.softmax.subgraph, mask.carriers.back()});
+  });
+  if (masks.empty()) {
+    return {};
+  }
+
+  const MaskConstant& first = masks.front();
+  Finding finding = suspect(subject, first.reader, {.is_worth_a_note = true});
+  std::set<Place> softmaxes;
+  for (const MaskConstant& mask : masks) {
+    softmaxes.insert(mask.softmax);
+    finding.covers.push_back(model.op(mask.softmax).origin);
+    finding.suspicion.tensors.push_back({mask.softmax.subgraph, mask.constant});
+    for (const int carrier : mask.carriers) {
+      finding.suspicion.tensors.push_back({mask.softmax.subgraph, carrier});
+    }
+  }
+  finding.message = fmt::format("a mask of {:.3g} reaches the softmax of {}{} through {}: {}", first.value,
+                                quoted_layer(model, first.softmax), others_text(softmaxes.size(), "layer"),
+                                name_of(model.op(first.reader)), consequence(first.value));
+  finding.help = worded_for(
+      subject.model,
+      {.general = "Mask with a value some 20 below the lowest real logit, such as -30. The float result is "
+                  "the same.",
+       .keras = "Mask with a value some 20 below the lowest real logit. The float result is the same. "
+                "Keras's own Softmax and MultiHeadAttention use -1e9, so apply the mask yourself:\n"
+                "  scores += (1 - mask) * -30.0",
+       .pytorch = "Mask with a value some 20 below the lowest real logit. The float result is the same:\n"
+                  "  scores = scores.masked_fill(~mask, -30.0)"});
+  return {finding};
+}
+
+}  // namespace
+
+Rule mask_constant_rule() {
+  return {
+      .id = "mask-constant",
+      .summary = "A huge attention mask sets the scale of the logits",
+      .stage = Stage::target,
+      .page = {.detects = "A constant of size 500 or more, or an infinite one, that is laid over the input "
+                          "of a softmax by ADD, SUB or SELECT, perhaps after a MUL by a mask of ones and "
+                          "zeros. It needs no data, and is then a warning. With data it is an error if "
+                          "rounding only the masked logits damages an output, and otherwise a note.",
+               .hurts = "The mask and the logits share one scale. With a mask of -1e9 one step is four "
+                        "million, so all real logits round to the same value and attention becomes uniform.",
+               .example = "`tf.nn.softmax(scores + (1 - mask) * -1e9)`.",
+               .remedy =
+                   "Use a value about 20 below the lowest real logit: exp(-20) is already nothing. Include "
+                   "padded samples in the calibration data, or the mask's range is never seen."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,112 @@
+#include "rewrite/norm_epsilon.h"
+
+#include <algorithm>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+/// A value under this many steps is off by an eighth or more, and so is its inverse.
+constexpr float few_steps = 4;
+
+struct Vanishing {
+  NormEpsilon norm;
+  Place tensor;  ///< Of its chain, the one in which the most values are that small.
+  double share = 0;
+};
+
+Vanishing worst_link(const Steps& steps, const NormEpsilon& norm) {
+  Vanishing worst{.norm = norm};
+  // The squares at the chain's end are often near zero, which does no harm to their mean.
+  const size_t count = std::min<size_t>(norm.tensors.size(), 2);
+  for (const int index : std::span(norm.tensors).first(count)) {
+    const Place tensor{norm.op.subgraph, index};
+    const double share =
+        steps.is_open(tensor) ? steps.values(tensor).share_below(few_steps * steps.step(tensor)) : 0;
+    if (share > worst.share) {
+      worst.tensor = tensor;
+      worst.share = share;
+    }
+  }
+  return worst;
+}
+
+std::string message_for(const Subject& subject, const Steps& steps, const Vanishing& worst, size_t count) {
+  const Model& model = subject.prepared;
+  const float step = steps.step(worst.tensor);
+  const std::string epsilon = worst.norm.guard.exists() && worst.norm.epsilon < step
+                                  ? fmt::format(", so its epsilon of {:.3g} vanishes", worst.norm.epsilon)
+                                  : "";
+  return fmt::format(
+      "the {} of {}{} magnifies small values, but they are rounded to steps of {:.3g}{}: they run from {}, "
+      "and {:.2g}% of them are within {} steps of zero",
+      name_of(model.op(worst.norm.op)), quoted_layer(model, worst.norm.op), others_text(count, "layer"), step,
+      epsilon, range_text(steps.values(worst.tensor).range()), std::min(100 * worst.share, 99.0), few_steps);
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.profile) {
+    return {};
+  }
+  const Steps steps(subject);
+  std::vector<Vanishing> found;
+  for (const NormEpsilon& norm : find_norm_epsilons(subject.prepared)) {
+    if (Vanishing link = worst_link(steps, norm); link.share > 0) {
+      found.push_back(std::move(link));
+    }
+  }
+  if (found.empty()) {
+    return {};
+  }
+  const Vanishing& worst = *std::ranges::max_element(found, {}, &Vanishing::share);
+  Finding finding = suspect(subject, worst.norm.op, {});
+  for (const Vanishing& one : found) {
+    const int subgraph = one.norm.op.subgraph;
+    for (const int tensor : one.norm.tensors) {
+      finding.suspicion.tensors.push_back({subgraph, tensor});
+    }
+    // The few large results of an RSQRT set the step for all the others.
+    if (const Operator& op = subject.prepared.op(one.norm.op); op.code == OpCode::RSQRT) {
+      finding.suspicion.tensors.push_back({subgraph, op.outputs.front()});
+    }
+  }
+  finding.message = message_for(subject, steps, worst, found.size());
+  const std::string raise =
+      "Train with an epsilon of a few steps, or with batch normalization, which folds away";
+  const float epsilon = few_steps * steps.step(worst.tensor);
+  finding.help = worded_for(
+      subject.model,
+      {.general = raise + ".",
+       .keras = fmt::format("{}:\n  keras.layers.LayerNormalization(epsilon={:.1g})", raise, epsilon),
+       .pytorch = fmt::format("{}:\n  nn.LayerNorm(width, eps={:.1g})", raise, epsilon)});
+  return {finding};
+}
+
+}  // namespace
+
+Rule norm_epsilon_rule() {
+  return {
+      .id = "norm-epsilon",
+      .summary = "A variance or divisor rounds to zero, and its epsilon with it",
+      .stage = Stage::quantized,
+      .page = {.detects = "In a damaged model: the operand of an RSQRT or LOG, or the divisor of a DIV, with "
+                          "values within 4 steps of zero, where rounding is off by an eighth or more. It is "
+                          "reported if rounding only that operand and the variance behind it damages an "
+                          "output, or if the quantized operator stops the model.",
+               .hurts =
+                   "A variance has the square of its data's range, so small ones and the epsilon round to "
+                   "zero. An int8 RSQRT then gives its largest value, and an int8 DIV stops the model.",
+               .example = "`LayerNormalization(epsilon=1e-6)` over frames of which some are loud and some "
+                          "nearly silent.",
+               .remedy = "Keep the normalization in float or 16 bits, train with a larger epsilon, or use "
+                         "batch normalization."},
+      .messages = {"Rsqrt is only defined for positive values", "data[i] != zero_point was not true.",
+                   "data[i] != 0 was not true."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,76 @@
+#include "rewrite/pad_constant.h"
+
+#include <cmath>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+std::string help_for(const Subject& subject, const PadConstant& pad) {
+  if (!pad.only_loses_maxima) {
+    return "Pad with a value of about the data's own size.";
+  }
+  return worded_for(
+      subject.model,
+      {.general = "Pad with the lowest value that the data has, which after a ReLU is 0. Max pooling gives "
+                  "the same result.",
+       .keras =
+           "Let the pooling layer do the padding, or pad with the data's lowest value (0 after a ReLU):\n"
+           "  keras.layers.MaxPooling2D(3, 2, padding=\"same\")",
+       .pytorch = "The padding of MaxPool2d is exported as this constant. Pad first, with the data's lowest "
+                  "value (0 after a ReLU):\n"
+                  "  F.max_pool2d(F.pad(x, (1, 1, 1, 1), value=0.0), 3, 2)"});
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.prepared;
+  const std::set<Place> rounded = rounded_tensors(subject);
+  const auto padded = [&](const PadConstant& pad) {
+    return Place{pad.pad.subgraph, model.op(pad.pad).outputs.front()};
+  };
+  std::vector<PadConstant> pads = find_pad_constants(model);
+  std::erase_if(pads, [&](const PadConstant& pad) { return !rounded.contains(padded(pad)); });
+  if (pads.empty()) {
+    return {};
+  }
+
+  const PadConstant& first = pads.front();
+  Finding finding = suspect(subject, first.pad, {.is_worth_a_note = true});
+  for (const PadConstant& pad : pads) {
+    finding.covers.push_back(model.op(pad.pad).origin);
+    finding.suspicion.tensors.push_back(padded(pad));
+  }
+  finding.message = fmt::format(
+      "{}{} pads with {:.3g}{}, and the padding shares one scale with the data: {}",
+      quoted_layer(model, first.pad), others_text(pads.size(), "layer"), first.value,
+      first.only_loses_maxima ? " before max pooling" : "",
+      std::isinf(first.value) ? "a quantizer that counts it in the range leaves the data no level at all"
+                              : fmt::format("one int8 step must be {:.3g}", std::abs(first.value) / 255));
+  finding.help = help_for(subject, first);
+  return {finding};
+}
+
+}  // namespace
+
+Rule pad_constant_rule() {
+  return {
+      .id = "pad-constant",
+      .summary = "Padding with a huge value sets the scale of the data",
+      .stage = Stage::target,
+      .page = {.detects =
+                   "A PADV2 whose constant is infinite, or of size 1000 or more: a step of 4, where "
+                   "activations seldom pass 100. It needs no data, and is then a warning. With data it is an "
+                   "error if rounding only the padded tensor damages an output, and otherwise a note.",
+               .hurts = "Padding does not rescale, so the constant and the data share one scale. Every real "
+                        "value rounds to zero, and all that follows is constant.",
+               .example =
+                   "PyTorch's `MaxPool2d(3, 2, padding=1)`, which importers spell as padding with -3.4e38.",
+               .remedy = "Pad with the lowest value of the data, or with 0 after a ReLU."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+/// A factor from an operator's inputs to its output, and the least that LiteRT refuses.
+struct Rescaling {
+  double factor = 0;
+  double limit = 1;
+  bool aborts = false;  ///< In the builtin kernel. Otherwise it is XNNPACK that refuses.
+};
+
+double largest_scale(const Subgraph& graph, int tensor) {
+  const bool is_8_bit = tensor != absent && graph.tensors[tensor].is_quantized() &&
+                        element_size(graph.tensors[tensor].type) == 1;
+  return is_8_bit ? std::ranges::max(graph.tensors[tensor].quantization.scales) : 0;
+}
+
+Rescaling rescaling_of(const Subgraph& graph, const Operator& op) {
+  const double output = op.outputs.empty() ? 0 : largest_scale(graph, op.outputs.front());
+  if (output <= 0) {
+    return {};
+  }
+  const double first = largest_scale(graph, op.input(0));
+  const double second = largest_scale(graph, op.input(1));
+  const double larger = std::max(first, second);
+  switch (op.code) {
+    case OpCode::ADD:
+
+      return {larger / output, 0x1p19, true};
+    case OpCode::SQUARED_DIFFERENCE:
+      return {larger * larger / output, 0x1p12, true};
+    case OpCode::CONV_2D:
+    case OpCode::DEPTHWISE_CONV_2D:
+    case OpCode::FULLY_CONNECTED:
+      return {first * second / output, 256};
+    default:
+      return {};
+  }
+}
+
+Finding describe(const Subject& subject, Place place, Rescaling rescaling, size_t count) {
+  const Model& model = subject.quantized.model;
+  const Operator& op = model.op(place);
+  Finding finding{
+      .message =
+          fmt::format("the output of the {} of {}{} is all but zero beside its inputs, with a scale of "
+                      "{:.3g}: that takes a factor of {:.3g}, and from {:.0f} on {}",
+                      name_of(op), quoted_layer(model, place), others_text(count, "layer"),
+                      largest_scale(model.subgraphs[place.subgraph], op.outputs.front()), rescaling.factor,
+                      rescaling.limit,
+                      rescaling.aborts ? "LiteRT's kernel aborts"
+                                       : "XNNPACK, which LiteRT uses by default, refuses to load the model"),
+      .help =
+          "Calibrate on data that makes this layer answer. If none does, the layer is dead or untrained: "
+          "remove it.",
+      .location = {.op = op.origin},
+  };
+  if (!rescaling.aborts) {
+    finding.explains = {"failed to create XNNPACK runtime"};
+  }
+  return finding;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.quantized.model;
+  const auto rescaling_at = [&](Place place) {
+    return rescaling_of(model.subgraphs[place.subgraph], model.op(place));
+  };
+  std::vector<Place> refused = operator_places(model);
+  std::erase_if(refused, [&](Place place) { return rescaling_at(place).factor < rescaling_at(place).limit; });
+  if (refused.empty()) {
+    return {};
+  }
+  Finding finding = describe(subject, refused.front(), rescaling_at(refused.front()), refused.size());
+  for (const Place place : refused) {
+    finding.covers.push_back(model.op(place).origin);
+  }
+  return {finding};
+}
+
+}  // namespace
+
+Rule rescale_range_rule() {
+  return {
+      .id = "rescale-range",
+      .summary = "A layer's output is so small that LiteRT refuses its scale",
+      .stage = Stage::quantized,
+      .page = {.detects = "An 8-bit operator whose input scales are too large for its output's. The limits "
+                          "are those at which LiteRT 2.4 fails: input times weight scale at 256 times the "
+                          "output's, in a convolution or dense layer under XNNPACK; an input scale at 2^19 "
+                          "times the output's in ADD; its square at 2^12 times in SQUARED_DIFFERENCE.",
+               .hurts =
+                   "The file does not load, or stops the program with no message. TensorFlow gives a tensor "
+                   "that was always zero a scale near 8e-9, which leads here. tqlint gives such a tensor its "
+                   "input's scale, so its own files meet this only where a tensor is tiny but not zero.",
+               .example = "A ReLU layer that the calibration data never switches on.",
+               .remedy = "Use data that exercises the layer, or remove the dead branch."},
+      .messages = {"failed to create XNNPACK runtime", "unsupported scale value",
+                   "is too narrow and it might cause overflow",
+                   "input_product_scale < output_scale was not true.", "real_multiplier < 1.0 was not true",
+                   "Overall scale (of the input* weights/ output) should be in range"},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

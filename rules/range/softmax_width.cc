@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "measure/layer_meter.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<LayerMeasurement> flat = subject.measurements.layers;
+  std::erase_if(flat,
+                [](const LayerMeasurement& layer) { return layer.largest_exp_sum < softmax_sum_limit; });
+  if (flat.empty()) {
+    return {};
+  }
+  const Model& model = subject.quantized.model;
+  const LayerMeasurement& worst = *std::ranges::max_element(flat, {}, &LayerMeasurement::largest_exp_sum);
+  const std::string logits = "Output the logits, which rank the classes just as well";
+  return {{
+      .severity = Severity::warning,
+      .message = fmt::format("the softmax of {}{} is wide and nearly flat: on one sample its exponentials "
+                             "add up to {:.0f}. From {} on, every probability rounds to zero, and the int8 "
+                             "reference kernel of TensorFlow 2.19 aborts with no message",
+                             quoted_layer(model, worst.op), others_text(flat.size(), "layer"),
+                             worst.largest_exp_sum, softmax_sum_limit),
+      .help = worded_for(
+          subject.model,
+          {.general = logits + ".", .keras = logits + ":\n  keras.layers.Dense(classes, activation=None)"}),
+      .location = {.op = model.op(worst.op).origin},
+  }};
+}
+
+}  // namespace
+
+Rule softmax_width_rule() {
+  return {
+      .id = "softmax-width",
+      .summary = "A wide, flat int8 softmax gives zeros, or aborts the reference kernel",
+      .stage = Stage::quantized,
+      .page =
+          {.detects = "An 8-bit SOFTMAX with a row, in any measured sample, whose sum of exp(x - max) is 512 "
+                      "or more. A row of fewer than 512 entries cannot have one. It is a warning, since not "
+                      "every kernel aborts.",
+           .hurts =
+               "The output's step is 1/256, so even the largest probability of such a row rounds to zero. "
+               "The reference kernel then shifts by more bits than it has, on which TensorFlow 2.19 aborts.",
+           .example = "A classifier of 1000 classes that is untrained, or is shown an image unlike any that "
+                      "it knows.",
+           .remedy = "Output the logits, and take the softmax in the application if it is needed."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,94 @@
+#include "rules/range/suspects.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "search/region.h"
+
+namespace tqlint {
+
+#define RULE(name) Rule name##_rule();
+#include "rules/range/rules.inc"
+#undef RULE
+
+std::span<const Rule> range_rules() {
+  static const std::vector<Rule> rules = {
+#define RULE(name) name##_rule(),
+#include "rules/range/rules.inc"
+#undef RULE
+  };
+  return rules;
+}
+
+std::set<Place> rounded_tensors(const Subject& subject) {
+  std::set<Place> rounded;
+  if (!subject.quantized.model.subgraphs.empty()) {
+    for (const auto& [place, stored] : roundings_of(subject.prepared, subject.quantized)) {
+      rounded.insert(place);
+    }
+    return rounded;
+  }
+  for (const Place place : tensor_places(subject.layout.draft)) {
+    if (subject.layout.draft.tensor(place).is_quantized()) {
+      rounded.insert({place.subgraph, subject.layout.slots[place].source});
+    }
+  }
+  return rounded;
+}
+
+Steps::Steps(const Subject& subject)
+    : profile_(*subject.profile), roundings_(roundings_of(subject.prepared, subject.quantized)) {
+  for (const Finding& finding : subject.findings) {
+    blamed_.merge(region_around(subject.prepared, finding.suspicion.tensors).tensors);
+  }
+}
+
+float Steps::step(Place tensor) const {
+  const auto found = roundings_.find(tensor);
+  return found == roundings_.end() ? 0 : found->second->quantization.scales.front();
+}
+
+bool Steps::is_open(Place tensor) const {
+  return step(tensor) > 0 && !values(tensor).range().empty() && !blamed_.contains(tensor);
+}
+
+double Steps::levels(Place tensor, Range range) const {
+  return range.empty() ? 0 : (double{range.high} - range.low) / step(tensor);
+}
+
+Finding suspect(const Subject& subject, Place op, Suspicion suspicion) {
+  return {.severity = Severity::warning,
+          .location = {.op = op.exists() ? subject.prepared.op(op).origin : Place{}},
+          .predicts_damage = true,
+          .suspicion = std::move(suspicion)};
+}
+
+Place operator_at(const Model& model, Place tensor) {
+  const std::vector<Operator>& operators = model.subgraphs[tensor.subgraph].operators;
+  const auto found = std::ranges::find_if(operators, [&](const Operator& op) {
+    return std::ranges::count(op.outputs, tensor.index) > 0 ||
+           std::ranges::count(op.inputs, tensor.index) > 0;
+  });
+  return found == operators.end() ? Place{}
+                                  : Place{tensor.subgraph, static_cast<int>(found - operators.begin())};
+}
+
+std::string range_text(Range range) {
+  const auto number = [](float value) {
+    const bool is_large = std::abs(value) >= 100 && std::abs(value) < 1e7;
+    return is_large ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value + 0.0F);
+  };
+  return number(range.low) + " to " + number(range.high);
+}
+
+std::string levels_text(double levels) {
+  return levels < 1 ? "less than one level"
+                    : counted(static_cast<size_t>(std::llround(std::min(levels, 1e9))), "level");
+}
+
+std::string others_text(size_t count, std::string_view noun) {
+  return count > 1 ? fmt::format(" (and {} like it)", counted(count - 1, fmt::format("more {}", noun))) : "";
+}
+
+}  // namespace tqlint

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lint/rule.h"
+#include "measure/profile.h"
+#include "search/simulation.h"
+
+namespace tqlint {
+
+// What the rules that predict damage share. Places are in the prepared model.
+
+/// The rules of this folder, which need nothing that `compare` lacks.
+std::span<const Rule> range_rules();
+
+/// The tensors that become integers: in the quantized model if there is one yet, else in the layout.
+std::set<Place> rounded_tensors(const Subject& subject);
+
+/// The steps of a damaged model, beside the values that they have to hold. The subject must have a profile.
+class Steps {
+ public:
+  explicit Steps(const Subject& subject);
+
+  /// 0 for a tensor that stays in float.
+  float step(Place tensor) const;
+  const TensorProfile& values(Place tensor) const { return profile_.tensors[tensor]; }
+
+  /// Whether a tensor is rounded, was reached by a sample, and is not yet blamed by an earlier finding.
+  bool is_open(Place tensor) const;
+
+  /// How many of the tensor's steps a range spans.
+  double levels(Place tensor, Range range) const;
+
+ private:
+  const Profile& profile_;
+  Roundings roundings_;
+  std::set<Place> blamed_;
+};
+
+/// A warning at an operator, for measurement to settle.
+Finding suspect(const Subject& subject, Place op, Suspicion suspicion);
+
+/// The operator that writes a tensor or, for an input or a constant, the first that reads it.
+Place operator_at(const Model& model, Place tensor);
+
+/// "-640 to 0.12".
+std::string range_text(Range range);
+
+/// "less than one level", "12 levels".
+std::string levels_text(double levels);
+
+/// "", or " (and 2 more layers like it)".
+std::string others_text(size_t count, std::string_view noun);
+
+}  // namespace tqlint

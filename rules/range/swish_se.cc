@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include "lint/context.h"
+#include "lint/producer.h"
+#include "model/links.h"
+#include "model/options.h"
+#include "rewrite/constant_values.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+// How far below zero each function dips.
+constexpr float swish_dip = 0.278F;
+constexpr float hard_swish_dip = 0.375F;
+
+/// A dip with fewer levels than this has lost its shape.
+constexpr float least_levels = 2;
+
+struct Swish {
+  Place op;  ///< The HARD_SWISH, or the MUL of a value by its gate.
+  int input = absent;
+  float dip = 0;  ///< In the operator's output.
+  bool is_hard = false;
+};
+
+/// Walks from a gate back to the value that it was computed from, through RELU6(x + 3) and any factor.
+std::optional<Swish> gated(const Subgraph& graph, const Links& links, int value, int gate) {
+  float factor = 1;
+  bool is_clamped = false;
+  for (int step = 0; step < 3 && gate != absent && links.producer[gate] != absent; ++step) {
+    const Operator& op = graph.operators[links.producer[gate]];
+    const std::optional<float> constant = extreme_constant(graph, op.input(1));
+    if (op.code == OpCode::LOGISTIC && op.input(0) == value) {
+      return Swish{.input = value, .dip = swish_dip * factor};
+    }
+    if (op.code == OpCode::ADD && op.input(0) == value && constant == 3) {
+      is_clamped = is_clamped || options_of<schema::AddOptionsT>(op).fused_activation_function ==
+                                     schema::ActivationFunctionType::RELU6;
+      return is_clamped
+                 ? std::optional(Swish{.input = value, .dip = 6 * hard_swish_dip * factor, .is_hard = true})
+                 : std::nullopt;
+    }
+    if (op.code == OpCode::MUL && constant) {
+      factor *= *constant;
+    } else if (op.code == OpCode::RELU6) {
+      is_clamped = true;
+    } else {
+      break;
+    }
+    gate = op.input(0);
+  }
+  return std::nullopt;
+}
+
+std::vector<Swish> find_swishes(const Model& model) {
+  std::vector<Swish> swishes;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    const Subgraph& graph = model.subgraphs[subgraph];
+    const Links links = links_of(graph);
+    for (int index = 0; index < std::ssize(graph.operators); ++index) {
+      const Operator& op = graph.operators[index];
+      std::optional<Swish> swish;
+      if (op.code == OpCode::HARD_SWISH) {
+        swish = {.input = op.input(0), .dip = hard_swish_dip, .is_hard = true};
+      }
+      for (size_t side = 0; op.code == OpCode::MUL && side < 2 && !swish; ++side) {
+        swish = gated(graph, links, op.input(side), op.input(1 - side));
+      }
+      if (swish && op.outputs.size() == 1) {
+        swish->op = {subgraph, index};
+        swishes.push_back(*swish);
+      }
+    }
+  }
+  return swishes;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.profile) {
+    return {};
+  }
+  const Model& model = subject.prepared;
+  const Steps steps(subject);
+  const auto result = [&](const Swish& swish) {
+    return Place{swish.op.subgraph, model.op(swish.op).outputs.front()};
+  };
+  const auto levels = [&](const Swish& swish) { return steps.levels(result(swish), {0, swish.dip}); };
+  std::vector<Swish> swishes = find_swishes(model);
+  const size_t total = swishes.size();
+  std::erase_if(swishes, [&](const Swish& swish) {
+    return !steps.is_open(result(swish)) || levels(swish) >= least_levels;
+  });
+  if (swishes.empty()) {
+    return {};
+  }
+
+  const Swish& worst = *std::ranges::min_element(swishes, {}, levels);
+  Finding finding = suspect(subject, worst.op, {});
+  for (const Swish& swish : swishes) {
+    finding.suspicion.tensors.push_back({swish.op.subgraph, swish.input});
+    finding.suspicion.tensors.push_back(result(swish));
+  }
+  finding.message = fmt::format(
+      "the {} of {} reaches {:.3g}, so a step of {:.3g} leaves its dip below zero {}",
+      worst.is_hard ? "hard-swish" : "swish", quoted_layer(model, worst.op),
+      steps.values(result(worst)).range().high, steps.step(result(worst)), levels_text(levels(worst)));
+  if (swishes.size() > 1) {
+    finding.message +=
+        fmt::format("; {} of the model's {} have under {} levels there", swishes.size(), total, least_levels);
+  }
+  const std::string retrain =
+      "More calibration data will not help. Fine-tune with quantization-aware training, or with a bounded "
+      "activation";
+  finding.help = worded_for(
+      subject.model, {.general = retrain + " such as ReLU6.",
+                      .keras = retrain + ":\n  keras.layers.ReLU(max_value=6)",
+                      .pytorch = retrain + ":\n  nn.ReLU6()",
+                      .ultralytics = retrain + ", in the model's YAML file:\n  activation: nn.ReLU6()"});
+  return {finding};
+}
+
+}  // namespace
+
+Rule swish_se_rule() {
+  return {
+      .id = "swish-se",
+      .summary = "A swish's range is too wide for its dip below zero",
+      .stage = Stage::quantized,
+      .page =
+          {.detects = "In a damaged model: HARD_SWISH, x * LOGISTIC(x) or x * RELU6(x + 3), whose dip below "
+                      "zero gets fewer than 2 levels. It is reported if rounding only those layers' inputs "
+                      "and results damages an output. The pattern alone is no fault.",
+           .hurts =
+               "Swish has no upper bound, so a few large values set the step. Most values lie in the dip, "
+               "which is 0.28 deep (0.375 for hard-swish), and they all round to one or two numbers.",
+           .example = "The first blocks of MobileNetV3, EfficientNet and the YOLO detectors that use SiLU.",
+           .remedy = "Keep the worst layers in float or 16 bits, use the Lite or minimalistic variant of the "
+                     "network, or fine-tune with quantization-aware training."},
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

@@ -1,0 +1,185 @@
+#include "rules/result/loss_text.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "lint/trial_text.h"
+#include "ops/support/encoding.h"
+#include "ops/table.h"
+#include "rewrite/constant_values.h"
+#include "rules/range/suspects.h"
+
+namespace tqlint {
+namespace {
+
+/// Why one tensor rounds badly.
+struct Reason {
+  std::string cause;
+  std::string help;
+};
+
+/// All but one value in a hundred.
+constexpr double bulk = 0.99;
+
+/// A tensor whose bulk lies in under a quarter of its range has outliers, or a range that is not its own.
+constexpr double least_filling = 0.25;
+
+std::string tensor_text(const Model& model, Place tensor) {
+  for (const Entry& entry : entries_of(model)) {
+    for (const Port& port : entry.inputs) {
+      if (port.tensor == tensor) {
+        return "input " + in_quotes(port.name);
+      }
+    }
+  }
+  const Place op = operator_at(model, tensor);
+  const bool has_weights = !definition_of(model.op(op)).quantization.weights.empty();
+  const std::string_view constant = has_weights ? "weights" : "constant";
+  return fmt::format("the {} of {} {}", model.tensor(tensor).is_constant() ? constant : "output",
+                     printable(name_of(model.op(op))), quoted_layer(model, op));
+}
+
+Range held_by(const Tensor& stored) {
+  const Affine affine = affine_of(stored);
+  const Bounds<int32_t> bounds = bounds_of(stored.type);
+  return {affine.scale * static_cast<float>(bounds.low - affine.zero_point),
+          affine.scale * static_cast<float>(bounds.high - affine.zero_point)};
+}
+
+Reason reason_for_weights(const Model& model, const Loss& loss, Place tensor, const Tensor& stored) {
+  if (const double shifted = loss.shifted_share.value_or(0); shifted >= 0.5) {
+    return {fmt::format("their rounding errors add up instead of cancelling, so {:.0f}% of the layer's error "
+                        "is a constant shift of each channel",
+                        100 * shifted),
+            "More calibration data or wider activations cannot help. Correcting each channel's bias for its "
+            "shift can, as can quantization-aware training."};
+  }
+  const std::span<const float> reals = constant_floats(model.subgraphs[tensor.subgraph], tensor.index);
+  const size_t zeros =
+      std::ranges::count(integers_of(constant_value(stored)), stored.quantization.zero_points.front());
+  const size_t lost = zeros - std::min<size_t>(zeros, std::ranges::count(reals, 0.0F));
+  const std::string cause =
+      fmt::format("they run from {}, and {:.0f}% of them round to zero", range_text(range_of(reals)),
+                  100 * static_cast<double>(lost) / static_cast<double>(reals.size()));
+  if (stored.quantization.scales.size() == 1 && stored.shape.size() > 1) {
+    return {cause + " with one scale for all channels",
+            "Give the weights a scale for each channel, if the target takes that."};
+  }
+  return {cause,
+          "Calibration data and wider activations cannot help with weights. Equalizing the channels or "
+          "quantization-aware training can."};
+}
+
+Reason reason_for_activation(const TensorProfile& values, const Tensor& stored) {
+  const Range seen = values.range();
+  const Range held = held_by(stored);
+  const double width = double{held.high} - held.low;
+  const double step = stored.quantization.scales.front();
+  const double filling = (double{seen.high} - seen.low) / width;
+  if (filling < least_filling && (seen.low > seen.high - seen.low || -seen.high > seen.high - seen.low)) {
+    return {fmt::format("its values run from {}, but a range must include zero, which leaves them {}",
+                        range_text(seen), levels_text(filling * width / step)),
+            "Take the offset out of the model, and apply it in the application."};
+  }
+  if (filling < least_filling) {
+    return {fmt::format("its range is {}, but its values only run from {}, in {}", range_text(held),
+                        range_text(seen), levels_text(filling * width / step)),
+            "Something else sets that range. Check that the calibration data is preprocessed as the real "
+            "input is, and has no outliers."};
+  }
+  const float most = values.magnitude_holding(bulk);
+  if (most < least_filling * std::max(-held.low, held.high)) {
+    return {fmt::format("outliers stretch its range to {}, while {:.0f}% of its values are under {:.2g} in "
+                        "size, and {:.0f}% of those that are not zero round to zero",
+                        range_text(held), 100 * bulk, most,
+                        100 * values.share_below(static_cast<float>(step / 2))),
+            "Compress or clip the outliers before they are rounded, with a logarithm at an input or ReLU6 "
+            "within the model, and fine-tune."};
+  }
+  return {fmt::format("its range of {} is well used, but a step of {:.3g} is too coarse for what follows",
+                      range_text(held), step),
+          "Use wider activations there, or quantization-aware training."};
+}
+
+Reason reason_for(const Subject& subject, const Loss& loss, Place tensor) {
+  const Tensor& stored = *roundings_of(subject.prepared, subject.quantized).at(tensor);
+  if (stored.is_constant()) {
+    return reason_for_weights(subject.prepared, loss, tensor, stored);
+  }
+  const TensorProfile& values = subject.profile->tensors[tensor];
+  if (loss.source == Loss::Source::clipping) {
+    return {fmt::format("its values run from {}, but its range is only {}", range_text(values.range()),
+                        range_text(held_by(stored))),
+            "Calibrate on samples that reach the extremes of real use, and that are preprocessed in the same "
+            "way."};
+  }
+  return reason_for_activation(values, stored);
+}
+
+std::string source_text(const Loss& loss) {
+  const std::string weights = figure_of(loss.weights_alone);
+  const std::string activations = figure_of(loss.activations_alone);
+  if (loss.source == Loss::Source::weights) {
+    return fmt::format("in the weights: rounding only them gives {}, and only the activations {}", weights,
+                       activations);
+  }
+  if (loss.source == Loss::Source::clipping) {
+    return fmt::format("in clipped activations: quantizing only them gives {}, and {} if nothing is clipped",
+                       activations, figure_of(loss.unclipped));
+  }
+  return fmt::format("in the rounding of activations: that alone gives {}, and the weights alone {}",
+                     activations, weights);
+}
+
+void explain_arithmetic(const Subject& subject, const Loss& loss, Finding& finding) {
+  finding.message +=
+      ". Rounding its weights and activations does not explain that, which leaves the integer kernels";
+  finding.help = "If another tool quantized the model, check that it was made from this very float model.";
+  if (loss.noisiest_kernel.exists()) {
+    const Model& model = subject.quantized.model;
+    finding.message += fmt::format("; the one that loses the most by itself is the {} of {}",
+                                   printable(name_of(model.op(loss.noisiest_kernel))),
+                                   quoted_layer(model, loss.noisiest_kernel));
+    finding.location = {.op = model.op(loss.noisiest_kernel).origin};
+  }
+}
+
+}  // namespace
+
+void explain_loss(const Subject& subject, const Loss& loss, bool is_all, Finding& finding) {
+  if (loss.source == Loss::Source::arithmetic) {
+    explain_arithmetic(subject, loss, finding);
+    return;
+  }
+  const std::string whose =
+      subject.measurements.outputs.size() > 1 ? " of " + output_text(subject, loss.output) : "";
+  finding.message += fmt::format(". {} signal{} is lost {}", is_all ? "The" : "Apart from that, the", whose,
+                                 source_text(loss));
+  if (loss.culprits.empty()) {
+    finding.message += ". No single tensor stands out";
+    finding.help = "A loss that is spread over the whole model calls for quantization-aware training.";
+    return;
+  }
+
+  const Model& model = subject.prepared;
+  const Culprit& worst = loss.culprits.front();
+  const Reason reason = reason_for(subject, loss, worst.tensor);
+  finding.message += fmt::format(
+      ". {} {} ({} alone): {}",
+      loss.is_spread ? "It is spread over many layers, with the most found in" : "Most is lost in",
+      tensor_text(model, worst.tensor), figure_of(worst.alone), reason.cause);
+  std::vector<std::string> others;
+  for (const Culprit& culprit : std::span(loss.culprits).subspan(1)) {
+    others.push_back(fmt::format("{} ({})", tensor_text(model, culprit.tensor), figure_of(culprit.alone)));
+  }
+  if (!others.empty()) {
+    finding.message += ". Less is lost in " + listed(others);
+  }
+  finding.help = reason.help;
+  finding.location = {.op = model.op(operator_at(model, worst.tensor)).origin,
+                      .tensor = model.tensor(worst.tensor).origin};
+}
+
+}  // namespace tqlint

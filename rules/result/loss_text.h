@@ -1,0 +1,12 @@
+#pragma once
+
+#include "lint/subject.h"
+#include "search/diagnosis.h"
+
+namespace tqlint {
+
+/// Adds to a finding where the signal was lost, why, and what to do about it, and points it there.
+/// `is_all` says that no other finding names a cause.
+void explain_loss(const Subject& subject, const Loss& loss, bool is_all, Finding& finding);
+
+}  // namespace tqlint

@@ -1,0 +1,66 @@
+#include "lint/trial_text.h"
+
+#include "base/text.h"
+#include "lint/context.h"
+
+namespace tqlint {
+namespace {
+
+std::string percent(size_t part, size_t whole) {
+  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+/// Lines that a shell reads as one.
+std::string as_code(const std::vector<std::string>& flags) {
+  constexpr size_t width = 84;
+  std::string code;
+  std::string line;
+  for (const std::string& flag : flags) {
+    if (!line.empty() && line.size() + flag.size() > width) {
+      code += "\n " + std::exchange(line, "") + " \\";
+    }
+    line += " " + flag;
+  }
+  return code + "\n " + line;
+}
+
+}  // namespace
+
+std::string figure_of(const Standing& standing) {
+  if (standing.is_integer) {
+    return percent(standing.choices.agreed, standing.choices.count) + " agreement";
+  }
+  constexpr double lossless_db = 100;
+  if (standing.db < -lossless_db) {
+    return "no signal left";  // As when a logarithm is taken of zero.
+  }
+  return standing.db > lossless_db ? fmt::format("over {} dB", lossless_db)
+                                   : fmt::format("{:.1f} dB", standing.db);
+}
+
+std::string output_text(const Subject& subject, Place output) {
+  for (const Entry& entry : entries_of(subject.prepared)) {
+    for (const Port& port : entry.outputs) {
+      if (port.tensor == output) {
+        return "output " + in_quotes(port.name);
+      }
+    }
+  }
+  return "the output";
+}
+
+std::string relief_text(const Subject& subject, const Relief& relief) {
+  std::string text =
+      fmt::format("takes {}{} from {} to {}", relief.before.part.empty() ? "" : "the worst part of ",
+                  output_text(subject, relief.output), figure_of(relief.before), figure_of(relief.after));
+  const Choices& before = relief.before.choices;
+  const Choices& after = relief.after.choices;
+  if (before.labelled > 0) {
+    text += fmt::format(", and top-1 from {} to {}", percent(before.right(), before.labelled),
+                        percent(after.right(), after.labelled));
+  }
+  text += ", on " + counted(subject.profile->sample_count(), "sample");
+  return relief.flags.empty() ? text + "." : text + ":" + as_code(relief.flags);
+}
+
+}  // namespace tqlint

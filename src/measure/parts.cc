@@ -1,0 +1,266 @@
+#include "measure/parts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/layer_name.h"
+#include "model/links.h"
+#include "model/options.h"
+#include "ops/table.h"
+#include "quantize/channels.h"
+
+namespace tqlint {
+namespace {
+
+/// More pieces than these are the steps of a sequence or the like, and not things of different meaning.
+constexpr size_t most_joined_parts = 16;
+constexpr size_t most_columns = 256;
+constexpr int deepest_nesting = 32;
+
+/// Columns are different parts where their sizes, put in order, leap by this factor.
+constexpr double least_leap = 8;
+
+bool keeps_order(const Operator& op) {
+  return op.code == OpCode::RESHAPE || op.code == OpCode::SQUEEZE || op.code == OpCode::EXPAND_DIMS;
+}
+
+std::vector<int> transposed(const std::vector<int>& labels, const Shape& shape,
+                            const std::vector<int64_t>& order) {
+  const int64_t rank = std::ssize(shape);
+  std::vector<size_t> sources{0};
+  for (const int64_t stored : order) {
+    const size_t axis = (stored + rank) % rank;
+    const size_t stride = element_count(std::span(shape).subspan(axis + 1));
+    std::vector<size_t> finer;
+    for (const size_t source : sources) {
+      for (int i = 0; i < shape[axis]; ++i) {
+        finer.push_back(source + (i * stride));
+      }
+    }
+    sources = std::move(finer);
+  }
+  std::vector<int> result(sources.size());
+  std::ranges::transform(sources, result.begin(), [&](size_t source) { return labels[source]; });
+  return result;
+}
+
+/// Follows the elements of an output back through joins and changes of layout. Having foreseen an operator's
+/// shapes, the runtime has checked its axes.
+class Unjoiner {
+ public:
+  Unjoiner(const Subgraph& graph, const Foresight& known)
+      : graph_(graph), links_(links_of(graph)), known_(known) {}
+
+  /// The operators that compute the parts; `absent` for an input of the model.
+  const std::vector<int>& sources() const { return sources_; }
+
+  /// For each element, its position among the sources.
+  std::vector<int> labels_of(int tensor, int depth = 0) {
+    const size_t count = known_[tensor].value_or(Value{}).count();
+    const int producer = links_.producer[tensor];
+    if (graph_.tensors[tensor].is_constant()) {
+      return std::vector<int>(count, absent);
+    }
+    if (producer != absent && depth < deepest_nesting && sources_.size() <= most_joined_parts) {
+      if (std::vector<int> labels = look_through(graph_.operators[producer], depth + 1); !labels.empty()) {
+        return labels;
+      }
+    }
+    sources_.push_back(producer);
+    return std::vector<int>(count, static_cast<int>(sources_.size()) - 1);
+  }
+
+ private:
+  std::vector<int> look_through(const Operator& op, int depth) {
+    if (!std::ranges::all_of(op.inputs, [&](int input) { return input != absent && known_[input]; })) {
+      return {};
+    }
+    const auto foreseen = [&](int tensor) { return known_[tensor].value_or(Value{}); };
+    if (keeps_order(op)) {
+      return labels_of(op.inputs.front(), depth);
+    }
+    if (op.code == OpCode::TRANSPOSE && foreseen(op.inputs[1]).data != nullptr) {
+      return transposed(labels_of(op.inputs[0], depth), foreseen(op.inputs[0]).shape,
+                        integers_of(foreseen(op.inputs[1])));
+    }
+    if (op.code != OpCode::CONCATENATION && op.code != OpCode::PACK) {
+      return {};
+    }
+    const Shape shape = foreseen(op.outputs.front()).shape;
+    const int axis = op.code == OpCode::PACK ? options_of<schema::PackOptionsT>(op).axis
+                                             : options_of<schema::ConcatenationOptionsT>(op).axis;
+    const size_t repeats =
+        shape.empty() ? 0
+                      : channels_of(shape, axis < 0 ? axis + static_cast<int>(shape.size()) : axis).repeats;
+    std::vector<std::vector<int>> operands;
+    for (const int input : op.inputs) {
+      operands.push_back(labels_of(input, depth));
+    }
+    std::vector<int> labels;
+    for (size_t repeat = 0; repeat < repeats; ++repeat) {
+      for (const std::span<const int> operand : operands) {
+        const std::span<const int> run =
+            operand.subspan(repeat * (operand.size() / repeats), operand.size() / repeats);
+        labels.insert(labels.end(), run.begin(), run.end());
+      }
+    }
+    return labels;
+  }
+
+  const Subgraph& graph_;
+  Links links_;
+  const Foresight& known_;
+  std::vector<int> sources_;
+};
+
+std::string source_name(const Subgraph& graph, int source) {
+  constexpr size_t longest = 100;
+  if (source == absent) {
+    return "the part that repeats an input";
+  }
+  const Operator& op = graph.operators[source];
+  return fmt::format("the part that comes from the {} of '{}'", printable(name_of(op)),
+                     shortened(printable(layer_name(graph, op)), longest));
+}
+
+/// "column 3", "columns 0 to 3 and 7".
+std::string columns_name(std::vector<size_t> columns) {
+  std::ranges::sort(columns);
+  std::vector<std::string> spans;
+  for (size_t first = 0, last = 0; first < columns.size(); first = ++last) {
+    while (last + 1 < columns.size() && columns[last + 1] == columns[last] + 1) {
+      ++last;
+    }
+    spans.push_back(first == last ? std::to_string(columns[first])
+                                  : fmt::format("{} to {}", columns[first], columns[last]));
+  }
+  constexpr size_t most_spans = 4;
+  if (spans.size() > most_spans) {
+    spans.resize(most_spans);
+    spans.back() = "others";
+  }
+  return (columns.size() == 1 ? "column " : "columns ") + listed(spans);
+}
+
+/// A part that hardly varies tells nothing, so it has nothing to lose.
+bool varies(const Deviation& deviation) {
+  const double mean_part =
+      deviation.sum * deviation.sum / static_cast<double>(std::max<size_t>(deviation.count, 1));
+  return deviation.signal - mean_part > 1e-10 * deviation.signal;
+}
+
+std::vector<PartMeasurement> gathered_by_size(const std::vector<PartMeasurement>& columns) {
+  std::vector<size_t> order(columns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t column) { return !varies(columns[column].deviation); });
+  const auto size_of = [&](size_t column) { return std::sqrt(columns[column].deviation.signal); };
+  std::ranges::stable_sort(order, {}, size_of);
+
+  std::vector<PartMeasurement> parts;
+  std::vector<size_t> members;
+  Deviation sum;
+  for (size_t i = 0; i < order.size(); ++i) {
+    members.push_back(order[i]);
+    sum += columns[order[i]].deviation;
+    if (i + 1 == order.size() || size_of(order[i + 1]) >= least_leap * size_of(order[i])) {
+      parts.push_back({columns_name(std::exchange(members, {})), std::exchange(sum, {})});
+    }
+  }
+  return parts.size() > 1 ? parts : std::vector<PartMeasurement>{};
+}
+
+bool suppresses_boxes(const Operator& op) {
+  return op.code == OpCode::NON_MAX_SUPPRESSION_V4 || op.code == OpCode::NON_MAX_SUPPRESSION_V5 ||
+         (op.code == OpCode::CUSTOM && op.custom_code == "TFLite_Detection_PostProcess");
+}
+
+}  // namespace
+
+Partition::Partition(const Model& model, Place output, const Foresight& known) {
+  const Subgraph& graph = model.subgraphs[output.subgraph];
+  const std::optional<Value>& foreseen = known[output.index];
+  if (!foreseen || foreseen->shape.empty() || model.tensor(output).type != TensorType::FLOAT32) {
+    return;
+  }
+  Unjoiner unjoiner(graph, known);
+  std::vector<int> labels = unjoiner.labels_of(output.index);
+  const std::vector<int>& sources = unjoiner.sources();
+  if (sources.size() > 1 && sources.size() <= most_joined_parts) {
+    part_of_ = std::move(labels);
+    for (const int source : sources) {
+      names_.push_back(source_name(graph, source));
+    }
+    return;
+  }
+
+  // A rare class has small probabilities, but they are in the same unit as the others'.
+  const bool has_one_unit =
+      sources.size() != 1 || sources.front() == absent ||
+      definition_of(graph.operators[sources.front()]).quantization.form == IntegerForm::fixed_output;
+  const size_t columns = foreseen->shape.back();
+  if (!has_one_unit && columns > 1 && columns <= most_columns) {
+    has_columns_ = true;
+    names_.resize(columns);
+    part_of_.resize(foreseen->count());
+    for (size_t i = 0; i < part_of_.size(); ++i) {
+      part_of_[i] = static_cast<int>(i % columns);
+    }
+  }
+}
+
+std::vector<PartMeasurement> Partition::measure(std::span<const float> expected,
+                                                std::span<const float> found) const {
+  if (expected.size() != part_of_.size() || found.size() != part_of_.size()) {
+    return {};
+  }
+  std::vector<PartMeasurement> parts(names_.size());
+  for (size_t i = 0; i < part_of_.size(); ++i) {
+    if (part_of_[i] != absent) {
+      const double real = expected[i];
+      const double error = real - found[i];
+      parts[part_of_[i]].deviation +=
+          {.signal = real * real, .noise = error * error, .sum = real, .count = 1};
+    }
+  }
+  return parts;
+}
+
+std::vector<PartMeasurement> Partition::finish(std::vector<PartMeasurement> sums) const {
+  if (has_columns_) {
+    return gathered_by_size(sums);
+  }
+  for (size_t i = 0; i < sums.size(); ++i) {
+    sums[i].name = names_[i];
+  }
+  std::erase_if(sums, [](const PartMeasurement& part) { return !varies(part.deviation); });
+  return sums;
+}
+
+Candidates candidates_behind(const Model& model, Place output) {
+  const Subgraph& graph = model.subgraphs[output.subgraph];
+  Candidates candidates;
+  std::vector<bool> leads_there(graph.tensors.size());
+  leads_there[output.index] = true;
+  for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
+    if (std::ranges::none_of(op->outputs, [&](int tensor) { return leads_there[tensor]; })) {
+      continue;
+    }
+    if (suppresses_boxes(*op) && op->input(0) != absent && op->input(1) != absent) {
+      candidates.boxes.push_back(op->input(0));
+      candidates.scores.push_back(op->input(1));
+      continue;
+    }
+    for (const int input : op->inputs) {
+      if (input != absent) {
+        leads_there[input] = true;
+      }
+    }
+  }
+  return candidates;
+}
+
+}  // namespace tqlint

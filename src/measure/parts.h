@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "measure/measurements.h"
+#include "runtime/foresight.h"
+
+namespace tqlint {
+
+/// How an output of a float model divides into parts that are judged each by itself: the tensors that were
+/// joined into it, or else its columns, gathered by size.
+class Partition {
+ public:
+  /// `known` has the shapes of the output's subgraph.
+  Partition(const Model& model, Place output, const Foresight& known);
+
+  /// One sample's deviations. None if the output has no parts, or not the size that was foreseen.
+  std::vector<PartMeasurement> measure(std::span<const float> expected, std::span<const float> found) const;
+
+  /// Names the sums of those over all samples.
+  std::vector<PartMeasurement> finish(std::vector<PartMeasurement> sums) const;
+
+ private:
+  std::vector<int> part_of_;  // By element; `absent` for those of a constant.
+  std::vector<std::string> names_;
+  bool has_columns_ = false;
+};
+
+/// What non-max suppression chooses from.
+struct Candidates {
+  std::vector<int> boxes;
+  std::vector<int> scores;
+};
+
+/// For an output that lies behind non-max suppression, the tensors that feed it. Empty for any other.
+Candidates candidates_behind(const Model& model, Place output);
+
+}  // namespace tqlint

@@ -1,0 +1,167 @@
+#include "measure/profile.h"
+
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <numeric>
+
+#include "runtime/session.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t most_channels = 4096;
+
+/// A float's exponent and the first two bits of its fraction number its bin.
+constexpr unsigned bin_shift = 21;
+constexpr size_t bin_count = 1024;
+
+/// The samples are as many as give this many activations in all, within these bounds.
+constexpr size_t activation_budget = size_t{48} << 20U;
+constexpr size_t fewest_samples = 4;
+constexpr size_t most_samples = 256;
+
+size_t bin_of(float value) {
+  return std::bit_cast<uint32_t>(std::abs(value)) >> bin_shift;
+}
+
+/// Evenly spaced samples of a dataset, read once.
+class Excerpt final : public Dataset {
+ public:
+  Excerpt(std::shared_ptr<const Dataset> whole, size_t count) : whole_(std::move(whole)), samples_(count) {
+    for (size_t index = 0; index < count; ++index) {
+      for (const Value& value : whole_->sample(source_of(index))) {
+        samples_[index].push_back(clone(value));
+      }
+    }
+  }
+
+  const std::vector<Feed>& feeds() const override { return whole_->feeds(); }
+  bool usable() const override { return whole_->usable(); }
+  size_t size() const override { return samples_.size(); }
+  std::vector<Value> sample(size_t index) const override { return samples_[index]; }
+  std::optional<int> label(size_t index) const override { return whole_->label(source_of(index)); }
+  std::optional<size_t> labelled_output() const override { return whole_->labelled_output(); }
+  Position position(size_t index) const override { return whole_->position(source_of(index)); }
+  std::vector<std::string> remarks() const override { return {}; }
+
+ private:
+  size_t source_of(size_t index) const { return index * whole_->size() / samples_.size(); }
+
+  std::shared_ptr<const Dataset> whole_;
+  std::vector<std::vector<Value>> samples_;
+};
+
+class Profiler final : public Observer {
+ public:
+  explicit Profiler(const Program& program) : session(program), tensors(program.model()) {}
+
+  void on_tensor(Place tensor, const Value& value) override {
+    if (value.type == TensorType::FLOAT32) {
+      tensors[tensor].add(value.as<const float>(), value.shape.empty() ? 1 : value.shape.back());
+    }
+  }
+
+  Session session;
+  PerTensor<TensorProfile> tensors;
+};
+
+size_t affordable_samples(const Program& program, const Dataset& data) {
+  struct Counter final : Observer {
+    void on_tensor(Place /*tensor*/, const Value& value) override { count += value.count(); }
+    size_t count = 1;
+  } counter;
+  Session(program).run_sample(0, data.sample(0), counter);
+  return std::min(data.size(), std::clamp(activation_budget / counter.count, fewest_samples, most_samples));
+}
+
+}  // namespace
+
+void TensorProfile::add(std::span<const float> values, size_t row) {
+  if (values.empty()) {
+    return;
+  }
+  magnitudes_.resize(bin_count);
+  std::vector<Range> channels(row <= most_channels ? row : 1);
+  for (size_t channel = 0; const float value : values) {
+    if (std::isfinite(value)) {
+      channels[channel].include({value, value});
+      magnitudes_[bin_of(value)] += static_cast<size_t>(value != 0);
+      is_whole_ = is_whole_ && value == std::trunc(value);
+    }
+    channel = channel + 1 == channels.size() ? 0 : channel + 1;
+  }
+  is_ragged_ = is_ragged_ || row > most_channels;
+  add_channels(channels);
+}
+
+void TensorProfile::add(const TensorProfile& other) {
+  if (other.channels_.empty()) {
+    return;
+  }
+  magnitudes_.resize(bin_count);
+  std::ranges::transform(magnitudes_, other.magnitudes_, magnitudes_.begin(), std::plus());
+  is_whole_ = is_whole_ && other.is_whole_;
+  is_ragged_ = is_ragged_ || other.is_ragged_;
+  add_channels(other.channels_);
+}
+
+void TensorProfile::add_channels(std::span<const Range> channels) {
+  is_ragged_ = is_ragged_ || (!channels_.empty() && channels_.size() != channels.size());
+  channels_.resize(std::max(channels_.size(), channels.size()));
+  for (size_t i = 0; i < channels.size(); ++i) {
+    channels_[i].include(channels[i]);
+    range_.include(channels[i]);
+  }
+}
+
+double TensorProfile::share_below(float magnitude) const {
+  const std::span<const size_t> lower =
+      std::span(magnitudes_).first(std::min(bin_of(magnitude), magnitudes_.size()));
+  return std::accumulate(lower.begin(), lower.end(), 0.0) /
+         std::max(std::accumulate(magnitudes_.begin(), magnitudes_.end(), 0.0), 1.0);
+}
+
+float TensorProfile::magnitude_holding(double share) const {
+  double wanted = share * std::accumulate(magnitudes_.begin(), magnitudes_.end(), 0.0);
+  uint32_t bin = 0;
+  for (; bin < magnitudes_.size() && wanted > 0; ++bin) {
+    wanted -= static_cast<double>(magnitudes_[bin]);
+  }
+  return std::bit_cast<float>(bin << bin_shift);
+}
+
+size_t Profile::sample_count() const {
+  size_t count = 0;
+  for (const Samples& part : samples) {
+    count += part.data->size();
+  }
+  return count;
+}
+
+Profile profile_of(const Model& model, std::span<const Samples> samples, const Workers& workers) {
+  Profile profile{.tensors = PerTensor<TensorProfile>(model)};
+  for (const Samples& part : samples) {
+    const Program program(model, part.entry.subgraph, input_shapes(*part.data), litert_reference_rounding);
+    const auto few = std::make_shared<Excerpt>(part.data, affordable_samples(program, *part.data));
+    profile.samples.push_back({part.entry, few});
+
+    // Counts and extremes come out the same in any order, so each thread keeps its own.
+    std::deque<Profiler> profilers;
+    for (int thread = 0; thread < workers.threads; ++thread) {
+      profilers.emplace_back(program);
+    }
+    for_each_in_order(workers, "diagnosing", few->size(), [&](int thread, size_t sample) -> Merge {
+      profilers[thread].session.run_sample(sample, few->sample(sample), profilers[thread]);
+      return [] {};
+    });
+    for (const Profiler& profiler : profilers) {
+      for (const Place place : tensor_places(model)) {
+        profile.tensors[place].add(profiler.tensors[place]);
+      }
+    }
+  }
+  return profile;
+}
+
+}  // namespace tqlint

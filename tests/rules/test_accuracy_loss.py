@@ -1,0 +1,129 @@
+import numpy as np
+from damage_support import FASHION, FASHION_DATA, Net, assert_flags_heal, normal, printed_flags
+from graphs import options
+
+from rule_support import fires, lint, silent, snapshot
+
+RULE = "accuracy-loss"
+X = normal(200, 8)
+
+
+def stack(middle):
+    """Five dense layers, of which `middle` makes the third."""
+    net = Net()
+    x = net.input([1, 8], name="x")
+    for index in range(5):
+        x = middle(net, x) if index == 2 else net.dense(x, weights=np.linalg.qr(normal(8, 8, seed=index))[0])
+    return net.ending(x)
+
+
+def healthy():
+    return stack(lambda net, x: net.dense(x, weights=np.eye(8)))
+
+
+def dwarfed_weights(net, x):
+    """Each row has a huge weight on a channel that is always zero."""
+    padded = net.dense(x, weights=np.eye(9, 8))
+    return net.dense(padded, weights=np.hstack([normal(8, 8), np.full((8, 1), 300)]), name="culprit")
+
+
+def test_weights_are_blamed_and_found():
+    finding = fires(RULE, stack(dwarfed_weights), "--data", X)
+    assert "lost in the weights:" in finding["message"]
+    assert "Most is lost in the weights of FULLY_CONNECTED 'net/culprit'" in finding["message"]
+    assert printed_flags(finding) == [["--keep-float", "net/culprit"]]
+    assert_flags_heal(finding, stack(dwarfed_weights), "--data", X)
+    snapshot(RULE, stack(dwarfed_weights), "--data", X, case="weights")
+
+
+def test_weights_whose_errors_add_up_to_a_shift():
+    net = Net()
+    weights = np.hstack([np.ones((4, 1)), np.full((4, 63), 0.4 / 127)])
+    net.ending(net.dense(net.input([1, 64], name="x"), weights=weights, bias=np.full(4, -6)))
+    assert "constant shift of each channel" in fires(RULE, net, "--data", normal(200, 64) + 5)["message"]
+
+
+def test_an_offset_is_blamed_and_found():
+    def offset(net, x):
+        raised = net.dense(x, weights=np.eye(8), bias=np.full(8, 500), name="it's up")
+        return net.dense(raised, weights=np.eye(8), bias=np.full(8, -500))
+
+    finding = fires(RULE, stack(offset), "--data", X)
+    assert "rounding of activations" in finding["message"] and "must include zero" in finding["message"]
+    assert "it's up" in finding["message"]
+    assert_flags_heal(finding, stack(offset), "--data", X)
+
+
+def test_clipping_is_told_from_rounding():
+    arguments = healthy(), "--data", X / 5, "--eval", X
+    assert "lost in clipped activations" in fires(RULE, *arguments)["message"]
+    snapshot(RULE, *arguments, case="clipping")
+
+
+def test_outliers_are_told():
+    spiky = np.vstack([X[:1] * 300, X])
+    net = Net()
+    net.ending(net.layer("TANH", net.input([1, 8], name="x")))
+    assert "outliers stretch its range" in fires(RULE, net, "--data", spiky)["message"]
+
+
+def test_a_confirmed_cause_is_named_and_not_diagnosed_again():
+    finding = fires(RULE, FASHION / "joined_head.tflite", *FASHION_DATA)
+    assert finding["message"].endswith("The cause is concat-range") and not printed_flags(finding)
+    snapshot(RULE, FASHION / "joined_head.tflite", *FASHION_DATA)
+
+
+def test_a_second_cause_behind_a_confirmed_one():
+    net, units = Net(), np.float32([1000, *[1] * 7])
+    standard = net.layer("MUL", net.input([1, 8], name="x"), net.real(1 / units))
+    arguments = net.ending(net.dense(net.dense(standard, 8), 1, bias=[1000])), "--data", X * units
+    finding = fires(RULE, *arguments)
+    assert "concat-range" in finding["message"] and "must include zero" in finding["message"]
+    flags = printed_flags(finding)[0]
+    assert lint(*arguments, *flags).status == 0
+
+
+def test_a_budget_replaces_the_limits():
+    assert silent(RULE, healthy(), "--data", X).status == 0
+    assert "--min-sqnr is 60" in fires(RULE, healthy(), "--data", X, "--min-sqnr", 60)["message"]
+    assert lint(FASHION / "joined_head.tflite", *FASHION_DATA, "--min-sqnr", 30).status == 0
+
+
+def test_the_diagnosis_is_the_same_on_any_number_of_threads():
+    one, three = (lint(stack(dwarfed_weights), "--data", X, "--threads", count) for count in (1, 3))
+    assert one.findings() == three.findings()
+
+
+def test_compare_diagnoses_but_offers_no_flags(tmp_path):
+    for model, words in (
+        (stack(dwarfed_weights), "net/culprit"),
+        (FASHION / "masked_attention.tflite", "mask-constant"),
+    ):
+        data = ("--data", X) if isinstance(model, Net) else FASHION_DATA
+        lint(model, *data, "--force", "-o", tmp_path / "out.tflite")
+        run = lint("compare", model, (tmp_path / "out.tflite").read_bytes(), *data)
+        assert words in run.findings(RULE)[0]["message"]
+        assert not any(map(printed_flags, run.findings()))
+
+
+def detector(score_offset):
+    """Disjoint boxes whose scores are so many that rounding changes their order."""
+    net, count = Net(), 64
+    x = net.input([1, count], name="x")
+    raised = net.layer("ADD", x, net.real(score_offset))
+    scores = net.reshape(net.layer("SUB", raised, net.real(score_offset)), [count])
+    corners = net.real(np.random.default_rng(0).permutation(count)[:, None] * 2.0 + [0, 0, 1, 1])
+    limits = net.constant(count, "int32"), net.real(0.5), net.real(-100)
+    chosen, valid = net.tensor("int32", shape=[count]), net.tensor("int32")
+    net.op("NON_MAX_SUPPRESSION_V4", [corners, scores, *limits], [chosen, valid])
+    boxes = net.layer("GATHER", corners, chosen, table=options("GatherOptions"))
+    return net.ending(boxes, chosen), "--data", normal(100, count), "--allow", "float"
+
+
+def test_detections_in_another_order_are_no_damage():
+    run = silent(RULE, *detector(1))
+    assert run.report["outputs"][0]["sqnr_db"] < 15
+
+
+def test_damage_to_the_scores_behind_detections_is():
+    assert "the scores that it is chosen by" in fires(RULE, *detector(500))["message"]

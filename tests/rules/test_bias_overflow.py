@@ -1,0 +1,36 @@
+import numpy as np
+from damage_support import Net, normal
+from graphs import Graph, options
+from rule_support import fires, silent, snapshot
+
+RULE = "bias-overflow"
+X = normal(200, 4)
+BIAS = np.float32([3, 0, 0, 0])
+
+
+def pair(gain):
+    """A layer whose first channel has this gain, and its quantization by a tool that does not guard the bias."""
+    gains = np.float32([gain, 1, 1, 1])
+    net = Net()
+    net.ending(net.dense(net.input([1, 4], name="x"), weights=np.diag(gains), bias=BIAS, name="dense"))
+
+    graph, step, scales = Graph(), 1 / 32, gains.astype(np.float64) / 127
+    x = graph.input([1, 4], "int8", (step, 0), name="x")
+    weights = graph.constant(np.eye(4) * 127, "int8", (scales, 0))
+    bias = graph.constant(np.minimum(BIAS / step / scales, 2**31 - 1), "int32", (step * scales, 0))
+    y = graph.output("int8", (step, 0), [1, 4], name="net/dense/Fully_Connected")
+    graph.op("FULLY_CONNECTED", [x, weights, bias], y, options("FullyConnectedOptions"))
+    return net, graph
+
+
+def test_a_bias_that_another_tool_cut_off():
+    fires(RULE, "compare", *pair(1e-9), "--data", X, severity="error")
+    snapshot(RULE, "compare", *pair(1e-9), "--data", X)
+
+
+def test_a_bias_that_fits():
+    assert silent(RULE, "compare", *pair(1e-3), "--data", X).status == 0
+
+
+def test_tqlint_makes_room_for_it():
+    assert silent(RULE, pair(1e-9)[0], "--data", X).status == 0

@@ -1,0 +1,60 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from damage_support import Net, normal
+from graphs import Graph, options
+from rule_support import fires, lint, silent, snapshot
+
+RULE = "rescale-range"
+X = normal(200, 4)
+LOAD = """import sys
+from ai_edge_litert.interpreter import Interpreter
+Interpreter(model_content=sys.stdin.buffer.read()).allocate_tensors()"""
+
+
+def litert_loads(content):
+    return subprocess.run([sys.executable, "-c", LOAD], input=content, capture_output=True, check=False).returncode == 0
+
+
+def pair(code, scale):
+    """One operator in float, and in int8 with an input of this scale and an output of scale 1."""
+    graphs = Graph(), Graph()
+    for graph, dtype in zip(graphs, ("float32", "int8"), strict=True):
+        large, unit = ((scale, 0), (1, 0)) if dtype == "int8" else (None, None)
+        x = graph.input([1, 4], dtype, large, name="x")
+        y = graph.output(dtype, unit, [1, 4], name="y")
+        if code == "FULLY_CONNECTED":
+            bias = graph.constant(np.zeros(4), "int32" if large else dtype, large)
+            graph.op(code, [x, graph.constant(np.eye(4), dtype, unit), bias], y, options("FullyConnectedOptions"))
+        else:
+            graph.op(code, [x, x], y)
+    return graphs
+
+
+@pytest.mark.parametrize("code, limit", [("FULLY_CONNECTED", 256), ("ADD", 2**19), ("SQUARED_DIFFERENCE", 64)])
+@pytest.mark.parametrize("share", [0.99, 1])
+def test_the_limits_are_litert_s(code, limit, share):
+    original, quantized = pair(code, limit * share)
+    run = lint("compare", original, quantized, "--data", X)
+    assert (RULE in run.rules("error")) == (share == 1), run
+    assert litert_loads(quantized.build()) == (share < 1)
+    assert "kernel-failure" not in run.rules()
+
+
+def nearly_dead(highest):
+    """A ReLU layer whose highest output on the data is this."""
+    net = Net()
+    x = net.input([1, 4], name="x")
+    return net.ending(net.dense(x, weights=[[1, 0, 0, 0]], bias=[highest - X[:, 0].max()], relu=True, name="dense"))
+
+
+def test_a_layer_that_barely_answers():
+    fires(RULE, nearly_dead(1e-5), "--data", X, severity="error")
+    snapshot(RULE, nearly_dead(1e-5), "--data", X)
+
+
+def test_tqlint_gives_a_dead_layer_a_scale_that_loads(tmp_path):
+    silent(RULE, nearly_dead(-1), "--data", X, "--force", "-o", tmp_path / "out.tflite")
+    assert litert_loads((tmp_path / "out.tflite").read_bytes())

@@ -1,0 +1,24 @@
+import pytest
+from damage_support import Net, normal
+from rule_support import fires, silent, snapshot
+
+RULE = "softmax-width"
+
+
+def classifier(width, spread):
+    net = Net()
+    return net.ending(net.softmax(net.input([1, width], name="x"))), "--data", normal(100, width) * spread
+
+
+@pytest.mark.parametrize("width, spread", [(520, 0.001), (2000, 0.1)])
+def test_a_wide_flat_row(width, spread):
+    fires(RULE, *classifier(width, spread), severity="warning")
+
+
+@pytest.mark.parametrize("width, spread", [(511, 0.001), (2000, 5)])
+def test_a_narrower_or_a_peaked_row(width, spread):
+    silent(RULE, *classifier(width, spread))
+
+
+def test_text():
+    snapshot(RULE, *classifier(2000, 0.1))
