@@ -12,6 +12,7 @@
 #include "job/usage.h"
 #include "lint/context.h"
 #include "lint/engine.h"
+#include "lint/settle.h"
 #include "lint/verdict.h"
 #include "measure/measure.h"
 #include "measure/pairing.h"
@@ -23,6 +24,7 @@
 #include "quantize/plan.h"
 #include "rewrite/fold_weights.h"
 #include "rules/catalogue.h"
+#include "rules/range/suspects.h"
 #include "runtime/failure.h"
 
 namespace tqlint {
@@ -186,6 +188,9 @@ bool Pipeline::try_running(std::span<const Samples> samples, const std::function
         subject_.failure->sample = part.data->position(*error.sample);
       }
     }
+    if (!subject_.quantized.model.subgraphs.empty()) {
+      find_causes();
+    }
     run_failure_rules(all_rules(), subject_);
     return false;
   }
@@ -235,12 +240,20 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
     fail("{} does not match the float model: {}", file.path, error.what());
   }
   subject_.quantized_bytes = content.size();
+  run_rules(range_rules(), Stage::target, subject_);
+}
+
+void Pipeline::find_causes() {
+  examine_damage(subject_);
+  run_rules(all_rules(), Stage::quantized, subject_);
+  settle(subject_);
 }
 
 bool Pipeline::measure_quantized() {
   if (subject_.measured_on().empty()) {
     remark(
         "The quantized model was not measured, for lack of samples. Pass --eval PATH to see what it lost.");
+    find_causes();
     return true;
   }
   const auto run = [&] {
@@ -259,6 +272,7 @@ bool Pipeline::measure_quantized() {
   if (std::optional<std::string> unpaired = unpaired_layers(subject_)) {
     remark(std::move(*unpaired));
   }
+  find_causes();
   run_rules(all_rules(), Stage::result, subject_);
   return true;
 }

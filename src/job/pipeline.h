@@ -56,6 +56,9 @@ class Pipeline {
                                     const std::vector<Named<std::string>>& sources) const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
+  /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
+  void find_causes();
+
   const Settings& settings_;
   StandIns stand_ins_;
   Subject subject_;
