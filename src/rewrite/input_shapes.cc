@@ -32,6 +32,14 @@ void pin(Model& model, const Port& port, const Shape& shape, std::vector<std::st
   pinned.push_back(fmt::format("'{}' to {}", port.name, to_string(shape)));
 }
 
+bool is_workable(const Model& model, const InferredShapes& inferred) {
+  const auto is_empty = [&](Place place) {
+    return element_count(inferred.shapes[place].value_or(Shape{})) == 0;
+  };
+  return inferred.open_size == 0 && inferred.problems.empty() &&
+         std::ranges::none_of(tensor_places(model), is_empty);
+}
+
 }  // namespace
 
 bool is_fixed(const Tensor& tensor) {
@@ -81,6 +89,29 @@ void check_input_shapes(const Model& model, const std::vector<Named<Shape>>& sha
       }
     }
   }
+}
+
+std::optional<int> store_workable_sizes(Model& model) {
+  if (is_workable(model, infer_shapes(model))) {
+    return std::nullopt;
+  }
+  for (const int size : {64, 960, 20160}) {
+    Model resized = model;
+    for (const Entry& entry : entries_of(model)) {
+      for (const Port& port : entry.inputs) {
+        resized.tensor(port.tensor).shape = shape_at(model.tensor(port.tensor), 0, size);
+      }
+    }
+    const InferredShapes inferred = infer_shapes(resized);
+    if (is_workable(resized, inferred)) {
+      for (const Place place : tensor_places(resized)) {
+        resized.tensor(place).shape = inferred.shapes[place].value_or(resized.tensor(place).shape);
+      }
+      model = std::move(resized);
+      return size;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> pin_inputs(Model& model, const Entry& entry,

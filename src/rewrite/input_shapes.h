@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +21,10 @@ std::vector<Shape> input_shapes_at(const Model& model, const Entry& entry, int b
 
 /// Throws Error unless each shape is for an input, and that input admits it.
 void check_input_shapes(const Model& model, const std::vector<Named<Shape>>& shapes);
+
+/// An interpreter first allocates at the sizes that are stored for open dimensions, most often 1. If some
+/// tensor is then empty or impossible, this stores larger ones, and returns that size. They stay open.
+std::optional<int> store_workable_sizes(Model& model);
 
 /// These two change the inputs alone, and return a phrase for each that they pin: "'x' to [1,20,3]".
 /// The second goes by the data, which may be null; without it, only an open batch is pinned, to 1.

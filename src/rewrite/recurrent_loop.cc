@@ -111,7 +111,12 @@ std::string layer_of(const Model& model, const RecurrentLoop& loop) {
     return own.substr(0, end);
   }
   for (const int input : op.inputs) {
-    const std::string name = input == absent ? "" : graph.tensors[input].name;
+    // Two loops may start from the same zeros, which then bear the name of either.
+    const auto starts_from_it = [&](const Operator& other) {
+      return other.code == OpCode::WHILE && std::ranges::count(other.inputs, input) > 0;
+    };
+    const bool is_own = input != absent && std::ranges::count_if(graph.operators, starts_from_it) == 1;
+    const std::string name = is_own ? graph.tensors[input].name : "";
     const std::string scope = layer_scope(name.substr(0, name.find(';')));
     if (name.find('/') != std::string::npos && sounds_recurrent(scope)) {
       return scope;

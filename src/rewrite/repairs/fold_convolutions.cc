@@ -10,6 +10,7 @@
 #include "rewrite/fused_activation.h"
 #include "rewrite/input_shapes.h"
 #include "rewrite/lowered_convolution.h"
+#include "rewrite/tidy.h"
 #include "runtime/foresight.h"
 
 namespace tqlint {
@@ -292,6 +293,17 @@ void fold_convolutions(Attempt& attempt) {
     if (!layers.empty()) {
       fold_subgraph(attempt, subgraph, layers);
     }
+  }
+  if (attempt.fixes.empty()) {
+    return;
+  }
+  // The lowering put off its shapes until the run, so the stored sizes did not have to suit it.
+  tidy(attempt.model);
+  if (const std::optional<int> size = store_workable_sizes(attempt.model)) {
+    attempt.fixed(fmt::format("Stored {} as the default for the inputs' open sizes, which stay open: the "
+                              "convolutions do not fit the one that was stored.",
+                              *size),
+                  {});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewrite/fused_activation.h"
+#include "rewrite/specialize/specialize.h"
 
 namespace tqlint {
 namespace {
@@ -12,10 +13,10 @@ using Integers = std::vector<int64_t>;
 /// Each method may rely on the operator's shape rule having passed.
 class Shortcut {
  public:
-  Shortcut(StaticGraph& graph, const Operator& op, bool in_loop)
+  Shortcut(StaticGraph& graph, const Operator& op, Setting setting)
       : graph_(graph),
         op_(op),
-        in_loop_(in_loop),
+        setting_(setting),
         data_(op.input(0)),
         from_(graph.tensor(data_).shape),
         to_(graph.tensor(op.outputs.front()).shape),
@@ -35,7 +36,7 @@ class Shortcut {
         return zeros();
       case OpCode::ADD:
       case OpCode::MUL:
-        return in_loop_ ? arithmetic() : absent;
+        return setting_ == Setting::in_loop ? arithmetic() : absent;
       case OpCode::TRANSPOSE:
         return transpose();
       case OpCode::GATHER:
@@ -63,7 +64,7 @@ class Shortcut {
   /// Integers are shape arithmetic, which is folded whole.
   bool goes_by_rows() const {
     const bool is_sequence = type_ == TensorType::FLOAT32 || !graph_.tensor(data_).is_constant();
-    return graph_.has_rows(data_) || (in_loop_ && is_sequence && graph_.can_split(data_));
+    return graph_.has_rows(data_) || (setting_ == Setting::in_loop && is_sequence && graph_.can_split(data_));
   }
 
   bool has_whole_rows(const Shape& shape) const {
@@ -175,18 +176,29 @@ class Shortcut {
     return graph_.stack(std::move(rows), type_, to_);
   }
 
+  /// For a layer that goes backwards. TensorFlow 2.19 quantizes REVERSE_V2 wrongly, and accelerators lack it.
   int reverse() {
-    if (operand(1) != Integers{0} || !graph_.has_rows(data_)) {
+    if (operand(1).size() != 1 || setting_ == Setting::no_loops) {
       return absent;
     }
-    std::vector<int> rows = graph_.rows_of(data_);
+    const int axis = static_cast<int>(operand(1).front() + (operand(1).front() < 0 ? std::ssize(from_) : 0));
+    const Shape inner(from_.begin() + axis, from_.end());
+    if (inner.front() > max_fused_steps || element_count(from_) == 0) {
+      return absent;
+    }
+    if (element_count(inner) != element_count(from_)) {
+      const int reversed = graph_.add_like(type_, to_, "");
+      graph_.emit(graph_.make_reversal(data_, axis, reversed));
+      return reversed;
+    }
+    std::vector<int> rows = graph_.rows_of(graph_.reshape(data_, inner));
     std::ranges::reverse(rows);
-    return graph_.stack(std::move(rows), type_, to_);
+    return graph_.reshape(graph_.stack(std::move(rows), type_, inner), to_);
   }
 
   StaticGraph& graph_;
   const Operator& op_;
-  bool in_loop_;
+  Setting setting_;
   int data_;
   Shape from_;
   Shape to_;
@@ -195,12 +207,12 @@ class Shortcut {
 
 }  // namespace
 
-int shortcut(StaticGraph& graph, const Operator& op, bool in_loop) {
+int shortcut(StaticGraph& graph, const Operator& op, Setting setting) {
   if (op.outputs.size() != 1 || !graph.shape(op.outputs.front()) || !graph.shape(op.input(0)) ||
       graph.tensor(op.input(0)).is_variable) {
     return absent;
   }
-  return Shortcut(graph, op, in_loop).find();
+  return Shortcut(graph, op, setting).find();
 }
 
 }  // namespace tqlint

@@ -4,9 +4,12 @@
 
 namespace tqlint {
 
+/// Where an operator stands in a graph that is being specialized.
+enum class Setting { no_loops, beside_loop, in_loop };
+
 /// A tensor of `graph` that holds what `op` would compute, got more cheaply than by adding it; else `absent`.
 /// The operator's shapes have been foreseen. Within a loop, taking an item from a sequence or putting one in
 /// becomes a choice among its rows.
-int shortcut(StaticGraph& graph, const Operator& op, bool in_loop);
+int shortcut(StaticGraph& graph, const Operator& op, Setting setting);
 
 }  // namespace tqlint

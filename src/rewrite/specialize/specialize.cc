@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "ops/table.h"
 #include "rewrite/graph_view.h"
 #include "rewrite/specialize/fused_lstm.h"
 #include "rewrite/specialize/shortcuts.h"
 #include "rewrite/specialize/tensor_lists.h"
+#include "rewrite/tidy.h"
 #include "runtime/failure.h"
 
 namespace tqlint {
@@ -25,12 +28,37 @@ struct Scope {
   std::optional<int> step;
 };
 
+struct Operands {
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+};
+
 /// A loop whose hidden states a fused operator has already computed.
 struct Fusion {
   LstmCell cell;
   std::vector<int> inputs;  ///< By step.
   std::vector<int> hidden;
 };
+
+/// Whether what the operator writes is joined to something else with its scale unchanged, as the two halves
+/// of a bidirectional layer are.
+bool feeds_a_join(const GraphView& view, int op) {
+  std::set<int> reached(view.op(op).outputs.begin(), view.op(op).outputs.end());
+  for (int next = op + 1; next < view.size(); ++next) {
+    const Operator& reader = view.op(next);
+    if (std::ranges::none_of(reader.inputs, [&](int input) { return reached.contains(input); })) {
+      continue;
+    }
+    const IntegerForm form = definition_of(reader).quantization.form;
+    if (form == IntegerForm::joins) {
+      return true;
+    }
+    if (form == IntegerForm::same_scale || is_list_operator(reader)) {
+      reached.insert(reader.outputs.begin(), reader.outputs.end());
+    }
+  }
+  return false;
+}
 
 class Evaluator {
  public:
@@ -115,13 +143,37 @@ class Evaluator {
       output = scope.values[output] = copy;
     }
     graph_.foresee(op);
-    const int same = is_list_operator(op) ? lists_.follow(op) : shortcut(graph_, op, scope.step.has_value());
+    const Setting outside = loops_.empty() ? Setting::no_loops : Setting::beside_loop;
+    const int same = is_list_operator(op) ? lists_.follow(op)
+                                          : shortcut(graph_, op, scope.step ? Setting::in_loop : outside);
     if (same != absent) {
       scope.values[source.outputs.front()] = same;
     }
     const bool is_folded = same != absent ? graph_.tensor(same).is_constant() : graph_.emit(std::move(op));
     if (is_folded && !scope.step) {
       result_.folded.push_back(source.origin);
+    }
+  }
+
+  /// What does not change from step to step, such as transposed weights, is computed once.
+  bool reuse_last_step(Scope& scope, Place place) {
+    const Operator& op = model_.op(place);
+    const auto last = last_step_.find(place);
+    if (last == last_step_.end() || last->second.inputs != values_of(scope, op.inputs)) {
+      return false;
+    }
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      scope.values[op.outputs[i]] = last->second.outputs[i];
+    }
+    return true;
+  }
+
+  void remember(const Scope& scope, Place place) {
+    const Operator& op = model_.op(place);
+    const OpDefinition& definition = definition_of(op);
+    if (scope.step && definition.prepare != nullptr && definition.dependence != Dependence::state &&
+        !has_side_effects(model_, model_.subgraphs[place.subgraph], op)) {
+      last_step_[place] = {values_of(scope, op.inputs), values_of(scope, op.outputs)};
     }
   }
 
@@ -134,7 +186,10 @@ class Evaluator {
           result_.loops[loop].kind != Kind::open_length) {
         return run_loop(scope, loops_[loop], result_.loops[loop]);
       }
-      copy_operator(scope, model_.op(place));
+      if (!reuse_last_step(scope, place)) {
+        copy_operator(scope, model_.op(place));
+        remember(scope, place);
+      }
     } catch (const Error&) {
       rethrow_at(model_, place);
     }
@@ -173,6 +228,10 @@ class Evaluator {
     const Shape shape = graph_.shape(sequence).value_or(Shape{});
     if (shape.size() != 3 || shape[0] < 2 || shape[2] != cell->features ||
         graph_.shape(variables[cell->hidden]) != Shape{shape[1], cell->units}) {
+      return std::nullopt;
+    }
+    // TensorFlow's quantizer gives a joined output a scale other than its state's, which ruins it.
+    if (shape[0] <= max_unrolled_steps && feeds_a_join(caller, loop.loop.index)) {
       return std::nullopt;
     }
     const Tensor& hidden = model_.tensor({loop.loop.subgraph, op.outputs[cell->hidden]});
@@ -243,6 +302,7 @@ class Evaluator {
   StaticGraph graph_;
   TensorLists lists_;
   std::map<Place, int> copies_;
+  std::map<Place, Operands> last_step_;
   size_t visits_ = 0;
 };
 

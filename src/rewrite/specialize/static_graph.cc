@@ -1,6 +1,8 @@
 #include "rewrite/specialize/static_graph.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "model/edit.h"
 #include "model/options.h"
@@ -106,7 +108,23 @@ Operator StaticGraph::make(OpCode code, std::vector<int> inputs, std::vector<int
       .code = code, .inputs = std::move(inputs), .outputs = std::move(outputs), .origin = site_.op_origin};
 }
 
+Operator StaticGraph::make_reversal(int tensor, int axis, int output) {
+  std::vector<int> order(this->tensor(tensor).shape[axis]);
+  std::iota(order.rbegin(), order.rend(), 0);
+  schema::GatherOptionsT options;
+  options.axis = axis;
+  Operator gather = make(OpCode::GATHER, {tensor, add_ints(std::move(order), "order")}, {output});
+  set_options(gather, options);
+  return gather;
+}
+
 void StaticGraph::foresee(const Operator& op) {
+  // A stateful layer starts from a variable, whose shape only the file tells.
+  if (op.code == OpCode::READ_VARIABLE && op.outputs.size() == 1 && is_fixed(tensor(op.outputs.front()))) {
+    const Tensor& state = tensor(op.outputs.front());
+    known_[op.outputs.front()] = Value{state.type, state.shape};
+    return;
+  }
   graph().operators.push_back(op);
   try {
     if (foresee_shapes(model_, last_place(), litert_reference_rounding, known_)) {
@@ -153,11 +171,19 @@ void StaticGraph::realize(int tensor) {
   }
   const std::vector<int>& rows = rows_.at(tensor);
   require<Unsupported>(!rows.empty(), "'{}' is an empty sequence", site.mapped().name);
-  schema::PackOptionsT options;
-  options.values_count = static_cast<int>(rows.size());
-  Operator pack{.code = OpCode::PACK, .inputs = rows, .outputs = {tensor}, .origin = site.mapped().op_origin};
-  set_options(pack, options);
-  emit(std::move(pack));
+  const Site reader = std::exchange(site_, site.mapped());
+  const auto whole = split_from_.find(rows.back());
+  if (whole != split_from_.end() && std::equal(rows.rbegin(), rows.rend(), rows_.at(whole->second).begin(),
+                                               rows_.at(whole->second).end())) {
+    emit(make_reversal(whole->second, 0, tensor));
+  } else {
+    schema::PackOptionsT options;
+    options.values_count = static_cast<int>(rows.size());
+    Operator pack = make(OpCode::PACK, rows, {tensor});
+    set_options(pack, options);
+    emit(std::move(pack));
+  }
+  site_ = reader;
 }
 
 int StaticGraph::root_of(int tensor) const {

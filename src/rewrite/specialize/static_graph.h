@@ -45,6 +45,7 @@ class StaticGraph {
   /// Adds an operator, or makes its outputs constants. Returns whether it did the second.
   bool emit(Operator op);
   Operator make(OpCode code, std::vector<int> inputs, std::vector<int> outputs) const;
+  Operator make_reversal(int tensor, int axis, int output);  ///< A GATHER of the slices, last first.
 
   /// The tensor's elements in another shape, by one RESHAPE at most.
   int reshape(int tensor, Shape shape);
