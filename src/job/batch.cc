@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "graphdef/read.h"
 #include "job/baseline_file.h"
 #include "job/configuration.h"
 #include "job/paths.h"
@@ -121,7 +122,9 @@ void mark_as_error(Report& report, const std::string& why) {
 /// A finding that does not stand may still stop the job, as data of the wrong shape does. The run must not
 /// then pass for one that wrote its file or met its limits.
 void check_completed(const Settings& settings, Report& report) {
-  if (report.status != Status::passed) {
+  const bool has_findings =
+      !report.findings.empty() || !report.suppressed.empty() || report.ignored_count > 0;
+  if (report.status != Status::passed || !has_findings) {
     return;
   }
   constexpr std::string_view cause =
@@ -137,6 +140,15 @@ void check_completed(const Settings& settings, Report& report) {
                   fmt::format("{} cannot be held to its budget or baseline: {}", report.model, cause));
   } else if (is_unmeasured) {
     report.remarks.push_back(fmt::format("Nothing was measured: {}.", cause));
+  }
+}
+
+/// A SavedModel is a folder, but an annotation or an alert needs a file.
+void point_into_folder(Report& report) {
+  for (Finding& finding : report.findings) {
+    if (finding.location.file == report.model) {
+      finding.location.file = graph_file_of(report.model);
+    }
   }
 }
 
@@ -175,6 +187,7 @@ Outcome run_job(const Job& job, const Progress& progress) {
                                               : check(job.model, job.settings, progress);
   outcome.report.configuration = job.settings.configuration;
   check_completed(job.settings, outcome.report);
+  point_into_folder(outcome.report);
   try {
     write_graph(outcome.report, job.settings);
   } catch (const Error& error) {

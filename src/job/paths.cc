@@ -22,7 +22,7 @@ fs::path relative_to_here(const fs::path& path) {
     return path;
   }
   // A shell's $PWD may reach the working directory through a link.
-  const fs::path resolved =
+  fs::path resolved =
       (fs::weakly_canonical(path.parent_path(), error) / path.filename()).lexically_relative(here);
   const fs::path plain = path.lexically_relative(here);
   if (!error && !resolved.empty() &&

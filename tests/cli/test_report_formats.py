@@ -155,7 +155,8 @@ def test_a_source_graph_reports_in_every_format(model):
     path = FIXTURES / model
     assert "gather-index-type" in tqlint(path).rules()
     assert "gather-index-type" in {result["ruleId"] for result in sarif(path)["results"]}
-    assert "tqlint gather-index-type" in {note["title"] for note in annotations(path)}
+    (note,) = [note for note in annotations(path) if note["title"] == "tqlint gather-index-type"]
+    assert (ROOT / note["file"]).is_file()
     for text in (execute(path).stdout, rendered(path)):
         assert "gather-index-type" in text and "0 operators" not in text
 
