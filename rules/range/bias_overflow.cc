@@ -24,7 +24,9 @@ Overflow overflow_of(const Model& model, const Roundings& roundings, Place op, c
   Overflow overflow{.op = op,
                     .bias = {op.subgraph, use.bias == absent ? absent : model.op(op).input(use.bias)}};
   const auto bias = roundings.find(overflow.bias);
-  const auto output = roundings.find({op.subgraph, model.op(op).outputs.front()});
+  const auto output = model.op(op).outputs.empty()
+                          ? roundings.end()
+                          : roundings.find({op.subgraph, model.op(op).outputs.front()});
   if (bias == roundings.end() || output == roundings.end() || bias->second->type != TensorType::INT32) {
     return overflow;
   }
@@ -83,14 +85,16 @@ Rule bias_overflow_rule() {
       .id = "bias-overflow",
       .summary = "A dead channel pushes its bias beyond int32",
       .stage = Stage::quantized,
-      .page =
-          {.detects = "A bias that is stored at an end of int32 and is off by more than a step of its "
-                      "layer's output. It is an error if that alone damages an output, and otherwise a note. "
-                      "It shows in `tqlint compare`: tqlint's own quantizer keeps every bias within 2^30.",
-           .hurts = "A bias's scale is the input's times the weights'. With tiny weights it is so small that "
-                    "an ordinary bias is cut off, and the channel's output is wrong for every sample.",
-           .example = "A batch normalization whose gain has decayed to 1e-9, folded into a convolution.",
-           .remedy = "Widen that channel's weight scale, as tqlint and TensorFlow's current converter do."},
+      .page = {.detects =
+                   "A bias that is stored at an end of int32 and is off by more than a step of its "
+                   "layer's output. It is an error if that alone damages an output, and otherwise a note. "
+                   "It shows in `tqlint compare`: tqlint's own quantizer keeps every bias within 2^30.",
+               .hurts =
+                   "A bias's scale is the input's times the weights'. With tiny weights it is so small that "
+                   "an ordinary bias is cut off, and the channel's output is wrong for every sample.",
+               .example = "A batch normalization whose gain has decayed to 1e-9, folded into a convolution.",
+               .remedy =
+                   "Widen that channel's weight scale, as tqlint and TensorFlow's current converter do."},
       .messages = {"Quantization error is too large for bias tensor quantization."},
       .command = "tqlint compare FLOAT QUANTIZED --data DATA",
       .check = check,

@@ -61,9 +61,9 @@ Rule pad_constant_rule() {
       .summary = "Padding with a huge value sets the scale of the data",
       .stage = Stage::target,
       .page = {.detects =
-                   "A PADV2 whose constant is infinite, or of size 1000 or more: a step of 4, where "
-                   "activations seldom pass 100. It needs no data, and is then a warning. With data it is an "
-                   "error if rounding only the padded tensor damages an output, and otherwise a note.",
+                   "A PADV2 whose constant is infinite, or of size 100 or more, which is enough to damage "
+                   "data of unit variance. It needs no data, and is then a warning. With data it is an error "
+                   "if rounding only the padded tensor damages an output, and otherwise a note.",
                .hurts = "Padding does not rescale, so the constant and the data share one scale. Every real "
                         "value rounds to zero, and all that follows is constant.",
                .example =

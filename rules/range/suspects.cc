@@ -30,7 +30,7 @@ std::set<Place> rounded_tensors(const Subject& subject) {
     return rounded;
   }
   for (const Place place : tensor_places(subject.layout.draft)) {
-    if (subject.layout.draft.tensor(place).is_quantized()) {
+    if (subject.layout.draft.tensor(place).is_quantized() && subject.layout.slots[place].source != absent) {
       rounded.insert({place.subgraph, subject.layout.slots[place].source});
     }
   }

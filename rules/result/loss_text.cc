@@ -91,8 +91,8 @@ Reason reason_for_activation(const TensorProfile& values, const Tensor& stored) 
   }
   const float most = values.magnitude_holding(bulk);
   if (most < least_filling * std::max(-held.low, held.high)) {
-    return {fmt::format("outliers stretch its range to {}, while {:.0f}% of its values are under {:.2g} in "
-                        "size, and {:.0f}% of those that are not zero round to zero",
+    return {fmt::format("outliers stretch its range to {}, while {:.0f}% of its values other than zero are "
+                        "under {:.3g} in size, and {:.0f}% round to zero",
                         range_text(held), 100 * bulk, most,
                         100 * values.share_below(static_cast<float>(step / 2))),
             "Compress or clip the outliers before they are rounded, with a logarithm at an input or ReLU6 "

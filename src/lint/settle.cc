@@ -85,7 +85,7 @@ void tell_relief(const Subject& subject, const std::optional<Relief>& relief, Fi
 }  // namespace
 
 void examine_damage(Subject& subject) {
-  if (!subject.failure && !is_damaged(subject)) {
+  if (subject.failure ? !subject.failure->in_quantized : !is_damaged(subject)) {
     return;
   }
   try {
@@ -97,7 +97,7 @@ void examine_damage(Subject& subject) {
 }
 
 void settle(Subject& subject) {
-  if (subject.failure) {
+  if (subject.failure && subject.failure->in_quantized) {
     settle_failure(subject, subject.failure->op);
     return;
   }

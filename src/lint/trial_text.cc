@@ -1,5 +1,7 @@
 #include "lint/trial_text.h"
 
+#include <cmath>
+
 #include "base/text.h"
 #include "lint/context.h"
 
@@ -35,7 +37,7 @@ std::string figure_of(const Standing& standing) {
     return "no signal left";  // As when a logarithm is taken of zero.
   }
   return standing.db > lossless_db ? fmt::format("over {} dB", lossless_db)
-                                   : fmt::format("{:.1f} dB", standing.db);
+                                   : fmt::format("{:.1f} dB", std::abs(standing.db) < 0.05 ? 0 : standing.db);
 }
 
 std::string output_text(const Subject& subject, Place output) {

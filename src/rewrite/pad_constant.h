@@ -7,7 +7,7 @@
 namespace tqlint {
 
 /// Padding of this size or more stands for infinity, and not for a value that the data might have.
-inline constexpr float least_huge_padding = 1000;
+inline constexpr float least_huge_padding = 100;
 
 /// A PADV2 that pads with a huge constant, its third input.
 struct PadConstant {

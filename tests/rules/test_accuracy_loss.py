@@ -1,7 +1,7 @@
 import numpy as np
 from damage_support import FASHION, FASHION_DATA, Net, assert_flags_heal, normal, printed_flags
 from graphs import options
-
+from paths import SHARED, needs_shared
 from rule_support import fires, lint, silent, snapshot
 
 RULE = "accuracy-loss"
@@ -127,3 +127,19 @@ def test_detections_in_another_order_are_no_damage():
 
 def test_damage_to_the_scores_behind_detections_is():
     assert "the scores that it is chosen by" in fires(RULE, *detector(500))["message"]
+
+
+@needs_shared
+def test_mobilenet_loses_its_signal_in_depthwise_weights():
+    folder = SHARED / "corpus/mobilenet_v1_025_224"
+    data = "--data", folder / "calib.npz", "--mean", 127.5, "--std", 127.5
+    message = fires(RULE, folder / "model.tflite", *data)["message"]
+    assert "lost in the weights:" in message and "DEPTHWISE_CONV_2D" in message
+
+
+@needs_shared
+def test_dtln_has_joined_state_and_outliers():
+    folder = SHARED / "corpus/dtln_stage1"
+    run = lint(folder / "model.tflite", "--data", folder / "calib.npz")
+    (state,) = run.findings("concat-range")
+    assert "recurrent state" in state["help"] and "outliers" in run.findings(RULE)[0]["message"]

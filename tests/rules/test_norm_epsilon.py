@@ -27,7 +27,7 @@ def test_small_variances_vanish(spelling):
 
 
 def test_a_divisor_that_rounds_to_zero_is_one_finding():
-    arguments = normalized("div"), "--data", UNEVEN, "--runtime-version", "2.21"
+    arguments = normalized("div"), "--data", UNEVEN, "--runtime-version", "2.23"
     assert "stops at its DIV" in fires(RULE, *arguments, severity="error")["message"]
     silent("kernel-failure", *arguments)
 

@@ -18,7 +18,7 @@ def pooled(value):
     return net.ending(net.dense(pool, 4))
 
 
-@pytest.mark.parametrize("value", [-1e4, -1e9, np.finfo(np.float32).min])
+@pytest.mark.parametrize("value", [-200, -1e4, -1e9, np.finfo(np.float32).min])
 def test_huge_padding_is_suspected_and_confirmed(value):
     fires(RULE, pooled(value), severity="warning")
     assert_flags_heal(fires(RULE, pooled(value), "--data", X, severity="error"), pooled(value), "--data", X)
