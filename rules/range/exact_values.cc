@@ -28,8 +28,8 @@ Finding describe(const Subject& subject, const Steps& steps, Place op, Place ten
   const float step = steps.step(tensor);
   Finding finding = suspect(subject, op, {.tensors = {tensor}});
   finding.message = fmt::format(
-      "{} holds whole numbers from {}, which the {} of {} needs exactly, but it is rounded to steps of "
-      "{:.3g}: {}",
+      "{} holds whole numbers in {}, which the {} of {} needs exactly, but it is rounded to steps of {:.3g}: "
+      "{}",
       in_quotes(model.tensor(tensor).name), range_text(steps.values(tensor).range()), name_of(model.op(op)),
       quoted_layer(model, op), step,
       step > 1 ? "neighbours become the same number" : "many come back a little too low or too high");

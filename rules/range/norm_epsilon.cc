@@ -41,8 +41,8 @@ std::string message_for(const Subject& subject, const Steps& steps, const Vanish
                                   ? fmt::format(", so its epsilon of {:.3g} vanishes", worst.norm.epsilon)
                                   : "";
   return fmt::format(
-      "the {} of {}{} magnifies small values, but they are rounded to steps of {:.3g}{}: they run from {}, "
-      "and {:.2g}% of them are within {} steps of zero",
+      "the {} of {}{} magnifies small values, but they are rounded to steps of {:.3g}{}: they span {}, and "
+      "{:.2g}% of them are within {} steps of zero",
       name_of(model.op(worst.norm.op)), quoted_layer(model, worst.norm.op), others_text(count, "layer"), step,
       epsilon, range_text(steps.values(worst.tensor).range()), std::min(100 * worst.share, 99.0), few_steps);
 }

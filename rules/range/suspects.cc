@@ -74,14 +74,6 @@ Place operator_at(const Model& model, Place tensor) {
                                   : Place{tensor.subgraph, static_cast<int>(found - operators.begin())};
 }
 
-std::string range_text(Range range) {
-  const auto number = [](float value) {
-    const bool is_large = std::abs(value) >= 100 && std::abs(value) < 1e7;
-    return is_large ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value + 0.0F);
-  };
-  return number(range.low) + " to " + number(range.high);
-}
-
 std::string levels_text(double levels) {
   return levels < 1 ? "less than one level"
                     : counted(static_cast<size_t>(std::llround(std::min(levels, 1e9))), "level");

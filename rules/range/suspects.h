@@ -7,6 +7,7 @@
 
 #include "lint/rule.h"
 #include "measure/profile.h"
+#include "rules/data/evidence.h"
 #include "search/simulation.h"
 
 namespace tqlint {
@@ -45,9 +46,6 @@ Finding suspect(const Subject& subject, Place op, Suspicion suspicion);
 
 /// The operator that writes a tensor or, for an input or a constant, the first that reads it.
 Place operator_at(const Model& model, Place tensor);
-
-/// "-640 to 0.12".
-std::string range_text(Range range);
 
 /// "less than one level", "12 levels".
 std::string levels_text(double levels);

@@ -61,7 +61,7 @@ Reason reason_for_weights(const Model& model, const Loss& loss, Place tensor, co
       std::ranges::count(integers_of(constant_value(stored)), stored.quantization.zero_points.front());
   const size_t lost = zeros - std::min<size_t>(zeros, std::ranges::count(reals, 0.0F));
   const std::string cause =
-      fmt::format("they run from {}, and {:.0f}% of them round to zero", range_text(range_of(reals)),
+      fmt::format("they span {}, and {:.0f}% of them round to zero", range_text(range_of(reals)),
                   100 * static_cast<double>(lost) / static_cast<double>(reals.size()));
   if (stored.quantization.scales.size() == 1 && stored.shape.size() > 1) {
     return {cause + " with one scale for all channels",
@@ -79,12 +79,12 @@ Reason reason_for_activation(const TensorProfile& values, const Tensor& stored) 
   const double step = stored.quantization.scales.front();
   const double filling = (double{seen.high} - seen.low) / width;
   if (filling < least_filling && (seen.low > seen.high - seen.low || -seen.high > seen.high - seen.low)) {
-    return {fmt::format("its values run from {}, but a range must include zero, which leaves them {}",
+    return {fmt::format("its values span {}, but a range must include zero, which leaves them {}",
                         range_text(seen), levels_text(filling * width / step)),
             "Take the offset out of the model, and apply it in the application."};
   }
   if (filling < least_filling) {
-    return {fmt::format("its range is {}, but its values only run from {}, in {}", range_text(held),
+    return {fmt::format("its range is {}, but its values only span {}, in {}", range_text(held),
                         range_text(seen), levels_text(filling * width / step)),
             "Something else sets that range. Check that the calibration data is preprocessed as the real "
             "input is, and has no outliers."};
@@ -110,7 +110,7 @@ Reason reason_for(const Subject& subject, const Loss& loss, Place tensor) {
   }
   const TensorProfile& values = subject.profile->tensors[tensor];
   if (loss.source == Loss::Source::clipping) {
-    return {fmt::format("its values run from {}, but its range is only {}", range_text(values.range()),
+    return {fmt::format("its values span {}, but its range is only {}", range_text(values.range()),
                         range_text(held_by(stored))),
             "Calibrate on samples that reach the extremes of real use, and that are preprocessed in the same "
             "way."};
