@@ -10,7 +10,7 @@ namespace {
 
 using Integers = std::vector<int64_t>;
 
-/// Each method may rely on the operator's shape rule having passed.
+/// The operator's shape rule has passed, but its kernel has not checked its operands.
 class Shortcut {
  public:
   Shortcut(StaticGraph& graph, const Operator& op, Setting setting)
@@ -153,7 +153,8 @@ class Shortcut {
   int update() {
     const int patch = op_.input(1);
     const Shape patch_shape = graph_.tensor(patch).shape;
-    if (operand(2).empty() || !goes_by_rows() || !has_whole_rows(patch_shape)) {
+    if (operand(2).empty() || !goes_by_rows() || !has_whole_rows(patch_shape) ||
+        patch_shape.front() > from_.front() || graph_.tensor(patch).type != type_) {
       return absent;
     }
     const int64_t first = std::clamp<int64_t>(operand(2).front(), 0, from_.front() - patch_shape.front());
@@ -166,6 +167,7 @@ class Shortcut {
     const int axis = options_of<schema::ConcatenationOptionsT>(op_).axis;
     if ((axis != 0 && axis != -std::ssize(to_)) || has_fused_activation(op_) ||
         !graph_.can_split(op_.outputs.front()) ||
+        std::ranges::any_of(op_.inputs, [&](int part) { return graph_.tensor(part).type != type_; }) ||
         std::ranges::none_of(op_.inputs, [&](int part) { return graph_.has_rows(part); })) {
       return absent;
     }
@@ -181,7 +183,9 @@ class Shortcut {
     if (operand(1).size() != 1 || setting_ == Setting::no_loops) {
       return absent;
     }
-    const int axis = static_cast<int>(operand(1).front() + (operand(1).front() < 0 ? std::ssize(from_) : 0));
+    const int64_t stored = operand(1).front();
+    require(stored >= -std::ssize(from_) && stored < std::ssize(from_), "it has no axis {}", stored);
+    const int axis = static_cast<int>(stored < 0 ? stored + std::ssize(from_) : stored);
     const Shape inner(from_.begin() + axis, from_.end());
     if (inner.front() > max_fused_steps || element_count(from_) == 0) {
       return absent;

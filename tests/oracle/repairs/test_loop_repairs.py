@@ -132,3 +132,10 @@ def test_a_loop_that_reads_past_its_sequence_is_left_alone():
 
     (refusal,) = assert_untouched(counting_loop(5, one_ahead)).refusals
     assert "item 5 of 5" in refusal
+
+
+def test_a_reversal_along_an_axis_that_does_not_exist_is_refused():
+    graph = counting_loop(5, lambda body, counter: counter)
+    graph.op("REVERSE_V2", [graph.graph.outputs[0], graph.constant([7], "int32")], graph.output(shape=(5, 1, 4)))
+    (refusal,) = assert_untouched(graph).refusals
+    assert "no axis 7" in refusal
