@@ -151,7 +151,7 @@ Rule accuracy_loss_rule() {
            .remedy = "The finding names the rules whose causes were confirmed. Where none fits, it says "
                      "whether weights, rounding or clipping lose the signal, and in which tensors. Any "
                      "options that it prints were tried, and helped by as much as it says."},
-      .messages = {"Tensor range is too wide to be quantized."},
+      .messages = {"Tensor range is too wide to be quantized.", "fully_quantize: 0"},
       .check = check,
   };
 }
