@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view parse_failure =
     "Failed to parse the model: pybind11::init(): factory function returned nullptr.";
 constexpr std::string_view overflow_failure = "BytesRequired number of elements overflowed.";
-constexpr std::string_view stretch_failure = "stretch_dim != -1 (0 != -1)";
+constexpr std::string_view stretch_failure = "stretch_dim != -1";
 
 std::string remedy(const Model& model) {
   if (open_dimensions(model).empty()) {
@@ -110,8 +110,8 @@ std::optional<Finding> misfit_operands(const Subject& subject) {
         0,
         "The converter wrote -1 for each open dimension, as TensorFlow 2.4 does when both the batch "
         "size and the number of steps are open. ");
-    finding.explains = {
-        fmt::format("{}Node number {} (RESHAPE) failed to prepare.", stretch_failure, first.op.index)};
+    finding.explains = {fmt::format("{} (0 != -1)Node number {} (RESHAPE) failed to prepare.",
+                                    stretch_failure, first.op.index)};
   }
   return finding;
 }

@@ -43,7 +43,7 @@ std::string describe(const RecurrentLoop& loop, size_t number, size_t count) {
   return text + (loop.steps ? counted(std::max(*loop.steps, 0), "step") : "an open number of steps");
 }
 
-std::string unrolling_in_keras(const RecurrentLoop& loop) {
+std::string unrolling_in_keras(const Model& model, const RecurrentLoop& loop) {
   const std::string_view size = loop.cell == Cell::other ? "cell" : "units";
   std::string text = fmt::format(
       "Give the model's Input batch_size=1{}, and unroll the layer. Its trained weights still fit:\n"
@@ -51,9 +51,10 @@ std::string unrolling_in_keras(const RecurrentLoop& loop) {
       loop.steps ? "" : " and a fixed number of steps", class_of(loop.cell),
       loop.units && loop.cell != Cell::other ? std::to_string(*loop.units) : std::string(size));
   if (loop.cell == Cell::lstm) {
-    text +=
-        "\nOr export it with Keras 2 (tf_keras) and a fixed batch, which fuses an LSTM into one "
-        "UNIDIRECTIONAL_SEQUENCE_LSTM. Keras 3 never does.";
+    text += producer_of(model) == Producer::keras3 ? "\nKeras 3 never fuses an LSTM into one operator, but "
+                                                     "Keras 2 (tf_keras) does with a fixed batch."
+                                                   : "\nKeras 2 needs no unrolling for a plain LSTM with "
+                                                     "fixed sizes, which it fuses into one operator.";
   }
   return text;
 }
@@ -61,7 +62,7 @@ std::string unrolling_in_keras(const RecurrentLoop& loop) {
 std::string remedy(const Model& model, const RecurrentLoop& loop) {
   return worded_for(model,
                     {.general = "Fix the batch size and the number of steps, and unroll the layer.",
-                     .keras = unrolling_in_keras(loop),
+                     .keras = unrolling_in_keras(model, loop),
                      .pytorch = "Fix the number of steps, and call the cell in a plain Python loop, which "
                                 "the export unrolls.",
                      .onnx2tf = "Fix the batch size and the number of steps, and unroll the layer:\n"
@@ -156,7 +157,8 @@ Rule rnn_loop_rule() {
                "Fix the batch size and the number of steps, and pass `unroll=True`. Keras 2 fuses an LSTM "
                "with a fixed batch into one operator. For a long sequence, export a single step with "
                "explicit state."},
-      .messages = {parse_failure, open_batch_failure, "Lowering tensor list ops is failed.",
+      .messages = {parse_failure, "Failed to parse the model:", open_batch_failure,
+                   "Lowering tensor list ops is failed.",
                    "Only models with a single subgraph are supported, model had 3 subgraphs",
                    "Segmentation fault", "SIGSEGV", "Didn't find op for builtin opcode 'WHILE'",
                    "FlexTensorListReserve"},

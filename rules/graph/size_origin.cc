@@ -1,6 +1,7 @@
 #include "rules/graph/size_origin.h"
 
 #include <algorithm>
+#include <map>
 
 namespace tqlint {
 namespace {
@@ -87,6 +88,18 @@ std::optional<int> size_in(const InferredShapes& shapes, Dimension dimension) {
   return shape && dimension.axis < shape->size() ? std::optional((*shape)[dimension.axis]) : std::nullopt;
 }
 
+/// Inputs that leave the same axis open mostly have to agree on it, so they grow together.
+InferredShapes shapes_when_grown(const Subject& subject, std::span<const Dimension> open, size_t axis) {
+  constexpr int growth = 64;  // Enough to show through strides and pooling.
+  constexpr int largest = 1 << 20;
+  Model grown = subject.model;
+  for (const Dimension dimension : open) {
+    const int size = std::clamp(size_in(subject.shapes, dimension).value_or(1), 1, largest);
+    grown.tensor(dimension.tensor).shape[dimension.axis] = size + (dimension.axis == axis ? growth : 0);
+  }
+  return infer_shapes(grown);
+}
+
 }  // namespace
 
 SizeOrigin origin_of_size(const Model& model, const Links& links, Place size) {
@@ -109,22 +122,16 @@ std::vector<Dimension> open_dimensions(const Model& model) {
 }
 
 std::vector<Dimension> open_dimensions_behind(const Subject& subject, const std::set<Dimension>& read) {
-  constexpr int growth = 64;  // Enough to show through strides and pooling.
-  constexpr int largest = 1 << 20;
   const std::vector<Dimension> open = open_dimensions(subject.model);
+  std::map<size_t, InferredShapes> grown;
   std::vector<Dimension> behind;
   for (const Dimension candidate : open) {
-    // Inputs that leave the same axis open mostly have to agree on it, so they grow together.
-    Model grown = subject.model;
-    for (const Dimension dimension : open) {
-      const int size = std::clamp(size_in(subject.shapes, dimension).value_or(1), 1, largest);
-      grown.tensor(dimension.tensor).shape[dimension.axis] =
-          size + (dimension.axis == candidate.axis ? growth : 0);
+    if (!grown.contains(candidate.axis)) {
+      grown[candidate.axis] = shapes_when_grown(subject, open, candidate.axis);
     }
-    const InferredShapes shapes = infer_shapes(grown);
     const auto changes = [&](Dimension dimension) {
       return dimension.tensor.subgraph == candidate.tensor.subgraph &&
-             size_in(shapes, dimension) != size_in(subject.shapes, dimension);
+             size_in(grown[candidate.axis], dimension) != size_in(subject.shapes, dimension);
     };
     if (std::ranges::any_of(read, changes)) {
       behind.push_back(candidate);

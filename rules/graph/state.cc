@@ -5,6 +5,7 @@
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "model/entry.h"
+#include "model/links.h"
 #include "ops/table.h"
 #include "rules/graph/operators.h"
 
@@ -82,11 +83,17 @@ std::string pair_text(const Model& model, std::span<const StatePair> pairs) {
 }
 
 std::optional<Finding> variables(const Model& model) {
-  const std::vector<Place> writes = operators_where(
+  std::vector<Place> writes = operators_where(
       model, [](const Subgraph&, const Operator& op) { return op.code == OpCode::ASSIGN_VARIABLE; });
   const std::vector<Place> reads = operators_where(
       model, [](const Subgraph&, const Operator& op) { return op.code == OpCode::READ_VARIABLE; });
-  if (reads.empty() && writes.empty()) {
+  for (const Place place : operator_places(model)) {
+    if (model.op(place).code == OpCode::CALL_ONCE) {  // It only gives the variables their first values.
+      const std::vector<int> called = called_subgraphs(model.op(place));
+      std::erase_if(writes, [&](Place write) { return std::ranges::count(called, write.subgraph) > 0; });
+    }
+  }
+  if (reads.empty() || writes.empty()) {
     return std::nullopt;
   }
   return Finding{
@@ -98,7 +105,7 @@ std::optional<Finding> variables(const Model& model) {
           "Calibrate on consecutive steps, in the order that the application sees them. On TFLite Micro, "
           "pass the interpreter a MicroResourceVariables with room for every variable.",
       .explains = {std::string(variables_failure)},
-      .location = {.op = reads.empty() ? writes.front() : reads.front()},
+      .location = {.op = reads.front()},
   };
 }
 
@@ -182,16 +189,17 @@ Rule state_rule() {
   return {
       .id = "state",
       .summary = "The model carries state from one run to the next",
-      .page = {.detects =
-                   "Variables, and an input that an output of the same shape is likely to feed: one "
-                   "that reaches it past no weights, or is named as state. Both are notes. It is a "
-                   "warning if such an input is zero in every sample, or if in a quantized file the two "
-                   "differ in scale or zero point.",
-               .hurts = "Ranges from a state of zeros fit only the first step. An application that copies an "
-                        "int8 output to an input of another scale distorts the state at every step.",
-               .example = "A streaming speech model that takes and returns its LSTM state.",
-               .remedy = "Calibrate on sequences in order, with the state fed back. Convert between the two "
-                         "scales, or keep the pair in float."},
+      .page =
+          {.detects =
+               "Variables that change, and an input that an output of the same shape is likely to feed: one "
+               "that reaches it past no weights, or is named as state. Both are notes. It is a "
+               "warning if such an input is zero in every sample, or if in a quantized file the two "
+               "differ in scale or zero point.",
+           .hurts = "Ranges from a state of zeros fit only the first step. An application that copies an "
+                    "int8 output to an input of another scale distorts the state at every step.",
+           .example = "A streaming speech model that takes and returns its LSTM state.",
+           .remedy = "Calibrate on sequences in order, with the state fed back. Convert between the two "
+                     "scales, or keep the pair in float."},
       .messages = {variables_failure, "Op FlexVarHandleOp missing inputs."},
       .check = check,
   };

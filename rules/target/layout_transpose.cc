@@ -16,7 +16,7 @@ Rule layout_transpose_rule() {
                    "A model from onnx-tf, with the permutations [0,2,3,1] and [0,3,1,2] round every layer.",
                .remedy = "Export channels last: convert with onnx2tf, or wrap the model in "
                          "`litert_torch.to_channel_last_io`."},
-      .messages = {"TRANSPOSE <count> Operation not supported",
+      .messages = {"TRANSPOSE 2 Operation not supported",
                    "TRANSPOSE '<name>' is not supported on the NPU. Placing on CPU instead"},
   };
 }

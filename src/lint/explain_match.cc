@@ -51,16 +51,27 @@ size_t colour_code_length(std::string_view text) {
   return 0;
 }
 
-/// Keeps the letters, in lower case, and the signs that no wrapping, quoting or number brings in.
+/// Keeps the letters, in lower case, the bits of a type such as int8, and the signs that no wrapping, quoting
+/// or number brings in.
 std::string squeeze(std::string_view text) {
   std::string squeezed;
+  bool in_type = false;
   while (!text.empty()) {
     const char c = text.front();
     const size_t skipped = text.starts_with(R"(\n)") ? 2 : colour_code_length(text);
-    if (skipped == 0 && (is_upper(c) || is_lower(c) || "_:=!<"sv.find(c) != nowhere)) {
+    text.remove_prefix(std::max<size_t>(skipped, 1));
+    if (skipped > 0 || c == '\n' || c == '\r') {
+      continue;
+    }
+    if (in_type && is_digit(c)) {
+      squeezed += c;
+      continue;
+    }
+    const bool is_kept = is_upper(c) || is_lower(c) || "_:=!<"sv.find(c) != nowhere;
+    if (is_kept) {
       squeezed += is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
     }
-    text.remove_prefix(std::max<size_t>(skipped, 1));
+    in_type = is_kept && (squeezed.ends_with("int") || squeezed.ends_with("float"));
   }
   return squeezed;
 }
@@ -95,17 +106,20 @@ Piece::Kind kind_of(std::string_view word) {
 
 std::vector<Sentence> sentences_of(std::string_view message) {
   std::vector<Sentence> sentences(1);
+  bool starts_clause = true;
   while (!message.empty()) {
     const std::string_view word = message.substr(0, message.find(' '));
     message.remove_prefix(std::min(message.size(), word.size() + 1));
     Sentence& sentence = sentences.back();
-    const Piece::Kind kind = kind_of(word);
+    const bool ends_in_path = message.empty() && contains(word, "/");
+    const Piece::Kind kind = ends_in_path ? Piece::Kind::name : kind_of(word);
     const std::string text = squeeze(word);
-    if (!sentence.empty() && sentence.back().kind == kind) {
+    if (!starts_clause && !sentence.empty() && sentence.back().kind == kind) {
       sentence.back().text += text;
     } else if (!text.empty()) {
       sentence.push_back({kind, text});
     }
+    starts_clause = word.ends_with(',') || message.starts_with("was not true");
     if (word.ends_with('.') && !message.empty() && is_upper(message.front())) {
       sentences.emplace_back();
     }
@@ -125,6 +139,13 @@ size_t length_of_words(const Sentence& sentence) {
   return length;
 }
 
+/// Whether a name ends the text or, where a placeholder follows it, stands near the end.
+bool precedes(std::string_view text, std::string_view name, bool directly) {
+  constexpr size_t near = 100;
+  return directly ? text.ends_with(name)
+                  : contains(text.substr(text.size() - std::min(text.size(), near)), name);
+}
+
 /// Follows a sentence through the text, from an occurrence of its first words at `begin`.
 std::optional<MessageMatch> follow(std::string_view text, const Sentence& sentence, size_t first,
                                    size_t begin) {
@@ -134,8 +155,8 @@ std::optional<MessageMatch> follow(std::string_view text, const Sentence& senten
     const Piece& piece = sentence[index];
     const std::string_view rest = text.substr(match.end, longest_name + piece.text.size());
     if (piece.kind == Piece::Kind::name) {
-      const bool is_same =
-          index < first ? text.substr(0, begin).ends_with(piece.text) : rest.starts_with(piece.text);
+      const bool is_same = index < first ? precedes(text.substr(0, begin), piece.text, index + 1 == first)
+                                         : rest.starts_with(piece.text);
       match.score += is_same ? piece.text.size() : 0;
       match.has_other_names |= !is_same;
     } else if (piece.kind == Piece::Kind::words) {

@@ -78,7 +78,7 @@ std::string worded_for(const Model& model, const Advice& advice) {
   const auto or_else = [](const std::string& text, const std::string& other) {
     return text.empty() ? other : text;
   };
-  const std::string pytorch = or_else(advice.pytorch, advice.general);
+  std::string pytorch = or_else(advice.pytorch, advice.general);
   switch (producer_of(model)) {
     case Producer::tensorflow:
     case Producer::keras2:

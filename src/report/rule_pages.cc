@@ -113,7 +113,8 @@ std::string cause_text(const Rule& rule, std::string_view asked, const Terminal&
     return body.empty() ? body : paint(terminal, Ink::bold, lead) + body.substr(lead.size());
   };
   return title_text(rule, terminal) + field("explains", fmt::format("\"{}\"", message_in(rule, asked))) +
-         field("why", rule.page.hurts) + field("help", rule.page.remedy);
+         field("what", rule.check == nullptr ? rule.page.detects : "") + field("why", rule.page.hurts) +
+         field("help", rule.page.remedy);
 }
 
 /// The commands that tell the causes apart, each once, and then the one for the likeliest page.

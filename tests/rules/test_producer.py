@@ -40,6 +40,10 @@ def test_the_remedy_names_the_tool(model, words):
     assert words in fires("dynamic-shape", model)["help"]
 
 
+def test_keras_3_is_told_from_keras_2():
+    assert "Keras 3 never" in fires("rnn-loop", FIXTURES / "gru/lstm_keras3_static_tf219.tflite")["help"]
+
+
 @needs_shared
 def test_a_real_file_from_onnx2tf():
     findings = lint(SHARED / "corpus/yolox_with_nms/model.tflite").findings("op-not-quantizable")

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from graph_models import UNIT, chain, dense
-from graphs import Graph, options
+from graphs import Graph, options, schema
 from paths import FIXTURES
 from rule_support import fires, lint, silent, snapshot
+
+RESOURCE = schema.TensorType.RESOURCE
 
 
 def tcn(name):
@@ -153,9 +155,20 @@ def quantized_stream(result):
 
 def with_variable():
     g = Graph()
-    handle = g.op("VAR_HANDLE", [], g.tensor(13), options("VarHandleOptions", shared_name="total"))
+    handle = g.op("VAR_HANDLE", [], g.tensor(RESOURCE), options("VarHandleOptions", shared_name="total"))
     g.op("ASSIGN_VARIABLE", [handle, g.input([1, 4])], [])
     g.op("READ_VARIABLE", [handle], g.output(shape=[1, 4], name="model/memory/Read"))
+    return g
+
+
+def with_constant_variable():
+    g = Graph()
+    start, name = g.subgraph(), options("VarHandleOptions", shared_name="table")
+    start.op(
+        "ASSIGN_VARIABLE", [start.op("VAR_HANDLE", [], start.tensor(RESOURCE), name), start.constant([1], "f4")], []
+    )
+    g.op("CALL_ONCE", [], [], options("CallOnceOptions", init_subgraph_index=start.index))
+    g.op("READ_VARIABLE", [g.op("VAR_HANDLE", [], g.tensor(RESOURCE), name)], g.output(shape=[1]))
     return g
 
 
@@ -168,6 +181,7 @@ def test_state():
 
 def test_what_is_not_state():
     silent("state", chain("RELU"))
+    silent("state", with_constant_variable())
     silent("state", streaming(through_weights=True))
     silent("state", quantized_stream(UNIT))
 

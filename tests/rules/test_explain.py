@@ -1,0 +1,202 @@
+"""`tqlint explain` on what people really paste."""
+
+import re
+import textwrap
+
+import pytest
+from command import execute, tqlint
+from paths import SHARED, needs_shared
+
+RULES = tqlint("rules").report["rules"]
+
+
+def explained(text):
+    run = tqlint("explain", "-", input=text)
+    assert run.status == (0 if run.report["rules"] else 1)
+    return [rule["rule"] for rule in run.report["rules"]]
+
+
+def in_traceback(message):
+    return (
+        "2024-03-01 10:00:00.1: W tensorflow/compiler/mlir/lite/python/helpers.cc:378] Ignored output_format.\n"
+        "Traceback (most recent call last):\n"
+        '  File "/srv/convert.py", line 31, in <module>\n    tflite_model = converter.convert()\n'
+        f"RuntimeError: {message}\n"
+    )
+
+
+def in_colour(message):
+    return " ".join(f"\x1b[0;31m{word}\x1b[0m" for word in message.split())
+
+
+def cut_by_a_terminal(message):
+    return "\r\n".join(message[start : start + 17] for start in range(0, len(message), 17))
+
+
+def quoted_in_a_mail(message):
+    return textwrap.indent(textwrap.fill(message, 40), "> ")
+
+
+def as_python_repr(message):
+    return repr(in_colour(in_traceback(message)))
+
+
+# Other names and numbers than the rules' own examples have. The first rule must come first.
+PASTED = [
+    ("Quantization not yet supported for op: 'FLOOR_MOD'.", "op-not-quantizable"),
+    ("Quantization not yet supported for op: %", "op-not-quantizable"),
+    ("Quantization not yet supported for op: 'CUSTOM'.", "custom-op op-not-quantizable"),
+    ("Quantization not yet supported for op: 'DEQUANTIZE'.", "already-quantized op-not-quantizable"),
+    ("Quantization to 16x8-bit not yet supported for op: 'PRELU'.", "int16-gaps"),
+    ("Didn't find op for builtin opcode 'CONV_2D' version '6'. An older version of this builtin might", "op-version"),
+    ("Didn't find op for builtin opcode 'EXPAND_DIMS'\nFailed to get registration from op code", "micro-op-missing"),
+    ("Cannot set tensor: Got value of type FLOAT32 but expected type UINT8 for input 175, name: in", "io-type"),
+    ("Cannot set tensor: Got value of type FLOAT64 but expected type FLOAT32 for input 3, name: x", "calib-dtype"),
+    (
+        "Cannot copy to a TensorFlowLite tensor (a/b:0) with 150528 bytes from a Java Buffer with 602112 bytes",
+        "io-type",
+    ),
+    ("Failed to resize buffer. Requested: 58000, available 1944, missing: 56056", "arena"),
+    ("error: 'tf.Erf' op is neither a custom op nor a flex op", "flex-op"),
+    ("error: 'tf.Conv2D' op is neither a custom op nor a flex op", "conv-lowering flex-op"),
+    ("Encountered unresolved custom op: edgetpu-custom-op.\nNode number 0 failed to prepare.", "custom-op"),
+    ("reshape.cc:58 stretch_dim != -1 (0 != -1)Node number 12 (RESHAPE) failed to prepare.", "invalid-shape"),
+    ("BytesRequired number of elements overflowed. Tensor 4 is invalidly specified in schema.", "invalid-shape"),
+    ("pybind11::init(): factory function returned nullptr", "rnn-loop invalid-shape"),
+    ("concatenation.cc:74 t->params.scale != output->params.scale (3 != -1657)", "same-scale"),
+    ("Invalid input shapes: expected 2 items got 100 items.", "generator-item"),
+    ("Non-constant >paddings< tensor is not supported", "dynamic-shape"),
+    ("Type 'INT8' is not supported by tile.", "kernel-type-gap"),
+    ("LEAKY_RELU      14      Operation not supported", "edgetpu-partition"),
+    ("TRANSPOSE      2      Operation not supported", "layout-transpose edgetpu-partition"),
+    ("Warning: TRANSPOSE 'm/t' is not supported on the NPU. Placing on CPU instead", "layout-transpose"),
+    ("Warning: GATHER 'model/lookup' is not supported on the NPU. Placing on CPU instead", "ethosu-constraint"),
+    ("Segmentation fault (core dumped)", "rnn-loop"),
+    ("tflite_convert --mean_values=128 --std_dev_values=127", "converter-flags"),
+    ("--default_ranges_max", "converter-flags"),
+]
+
+
+@pytest.mark.parametrize(("text", "rules"), PASTED)
+def test_a_message_with_its_own_names_and_numbers(text, rules):
+    found = explained(text)
+    assert found[:1] == rules.split()[:1]
+    assert set(rules.split()) <= set(found[:3])
+
+
+@pytest.mark.parametrize("disguise", [in_traceback, in_colour, cut_by_a_terminal, quoted_in_a_mail, as_python_repr])
+def test_however_it_was_copied(disguise):
+    for text, rules in PASTED[:16]:
+        assert explained(disguise(text))[:1] == rules.split()[:1], text
+
+
+def test_another_operator_does_not_bring_in_the_special_cases():
+    assert explained("Quantization not yet supported for op: 'SQUARE'.") == ["op-not-quantizable"]
+
+
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule["messages"]], ids=lambda rule: rule["rule"])
+def test_every_listed_message_leads_to_its_rule(rule):
+    for message in rule["messages"]:
+        assert rule["rule"] in explained(in_traceback(re.sub(r"<\w+>", "FOO", message))), message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fatal: not a git repository",
+        "OSError: [Errno 95] Operation not supported: '/mnt/data'",
+        "AttributeError: 'NoneType' object has no attribute 'shape'",
+        "ModuleNotFoundError: No module named 'tensorflow'",
+        "django.core.exceptions.ValidationError: Invalid model: User",
+        "ld: error: undefined symbol; the linker died of a Segmentation fault",
+        "ValueError: Input 0 of layer dense is incompatible with the layer: expected min_ndim=2, found ndim=1",
+        "is not supported",
+        "was not true",
+        in_traceback("CUDA out of memory. Tried to allocate 20.00 MiB"),
+        "\x1b[" + "9" * 50,
+        "Type " * 20000,
+    ],
+    ids=lambda text: text[:30],
+)
+def test_unrelated_text_matches_nothing(text):
+    assert explained(text) == []
+
+
+@pytest.mark.parametrize("text", ["rnn-loop", "RNN_LOOP", "error[rnn-loop]", " rnn loop\n"])
+def test_an_id_gives_the_page(text):
+    done = execute("explain", text)
+    assert done.returncode == 0
+    assert done.stdout.startswith("rnn-loop: ")
+    assert "What to do" in done.stdout
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("rnn-lop", "rnn-loop"), ("flex", "flex-op"), ("hybird", "hybrid")])
+def test_a_mistyped_id_gets_a_suggestion(typed, meant):
+    done = execute("explain", typed)
+    assert done.returncode == 1
+    assert f"Did you mean '{meant}'?" in done.stdout
+
+
+def test_pasted_text_gets_the_command_to_run_next():
+    assert "  tqlint MODEL.tflite --activations int16\n" in execute("explain", PASTED[4][0]).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("Only models with a single subgraph are supported, model had 5 subgraphs", "rnn-loop"),
+        ("Didn't find op for builtin opcode 'WHILE' version '1'", "rnn-loop"),
+        ("Fatal Python error: Segmentation fault", "rnn-loop"),
+        (
+            "tooling_util.cc:1709] Array Relu, which is an input to the Add operator producing the output array y, is "
+            "lacking min/max data, which is necessary for quantization.",
+            "converter-flags",
+        ),
+        ("Invalid input type: expected input to be a list.", "generator-item"),
+        (
+            "You need to provide either a dictionary with input names and values in the second argument",
+            "generator-item",
+        ),
+        ("Cannot set tensor: Dimension mismatch", "calib-shape"),
+        ("conv.cc:345 input->dims->size != 4 (3 != 4)Node number 1 (CONV_2D) failed to prepare.", "calib-shape"),
+        ("reshape.cc:94 num_input_elements != num_output_elements (1536 != 48)Node number 0", "calib-shape"),
+        ("conv.cc:332 input->dims->data[3] != filter->dims->data[3] (12 != 3)", "calib-shape"),
+        ("conv.cc:353 input_channel % filter_input_channel != 0 (2 != 0)", "calib-shape"),
+        (
+            "Attempting to resize dimension 1 of tensor 0 with value 12 to 3. ResizeInputTensorStrict only allows "
+            "mutating unknown dimensions identified by -1.",
+            "calib-shape",
+        ),
+        ("Cannot set tensor: Got tensor of type NOTYPE but expected type FLOAT32 for input 0", "calib-dtype"),
+        ("Cannot set tensor: Got tensor of type UINT8 but expected type FLOAT32 for input 0", "calib-dtype"),
+        ("Cannot set tensor: Got value of type UINT8 but expected type FLOAT32 for input 0", "calib-dtype"),
+        ("Cannot set tensor: Got value of type NOTYPE but expected type FLOAT32 for input 0", "calib-dtype"),
+        ("Max and min for dynamic tensors should be recorded during calibration", "empty-calib"),
+        ("Empty min/max for tensor serving_default_sequence:0", "empty-calib"),
+        ("Empty min/max for tensor while/body/add", "unrun-branch"),
+        ("scale_diff / output_scale <= 0.02 was not true.Node number 2 (FULLY_CONNECTED)", "bias-scale"),
+    ],
+)
+def test_what_tensorflow_printed_for_the_fixtures(text, rule):
+    assert rule in explained(in_traceback(text))[:3]
+
+
+def reported_messages():
+    """Each kind of failure, with the messages in backquotes on its line "Seen"."""
+    path = SHARED / "reference/failure-kinds.md"
+    kinds = re.findall(r"^## \d+\. `(.*?)`.*\n- Seen: (.*)", path.read_text() if path.exists() else "", re.MULTILINE)
+    # These are not messages, or are only a part of one.
+    fragments = {"%", "version '1'", "calib-shape", "fragile/uneven_channels", "Empty min/max for tensor"}
+    quotes = re.compile(r"`` (.*?) ``|`(.*?)`")
+    return [
+        (kind, double or single)
+        for kind, seen in kinds
+        for double, single in quotes.findall(seen)
+        if (double or single) not in fragments and kind != "layout-transpose"  # Its halves are joined in PASTED.
+    ]
+
+
+@needs_shared
+def test_every_reported_message_is_explained():
+    missed = [(kind, text) for kind, text in reported_messages() if kind not in explained(in_traceback(text))]
+    assert not missed, "\n".join(map(str, missed))
