@@ -23,12 +23,13 @@ ROOT = Path(__file__).resolve().parents[1]
 # results on it and tqlint's own trials. A model that is not listed is healthy.
 EXPECTED: dict[str, set[str]] = {
     "blazeface_short": {"accuracy-loss", "concat-range"},
-    "dtln_stage1": {"accuracy-loss", "concat-range"},
+    "dtln_stage1": {"accuracy-loss", "concat-range", "range-clipping"},
     "keyword_transformer": {"accuracy-loss", "dsp-frontend"},
     "mobilenet_v1_025_224": {"accuracy-loss"},
-    "selfie_segmentation": {"accuracy-loss", "channel-range", "custom-op"},
+    "selfie_segmentation": {"accuracy-loss", "calib-count", "channel-range", "custom-op"},
+    "style_transfer": {"calib-count"},
     "text_sentiment": {"accuracy-loss", "exact-values"},
-    "yolox_nano": {"accuracy-loss", "channel-range", "swish-se"},
+    "yolox_nano": {"accuracy-loss", "calib-count", "channel-range", "swish-se"},
     "gru": {"rnn-loop"},
     "joined_head": {"accuracy-loss", "concat-range"},
     "masked_attention": {"accuracy-loss", "mask-constant"},
