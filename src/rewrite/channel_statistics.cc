@@ -1,0 +1,91 @@
+#include "rewrite/channel_statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "rewrite/observe.h"
+
+namespace tqlint {
+namespace {
+
+void resize(ChannelStatistics& statistics, size_t channels) {
+  statistics.is_ragged = statistics.is_ragged || (statistics.rows > 0 && statistics.low.size() != channels);
+  if (statistics.low.size() < channels) {
+    statistics.low.resize(channels);
+    statistics.high.resize(channels);
+    statistics.squares.resize(channels);
+  }
+}
+
+void add_rows(std::span<const float> values, size_t channels, ChannelStatistics& statistics) {
+  resize(statistics, channels);
+  float* const low = statistics.low.data();
+  float* const high = statistics.high.data();
+  double* const squares = statistics.squares.data();
+  for (size_t start = 0; start < values.size(); start += channels) {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const float value = std::isfinite(values[start + channel]) ? values[start + channel] : 0;
+      low[channel] = value < low[channel] ? value : low[channel];
+      high[channel] = value > high[channel] ? value : high[channel];
+      squares[channel] += double{value} * value;
+    }
+    ++statistics.rows;
+  }
+}
+
+void merge(const ChannelStatistics& part, ChannelStatistics& total) {
+  if (part.rows == 0) {
+    return;
+  }
+  resize(total, part.low.size());
+  for (size_t channel = 0; channel < part.low.size(); ++channel) {
+    total.low[channel] = std::min(total.low[channel], part.low[channel]);
+    total.high[channel] = std::max(total.high[channel], part.high[channel]);
+    total.squares[channel] += part.squares[channel];
+  }
+  total.rows += part.rows;
+  total.is_ragged = total.is_ragged || part.is_ragged;
+}
+
+class ChannelObserver final : public SampleObserver {
+ public:
+  ChannelObserver(const Model& model, PerTensor<ChannelStatistics>& total)
+      : model_(model), seen_(model), total_(total) {}
+
+  void on_tensor(Place tensor, const Value& value) override {
+    if (value.type == TensorType::FLOAT32 && value.count() > 0) {
+      add_rows(value.as<const float>(), value.shape.empty() ? 1 : value.shape.back(), seen_[tensor]);
+    }
+  }
+
+  void merge_in_order() override {
+    for (const Place tensor : tensor_places(model_)) {
+      merge(seen_[tensor], total_[tensor]);
+    }
+  }
+
+ private:
+  const Model& model_;
+  PerTensor<ChannelStatistics> seen_;
+  PerTensor<ChannelStatistics>& total_;
+};
+
+}  // namespace
+
+float ChannelStatistics::lowest() const {
+  return low.empty() ? 0 : std::ranges::min(low);
+}
+
+float ChannelStatistics::highest() const {
+  return high.empty() ? 0 : std::ranges::max(high);
+}
+
+PerTensor<ChannelStatistics> channel_statistics(const Model& model, std::span<const Samples> samples,
+                                                const Workers& workers) {
+  PerTensor<ChannelStatistics> total(model);
+  observe_samples(model, samples, workers, "observing",
+                  [&](size_t /*sample*/) { return std::make_shared<ChannelObserver>(model, total); });
+  return total;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,165 @@
+#include "rewrite/equalize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/edit.h"
+#include "rewrite/channel_classes.h"
+#include "rewrite/graph_view.h"
+
+namespace tqlint {
+namespace {
+
+/// A channel stays this many times under its tensor's range, for inputs that the samples did not show.
+constexpr float headroom = 1.25F;
+constexpr float largest_factor = 1024;
+constexpr float least_useful_factor = 1.2F;
+
+/// The factors and the weights' steps depend on each other, and settle within this many rounds.
+constexpr int rounds = 6;
+
+using Factors = std::vector<float>;  // By class.
+
+/// Lowers the limits until no channel would outgrow its tensor's range.
+void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> seen, ChannelClasses& classes) {
+  for (int tensor = 0; tensor < std::ssize(seen); ++tensor) {
+    const ChannelStatistics& statistics = seen[tensor];
+    const float lowest = statistics.lowest();
+    const float highest = statistics.highest();
+    const bool loses_negatives = view.sole_reader(tensor, {OpCode::RELU, OpCode::RELU6}) != absent;
+    for (size_t channel = 0; channel < statistics.channels(); ++channel) {
+      const float low = loses_negatives ? 0 : statistics.low[channel];
+      const float high = statistics.high[channel];
+      const float room = std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
+      float& limit = classes.limits[classes.of_tensor[tensor][channel]];
+      limit = std::clamp(room / headroom, 1.0F, limit);
+    }
+  }
+}
+
+/// The noise that a class causes in the layers that read it, relative to their signal. With a factor f, that
+/// of its own rounding is `values` / f^2, and that of the weights which multiply it is `weights` * f^2.
+struct Noise {
+  double values = 0;
+  double weights = 0;
+  bool is_alive = false;
+};
+
+void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<const ChannelStatistics> seen,
+               const ChannelClasses& classes, const Factors& factors, std::vector<Noise>& noise) {
+  const ChannelStatistics& data = seen[layer.data];
+  const ChannelStatistics& output = seen[layer.output];
+  const std::vector<int>& data_classes = classes.of_tensor[layer.data];
+  const std::span<const float> weights = view.floats(layer.weights);
+  const size_t inputs = data.channels();
+  const size_t row_size = layer.is_depthwise ? weights.size() : weights.size() / output.channels();
+
+  std::vector<float> inverses(inputs);
+  std::ranges::transform(data_classes, inverses.begin(), [&](int number) { return 1 / factors[number]; });
+  std::vector<double> column_squares(inputs);
+  double step_squares = 0;
+  for (size_t row = 0; row < weights.size(); row += row_size) {
+    float largest = 0;
+    for (size_t start = row; start < row + row_size; start += inputs) {
+      for (size_t input = 0; input < inputs; ++input) {
+        const float weight = weights[start + input];
+        column_squares[input] += weight * weight;
+        largest = std::max(largest, std::abs(weight) * inverses[input]);
+      }
+    }
+    // A depthwise layer has a scale for each input channel, so a factor costs its weights nothing.
+    step_squares += layer.is_depthwise ? 0 : std::pow(largest / 127.0, 2) * static_cast<double>(row_size / inputs);
+  }
+
+  const double signal = std::accumulate(output.squares.begin(), output.squares.end(), 0.0) / static_cast<double>(output.rows);
+  const double step = (double{data.highest()} - data.lowest()) / 255;
+  for (size_t input = 0; signal > 0 && input < inputs; ++input) {
+    Noise& total = noise[data_classes[input]];
+    total.values += step * step * column_squares[input] / signal;
+    total.weights += step_squares * data.mean_square(input) / signal;
+    total.is_alive = total.is_alive || data.mean_square(input) > 0;
+  }
+}
+
+/// Each factor minimizes the sum of its class's two noises, within its limit.
+Factors choose_factors(const GraphView& view, std::span<const ChannelStatistics> seen, const ChannelClasses& classes) {
+  Factors factors(classes.limits.size(), 1);
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<Noise> noise(factors.size());
+    for (const ScalableLayer& layer : classes.layers) {
+      add_noise(layer, view, seen, classes, factors, noise);
+    }
+    for (size_t number = 0; number < factors.size(); ++number) {
+      if (noise[number].is_alive && noise[number].values > 0) {
+        const double best = std::pow(noise[number].values / noise[number].weights, 0.25);
+        factors[number] = static_cast<float>(std::clamp<double>(best, 1, classes.limits[number]));
+      }
+    }
+  }
+  std::ranges::replace_if(factors, [](float factor) { return !(factor >= least_useful_factor); }, 1.0F);
+  return factors;
+}
+
+/// Returns whether anything changed.
+bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const Factors& factors, Subgraph& graph) {
+  const auto factors_of = [&](int tensor) {
+    std::vector<float> found;
+    for (const int number : classes.of_tensor[tensor]) {
+      found.push_back(factors[number]);
+    }
+    return found;
+  };
+  const std::vector<float> inputs = factors_of(layer.data);
+  const std::vector<float> outputs = factors_of(layer.output);
+  if (std::ranges::max(inputs) == 1 && std::ranges::max(outputs) == 1) {
+    return false;
+  }
+
+  const std::span<const float> old_weights = graph.tensors[layer.weights].data.as<float>();
+  std::vector<float> weights(old_weights.begin(), old_weights.end());
+  const size_t row_size = weights.size() / outputs.size();
+  for (size_t start = 0; start < weights.size(); start += inputs.size()) {
+    const size_t row = start / row_size;
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      weights[start + input] *= outputs[layer.is_depthwise ? input : row] / inputs[input];
+    }
+  }
+  graph.tensors[layer.weights].data = Bytes::of(std::move(weights));
+
+  if (layer.bias != absent) {
+    Tensor bias = graph.tensors[layer.bias];  // A copy, since layers may share a bias.
+    std::vector<float> values(outputs.size());
+    std::ranges::transform(bias.data.as<float>(), outputs, values.begin(), std::multiplies{});
+    bias.data = Bytes::of(std::move(values));
+    std::ranges::replace(graph.operators[layer.op].inputs, layer.bias, add_tensor(graph, std::move(bias)));
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Fix> equalize_channels(Model& model, const PerTensor<ChannelStatistics>& seen) {
+  Fix fix{.rule = "channel-range"};
+  float largest = 1;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    Subgraph& graph = model.subgraphs[subgraph];
+    const GraphView view(graph);
+    ChannelClasses classes = channel_classes(graph, seen.of_subgraph(subgraph));
+    limit_to_ranges(view, seen.of_subgraph(subgraph), classes);
+    const Factors factors = choose_factors(view, seen.of_subgraph(subgraph), classes);
+    for (const ScalableLayer& layer : classes.layers) {
+      if (rescale(layer, classes, factors, graph)) {
+        fix.operators.push_back(graph.operators[layer.op].origin);
+        largest = std::max(largest, std::ranges::max(factors));
+      }
+    }
+  }
+  fix.message = fmt::format("Equalized channel ranges across {}, by factors of up to {:.3g}.",
+                            counted(fix.operators.size(), "layer"), largest);
+  return fix.operators.empty() ? std::nullopt : std::optional(fix);
+}
+
+}  // namespace tqlint

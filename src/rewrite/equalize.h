@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "rewrite/channel_statistics.h"
+#include "rewrite/fix.h"
+
+namespace tqlint {
+
+/// Scales up the channels that would get few levels of their tensor's range, in the layers that write them,
+/// and back down in those that read them. Operators and tensors keep their indices. Returns nothing, and
+/// changes nothing, if there is little to gain. The caller has yet to prove the result.
+std::optional<Fix> equalize_channels(Model& model, const PerTensor<ChannelStatistics>& seen);
+
+}  // namespace tqlint

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "quantize/apply.h"
+#include "quantize/ranges.h"
+
+namespace tqlint {
+
+/// Choices that depart from plain quantization, by place in the float model. None changes the cost of a run.
+struct Tuning {
+  /// What the layers after a tensor can tell apart, where that is less than its range.
+  std::map<Place, Range> cuts;
+
+  /// For a tensor in 8 bits, the range that loses least to rounding and clipping together.
+  std::map<Place, Range> narrowed;
+
+  /// Weights as floats that already lie on their quantization steps.
+  std::map<Place, Bytes> weights;
+
+  /// What to add to a layer's bias in each channel, by the layer's weights and the tensor that they multiply.
+  std::map<std::pair<Place, int>, std::vector<float>> corrections;
+
+  /// For the output of each operator that applies a normalization's epsilon, the tensor that holds that.
+  std::map<Place, int> epsilons;
+};
+
+/// Plans and applies, with these choices.
+Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning);
+
+}  // namespace tqlint
