@@ -84,7 +84,7 @@ void add_rows(std::span<const float> rows, Moments& moments) {
     const size_t width = std::min(moments.block, columns - first);
     const float* block = by_column.data() + (first * count);
     const simd::DenseWeights transposed({}, {}, block, width, count);
-    const simd::AlignedBytes scratch(transposed.scratch_bytes(width));
+    simd::AlignedBytes scratch(transposed.scratch_bytes(width));
     std::vector<float> products(width * width);
     transposed.multiply(block, width, scratch.data(), products.data());
     std::vector<double>& total = moments.products[first / moments.block];

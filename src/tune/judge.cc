@@ -1,0 +1,59 @@
+#include "tune/judge.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dataset/subset.h"
+#include "measure/damage.h"
+#include "measure/measure.h"
+#include "quantize/assign.h"
+#include "runtime/failure.h"
+#include "tune/cost.h"
+
+namespace tqlint {
+namespace {
+
+/// What one trial may cost for each sample that it was allowed, in multiply-adds.
+constexpr double arithmetic_per_sample = 4e8;
+constexpr size_t fewest_samples = 8;
+
+/// A lone number beside a larger output swings by several dB by chance, and so counts for less.
+constexpr double weight_of_scalar = 0.25;
+
+}  // namespace
+
+Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget, Workers workers)
+    : budget_(budget), workers_(std::move(workers)) {
+  const double share = std::min(1.0, arithmetic_per_sample / std::max(Costs(model).total().arithmetic, 1.0));
+  const size_t count = std::max(static_cast<size_t>(share * static_cast<double>(most_samples)), fewest_samples);
+  for (const Samples& part : samples) {
+    samples_.push_back({part.entry, spread_subset(part.data, count)});
+  }
+}
+
+Score Judge::score(const Candidate& candidate) const {
+  const Quantized quantized = quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
+  Measurements measured;
+  try {
+    measured.outputs = measure_outputs(candidate.model, quantized, samples_, litert_reference_rounding, workers_);
+  } catch (const OperatorError&) {
+    return {};
+  }
+
+  Score score{.mean_db = 0, .worst_db = 200, .excess = 0, .passes = find_damage(quantized.model, measured, budget_).empty()};
+  double weights = 0;
+  for (const OutputMeasurement& output : measured.outputs) {
+    const double db = standing_of(quantized.model, output, budget_).db;
+    const double weight = element_count(quantized.model.tensor(output.port.tensor).shape) > 1 ? 1 : weight_of_scalar;
+    // Both the whole and its worst part count, so that neither is traded away for the other.
+    const double whole_db = output.is_selection ? db : output.deviation.sqnr_db();
+    score.mean_db += weight * (standing_of(quantized.model, output, {}).db + whole_db) / 2;
+    score.worst_db = std::min(score.worst_db, db);
+    score.excess += std::pow(10, (limit_db(budget_) - db) / 10);
+    weights += weight;
+  }
+  score.mean_db /= std::max(weights, weight_of_scalar);
+  return score;
+}
+
+}  // namespace tqlint

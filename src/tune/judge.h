@@ -1,0 +1,48 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "base/parallel.h"
+#include "dataset/samples.h"
+#include "measure/budget.h"
+#include "quantize/recipe.h"
+#include "tune/tuning.h"
+
+namespace tqlint {
+
+/// A float model with all that decides how it is quantized.
+struct Candidate {
+  Model model;
+  Ranges ranges;
+  Recipe recipe;
+  Tuning tuning;
+};
+
+/// How a candidate's outputs fare. The default is that of one which does not run.
+struct Score {
+  double mean_db = -200;   ///< Over the outputs.
+  double worst_db = -200;  ///< The figure that the budget limits, of the worst output.
+  double excess = std::numeric_limits<double>::infinity();  ///< The noise, in units of what the budget allows.
+  bool passes = false;
+};
+
+/// Quantizes candidates and runs them in integers, on calibration samples and never on evaluation ones.
+class Judge {
+ public:
+  /// Uses at most `most_samples` of each entry's, spread over the data, and fewer on a large model.
+  Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget, Workers workers);
+
+  Score score(const Candidate& candidate) const;
+
+  std::span<const Samples> samples() const { return samples_; }
+  const Workers& workers() const { return workers_; }
+
+ private:
+  std::vector<Samples> samples_;
+  Budget budget_;
+  Workers workers_;
+};
+
+}  // namespace tqlint

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rewrite/fix.h"
+#include "tune/judge.h"
+
+namespace tqlint {
+
+struct Widened {
+  std::map<Place, TensorType> precisions;  ///< To add to the recipe's.
+  std::vector<Fix> fixes;                  ///< For each stretch of layers: what it bought and what it costs.
+  std::string shortfall;                   ///< If the budget is out of reach, how near it can be come.
+};
+
+/// Finds few and cheap layers to compute in the wider types that the recipe allows, 16 bits before float, so
+/// that the model meets its budget on the calibration samples. None if it meets it already, or cannot.
+Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget, const Workers& workers);
+
+/// Whether a candidate meets the budget on the samples that `widen` goes by.
+bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget, const Workers& workers);
+
+}  // namespace tqlint
