@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dataset/dataset.h"
+#include "rewrite/fix.h"
+
+namespace tqlint {
+
+/// As `open_dataset`, but images with their channels at the wrong end are transposed, and `fixes` says so.
+std::shared_ptr<const Dataset> open_mended_dataset(const Model& model, const Entry& entry, const DataRequest& request,
+                                                   std::vector<Fix>& fixes);
+
+}  // namespace tqlint

@@ -1,0 +1,81 @@
+#include "job/optimizing.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "quantize/assign.h"
+#include "tune/tune.h"
+#include "tune/widen.h"
+
+namespace tqlint {
+namespace {
+
+/// Operators go by their first output's name, which is exact where a layer's may stand for several.
+std::string configuration_for(const Settings& settings, const Model& model, const Widened& widened) {
+  std::string text = fmt::format("version = 1\nfix = {}\n", settings.fix);
+  for (const TensorType type : {TensorType::FLOAT32, TensorType::INT16}) {
+    std::vector<std::string> patterns;
+    for (const Keep& keep : settings.keep) {
+      if (keep.type == type) {
+        patterns.push_back(keep.pattern);
+      }
+    }
+    for (const auto& [op, chosen] : widened.precisions) {
+      if (chosen == type && !model.op(op).outputs.empty()) {
+        patterns.push_back(model.tensor({op.subgraph, model.op(op).outputs.front()}).name);
+      }
+    }
+    text += fmt::format("keep-{} = [\n", type == TensorType::FLOAT32 ? "float" : "int16");
+    for (const std::string& pattern : patterns) {
+      text += fmt::format("  {},\n", nlohmann::json(valid_utf8(pattern)).dump(-1, ' ', true));  // TOML reads it alike.
+    }
+    text += "]\n";
+  }
+  return text;
+}
+
+void adopt(Tuned tuned, Subject& subject, Report& report) {
+  subject.prepared = std::move(tuned.candidate.model);
+  subject.ranges.tensors = std::move(tuned.candidate.ranges.tensors);
+  subject.ranges.intermediates = std::move(tuned.candidate.ranges.intermediates);
+  subject.recipe = std::move(tuned.candidate.recipe);
+  subject.layout = assign(subject.prepared, subject.recipe);
+  std::ranges::move(tuned.fixes, std::back_inserter(report.fixes));
+}
+
+}  // namespace
+
+Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
+  const bool may_widen = subject.budget.is_set() && (subject.recipe.allow_int16 || subject.recipe.allow_float);
+  if (subject.calibration.empty() || (!settings.fix && !may_widen)) {
+    return {.configuration = configuration_for(settings, subject.prepared, {})};
+  }
+  const auto tuned_from = [&](const Candidate& start) {
+    const TuneOptions options{.may_equalize = settings.ranges.empty(), .workers = subject.workers};
+    return settings.fix ? tune(start, subject.calibration, options) : Tuned{start};
+  };
+  Candidate start{subject.prepared, subject.ranges, subject.recipe};
+  Tuned tuned = tuned_from(start);
+
+  const Widened widened = may_widen ? widen(tuned.candidate, subject.calibration, subject.budget, subject.workers) : Widened{};
+  if (!widened.precisions.empty()) {
+    // What helped a ruined model need not help this one, and a run from the saved result will tune afresh too.
+    start.recipe.precisions.insert(widened.precisions.begin(), widened.precisions.end());
+    tuned.candidate.recipe.precisions.insert(widened.precisions.begin(), widened.precisions.end());
+    Tuned afresh = tuned_from(start);
+    if (settings.fix && meets_budget(afresh.candidate, subject.calibration, subject.budget, subject.workers)) {
+      tuned = std::move(afresh);
+    }
+    tuned.fixes.insert(tuned.fixes.end(), widened.fixes.begin(), widened.fixes.end());
+  }
+  Optimized result{std::move(tuned.candidate.tuning), widened.shortfall, configuration_for(settings, subject.prepared, widened)};
+  adopt(std::move(tuned), subject, report);
+  return result;
+}
+
+void optimize_float_model(Subject& subject, Report& report) {
+  const TuneOptions options{.float_model_only = true, .workers = subject.workers};
+  adopt(tune({subject.prepared, subject.ranges, subject.recipe}, subject.calibration, options), subject, report);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,138 @@
+#include "job/repairing.h"
+
+#include <algorithm>
+#include <array>
+
+#include "lint/engine.h"
+#include "measure/measure.h"
+#include "model/edit.h"
+#include "model/write.h"
+#include "rewrite/fold_weights.h"
+#include "rewrite/repair.h"
+#include "rewrite/split_outputs.h"
+#include "rules/catalogue.h"
+
+namespace tqlint {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Their repairs go by the data, so there is no telling beforehand but from the rule.
+constexpr std::array repaired_with_data{"mask-constant"sv, "pad-constant"sv, "channel-range"sv};
+
+bool concerns(const Finding& finding, const std::set<Place>& operators) {
+  const auto is_among = [&](Place op) { return operators.contains(op); };
+  return is_among(finding.location.op) || std::ranges::any_of(finding.covers, is_among);
+}
+
+/// A finding is mended if a fix answers it, or if its rule finds nothing in the repaired model, as when
+/// pinning a shape for one rule's sake also satisfies another.
+void drop_mended(std::span<const Fix> fixes, Subject& subject) {
+  Subject repaired{.policy = subject.policy,
+                   .model = subject.prepared,
+                   .shapes = infer_shapes(subject.prepared),
+                   .recipe = subject.recipe,
+                   .wants_quantizing = subject.wants_quantizing,
+                   .prepared = subject.prepared};
+  run_rules(all_rules(), Stage::graph, repaired);
+
+  std::erase_if(subject.findings, [&](const Finding& finding) {
+    const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
+    if (rule == all_rules().end() || rule->stage != Stage::graph || !(finding.location.op.exists() || finding.location.tensor.exists())) {
+      return false;
+    }
+    const bool is_answered = std::ranges::any_of(fixes, [&](const Fix& fix) {
+      return fix.rule == finding.rule && concerns(finding, {fix.operators.begin(), fix.operators.end()});
+    });
+    const auto is_as_bad = [&](const Finding& left) { return left.rule == finding.rule && left.severity >= finding.severity; };
+    return (is_answered && finding.severity != Severity::error) || std::ranges::none_of(repaired.findings, is_as_bad);
+  });
+}
+
+void rebind_samples(Subject& subject) {
+  subject.calibration = samples_for(subject.prepared, subject.calibration);
+  subject.evaluation = samples_for(subject.prepared, subject.evaluation);
+}
+
+/// The quantized model with the user's own inputs and outputs as the partners of its own.
+std::optional<Quantized> paired_with_original(const Subject& subject) {
+  const std::vector<Entry> theirs = entries_of(subject.model);
+  const std::vector<Entry> ours = entries_of(subject.quantized.model);
+  Quantized paired{subject.quantized.model, PerTensor<int>(subject.quantized.model, absent)};
+  for (size_t entry = 0; entry < ours.size(); ++entry) {
+    if (ours[entry].subgraph != theirs[entry].subgraph || ours[entry].outputs.size() != theirs[entry].outputs.size()) {
+      return std::nullopt;
+    }
+    for (const auto side : {&Entry::inputs, &Entry::outputs}) {
+      for (size_t i = 0; i < (ours[entry].*side).size(); ++i) {
+        paired.partners[(ours[entry].*side)[i].tensor] = (theirs[entry].*side).at(i).tensor.index;
+      }
+    }
+  }
+  return paired;
+}
+
+}  // namespace
+
+void repair_graph(const Settings& settings, Subject& subject, Report& report) {
+  const RepairOptions options{.input_shapes = settings.input_shapes,
+                              .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
+                              .workers = subject.workers};
+  Repaired repaired = repair(subject.prepared, options, subject.calibration);
+  subject.prepared = std::move(repaired.model);
+  rebind_samples(subject);
+  if (!repaired.fixes.empty()) {
+    drop_mended(repaired.fixes, subject);
+  }
+  std::ranges::move(repaired.fixes, std::back_inserter(report.fixes));
+  for (const Refusal& refusal : repaired.refusals) {
+    report.remarks.push_back(fmt::format("Not fixed ({}): {}", refusal.rule, refusal.message));
+  }
+}
+
+bool split_joined_outputs(Subject& subject, Report& report) {
+  const std::vector<Fix> fixes =
+      split_outputs(subject.prepared, channel_statistics(subject.prepared, subject.calibration, subject.workers));
+  report.fixes.insert(report.fixes.end(), fixes.begin(), fixes.end());
+  return !fixes.empty();
+}
+
+void mark_fixable(Subject& subject) {
+  std::map<std::string, std::set<Place>> by_rule;
+  for (Finding& finding : subject.findings) {
+    if (std::ranges::count(repaired_with_data, finding.rule) > 0) {
+      finding.fixable = true;
+    } else if (finding.location.op.exists()) {
+      if (!by_rule.contains(finding.rule)) {
+        by_rule[finding.rule] = fixable_operators(subject.prepared, finding.rule);
+      }
+      finding.fixable = finding.fixable || concerns(finding, by_rule[finding.rule]);
+    }
+  }
+}
+
+void measure_against_original(Subject& subject) {
+  const std::optional<Quantized> paired = paired_with_original(subject);
+  if (!paired) {
+    return;
+  }
+  try {
+    const Model original = fold_weights(subject.model);
+    const std::vector<Samples> samples = samples_for(original, subject.measured_on());
+    std::vector<OutputMeasurement> outputs = measure_outputs(original, *paired, samples, litert_reference_rounding, subject.workers);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      subject.measurements.outputs[i].deviation = outputs[i].deviation;
+      subject.measurements.outputs[i].choices = outputs[i].choices;
+    }
+  } catch (const Error&) {
+    return;  // It could not run before its repair, which then says that only shapes were checked.
+  }
+}
+
+Bytes float_file_of(const Subject& subject) {
+  Model model = subject.prepared;
+  remove_unused_tensors(model);
+  return write_model(model);
+}
+
+}  // namespace tqlint
