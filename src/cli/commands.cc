@@ -72,6 +72,14 @@ Status run_compare(const Arguments& arguments, Format& format) {
   return run_batch(batch_of(Task::compare, arguments), format);
 }
 
+Status run_fix(const Arguments& arguments, Format& format) {
+  refuse_unknown_options(arguments);
+  if (arguments.operands.size() != 1 || !is_given(arguments.options, "output")) {
+    fail("fix takes one model and a file to write: tqlint fix MODEL [--data PATH] -o OUT");
+  }
+  return run_batch(batch_of(Task::fix, arguments), format);
+}
+
 void check_page_options(std::string_view command, const Arguments& arguments, Format format) {
   for (const GivenOption& given : arguments.options) {
     if (given.option->name != "format") {
@@ -145,6 +153,7 @@ std::span<const Command> all_commands() {
         {"model.tflite --data calib.npz", "also quantize in memory, and report each layer"},
         {"model.tflite --data calib.npz -o int8.tflite", "also write the quantized model"}},
        run_check},
+      {"fix", {{"fix model.tflite -o float.tflite", "write the repaired float model"}}, run_fix},
       {"compare",
        {{"compare model.tflite int8.tflite --data x.npz", "report on a model that was quantized elsewhere"}},
        run_compare},

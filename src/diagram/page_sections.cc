@@ -227,6 +227,9 @@ std::string remarks_html(const Report& report) {
       html += element("li", fmt::format("Gone since the baseline, {}: {}", finding.rule, finding.message));
     }
   }
+  for (const Fix& fix : report.fixes) {
+    html += element("li", fmt::format("Fixed ({}): {}", fix.rule, fix.message));
+  }
   for (const std::string& remark : report.remarks) {
     html += element("li", remark);
   }

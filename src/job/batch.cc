@@ -43,6 +43,13 @@ void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
   }
 }
 
+/// Fixing takes from it the data and the rules, and never writes where the quantized model goes.
+void keep_for_fixing(GivenOptions& configured) {
+  for (const std::string_view name : {"output", "ranges", "save-ranges", "save-config", "min-sqnr", "max-drop"}) {
+    withdraw(configured, name);
+  }
+}
+
 Settings settings_for(const Job& job, const Configuration& configuration, const GivenOptions& given) {
   GivenOptions options = configuration.common.options;
   std::vector<Suppression> suppressions = configuration.common.suppressions;
@@ -55,6 +62,8 @@ Settings settings_for(const Job& job, const Configuration& configuration, const 
   }
   if (job.task == Task::compare) {
     keep_for_comparing(options, given);
+  } else if (job.task == Task::fix) {
+    keep_for_fixing(options);
   }
   Settings settings = settings_from(overlay(std::move(options), given));
   settings.policy.suppressions = std::move(suppressions);
@@ -67,7 +76,7 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
   if (count > 1 && has_page) {
     fail("an HTML report takes one model, but there are {}", count);
   }
-  for (const std::string_view name : {"output", "graph", "save-ranges", "save-samples"}) {
+  for (const std::string_view name : {"output", "graph", "save-ranges", "save-samples", "save-config"}) {
     if (count > 1 && is_given(given, name)) {
       fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
            name == "output" ? "-o" : fmt::format("--{}", name), count);
@@ -183,8 +192,9 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
 }
 
 Outcome run_job(const Job& job, const Progress& progress) {
+  const auto on_one_model = job.task == Task::fix ? fix : check;
   Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
-                                              : check(job.model, job.settings, progress);
+                                              : on_one_model(job.model, job.settings, progress);
   outcome.report.configuration = job.settings.configuration;
   check_completed(job.settings, outcome.report);
   point_into_folder(outcome.report);

@@ -10,7 +10,7 @@ namespace tqlint {
 
 // What every front end does: plan a batch from the options as given, run each job, then finish the batch.
 
-enum class Task { check, compare };
+enum class Task { check, compare, fix };
 
 /// The work on one model.
 struct Job {

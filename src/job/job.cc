@@ -34,14 +34,18 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   if (first_quantized_operator(pipeline.subject().model).exists()) {
     return;
   }
+  pipeline.open_data(settings.data, settings.evaluation);
+  if (settings.fix) {
+    pipeline.repair();
+  }
   pipeline.assign_types();
+  pipeline.lint_data();
   if (!wants_quantizing) {
     return;
   }
   if (const std::vector<std::string>& unknown = pipeline.subject().model.unknown_fields; !unknown.empty()) {
     fail("{}: it holds {}, which is newer than this tqlint and would be lost", model.path, unknown.front());
   }
-  pipeline.open_data(settings.data, settings.evaluation);
   if (!pipeline.has_usable_data() || !pipeline.calibrate_ranges()) {
     return;
   }
@@ -59,6 +63,26 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   }
 }
 
+void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
+  check_fix_usage(settings, model.path);
+  pipeline.read(model, false);
+  if (first_quantized_operator(pipeline.subject().model).exists()) {
+    fail("{} is quantized; fix takes a float model", model.path);
+  }
+  pipeline.lint_graph();
+  pipeline.open_data(settings.data, {});
+  pipeline.repair();
+  pipeline.assign_types();
+  pipeline.lint_data();
+  if (!settings.data.empty() && pipeline.has_usable_data() && pipeline.calibrate_ranges() && !pipeline.is_stopped()) {
+    pipeline.tune_float_model();
+  }
+  pipeline.lint_gate();
+  if (!pipeline.is_blocked()) {
+    pipeline.write_float_model();
+  }
+}
+
 void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile& quantized,
                  const Settings& settings) {
   check_compare_usage(settings);
@@ -68,6 +92,7 @@ void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile&
   }
   pipeline.adopt_quantized(quantized);
   pipeline.open_data({}, settings.data.empty() ? settings.evaluation : settings.data);
+  pipeline.lint_data();
   if (pipeline.has_usable_data()) {
     pipeline.measure_quantized();
   }
@@ -96,10 +121,20 @@ Outcome run(const std::string& path, const Settings& settings, const Progress& p
 
 Outcome check(const ModelFile& model, const Settings& settings, const Progress& progress) {
   return run(model.path, settings, progress, [&](Pipeline& pipeline) {
+    if (model.handover.lacks_model) {
+      run_check(pipeline, model, settings);
+      return;
+    }
     // A pipe can be read only once.
     const Bytes content = model.content ? *model.content : map_model_file(graph_file_of(model.path));
-    (is_source_graph(content) ? run_source_check : run_check)(pipeline, {model.path, content}, settings);
+    (is_source_graph(content) ? run_source_check : run_check)(pipeline, {model.path, content, model.handover}, settings);
   });
+}
+
+Outcome fix(const ModelFile& model, const Settings& settings, const Progress& progress) {
+  Settings fixing = settings;
+  fixing.fix = true;
+  return run(model.path, fixing, progress, [&](Pipeline& pipeline) { run_fix(pipeline, model, fixing); });
 }
 
 Outcome compare(const ModelFile& original, const ModelFile& quantized, const Settings& settings,

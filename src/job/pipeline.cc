@@ -5,7 +5,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "job/keep.h"
+#include "job/mended_data.h"
 #include "job/ranges_file.h"
+#include "job/repairing.h"
 #include "job/saved_samples.h"
 #include "job/source_job.h"
 #include "job/summary.h"
@@ -23,6 +25,7 @@
 #include "quantize/calibrate.h"
 #include "quantize/plan.h"
 #include "rewrite/fold_weights.h"
+#include "rewrite/fuse_activations.h"
 #include "rules/catalogue.h"
 #include "rules/range/suspects.h"
 #include "runtime/failure.h"
@@ -132,13 +135,15 @@ void Pipeline::lint_graph() {
 }
 
 void Pipeline::assign_types() {
+  if (const size_t count = fuse_activations(subject_.prepared); count > 0 && !subject_.calibration.empty()) {
+    remark(fmt::format("Fused {} into the layer before, which changes no result.", counted(count, "activation")));
+  }
   subject_.recipe.precisions = kept_operators(subject_.prepared, settings_.keep);
   subject_.layout = assign(subject_.prepared, subject_.recipe);
   run_rules(all_rules(), Stage::target, subject_);
 }
 
-std::vector<Samples> Pipeline::open_samples(const std::string& option,
-                                            const std::vector<Named<std::string>>& sources) const {
+std::vector<Samples> Pipeline::open_samples(const Model& model, const std::string& option, const std::vector<Named<std::string>>& sources, std::vector<Fix>& fixes) const {
   std::vector<Samples> samples;
   if (sources.empty()) {
     return samples;
@@ -147,19 +152,45 @@ std::vector<Samples> Pipeline::open_samples(const std::string& option,
                             .sources = sources,
                             .preprocessing = settings_.preprocessing,
                             .limit = settings_.samples};
-  for (const Entry& entry : entries_of(subject_.model)) {
-    samples.push_back({entry, open_dataset(subject_.model, entry, request, stand_ins_)});
+  for (const Entry& entry : entries_of(model)) {
+    samples.push_back({entry, settings_.fix ? open_mended_dataset(model, entry, request, stand_ins_, fixes) : open_dataset(model, entry, request, stand_ins_)});
   }
   return samples;
 }
 
 void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
                          const std::vector<Named<std::string>>& evaluation) {
-  subject_.calibration = open_samples("--data", calibration);
-  subject_.evaluation = open_samples(settings_.evaluation.empty() ? "--data" : "--eval", evaluation);
+  std::vector<Fix>& fixes = outcome_.report.fixes;
+  subject_.calibration = open_samples(subject_.model, "--data", calibration, fixes);
+  subject_.evaluation = open_samples(subject_.model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation, fixes);
+}
+
+void Pipeline::repair() {
+  repair_graph(settings_, subject_, outcome_.report);
+  if (!settings_.split_outputs || !has_usable_data()) {
+    return;
+  }
+  bool is_split = false;
+  try_running(subject_.calibration, [&] { is_split = split_joined_outputs(subject_, outcome_.report); });
+  if (is_split) {
+    // Labels go with an output, so the data is bound anew.
+    std::vector<Fix> told_already;
+    subject_.calibration = open_samples(subject_.prepared, "--data", settings_.data, told_already);
+    subject_.evaluation = open_samples(subject_.prepared, "--eval", settings_.evaluation, told_already);
+  }
+}
+
+bool Pipeline::has_graph_fixes() const {
+  return std::ranges::count(outcome_.report.fixes, Fix::Kind::graph, &Fix::kind) > 0;
+}
+
+void Pipeline::lint_data() {
+  if (subject_.calibration.empty() && subject_.evaluation.empty()) {
+    return;
+  }
   run_rules(all_rules(), Stage::data, subject_);
   if (!settings_.save_samples.empty() && has_usable_data()) {
-    save_samples(calibration.empty() ? subject_.evaluation : subject_.calibration, settings_);
+    save_samples(subject_.calibration.empty() ? subject_.evaluation : subject_.calibration, settings_);
     remark(fmt::format("Saved the first samples in {}.", settings_.save_samples));
   }
 }
@@ -222,8 +253,13 @@ bool Pipeline::calibrate_ranges() {
   return true;
 }
 
+void Pipeline::tune_float_model() {
+  optimize_float_model(subject_, outcome_.report);
+}
+
 void Pipeline::quantize() {
-  Quantized quantized = apply(subject_.layout, plan(subject_.layout, subject_.ranges));
+  optimized_ = optimize(settings_, subject_, outcome_.report);
+  Quantized quantized = quantize_tuned(subject_.layout, subject_.ranges, optimized_.tuning);
   // Every figure is to come from the very bytes that are written, so the model is read back from them.
   quantized_file_ = write_model(quantized.model);
   quantized.model = with_origins_of(quantized.model, read_model(quantized_file_, "the quantized model"));
@@ -263,6 +299,9 @@ bool Pipeline::measure_quantized() {
   if (!try_running(subject_.measured_on(), run)) {
     return false;
   }
+  if (has_graph_fixes()) {
+    measure_against_original(subject_);
+  }
   const auto has_classes = [](const OutputMeasurement& output) { return output.choices.count > 0; };
   if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_classes)) {
     fail(
@@ -274,6 +313,11 @@ bool Pipeline::measure_quantized() {
   }
   find_causes();
   run_rules(all_rules(), Stage::result, subject_);
+  for (Finding& finding : subject_.findings) {
+    if (finding.rule == "accuracy-loss" && !optimized_.shortfall.empty()) {
+      finding.message += ". " + optimized_.shortfall;
+    }
+  }
   return true;
 }
 
@@ -296,11 +340,31 @@ void Pipeline::write() {
   if (!settings_.output.empty()) {
     write_file(settings_.output, quantized_file_.view());
     outcome_.report.written = settings_.output;
+  } else if (has_graph_fixes()) {
+    outcome_.repaired = float_file_of(subject_);
+  }
+  if (!settings_.save_configuration.empty()) {
+    write_file(settings_.save_configuration, std::as_bytes(std::span(optimized_.configuration)));
+    remark(fmt::format("Saved the wide layers to {}, for --config.", settings_.save_configuration));
+  }
+}
+
+void Pipeline::write_float_model() {
+  outcome_.repaired = float_file_of(subject_);
+  if (outcome_.report.fixes.empty()) {
+    remark("There was nothing to repair.");
+  }
+  if (!settings_.output.empty()) {
+    write_file(settings_.output, outcome_.repaired.view());
+    outcome_.report.written = settings_.output;
   }
 }
 
 Outcome Pipeline::finish(std::string error) {
   Report& report = outcome_.report;
+  if (!settings_.fix && !subject_.layout.precisions.empty()) {
+    mark_fixable(subject_);
+  }
   summarize(subject_, report);
   report.status = fails(subject_) ? Status::failed : Status::passed;
   if (!error.empty()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "job/job.h"
+#include "job/optimizing.h"
 #include "lint/subject.h"
 
 namespace tqlint {
@@ -23,9 +24,11 @@ class Pipeline {
   void read(const ModelFile& file, bool wants_quantizing);
   void take(const Handover& handover);  ///< Part of `read`, for when there is no model to read.
   void lint_graph();
-  void assign_types();
   void open_data(const std::vector<Named<std::string>>& calibration,
                  const std::vector<Named<std::string>>& evaluation);
+  void repair();
+  void assign_types();
+  void lint_data();
 
   /// Whether all the data that was given fits the model.
   bool has_usable_data() const;
@@ -34,6 +37,7 @@ class Pipeline {
   bool calibrate_ranges();
   bool measure_quantized();
 
+  void tune_float_model();
   void quantize();
   void adopt_quantized(const ModelFile& file);
 
@@ -45,6 +49,7 @@ class Pipeline {
   bool is_blocked() const;
 
   void write();
+  void write_float_model();
   void remark(std::string text) { outcome_.report.remarks.push_back(std::move(text)); }
   const Subject& subject() const { return subject_; }
 
@@ -52,8 +57,8 @@ class Pipeline {
   Outcome finish(std::string error);
 
  private:
-  std::vector<Samples> open_samples(const std::string& option,
-                                    const std::vector<Named<std::string>>& sources) const;
+  std::vector<Samples> open_samples(const Model& model, const std::string& option, const std::vector<Named<std::string>>& sources, std::vector<Fix>& fixes) const;
+  bool has_graph_fixes() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
@@ -63,6 +68,7 @@ class Pipeline {
   StandIns stand_ins_;
   Subject subject_;
   Bytes quantized_file_;
+  Optimized optimized_;
   Outcome outcome_;
 };
 

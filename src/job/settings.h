@@ -32,6 +32,12 @@ struct Settings {
   std::vector<Keep> keep;
   std::vector<std::string> ranges;  ///< Files to load.
   std::string save_ranges;
+
+  bool fix = false;
+  std::vector<Named<Shape>> input_shapes;
+  bool split_outputs = false;
+  std::string save_configuration;
+
   Budget budget;
   Policy policy;
   std::string baseline;  ///< The report that `plan_batch` reads into the policy.

@@ -25,7 +25,7 @@ std::vector<std::string> files_read(const Settings& settings) {
 }
 
 std::vector<std::string> files_written(const Settings& settings) {
-  return without_empty({settings.output, settings.save_ranges, settings.graph});
+  return without_empty({settings.output, settings.save_ranges, settings.save_configuration, settings.graph});
 }
 
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
@@ -52,11 +52,29 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   if (!has_samples && !settings.save_samples.empty()) {
     fail("--save-samples needs samples: pass --data PATH");
   }
+  if (!settings.fix && (settings.split_outputs || !settings.input_shapes.empty())) {
+    fail("--split-outputs and --input-shape change the model, so they need --fix");
+  }
+  if (settings.data.empty() && (settings.split_outputs || !settings.save_configuration.empty())) {
+    fail("--split-outputs and --save-config need calibration samples: pass --data PATH");
+  }
   if (!has_ranges && has_samples) {
     fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
   }
   std::vector<std::string> inputs = files_read(settings);
   inputs.insert(inputs.end(), model_paths.begin(), model_paths.end());
+  check_outputs(files_written(settings), std::move(inputs));
+}
+
+void check_fix_usage(const Settings& settings, const std::string& model_path) {
+  if (settings.budget.is_set() || !settings.ranges.empty() || !settings.save_ranges.empty() || !settings.save_configuration.empty()) {
+    fail("fix writes a float model, so it takes no budget, --ranges, --save-ranges or --save-config");
+  }
+  if (settings.data.empty() && settings.split_outputs) {
+    fail("--split-outputs needs samples: pass --data PATH");
+  }
+  std::vector<std::string> inputs = files_read(settings);
+  inputs.push_back(model_path);
   check_outputs(files_written(settings), std::move(inputs));
 }
 
@@ -81,6 +99,7 @@ void check_port_names(const Settings& settings, const Model& model) {
   check_inputs("--mean", settings.preprocessing.mean);
   check_inputs("--std", settings.preprocessing.deviation);
   check_inputs("--normalize", settings.preprocessing.preset);
+  check_inputs("--input-shape", settings.input_shapes);
   check_inputs("--input-type", settings.recipe.input_types);
   for (const Named<TensorType>& type : settings.recipe.output_types) {
     check_port_name("--output-type", type.name, model, Side::outputs);

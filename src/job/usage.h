@@ -20,6 +20,9 @@ void check_outputs(std::span<const std::string> outputs, std::vector<std::string
 /// Options that need others, and output files that cannot be written or would replace one of the inputs.
 void check_usage(const Settings& settings, std::span<const std::string> model_paths);
 
+/// The same for `fix`.
+void check_fix_usage(const Settings& settings, const std::string& model_path);
+
 /// Options that `compare` needs, or cannot honour.
 void check_compare_usage(const Settings& settings);
 

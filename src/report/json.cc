@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include <array>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
@@ -112,6 +113,11 @@ Json json_of(const Change& change) {
   return object;
 }
 
+Json json_of(const Fix& fix) {
+  static constexpr std::array kinds{"graph", "data", "plan"};
+  return {{"kind", kinds[static_cast<size_t>(fix.kind)]}, {"rule", fix.rule}, {"message", valid_utf8(fix.message)}};
+}
+
 Json json_of(const LayerRow& layer) {
   Json object{{"subgraph", layer.op.subgraph}, {"operator", layer.op.index}};
   if (layer.source_operator) {
@@ -194,6 +200,7 @@ Json json_of(const Report& report) {
   if (report.baseline) {
     object["baseline"] = json_of(*report.baseline);
   }
+  put_rows(object, "fixes", report.fixes);
   put(object, "remarks", report.remarks);
   put_rows(object, "layers", report.layers);
   put_rows(object, "inputs", report.inputs);

@@ -203,6 +203,9 @@ std::vector<std::string> details_of(const Report& report) {
   }
   pieces.push_back(more_text(findings.size(), most_findings, "finding"));
   pieces.push_back(report.baseline ? baseline_markdown(*report.baseline) : "");
+  for (const Fix& fix : report.fixes) {
+    pieces.push_back(fmt::format("**Fixed** `{}`: {}\n\n", fix.rule, plain(fix.message)));
+  }
   pieces.push_back(outputs_markdown(report));
   pieces.push_back(layers_markdown(report));
   if (const std::string size = size_text(report); !size.empty()) {

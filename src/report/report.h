@@ -9,6 +9,7 @@
 #include "lint/changes.h"
 #include "lint/figures.h"
 #include "lint/finding.h"
+#include "rewrite/fix.h"
 
 namespace tqlint {
 
@@ -54,6 +55,7 @@ struct Report {
   std::vector<SuppressedFinding> suppressed;
   size_t ignored_count = 0;
   std::optional<BaselineSummary> baseline;
+  std::vector<Fix> fixes;
   std::vector<std::string> remarks;  ///< What was skipped or left out, and why.
 
   std::vector<DataRow> data;

@@ -25,6 +25,7 @@ std::string verdict(const Report& report, const Terminal& terminal) {
 
 std::string to_text(const Report& report, const Terminal& terminal, bool all_layers) {
   std::string text = findings_text(report, terminal);
+  text += fixes_text(report, terminal);
   text += data_text(report, terminal);
   text += layers_text(report, terminal, all_layers);
   text += outputs_text(report, terminal);

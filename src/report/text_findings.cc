@@ -59,11 +59,23 @@ std::string finding_text(const Report& report, const Finding& finding, bool with
       text += footnote(terminal, "explains", fmt::format("\"{}\"", printable(message)));
     }
     text += footnote(terminal, "help", finding.help);
+    if (finding.fixable) {
+      text += footnote(terminal, "fix", "--fix repairs this in the file, with no retraining.");
+    }
   }
   return text + "\n";
 }
 
 }  // namespace
+
+std::string fixes_text(const Report& report, const Terminal& terminal) {
+  std::string text;
+  for (const Fix& fix : report.fixes) {
+    const std::string label = fmt::format("fixed[{}]", fix.rule);
+    text += fmt::format("{}: {}\n", paint(terminal, Ink::green, label), wrap(terminal, fix.message, label.size() + 2, "  "));
+  }
+  return text.empty() ? text : text + "\n";
+}
 
 std::string findings_text(const Report& report, const Terminal& terminal) {
   const std::vector<const Finding*> findings = new_findings(report);

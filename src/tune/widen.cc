@@ -79,7 +79,7 @@ class Search {
     const Score at_best = decide(widths_.wider);
     if (!at_best.passes) {
       return {.shortfall = fmt::format("Even with every layer as wide as --allow permits, the worst output has {:.1f} dB "
-                                       "on the calibration samples.", at_best.worst_db)};
+                                       "on the calibration samples", at_best.worst_db)};
     }
     std::vector<Stretch> chosen = shortest_prefix(ranked_stretches());
     Choice choice = choice_of(chosen);

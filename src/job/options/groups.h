@@ -11,6 +11,7 @@ using Text = const std::string&;
 
 // The option table's parts, a file for each heading of the help.
 std::vector<Option> quantizing_options();
+std::vector<Option> fixing_options();
 std::vector<Option> gate_options();
 std::vector<Option> report_options();
 std::vector<Option> general_options();

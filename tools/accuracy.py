@@ -1,0 +1,111 @@
+"""Prints the accuracy table of docs/accuracy.md: tqlint beside TensorFlow's quantizer and ai-edge-quantizer.
+
+    accuracy.py CORPUS MODEL... [--tensorflow PYTHON] [--edge PYTHON]
+
+CORPUS has a manifest.json and, for each model, a folder with model.tflite, calib.npz and eval.npz. Each PYTHON is
+an interpreter that has that quantizer. Every file is scored on eval.npz by LiteRT's reference kernels.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from numpy.typing import NDArray
+
+TOOLS = Path(__file__).resolve().parent
+Arrays = dict[str, NDArray[Any]]
+
+
+def prepared(path: Path, entry: dict[str, Any]) -> Arrays:
+    """An array for each input, as the model takes it."""
+    stored, steps = np.load(path), entry["preprocessing"]
+    arrays = {}
+    for port in entry["inputs"]:
+        name = port["name"]
+        scale = steps["scale"][name] if isinstance(steps["scale"], dict) else steps["scale"]
+        rows = stored[name if name in stored else "x"].astype(np.float32)
+        arrays[name] = (rows * np.float32(scale) + np.float32(steps["offset"])).reshape(-1, *port["shape"])
+    return arrays
+
+
+def run(model: Path, inputs: Arrays, resolver: OpResolverType) -> list[NDArray[Any]]:
+    """Each output's real values."""
+    interpreter = Interpreter(model_path=str(model), experimental_op_resolver_type=resolver)
+    interpreter.allocate_tensors()
+    columns: list[list[NDArray[Any]]] = [[] for _ in interpreter.get_output_details()]
+    for sample in zip(*inputs.values(), strict=True):
+        interpreter.reset_all_variables()
+        for detail, value in zip(interpreter.get_input_details(), sample, strict=True):
+            scale, zero_point = detail["quantization"]
+            stored = np.clip(np.round(value / scale) + zero_point, -128, 127) if scale else value
+            interpreter.set_tensor(detail["index"], stored.astype(detail["dtype"]))
+        interpreter.invoke()
+        for detail, column in zip(interpreter.get_output_details(), columns, strict=True):
+            scale, zero_point = detail["quantization"]
+            column.append((interpreter.get_tensor(detail["index"]).astype(np.float64) - zero_point) * (scale or 1))
+    return [np.stack(column) for column in columns]
+
+
+def score(expected: list[NDArray[Any]], model: Path, inputs: Arrays) -> float:
+    """The mean SQNR of the outputs, less any lone number beside a larger one, which swings by chance."""
+    found = run(model, inputs, OpResolverType.BUILTIN_REF)
+    pairs = list(zip(expected, found, strict=True))
+    pairs = [pair for pair in pairs if pair[0][0].size > 1] or pairs
+    return float(np.mean([10 * np.log10(np.sum(a**2) / np.sum((a - b.reshape(a.shape)) ** 2)) for a, b in pairs]))
+
+
+def commands(arguments: argparse.Namespace, model: Path, data: Path, out: Path) -> dict[str, list[Any]]:
+    ours = [arguments.tqlint, model, "--data", data, "-o", out, "--force", "--allow", "float"]
+    others = {"TensorFlow": arguments.tensorflow, "ai-edge-quantizer": arguments.edge}
+    return {
+        **{name: [python, TOOLS / "peers.py", name, model, data, out] for name, python in others.items() if python},
+        "tqlint": ours,
+        "tqlint --fix": [*ours, "--fix"],
+    }
+
+
+def measure(arguments: argparse.Namespace, entry: dict[str, Any]) -> dict[str, float | None]:
+    folder = arguments.corpus / entry["name"]
+    model, held_out = folder / "model.tflite", prepared(folder / "eval.npz", entry)
+    expected = run(model, held_out, OpResolverType.BUILTIN)
+    scores: dict[str, float | None] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        data, out = Path(scratch) / "data.npz", Path(scratch) / "out.tflite"
+        np.savez(data, allow_pickle=False, **prepared(folder / "calib.npz", entry))
+        for name, command in commands(arguments, model, data, out).items():
+            out.unlink(missing_ok=True)
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            try:
+                scores[name] = score(expected, out, held_out)
+            except (ValueError, RuntimeError) as error:
+                print(f"{entry['name']}, {name}: {error if out.exists() else done.stderr[-200:]}", file=sys.stderr)
+                scores[name] = None
+    return scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--tqlint", type=Path, default=TOOLS.parent / "build/tqlint")
+    parser.add_argument("--tensorflow", metavar="PYTHON")
+    parser.add_argument("--edge", metavar="PYTHON")
+    arguments = parser.parse_args()
+
+    entries = {entry["name"]: entry for entry in json.loads((arguments.corpus / "manifest.json").read_text())["models"]}
+    for name in arguments.models:
+        scores = measure(arguments, entries[name])
+        if name == arguments.models[0]:
+            print(f"| Model | {' | '.join(scores)} |\n|---|{'---:|' * len(scores)}")
+        cells = ("fails" if value is None else f"{value:.1f}" for value in scores.values())
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
