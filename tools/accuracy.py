@@ -14,7 +14,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import flatbuffers
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
@@ -32,6 +34,27 @@ def prepared(path: Path, entry: dict[str, Any]) -> Arrays:
         rows = stored[name if name in stored else "x"].astype(np.float32)
         arrays[name] = (rows * np.float32(scale) + np.float32(steps["offset"])).reshape(-1, *port["shape"])
     return arrays
+
+
+def for_peers(content: bytes) -> bytes:
+    """The model as the other tools need it: with float32 weights, and a signature `main` named like its tensors."""
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    (graph,) = model.subgraphs
+    for op in [op for op in graph.operators if graph.tensors[op.inputs[0]].type == schema.TensorType.FLOAT16]:
+        halves = model.buffers[graph.tensors[op.inputs[0]].buffer].data
+        model.buffers.append(schema.BufferT(np.frombuffer(bytes(halves), np.float16).astype(np.float32).view(np.uint8)))
+        graph.tensors[op.outputs[0]].buffer = len(model.buffers) - 1
+        graph.operators.remove(op)
+    used = sorted({op.opcodeIndex for op in graph.operators})
+    model.operatorCodes = [model.operatorCodes[index] for index in used]
+    for op in graph.operators:
+        op.opcodeIndex = used.index(op.opcodeIndex)
+    ports = ([schema.TensorMapT(graph.tensors[i].name, i) for i in side] for side in (graph.inputs, graph.outputs))
+    model.signatureDefs = [schema.SignatureDefT(*ports, "main")]
+
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
 
 
 def run(model: Path, inputs: Arrays, resolver: OpResolverType) -> list[NDArray[Any]]:
@@ -62,9 +85,11 @@ def score(expected: list[NDArray[Any]], model: Path, inputs: Arrays) -> float:
 
 def commands(arguments: argparse.Namespace, model: Path, data: Path, out: Path) -> dict[str, list[Any]]:
     ours = [arguments.tqlint, model, "--data", data, "-o", out, "--force", "--allow", "float"]
+    plain = data.with_name("plain.tflite")
+    plain.write_bytes(for_peers(model.read_bytes()))
     others = {"TensorFlow": arguments.tensorflow, "ai-edge-quantizer": arguments.edge}
     return {
-        **{name: [python, TOOLS / "peers.py", name, model, data, out] for name, python in others.items() if python},
+        **{name: [python, TOOLS / "peers.py", name, plain, data, out] for name, python in others.items() if python},
         "tqlint": ours,
         "tqlint --fix": [*ours, "--fix"],
     }
