@@ -84,7 +84,8 @@ std::shared_ptr<const Dataset> spread_subset(std::shared_ptr<const Dataset> whol
   return std::make_shared<const Subset>(std::move(whole), count);
 }
 
-std::shared_ptr<const Dataset> transposed(const std::shared_ptr<const Dataset>& whole, size_t input, std::vector<int> order) {
+std::shared_ptr<const Dataset> transposed(const std::shared_ptr<const Dataset>& whole, size_t input,
+                                          std::vector<int> order) {
   return std::make_shared<const Transposed>(whole, input, std::move(order));
 }
 

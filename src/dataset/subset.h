@@ -11,6 +11,7 @@ std::shared_ptr<const Dataset> spread_subset(std::shared_ptr<const Dataset> whol
 
 /// A usable dataset with the axes of one input's samples in another order: axis i of the result is axis
 /// `order[i]` of `whole`'s.
-std::shared_ptr<const Dataset> transposed(const std::shared_ptr<const Dataset>& whole, size_t input, std::vector<int> order);
+std::shared_ptr<const Dataset> transposed(const std::shared_ptr<const Dataset>& whole, size_t input,
+                                          std::vector<int> order);
 
 }  // namespace tqlint

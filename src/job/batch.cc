@@ -45,7 +45,8 @@ void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
 
 /// Fixing takes from it the data and the rules, and never writes where the quantized model goes.
 void keep_for_fixing(GivenOptions& configured) {
-  for (const std::string_view name : {"output", "ranges", "save-ranges", "save-config", "min-sqnr", "max-drop"}) {
+  for (const std::string_view name :
+       {"output", "ranges", "save-ranges", "save-config", "min-sqnr", "max-drop"}) {
     withdraw(configured, name);
   }
 }

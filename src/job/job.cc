@@ -74,7 +74,8 @@ void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& setting
   pipeline.repair();
   pipeline.assign_types();
   pipeline.lint_data();
-  if (!settings.data.empty() && pipeline.has_usable_data() && pipeline.calibrate_ranges() && !pipeline.is_stopped()) {
+  if (!settings.data.empty() && pipeline.has_usable_data() && pipeline.calibrate_ranges() &&
+      !pipeline.is_stopped()) {
     pipeline.tune_float_model();
   }
   pipeline.lint_gate();
@@ -127,7 +128,8 @@ Outcome check(const ModelFile& model, const Settings& settings, const Progress& 
     }
     // A pipe can be read only once.
     const Bytes content = model.content ? *model.content : map_model_file(graph_file_of(model.path));
-    (is_source_graph(content) ? run_source_check : run_check)(pipeline, {model.path, content, model.handover}, settings);
+    (is_source_graph(content) ? run_source_check : run_check)(pipeline, {model.path, content, model.handover},
+                                                              settings);
   });
 }
 

@@ -29,16 +29,20 @@ Model taking(Model model, const Port& port, const Slip& slip) {
 
 }  // namespace
 
-std::shared_ptr<const Dataset> open_mended_dataset(const Model& model, const Entry& entry, const DataRequest& request, const StandIns& stand_ins, std::vector<Fix>& fixes) {
+std::shared_ptr<const Dataset> open_mended_dataset(const Model& model, const Entry& entry,
+                                                   const DataRequest& request, const StandIns& stand_ins,
+                                                   std::vector<Fix>& fixes) {
   std::shared_ptr<const Dataset> data = open_dataset(model, entry, request, stand_ins);
   const std::vector<Feed>& feeds = data->feeds();
-  const auto misfit = std::ranges::find_if(feeds, [](const Feed& feed) { return !feed.file.empty() && !feed.fed_shape; });
+  const auto misfit =
+      std::ranges::find_if(feeds, [](const Feed& feed) { return !feed.file.empty() && !feed.fed_shape; });
   if (misfit == feeds.end() || model.tensor(misfit->port.tensor).shape.size() != 4) {
     return data;
   }
   std::vector<std::pair<Slip, std::shared_ptr<const Dataset>>> readings;
   for (const Slip& slip : {Slip{"channels first", {0, 2, 3, 1}}, Slip{"channels last", {0, 3, 1, 2}}}) {
-    std::shared_ptr<const Dataset> reading = open_dataset(taking(model, misfit->port, slip), entry, request, stand_ins);
+    std::shared_ptr<const Dataset> reading =
+        open_dataset(taking(model, misfit->port, slip), entry, request, stand_ins);
     if (reading->usable()) {
       readings.emplace_back(slip, std::move(reading));
     }
@@ -47,9 +51,11 @@ std::shared_ptr<const Dataset> open_mended_dataset(const Model& model, const Ent
     return data;
   }
   const auto& [slip, reading] = readings.front();
-  fixes.push_back({Fix::Kind::data, "calib-shape",
-                   fmt::format("Transposed the samples of '{}', which are {}, to fit input '{}'. The application must "
-                               "do the same.", printable(misfit->file), slip.stored_as, printable(misfit->port.name))});
+  fixes.push_back(
+      {Fix::Kind::data, "calib-shape",
+       fmt::format("Transposed the samples of '{}', which are {}, to fit input '{}'. The application must "
+                   "do the same.",
+                   printable(misfit->file), slip.stored_as, printable(misfit->port.name))});
   return transposed(reading, misfit - feeds.begin(), slip.order);
 }
 

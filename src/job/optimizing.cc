@@ -27,7 +27,8 @@ std::string configuration_for(const Settings& settings, const Model& model, cons
     }
     text += fmt::format("keep-{} = [\n", type == TensorType::FLOAT32 ? "float" : "int16");
     for (const std::string& pattern : patterns) {
-      text += fmt::format("  {},\n", nlohmann::json(valid_utf8(pattern)).dump(-1, ' ', true));  // TOML reads it alike.
+      text += fmt::format("  {},\n",
+                          nlohmann::json(valid_utf8(pattern)).dump(-1, ' ', true));  // TOML reads it alike.
     }
     text += "]\n";
   }
@@ -46,7 +47,8 @@ void adopt(Tuned tuned, Subject& subject, Report& report) {
 }  // namespace
 
 Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
-  const bool may_widen = subject.budget.is_set() && (subject.recipe.allow_int16 || subject.recipe.allow_float);
+  const bool may_widen =
+      subject.budget.is_set() && (subject.recipe.allow_int16 || subject.recipe.allow_float);
   if (subject.calibration.empty() || (!settings.fix && !may_widen)) {
     return {.configuration = configuration_for(settings, subject.prepared, {})};
   }
@@ -57,25 +59,30 @@ Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
   Candidate start{subject.prepared, subject.ranges, subject.recipe};
   Tuned tuned = tuned_from(start);
 
-  const Widened widened = may_widen ? widen(tuned.candidate, subject.calibration, subject.budget, subject.workers) : Widened{};
+  const Widened widened =
+      may_widen ? widen(tuned.candidate, subject.calibration, subject.budget, subject.workers) : Widened{};
   if (!widened.precisions.empty()) {
-    // What helped a ruined model need not help this one, and a run from the saved result will tune afresh too.
+    // What helped a ruined model need not help this one, and a run from the saved result will tune afresh
+    // too.
     start.recipe.precisions.insert(widened.precisions.begin(), widened.precisions.end());
     tuned.candidate.recipe.precisions.insert(widened.precisions.begin(), widened.precisions.end());
     Tuned afresh = tuned_from(start);
-    if (settings.fix && meets_budget(afresh.candidate, subject.calibration, subject.budget, subject.workers)) {
+    if (settings.fix &&
+        meets_budget(afresh.candidate, subject.calibration, subject.budget, subject.workers)) {
       tuned = std::move(afresh);
     }
     tuned.fixes.insert(tuned.fixes.end(), widened.fixes.begin(), widened.fixes.end());
   }
-  Optimized result{std::move(tuned.candidate.tuning), widened.shortfall, configuration_for(settings, subject.prepared, widened)};
+  Optimized result{std::move(tuned.candidate.tuning), widened.shortfall,
+                   configuration_for(settings, subject.prepared, widened)};
   adopt(std::move(tuned), subject, report);
   return result;
 }
 
 void optimize_float_model(Subject& subject, Report& report) {
   const TuneOptions options{.float_model_only = true, .workers = subject.workers};
-  adopt(tune({subject.prepared, subject.ranges, subject.recipe}, subject.calibration, options), subject, report);
+  adopt(tune({subject.prepared, subject.ranges, subject.recipe}, subject.calibration, options), subject,
+        report);
 }
 
 }  // namespace tqlint

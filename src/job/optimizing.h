@@ -14,8 +14,8 @@ struct Optimized {
   std::string configuration;  ///< A tqlint.toml that widens the same layers with no search.
 };
 
-/// Tunes if --fix asks for that, and widens layers if a budget needs it and --allow permits it. The subject gets
-/// the float model, ranges, recipe and layout that result, and the report gets the fixes.
+/// Tunes if --fix asks for that, and widens layers if a budget needs it and --allow permits it. The subject
+/// gets the float model, ranges, recipe and layout that result, and the report gets the fixes.
 Optimized optimize(const Settings& settings, Subject& subject, Report& report);
 
 /// The part of tuning that changes the float model.

@@ -136,14 +136,17 @@ void Pipeline::lint_graph() {
 
 void Pipeline::assign_types() {
   if (const size_t count = fuse_activations(subject_.prepared); count > 0 && !subject_.calibration.empty()) {
-    remark(fmt::format("Fused {} into the layer before, which changes no result.", counted(count, "activation")));
+    remark(fmt::format("Fused {} into the layer before, which changes no result.",
+                       counted(count, "activation")));
   }
   subject_.recipe.precisions = kept_operators(subject_.prepared, settings_.keep);
   subject_.layout = assign(subject_.prepared, subject_.recipe);
   run_rules(all_rules(), Stage::target, subject_);
 }
 
-std::vector<Samples> Pipeline::open_samples(const Model& model, const std::string& option, const std::vector<Named<std::string>>& sources, std::vector<Fix>& fixes) const {
+std::vector<Samples> Pipeline::open_samples(const Model& model, const std::string& option,
+                                            const std::vector<Named<std::string>>& sources,
+                                            std::vector<Fix>& fixes) const {
   std::vector<Samples> samples;
   if (sources.empty()) {
     return samples;
@@ -153,7 +156,8 @@ std::vector<Samples> Pipeline::open_samples(const Model& model, const std::strin
                             .preprocessing = settings_.preprocessing,
                             .limit = settings_.samples};
   for (const Entry& entry : entries_of(model)) {
-    samples.push_back({entry, settings_.fix ? open_mended_dataset(model, entry, request, stand_ins_, fixes) : open_dataset(model, entry, request, stand_ins_)});
+    samples.push_back({entry, settings_.fix ? open_mended_dataset(model, entry, request, stand_ins_, fixes)
+                                            : open_dataset(model, entry, request, stand_ins_)});
   }
   return samples;
 }
@@ -162,7 +166,8 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
                          const std::vector<Named<std::string>>& evaluation) {
   std::vector<Fix>& fixes = outcome_.report.fixes;
   subject_.calibration = open_samples(subject_.model, "--data", calibration, fixes);
-  subject_.evaluation = open_samples(subject_.model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation, fixes);
+  subject_.evaluation =
+      open_samples(subject_.model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation, fixes);
 }
 
 void Pipeline::repair() {

@@ -57,7 +57,9 @@ class Pipeline {
   Outcome finish(std::string error);
 
  private:
-  std::vector<Samples> open_samples(const Model& model, const std::string& option, const std::vector<Named<std::string>>& sources, std::vector<Fix>& fixes) const;
+  std::vector<Samples> open_samples(const Model& model, const std::string& option,
+                                    const std::vector<Named<std::string>>& sources,
+                                    std::vector<Fix>& fixes) const;
   bool has_graph_fixes() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 

@@ -38,14 +38,18 @@ void drop_mended(std::span<const Fix> fixes, Subject& subject) {
 
   std::erase_if(subject.findings, [&](const Finding& finding) {
     const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
-    if (rule == all_rules().end() || rule->stage != Stage::graph || !(finding.location.op.exists() || finding.location.tensor.exists())) {
+    if (rule == all_rules().end() || rule->stage != Stage::graph ||
+        !(finding.location.op.exists() || finding.location.tensor.exists())) {
       return false;
     }
     const bool is_answered = std::ranges::any_of(fixes, [&](const Fix& fix) {
       return fix.rule == finding.rule && concerns(finding, {fix.operators.begin(), fix.operators.end()});
     });
-    const auto is_as_bad = [&](const Finding& left) { return left.rule == finding.rule && left.severity >= finding.severity; };
-    return (is_answered && finding.severity != Severity::error) || std::ranges::none_of(repaired.findings, is_as_bad);
+    const auto is_as_bad = [&](const Finding& left) {
+      return left.rule == finding.rule && left.severity >= finding.severity;
+    };
+    return (is_answered && finding.severity != Severity::error) ||
+           std::ranges::none_of(repaired.findings, is_as_bad);
   });
 }
 
@@ -60,7 +64,8 @@ std::optional<Quantized> paired_with_original(const Subject& subject) {
   const std::vector<Entry> ours = entries_of(subject.quantized.model);
   Quantized paired{subject.quantized.model, PerTensor<int>(subject.quantized.model, absent)};
   for (size_t entry = 0; entry < ours.size(); ++entry) {
-    if (ours[entry].subgraph != theirs[entry].subgraph || ours[entry].outputs.size() != theirs[entry].outputs.size()) {
+    if (ours[entry].subgraph != theirs[entry].subgraph ||
+        ours[entry].outputs.size() != theirs[entry].outputs.size()) {
       return std::nullopt;
     }
     for (const auto side : {&Entry::inputs, &Entry::outputs}) {
@@ -75,9 +80,10 @@ std::optional<Quantized> paired_with_original(const Subject& subject) {
 }  // namespace
 
 void repair_graph(const Settings& settings, Subject& subject, Report& report) {
-  const RepairOptions options{.input_shapes = settings.input_shapes,
-                              .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
-                              .workers = subject.workers};
+  const RepairOptions options{
+      .input_shapes = settings.input_shapes,
+      .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
+      .workers = subject.workers};
   Repaired repaired = repair(subject.prepared, options, subject.calibration);
   subject.prepared = std::move(repaired.model);
   rebind_samples(subject);
@@ -91,8 +97,8 @@ void repair_graph(const Settings& settings, Subject& subject, Report& report) {
 }
 
 bool split_joined_outputs(Subject& subject, Report& report) {
-  const std::vector<Fix> fixes =
-      split_outputs(subject.prepared, channel_statistics(subject.prepared, subject.calibration, subject.workers));
+  const std::vector<Fix> fixes = split_outputs(
+      subject.prepared, channel_statistics(subject.prepared, subject.calibration, subject.workers));
   report.fixes.insert(report.fixes.end(), fixes.begin(), fixes.end());
   return !fixes.empty();
 }
@@ -119,7 +125,8 @@ void measure_against_original(Subject& subject) {
   try {
     const Model original = fold_weights(subject.model);
     const std::vector<Samples> samples = samples_for(original, subject.measured_on());
-    std::vector<OutputMeasurement> outputs = measure_outputs(original, *paired, samples, litert_reference_rounding, subject.workers);
+    std::vector<OutputMeasurement> outputs =
+        measure_outputs(original, *paired, samples, litert_reference_rounding, subject.workers);
     for (size_t i = 0; i < outputs.size(); ++i) {
       subject.measurements.outputs[i].deviation = outputs[i].deviation;
       subject.measurements.outputs[i].choices = outputs[i].choices;

@@ -67,7 +67,8 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
 }
 
 void check_fix_usage(const Settings& settings, const std::string& model_path) {
-  if (settings.budget.is_set() || !settings.ranges.empty() || !settings.save_ranges.empty() || !settings.save_configuration.empty()) {
+  if (settings.budget.is_set() || !settings.ranges.empty() || !settings.save_ranges.empty() ||
+      !settings.save_configuration.empty()) {
     fail("fix writes a float model, so it takes no budget, --ranges, --save-ranges or --save-config");
   }
   if (settings.data.empty() && settings.split_outputs) {

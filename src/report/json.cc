@@ -115,7 +115,9 @@ Json json_of(const Change& change) {
 
 Json json_of(const Fix& fix) {
   static constexpr std::array kinds{"graph", "data", "plan"};
-  return {{"kind", kinds[static_cast<size_t>(fix.kind)]}, {"rule", fix.rule}, {"message", valid_utf8(fix.message)}};
+  return {{"kind", kinds[static_cast<size_t>(fix.kind)]},
+          {"rule", fix.rule},
+          {"message", valid_utf8(fix.message)}};
 }
 
 Json json_of(const LayerRow& layer) {

@@ -72,7 +72,8 @@ std::string fixes_text(const Report& report, const Terminal& terminal) {
   std::string text;
   for (const Fix& fix : report.fixes) {
     const std::string label = fmt::format("fixed[{}]", fix.rule);
-    text += fmt::format("{}: {}\n", paint(terminal, Ink::green, label), wrap(terminal, fix.message, label.size() + 2, "  "));
+    text += fmt::format("{}: {}\n", paint(terminal, Ink::green, label),
+                        wrap(terminal, fix.message, label.size() + 2, "  "));
   }
   return text.empty() ? text : text + "\n";
 }

@@ -108,7 +108,9 @@ class Classifier {
     return true;
   }
 
-  bool join_alike(int input, int output) { return channels(input) == channels(output) && join(input, output); }
+  bool join_alike(int input, int output) {
+    return channels(input) == channels(output) && join(input, output);
+  }
 
   void limit_by_activation(int op) {
     const Activation activation = activation_of(view_.op(op));
@@ -132,15 +134,16 @@ class Classifier {
                               .bias = view_.input(op, is_transposed ? 3 : 2),
                               .output = view_.output(op),
                               .is_depthwise = code == OpCode::DEPTHWISE_CONV_2D};
-    const bool has_weights = is_transposed || layer.is_depthwise || code == OpCode::CONV_2D ||
-                             code == OpCode::FULLY_CONNECTED;
+    const bool has_weights =
+        is_transposed || layer.is_depthwise || code == OpCode::CONV_2D || code == OpCode::FULLY_CONNECTED;
     if (!has_weights || view_.floats(layer.weights).empty() || view_.sole_reader(layer.weights) != op) {
       return false;
     }
     const Shape& shape = view_.graph().tensors[layer.weights].shape;
-    const bool fits = !shape.empty() && shape.back() == channels(layer.data) &&
-                      (layer.is_depthwise ? shape.back() : shape.front()) == channels(layer.output) &&
-                      (layer.bias == absent || std::ssize(view_.floats(layer.bias)) == channels(layer.output));
+    const bool fits =
+        !shape.empty() && shape.back() == channels(layer.data) &&
+        (layer.is_depthwise ? shape.back() : shape.front()) == channels(layer.output) &&
+        (layer.bias == absent || std::ssize(view_.floats(layer.bias)) == channels(layer.output));
     if (fits) {
       layers_.push_back(layer);
     }
@@ -208,7 +211,8 @@ class Classifier {
     int offset = 0;
     for (const int input : view_.op(op).inputs) {
       // Along another axis, each input has all of the output's channels.
-      if (!join_alike(input, output) && !join(input, output, std::exchange(offset, offset + channels(input)))) {
+      if (!join_alike(input, output) &&
+          !join(input, output, std::exchange(offset, offset + channels(input)))) {
         return false;
       }
     }

@@ -24,7 +24,8 @@ constexpr int rounds = 6;
 using Factors = std::vector<float>;  // By class.
 
 /// Lowers the limits until no channel would outgrow its tensor's range.
-void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> seen, ChannelClasses& classes) {
+void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> seen,
+                     ChannelClasses& classes) {
   for (int tensor = 0; tensor < std::ssize(seen); ++tensor) {
     const ChannelStatistics& statistics = seen[tensor];
     const float lowest = statistics.lowest();
@@ -33,7 +34,8 @@ void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> s
     for (size_t channel = 0; channel < statistics.channels(); ++channel) {
       const float low = loses_negatives ? 0 : statistics.low[channel];
       const float high = statistics.high[channel];
-      const float room = std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
+      const float room =
+          std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
       float& limit = classes.limits[classes.of_tensor[tensor][channel]];
       limit = std::clamp(room / headroom, 1.0F, limit);
     }
@@ -71,10 +73,12 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
       }
     }
     // A depthwise layer has a scale for each input channel, so a factor costs its weights nothing.
-    step_squares += layer.is_depthwise ? 0 : std::pow(largest / 127.0, 2) * static_cast<double>(row_size / inputs);
+    step_squares +=
+        layer.is_depthwise ? 0 : std::pow(largest / 127.0, 2) * static_cast<double>(row_size / inputs);
   }
 
-  const double signal = std::accumulate(output.squares.begin(), output.squares.end(), 0.0) / static_cast<double>(output.rows);
+  const double signal =
+      std::accumulate(output.squares.begin(), output.squares.end(), 0.0) / static_cast<double>(output.rows);
   const double step = (double{data.highest()} - data.lowest()) / 255;
   for (size_t input = 0; signal > 0 && input < inputs; ++input) {
     Noise& total = noise[data_classes[input]];
@@ -85,7 +89,8 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
 }
 
 /// Each factor minimizes the sum of its class's two noises, within its limit.
-Factors choose_factors(const GraphView& view, std::span<const ChannelStatistics> seen, const ChannelClasses& classes) {
+Factors choose_factors(const GraphView& view, std::span<const ChannelStatistics> seen,
+                       const ChannelClasses& classes) {
   Factors factors(classes.limits.size(), 1);
   for (int round = 0; round < rounds; ++round) {
     std::vector<Noise> noise(factors.size());
@@ -104,7 +109,8 @@ Factors choose_factors(const GraphView& view, std::span<const ChannelStatistics>
 }
 
 /// Returns whether anything changed.
-bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const Factors& factors, Subgraph& graph) {
+bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const Factors& factors,
+             Subgraph& graph) {
   const auto factors_of = [&](int tensor) {
     std::vector<float> found;
     for (const int number : classes.of_tensor[tensor]) {

@@ -59,8 +59,10 @@ size_t fuse_activations(Model& model) {
         continue;
       }
       Operator& op = kept.emplace_back(view.op(index));
-      const int next = view.sole_reader(view.output(index), {OpCode::RELU, OpCode::RELU6, OpCode::RELU_N1_TO_1});
-      const bool is_float = view.output(next) != absent && graph.tensors[view.output(next)].type == TensorType::FLOAT32;
+      const int next =
+          view.sole_reader(view.output(index), {OpCode::RELU, OpCode::RELU6, OpCode::RELU_N1_TO_1});
+      const bool is_float =
+          view.output(next) != absent && graph.tensors[view.output(next)].type == TensorType::FLOAT32;
       if (is_float && fuse(op, activation_done_by(view.op(next).code))) {
         op.outputs = view.op(next).outputs;
         is_fused[next] = true;

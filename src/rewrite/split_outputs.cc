@@ -21,8 +21,9 @@ int join_behind(const GraphView& view, int tensor) {
     tensor = view.input(view.producer(tensor));
   }
   const int join = view.producer(tensor, {OpCode::CONCATENATION});
-  const bool is_plain = join != absent && options_of<schema::ConcatenationOptionsT>(view.op(join)).fused_activation_function ==
-                                              schema::ActivationFunctionType::NONE;
+  const bool is_plain =
+      join != absent && options_of<schema::ConcatenationOptionsT>(view.op(join)).fused_activation_function ==
+                            schema::ActivationFunctionType::NONE;
   return is_plain ? join : absent;
 }
 
@@ -30,7 +31,8 @@ int join_behind(const GraphView& view, int tensor) {
 std::vector<int> parts_of(const GraphView& view, std::span<const ChannelStatistics> seen, int output) {
   const auto width = [&](int tensor) { return seen[tensor].highest() - seen[tensor].lowest(); };
   const int join = join_behind(view, output);
-  if (join == absent || std::ranges::any_of(view.op(join).inputs, [&](int part) { return view.producer(part) == absent; })) {
+  if (join == absent ||
+      std::ranges::any_of(view.op(join).inputs, [&](int part) { return view.producer(part) == absent; })) {
     return {output};
   }
   std::vector<int> parts;
@@ -74,11 +76,12 @@ std::vector<Fix> split_outputs(Model& model, const PerTensor<ChannelStatistics>&
       for (const int part : parts) {
         shapes.push_back(to_string(view.graph().tensors[part].shape));
       }
-      fixes.push_back({.rule = "concat-range",
-                       .message = fmt::format("Split output '{}' into {} outputs of shapes {}, each with its own "
-                                              "scale. The application must now read them all.",
-                                              printable(port.name), parts.size(), listed(shapes)),
-                       .operators = {view.op(join_behind(view, port.tensor.index)).origin}});
+      fixes.push_back(
+          {.rule = "concat-range",
+           .message = fmt::format("Split output '{}' into {} outputs of shapes {}, each with its own "
+                                  "scale. The application must now read them all.",
+                                  printable(port.name), parts.size(), listed(shapes)),
+           .operators = {view.op(join_behind(view, port.tensor.index)).origin}});
       replace_output_with(parts, port, model);
     }
   }

@@ -11,7 +11,8 @@ namespace {
 
 bool only_moves(const GraphView& view, int op) {
   const OpCode code = view.op(op).code;
-  return code == OpCode::RESHAPE || code == OpCode::SQUEEZE || code == OpCode::EXPAND_DIMS || code == OpCode::TRANSPOSE;
+  return code == OpCode::RESHAPE || code == OpCode::SQUEEZE || code == OpCode::EXPAND_DIMS ||
+         code == OpCode::TRANSPOSE;
 }
 
 /// The one computed operand of an operator that only moves values or combines them with a constant.
@@ -38,7 +39,8 @@ bool add_tail(const GraphView& view, int tensor, bool with_arithmetic, std::vect
     for (const int part : view.op(op).inputs) {
       add_tail(view, part, with_arithmetic, tail);
     }
-  } else if (const int operand = operand_of_cheap(view, op); operand != absent && (with_arithmetic || only_moves(view, op))) {
+  } else if (const int operand = operand_of_cheap(view, op);
+             operand != absent && (with_arithmetic || only_moves(view, op))) {
     is_kept = add_tail(view, operand, with_arithmetic, tail) || !only_moves(view, op);
   }
   if (is_kept) {
@@ -49,7 +51,8 @@ bool add_tail(const GraphView& view, int tensor, bool with_arithmetic, std::vect
 
 std::vector<int> head_of(const GraphView& view, int tensor) {
   std::vector<int> head;
-  for (int op = view.sole_reader(tensor); op != absent && operand_of_cheap(view, op) != absent; op = view.sole_reader(view.output(op))) {
+  for (int op = view.sole_reader(tensor); op != absent && operand_of_cheap(view, op) != absent;
+       op = view.sole_reader(view.output(op))) {
     head.push_back(op);
   }
   while (!head.empty() && only_moves(view, head.back())) {
@@ -66,9 +69,11 @@ std::vector<FloatEnd> float_ends(const Model& model, const Recipe& recipe) {
     const GraphView view(model.subgraphs[entry.subgraph]);
     const auto is_float = [&](const std::vector<Named<TensorType>>& types, const Port& port) {
       const TensorType* type = value_for(types, model, entry, port);
-      return type != nullptr && *type == TensorType::FLOAT32 && model.tensor(port.tensor).type == TensorType::FLOAT32;
+      return type != nullptr && *type == TensorType::FLOAT32 &&
+             model.tensor(port.tensor).type == TensorType::FLOAT32;
     };
-    const auto add = [&](std::string_view side, const Port& port, bool is_join, const std::vector<int>& operators) {
+    const auto add = [&](std::string_view side, const Port& port, bool is_join,
+                         const std::vector<int>& operators) {
       FloatEnd end{fmt::format("{} '{}'", side, printable(port.name)), is_join};
       for (const int op : operators) {
         end.operators.push_back({entry.subgraph, op});

@@ -58,8 +58,9 @@ std::vector<double> clipping_errors(const std::vector<uint32_t>& from_that_end) 
 
 }  // namespace
 
-std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& ranges, const std::map<Place, Range>& cuts,
-                                         std::span<const Samples> samples, const Workers& workers) {
+std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& ranges,
+                                         const std::map<Place, Range>& cuts, std::span<const Samples> samples,
+                                         const Workers& workers) {
   std::map<Place, Histogram> histograms;
   for (const Place place : operator_places(model)) {
     const Subgraph& graph = model.subgraphs[place.subgraph];
@@ -71,7 +72,8 @@ std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& range
         range = {std::max(range.low, cut->second.low), std::min(range.high, cut->second.high)};
       }
       const bool has_width = std::isnormal(range.high - range.low) && range.high - range.low > 1e-6F;
-      if (has_width && graph.tensors[output].type == TensorType::FLOAT32 && std::ranges::count(graph.outputs, output) == 0) {
+      if (has_width && graph.tensors[output].type == TensorType::FLOAT32 &&
+          std::ranges::count(graph.outputs, output) == 0) {
         histograms[tensor] = {range, std::vector<uint32_t>(bins)};
       }
     }

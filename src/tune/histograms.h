@@ -18,8 +18,9 @@ struct Histogram {
 };
 
 /// Of each float tensor between a model's inputs and outputs, over its range less its cut.
-std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& ranges, const std::map<Place, Range>& cuts,
-                                         std::span<const Samples> samples, const Workers& workers);
+std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& ranges,
+                                         const std::map<Place, Range>& cuts, std::span<const Samples> samples,
+                                         const Workers& workers);
 
 /// The part of its range with which int8 holds the values with the least squared error, where an error from
 /// clipping counts `caution` times as much as one from rounding.

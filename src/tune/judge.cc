@@ -22,29 +22,37 @@ constexpr double weight_of_scalar = 0.25;
 
 }  // namespace
 
-Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget, Workers workers)
+Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget,
+             Workers workers)
     : budget_(budget), workers_(std::move(workers)) {
   const double share = std::min(1.0, arithmetic_per_sample / std::max(Costs(model).total().arithmetic, 1.0));
-  const size_t count = std::max(static_cast<size_t>(share * static_cast<double>(most_samples)), fewest_samples);
+  const size_t count =
+      std::max(static_cast<size_t>(share * static_cast<double>(most_samples)), fewest_samples);
   for (const Samples& part : samples) {
     samples_.push_back({part.entry, spread_subset(part.data, count)});
   }
 }
 
 Score Judge::score(const Candidate& candidate) const {
-  const Quantized quantized = quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
+  const Quantized quantized =
+      quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
   Measurements measured;
   try {
-    measured.outputs = measure_outputs(candidate.model, quantized, samples_, litert_reference_rounding, workers_);
+    measured.outputs =
+        measure_outputs(candidate.model, quantized, samples_, litert_reference_rounding, workers_);
   } catch (const OperatorError&) {
     return {};
   }
 
-  Score score{.mean_db = 0, .worst_db = 200, .excess = 0, .passes = find_damage(quantized.model, measured, budget_).empty()};
+  Score score{.mean_db = 0,
+              .worst_db = 200,
+              .excess = 0,
+              .passes = find_damage(quantized.model, measured, budget_).empty()};
   double weights = 0;
   for (const OutputMeasurement& output : measured.outputs) {
     const double db = standing_of(quantized.model, output, budget_).db;
-    const double weight = element_count(quantized.model.tensor(output.port.tensor).shape) > 1 ? 1 : weight_of_scalar;
+    const double weight =
+        element_count(quantized.model.tensor(output.port.tensor).shape) > 1 ? 1 : weight_of_scalar;
     // Both the whole and its worst part count, so that neither is traded away for the other.
     const double whole_db = output.is_selection ? db : output.deviation.sqnr_db();
     score.mean_db += weight * (standing_of(quantized.model, output, {}).db + whole_db) / 2;

@@ -24,7 +24,8 @@ struct Candidate {
 struct Score {
   double mean_db = -200;   ///< Over the outputs.
   double worst_db = -200;  ///< The figure that the budget limits, of the worst output.
-  double excess = std::numeric_limits<double>::infinity();  ///< The noise, in units of what the budget allows.
+  double excess =
+      std::numeric_limits<double>::infinity();  ///< The noise, in units of what the budget allows.
   bool passes = false;
 };
 
@@ -32,7 +33,8 @@ struct Score {
 class Judge {
  public:
   /// Uses at most `most_samples` of each entry's, spread over the data, and fewer on a large model.
-  Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget, Workers workers);
+  Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget,
+        Workers workers);
 
   Score score(const Candidate& candidate) const;
 

@@ -61,7 +61,8 @@ void append_window(const Windows& windows, std::span<const float> input, size_t 
       const size_t pixel = (line * windows.across.input) + windows.across.source(x, j);
       const size_t tap = (static_cast<size_t>(i) * windows.across.size) + j;
       for (size_t channel = 0; channel < windows.channels; ++channel) {
-        const size_t column = is_depthwise ? (channel * windows.taps()) + tap : (tap * windows.channels) + channel;
+        const size_t column =
+            is_depthwise ? (channel * windows.taps()) + tap : (tap * windows.channels) + channel;
         const float value = input[(pixel * windows.channels) + channel];
         rows[start + column] = std::isfinite(value) ? value : 0;
       }
@@ -120,7 +121,8 @@ class WindowObserver final : public SampleObserver {
     for (size_t i = 0; i < taken; ++i) {
       // One from each stretch, at a place that changes with the sample and follows no row of the image.
       const double offset = std::fmod(static_cast<double>((sample_ * taken) + i) * 0.6180339887, 1);
-      const double position = (static_cast<double>(i) + offset) * static_cast<double>(windows.count()) / static_cast<double>(taken);
+      const double position = (static_cast<double>(i) + offset) * static_cast<double>(windows.count()) /
+                              static_cast<double>(taken);
       append_window(windows, call.in<float>(0), std::min(static_cast<size_t>(position), windows.count() - 1),
                     layer.is_depthwise, rows_[op]);
     }
@@ -149,10 +151,14 @@ std::optional<Moments> empty_moments(const Model& model, Place place) {
   const Operator& op = model.op(place);
   const bool is_depthwise = op.code == OpCode::DEPTHWISE_CONV_2D;
   const std::span<const float> weights = constant_floats(model.subgraphs[place.subgraph], op.input(1));
-  if ((op.code != OpCode::CONV_2D && op.code != OpCode::FULLY_CONNECTED && !is_depthwise) || weights.empty()) {
+  if ((op.code != OpCode::CONV_2D && op.code != OpCode::FULLY_CONNECTED && !is_depthwise) ||
+      weights.empty()) {
     return std::nullopt;
   }
-  Moments moments{.op = place, .weights = {place.subgraph, op.input(1)}, .data = op.input(0), .is_depthwise = is_depthwise};
+  Moments moments{.op = place,
+                  .weights = {place.subgraph, op.input(1)},
+                  .data = op.input(0),
+                  .is_depthwise = is_depthwise};
   const Shape& shape = model.tensor(moments.weights).shape;
   const size_t columns = weights.size() / shape.front();
   const size_t blocks = is_depthwise ? shape.back() : (columns + widest_block - 1) / widest_block;
@@ -164,7 +170,8 @@ std::optional<Moments> empty_moments(const Model& model, Place place) {
 
 }  // namespace
 
-std::vector<Moments> moments_of(const Model& model, std::span<const Samples> samples, const Workers& workers) {
+std::vector<Moments> moments_of(const Model& model, std::span<const Samples> samples,
+                                const Workers& workers) {
   std::map<Place, Accumulator> totals;
   for (const Place place : operator_places(model)) {
     if (std::optional<Moments> moments = empty_moments(model, place)) {
@@ -172,8 +179,9 @@ std::vector<Moments> moments_of(const Model& model, std::span<const Samples> sam
     }
   }
   const size_t quota = 1 + (rows_wanted / samples.front().data->size());
-  observe_samples(model, samples, workers, "tuning weights",
-                  [&](size_t sample) { return std::make_shared<WindowObserver>(model, sample, quota, totals); });
+  observe_samples(model, samples, workers, "tuning weights", [&](size_t sample) {
+    return std::make_shared<WindowObserver>(model, sample, quota, totals);
+  });
 
   std::vector<Moments> result;
   for (auto& [op, total] : totals) {

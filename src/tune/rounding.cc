@@ -17,7 +17,9 @@ struct Matrix {
   size_t columns = 0;
   bool is_depthwise = false;
 
-  size_t index(size_t row, size_t column) const { return is_depthwise ? (column * rows) + row : (row * columns) + column; }
+  size_t index(size_t row, size_t column) const {
+    return is_depthwise ? (column * rows) + row : (row * columns) + column;
+  }
   float& at(size_t row, size_t column) { return stored[index(row, column)]; }
   float at(size_t row, size_t column) const { return stored[index(row, column)]; }
 };
@@ -30,7 +32,8 @@ struct Readers {
   bool all_have_biases = true;
 };
 
-/// The covariance of one block's columns over all readers. With biases, which take up the mean, it is centred.
+/// The covariance of one block's columns over all readers. With biases, which take up the mean, it is
+/// centred.
 std::vector<double> covariance_of(const Readers& readers, size_t block, size_t width) {
   std::vector<double> covariance(width * width);
   size_t rows = 0;
@@ -55,9 +58,10 @@ std::vector<double> covariance_of(const Readers& readers, size_t block, size_t w
   return covariance;
 }
 
-/// With the covariance as L * D * L^T, L unit lower triangular, returns L. The squared error of a layer is then
-/// the sum over columns j of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the last column
-/// to the first lets each cancel what it can of its own term. Zeros if rounding has spoiled the covariance.
+/// With the covariance as L * D * L^T, L unit lower triangular, returns L. The squared error of a layer is
+/// then the sum over columns j of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the
+/// last column to the first lets each cancel what it can of its own term. Zeros if rounding has spoiled the
+/// covariance.
 std::vector<float> feedback_of(std::vector<double> matrix, size_t width) {
   std::vector<double> column(width);
   for (size_t j = 0; j < width; ++j) {
@@ -77,7 +81,8 @@ std::vector<float> feedback_of(std::vector<double> matrix, size_t width) {
 }
 
 /// Rounds `width` weights of one row from `first` on. `feedback` is empty for rounding to the nearest step.
-void round_stretch(Matrix& matrix, size_t row, size_t first, size_t width, float largest, std::span<const float> feedback) {
+void round_stretch(Matrix& matrix, size_t row, size_t first, size_t width, float largest,
+                   std::span<const float> feedback) {
   const float step = largest / highest_weight;
   std::vector<float> owed(width);
   for (size_t column = width; step > 0 && column-- > 0;) {
@@ -86,7 +91,8 @@ void round_stretch(Matrix& matrix, size_t row, size_t first, size_t width, float
     if (std::abs(weight) == largest) {
       continue;
     }
-    const float steps = std::clamp(std::round((weight + owed[column]) / step), -highest_weight, highest_weight);
+    const float steps =
+        std::clamp(std::round((weight + owed[column]) / step), -highest_weight, highest_weight);
     const float error = weight - (steps * step);
     weight = steps * step;
     for (size_t earlier = 0; !feedback.empty() && earlier < column; ++earlier) {

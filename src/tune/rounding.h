@@ -9,8 +9,8 @@ namespace tqlint {
 
 enum class WeightRounding {
   nearest,
-  /// Each weight's error is made up for by those not yet rounded, as far as their inputs go with its own. This
-  /// is the method of GPTQ (Frantar and others, 2022).
+  /// Each weight's error is made up for by those not yet rounded, as far as their inputs go with its own.
+  /// This is the method of GPTQ (Frantar and others, 2022).
   compensated
 };
 

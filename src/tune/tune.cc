@@ -52,15 +52,17 @@ class Tuner {
     Candidate trial = current();
     trial.tuning.cuts = cuts_of(trial.model, trial.ranges);
     if (const size_t count = trial.tuning.cuts.size()) {
-      offer(std::move(trial), plan_fix("accuracy-loss", fmt::format("Cut the ranges of {} to what the next layer tells apart.",
-                                                                    counted(count, "tensor"))));
+      offer(std::move(trial),
+            plan_fix("accuracy-loss", fmt::format("Cut the ranges of {} to what the next layer tells apart.",
+                                                  counted(count, "tensor"))));
     }
   }
 
   void try_equalizing() {
     Candidate trial = current();
     const Workers& workers = judge_.workers();
-    const std::optional<Fix> fix = equalize_channels(trial.model, channel_statistics(trial.model, calibration_, workers));
+    const std::optional<Fix> fix =
+        equalize_channels(trial.model, channel_statistics(trial.model, calibration_, workers));
     if (!fix || !Proof(calibration_, workers).judge(current().model, trial.model).holds) {
       return;
     }
@@ -76,20 +78,23 @@ class Tuner {
     std::vector<Place> operators;
     for (const NormEpsilon& found : find_norm_epsilons(trial.model)) {
       if (found.guard.exists() && found.constant != absent) {
-        trial.tuning.epsilons[{found.guard.subgraph, trial.model.op(found.guard).outputs.at(0)}] = found.constant;
+        trial.tuning.epsilons[{found.guard.subgraph, trial.model.op(found.guard).outputs.at(0)}] =
+            found.constant;
         operators.push_back(found.op);
       }
     }
     if (!operators.empty()) {
-      const std::string message = fmt::format("Raised the epsilon of {}, where it would round to zero, to one step.",
-                                              counted(operators.size(), "normalization"));
+      const std::string message =
+          fmt::format("Raised the epsilon of {}, where it would round to zero, to one step.",
+                      counted(operators.size(), "normalization"));
       offer(std::move(trial), plan_fix("norm-epsilon", message, operators));
     }
   }
 
   /// Rare large values often matter more than their squares say, so two degrees of caution are tried.
   void try_narrowing() {
-    const auto histograms = histograms_of(current().model, current().ranges, current().tuning.cuts, judge_.samples(), judge_.workers());
+    const auto histograms = histograms_of(current().model, current().ranges, current().tuning.cuts,
+                                          judge_.samples(), judge_.workers());
     std::vector<Candidate> trials;
     for (const double caution : {2.0, 32.0}) {
       Candidate& trial = trials.emplace_back(current());
@@ -97,7 +102,8 @@ class Tuner {
         trial.tuning.narrowed[tensor] = best_range(histogram, caution);
       }
     }
-    offer_best(std::move(trials), plan_fix("accuracy-loss", "Chose ranges by their error, and not by the extremes."));
+    offer_best(std::move(trials),
+               plan_fix("accuracy-loss", "Chose ranges by their error, and not by the extremes."));
   }
 
   void try_rounding() {
@@ -109,7 +115,10 @@ class Tuner {
       const std::string count = counted(trial.tuning.corrections.size(), "layer");
       const std::string message =
           rounding == WeightRounding::compensated
-              ? fmt::format("Rounded the weights of {} so that their errors offset each other, and corrected the biases.", count)
+              ? fmt::format(
+                    "Rounded the weights of {} so that their errors offset each other, and corrected the "
+                    "biases.",
+                    count)
               : fmt::format("Corrected the biases of {} for the rounding of their weights.", count);
       if (trial.tuning.weights.empty() || offer(std::move(trial), plan_fix("accuracy-loss", message))) {
         return;
@@ -156,13 +165,15 @@ class Tuner {
   /// Keeps the best of some trials of one step, if it gains enough.
   bool offer_best(std::vector<Candidate> trials, Fix fix, double least_gain = least_gain_db) {
     std::vector<Score> scores(trials.size());
-    std::ranges::transform(trials, scores.begin(), [&](const Candidate& trial) { return judge_.score(trial); });
+    std::ranges::transform(trials, scores.begin(),
+                           [&](const Candidate& trial) { return judge_.score(trial); });
     const auto best = std::ranges::max_element(scores, {}, &Score::mean_db);
     const double gain = best->mean_db - score_.mean_db;
     if (gain < least_gain) {
       return false;
     }
-    fix.message += score_.mean_db > Score{}.mean_db ? fmt::format(" That gained {:.1f} dB.", gain) : " The model now runs.";
+    fix.message += score_.mean_db > Score{}.mean_db ? fmt::format(" That gained {:.1f} dB.", gain)
+                                                    : " The model now runs.";
     best_.fixes.push_back(std::move(fix));
     best_.candidate = std::move(trials[best - scores.begin()]);
     score_ = *best;

@@ -46,7 +46,8 @@ void tune_constants(const Tuning& tuning, Layout& layout) {
     if (slot.role != Slot::Role::bias || slot.data == absent) {
       continue;
     }
-    const auto found = tuning.corrections.find({{place.subgraph, source_of(slot.weights)}, source_of(slot.data)});
+    const auto found =
+        tuning.corrections.find({{place.subgraph, source_of(slot.weights)}, source_of(slot.data)});
     if (found != tuning.corrections.end() && found->second.size() == element_count(tensor.shape)) {
       std::vector<float> bias = found->second;
       std::ranges::transform(bias, tensor.data.as<float>(), bias.begin(), std::plus{});
@@ -61,7 +62,8 @@ void keep_epsilon_alive(Place place, int epsilon, const Ranges& ranges, Layout& 
   std::vector<Slot>& slots = layout.slots.of_subgraph(place.subgraph);
   Operator& op = graph.operators[place.index];
   const int output_group = slots[op.outputs.front()].group;
-  const auto input = std::ranges::find_if(op.inputs, [&](int tensor) { return slots[tensor].source == epsilon; });
+  const auto input =
+      std::ranges::find_if(op.inputs, [&](int tensor) { return slots[tensor].source == epsilon; });
   if (output_group == absent || input == op.inputs.end()) {
     return;
   }
@@ -91,7 +93,8 @@ Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning) {
   tune_constants(tuning, layout);
   for (const Place place : operator_places(layout.draft)) {
     const Operator& op = layout.draft.op(place);
-    const int source = op.outputs.empty() ? absent : layout.slots[{place.subgraph, op.outputs.front()}].source;
+    const int source =
+        op.outputs.empty() ? absent : layout.slots[{place.subgraph, op.outputs.front()}].source;
     if (const auto found = tuning.epsilons.find({place.subgraph, source}); found != tuning.epsilons.end()) {
       keep_epsilon_alive(place, found->second, ranges, layout);
     }

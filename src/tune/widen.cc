@@ -65,7 +65,8 @@ Choice with(Choice choice, std::span<const Place> operators, const Choice& width
 
 class Search {
  public:
-  Search(const Candidate& start, std::span<const Samples> calibration, const Budget& budget, const Workers& workers)
+  Search(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
+         const Workers& workers)
       : start_(start),
         ranker_(start.model, calibration, ranking_samples, budget, workers),
         decider_(start.model, calibration, deciding_samples, budget, workers),
@@ -78,15 +79,19 @@ class Search {
     }
     const Score at_best = decide(widths_.wider);
     if (!at_best.passes) {
-      return {.shortfall = fmt::format("Even with every layer as wide as --allow permits, the worst output has {:.1f} dB "
-                                       "on the calibration samples", at_best.worst_db)};
+      return {.shortfall = fmt::format(
+                  "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB "
+                  "on the calibration samples",
+                  at_best.worst_db)};
     }
     std::vector<Stretch> chosen = shortest_prefix(ranked_stretches());
     Choice choice = choice_of(chosen);
-    std::ranges::stable_sort(chosen, std::greater{}, [&](const Stretch& stretch) { return price_of(stretch); });
+    std::ranges::stable_sort(chosen, std::greater{},
+                             [&](const Stretch& stretch) { return price_of(stretch); });
     chosen.resize(std::min(chosen.size(), most_second_thoughts));
     choice = relaxed(std::move(choice), chosen, {});
-    std::erase_if(chosen, [&](const Stretch& stretch) { return !choice.contains(stretch.operators.front()); });
+    std::erase_if(chosen,
+                  [&](const Stretch& stretch) { return !choice.contains(stretch.operators.front()); });
     choice = relaxed(std::move(choice), chosen, widths_.narrower);
     return {.precisions = choice, .fixes = account_for(choice)};
   }
@@ -104,7 +109,8 @@ class Search {
   double price_of(const Stretch& stretch) const {
     const Cost cost = costs_.of(stretch.operators);
     const Cost total = costs_.total();
-    return (cost.arithmetic / std::max(total.arithmetic, 1.0)) + (cost.weights / std::max(total.weights, 1.0)) +
+    return (cost.arithmetic / std::max(total.arithmetic, 1.0)) +
+           (cost.weights / std::max(total.weights, 1.0)) +
            (0.1 * static_cast<double>(stretch.operators.size()) / static_cast<double>(widths_.wider.size()));
   }
 
@@ -120,7 +126,9 @@ class Search {
     for (const auto& [op, type] : widths_.wider) {
       stretches.front().operators.push_back(op);
     }
-    const auto urgency = [](const Stretch& stretch) { return stretch.operators.size() > 1 ? stretch.excess : 0; };
+    const auto urgency = [](const Stretch& stretch) {
+      return stretch.operators.size() > 1 ? stretch.excess : 0;
+    };
     while (stretches.size() < most_stretches) {
       const auto noisiest = std::ranges::max_element(stretches, {}, urgency);
       if (urgency(*noisiest) < negligible_excess) {
@@ -130,7 +138,8 @@ class Search {
       *noisiest = measured(std::span(operators).first(operators.size() / 2));
       stretches.push_back(measured(std::span(operators).subspan(operators.size() / 2)));
     }
-    std::ranges::stable_sort(stretches, std::greater{}, [&](const Stretch& stretch) { return stretch.excess / price_of(stretch); });
+    std::ranges::stable_sort(stretches, std::greater{},
+                             [&](const Stretch& stretch) { return stretch.excess / price_of(stretch); });
     return stretches;
   }
 
@@ -181,7 +190,8 @@ class Search {
     std::vector<Fix> fixes;
     fixes.reserve(runs.size());
     for (const std::vector<Place>& run : runs) {
-      fixes.push_back(fix_for(run, choice.at(run.front()), reached - score(ranker_, with(choice, run, {})).worst_db));
+      fixes.push_back(
+          fix_for(run, choice.at(run.front()), reached - score(ranker_, with(choice, run, {})).worst_db));
     }
     return fixes;
   }
@@ -189,7 +199,8 @@ class Search {
   Fix fix_for(const std::vector<Place>& run, TensorType type, double bought_db) const {
     const Model& model = start_.model;
     const auto describe = [&](Place op) {
-      return fmt::format("the {} of '{}'", name_of(model.op(op)), printable(layer_name(model.subgraphs[op.subgraph], model.op(op))));
+      return fmt::format("the {} of '{}'", name_of(model.op(op)),
+                         printable(layer_name(model.subgraphs[op.subgraph], model.op(op))));
     };
     const std::string layers = run.size() == 1 ? describe(run.front())
                                                : fmt::format("{} operators, from {} to {},", run.size(),
@@ -198,8 +209,10 @@ class Search {
     // 16x8 keeps its weights in 8 bits.
     const auto more_bytes = static_cast<size_t>(type == TensorType::FLOAT32 ? 3 * cost.weights : 0);
     Fix fix{Fix::Kind::plan, "accuracy-loss",
-            fmt::format("Kept {} in {} to meet the budget. That buys {:.1f} dB, for {:.2g}% of the arithmetic and {} more of weights.",
-                        layers, name_of(type), bought_db, 100 * cost.arithmetic / std::max(costs_.total().arithmetic, 1.0),
+            fmt::format("Kept {} in {} to meet the budget. That buys {:.1f} dB, for {:.2g}% of the "
+                        "arithmetic and {} more of weights.",
+                        layers, name_of(type), bought_db,
+                        100 * cost.arithmetic / std::max(costs_.total().arithmetic, 1.0),
                         byte_count(more_bytes))};
     for (const Place op : run) {
       fix.operators.push_back(model.op(op).origin);
@@ -216,11 +229,13 @@ class Search {
 
 }  // namespace
 
-Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget, const Workers& workers) {
+Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
+              const Workers& workers) {
   return Search(start, calibration, budget, workers).run();
 }
 
-bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget, const Workers& workers) {
+bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
+                  const Workers& workers) {
   return Judge(candidate.model, calibration, deciding_samples, budget, workers).score(candidate).passes;
 }
 

@@ -18,9 +18,11 @@ struct Widened {
 
 /// Finds few and cheap layers to compute in the wider types that the recipe allows, 16 bits before float, so
 /// that the model meets its budget on the calibration samples. None if it meets it already, or cannot.
-Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget, const Workers& workers);
+Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
+              const Workers& workers);
 
 /// Whether a candidate meets the budget on the samples that `widen` goes by.
-bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget, const Workers& workers);
+bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
+                  const Workers& workers);
 
 }  // namespace tqlint

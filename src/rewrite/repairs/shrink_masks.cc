@@ -18,7 +18,8 @@ namespace {
 constexpr float clearance = 12;
 
 /// The least magnitude that still puts a masked logit clear of every real one.
-float needed_magnitude(const Model& model, const MaskConstant& mask, const PerTensor<ChannelStatistics>& seen) {
+float needed_magnitude(const Model& model, const MaskConstant& mask,
+                       const PerTensor<ChannelStatistics>& seen) {
   const int subgraph = mask.softmax.subgraph;
   const Operator& softmax = model.op(mask.softmax);
   const ChannelStatistics& logits = seen[{subgraph, mask.logits}];
@@ -50,7 +51,8 @@ void shrink_masks(Attempt& attempt) {
     return;
   }
   if (attempt.samples.empty()) {
-    attempt.refused("The attention mask was left as it is: its new value depends on the logits, so pass --data.");
+    attempt.refused(
+        "The attention mask was left as it is: its new value depends on the logits, so pass --data.");
     return;
   }
   const auto seen = channel_statistics(attempt.model, attempt.samples, attempt.options.workers);
@@ -75,9 +77,10 @@ void shrink_masks(Attempt& attempt) {
     shrink(edit, use.first.index, use.second, magnitude);
     edit.commit();
   }
-  attempt.fixed(fmt::format("Shrank {} from a size of {:g} to at most {:g}, just beyond the real logits.",
-                            counted(magnitudes.size(), "attention mask"), std::abs(masks.front().value), largest),
-                origins);
+  attempt.fixed(
+      fmt::format("Shrank {} from a size of {:g} to at most {:g}, just beyond the real logits.",
+                  counted(magnitudes.size(), "attention mask"), std::abs(masks.front().value), largest),
+      origins);
 }
 
 }  // namespace tqlint

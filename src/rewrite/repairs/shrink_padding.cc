@@ -21,7 +21,8 @@ void shrink_padding(Attempt& attempt) {
     return;
   }
   if (attempt.samples.empty()) {
-    attempt.refused("The padding was left as it is: its new value depends on the layer's range, so pass --data.");
+    attempt.refused(
+        "The padding was left as it is: its new value depends on the layer's range, so pass --data.");
     return;
   }
   const auto seen = channel_statistics(attempt.model, attempt.samples, attempt.options.workers);
