@@ -23,9 +23,12 @@ bool is_worth_folding(const Node& node) {
   for (const Operand& input : node.inputs) {
     allowed = std::max(allowed, input.present() ? input.count() * node.inputs.size() : 0);
   }
-  // An empty constant cannot be told from a tensor with no value.
-  const auto fits = [&](const Operand& output) { return output.count() > 0 && output.count() <= allowed; };
-  return node.op.code != OpCode::FAKE_QUANT && std::ranges::all_of(node.outputs, fits) && can_fold(node);
+  size_t made = 0;
+  for (const Operand& output : node.outputs) {
+    made = std::max(made, output.count());
+  }
+  // An empty constant cannot be told from a tensor with no value, so none is made for its own sake.
+  return node.op.code != OpCode::FAKE_QUANT && made > 0 && made <= allowed && can_fold(node);
 }
 
 void set_shape(Tensor& tensor, Shape shape) {
@@ -293,32 +296,65 @@ int StaticGraph::add_output(int result, const Tensor& port) {
   return result;
 }
 
-/// An UNPACK of which one row is read, as for the last step of a sequence, becomes a slice.
-void StaticGraph::slice_lone_rows() {
-  const GraphView view(graph());
-  for (Operator& op : graph().operators) {
-    if (op.code != OpCode::UNPACK || op.outputs.empty() || !split_from_.contains(op.outputs.front())) {
-      continue;
-    }
-    const auto is_read = [&](int row) { return !view.readers(row).empty() || view.is_output(row); };
-    if (std::ranges::count_if(op.outputs, is_read) != 1) {
-      continue;
-    }
-    const auto row = std::ranges::find_if(op.outputs, is_read);
-    stand_at({tensor(*row).name, tensor(*row).origin, op.origin});
-    Shape end = tensor(op.input(0)).shape;
-    std::vector<int> begin(end.size());
-    begin.front() = static_cast<int>(row - op.outputs.begin());
-    end.front() = begin.front() + 1;
-    op = make(OpCode::STRIDED_SLICE,
-              {op.input(0), add_ints(begin, "begin"), add_ints(end, "end"),
-               add_ints(std::vector(end.size(), 1), "strides")},
-              {*row});
-    schema::StridedSliceOptionsT options;
-    options.shrink_axis_mask = 1;
-    set_options(op, options);
-    update_version(graph(), op);
+/// The STRIDED_SLICE that gives one output of an UNPACK, a SPLIT or a SPLIT_V along `axis`.
+Operator StaticGraph::slice_for(const Operator& op, int axis, size_t part) {
+  const int whole = op.input(op.code == OpCode::SPLIT ? 1 : 0);
+  const int output = op.outputs[part];
+  stand_at({tensor(output).name, tensor(output).origin, op.origin});
+  Shape end = tensor(whole).shape;
+  std::vector<int> begin(end.size());
+  const auto width_of = [&](size_t i) {
+    return op.code == OpCode::UNPACK ? 1 : tensor(op.outputs[i]).shape[axis];
+  };
+  for (size_t earlier = 0; earlier < part; ++earlier) {
+    begin[axis] += width_of(earlier);
   }
+  end[axis] = begin[axis] + width_of(part);
+  const std::vector<int> strides(end.size(), 1);
+  Operator slice =
+      make(OpCode::STRIDED_SLICE,
+           {whole, add_ints(begin, "begin"), add_ints(end, "end"), add_ints(strides, "strides")}, {output});
+  schema::StridedSliceOptionsT options;
+  options.shrink_axis_mask = op.code == OpCode::UNPACK ? 1 : 0;
+  set_options(slice, options);
+  update_version(graph(), slice);
+  return slice;
+}
+
+/// The axis along which a split of known shape, or an UNPACK that `split` added, cuts; else `absent`.
+int StaticGraph::cut_axis(const Operator& op) const {
+  if (op.code == OpCode::UNPACK) {
+    return !op.outputs.empty() && split_from_.contains(op.outputs.front()) ? 0 : absent;
+  }
+  if ((op.code != OpCode::SPLIT && op.code != OpCode::SPLIT_V) || !shape(op.outputs.front())) {
+    return absent;
+  }
+  const std::vector<int64_t> axis =
+      integers(op.input(op.code == OpCode::SPLIT ? 0 : 2)).value_or(std::vector<int64_t>{});
+  const int64_t rank = std::ssize(tensor(op.outputs.front()).shape);
+  return axis.size() == 1 && axis[0] >= -rank && axis[0] < rank ? static_cast<int>((axis[0] + rank) % rank)
+                                                                : absent;
+}
+
+/// Of a sequence only the last step may be read, and of a first step not every gate. Slices spare the work,
+/// and TensorFlow's quantizer may leave an operator with an unread output in float.
+void StaticGraph::slice_partly_read() {
+  const GraphView view(graph());
+  std::vector<Operator> operators;
+  for (const Operator& op : graph().operators) {
+    const auto is_read = [&](int part) { return !view.readers(part).empty() || view.is_output(part); };
+    const int axis = std::ranges::all_of(op.outputs, is_read) ? absent : cut_axis(op);
+    if (axis == absent) {
+      operators.push_back(op);
+      continue;
+    }
+    for (size_t part = 0; part < op.outputs.size(); ++part) {
+      if (is_read(op.outputs[part])) {
+        operators.push_back(slice_for(op, axis, part));
+      }
+    }
+  }
+  graph().operators = std::move(operators);
 }
 
 /// Only now is it known which tensors stay, and so which names are taken.
@@ -349,7 +385,7 @@ Subgraph StaticGraph::finish(const std::vector<int>& results, const std::vector<
     graph().outputs.push_back(output);
   }
   remove_dead_operators(model_, last_place().subgraph);
-  slice_lone_rows();
+  slice_partly_read();
   settle_names();
   return std::move(graph());
 }

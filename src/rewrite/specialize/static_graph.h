@@ -71,7 +71,9 @@ class StaticGraph {
   int root_of(int tensor) const;
   std::vector<int> split(int tensor);
   int add_output(int result, const Tensor& port);
-  void slice_lone_rows();
+  Operator slice_for(const Operator& op, int axis, size_t part);
+  int cut_axis(const Operator& op) const;
+  void slice_partly_read();
   void settle_names();
 
   Model model_;  // The subgraph being built is its last.

@@ -39,6 +39,9 @@ def test_a_recurrent_loop_is_replaced(name, fused):
     repaired = assert_repairs(fixture(name))
     assert not LEFTOVERS & repaired.operators.keys()
     assert repaired.operators[FUSED] == fused
+    graph = parse(repaired.content).subgraphs[0]
+    read = {*graph.outputs, *(i for op in graph.operators for i in op.inputs)}
+    assert all(read.issuperset(op.outputs) for op in graph.operators)
 
 
 def test_a_masked_loop_still_skips_its_masked_steps():
