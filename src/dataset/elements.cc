@@ -4,36 +4,26 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "base/float16.h"
+
 namespace tqlint {
 namespace {
-
-struct Half {
-  uint16_t bits;
-
-  explicit operator float() const {
-    const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
-    const auto fraction = static_cast<float>(bits & 0x3FFU);
-    float magnitude = fraction * 0x1p-24F;
-    if (exponent == 0x1F) {
-      magnitude = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-    } else if (exponent > 0) {
-      magnitude = (fraction + 1024) * 0x1p-25F * static_cast<float>(1U << static_cast<unsigned>(exponent));
-    }
-    return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
-  }
-  explicit operator long double() const { return static_cast<float>(*this); }
-};
 
 template <class From, class To>
 void convert_from(const std::byte* from, std::span<To> into) {
   for (size_t i = 0; i < into.size(); ++i) {
     From element{};
-    std::memcpy(&element, from + i * sizeof(From), sizeof(From));
-    into[i] = static_cast<To>(element);
+    std::memcpy(static_cast<void*>(&element), from + i * sizeof(From), sizeof(From));
+    if constexpr (std::is_same_v<From, Float16>) {
+      into[i] = static_cast<To>(static_cast<float>(element));
+    } else {
+      into[i] = static_cast<To>(element);
+    }
   }
 }
 
@@ -68,7 +58,7 @@ void convert_to(const Elements& elements, std::span<To> into) {
       convert_sized<uint8_t, uint16_t, uint32_t, uint64_t>(elements.type.size, bytes.data(), into);
       break;
     case ElementType::Kind::real:
-      convert_sized<Half, float, double>(elements.type.size, bytes.data(), into);
+      convert_sized<Float16, float, double>(elements.type.size, bytes.data(), into);
       break;
   }
 }
