@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "lint/context.h"
 #include "lint/rule.h"
 #include "lint/trial_text.h"
 #include "rules/result/loss_text.h"
@@ -60,8 +59,8 @@ std::string damage_text(const Subject& subject, std::span<const Damage> damages)
     if (damage.to_signal) {
       signs.push_back(signal_text(output, standing, subject.budget));
     }
-    text +=
-        fmt::format("{}output {} {}", text.empty() ? "" : "; ", in_quotes(output.port.name), listed(signs));
+    const Place in_float{output.port.tensor.subgraph, subject.quantized.partners[output.port.tensor]};
+    text += fmt::format("{}{} {}", text.empty() ? "" : "; ", output_text(subject, in_float), listed(signs));
   }
   return text;
 }

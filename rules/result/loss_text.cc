@@ -35,8 +35,7 @@ std::string tensor_text(const Model& model, Place tensor) {
     }
   }
   const Place op = operator_at(model, tensor);
-  const bool has_weights = !definition_of(model.op(op)).quantization.weights.empty();
-  const std::string_view constant = has_weights ? "weights" : "constant";
+  const std::string_view constant = model.tensor(tensor).shape.size() > 1 ? "weights" : "constants";
   return fmt::format("the {} of {} {}", model.tensor(tensor).is_constant() ? constant : "output",
                      printable(name_of(model.op(op))), quoted_layer(model, op));
 }
@@ -63,7 +62,10 @@ Reason reason_for_weights(const Model& model, const Loss& loss, Place tensor, co
   const std::string cause =
       fmt::format("they span {}, and {:.0f}% of them round to zero", range_text(range_of(reals)),
                   100 * static_cast<double>(lost) / static_cast<double>(reals.size()));
-  if (stored.quantization.scales.size() == 1 && stored.shape.size() > 1) {
+  const bool takes_more_scales =
+      std::ranges::any_of(definition_of(model.op(operator_at(model, tensor))).quantization.weights,
+                          [](const WeightsInput& use) { return use.channel_axis != absent; });
+  if (stored.quantization.scales.size() == 1 && takes_more_scales) {
     return {cause + " with one scale for all channels",
             "Give the weights a scale for each channel, if the target takes that."};
   }

@@ -41,10 +41,11 @@ std::string figure_of(const Standing& standing) {
 }
 
 std::string output_text(const Subject& subject, Place output) {
-  for (const Entry& entry : entries_of(subject.prepared)) {
+  const std::vector<Entry> entries = entries_of(subject.prepared);
+  for (const Entry& entry : entries) {
     for (const Port& port : entry.outputs) {
       if (port.tensor == output) {
-        return "output " + in_quotes(port.name);
+        return "output " + in_quotes(entries.size() > 1 ? entry.key + ":" + port.name : port.name);
       }
     }
   }

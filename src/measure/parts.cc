@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -245,16 +246,16 @@ Candidates candidates_behind(const Model& model, Place output) {
   Candidates candidates;
   std::vector<bool> leads_there(graph.tensors.size());
   leads_there[output.index] = true;
-  for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
-    if (std::ranges::none_of(op->outputs, [&](int tensor) { return leads_there[tensor]; })) {
+  for (const Operator& op : std::views::reverse(graph.operators)) {
+    if (std::ranges::none_of(op.outputs, [&](int tensor) { return leads_there[tensor]; })) {
       continue;
     }
-    if (suppresses_boxes(*op) && op->input(0) != absent && op->input(1) != absent) {
-      candidates.boxes.push_back(op->input(0));
-      candidates.scores.push_back(op->input(1));
+    if (suppresses_boxes(op) && op.input(0) != absent && op.input(1) != absent) {
+      candidates.boxes.push_back(op.input(0));
+      candidates.scores.push_back(op.input(1));
       continue;
     }
-    for (const int input : op->inputs) {
+    for (const int input : op.inputs) {
       if (input != absent) {
         leads_there[input] = true;
       }

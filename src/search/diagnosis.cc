@@ -61,7 +61,7 @@ std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span
   std::vector<Culprit> culprits;
   for (int halvings = 0; !runs.empty() && culprits.size() < most_culprits;) {
     const auto noisiest = std::ranges::min_element(runs, {}, [](const Run& run) { return run.alone.db; });
-    const Run run = *noisiest;
+    const Run run = std::move(*noisiest);
     runs.erase(noisiest);
     if (!culprits.empty() && run.alone.db > culprits.front().alone.db + culprit_margin_db) {
       break;
@@ -187,8 +187,11 @@ Diagnosis diagnose(const Trials& trials, const Region& known) {
   if (loss.source != Loss::Source::weights) {
     diagnosis.in_int16 = trials.with_int16_activations();
   } else if (!loss.culprits.empty() && diagnosis.in_float && !diagnosis.in_float->heals) {
+    const size_t tried = spared.operators.size();
     spared.include(kin_of(trials.setup().reference, loss.culprits.front().tensor));
-    diagnosis.of_its_kind = trials.keeping_in_float(spared);
+    if (spared.operators.size() > tried) {
+      diagnosis.of_its_kind = trials.keeping_in_float(spared);
+    }
   }
   return diagnosis;
 }
