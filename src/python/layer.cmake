@@ -1,0 +1,23 @@
+# The Python package: its module is main.cc, and the rest is in tqlint/.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 CONFIG REQUIRED)
+
+tqlint_layer(python USES cli)
+pybind11_add_module(tqlint_native NO_EXTRAS src/python/main.cc)
+target_link_libraries(tqlint_native PRIVATE tqlint_python tqlint_flags)
+# Debian's static FlatBuffers cannot go into a module. The shared one, linked ahead of it, takes its place.
+if(TARGET flatbuffers::flatbuffers_shared AND NOT APPLE)
+  target_link_libraries(tqlint_native PRIVATE
+    -Wl,--push-state,--no-as-needed flatbuffers::flatbuffers_shared -Wl,--pop-state)
+endif()
+install(TARGETS tqlint_native LIBRARY DESTINATION tqlint COMPONENT python)
+
+# With these links, the package can be imported from the build folder's python/ as well.
+set(package ${PROJECT_BINARY_DIR}/python/tqlint)
+set_target_properties(tqlint_native PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB package_sources CONFIGURE_DEPENDS src/python/tqlint/*.py)
+foreach(source IN LISTS package_sources)
+  get_filename_component(name ${source} NAME)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()

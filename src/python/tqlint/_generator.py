@@ -1,0 +1,128 @@
+"""Runs a representative dataset once, judges it for TensorFlow's sake, and keeps its samples."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tqlint._items import Array, Item, ItemReader, batch_size, describe
+from tqlint._native import Model
+from tqlint._seen import Seen
+from tqlint._spool import Spool
+
+USUAL_LIMIT = 1000
+NO_RANGES = "Max and min for dynamic tensors should be recorded during calibration"
+FRESH_ITERATOR = (
+    "Make the iterator inside the function, so that each call starts again:\n"
+    "  def representative_dataset():\n      for x in samples:\n          yield [x[None]]"
+)
+
+
+@dataclass
+class Reading:
+    findings: list[Seen]
+    is_usable: bool = False  # Whether the spool holds a sample for every item that was read.
+
+
+class Generator:
+    """A function that gives items, or the items themselves."""
+
+    def __init__(self, source: Any, title: str) -> None:
+        self._source = getattr(source, "input_gen", source)  # tf.lite.RepresentativeDataset
+        self._title = title
+        self._items: Any = None
+
+    def _start(self) -> Any:
+        return self._source() if callable(self._source) else self._source
+
+    def read(self, model: Model, spool: Spool, limit: int, show_progress: Callable[[str, int, int], None]) -> Reading:
+        """Reads up to `limit` samples. What the user's code raises goes on to the caller untouched."""
+        reader = ItemReader(model)
+        self._items = self._start()
+        if not isinstance(self._items, Iterable) and not hasattr(self._items, "__getitem__"):
+            message = f"{self._title} returns {describe(self._items)}, and yields nothing"
+            advice = f"In the generator, write:\n{reader.usual_code()}"
+            return Reading([Seen("generator-item", "error", message, advice, ("object is not iterable",))])
+
+        findings: dict[tuple[str, str], Seen] = {}
+        previous: list[Array] = []
+        count = 0
+        for yielded in self._items:
+            if max(count, spool.count()) >= limit:
+                return self._reading(list(findings.values()), spool, is_cut_off=True)
+            item = reader.read(yielded)
+            for slip in item.slips:
+                key = slip.rule, slip.input.name if slip.input else ""
+                if key not in findings or _is_worse(slip.severity, slip.fixable, findings[key]):
+                    findings[key] = item.finding(slip, yielded, f"item {count} of {self._title}")
+            if item.arrays is None:
+                return Reading(list(findings.values()))
+            # The whole training array, yielded on every step, counts once.
+            if not (item.is_batch and previous and all(map(np.array_equal, previous, item.arrays))):
+                spool.add(item.inputs[0].signature if item.inputs else "", _rows(item, limit - spool.count()))
+                previous = [array.copy() for array in item.arrays] if item.is_batch else []
+            count += 1
+            if item.is_batch and len(item.arrays[0]) > limit:
+                return self._reading(list(findings.values()), spool, is_cut_off=True)
+            show_progress("reading samples", spool.count(), limit)
+        return self._reading(list(findings.values()), spool, is_cut_off=False) if count else self._empty(reader)
+
+    def _reading(self, findings: list[Seen], spool: Spool, is_cut_off: bool) -> Reading:
+        if is_cut_off:
+            message = f"{self._title} was cut off after {spool.count():,} samples"
+            advice = (
+                "Pass samples=N to read more. TensorFlow reads to the end, so with an endless generator, such as a "
+                "Keras iterator, convert() never returns. Bound the loop:\n"
+                "  for item in itertools.islice(items, 100):"
+            )
+            findings.append(Seen("calib-count", "note", message, advice))
+        if spool.count_kept() < spool.count():
+            message = (
+                f"the samples of {self._title} vary in shape, so only the {spool.count_kept():,} of "
+                f"{spool.count():,} that have the commonest one were used"
+            )
+            advice = "TensorFlow takes them all. For tqlint to do so, crop or pad them to one shape."
+            findings.append(Seen("calib-shape", "warning", message, advice))
+        return Reading(findings, is_usable=True)
+
+    def _empty(self, reader: ItemReader) -> Reading:
+        message = f"{self._title} yields nothing, and TensorFlow would write a float model without a word"
+        advice = (
+            "Check the path or the filter that collects the samples, and that no iterator was used up before. "
+            f"For each sample, write:\n{reader.usual_code()}"
+        )
+        return Reading([Seen("empty-calib", "error", message, advice, (NO_RANGES,))])
+
+    def spent(self, reading: Reading, may_read_again: bool) -> list[Seen]:
+        """A warning if reading took items that TensorFlow will now never see."""
+        if any(finding.rule == "empty-calib" for finding in reading.findings):
+            return []
+        if not isinstance(self._items, Iterator) or hasattr(self._items, "__len__"):
+            return []  # A container starts again, and so does a Keras iterator.
+        again = self._start()
+        nothing = object()
+        is_dry = may_read_again and next(iter(again), nothing) is nothing
+        if again is not self._items and not is_dry:
+            return []
+        message = (
+            f"{self._title} can be read only once, and this check has done so. Given an iterator that is used up, "
+            "TensorFlow writes a float model without a word"
+        )
+        return [Seen("empty-calib", "warning", message, FRESH_ITERATOR, (NO_RANGES,))]
+
+
+def _is_worse(severity: str, fixable: bool, than: Seen) -> bool:
+    return (severity == "error", not fixable) > (than.severity == "error", not than.fixable)
+
+
+def _rows(item: Item, room: int) -> dict[str, Array]:
+    """The item's samples along the first axis, by the names that the library knows the inputs by."""
+    rows = {}
+    for wanted, array in zip(item.inputs, item.arrays or [], strict=True):
+        if len(wanted.shape) <= 1:
+            array = array.reshape(-1, 1) if item.is_batch else array[None]
+        elif len(array) > room and batch_size(wanted) == 1:
+            array = array[np.arange(room) * len(array) // room]  # A spread, since data is often sorted by class.
+        rows[f"{wanted.signature}:{wanted.name}" if item.has_signatures else wanted.name] = array
+    return rows

@@ -1,0 +1,149 @@
+"""How a live generator is judged, read and mended."""
+
+import itertools
+import json
+import traceback
+
+import numpy as np
+import pytest
+from graphs import Graph, options
+from paths import FIXTURES
+from slips import MENDABLE, OPEN, SIGNALS, STATIC, UNMENDABLE, corrected, one_by_one
+
+tqlint = pytest.importorskip("tqlint", reason="the package is not built; configure with -DTQLINT_PYTHON=ON")
+
+
+def about_generator(report):
+    return [f for f in report.findings if "generator" in f.message]
+
+
+def samples_used(report):
+    return json.loads(report.to_json())["samples"]["calibration"]
+
+
+@pytest.mark.parametrize("name", MENDABLE | UNMENDABLE)
+def test_a_slip_is_one_finding_that_shows_both_sides_and_the_line_to_write(name):
+    case = (MENDABLE | UNMENDABLE)[name]
+    report = tqlint.check(case.model, case.generator)
+    [finding] = about_generator(report)
+    assert (finding.rule, finding.severity, finding.fixable) == (case.rule, case.severity, name in MENDABLE)
+    assert "item 0 of the generator is " in finding.message and "the model wants [float32 [" in finding.message
+    assert "yield [" in finding.help
+    assert report.ok == (case.severity != "error") == (report.model is not None)
+
+
+@pytest.mark.parametrize("name", MENDABLE)
+def test_the_corrected_line_and_the_fix_both_give_the_model_of_the_right_data(name):
+    case = MENDABLE[name]
+    [finding] = about_generator(tqlint.check(case.model, case.generator))
+    pasted = tqlint.check(case.model, corrected(case, finding))
+    assert all(f.severity == "note" for f in about_generator(pasted))
+    assert pasted.model == tqlint.quantize(case.model, case.samples).model
+
+    mended = tqlint.quantize(case.model, case.generator, fix=True)
+    assert ("data", case.rule) in [(fix.kind, fix.rule) for fix in mended.fixes]
+    assert mended.model == tqlint.quantize(case.model, case.samples, fix=True).model
+
+
+@pytest.mark.parametrize("name", UNMENDABLE)
+def test_fix_does_not_guess(name, tmp_path):
+    case = UNMENDABLE[name]
+    with pytest.raises(tqlint.LintError, match=case.rule):
+        tqlint.quantize(case.model, case.generator, fix=True, output=tmp_path / "out.tflite", min_sqnr=20)
+    assert not list(tmp_path.iterdir())
+
+
+def test_every_slip_of_an_item_is_found_and_one_line_mends_them_all():
+    report = tqlint.check(STATIC, lambda: ((x.astype(np.float64).T[None], 3) for x in SIGNALS))
+    findings = about_generator(report)
+    assert [f.rule for f in findings] == ["generator-item", "calib-shape", "calib-dtype"]
+    assert all("yield [np.asarray(np.transpose(x, (0, 2, 1)), np.float32)]" in f.help for f in findings)
+
+
+def test_a_late_slip_names_its_item():
+    report = tqlint.check(STATIC, lambda: ([x[None, : 24 - (n == 7)]] for n, x in enumerate(SIGNALS)))
+    assert "item 7 of the generator is [float32 [1,23,2]]" in about_generator(report)[0].message
+
+
+def test_the_policy_applies_to_what_python_saw():
+    generator = MENDABLE["float64"].generator
+    assert tqlint.quantize(OPEN, generator, ignore="calib-dtype").model == tqlint.quantize(OPEN, SIGNALS).model
+
+
+@pytest.mark.parametrize(("generator", "rule"), [(lambda: iter([]), "empty-calib"), (lambda: None, "generator-item")])
+def test_nothing_yielded_is_an_error(generator, rule):
+    assert [(f.rule, f.severity) for f in about_generator(tqlint.check(STATIC, generator))] == [(rule, "error")]
+
+
+@pytest.mark.parametrize(("keywords", "count"), [({}, 1000), ({"samples": 1200}, 1200)])
+def test_an_endless_generator_is_cut_off_at_a_stated_count(keywords, count):
+    report = tqlint.check(STATIC, one_by_one(itertools.cycle(SIGNALS)), **keywords)
+    assert samples_used(report) == count
+    assert f"cut off after {count:,} samples" in about_generator(report)[0].message
+
+
+def test_one_batch_for_ever_counts_once():
+    assert samples_used(tqlint.check(OPEN, lambda: itertools.repeat([SIGNALS]))) == len(SIGNALS)
+
+
+def test_a_buffer_that_is_filled_again_is_read_each_time():
+    def generate():
+        buffer = np.empty((2, 24, 2), np.float32)
+        for start in range(0, len(SIGNALS), 2):
+            buffer[:] = SIGNALS[start : start + 2]
+            yield [buffer]
+
+    assert tqlint.quantize(OPEN, generate).model == tqlint.quantize(OPEN, SIGNALS).model
+
+
+def test_a_generator_is_run_once_and_keeps_its_traceback():
+    starts = []
+
+    def faulty():
+        starts.append(1)
+        yield [SIGNALS[:1]]
+        raise FileNotFoundError("cat.jpg")
+
+    with pytest.raises(FileNotFoundError, match="cat") as raised:
+        tqlint.check(STATIC, faulty)
+    assert traceback.extract_tb(raised.tb)[-1].name == "faulty" and starts == [1]
+
+
+def test_an_iterator_that_the_check_used_up_is_a_warning():
+    items = one_by_one(SIGNALS)()
+    [finding] = about_generator(tqlint.check(STATIC, lambda: items))
+    assert (finding.rule, finding.severity) == ("empty-calib", "warning")
+    assert not about_generator(tqlint.quantize(STATIC, one_by_one(SIGNALS)()))
+
+
+def test_each_signature_gets_its_own_samples():
+    model = FIXTURES / "jobs/signatures.tflite"
+    x, z = (np.load(FIXTURES / f"jobs/signatures_{name}.npy") for name in "xz")
+    items = [("encode", {"x": row[None]}) for row in x] + [("decode", {"z": row[None]}) for row in z]
+    assert tqlint.quantize(model, lambda: items).model == tqlint.quantize(model, {"x": x, "z": z}).model
+    [finding] = about_generator(tqlint.check(model, lambda: [{"x": x[:1]}]))
+    assert "which signature" in finding.message
+
+
+def test_several_inputs_come_in_order_and_may_have_labels():
+    graph = Graph()
+    inputs = [graph.input([1, 24, 2], name="signal"), graph.input([1, 2], name="offset")]
+    graph.op("ADD", inputs, [graph.output(shape=[1, 24, 2])], options("AddOptions"))
+    model, offsets = graph.build(), SIGNALS[:, 0]
+    pairs = [[x[None], offset[None]] for x, offset in zip(SIGNALS, offsets, strict=True)]
+    assert (
+        tqlint.quantize(model, lambda: pairs).model
+        == tqlint.quantize(model, {"signal": SIGNALS, "offset": offsets}).model
+    )
+
+    [labelled] = about_generator(tqlint.check(model, lambda: ((pair, 1) for pair in pairs)))
+    assert labelled.fixable and "x1, x2 = pair[0]" in labelled.help and "yield [x1, x2]" in labelled.help
+    [swapped] = about_generator(tqlint.check(model, lambda: (pair[::-1] for pair in pairs)))
+    assert swapped.rule == "input-order" and "'signal', 'offset'" in swapped.message
+
+
+def test_samples_of_several_lengths_are_not_dropped_in_silence():
+    samples = np.load(FIXTURES / "tcn/samples.npy")[:10]
+    ragged = [x[:8] if n < 3 else x for n, x in enumerate(samples)]
+    report = tqlint.check(FIXTURES / "tcn/tcn_dyntime_tf219.tflite", one_by_one(ragged))
+    assert "only the 7 of 10" in about_generator(report)[0].message
