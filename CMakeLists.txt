@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tqlint VERSION 0.1.0 LANGUAGES CXX)
 
 option(TQLINT_TESTS "Build the tests" OFF)
+option(TQLINT_PYTHON "Build the Python package" OFF)
 option(TQLINT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -71,6 +72,10 @@ endforeach()
 
 add_executable(tqlint src/cli/main.cc)
 target_link_libraries(tqlint PRIVATE tqlint_cli tqlint_flags)
+
+if(TQLINT_PYTHON)
+  include(src/python/layer.cmake)
+endif()
 
 if(TQLINT_TESTS)
   enable_testing()

@@ -2,3 +2,5 @@
 RULE(io_scaling)
 RULE(generator_item)
 RULE(converter_flags)
+RULE(converter_settings)
+RULE(conversion_failure)
