@@ -2,12 +2,18 @@
 
 #include <algorithm>
 
+#include "model/extras.h"
+
 namespace tqlint {
 
 bool has_quantized_operand(const Subgraph& graph, const Operator& op) {
   const auto is_quantized = [&](int index) {
-    return index != absent && graph.tensors[index].is_quantized() &&
-           graph.tensors[index].type != TensorType::FLOAT16;
+    if (index == absent) {
+      return false;
+    }
+    const Tensor& tensor = graph.tensors[index];
+    return (tensor.is_quantized() && tensor.type != TensorType::FLOAT16) ||
+           tensor_scales_of(tensor) != nullptr;
   };
   return std::ranges::any_of(op.inputs, is_quantized) || std::ranges::any_of(op.outputs, is_quantized);
 }

@@ -56,8 +56,10 @@ void check_quantization(const Tensor& tensor) {
   if (quantization.zero_points.size() != count) {
     fail("has {} but {}", counted(count, "scale"), counted(quantization.zero_points.size(), "zero point"));
   }
-  check_axis(quantization.axis, tensor.shape);
-  if (count > 1 && (tensor.shape.empty() || std::cmp_not_equal(count, tensor.shape[quantization.axis]))) {
+  // Early converters gave a depthwise bias the axis of its weights. TFLite Micro runs such files.
+  const int axis = tensor.shape.size() == 1 ? std::min(quantization.axis, 0) : quantization.axis;
+  check_axis(axis, tensor.shape);
+  if (count > 1 && (tensor.shape.empty() || std::cmp_not_equal(count, tensor.shape[axis]))) {
     fail("has {} for axis {} of the shape {}", counted(count, "scale"), quantization.axis,
          to_string(tensor.shape));
   }

@@ -1,10 +1,25 @@
 #include "runtime/program.h"
 
+#include "model/extras.h"
 #include "model/links.h"
+#include "ops/support/sparse.h"
 #include "ops/table.h"
 #include "runtime/failure.h"
 
 namespace tqlint {
+namespace {
+
+/// Some of LiteRT's kernels take sparse weights as they are stored. Ours get all the elements.
+void densify_inputs(const Subgraph& graph, const Operator& op, Foresight& known) {
+  for (const int input : op.inputs) {
+    const bool is_sparse = input != absent && sparsity_of(graph.tensors[input]) != nullptr;
+    if (is_sparse && op.code != OpCode::DENSIFY) {
+      known[input] = densify(graph.tensors[input]);
+    }
+  }
+}
+
+}  // namespace
 
 Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding)
     : model_(std::move(model)), subgraph_(subgraph), rounding_(rounding) {
@@ -30,6 +45,7 @@ void Program::prepare(int subgraph, Foresight known) {
     const Place place{subgraph, static_cast<int>(index)};
     try {
       require<Unsupported>(definition_of(op).prepare != nullptr, "it has no kernel here");
+      densify_inputs(graph, op, known);
       const std::optional<Node> node = foresee_shapes(model_, place, rounding_, known);
       if (node && can_fold(*node)) {
         fold(*node, known);

@@ -134,6 +134,16 @@ TEST_CASE("a sparse constant agrees with its shape and its data") {
   CHECK(refused_for(with_sparse(sparsity), "is sparse"));
 }
 
+TEST_CASE("a vector's scales lie along it, whatever axis they name") {
+  const auto with_scales = [](size_t scales, int axis) {
+    return with_tensor(
+        {.shape = {3}, .quantization = {std::vector<float>(scales, 1), std::vector<int64_t>(scales), axis}});
+  };
+  CHECK(refusal(with_scales(3, 3)) == "");
+  CHECK(refused_for(with_scales(2, 3), "2 scales for axis 3"));
+  CHECK(refused_for(with_scales(3, -1), "along axis -1"));
+}
+
 TEST_CASE("scales fit their axis") {
   const auto with_scales = [](size_t scales, size_t zero_points, int axis) {
     return with_tensor(

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from graphs import Graph, random_quantization, random_values, schema
-from harness import RefusedError, assert_agrees, run_ours
+from ai_edge_litert.interpreter import OpResolverType
+from graphs import Graph, options, random_quantization, random_values, schema
+from harness import RefusedError, assert_agrees, invoke, litert, run_ours
 from movement import trials
 
 
@@ -52,6 +53,16 @@ def test_densify(rng, dtype):
     order += range(rank, rank + len(blocks))
     model = sparse_model(shape, stored, order, [*levels, *blocks.values()], blocks, random_quantization(rng, dtype))
     assert_agrees(model, [], tolerance=0)
+
+
+def test_a_dense_layer_reads_sparse_weights_as_they_are_stored():
+    graph = sparse_model((2, 4), np.float32([2, 3, 5]), [0, 1], [2, ([0, 2, 3], [0, 3, 1])])
+    (matrix,), (y,) = graph.graph.operators.pop().inputs, graph.graph.outputs
+    graph.op("FULLY_CONNECTED", [graph.input([1, 4]), matrix, -1], y, options("FullyConnectedOptions"), version=8)
+    inputs = [np.float32([[1, 10, 100, 1000]])]
+    interpreter = litert(graph, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    invoke(interpreter, inputs)
+    assert run_ours(graph, inputs)[y].tolist() == interpreter.get_tensor(y).tolist() == [[3002, 50]]
 
 
 def test_an_index_out_of_range_is_refused():
