@@ -13,6 +13,13 @@ namespace {
 /// A narrower range holds nothing but zero, as far as an integer kernel can tell.
 constexpr double narrowest_range = 1e-6;
 
+/// That of int8 over the narrowest range. Any finer, and the 6 of a RELU6 overflows the kernels' 32 bits.
+constexpr double finest_scale = narrowest_range / 255;
+
+/// Only a stand-in for infinity, such as an attention mask, lies further out, and it may as well saturate.
+/// TensorFlow 2.19 aborts at an ADD whose output scale, times 2^20, overflows a float.
+constexpr float furthest_value = 0x1p114F;
+
 /// Weights leave out the lowest value, so that a product's negation always fits.
 double highest_weight(int bits) {
   return std::ldexp(1.0, bits - 1) - 1;
@@ -182,15 +189,16 @@ Affine affine_for(const ScaleGroup& group, Range range) {
     return group.fixed;
   }
   const Bounds<int32_t> bounds = bounds_of(group.type);
-  const double low = group.constraint == ScaleGroup::Constraint::non_negative ? 0 : std::min(range.low, 0.0F);
-  const double high = std::max(range.high, 0.0F);
+  const float lowest = group.constraint == ScaleGroup::Constraint::non_negative ? 0 : -furthest_value;
+  const double low = std::clamp(range.low, lowest, 0.0F);
+  const double high = std::clamp(range.high, 0.0F, furthest_value);
   if (group.constraint == ScaleGroup::Constraint::power_of_two) {
     return {power_of_two_for(std::max({-low, high, narrowest_range}), group), 0};
   }
   if (group.type == TensorType::INT16 || group.constraint == ScaleGroup::Constraint::symmetric) {
-    return {static_cast<float>(std::max({-low, high, narrowest_range}) / bounds.high), 0};
+    return {static_cast<float>(std::max(std::max(-low, high) / bounds.high, finest_scale)), 0};
   }
-  const double scale = std::max(high - low, narrowest_range) / (bounds.high - bounds.low);
+  const double scale = std::max((high - low) / (bounds.high - bounds.low), finest_scale);
   const auto zero_point = static_cast<int32_t>(std::lround(bounds.low - (low / scale)));
   return {static_cast<float>(scale), bounds.clamp(zero_point)};
 }

@@ -117,7 +117,7 @@ def test_a_dead_channel_keeps_its_bias(gain, offset):
     operands = [graph.input([1, 4, 4, 3]), graph.constant(kernel), graph.constant([0, offset, 0, 0], "float32")]
     graph.op("CONV_2D", operands, graph.output(), options("Conv2DOptions", stride_w=1, stride_h=1))
     samples = noise((1, 4, 4, 3))
-    _, quantized = assert_quantizes(graph, samples)
+    _, quantized = assert_quantizes(graph, samples, "--force")  # A faint channel counts as damage.
     assert abs(int(Written(quantized).values(Written(quantized).graph.operators[0].inputs[2])[1])) <= 2**30 + 128
 
     interpreter = litert(quantized, OpResolverType.BUILTIN)
@@ -231,3 +231,60 @@ def test_an_appended_archive_survives():
         archive.writestr("labels.txt", "shirt\nshoe\n")
     _, quantized = quantize(content.getvalue(), IMAGES)
     assert zipfile.ZipFile(io.BytesIO(quantized)).read("labels.txt") == b"shirt\nshoe\n"
+
+
+@pytest.mark.parametrize(("name", "version"), [("ADD", 3), ("SUB", 5)])
+def test_a_16x8_sum_does_not_ask_for_the_power_of_two_kernel(name, version):
+    graph = Graph()
+    table = options(f"{name.title()}Options", fused_activation_function=schema.ActivationFunctionType.RELU)
+    graph.op(name, [graph.input([1, 2]), graph.input([1, 2])], graph.output(), table)
+    # The inputs get the scale 2^-15 and the output 2^-14, which that kernel refuses.
+    first = np.float32([[32767, -32767]]) / 32768
+    samples = [[first, first if name == "ADD" else -first]]
+    written = Written(assert_quantizes(graph, samples, "--activations", "int16", "--force")[1])
+    (op,) = written.graph.operators
+    assert not op.builtinOptions.potScaleInt16 and written.code(op).version == version
+    assert op.builtinOptions.fusedActivationFunction == schema.ActivationFunctionType.RELU
+
+
+def test_a_faint_16x8_tensor_has_a_scale_at_which_a_relu6_can_be_prepared():
+    graph = Graph()
+    x = graph.input([1, 8])
+    table = options("AddOptions", fused_activation_function=schema.ActivationFunctionType.RELU6)
+    graph.op("ADD", [x, x], graph.output(), table)
+    assert_quantizes(graph, [[x * np.float32(2e-6)] for (x,) in noise((1, 8))], "--activations", "int16")
+
+
+def test_a_mask_of_the_lowest_float_leaves_a_scale_that_add_can_shift():
+    graph = Graph()
+    mask = graph.constant([0, 0, np.finfo(np.float32).min], "float32")
+    masked = graph.op("ADD", [graph.input([1, 3]), mask], graph.tensor(), options("AddOptions"))
+    graph.op("SOFTMAX", [masked], graph.output(), options("SoftmaxOptions", beta=1.0))
+    _, quantized = quantize(graph, noise((1, 3)), "--force")
+    written = Written(quantized)
+    assert float(written.scales(written.ops("ADD")[0].outputs[0])[0]) * 2**20 < float(np.finfo(np.float32).max)
+    ours = assert_agrees(quantized, encoded(quantized, noise((1, 3))[0]))
+    assert ours[written.graph.outputs[0]].tolist() == [[0, 0, -128]]
+
+
+@pytest.mark.parametrize("activations", ["int8", "int16"])
+def test_a_constant_matrix_of_a_batch_matmul_has_the_type_of_the_other(activations):
+    graph = Graph()
+    inputs = [graph.input([2, 3, 8]), graph.constant(weights(2, 8, 4))]
+    graph.op("BATCH_MATMUL", inputs, graph.output(), options("BatchMatMulOptions"))
+    written = Written(assert_quantizes(graph, noise((2, 3, 8)), "--activations", activations, min_sqnr_db=30)[1])
+    right = written.graph.operators[0].inputs[1]
+    assert written.values(right).dtype == activations and len(written.scales(right)) == 1
+
+
+def test_weights_with_a_scale_for_each_block_count_as_quantized():
+    graph = Graph()
+    matrix = graph.constant(np.ones((4, 32), np.int8))
+    blocks = schema.BlockwiseQuantizationT()
+    blocks.scales, blocks.zeroPoints, blocks.blockSize = graph.constant(np.ones((4, 1), np.float16)), -1, 32
+    parameters = graph.graph.tensors[matrix].quantization = schema.QuantizationParametersT()
+    parameters.detailsType, parameters.details = schema.QuantizationDetails.BlockwiseQuantization, blocks
+    dense(graph, graph.input([1, 32]), matrix, output=graph.output())
+    report, quantized = quantize(graph, noise((1, 32)))
+    assert quantized is None and report["status"] == "failed"
+    assert {finding["rule"] for finding in report["findings"]} & {"already-quantized", "hybrid"}

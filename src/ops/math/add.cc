@@ -54,6 +54,17 @@ bool allows_shifts(const Operator& op) {
   return op.options && op.options->builtin.value != nullptr && options_of<Table>(op).pot_scale_int16;
 }
 
+/// Where calibration happens to give three powers of two, LiteRT would otherwise pick the older kernel, which
+/// refuses most of them.
+template <class Table>
+void forbid_shifts(Operator& op, TensorType activations) {
+  if (activations == TensorType::INT16) {
+    Table options = options_of<Table>(op);
+    options.pot_scale_int16 = false;
+    set_options(op, std::move(options));
+  }
+}
+
 template <class Table, class Operation, Kind How>
 Kernel prepare_sum(const Node& node) {
   const FusedActivation activation = options_of<Table>(node.op).fused_activation_function;
@@ -138,12 +149,16 @@ std::vector<OpDefinition> add_ops() {
       {.code = OpCode::ADD,
        .shapes = broadcast_inputs,
        .prepare = prepare_sum<schema::AddOptionsT, Plus, Kind::sum>,
-       .quantization = {.form = IntegerForm::rescales, .int16 = true},
+       .quantization = {.form = IntegerForm::rescales,
+                        .int16 = true,
+                        .adapt_options = forbid_shifts<schema::AddOptionsT>},
        .version = add_version},
       {.code = OpCode::SUB,
        .shapes = broadcast_inputs,
        .prepare = prepare_sum<schema::SubOptionsT, Minus, Kind::difference>,
-       .quantization = {.form = IntegerForm::rescales, .int16 = true},
+       .quantization = {.form = IntegerForm::rescales,
+                        .int16 = true,
+                        .adapt_options = forbid_shifts<schema::SubOptionsT>},
        .version = sub_version},
       {.code = OpCode::SQUARED_DIFFERENCE,
        .shapes = broadcast_inputs,

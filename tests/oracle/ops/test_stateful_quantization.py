@@ -27,7 +27,7 @@ def samples_for(graph, count=24):
 
 def check(graph, *flags, min_sqnr_db=30):
     samples = samples_for(graph)
-    report, quantized = assert_quantizes(graph, samples, *flags, min_sqnr_db=min_sqnr_db)
+    report, quantized = assert_quantizes(graph, samples, *flags, "--force", min_sqnr_db=min_sqnr_db)
     assert_agrees(quantized, encoded(quantized, samples[1]))
     return report, parse(quantized)
 
