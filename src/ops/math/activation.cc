@@ -4,7 +4,9 @@
 #include "ops/definition.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
+#include "ops/support/checked_multiplier.h"
 #include "simd/functions.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {

@@ -3,8 +3,8 @@
 #include <complex>
 #include <limits>
 
+#include "base/float16.h"
 #include "ops/definition.h"
-#include "ops/math/float16.h"
 #include "ops/support/element_types.h"
 
 // A cast goes by way of int64 or double, which hold every value of the other types. That takes a loop for

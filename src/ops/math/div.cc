@@ -6,6 +6,7 @@
 #include "ops/math/fixed_point.h"
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {

@@ -5,6 +5,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
+#include "ops/support/checked_multiplier.h"
 
 namespace tqlint {
 namespace {

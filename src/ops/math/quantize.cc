@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/float16.h"
 #include "ops/definition.h"
-#include "ops/math/float16.h"
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
+#include "ops/support/checked_multiplier.h"
 
 namespace tqlint {
 namespace {

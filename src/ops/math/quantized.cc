@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/support/checked_multiplier.h"
+
 namespace tqlint {
 
 bool stands_for_reals(const Operand& operand) {
@@ -27,12 +29,6 @@ void require_output_affine(const Node& node, Affine affine, float tolerance) {
       std::abs(actual.scale - affine.scale) <= tolerance * affine.scale && actual.zero_point == zero_point,
       "the output has scale {} and zero point {}, but must have {} and {}", actual.scale, actual.zero_point,
       affine.scale, zero_point);
-}
-
-Multiplier checked_multiplier(double real) {
-  require(std::abs(real) < 0x1p30, "the scales call for a factor of {:.3g}, which integers cannot hold",
-          real);
-  return multiplier_of(real);
 }
 
 std::optional<int> power_of_two(float scale) {

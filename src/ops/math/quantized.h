@@ -7,12 +7,8 @@
 #include "ops/node.h"
 #include "ops/support/encoding.h"
 #include "target/multiplier.h"
-#include "target/release.h"
 
 namespace tqlint {
-
-/// The first release known to have the kernels that came after TensorFlow 2.19 with no new version number.
-inline constexpr Release recent_release{2, 23};
 
 /// Whether kernels take the operand's integers for reals. int16 without a scale is a plain integer.
 bool stands_for_reals(const Operand& operand);
@@ -23,11 +19,6 @@ Affine usable_affine(const Operand& operand);
 /// Throws InvalidOperator unless the output has these parameters, its scale within a share `tolerance`.
 /// `affine` is that of the signed type; a uint8 zero point is 128 higher.
 void require_output_affine(const Node& node, Affine affine, float tolerance = 0);
-
-/// A factor that was worked out from scales. Throws InvalidOperator if it is 2^30 or more, or no number.
-/// ai-edge-litert 2.4.1 works such factors out in double precision. TensorFlow 2.19 does so in float for MUL,
-/// ABS and the RELU family, which moves a rare result by one step.
-Multiplier checked_multiplier(double real);
 
 /// The exponent of a scale that LiteRT takes for a power of two.
 std::optional<int> power_of_two(float scale);

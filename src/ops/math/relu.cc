@@ -5,6 +5,7 @@
 #include "ops/math/combination.h"
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
+#include "ops/support/checked_multiplier.h"
 
 namespace tqlint {
 namespace {

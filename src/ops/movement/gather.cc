@@ -6,10 +6,10 @@
 
 #include "model/options.h"
 #include "ops/definition.h"
-#include "ops/math/quantized.h"
 #include "ops/movement/checks.h"
 #include "ops/movement/indices.h"
 #include "ops/support/operands.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {

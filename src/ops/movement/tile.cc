@@ -4,10 +4,10 @@
 #include <cstdint>
 
 #include "ops/definition.h"
-#include "ops/math/quantized.h"
 #include "ops/movement/checks.h"
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {

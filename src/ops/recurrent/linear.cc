@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "ops/support/checked_multiplier.h"
+
 namespace tqlint {
 namespace {
 
@@ -57,11 +59,6 @@ void fill_rows(std::span<float> rows, std::span<const float> row) {
   for (size_t at = 0; at < rows.size(); at += row.size()) {
     std::ranges::copy(row, &rows[at]);
   }
-}
-
-Multiplier checked_multiplier(float factor) {
-  require(factor < 0x1p30F, "its scales call for a factor of {}, which 32 bits cannot hold", factor);
-  return multiplier_of(factor);
 }
 
 Linear::Linear(const Operand& weights, bool asymmetric_inputs)

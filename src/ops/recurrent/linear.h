@@ -21,9 +21,6 @@ std::vector<float> reals_of(const Node& node, int position);
 /// Sets each row of `rows` to `row`, or to zeros if that is empty.
 void fill_rows(std::span<float> rows, std::span<const float> row);
 
-/// Throws InvalidOperator unless the factor is one that an integer kernel can hold.
-Multiplier checked_multiplier(float factor);
-
 /// The working memory of one run's products. There is one at every step, so they share it.
 class Workspace {
  public:

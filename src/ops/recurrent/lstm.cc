@@ -11,7 +11,7 @@ namespace tqlint {
 namespace {
 
 template <class Options>
-Lstm lstm_of(const Options& options, const LstmInputs& inputs, const Pass& pass) {
+Lstm lstm_of(const Options& options, const LstmInputs& inputs, const RecurrentPass& pass) {
   return {.inputs = inputs,
           .pass = pass,
           .activation = options.fused_activation_function,

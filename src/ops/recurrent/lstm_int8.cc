@@ -9,6 +9,7 @@
 #include "ops/recurrent/fixed_point.h"
 #include "ops/recurrent/linear.h"
 #include "ops/recurrent/lstm_operands.h"
+#include "ops/support/checked_multiplier.h"
 #include "ops/support/operands.h"
 
 namespace tqlint {

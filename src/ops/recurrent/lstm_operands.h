@@ -59,7 +59,7 @@ std::vector<int> parameters_of(const LstmInputs& inputs);
 /// One pass of an LSTM cell, whichever operator holds it.
 struct Lstm {
   LstmInputs inputs;
-  Pass pass;
+  RecurrentPass pass;
   FusedActivation activation;
   float cell_clip;  ///< Zero for none.
   float projection_clip;

@@ -7,7 +7,7 @@
 
 namespace tqlint {
 
-Walk::Walk(const Node& node, const Pass& pass, size_t width)
+Walk::Walk(const Node& node, const RecurrentPass& pass, size_t width)
     : pass_(pass),
       batch_(batch_of(node, pass)),
       steps_(node.input(pass.data).rank() == 2 ? 1 : node.input(pass.data).shape[pass.time_major ? 0 : 1]),
@@ -16,7 +16,7 @@ Walk::Walk(const Node& node, const Pass& pass, size_t width)
   require<Unsupported>(width > 0, "it has no units");
 }
 
-int batch_of(const Node& node, const Pass& pass) {
+int batch_of(const Node& node, const RecurrentPass& pass) {
   const Operand& data = node.input(pass.data);
   return data.shape[data.rank() == 3 && pass.time_major ? 1 : 0];
 }
@@ -70,10 +70,11 @@ std::optional<std::string> operand_obstacle(const Subgraph& graph, const Operato
   return std::nullopt;
 }
 
-std::array<Pass, 2> passes_of(const Node& node, const Bidirectional& both) {
+std::array<RecurrentPass, 2> passes_of(const Node& node, const Bidirectional& both) {
   require_rank(node.input(0), 3, "input");
-  Pass forward{.time_major = both.time_major};
-  Pass backward{.output = both.merge_outputs ? 0U : 1U, .time_major = both.time_major, .backward = true};
+  RecurrentPass forward{.time_major = both.time_major};
+  RecurrentPass backward{
+      .output = both.merge_outputs ? 0U : 1U, .time_major = both.time_major, .backward = true};
   if (!node.has_input(both.aux_data)) {
     return {forward, backward};
   }

@@ -15,7 +15,7 @@
 namespace tqlint {
 
 /// One trip of a recurrent cell along a sequence. A bidirectional operator makes two.
-struct Pass {
+struct RecurrentPass {
   int data = 0;           ///< The input that holds the sequence. With two dimensions it is a single step.
   int aux_data = absent;  ///< A second sequence, with weights of its own.
   size_t output = 0;      ///< Where two passes share one, the backward pass fills the end of each row.
@@ -27,7 +27,7 @@ struct Pass {
 class Walk {
  public:
   /// For an operator whose shapes have been checked. `width` is the size of the pass's result at each step.
-  Walk(const Node& node, const Pass& pass, size_t width);
+  Walk(const Node& node, const RecurrentPass& pass, size_t width);
 
   size_t batch() const { return batch_; }
   size_t steps() const { return steps_; }
@@ -44,7 +44,7 @@ class Walk {
   }
 
  private:
-  Pass pass_;
+  RecurrentPass pass_;
   size_t batch_;
   size_t steps_;
   size_t stride_;
@@ -52,7 +52,7 @@ class Walk {
 };
 
 /// How many sequences a pass works on. Its data has two or three dimensions.
-int batch_of(const Node& node, const Pass& pass);
+int batch_of(const Node& node, const RecurrentPass& pass);
 
 /// The shape of the operator's first input, with another number of features.
 Shape with_width(const Node& node, int width);
@@ -86,7 +86,7 @@ struct Bidirectional {
 };
 
 /// The forward pass, then the backward one. Checks that the sequences are of equal length.
-std::array<Pass, 2> passes_of(const Node& node, const Bidirectional& both);
+std::array<RecurrentPass, 2> passes_of(const Node& node, const Bidirectional& both);
 
 /// The output shapes, given each pass's width.
 std::vector<Shape> shapes_of(const Node& node, const Bidirectional& both, int forward, int backward);

@@ -29,13 +29,13 @@ constexpr int aux_data = 9;
 
 struct Rnn {
   RnnInputs inputs;
-  Pass pass;
+  RecurrentPass pass;
   FusedActivation activation;
   bool asymmetric_inputs;
 };
 
 template <class Options>
-Rnn rnn_of(const Options& options, const RnnInputs& inputs, const Pass& pass) {
+Rnn rnn_of(const Options& options, const RnnInputs& inputs, const RecurrentPass& pass) {
   return {inputs, pass, options.fused_activation_function, options.asymmetric_quantize_inputs};
 }
 

@@ -13,6 +13,7 @@
 #include "ops/recurrent/fixed_point.h"
 #include "ops/recurrent/linear.h"
 #include "ops/recurrent/pass.h"
+#include "ops/support/checked_multiplier.h"
 #include "ops/support/operands.h"
 
 namespace tqlint {

@@ -11,6 +11,7 @@
 #include "ops/reduce/fold.h"
 #include "ops/support/broadcast.h"
 #include "ops/support/element_types.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {

@@ -10,6 +10,7 @@
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
 #include "ops/reduce/fold.h"
+#include "ops/support/checked_multiplier.h"
 #include "simd/functions.h"
 
 namespace tqlint {
