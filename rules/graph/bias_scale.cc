@@ -78,8 +78,7 @@ std::optional<Mismatch> mismatch_at(const Model& model, Place place) {
   return worst.is_refused || worst.steps >= least_noticed ? std::optional(worst) : std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.model;
+std::vector<Finding> check_scales(const Model& model) {
   std::vector<Mismatch> mismatches;
   std::vector<Place> places;
   for (const Place place : operator_places(model)) {
@@ -112,6 +111,33 @@ std::vector<Finding> check(const Subject& subject) {
     finding.explains = {std::string(scale_failure)};
   }
   return {finding};
+}
+
+std::optional<Finding> check_axes(const Model& model) {
+  std::vector<Place> strays = tensor_places(model);
+  std::erase_if(strays, [&](Place place) {
+    const Tensor& tensor = model.tensor(place);
+    return !tensor.is_quantized() || tensor.shape.size() != 1 || tensor.quantization.axis == 0;
+  });
+  if (strays.empty()) {
+    return std::nullopt;
+  }
+  const Tensor& first = model.tensor(strays.front());
+  return Finding{
+      .severity = Severity::warning,
+      .message = fmt::format("'{}'{} has one axis, but its scales name axis {}. TFLite Micro runs such a "
+                             "file, and LiteRT refuses to load it",
+                             first.name, and_more(strays.size(), "tensor"), first.quantization.axis),
+      .help = "An early converter wrote this. For LiteRT, quantize the float model again.",
+      .location = {.tensor = strays.front()}};
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings = check_scales(subject.model);
+  if (std::optional<Finding> stray = check_axes(subject.model)) {
+    findings.push_back(std::move(*stray));
+  }
+  return findings;
 }
 
 }  // namespace

@@ -113,6 +113,14 @@ def test_a_bias_scale_that_does_no_harm(model):
     assert not litert_refuses(model)
 
 
+def test_a_bias_with_the_axis_of_depthwise_weights():
+    model = biased(1, per_channel=True)
+    model.graph.tensors[2].quantization.quantizedDimension = 3
+    assert "axis 3" in fires("bias-scale", model, severity="warning")["message"]
+    with pytest.raises(ValueError, match="quantized_dimension must be in range"):
+        litert_refuses(model)
+
+
 PRESCRIBED = {
     "LOGISTIC": ((1 / 256, -128), None),
     "SOFTMAX": ((1 / 256, -128), options("SoftmaxOptions", beta=1.0)),
