@@ -100,15 +100,21 @@ std::string join_help(const Subject& subject, const Region& region) {
     if (looks_like_state(subject.prepared, tensor)) {
       return std::string(state_help);
     }
-    return worded_for(
-        subject.model,
-        {.general = "Make the parts separate outputs, each with a scale of its own, and join them in the "
+    return "One int8 output cannot hold both. --fix --split-outputs makes several of it, and --fix "
+           "--output-type float32 joins the parts after dequantizing.\n" +
+           worded_for(
+               subject.model,
+               {.general =
+                    "Make the parts separate outputs, each with a scale of its own, and join them in the "
                     "application.",
-         .keras = "Make the parts separate outputs, each with a scale of its own:\n  keras.Model(inputs, "
-                  "[scores, boxes])",
-         .pytorch = "Return the parts as a tuple in place of torch.cat, so that each output has a scale of "
+                .keras =
+                    "Make the parts separate outputs, each with a scale of its own:\n  keras.Model(inputs, "
+                    "[scores, boxes])",
+                .pytorch =
+                    "Return the parts as a tuple in place of torch.cat, so that each output has a scale of "
                     "its own:\n  return scores, boxes",
-         .onnx2tf = "End the graph before the join, so that each part is an output with a scale of its own:\n"
+                .onnx2tf =
+                    "End the graph before the join, so that each part is an output with a scale of its own:\n"
                     "  onnx2tf -i model.onnx -onimc SCORES BOXES"});
   }
   return "Bring the parts to like ranges before they are joined, for instance with a normalization on each.";

@@ -29,6 +29,7 @@
 #include "rules/catalogue.h"
 #include "rules/range/suspects.h"
 #include "runtime/failure.h"
+#include "target/device_rounding.h"
 
 namespace tqlint {
 namespace {
@@ -298,8 +299,9 @@ bool Pipeline::measure_quantized() {
     return true;
   }
   const auto run = [&] {
-    subject_.measurements = measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
-                                    litert_reference_rounding, subject_.workers);
+    subject_.measurements =
+        measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
+                rounding_of(subject_.recipe.device), subject_.workers, optimized_.tuning.cuts);
   };
   if (!try_running(subject_.measured_on(), run)) {
     return false;

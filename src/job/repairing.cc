@@ -11,6 +11,7 @@
 #include "rewrite/repair.h"
 #include "rewrite/split_outputs.h"
 #include "rules/catalogue.h"
+#include "target/device_rounding.h"
 
 namespace tqlint {
 namespace {
@@ -126,7 +127,7 @@ void measure_against_original(Subject& subject) {
     const Model original = fold_weights(subject.model);
     const std::vector<Samples> samples = samples_for(original, subject.measured_on());
     std::vector<OutputMeasurement> outputs =
-        measure_outputs(original, *paired, samples, litert_reference_rounding, subject.workers);
+        measure_outputs(original, *paired, samples, rounding_of(subject.recipe.device), subject.workers);
     for (size_t i = 0; i < outputs.size(); ++i) {
       subject.measurements.outputs[i].deviation = outputs[i].deviation;
       subject.measurements.outputs[i].choices = outputs[i].choices;

@@ -20,6 +20,7 @@
 namespace tqlint {
 
 struct SourceGraph;  // graphdef/graph.h
+struct Fit;          // target/fit.h
 struct Profile;      // measure/profile.h
 struct Diagnosis;    // search/diagnosis.h
 
@@ -56,6 +57,7 @@ struct Subject {
   // Stage::target
   Model prepared;  ///< The float model that is quantized. Origins lead from it back to `model`.
   Layout layout;   ///< Empty for a model that is already quantized, and when comparing.
+  std::shared_ptr<const Fit> fit;  ///< How the quantized graph suits the recipe's device.
 
   // Stage::data
   std::vector<Samples> calibration;

@@ -39,10 +39,12 @@ double largest_exp_sum(const Operator& softmax, const Tensor& input, const Value
 
 }  // namespace
 
-LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace)
+LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
+                       const std::map<Place, Range>& cuts)
     : model_(quantized),
       partners_(partners),
       trace_(trace),
+      cuts_(cuts),
       occurrences_(quantized),
       is_computed_(quantized),
       errors_(quantized) {}
@@ -56,11 +58,28 @@ const Value* LayerMeter::counterpart(Place tensor, const Value& value) const {
   return found != nullptr && found->type == wanted && found->count() == value.count() ? found : nullptr;
 }
 
+Deviation LayerMeter::deviation(Place tensor, const Value& real, const Value& actual) const {
+  const Tensor& stored = model_.tensor(tensor);
+  const auto cut = cuts_.find({tensor.subgraph, partners_[tensor]});
+  if (cut == cuts_.end() || !stored.is_quantized()) {
+    return deviation_of(real.as<const float>(), stored, actual);
+  }
+  const Affine affine = affine_of(stored);
+  const Bounds<int32_t> steps = bounds_of(stored.type);
+  Range kept = cut->second;
+  kept.include({affine.scale * static_cast<float>(steps.low - affine.zero_point),
+                affine.scale * static_cast<float>(steps.high - affine.zero_point)});
+  std::vector<float> clipped(real.count());
+  std::ranges::transform(real.as<const float>(), clipped.begin(),
+                         [&](float value) { return std::clamp(value, kept.low, kept.high); });
+  return deviation_of(clipped, stored, actual);
+}
+
 void LayerMeter::on_tensor(Place tensor, const Value& value) {
   ++occurrences_[tensor];
   const Value* real = counterpart(tensor, value);
   if (real != nullptr && real->type == TensorType::FLOAT32) {
-    errors_[tensor].accumulated += deviation_of(real->as<const float>(), model_.tensor(tensor), value);
+    errors_[tensor].accumulated += deviation(tensor, *real, value);
   }
 }
 
@@ -128,8 +147,7 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
     const Place tensor{op.subgraph, stored.outputs[position]};
     const Value* real = counterpart(tensor, *outputs[position]);
     if (real != nullptr && real->type == TensorType::FLOAT32) {
-      errors_[tensor].local +=
-          deviation_of(real->as<const float>(), model_.tensor(tensor), *outputs[position]);
+      errors_[tensor].local += deviation(tensor, *real, *outputs[position]);
     }
   }
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "measure/measurements.h"
 #include "measure/trace.h"
+#include "quantize/ranges.h"
 
 namespace tqlint {
 
@@ -21,7 +23,8 @@ struct TensorErrors {
 /// Watches one run of a quantized model and holds it against the float model's run on the same sample.
 class LayerMeter final : public Observer {
  public:
-  LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace);
+  LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
+             const std::map<Place, Range>& cuts);
 
   void on_tensor(Place tensor, const Value& value) override;
   void on_kernel(Place op, const Kernel& kernel, const Call& call) override;
@@ -35,9 +38,13 @@ class LayerMeter final : public Observer {
   /// What an input would be if all before it were exact; nothing where the run's own value already is that.
   std::optional<Value> ideal_input(Place tensor, const Value& value, Host& host) const;
 
+  /// Leaves out what was clipped beyond the tensor's cut, since no later layer tells that apart.
+  Deviation deviation(Place tensor, const Value& real, const Value& actual) const;
+
   const Model& model_;
   const PerTensor<int>& partners_;
   const Trace& trace_;
+  const std::map<Place, Range>& cuts_;
   PerTensor<size_t> occurrences_;
   PerTensor<char> is_computed_;  // By a kernel, and so not worked out from constants.
   PerTensor<TensorErrors> errors_;

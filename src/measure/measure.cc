@@ -93,8 +93,9 @@ class Bench {
   };
 
   Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
-        int threads)
+        int threads, const std::map<Place, Range>& cuts)
       : quantized_(quantized),
+        cuts_(cuts),
         samples_(samples),
         graph_(reference.subgraphs[samples.entry.subgraph]),
         entry_(entry_at(quantized.model, samples.entry.subgraph)),
@@ -132,7 +133,7 @@ class Bench {
     for (size_t i = 0; i < inputs.size(); ++i) {
       inputs[i] = as_input(quantized_.model.tensor(entry_.inputs[i].tensor), inputs[i]);
     }
-    LayerMeter meter(quantized_.model, quantized_.partners, space.trace);
+    LayerMeter meter(quantized_.model, quantized_.partners, space.trace, cuts_);
     const std::vector<Value> found = space.in_integers.run_sample(sample, inputs, watches ? meter : idle);
 
     Result result{meter.take_errors(), std::vector<OutputMeasurement>(found.size())};
@@ -184,6 +185,7 @@ class Bench {
   };
 
   const Quantized& quantized_;
+  const std::map<Place, Range>& cuts_;
   const Samples& samples_;
   const Subgraph& graph_;
   Entry entry_;
@@ -239,9 +241,10 @@ void measure_entry(Bench& bench, size_t samples, const Workers& workers, Measure
 }
 
 void measure_entries(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                     Rounding rounding, const Workers& workers, Measurements& total) {
+                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& cuts,
+                     Measurements& total) {
   for (const Samples& part : samples) {
-    Bench bench(reference, quantized, part, rounding, workers.threads);
+    Bench bench(reference, quantized, part, rounding, workers.threads, cuts);
     measure_entry(bench, part.data->size(), workers, total);
   }
 }
@@ -249,9 +252,9 @@ void measure_entries(const Model& reference, const Quantized& quantized, std::sp
 }  // namespace
 
 Measurements measure(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                     Rounding rounding, const Workers& workers) {
+                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& cuts) {
   Measurements total{.layers = list_layers(quantized.model)};
-  measure_entries(reference, quantized, samples, rounding, workers, total);
+  measure_entries(reference, quantized, samples, rounding, workers, cuts, total);
   return total;
 }
 
@@ -259,7 +262,7 @@ std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Qua
                                                std::span<const Samples> samples, Rounding rounding,
                                                const Workers& workers) {
   Measurements total;
-  measure_entries(reference, quantized, samples, rounding, workers, total);
+  measure_entries(reference, quantized, samples, rounding, workers, {}, total);
   return std::move(total.outputs);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/entry.h"
+#include "target/device.h"
 #include "target/release.h"
 
 namespace tqlint {
@@ -17,6 +18,7 @@ struct Recipe {
   std::vector<Named<TensorType>> input_types;  ///< As the activations where none is given.
   std::vector<Named<TensorType>> output_types;
   PerTensorWeights per_tensor = PerTensorWeights::none;
+  Device device;
   Release runtime{2, 19};  ///< The oldest that must load the file.
 
   /// Fallbacks for operators that cannot take the activations' type.

@@ -6,6 +6,7 @@
 #include "quantize/assign.h"
 #include "runtime/failure.h"
 #include "search/layer_patterns.h"
+#include "target/device_rounding.h"
 
 namespace tqlint {
 namespace {
@@ -78,8 +79,9 @@ bool Trials::accounts_for_damage(Place output, const Standing& alone) const {
 std::optional<Standings> Trials::run(const Quantized& variant) const {
   try {
     Standings standings;
-    for (const OutputMeasurement& output : measure_outputs(setup_.reference, variant, setup_.profile.samples,
-                                                           litert_reference_rounding, setup_.workers)) {
+    for (const OutputMeasurement& output :
+         measure_outputs(setup_.reference, variant, setup_.profile.samples, rounding_of(setup_.recipe.device),
+                         setup_.workers)) {
       if (const Place tensor = float_tensor_of(variant, output); damaged_.contains(tensor)) {
         standings[tensor] = standing_of(variant.model, output, setup_.budget);
       }

@@ -7,7 +7,10 @@
 #include "measure/damage.h"
 #include "measure/measure.h"
 #include "quantize/assign.h"
+#include "rewrite/graph_view.h"
+#include "rewrite/repair.h"
 #include "runtime/failure.h"
+#include "target/device_rounding.h"
 #include "tune/cost.h"
 
 namespace tqlint {
@@ -20,7 +23,30 @@ constexpr size_t fewest_samples = 8;
 /// A lone number beside a larger output swings by several dB by chance, and so counts for less.
 constexpr double weight_of_scalar = 0.25;
 
+/// The model with the logits of each softmax that is an output as a further output. A few samples on the edge
+/// between two classes decide a softmax's figure, so chance moves it by more than most steps of tuning do.
+Model with_logits(Model model) {
+  for (const Entry& entry : entries_of(model)) {
+    Subgraph& graph = model.subgraphs[entry.subgraph];
+    const GraphView view(graph);
+    for (const Port& port : entry.outputs) {
+      const int unshaped = view.input(view.producer(port.tensor.index, {OpCode::RESHAPE, OpCode::SQUEEZE}));
+      const int logits =
+          view.input(view.producer(unshaped == absent ? port.tensor.index : unshaped, {OpCode::SOFTMAX}));
+      if (view.producer(logits) != absent && !view.is_output(logits)) {
+        graph.outputs.push_back(logits);
+      }
+    }
+  }
+  return model;
+}
+
 }  // namespace
+
+double Judge::steady_db(Candidate candidate) const {
+  candidate.model = with_logits(std::move(candidate.model));
+  return score(candidate).mean_db;
+}
 
 Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget,
              Workers workers)
@@ -38,8 +64,8 @@ Score Judge::score(const Candidate& candidate) const {
       quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
   Measurements measured;
   try {
-    measured.outputs =
-        measure_outputs(candidate.model, quantized, samples_, litert_reference_rounding, workers_);
+    measured.outputs = measure_outputs(candidate.model, quantized, samples_for(candidate.model, samples_),
+                                       rounding_of(candidate.recipe.device), workers_);
   } catch (const OperatorError&) {
     return {};
   }

@@ -38,6 +38,9 @@ class Judge {
 
   Score score(const Candidate& candidate) const;
 
+  /// The mean over the outputs and, for a classifier, its logits: a figure that chance moves little.
+  double steady_db(Candidate candidate) const;
+
   std::span<const Samples> samples() const { return samples_; }
   const Workers& workers() const { return workers_; }
 

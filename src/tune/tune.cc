@@ -19,7 +19,7 @@ namespace {
 constexpr size_t most_samples = 256;
 
 /// Less than this is chance.
-constexpr double least_gain_db = 0.1;
+constexpr double least_gain_db = 0.05;
 
 /// Work on the float side is not quite free, so it has to halve the noise.
 constexpr double least_gain_in_float_db = 3;
@@ -30,7 +30,7 @@ class Tuner {
       : calibration_(calibration),
         judge_(start.model, calibration, most_samples, {}, workers),
         best_{std::move(start)},
-        score_(judge_.score(best_.candidate)) {}
+        best_db_(judge_.steady_db(best_.candidate)) {}
 
   Tuned result() { return std::move(best_); }
 
@@ -164,26 +164,26 @@ class Tuner {
 
   /// Keeps the best of some trials of one step, if it gains enough.
   bool offer_best(std::vector<Candidate> trials, Fix fix, double least_gain = least_gain_db) {
-    std::vector<Score> scores(trials.size());
+    std::vector<double> scores(trials.size());
     std::ranges::transform(trials, scores.begin(),
-                           [&](const Candidate& trial) { return judge_.score(trial); });
-    const auto best = std::ranges::max_element(scores, {}, &Score::mean_db);
-    const double gain = best->mean_db - score_.mean_db;
+                           [&](const Candidate& trial) { return judge_.steady_db(trial); });
+    const auto best = std::ranges::max_element(scores);
+    const double gain = *best - best_db_;
     if (gain < least_gain) {
       return false;
     }
-    fix.message += score_.mean_db > Score{}.mean_db ? fmt::format(" That gained {:.1f} dB.", gain)
-                                                    : " The model now runs.";
+    fix.message +=
+        best_db_ > Score{}.mean_db ? fmt::format(" That gained {:.1f} dB.", gain) : " The model now runs.";
     best_.fixes.push_back(std::move(fix));
     best_.candidate = std::move(trials[best - scores.begin()]);
-    score_ = *best;
+    best_db_ = *best;
     return true;
   }
 
   std::span<const Samples> calibration_;
   Judge judge_;
   Tuned best_;
-  Score score_;
+  double best_db_;
 };
 
 }  // namespace

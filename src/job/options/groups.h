@@ -10,7 +10,10 @@ namespace tqlint {
 using Text = const std::string&;
 
 // The option table's parts, a file for each heading of the help.
+std::vector<Option> data_options();
+std::vector<Option> preprocessing_options();
 std::vector<Option> quantizing_options();
+std::vector<Option> target_options();
 std::vector<Option> fixing_options();
 std::vector<Option> gate_options();
 std::vector<Option> report_options();
