@@ -71,8 +71,8 @@ using TieRule = std::vector<Tie> (*)(const Operator& op);
 
 /// Why one operator cannot take a form that its kind has: "its exponent is not a constant". Else nothing.
 /// `activations` is int8 or int16; the graph is the float one.
-using Obstacle = std::optional<std::string> (*)(const Subgraph& graph, const Operator& op,
-                                                TensorType activations);
+using ObstacleRule = std::optional<std::string> (*)(const Subgraph& graph, const Operator& op,
+                                                    TensorType activations);
 
 struct QuantizationTraits {
   IntegerForm form = IntegerForm::none;
@@ -82,7 +82,7 @@ struct QuantizationTraits {
   std::vector<WeightsInput> weights;
   Affine fixed_int8;  ///< The output's, for `fixed_output`.
   Affine fixed_int16;
-  Obstacle obstacle = nullptr;
+  ObstacleRule obstacle = nullptr;
   void (*adapt_options)(Operator& op,
                         TensorType activations) = nullptr;  ///< Where a kernel needs an option set.
   std::string_view remark;  ///< For the manual: the evidence where the converter and the kernels disagree.

@@ -9,11 +9,15 @@ enum class Rescaling {
   in_double,  ///< A product in double precision, with ties away from zero.
 };
 
+/// Whose kernels to follow where they differ by more than rescaling, as a table does from a series.
+enum class KernelSet { litert, micro };
+
 /// The arithmetic of one runtime. There is no single "TFLite result": each rounds in its own way.
 struct Rounding {
   Rescaling convolution;
   Rescaling dense;
   Rescaling other;
+  KernelSet kernels = KernelSet::litert;
 };
 
 inline constexpr Rounding litert_reference_rounding{

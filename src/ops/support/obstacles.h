@@ -7,7 +7,7 @@
 
 namespace tqlint {
 
-/// The Obstacle of an operator whose integer form is for 16x8 alone.
+/// The ObstacleRule of an operator whose integer form is for 16x8 alone.
 inline std::optional<std::string> unless_int16(const Subgraph& /*graph*/, const Operator& /*op*/,
                                                TensorType activations) {
   if (activations == TensorType::INT16) {
