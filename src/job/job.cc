@@ -32,6 +32,7 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   pipeline.read(model, wants_quantizing);
   pipeline.lint_graph();
   if (first_quantized_operator(pipeline.subject().model).exists()) {
+    pipeline.lint_quantized_file();
     return;
   }
   pipeline.open_data(settings.data, settings.evaluation);

@@ -11,6 +11,7 @@
 #include "job/saved_samples.h"
 #include "job/source_job.h"
 #include "job/summary.h"
+#include "job/targeting.h"
 #include "job/usage.h"
 #include "lint/context.h"
 #include "lint/engine.h"
@@ -88,7 +89,7 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
 Pipeline::Pipeline(const Settings& settings, const Progress& progress) : settings_(settings) {
   subject_.workers = {settings.threads.value_or(available_cores()), progress};
   subject_.policy = settings.policy;
-  subject_.recipe = settings.recipe;
+  subject_.recipe = recipe_of(settings);
   subject_.budget = settings.budget;
 }
 
@@ -142,7 +143,12 @@ void Pipeline::assign_types() {
   }
   subject_.recipe.precisions = kept_operators(subject_.prepared, settings_.keep);
   subject_.layout = assign(subject_.prepared, subject_.recipe);
+  judge_fit(subject_.layout.draft, subject_);
   run_rules(all_rules(), Stage::target, subject_);
+}
+
+void Pipeline::lint_quantized_file() {
+  lint_for_target(subject_.model, subject_);
 }
 
 std::vector<Samples> Pipeline::open_samples(const Model& model, const std::string& option,
@@ -271,6 +277,7 @@ void Pipeline::quantize() {
   quantized.model = with_origins_of(quantized.model, read_model(quantized_file_, "the quantized model"));
   subject_.quantized = std::move(quantized);
   subject_.quantized_bytes = quantized_file_.size();
+  judge_fit(subject_.quantized.model, subject_);
 }
 
 void Pipeline::adopt_quantized(const ModelFile& file) {
@@ -283,6 +290,7 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
   }
   subject_.quantized_bytes = content.size();
   run_rules(range_rules(), Stage::target, subject_);
+  lint_for_target(subject_.quantized.model, subject_);
 }
 
 void Pipeline::find_causes() {

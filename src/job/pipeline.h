@@ -28,6 +28,7 @@ class Pipeline {
                  const std::vector<Named<std::string>>& evaluation);
   void repair();
   void assign_types();
+  void lint_quantized_file();  ///< In place of `assign_types`, if the user's file is quantized.
   void lint_data();
 
   /// Whether all the data that was given fits the model.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "job/targeting.h"
 #include "lint/engine.h"
 #include "measure/measure.h"
 #include "model/edit.h"
@@ -84,7 +85,9 @@ void repair_graph(const Settings& settings, Subject& subject, Report& report) {
   const RepairOptions options{
       .input_shapes = settings.input_shapes,
       .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
-      .workers = subject.workers};
+      .workers = subject.workers,
+      .needs_fixed_shapes = subject.recipe.device.target != Target::litert,
+      .unwanted_operators = unwanted_operators(subject.recipe)};
   Repaired repaired = repair(subject.prepared, options, subject.calibration);
   subject.prepared = std::move(repaired.model);
   rebind_samples(subject);

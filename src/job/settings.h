@@ -29,6 +29,7 @@ struct Settings {
 
   std::string output;
   Recipe recipe;
+  std::optional<PerTensorWeights> per_tensor;  ///< Where it is not given, the target decides.
   std::vector<Keep> keep;
   std::vector<std::string> ranges;  ///< Files to load.
   std::string save_ranges;

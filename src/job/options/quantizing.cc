@@ -81,11 +81,11 @@ std::vector<Option> quantizing_options() {
       {.name = "per-tensor",
        .value = "WHICH",
        .group = group,
-       .help = "Weights with one scale, not one per channel: none (default), dense or all",
+       .help = "Weights with one scale: none (default), dense (default on micro) or all",
        .set =
            [](Settings& s, Text text) {
              using enum PerTensorWeights;
-             s.recipe.per_tensor =
+             s.per_tensor =
                  parse_word<PerTensorWeights>(text, {{"none", none}, {"dense", dense}, {"all", all}});
            }},
       {.name = "runtime-version",

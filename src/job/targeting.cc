@@ -1,0 +1,89 @@
+#include "job/targeting.h"
+
+#include "lint/engine.h"
+#include "ops/table.h"
+#include "rules/catalogue.h"
+#include "rules/range/suspects.h"
+#include "target/edgetpu/fit.h"
+#include "target/edgetpu/operators.h"
+#include "target/ethos_u/fit.h"
+#include "target/ethos_u/operators.h"
+#include "target/micro/fit.h"
+#include "target/micro/operators.h"
+
+namespace tqlint {
+namespace {
+
+std::optional<Fit> fit_of(const Model& model, const Device& device) {
+  switch (device.target) {
+    case Target::micro:
+      return fit_micro(model, device);
+    case Target::edgetpu:
+      return fit_edgetpu(model, device);
+    case Target::ethos_u:
+      return fit_ethos_u(model, device);
+    case Target::litert:
+      break;
+  }
+  return std::nullopt;
+}
+
+bool device_has(const Device& device, OpCode code) {
+  switch (device.target) {
+    case Target::micro:
+      return micro_has(code);
+    case Target::edgetpu:
+      return edgetpu_has(code);
+    case Target::ethos_u:
+      return micro_has(code) || ethos_u_has(device.ethos_u, code);
+    case Target::litert:
+      break;
+  }
+  return true;
+}
+
+bool runtime_has(const Recipe& recipe, const OpDefinition& definition) {
+  const QuantizationTraits& traits = definition.quantization;
+  const bool is_wide = recipe.activations == TensorType::INT16;
+  const Release since = std::max(is_wide ? traits.int16_since : traits.int8_since,
+                                 first_release(definition.code, 1).value_or(Release{}));
+  return (traits.int16 || !is_wide) && since <= recipe.runtime;
+}
+
+}  // namespace
+
+Recipe recipe_of(const Settings& settings) {
+  Recipe recipe = settings.recipe;
+  // Older builds of Micro apply a dense layer's first scale to all its channels, and say nothing.
+  const bool is_micro = recipe.device.target == Target::micro;
+  recipe.per_tensor = settings.per_tensor.value_or(is_micro ? PerTensorWeights::dense : recipe.per_tensor);
+  return recipe;
+}
+
+void judge_fit(const Model& quantized, Subject& subject) {
+  if (std::optional<Fit> fit = fit_of(quantized, subject.recipe.device)) {
+    subject.fit = std::make_shared<const Fit>(std::move(*fit));
+  }
+}
+
+void lint_for_target(const Model& quantized, Subject& subject) {
+  judge_fit(quantized, subject);
+  for (const Rule& rule : all_rules()) {
+    // The rules about ranges look for suspects in a float model.
+    if (std::ranges::count(range_rules(), rule.id, &Rule::id) == 0) {
+      run_rules({&rule, 1}, Stage::target, subject);
+    }
+  }
+}
+
+std::vector<OpCode> unwanted_operators(const Recipe& recipe) {
+  std::vector<OpCode> unwanted;
+  for (const OpDefinition& definition : all_definitions()) {
+    if (!device_has(recipe.device, definition.code) || !runtime_has(recipe, definition)) {
+      unwanted.push_back(definition.code);
+    }
+  }
+  return unwanted;
+}
+
+}  // namespace tqlint
