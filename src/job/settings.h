@@ -34,6 +34,10 @@ struct Settings {
   std::vector<std::string> ranges;  ///< Files to load.
   std::string save_ranges;
 
+  std::string save_self_test;
+  std::vector<Named<std::string>> captured_inputs;
+  std::vector<Named<std::string>> captured_outputs;
+
   bool fix = false;
   std::vector<Named<Shape>> input_shapes;
   bool split_outputs = false;

@@ -22,6 +22,7 @@ namespace tqlint {
 struct SourceGraph;  // graphdef/graph.h
 struct Fit;          // target/fit.h
 struct Profile;      // measure/profile.h
+struct Captures;     // board/capture.h
 struct Diagnosis;    // search/diagnosis.h
 
 /// The points of the pipeline at which rules run. Each sees all that the earlier ones did. The last,
@@ -61,7 +62,8 @@ struct Subject {
 
   // Stage::data
   std::vector<Samples> calibration;
-  std::vector<Samples> evaluation;  ///< Empty unless the user gave data for it.
+  std::vector<Samples> evaluation;           ///< Empty unless the user gave data for it.
+  std::shared_ptr<const Captures> captures;  ///< What a device was given or gave. Null if there is none.
 
   // Stage::range
   Ranges ranges;  ///< Of `prepared`.
