@@ -31,8 +31,8 @@ class SourcedDataset final : public Dataset {
   }
 
   const std::vector<Feed>& feeds() const override { return feeds_; }
-  bool usable() const override { return size_ > 0; }
-  size_t size() const override { return size_; }
+  bool usable() const override { return choice_.count > 0; }
+  size_t size() const override { return choice_.count; }
   std::optional<size_t> labelled_output() const override { return labelled_output_; }
   std::vector<std::string> remarks() const override { return remarks_; }
 
@@ -40,38 +40,48 @@ class SourcedDataset final : public Dataset {
     std::vector<Value> values;
     values.reserve(feeders_.size());
     for (const Feeder& feeder : feeders_) {
-      values.push_back(feeder.read(number(index)));
+      values.push_back(feeder.read(choice_[index]));
     }
     return values;
   }
 
   std::optional<int> label(size_t index) const override {
-    return labels_ == nullptr ? std::nullopt : std::optional(labels_->classes[number(index)]);
+    return labels_ == nullptr ? std::nullopt : std::optional(labels_->classes[choice_[index]]);
   }
 
-  Position position(size_t index) const override { return leader_->position(number(index)); }
+  Position position(size_t index) const override { return leader_->position(choice_[index]); }
+
+  std::vector<size_t> recording_starts() const override {
+    std::vector<size_t> starts;
+    for (const Feeder& feeder : feeders_) {
+      if (feeder.source()) {
+        for (const size_t row : feeder.source()->facts().recording_starts) {
+          starts.push_back(row / feeder.rows_per_sample());
+        }
+      }
+    }
+    return choice_.starts_from(starts);
+  }
 
  private:
-  /// Which of the source's samples is the `index`th in use. Carried state needs an unbroken run.
-  size_t number(size_t index) const { return in_sequence_ ? index : spread_index(index, size_, total_); }
-
   void count_samples(std::optional<size_t> limit) {
     const auto leader = std::ranges::find_if(feeders_, [](const Feeder& f) { return f.source() != nullptr; });
     if (leader == feeders_.end()) {
       return;
     }
     leader_ = &*leader;
-    total_ = leader_->feed().count;
-    in_sequence_ = std::ranges::any_of(feeds_, &Feed::carried);
+    choice_.total = leader_->feed().count;
+    choice_.in_sequence = std::ranges::any_of(feeds_, &Feed::carried);
     const auto in_step = [&](const Feed& feed) {
-      return feed.carried || (feed.fed_shape && feed.count == total_);
+      return feed.carried || (feed.fed_shape && feed.count == choice_.total);
     };
     if (std::ranges::all_of(feeds_, in_step)) {
-      size_ = std::min(total_, limit.value_or(total_));
+      choice_.count = std::min(choice_.total, limit.value_or(choice_.total));
     }
-    if (usable() && size_ < total_) {
-      remark(fmt::format("{}: using {} of {}, {}", leader_->feed().file, size_, counted(total_, "sample"),
-                         in_sequence_ ? "from the start, since state is carried" : "spread over all"));
+    if (usable() && choice_.count < choice_.total) {
+      remark(fmt::format("{}: using {} of {}, {}", leader_->feed().file, choice_.count,
+                         counted(choice_.total, "sample"),
+                         choice_.in_sequence ? "from the start, since state is carried" : "spread over all"));
     }
   }
 
@@ -104,8 +114,8 @@ class SourcedDataset final : public Dataset {
       obstacle = "they are neither class numbers nor one-hot rows";
     } else if (feeder.rows_per_sample() > 1) {
       obstacle = "the model takes several samples at once";
-    } else if (labels.classes.size() != total_) {
-      obstacle = fmt::format("there are {} for {}", labels.classes.size(), counted(total_, "sample"));
+    } else if (labels.classes.size() != choice_.total) {
+      obstacle = fmt::format("there are {} for {}", labels.classes.size(), counted(choice_.total, "sample"));
     } else if (!output) {
       const size_t classes = labels.class_count.value_or(size_t{1} + std::ranges::max(labels.classes));
       obstacle = fmt::format("no output has a score for each of {}", counted(classes, "class", "classes"));
@@ -130,9 +140,7 @@ class SourcedDataset final : public Dataset {
   const Feeder* leader_ = nullptr;  ///< The first that has a source.
   const Labels* labels_ = nullptr;  ///< A source's.
   std::optional<size_t> labelled_output_;
-  size_t total_ = 0;
-  size_t size_ = 0;
-  bool in_sequence_ = false;
+  Choice choice_;
 };
 
 }  // namespace

@@ -51,6 +51,9 @@ class Dataset {
   /// The position, among the entry's outputs, of the one that the labels are for.
   virtual std::optional<size_t> labelled_output() const { return std::nullopt; }
 
+  /// The first sample of each recording, rising from 0. Within a recording, samples are in order of time.
+  virtual std::vector<size_t> recording_starts() const { return {0}; }
+
   /// Where the user finds the sample: its number in the source, and its file.
   struct Position {
     size_t number = 0;

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <mutex>
+#include <utility>
 
 #include "base/text.h"
 #include "dataset/fit.h"
@@ -119,6 +121,19 @@ void merge_steps(std::vector<std::string>& all, const std::vector<std::string>& 
   }
 }
 
+/// Files of one sample each are the steps of a recording, and each subfolder holds another.
+std::vector<size_t> subfolder_starts(const std::vector<std::string>& paths) {
+  std::vector<size_t> starts;
+  std::filesystem::path previous;
+  for (size_t file = 0; file < paths.size(); ++file) {
+    const std::filesystem::path folder = std::filesystem::path(paths[file]).parent_path();
+    if (folder != std::exchange(previous, folder)) {
+      starts.push_back(file);
+    }
+  }
+  return starts;
+}
+
 /// Gathers what the folder's files say about themselves into the facts of the whole.
 class Survey {
  public:
@@ -140,6 +155,7 @@ class Survey {
     }
     first_rows_.push_back(rows_);
     rows_ += file.shape.front();
+    has_one_row_each_ = has_one_row_each_ && file.shape.front() == 1;
   }
 
   const std::vector<size_t>& first_rows() const { return first_rows_; }
@@ -154,6 +170,8 @@ class Survey {
                       .labels = listing_.labels};
     facts.shape.front() = row_count(rows_, path);
     facts.stored_shape = facts.shape;
+    const bool are_steps = has_one_row_each_ && listing_.format != SampleFormat::wav;
+    facts.recording_starts = are_steps ? subfolder_starts(listing_.paths) : first_rows_;
     std::ranges::copy(remarks_, std::back_inserter(facts.remarks));
     if (files_with_remarks_ > most_file_remarks) {
       facts.remarks.push_back(fmt::format("{}: the like holds for {}", path,
@@ -177,6 +195,7 @@ class Survey {
   std::vector<int> classes_;
   std::vector<size_t> first_rows_;
   size_t rows_ = 0;
+  bool has_one_row_each_ = true;
 };
 
 }  // namespace
@@ -188,6 +207,7 @@ SharedSource open_folder(const std::string& path, const Destination& destination
     return array_source({stored_float32, {0}}, std::move(listed));
   }
   if (listing.format == SampleFormat::image) {
+    listed.recording_starts = subfolder_starts(listing.paths);
     return open_images(std::move(listing.paths), std::move(listed), destination);
   }
   Survey survey(listing);

@@ -23,8 +23,9 @@ struct SourceFacts {
   std::vector<std::string> columns;
   std::vector<std::string> remarks;
   std::optional<Labels> labels;
-  size_t sample_rate = 0;  ///< Of audio, in Hz.
-  bool images = false;     ///< Whether rows are decoded pixels, 0..255.
+  std::vector<size_t> recording_starts;  ///< In rows. Empty if all rows are one recording.
+  size_t sample_rate = 0;                ///< Of audio, in Hz.
+  bool images = false;                   ///< Whether rows are decoded pixels, 0..255.
 };
 
 /// One input's data, as rows of one shape: a row is usually a sample. Any thread may read any row.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace tqlint {
 
@@ -16,5 +17,17 @@ inline size_t spread_index(size_t index, size_t chosen, size_t total) {
   const uint64_t fraction = static_cast<uint32_t>(index * 0x9E3779B9U);
   return start + ((fraction * (end - start)) >> 32U);
 }
+
+/// The samples in use, out of `total`: a spread, or the first ones where state needs an unbroken run.
+struct Choice {
+  size_t count = 0;
+  size_t total = 0;
+  bool in_sequence = false;
+
+  size_t operator[](size_t index) const { return in_sequence ? index : spread_index(index, count, total); }
+
+  /// Where recordings start among the samples in use, given where they start among all.
+  std::vector<size_t> starts_from(const std::vector<size_t>& starts) const;
+};
 
 }  // namespace tqlint

@@ -5,32 +5,8 @@
 
 #include <fmt/ranges.h>
 
-#include "dataset/spread.h"
-
 namespace tqlint {
 namespace {
-
-/// Some or all of another dataset's samples.
-class Subset : public Dataset {
- public:
-  Subset(std::shared_ptr<const Dataset> whole, size_t count)
-      : whole_(std::move(whole)), size_(std::min(count, whole_->size())) {}
-
-  const std::vector<Feed>& feeds() const override { return whole_->feeds(); }
-  bool usable() const override { return size_ > 0; }
-  size_t size() const override { return size_; }
-  std::vector<Value> sample(size_t index) const override { return whole_->sample(in_whole(index)); }
-  std::optional<int> label(size_t index) const override { return whole_->label(in_whole(index)); }
-  std::optional<size_t> labelled_output() const override { return whole_->labelled_output(); }
-  Position position(size_t index) const override { return whole_->position(in_whole(index)); }
-  std::vector<std::string> remarks() const override { return whole_->remarks(); }
-
- private:
-  size_t in_whole(size_t index) const { return spread_index(index, size_, whole_->size()); }
-
-  std::shared_ptr<const Dataset> whole_;
-  size_t size_;
-};
 
 Shape reordered(const Shape& shape, const std::vector<int>& order) {
   Shape result;
@@ -79,6 +55,12 @@ class Transposed final : public Subset {
 };
 
 }  // namespace
+
+Subset::Subset(std::shared_ptr<const Dataset> whole, size_t count)
+    : whole_(std::move(whole)),
+      choice_{.count = std::min(count, whole_->size()),
+              .total = whole_->size(),
+              .in_sequence = std::ranges::any_of(whole_->feeds(), &Feed::carried)} {}
 
 std::shared_ptr<const Dataset> spread_subset(std::shared_ptr<const Dataset> whole, size_t count) {
   return std::make_shared<const Subset>(std::move(whole), count);

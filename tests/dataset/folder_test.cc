@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "base/text.h"
+#include "dataset/subset.h"
 #include "dataset/views.h"
 #include "support.h"
 
@@ -10,6 +11,7 @@ namespace tqlint::test {
 namespace {
 
 using Floats = std::vector<float>;
+using Starts = std::vector<size_t>;
 
 const Model& pairs() {
   static const Model model = model_with({{"in", {1, 2}}});
@@ -73,6 +75,35 @@ TEST_CASE("a raw file must have the size of its samples") {
   CHECK(has(error_of(pairs(), request_for(folder.path())), "has the size of 2"));
   folder.write("a.bin", "123");
   CHECK(has(error_of(pairs(), request_for(file)), "float32 [1,2], which takes 8 bytes"));
+}
+
+TEST_CASE("a file of several samples is a recording, and a subset with state keeps its runs") {
+  const Scratch folder;
+  folder.save("a.npy", {3, 2});
+  folder.save("b.npy", {0, 2});
+  folder.save("c.npy", {2, 2});
+  folder.save("d.npy", {5, 2});
+  DataRequest request = request_for(folder.path());
+  const std::shared_ptr<const Dataset> plain = open(pairs(), request);
+  CHECK(plain->recording_starts() == Starts{0, 3, 5});
+  CHECK(spread_subset(plain, 2)->recording_starts() == Starts{0, 1});
+
+  const Model model = model_with({{"in", {1, 2}}, {"state", {1, 4}}});
+  request.carried = {"state"};
+  const auto run = spread_subset(open(model, request), 5);
+  CHECK(run->recording_starts() == Starts{0, 3});
+  CHECK(floats(*run, 4) == Floats{2, 3});
+  request.limit = 3;
+  CHECK(open(model, request)->recording_starts() == Starts{0});
+}
+
+TEST_CASE("files of one sample each are a recording for each subfolder") {
+  const Scratch folder;
+  for (const std::string name : {"monday/1", "monday/2", "tuesday/1", "tuesday/2"}) {
+    folder.save(name + ".npy", {2});
+  }
+  CHECK(open(pairs(), request_for(folder.path()))->recording_starts() == Starts{0, 2});
+  CHECK(open(pairs(), request_for(folder.path() + "/monday"))->recording_starts() == Starts{0});
 }
 
 TEST_CASE("an empty folder is empty data") {
