@@ -183,7 +183,8 @@ Rule calib_shape_rule() {
                "on "
                "scrambled data.",
            .example = "Images of shape `[64,3,12,12]` for an input of `[1,12,12,3]`.",
-           .remedy = "Transpose, reshape or resize the data exactly as the application will."},
+           .remedy = "Transpose, reshape or resize the data exactly as the application will. `--fix` takes "
+                     "images that only have their channels at the other end."},
       .messages = {mismatch_failure, "Cannot set tensor: Dimension count mismatch",
                    "Cannot set tensor: Size mismatch", "input->dims->size != 4 (3 != 4)",
                    "op_context->perm->dims->data[0] != dims", "num_input_elements != num_output_elements",

@@ -122,13 +122,16 @@ class ChannelMoments {
     }
     double variances = 0;
     double squared_means = 0;
+    std::vector<double> means;
     for (size_t channel = 0; channel < sums_.size(); ++channel) {
       const double mean = sums_[channel] / rows_;
       variances += std::max(squares_[channel] / rows_ - mean * mean, 0.0);
       squared_means += mean * mean;
+      means.push_back(mean);
     }
     const auto channels = static_cast<double>(sums_.size());
-    return LayerResponse{std::sqrt(variances / channels), std::sqrt(squared_means / channels), bias};
+    return LayerResponse{std::sqrt(variances / channels), std::sqrt(squared_means / channels), bias,
+                         std::move(means)};
   }
 
  private:

@@ -20,11 +20,13 @@ struct InputPath {
 
 InputPath input_path_of(const Model& model, Place input);
 
-/// A layer's channels before the activation function. Each figure is a root mean square over the channels.
+/// A layer's channels before the activation function. Each single figure is a root mean square over the
+/// channels.
 struct LayerResponse {
   double spread = 0;  ///< The standard deviation.
   double offset = 0;  ///< The mean.
   double bias = 0;
+  std::vector<double> means;  ///< Of each channel.
 };
 
 /// Runs a model as far as its first layer.

@@ -17,6 +17,9 @@ constexpr size_t heat_samples = 32;
 constexpr size_t final_samples = 200;
 constexpr size_t most_finalists = 2;
 
+/// Data that is merely dark or pale can gain a few points from another scale, but not this many.
+constexpr double proving_gain = 0.2;
+
 struct Contender {
   Preparation alternative;
   FloatTrial trial;
@@ -111,7 +114,8 @@ std::optional<Mismatch> judged(std::optional<Mismatch> mismatch, const Contest& 
                               counted(contest.current.right.size(), "labelled sample"),
                               share_text(winner.trial.accuracy()), winner.alternative.name),
                   {winner.alternative},
-                  mismatch ? mismatch->op : Place{}};
+                  mismatch ? mismatch->op : Place{},
+                  winner.trial.accuracy() - contest.current.accuracy() >= proving_gain};
 }
 
 std::string help_for(const Subject& subject, const Glimpse& glimpse, std::span<const Preparation> fits) {
@@ -154,7 +158,7 @@ std::optional<Finding> check_input(const Subject& subject, const CalibratedEntry
   }
   const Feed& feed = glimpse->feed();
   return Finding{
-      .severity = Severity::warning,
+      .severity = mismatch->is_proven ? Severity::error : Severity::warning,
       .message = fmt::format("input {} gets values of {}, but {}", in_quotes(feed.port.name),
                              range_text(glimpse->fed), mismatch->reason),
       .help = help_for(subject, *glimpse, mismatch->fits),
@@ -192,21 +196,19 @@ Rule preprocess_mismatch_rule() {
       .page =
           {.detects =
                "Images or sound in one usual convention (0..255, 0..1, -1..1, ImageNet's mean and deviation, "
-               "BGR, "
-               "16-bit samples) for a model that takes another. The finding gives the `--mean` and `--std` "
-               "that "
-               "fit. The signs are:\n\n"
-               "- The model's metadata asks for another range.\n"
-               "- The graph starts by dividing by 50 to 260, and the data is normalized already.\n"
-               "- The first layer's outputs vary over 20 times as much as its biases, or under 0.06 times, "
-               "and "
-               "another convention brings that within 0.15 to 12 and leaves the outputs responsive. Biases "
-               "under "
-               "0.1 count as 0.1, and then too large a scale must also reach an LSTM, or give a softmax "
-               "scores that span 300.\n"
-               "- With labels, if there is another sign or accuracy is under 80%: another convention gains 5 "
-               "points, and three standard errors, on up to 200 samples. Labels overrule the other signs.\n\n"
-               "Only metadata or labels tell 0..1 from -1..1, and only labels RGB from BGR.",
+               "BGR, 16-bit samples) for a model that takes another. The finding gives the `--mean` and "
+               "`--std` that fit. The signs are:\n\n- The model's metadata asks for another range.\n- The "
+               "graph starts by dividing by 50 to 260, and the data is normalized already.\n- The first "
+               "layer's outputs vary over 20 times as much as its biases, or under 0.06 times, and another "
+               "convention brings that within 0.15 to 12 and leaves the outputs responsive. Biases under 0.1 "
+               "count as 0.1, and then too large a scale must also reach an LSTM, or give a softmax scores "
+               "that span 300.\n- The data is centred on zero, but the first layer cancels a mean above "
+               "zero: over 8 channels or more, its biases correlate by -0.9 with the sums of their weights, "
+               "and uncentred pixels would have that mean, to within 35%.\n- With labels, if there is "
+               "another sign or accuracy is under 80%: another convention gains 5 points, and three standard "
+               "errors, on up to 200 samples. Labels overrule the other signs.\n\nIt is an error if labels "
+               "show a gain of 20 points or more, and otherwise a warning. Only metadata or labels show 0..1 "
+               "in place of -1..1, and only labels RGB in place of BGR.",
            .hurts =
                "Nothing fails, and the quantized model even agrees with the float one on this data. But its "
                "ranges suit values that the application never gives it.",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "dataset/conventions.h"
 #include "dataset/spread.h"
@@ -40,6 +41,11 @@ constexpr double least_variation_kept = 0.55;
 
 /// Caffe's convention is rare, and the first layer hardly tells it from plain pixels.
 constexpr double handicap_of_bgr = 3;
+
+// When biases tell the mean of the training data. Learned offsets alone have given a correlation of 0.77.
+constexpr size_t fewest_channels = 8;
+constexpr double least_correlation = 0.9;
+constexpr double mean_tolerance = 0.35;  // Relative.
 
 std::vector<std::vector<Value>> ordinary_samples(const Dataset& data, size_t input) {
   std::vector<std::vector<Value>> samples;
@@ -160,6 +166,71 @@ bool goes_numb(const Subject& subject, const Glimpse& glimpse, const Preparation
          least_variation_kept * variation(glimpse.feed().normalization);
 }
 
+double mean_of(std::span<const std::vector<Value>> samples, size_t input) {
+  double mean = 0;
+  for (const std::vector<Value>& inputs : samples) {
+    const std::span<const float> values = inputs[input].as<const float>();
+    mean +=
+        std::reduce(values.begin(), values.end(), 0.0) / static_cast<double>(values.size() * samples.size());
+  }
+  return mean;
+}
+
+/// The layer's channels when every value of the input is `level`.
+std::vector<double> channels_at(const Glimpse& glimpse, const FirstLayer& layer, float level) {
+  std::vector<std::vector<Value>> samples = prepared_as(glimpse, glimpse.feed().normalization);
+  for (std::vector<Value>& inputs : samples) {
+    std::ranges::fill(inputs[glimpse.input].as<float>(), level);
+  }
+  return layer.response_to(samples).value_or(LayerResponse{}).means;
+}
+
+/// A batch normalization that was folded into the layer leaves each bias at minus the training data's mean
+/// times the sum of the channel's weights. This is that mean, if the biases lie on such a line.
+std::optional<double> trained_mean(const Glimpse& glimpse, const FirstLayer& layer) {
+  std::vector<double> biases = channels_at(glimpse, layer, 0);
+  std::vector<double> gains = channels_at(glimpse, layer, 1);
+  if (biases.size() < fewest_channels) {
+    return std::nullopt;
+  }
+  std::ranges::transform(gains, biases, gains.begin(), std::minus());
+  for (std::vector<double>* values : {&biases, &gains}) {
+    const double mean = std::reduce(values->begin(), values->end()) / static_cast<double>(values->size());
+    std::ranges::for_each(*values, [&](double& value) { value -= mean; });
+  }
+  const auto dot = [](const std::vector<double>& left, const std::vector<double>& right) {
+    return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+  };
+  const double shared = -dot(biases, gains);
+  const bool lie_on_line = shared > least_correlation * std::sqrt(dot(biases, biases) * dot(gains, gains));
+  return lie_on_line ? std::optional(shared / dot(gains, gains)) : std::nullopt;
+}
+
+/// Pixels that were centred on zero, for a model that was trained on ones that were not.
+std::optional<Mismatch> against_centring(const Glimpse& glimpse, const FirstLayer& layer, Place origin) {
+  const std::optional<double> trained = glimpse.fed.low < 0 ? trained_mean(glimpse, layer) : std::nullopt;
+  const double fed = mean_of(glimpse.inputs, glimpse.input);
+  if (!trained || fed > mean_tolerance * *trained) {
+    return std::nullopt;
+  }
+  for (const DataEncoding& encoding : encodings_for(glimpse.feed())) {
+    const std::optional<Preparation> fit = alternative_for(glimpse, encoding);
+    if (!fit || encoding.is_mistake || encoding.range.low != 0) {
+      continue;
+    }
+    const double mean = mean_of(prepared_as(glimpse, fit->normalization), glimpse.input);
+    if (std::abs(mean - *trained) <= mean_tolerance * mean) {
+      return Mismatch{
+          fmt::format("the model seems to expect none below zero: its first layer's biases cancel "
+                      "a mean of {:.2g}, and this data's is {:.2g}",
+                      *trained, fed),
+          {*fit},
+          origin};
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimpse& glimpse, Place op) {
   const FirstLayer layer(subject.prepared, op, input_shapes(*glimpse.samples.data));
   const std::optional<LayerResponse> response = layer.response_to(glimpse.inputs);
@@ -172,7 +243,7 @@ std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimps
   const bool is_too_high =
       ratio_of(*response) > too_high && (response->bias >= least_bias || is_saturated || has_gates);
   if (!is_too_high && ratio_of(*response) >= too_low) {
-    return std::nullopt;
+    return against_centring(glimpse, layer, subject.prepared.op(op).origin);
   }
   std::vector<Preparation> fits = fitting_alternatives(glimpse, layer);
   if (fits.empty() || (!is_saturated && goes_numb(subject, glimpse, fits.front()))) {

@@ -147,8 +147,9 @@ Rule conv_lowering_rule() {
                "stores impossible shapes for it: see `invalid-shape`. Older runtimes lack grouped "
                "convolution.",
            .example = "`keras.layers.Conv1D(8, 2, dilation_rate=2)` in a model with an open batch size.",
-           .remedy = "Fix every input size, the batch included, and convert with a current TensorFlow. For "
-                     "groups, use a depthwise convolution, or split, convolve and concatenate."},
+           .remedy = "`--fix` folds the dilated form into one convolution. In the source, fix every input "
+                     "size, the batch included, and convert with a current TensorFlow. For groups, use a "
+                     "depthwise convolution, or split, convolve and concatenate."},
       .messages = {"'tf.Conv2D' op is neither a custom op nor a flex op",
                    "Didn't find op for builtin opcode 'SPACE_TO_BATCH_ND'", channel_failure},
       .check = check,

@@ -205,8 +205,8 @@ Rule dynamic_shape_rule() {
                    "static.",
                .example = "`keras.Input((None, 4))`. With only the batch open, Reshape, UpSampling2D and "
                           "Conv2DTranspose still bring in SHAPE, STRIDED_SLICE and PACK.",
-               .remedy = "Export with a batch of 1 and fixed sizes. Move steps such as non-max suppression "
-                         "into the application."},
+               .remedy = "Export with a batch of 1 and fixed sizes, or pin them in the file with `--fix "
+                         "--input-shape`. Move steps such as non-max suppression into the application."},
       .messages = {delegate_failure, "Input(s) and Output tensors must not be dynamic",
                    "Non-constant <operand> tensor is not supported"},
       .check = check,

@@ -119,7 +119,8 @@ Rule gather_index_type_rule() {
                "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, and TensorFlow 1's "
                "converter aborts when it folds a constant Gather that has them.",
            .example = "`tf.gather(table, tf.argmax(x, 1))`, since `tf.argmax` gives int64.",
-           .remedy = "Pass `output_type=tf.int32`, give constants the type `tf.int32`, or cast."},
+           .remedy = "`--fix` narrows the indices in a .tflite file. In the source, pass "
+                     "`output_type=tf.int32`, give constants the type `tf.int32`, or cast."},
       .messages = {toco_failure},
       .check = check,
   };

@@ -153,10 +153,10 @@ Rule rnn_loop_rule() {
                "the loop's state in float. TensorList operators need the Flex delegate, which small "
                "targets lack.",
            .example = "`keras.layers.GRU(8)` in any Keras, or `keras.layers.LSTM(8)` in Keras 3.",
-           .remedy =
-               "Fix the batch size and the number of steps, and pass `unroll=True`. Keras 2 fuses an LSTM "
-               "with a fixed batch into one operator. For a long sequence, export a single step with "
-               "explicit state."},
+           .remedy = "`--fix` unrolls the loop in the file, or fuses a plain LSTM into one operator. In the "
+                     "source, fix the batch size and the number of steps, and pass `unroll=True`. Keras 2 "
+                     "fuses an LSTM with a fixed batch into one operator. For a long sequence, export a "
+                     "single step with explicit state."},
       .messages = {parse_failure, "Failed to parse the model:", open_batch_failure,
                    "Lowering tensor list ops is failed.",
                    "Only models with a single subgraph are supported, model had 3 subgraphs",

@@ -114,8 +114,8 @@ Rule channel_range_rule() {
                    "channel gets a few levels, and the large weights that read it magnify its rounding.",
                .example =
                    "Batch normalization whose learned gains differ a hundredfold, folded into a convolution.",
-               .remedy =
-                   "Equalize the channels across the layers on either side, or keep that tensor in 16 bits."},
+               .remedy = "`--fix` equalizes the channels across the layers on either side, where what lies "
+                         "between them permits. Otherwise keep that tensor in 16 bits."},
       .check = check,
   };
 }

@@ -69,9 +69,9 @@ Rule mask_constant_rule() {
                .hurts = "The mask and the logits share one scale. With a mask of -1e9 one step is four "
                         "million, so all real logits round to the same value and attention becomes uniform.",
                .example = "`tf.nn.softmax(scores + (1 - mask) * -1e9)`.",
-               .remedy =
-                   "Use a value about 20 below the lowest real logit: exp(-20) is already nothing. Include "
-                   "padded samples in the calibration data, or the mask's range is never seen."},
+               .remedy = "`--fix`, with data, shrinks the constant in the file. In the source, use a value "
+                         "about 20 below the lowest real logit: exp(-20) is already nothing. Include padded "
+                         "samples in the calibration data, or the mask's range is never seen."},
       .check = check,
   };
 }

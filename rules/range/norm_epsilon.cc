@@ -101,8 +101,9 @@ Rule norm_epsilon_rule() {
                    "zero. An int8 RSQRT then gives its largest value, and an int8 DIV stops the model.",
                .example = "`LayerNormalization(epsilon=1e-6)` over frames of which some are loud and some "
                           "nearly silent.",
-               .remedy = "Keep the normalization in float or 16 bits, train with a larger epsilon, or use "
-                         "batch normalization."},
+               .remedy =
+                   "`--fix` raises the epsilon to one step if that helps. Otherwise keep the normalization "
+                   "in float or 16 bits, train with a larger epsilon, or use batch normalization."},
       .messages = {"Rsqrt is only defined for positive values", "data[i] != zero_point was not true.",
                    "data[i] != 0 was not true."},
       .check = check,

@@ -68,7 +68,8 @@ Rule pad_constant_rule() {
                         "value rounds to zero, and all that follows is constant.",
                .example =
                    "PyTorch's `MaxPool2d(3, 2, padding=1)`, which importers spell as padding with -3.4e38.",
-               .remedy = "Pad with the lowest value of the data, or with 0 after a ReLU."},
+               .remedy = "`--fix`, with data, raises the constant before a max pool. In the source, pad with "
+                         "the lowest value of the data, or with 0 after a ReLU."},
       .check = check,
   };
 }

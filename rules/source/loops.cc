@@ -132,7 +132,7 @@ Finding open_batch_finding(const SourceGraph& graph, const SourceNode& node, con
                     convert_with_fixed_sizes(graph)
               : unrolling(loop) +
                     "\nWith only this file at hand, this gives a float model for a batch of 1, in which the "
-                    "layer is still a WHILE loop:\n" +
+                    "layer is a WHILE loop that tqlint --fix can replace:\n" +
                     convert_with_single_batch_lists(graph),
       .explains =
           {"'tf.TensorListReserve' op requires element_shape to be static during TF Lite transformation "
@@ -146,7 +146,8 @@ Finding while_finding(const SourceNode& node, const Loop& loop) {
       .message = describe(node, loop) +
                  " will become a WHILE loop, on which TensorFlow's int8 converter crashes or "
                  "leaves the state in float, and which accelerators do not run",
-      .help = unrolling(loop),
+      .help =
+          unrolling(loop) + "\nOr convert it to float as it is: tqlint --fix replaces the loop in the file.",
       .explains = {"Segmentation fault"},
   };
 }

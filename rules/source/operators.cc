@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include <fmt/core.h>
@@ -7,130 +6,10 @@
 #include "lint/context.h"
 #include "rules/source/checks.h"
 #include "rules/source/facts.h"
+#include "rules/source/unconverted.h"
 
 namespace tqlint {
 namespace {
-
-// Operators that TensorFlow 2.19's converter refuses, as tests/rules/test_source_converter.py has it do.
-// Those that draw random numbers are left to training-ops.
-
-/// The Flex delegate runs these.
-constexpr auto select_ops = std::to_array<std::string_view>({"AdjustContrastv2",
-                                                             "AdjustHue",
-                                                             "AdjustSaturation",
-                                                             "Angle",
-                                                             "AsString",
-                                                             "Atan",
-                                                             "AudioSpectrogram",
-                                                             "AvgPool3D",
-                                                             "Bincount",
-                                                             "BitwiseAnd",
-                                                             "BitwiseOr",
-                                                             "CTCBeamSearchDecoder",
-                                                             "CTCGreedyDecoder",
-                                                             "Cholesky",
-                                                             "CombinedNonMaxSuppression",
-                                                             "Complex",
-                                                             "Conj",
-                                                             "Cosh",
-                                                             "CropAndResize",
-                                                             "Cumprod",
-                                                             "CumulativeLogsumexp",
-                                                             "DecodeBase64",
-                                                             "DecodeBmp",
-                                                             "DecodeGif",
-                                                             "DecodeImage",
-                                                             "DecodeJpeg",
-                                                             "DecodePng",
-                                                             "DecodeRaw",
-                                                             "DecodeWav",
-                                                             "DenseBincount",
-                                                             "DiagPart",
-                                                             "Dilation2D",
-                                                             "DynamicPartition",
-                                                             "EncodeBase64",
-                                                             "Erf",
-                                                             "ExtractImagePatches",
-                                                             "FFT",
-                                                             "FFT2D",
-                                                             "HSVToRGB",
-                                                             "IFFT",
-                                                             "IFFT2D",
-                                                             "IRFFT",
-                                                             "IRFFT2D",
-                                                             "ImageProjectiveTransformV3",
-                                                             "LeftShift",
-                                                             "ListDiff",
-                                                             "LogMatrixDeterminant",
-                                                             "MatrixDeterminant",
-                                                             "MatrixInverse",
-                                                             "MatrixTriangularSolve",
-                                                             "MaxPool3D",
-                                                             "MaxPoolWithArgmax",
-                                                             "Mfcc",
-                                                             "ParseExampleV2",
-                                                             "Qr",
-                                                             "RGBToHSV",
-                                                             "RaggedRange",
-                                                             "RaggedTensorToTensor",
-                                                             "ResizeBicubic",
-                                                             "Roll",
-                                                             "SegmentMax",
-                                                             "SegmentMean",
-                                                             "SegmentMin",
-                                                             "SegmentProd",
-                                                             "Sinh",
-                                                             "Softsign",
-                                                             "SparseSegmentMean",
-                                                             "SparseSegmentSqrtN",
-                                                             "SparseSegmentSum",
-                                                             "SparseTensorDenseMatMul",
-                                                             "StaticRegexReplace",
-                                                             "StringJoin",
-                                                             "StringLength",
-                                                             "StringLower",
-                                                             "StringSplitV2",
-                                                             "StringStrip",
-                                                             "StringToHashBucketFast",
-                                                             "StringToNumber",
-                                                             "Substr",
-                                                             "Tan",
-                                                             "TensorScatterMax",
-                                                             "TensorScatterMin",
-                                                             "TensorScatterSub",
-                                                             "UniqueWithCounts",
-                                                             "UpperBound"});
-
-/// It does not run these.
-constexpr auto custom_ops = std::to_array<std::string_view>({"Acos",
-                                                             "Acosh",
-                                                             "Asin",
-                                                             "Asinh",
-                                                             "Atanh",
-                                                             "BesselI0e",
-                                                             "BesselI1e",
-                                                             "Cross",
-                                                             "Digamma",
-                                                             "EagerPyFunc",
-                                                             "Erfc",
-                                                             "Erfinv",
-                                                             "HistogramFixedWidth",
-                                                             "Igamma",
-                                                             "LowerBound",
-                                                             "Lu",
-                                                             "MatrixSolve",
-                                                             "MatrixSquareRoot",
-                                                             "Ndtri",
-                                                             "PyFunc",
-                                                             "ResizeArea",
-                                                             "ScaleAndTranslate",
-                                                             "SelfAdjointEigV2",
-                                                             "StringUpper",
-                                                             "Svd"});
-
-bool is_select_op(std::string_view op) {
-  return std::ranges::count(select_ops, op) > 0;
-}
 
 /// The converter makes a GELU of the error function of a scaled value, with what surrounds it.
 bool may_be_gelu(const SourceGraph& graph, const SourceNode& node) {
@@ -139,7 +18,7 @@ bool may_be_gelu(const SourceGraph& graph, const SourceNode& node) {
 }
 
 bool has_no_builtin(const SourceGraph& graph, const SourceNode& node) {
-  return (is_select_op(node.op) || std::ranges::count(custom_ops, node.op) > 0) && !may_be_gelu(graph, node);
+  return is_unconverted_op(node.op) && !may_be_gelu(graph, node);
 }
 
 /// The converter drops a branch that is never taken, and may replace a function that says what it implements.

@@ -78,8 +78,9 @@ Rule op_not_quantizable_rule() {
                "TensorFlow leaves such an operator in float without a word, even when asked for int8 only. "
                "Integer-only hardware cannot run it, and elsewhere each value is converted in and out.",
            .example = "`tf.pow(x, 3)` in a hand-written GELU.",
-           .remedy =
-               "Spell it with operators that quantize, move it out of the model, or pass `--allow float`."},
+           .remedy = "`--fix` respells SQUARE, NEG, ADD_N, small powers, some divisions and a hand-written "
+                     "GELU or PReLU. Otherwise spell it with operators that quantize, move it out of the "
+                     "model, or pass `--allow float`."},
       .messages = {"Quantization not yet supported for op: '<op>'."},
       .check = check,
   };

@@ -1,7 +1,6 @@
 #include "job/repairing.h"
 
 #include <algorithm>
-#include <array>
 
 #include "job/targeting.h"
 #include "lint/engine.h"
@@ -12,15 +11,11 @@
 #include "rewrite/repair.h"
 #include "rewrite/split_outputs.h"
 #include "rules/catalogue.h"
+#include "rules/result/fix_advice.h"
 #include "target/device_rounding.h"
 
 namespace tqlint {
 namespace {
-
-using namespace std::string_view_literals;
-
-/// Their repairs go by the data, so there is no telling beforehand but from the rule.
-constexpr std::array repaired_with_data{"mask-constant"sv, "pad-constant"sv, "channel-range"sv};
 
 bool concerns(const Finding& finding, const std::set<Place>& operators) {
   const auto is_among = [&](Place op) { return operators.contains(op); };
@@ -110,15 +105,14 @@ bool split_joined_outputs(Subject& subject, Report& report) {
 void mark_fixable(Subject& subject) {
   std::map<std::string, std::set<Place>> by_rule;
   for (Finding& finding : subject.findings) {
-    if (std::ranges::count(repaired_with_data, finding.rule) > 0) {
-      finding.fixable = true;
-    } else if (finding.location.op.exists()) {
+    if (finding.location.op.exists()) {
       if (!by_rule.contains(finding.rule)) {
         by_rule[finding.rule] = fixable_operators(subject.prepared, finding.rule);
       }
       finding.fixable = finding.fixable || concerns(finding, by_rule[finding.rule]);
     }
   }
+  advise_on_fix(subject);
 }
 
 void measure_against_original(Subject& subject) {

@@ -1,5 +1,6 @@
 """Holds what tqlint says of source graphs against the real converter. Needs TensorFlow 2.19 and tf_keras."""
 
+import contextlib
 import re
 import shlex
 import sys
@@ -116,7 +117,7 @@ def test_the_command_that_converts(name, monkeypatch):
 
 
 def refused_operators():
-    """One node of each operator in the table of rules/source/operators.cc."""
+    """Nodes of the operators that need more thought than `plain_node` gives."""
 
     def tensor(shape, dtype=tf.float32):
         return tf.compat.v1.placeholder(dtype, shape)
@@ -156,6 +157,8 @@ def refused_operators():
         "RaggedRange": {"starts": i, "limits": i + 3, "deltas": 1},
         "StringSplitV2": {"input": texts, "sep": " "},
         "UniqueWithCounts": {"x": i},
+        "FractionalAvgPool FractionalMaxPool": {"value": image, "pooling_ratio": [1.0, 1.5, 1.5, 1.0]},
+        "StringFormat": {"inputs": [m]},
     }
     sparse = tf.SparseTensor(tensor([3, 2], tf.int64), v, [3, 3])
     return [
@@ -189,13 +192,51 @@ def refused_operators():
     ]
 
 
+def plain_node(name):
+    """A node made from the operator's definition, with operands of a fixed shape where a simple one fits."""
+    from tensorflow.python.framework import op_def_registry
+
+    definition = op_def_registry.get(name)
+    values = {"int": 2, "bool": False, "string": "a", "list(string)": ["a"], "list(type)": [tf.float32]}
+    values["list(int)"] = [1] * (5 if "3D" in name or "Volume" in name else 4)
+    types, attributes = {}, {}
+    for attribute in definition.attr:
+        allowed = attribute.allowed_values.list
+        has_default = attribute.HasField("default_value")
+        if attribute.type == "type":
+            liked = (tf.float32, tf.int32, tf.complex64, tf.string)
+            usual = next((t for t in liked if t in map(tf.as_dtype, allowed.type)), (*allowed.type, tf.float32)[0])
+            types[attribute.name] = attribute.default_value.type if has_default else usual
+        if not has_default:
+            value = allowed.s[0] if allowed.s else values.get(attribute.type)
+            attributes[attribute.name] = types.get(attribute.name, value)
+    for operand in definition.input_arg:
+        for inferred in (operand.type_attr, operand.number_attr, operand.type_list_attr):
+            attributes.pop(inferred, None)
+
+    def operand_of(operand, shape):
+        dtype = operand.type or types.get(operand.type_attr, tf.float32)
+        tensors = [tf.compat.v1.placeholder(dtype, shape) for _ in range(2)]
+        return tensors if operand.number_attr or operand.type_list_attr else tensors[0]
+
+    def node(shape):
+        return getattr(tf.raw_ops, name)(**{a.name: operand_of(a, shape) for a in definition.input_arg}, **attributes)
+
+    for shape in ([3, 3], [3], [1, 4, 4, 4], []):
+        with contextlib.suppress(ValueError):
+            return node(shape)
+    return node(None)
+
+
 def test_the_converter_refuses_every_operator_in_the_table():
+    source = (ROOT / "rules/source/unconverted.cc").read_text()
+    select, custom = (set(re.search(rf'{table}_ops = R"\(([^)]*)', source)[1].split()) for table in ("select", "custom"))
     with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:
-        outputs = [tf.nest.flatten(result)[0] for result in refused_operators()]
+        results = refused_operators()
+        results += map(plain_node, sorted((select | custom) - {op.type for op in graph.get_operations()}))
+        outputs = [tf.nest.flatten(result)[0] for result in results]
         inputs = [op.outputs[0] for op in graph.get_operations() if op.type == "Placeholder"]
         with pytest.raises(Exception, match="TF Select ops") as refusal:
             tf.compat.v1.lite.TFLiteConverter.from_session(session, inputs, outputs).convert()
-    source = (ROOT / "rules/source/operators.cc").read_text()
-    for table, label in (("select_ops", "TF Select ops"), ("custom_ops", "Custom ops")):
-        listed = re.findall(r'"(\w+)"', re.search(rf"auto {table} =[^;]*", source)[0])
-        assert set(listed) == set(re.search(f"{label}: (.*)", str(refusal.value))[1].split(", "))
+    for listed, label in ((select, "TF Select ops"), (custom, "Custom ops")):
+        assert listed == set(re.search(f"{label}: (.*)", str(refusal.value))[1].split(", "))
