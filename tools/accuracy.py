@@ -1,9 +1,10 @@
 """Prints the accuracy table of docs/accuracy.md: tqlint beside TensorFlow's quantizer and ai-edge-quantizer.
 
-    accuracy.py CORPUS MODEL... [--tensorflow PYTHON] [--edge PYTHON]
+    accuracy.py CORPUS MODEL... [--tensorflow PYTHON] [--edge PYTHON] [--keep FOLDER]
 
 CORPUS has a manifest.json and, for each model, a folder with model.tflite, calib.npz and eval.npz. Each PYTHON is
-an interpreter that has that quantizer. Every file is scored on eval.npz by LiteRT's reference kernels.
+an interpreter that has that quantizer. Every file is scored on eval.npz by LiteRT's built-in kernels.
+With --keep, the other tools' files stay in FOLDER, and a later run scores those that it finds there.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
 TOOLS = Path(__file__).resolve().parent
+PEERS = ("TensorFlow", "ai-edge-quantizer")
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -47,6 +50,9 @@ def for_peers(content: bytes) -> bytes:
         graph.operators.remove(op)
     used = sorted({op.opcodeIndex for op in graph.operators})
     model.operatorCodes = [model.operatorCodes[index] for index in used]
+    for code in model.operatorCodes:
+        # Older files set only the deprecated field, and ai-edge-quantizer then takes every operator for an ADD.
+        code.builtinCode = max(code.builtinCode, code.deprecatedBuiltinCode)
     for op in graph.operators:
         op.opcodeIndex = used.index(op.opcodeIndex)
     ports = ([schema.TensorMapT(graph.tensors[i].name, i) for i in side] for side in (graph.inputs, graph.outputs))
@@ -57,8 +63,9 @@ def for_peers(content: bytes) -> bytes:
     return bytes(builder.Output())
 
 
-def run(model: Path, inputs: Arrays, resolver: OpResolverType) -> list[NDArray[Any]]:
+def run(model: Path, inputs: Arrays) -> list[NDArray[Any]]:
     """Each output's real values."""
+    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_path=str(model), experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
     columns: list[list[NDArray[Any]]] = [[] for _ in interpreter.get_output_details()]
@@ -77,41 +84,49 @@ def run(model: Path, inputs: Arrays, resolver: OpResolverType) -> list[NDArray[A
 
 def score(expected: list[NDArray[Any]], model: Path, inputs: Arrays) -> float:
     """The mean SQNR of the outputs, less any lone number beside a larger one, which swings by chance."""
-    found = run(model, inputs, OpResolverType.BUILTIN_REF)
+    found = run(model, inputs)
     pairs = list(zip(expected, found, strict=True))
     pairs = [pair for pair in pairs if pair[0][0].size > 1] or pairs
     return float(np.mean([10 * np.log10(np.sum(a**2) / np.sum((a - b.reshape(a.shape)) ** 2)) for a, b in pairs]))
 
 
-def commands(arguments: argparse.Namespace, model: Path, data: Path, out: Path) -> dict[str, list[Any]]:
-    ours = [arguments.tqlint, model, "--data", data, "-o", out, "--force", "--allow", "float"]
+def commands(arguments: argparse.Namespace, model: Path, data: Path) -> dict[str, list[Any]]:
+    """For each column, a command that lacks only the file to write."""
+    ours = [arguments.tqlint, model, "--data", data, "--force"]
     plain = data.with_name("plain.tflite")
     plain.write_bytes(for_peers(model.read_bytes()))
-    others = {"TensorFlow": arguments.tensorflow, "ai-edge-quantizer": arguments.edge}
+    peers = zip(PEERS, (arguments.tensorflow, arguments.edge), strict=True)
     return {
-        **{name: [python, TOOLS / "peers.py", name, plain, data, out] for name, python in others.items() if python},
-        "tqlint": ours,
-        "tqlint --fix": [*ours, "--fix"],
+        **{name: [python, TOOLS / "peers.py", name, plain, data] for name, python in peers if python},
+        "tqlint": [*ours, "-o"],
+        "tqlint --fix": [*ours, "--fix", "-o"],
     }
 
 
 def measure(arguments: argparse.Namespace, entry: dict[str, Any]) -> dict[str, float | None]:
     folder = arguments.corpus / entry["name"]
     model, held_out = folder / "model.tflite", prepared(folder / "eval.npz", entry)
-    expected = run(model, held_out, OpResolverType.BUILTIN)
+    expected = run(model, held_out)
     scores: dict[str, float | None] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        data, out = Path(scratch) / "data.npz", Path(scratch) / "out.tflite"
+        data = Path(scratch) / "data.npz"
         np.savez(data, allow_pickle=False, **prepared(folder / "calib.npz", entry))
-        for name, command in commands(arguments, model, data, out).items():
-            out.unlink(missing_ok=True)
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
+        for name, command in commands(arguments, model, data).items():
+            is_kept = arguments.keep and name in PEERS
+            out = Path(arguments.keep if is_kept else scratch) / f"{entry['name']}.{name}.tflite"
+            complaint = ""
+            if not out.exists():
+                complaint = subprocess.run([*command, out], capture_output=True, text=True, check=False).stderr
             try:
                 scores[name] = score(expected, out, held_out)
             except (ValueError, RuntimeError) as error:
-                print(f"{entry['name']}, {name}: {error if out.exists() else done.stderr[-200:]}", file=sys.stderr)
+                print(f"{entry['name']}, {name}: {error if out.exists() else complaint[-200:]}", file=sys.stderr)
                 scores[name] = None
     return scores
+
+
+def row(title: str, values: Iterable[float | None]) -> str:
+    return f"| {title} | {' | '.join('fails' if value is None else f'{value:.1f}' for value in values)} |"
 
 
 def main() -> None:
@@ -121,15 +136,20 @@ def main() -> None:
     parser.add_argument("--tqlint", type=Path, default=TOOLS.parent / "build/tqlint")
     parser.add_argument("--tensorflow", metavar="PYTHON")
     parser.add_argument("--edge", metavar="PYTHON")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
+    if arguments.keep:
+        arguments.keep.mkdir(parents=True, exist_ok=True)
 
     entries = {entry["name"]: entry for entry in json.loads((arguments.corpus / "manifest.json").read_text())["models"]}
+    table = []
     for name in arguments.models:
         scores = measure(arguments, entries[name])
-        if name == arguments.models[0]:
+        if not table:
             print(f"| Model | {' | '.join(scores)} |\n|---|{'---:|' * len(scores)}")
-        cells = ("fails" if value is None else f"{value:.1f}" for value in scores.values())
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+        table.append(list(scores.values()))
+        print(row(f"`{name}`", table[-1]), flush=True)
+    print(row("Mean", (None if None in column else sum(column) / len(column) for column in zip(*table, strict=True))))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ void resize(ChannelStatistics& statistics, size_t channels) {
   if (statistics.low.size() < channels) {
     statistics.low.resize(channels);
     statistics.high.resize(channels);
+    statistics.sums.resize(channels);
     statistics.squares.resize(channels);
   }
 }
@@ -21,12 +22,14 @@ void add_rows(std::span<const float> values, size_t channels, ChannelStatistics&
   resize(statistics, channels);
   float* const low = statistics.low.data();
   float* const high = statistics.high.data();
+  double* const sums = statistics.sums.data();
   double* const squares = statistics.squares.data();
   for (size_t start = 0; start < values.size(); start += channels) {
     for (size_t channel = 0; channel < channels; ++channel) {
       const float value = std::isfinite(values[start + channel]) ? values[start + channel] : 0;
       low[channel] = value < low[channel] ? value : low[channel];
       high[channel] = value > high[channel] ? value : high[channel];
+      sums[channel] += value;
       squares[channel] += double{value} * value;
     }
     ++statistics.rows;
@@ -41,6 +44,7 @@ void merge(const ChannelStatistics& part, ChannelStatistics& total) {
   for (size_t channel = 0; channel < part.low.size(); ++channel) {
     total.low[channel] = std::min(total.low[channel], part.low[channel]);
     total.high[channel] = std::max(total.high[channel], part.high[channel]);
+    total.sums[channel] += part.sums[channel];
     total.squares[channel] += part.squares[channel];
   }
   total.rows += part.rows;
@@ -71,6 +75,10 @@ class ChannelObserver final : public SampleObserver {
 };
 
 }  // namespace
+
+double ChannelStatistics::variance(size_t channel) const {
+  return std::max(0.0, mean_square(channel) - (mean(channel) * mean(channel)));
+}
 
 float ChannelStatistics::lowest() const {
   return low.empty() ? 0 : std::ranges::min(low);

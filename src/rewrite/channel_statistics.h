@@ -12,12 +12,15 @@ namespace tqlint {
 struct ChannelStatistics {
   std::vector<float> low;  ///< These two take in zero.
   std::vector<float> high;
+  std::vector<double> sums;
   std::vector<double> squares;  ///< Their sums.
   size_t rows = 0;
   bool is_ragged = false;  ///< The number of channels changes from run to run.
 
   /// 0 if the tensor was never seen, or is ragged.
   size_t channels() const { return is_ragged ? 0 : low.size(); }
+  double mean(size_t channel) const { return sums[channel] / static_cast<double>(rows); }
+  double variance(size_t channel) const;
   double mean_square(size_t channel) const { return squares[channel] / static_cast<double>(rows); }
   float lowest() const;
   float highest() const;

@@ -3,18 +3,21 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "base/error.h"
+#include "base/knob.h"
 #include "base/text.h"
 #include "model/edit.h"
 #include "rewrite/channel_classes.h"
+#include "rewrite/fused_activation.h"
 #include "rewrite/graph_view.h"
 
 namespace tqlint {
 namespace {
 
 /// A channel stays this many times under its tensor's range, for inputs that the samples did not show.
-constexpr float headroom = 1.25F;
+const float headroom = knob("HEAD", 1.25);
 constexpr float largest_factor = 1024;
 constexpr float least_useful_factor = 1.2F;
 
@@ -32,12 +35,14 @@ void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> s
     const float highest = statistics.highest();
     const bool loses_negatives = view.sole_reader(tensor, {OpCode::RELU, OpCode::RELU6}) != absent;
     for (size_t channel = 0; channel < statistics.channels(); ++channel) {
-      const float low = loses_negatives ? 0 : statistics.low[channel];
-      const float high = statistics.high[channel];
+      const auto mean = static_cast<float>(statistics.mean(channel));
+      const auto spread = static_cast<float>(knob("SIG", 0) * std::sqrt(statistics.variance(channel)));
+      const float low = loses_negatives || statistics.low[channel] == 0 ? 0 : std::min(statistics.low[channel], mean - spread);
+      const float high = std::max(statistics.high[channel], mean + spread);
       const float room =
           std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
       float& limit = classes.limits[classes.of_tensor[tensor][channel]];
-      limit = std::clamp(room / headroom, 1.0F, limit);
+      limit = std::clamp(room / (headroom + float(knob("HEADK", 0) / std::sqrt(statistics.rows))), 1.0F, limit);
     }
   }
 }
@@ -83,7 +88,7 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
   for (size_t input = 0; signal > 0 && input < inputs; ++input) {
     Noise& total = noise[data_classes[input]];
     total.values += step * step * column_squares[input] / signal;
-    total.weights += step_squares * data.mean_square(input) / signal;
+    total.weights += knob("WN", 1) * step_squares * (knob("VAR", 0) ? data.variance(input) : data.mean_square(input)) / signal;
     total.is_alive = total.is_alive || data.mean_square(input) > 0;
   }
 }
@@ -145,27 +150,93 @@ bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const Fa
   return true;
 }
 
+/// Gives a layer a bias of its own, since layers may share one, with this much added.
+void add_to_bias(const ScalableLayer& layer, std::vector<float> amounts, Subgraph& graph) {
+  int& operand = graph.operators[layer.op].inputs[2];
+  Tensor bias = graph.tensors[operand];
+  std::ranges::transform(amounts, bias.data.as<float>(), amounts.begin(), std::plus{});
+  bias.data = Bytes::of(std::move(amounts));
+  operand = add_tensor(graph, std::move(bias));
+}
+
+/// Whether a number that is added to a channel between two layers can be taken out by the second's bias: no
+/// activation bends it, and no padding lacks it.
+bool passes_offsets(const GraphView& view, const ScalableLayer& writer, const ScalableLayer& reader) {
+  const auto has_usual_bias = [&](const ScalableLayer& layer) {
+    return layer.bias != absent && view.op(layer.op).code != OpCode::TRANSPOSE_CONV;
+  };
+  const Shape& shape = view.graph().tensors[reader.weights].shape;
+  return has_usual_bias(writer) && has_usual_bias(reader) && !has_fused_activation(view.op(writer.op)) &&
+         !reader.is_depthwise && std::cmp_equal(element_count(shape), shape.front() * shape.back());
+}
+
+/// Moves each channel's range to lie evenly about zero, so that all can grow to fill that of their tensor.
+void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelStatistics& seen, Subgraph& graph) {
+  const std::span<const float> weights = graph.tensors[reader.weights].data.as<float>();
+  std::vector<float> shifts(seen.channels());
+  std::vector<float> amends(weights.size() / shifts.size());
+  for (size_t channel = 0; channel < shifts.size(); ++channel) {
+    const float shift = shifts[channel] = knob("CMEAN", 0) ? -seen.mean(channel) : -std::midpoint(seen.low[channel], seen.high[channel]);
+    seen.low[channel] += shift;
+    seen.high[channel] += shift;
+    seen.squares[channel] += shift * ((2 * seen.sums[channel]) + (shift * static_cast<double>(seen.rows)));
+    seen.sums[channel] += shift * static_cast<double>(seen.rows);
+  }
+  for (size_t row = 0; row < amends.size(); ++row) {
+    amends[row] = static_cast<float>(-std::inner_product(shifts.begin(), shifts.end(), &weights[row * shifts.size()], 0.0));
+  }
+  add_to_bias(writer, std::move(shifts), graph);
+  add_to_bias(reader, std::move(amends), graph);
+}
+
+/// Returns the origins of the layers that it changes.
+std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistics>& seen) {
+  const std::vector<ScalableLayer> layers = channel_classes(graph, seen).layers;
+  std::vector<std::pair<ScalableLayer, ScalableLayer>> pairs;
+  const GraphView view(graph);
+  for (const ScalableLayer& writer : layers) {
+    const auto reader = std::ranges::find(layers, view.sole_reader(writer.output), &ScalableLayer::op);
+    if (reader != layers.end() && passes_offsets(view, writer, *reader) && knob("CENTRE", 1)) {
+      pairs.emplace_back(writer, *reader);
+    }
+  }
+  std::vector<Place> origins;
+  for (const auto& [writer, reader] : pairs) {
+    centre(writer, reader, seen[writer.output], graph);
+    origins.push_back(graph.operators[writer.op].origin);
+    origins.push_back(graph.operators[reader.op].origin);
+  }
+  seen.resize(graph.tensors.size());
+  return origins;
+}
+
 }  // namespace
 
-std::optional<Fix> equalize_channels(Model& model, const PerTensor<ChannelStatistics>& seen) {
-  Fix fix{.rule = "channel-range"};
+std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> seen) {
+  std::set<Place> origins;
   float largest = 1;
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     Subgraph& graph = model.subgraphs[subgraph];
+    const std::vector<Place> centred = centre_channels(graph, seen.of_subgraph(subgraph));
+    origins.insert(centred.begin(), centred.end());
     const GraphView view(graph);
     ChannelClasses classes = channel_classes(graph, seen.of_subgraph(subgraph));
     limit_to_ranges(view, seen.of_subgraph(subgraph), classes);
     const Factors factors = choose_factors(view, seen.of_subgraph(subgraph), classes);
     for (const ScalableLayer& layer : classes.layers) {
       if (rescale(layer, classes, factors, graph)) {
-        fix.operators.push_back(graph.operators[layer.op].origin);
+        origins.insert(graph.operators[layer.op].origin);
         largest = std::max(largest, std::ranges::max(factors));
       }
     }
   }
-  fix.message = fmt::format("Equalized channel ranges across {}, by factors of up to {:.3g}.",
-                            counted(fix.operators.size(), "layer"), largest);
-  return fix.operators.empty() ? std::nullopt : std::optional(fix);
+  if (origins.empty()) {
+    return std::nullopt;
+  }
+  return Fix{.rule = "channel-range",
+             .message = fmt::format("Equalized channel ranges across {}, by factors of up to {:.3g}.",
+                                    counted(origins.size(), "layer"), largest),
+             .operators = {origins.begin(), origins.end()}};
 }
 
 }  // namespace tqlint

@@ -4,16 +4,19 @@
 #include <cmath>
 #include <map>
 
+#include "base/knob.h"
 #include "ops/support/window.h"
 #include "rewrite/constant_values.h"
 #include "rewrite/observe.h"
 #include "simd/dense.h"
+#include "simd/statistics.h"
 
 namespace tqlint {
 namespace {
 
-constexpr size_t widest_block = 256;
-constexpr size_t rows_wanted = 4096;
+const size_t widest_block = knob("BLOCK", 256);
+const size_t most_rows = knob("ROWS", 4096);
+const size_t rows_per_column = knob("RPC", 128);
 constexpr size_t rows_per_batch = 256;
 
 /// Where a layer's windows lie. A dense layer's are one pixel each, in an image one pixel wide.
@@ -70,29 +73,51 @@ void append_window(const Windows& windows, std::span<const float> input, size_t 
   }
 }
 
-/// Adds whole rows to the moments.
-void add_rows(std::span<const float> rows, Moments& moments) {
-  const size_t columns = moments.sums.size();
-  const size_t count = rows.size() / columns;
-  std::vector<float> by_column(rows.size());
-  for (size_t row = 0; row < count; ++row) {
-    for (size_t column = 0; column < columns; ++column) {
-      by_column[(column * count) + row] = rows[(row * columns) + column];
-      moments.sums[column] += rows[(row * columns) + column];
+/// One block of whole rows, column by column.
+std::vector<float> columns_of(std::span<const float> rows, const Moments& layer, size_t block) {
+  constexpr size_t tile = 16;  // Rows that are read together, so that each line of the cache is written once.
+  const size_t stride = layer.sums.size();
+  const size_t count = rows.size() / stride;
+  const size_t width = layer.width_of(block);
+  const float* const first = rows.data() + (block * layer.block);
+  std::vector<float> columns(width * count);
+  for (size_t start = 0; start < count; start += tile) {
+    for (size_t column = 0; column < width; ++column) {
+      for (size_t row = start; row < std::min(start + tile, count); ++row) {
+        columns[(column * count) + row] = first[(row * stride) + column];
+      }
     }
   }
-  for (size_t first = 0; first < columns && count > 0; first += moments.block) {
-    const size_t width = std::min(moments.block, columns - first);
-    const float* block = by_column.data() + (first * count);
-    const simd::DenseWeights transposed({}, {}, block, width, count);
-    simd::AlignedBytes scratch(transposed.scratch_bytes(width));
-    std::vector<float> products(width * width);
-    transposed.multiply(block, width, scratch.data(), products.data());
-    std::vector<double>& total = moments.products[first / moments.block];
-    total.resize(products.size());
-    std::ranges::transform(total, products, total.begin(), std::plus{});
+  return columns;
+}
+
+/// The product of each of `width` columns with each of as many others, with a row for each of the former.
+std::vector<float> products_of(std::span<const float> columns, std::span<const float> others, size_t width) {
+  const simd::DenseWeights packed({}, {}, others.data(), width, others.size() / width);
+  simd::AlignedBytes scratch(packed.scratch_bytes(width));
+  std::vector<float> products(width * width);
+  packed.multiply(columns.data(), width, scratch.data(), products.data());
+  return products;
+}
+
+void add_block(std::span<const float> columns, size_t block, Moments& layer) {
+  const size_t width = layer.width_of(block);
+  const size_t count = columns.size() / width;
+  for (size_t column = 0; column < width; ++column) {
+    const float* const values = &columns[column * count];
+    layer.sums[(block * layer.block) + column] += simd::error_sums(values, values, count).sum;
   }
-  moments.rows += count;
+  std::vector<double>& total = layer.products[block];
+  total.resize(width * width);
+  std::ranges::transform(total, products_of(columns, columns, width), total.begin(), std::plus{});
+}
+
+/// Adds whole rows to the moments.
+void add_rows(std::span<const float> rows, Moments& layer) {
+  for (size_t block = 0; block < layer.products.size() && !rows.empty(); ++block) {
+    add_block(columns_of(rows, layer, block), block, layer);
+  }
+  layer.rows += rows.size() / layer.sums.size();
 }
 
 /// A layer's moments, and the rows that wait to be added to them in one product.
@@ -103,28 +128,12 @@ struct Accumulator {
 
 class WindowObserver final : public SampleObserver {
  public:
-  WindowObserver(const Model& model, size_t sample, size_t quota, std::map<Place, Accumulator>& totals)
-      : model_(model), sample_(sample), quota_(quota), totals_(totals) {}
+  WindowObserver(const Model& model, size_t sample, size_t sample_count, std::map<Place, Accumulator>& totals)
+      : model_(model), sample_(sample), sample_count_(sample_count), totals_(totals) {}
 
   void on_kernel(Place op, const Kernel& /*kernel*/, const Call& call) override {
-    const auto total = totals_.find(op);
-    if (total == totals_.end()) {
-      return;
-    }
-    const Moments& layer = total->second.moments;
-    const Shape& filter = model_.tensor(layer.weights).shape;
-    const Windows windows = windows_of(model_.op(op), *call.inputs[0], filter);
-    if (std::cmp_not_equal(windows.channels, filter.back())) {
-      return;  // Groups, or a depth multiplier.
-    }
-    const size_t taken = std::min(quota_, windows.count());
-    for (size_t i = 0; i < taken; ++i) {
-      // One from each stretch, at a place that changes with the sample and follows no row of the image.
-      const double offset = std::fmod(static_cast<double>((sample_ * taken) + i) * 0.6180339887, 1);
-      const double position = (static_cast<double>(i) + offset) * static_cast<double>(windows.count()) /
-                              static_cast<double>(taken);
-      append_window(windows, call.in<float>(0), std::min(static_cast<size_t>(position), windows.count() - 1),
-                    layer.is_depthwise, rows_[op]);
+    if (const auto total = totals_.find(op); total != totals_.end()) {
+      append_windows(model_, total->second.moments, *call.inputs[0], sample_, sample_count_, rows_[op]);
     }
   }
 
@@ -142,7 +151,7 @@ class WindowObserver final : public SampleObserver {
  private:
   const Model& model_;
   size_t sample_;
-  size_t quota_;
+  size_t sample_count_;
   std::map<Place, Accumulator>& totals_;
   std::map<Place, std::vector<float>> rows_;
 };
@@ -164,23 +173,76 @@ std::optional<Moments> empty_moments(const Model& model, Place place) {
   const size_t blocks = is_depthwise ? shape.back() : (columns + widest_block - 1) / widest_block;
   moments.block = (columns + blocks - 1) / blocks;
   moments.sums.resize(columns);
-  moments.products.resize(blocks);
+  moments.products.resize((columns + moments.block - 1) / moments.block);
   return moments;
 }
 
 }  // namespace
 
-std::vector<Moments> moments_of(const Model& model, std::span<const Samples> samples,
-                                const Workers& workers) {
-  std::map<Place, Accumulator> totals;
+std::vector<Moments> layers_of(const Model& model) {
+  std::vector<Moments> layers;
   for (const Place place : operator_places(model)) {
     if (std::optional<Moments> moments = empty_moments(model, place)) {
-      totals[place].moments = std::move(*moments);
+      layers.push_back(std::move(*moments));
     }
   }
-  const size_t quota = 1 + (rows_wanted / samples.front().data->size());
+  return layers;
+}
+
+void append_windows(const Model& model, const Moments& layer, const Value& input, size_t sample,
+                    size_t sample_count, std::vector<float>& rows) {
+  const Shape& filter = model.tensor(layer.weights).shape;
+  const Windows windows = windows_of(model.op(layer.op), input, filter);
+  if (std::cmp_not_equal(windows.channels, filter.back())) {
+    return;
+  }
+  const size_t wanted = std::min(most_rows, rows_per_column * std::max<size_t>(layer.block, 8));
+  const size_t taken = std::min(1 + (wanted / sample_count), windows.count());
+  for (size_t i = 0; i < taken; ++i) {
+    // One from each stretch, at a place that changes with the sample and follows no row of the image.
+    const double offset = std::fmod(static_cast<double>((sample * taken) + i) * 0.6180339887, 1);
+    const double position =
+        (static_cast<double>(i) + offset) * static_cast<double>(windows.count()) / static_cast<double>(taken);
+    append_window(windows, input.as<const float>(),
+                  std::min(static_cast<size_t>(position), windows.count() - 1), layer.is_depthwise, rows);
+  }
+}
+
+void set_rows(std::span<const float> rows, std::span<const float> exact, const Workers& workers,
+              Moments& layer) {
+  const size_t blocks = layer.products.size();
+  layer.rows = rows.size() / layer.sums.size();
+  layer.errors = {.sums = layer.sums, .squares = layer.sums};
+  layer.errors.products.resize(blocks);
+  for_each_in_order(workers, "taking moments", blocks, [&](int /*thread*/, size_t block) -> Merge {
+    const std::vector<float> columns = columns_of(rows, layer, block);
+    add_block(columns, block, layer);
+
+    std::vector<float> errors = columns_of(exact, layer, block);
+    std::ranges::transform(errors, columns, errors.begin(), std::minus{});
+    for (size_t column = 0; column < layer.width_of(block); ++column) {
+      const float* const values = &errors[column * layer.rows];
+      const simd::ErrorSums sums = simd::error_sums(values, values, layer.rows);
+      layer.errors.sums[(block * layer.block) + column] = sums.sum;
+      layer.errors.squares[(block * layer.block) + column] = sums.signal;
+    }
+    layer.errors.products[block] = products_of(columns, errors, layer.width_of(block));
+    return [] {};
+  });
+}
+
+std::vector<Moments> float_moments(const Model& model, std::vector<Moments> layers,
+                                   std::span<const Samples> samples, const Workers& workers) {
+  if (layers.empty()) {
+    return {};
+  }
+  std::map<Place, Accumulator> totals;
+  for (Moments& layer : layers) {
+    const Place op = layer.op;
+    totals[op].moments = std::move(layer);
+  }
   observe_samples(model, samples, workers, "tuning weights", [&](size_t sample) {
-    return std::make_shared<WindowObserver>(model, sample, quota, totals);
+    return std::make_shared<WindowObserver>(model, sample, samples.front().data->size(), totals);
   });
 
   std::vector<Moments> result;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,9 +21,32 @@ struct Moments {
   size_t rows = 0;
   std::vector<double> sums;                   ///< By column.
   std::vector<std::vector<double>> products;  ///< For each block, a square of sums.
+
+  /// Where the vectors are the quantized model's: what they lack of the float model's. Else empty.
+  struct Errors {
+    std::vector<double> sums;
+    std::vector<double> squares;
+    std::vector<std::vector<float>> products;  ///< For each block, with a row for each column of the vectors.
+  };
+  Errors errors;
+
+  size_t width_of(size_t index) const { return std::min(block, sums.size() - (index * block)); }
 };
 
-/// Of each convolution and dense layer with constant weights, from a bounded number of windows.
-std::vector<Moments> moments_of(const Model& model, std::span<const Samples> samples, const Workers& workers);
+/// With no rows yet, for each convolution and dense layer with constant weights, in the model's order.
+std::vector<Moments> layers_of(const Model& model);
+
+/// Appends the windows that one of `sample_count` samples gives to a layer's moments, which are a bounded
+/// number in all. The same are taken each time. A layer with groups or a depth multiplier gets none.
+void append_windows(const Model& model, const Moments& layer, const Value& input, size_t sample,
+                    size_t sample_count, std::vector<float>& rows);
+
+/// Gives a layer with no rows the quantized model's. `exact` holds the same windows in the float model.
+void set_rows(std::span<const float> rows, std::span<const float> exact, const Workers& workers,
+              Moments& layer);
+
+/// Fills these layers' moments from runs of the float model, and drops those that get no rows.
+std::vector<Moments> float_moments(const Model& model, std::vector<Moments> layers,
+                                   std::span<const Samples> samples, const Workers& workers);
 
 }  // namespace tqlint

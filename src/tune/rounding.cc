@@ -5,6 +5,10 @@
 #include <numeric>
 #include <set>
 
+#include "base/knob.h"
+#include "simd/dense.h"
+#include "tune/factors.h"
+
 namespace tqlint {
 namespace {
 
@@ -32,21 +36,33 @@ struct Readers {
   bool all_have_biases = true;
 };
 
-/// The covariance of one block's columns over all readers. With biases, which take up the mean, it is
+/// The covariance of one block's columns over all readers, as sums. With biases, which take up the mean, it is
 /// centred.
 std::vector<double> covariance_of(const Readers& readers, size_t block, size_t width) {
   std::vector<double> covariance(width * width);
-  size_t rows = 0;
   for (const Moments* layer : readers.layers) {
     const std::span<const double> sums = std::span(layer->sums).subspan(block * layer->block, width);
     const double weight = readers.all_have_biases ? 1 / static_cast<double>(layer->rows) : 0;
-    for (size_t i = 0; i < covariance.size(); ++i) {
-      covariance[i] += layer->products[block][i] - (weight * sums[i / width] * sums[i % width]);
+    for (size_t i = 0; i < width; ++i) {
+      for (size_t j = 0; j < width; ++j) {
+        covariance[(i * width) + j] += layer->products[block][(i * width) + j] - (weight * sums[i] * sums[j]);
+      }
     }
+  }
+  return covariance;
+}
+
+/// With the covariance as L * D * L^T, returns L. The squared error of a layer is then the sum over columns j
+/// of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the last column to the first lets each
+/// cancel what it can of its own term. Empty if the covariance is spoiled.
+std::vector<float> feedback_of(const Readers& readers, size_t block, size_t width) {
+  std::vector<double> covariance = covariance_of(readers, block, width);
+  size_t rows = 0;
+  for (const Moments* layer : readers.layers) {
     rows += layer->rows;
   }
   // Correlations that few rows show are partly chance, and are believed the less.
-  const double doubt = 0.01 + std::min(1.0, 0.5 * static_cast<double>(width) / static_cast<double>(rows));
+  const double doubt = knob("DOUBT", 0.01) + std::min(1.0, knob("DOUBT2", 0.5) * static_cast<double>(width) / static_cast<double>(rows));
   double mean = 0;
   for (size_t i = 0; i < width; ++i) {
     mean += std::max(covariance[i * (width + 1)], 0.0) / static_cast<double>(width);
@@ -55,46 +71,79 @@ std::vector<double> covariance_of(const Readers& readers, size_t block, size_t w
     double& variance = covariance[i * (width + 1)];
     variance = (std::max(variance, 0.0) * (1 + doubt)) + (0.1 * doubt * mean) + 1e-30;
   }
-  return covariance;
+  return factorize(std::move(covariance), width).value_or(Factors{}).lower;
 }
 
-/// With the covariance as L * D * L^T, L unit lower triangular, returns L. The squared error of a layer is
-/// then the sum over columns j of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the
-/// last column to the first lets each cancel what it can of its own term. Zeros if rounding has spoiled the
-/// covariance.
-std::vector<float> feedback_of(std::vector<double> matrix, size_t width) {
-  std::vector<double> column(width);
-  for (size_t j = 0; j < width; ++j) {
-    const double pivot = matrix[j * (width + 1)];
-    if (!(pivot > 0) || !std::isfinite(pivot)) {
-      return std::vector<float>(matrix.size());
-    }
-    for (size_t i = j + 1; i < width; ++i) {
-      column[i] = matrix[(i * width) + j];
-      const double factor = matrix[(i * width) + j] /= pivot;
-      for (size_t k = j + 1; k <= i; ++k) {
-        matrix[(i * width) + k] -= factor * column[k];
-      }
+/// Predicts the error in each column of a block from the columns as the quantized model has them. Returns the
+/// coefficients, with a row for each predictor and a column for each error; none if the rows are too few.
+std::vector<float> error_regression(const Readers& readers, size_t block, size_t width) {
+  const Moments& layer = *readers.layers.front();
+  if (layer.errors.products.empty() || layer.rows < 2 * width || knob("NOREG", 0)) {
+    return {};
+  }
+  const size_t first = block * layer.block;
+  const double weight = readers.all_have_biases ? 1 / static_cast<double>(layer.rows) : 0;
+  std::vector<float> coefficients = layer.errors.products[block];
+  std::vector<double> variances(width);
+  for (size_t error = 0; error < width; ++error) {
+    const double sum = layer.errors.sums[first + error];
+    variances[error] = std::max(0.0, layer.errors.squares[first + error] - (weight * sum * sum));
+    for (size_t column = 0; column < width; ++column) {
+      coefficients[(column * width) + error] -= static_cast<float>(weight * sum * layer.sums[first + column]);
     }
   }
-  return {matrix.begin(), matrix.end()};
+
+  // The ridge keeps a column that the samples hardly moved from getting a large coefficient.
+  std::vector<double> covariance = covariance_of(readers, block, width);
+  const double ridge = knob("RIDGE", 0.5) * std::reduce(variances.begin(), variances.end()) / static_cast<double>(width);
+  for (size_t i = 0; i < width; ++i) {
+    covariance[i * (width + 1)] += ridge + (1e-5 * layer.products[block][i * (width + 1)]);
+  }
+  const std::optional<Factors> factors = factorize(std::move(covariance), width);
+  if (!factors) {
+    return {};
+  }
+  const std::vector<float> explained = factors->solve(coefficients);
+
+  // So many predictors explain some of anything by chance, and only the share beyond that is believed.
+  const double luck = knob("LUCK", 1.5) * static_cast<double>(width) / static_cast<double>(layer.rows - width);
+  for (size_t error = 0; error < width; ++error) {
+    const double by_chance = luck * std::max(0.0, variances[error] - explained[error]);
+    const double belief = explained[error] > by_chance ? 1 - (by_chance / explained[error]) : 0;
+    for (size_t column = 0; column < width; ++column) {
+      coefficients[(column * width) + error] *= static_cast<float>(belief);
+    }
+  }
+  return coefficients;
 }
 
-/// Rounds `width` weights of one row from `first` on. `feedback` is empty for rounding to the nearest step.
-void round_stretch(Matrix& matrix, size_t row, size_t first, size_t width, float largest,
+/// For rows of `width` weights, what to add so that they make up for the errors that a regression predicts.
+std::vector<float> amends_for(std::span<const float> weights, std::span<const float> regression, size_t width) {
+  std::vector<float> amends(weights.size());
+  if (!regression.empty()) {
+    const simd::DenseWeights packed({}, {}, regression.data(), width, width);
+    simd::AlignedBytes scratch(packed.scratch_bytes(weights.size() / width));
+    packed.multiply(weights.data(), weights.size() / width, scratch.data(), amends.data());
+  }
+  return amends;
+}
+
+/// Rounds a stretch of one row, aiming at the weights plus `amends`. `feedback` is empty for rounding to the
+/// nearest step.
+void round_stretch(std::span<float> weights, std::span<const float> amends, float largest,
                    std::span<const float> feedback) {
+  const size_t width = weights.size();
   const float step = largest / highest_weight;
   std::vector<float> owed(width);
   for (size_t column = width; step > 0 && column-- > 0;) {
-    float& weight = matrix.at(row, first + column);
+    float& weight = weights[column];
+    const float wanted = weight + amends[column];
+    const float steps = std::round((wanted + owed[column]) / step);
     // The largest weight stays, so that the quantizer finds the same step.
-    if (std::abs(weight) == largest) {
-      continue;
+    if (std::abs(weight) != largest && std::isfinite(steps)) {
+      weight = std::clamp(steps, -highest_weight, highest_weight) * step;
     }
-    const float steps =
-        std::clamp(std::round((weight + owed[column]) / step), -highest_weight, highest_weight);
-    const float error = weight - (steps * step);
-    weight = steps * step;
+    const float error = wanted - weight;
     for (size_t earlier = 0; !feedback.empty() && earlier < column; ++earlier) {
       owed[earlier] += feedback[(column * width) + earlier] * error;
     }
@@ -115,25 +164,33 @@ std::vector<float> largest_by_row(const Matrix& matrix, bool shares_step) {
   return largest;
 }
 
-Matrix rounded(Matrix matrix, const Readers& readers, WeightRounding rounding) {
+/// Reads and writes only the weights that meet the block's columns.
+void round_block(const Readers& readers, size_t block, std::span<const float> largest, WeightRounding rounding,
+                 Matrix& matrix) {
   const Moments& layer = *readers.layers.front();
-  const std::vector<float> largest = largest_by_row(matrix, readers.drafted->quantization.scales.size() == 1);
-  for (size_t block = 0; block * layer.block < layer.sums.size(); ++block) {
-    const size_t width = std::min(layer.block, layer.sums.size() - (block * layer.block));
-    const std::vector<float> feedback = rounding == WeightRounding::compensated
-                                            ? feedback_of(covariance_of(readers, block, width), width)
-                                            : std::vector<float>();
-    if (matrix.is_depthwise) {
-      round_stretch(matrix, block, 0, width, largest[block], feedback);
-      continue;
-    }
-    for (size_t row = 0; row < matrix.rows; ++row) {
-      round_stretch(matrix, row, block * layer.block, width, largest[row], feedback);
+  const size_t width = layer.width_of(block);
+  const size_t first_row = matrix.is_depthwise ? block : 0;
+  const size_t first_column = matrix.is_depthwise ? 0 : block * layer.block;
+  const size_t rows = matrix.is_depthwise ? 1 : matrix.rows;
+  std::vector<float> weights(rows * width);
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t column = 0; column < width; ++column) {
+      weights[(row * width) + column] = matrix.at(first_row + row, first_column + column);
     }
   }
-  return matrix;
+  const std::vector<float> amends = amends_for(weights, error_regression(readers, block, width), width);
+  const std::vector<float> feedback =
+      rounding == WeightRounding::compensated ? feedback_of(readers, block, width) : std::vector<float>();
+  for (size_t row = 0; row < rows; ++row) {
+    round_stretch(std::span(weights).subspan(row * width, width), std::span(amends).subspan(row * width, width),
+                  largest[first_row + row], feedback);
+    for (size_t column = 0; column < width; ++column) {
+      matrix.at(first_row + row, first_column + column) = weights[(row * width) + column];
+    }
+  }
 }
 
+/// The mean of what each channel lacks: from its weights' rounding and, where known, from its input's errors.
 std::vector<float> correction_for(const Moments& layer, const Matrix& before, const Matrix& after) {
   std::vector<float> correction(before.rows);
   for (size_t row = 0; row < before.rows; ++row) {
@@ -141,6 +198,7 @@ std::vector<float> correction_for(const Moments& layer, const Matrix& before, co
     double lost = 0;
     for (size_t column = 0; column < before.columns; ++column) {
       lost += (before.at(row, column) - after.at(row, column)) * layer.sums[first + column];
+      lost += layer.errors.sums.empty() ? 0 : before.at(row, column) * layer.errors.sums[first + column];
     }
     correction[row] = static_cast<float>(lost / static_cast<double>(layer.rows));
   }
@@ -183,25 +241,23 @@ std::vector<Readers> readers_of(const Layout& layout, std::span<const Moments> l
 
 void round_weights(const Layout& layout, std::span<const Moments> layers, WeightRounding rounding,
                    const Workers& workers, Tuning& tuning) {
-  const std::vector<Readers> all = readers_of(layout, layers);
-  for_each_in_order(workers, "rounding weights", all.size(), [&](int /*thread*/, size_t item) -> Merge {
-    const Readers& readers = all[item];
+  for (const Readers& readers : readers_of(layout, layers)) {
     const std::span<const float> weights = readers.drafted->data.as<float>();
-    const bool is_depthwise = readers.layers.front()->is_depthwise;
-    const size_t rows = is_depthwise ? readers.drafted->shape.back() : readers.drafted->shape.front();
-    const Matrix before{{weights.begin(), weights.end()}, rows, weights.size() / rows, is_depthwise};
-    Matrix after = rounded(before, readers, rounding);
-
-    Tuning part;
+    const Moments& first = *readers.layers.front();
+    const size_t rows = first.is_depthwise ? readers.drafted->shape.back() : readers.drafted->shape.front();
+    const Matrix before{{weights.begin(), weights.end()}, rows, weights.size() / rows, first.is_depthwise};
+    const std::vector<float> largest = largest_by_row(before, readers.drafted->quantization.scales.size() == 1);
+    Matrix after = before;
+    for_each_in_order(workers, "rounding weights", first.products.size(),
+                      [&](int /*thread*/, size_t block) -> Merge {
+                        round_block(readers, block, largest, rounding, after);
+                        return [] {};
+                      });
     for (const Moments* layer : readers.layers) {
-      part.corrections[{readers.source, layer->data}] = correction_for(*layer, before, after);
+      tuning.corrections[{readers.source, layer->data}] = correction_for(*layer, before, after);
     }
-    part.weights[readers.source] = Bytes::of(std::move(after.stored));
-    return [&tuning, part = std::move(part)]() mutable {
-      tuning.weights.merge(part.weights);
-      tuning.corrections.merge(part.corrections);
-    };
-  });
+    tuning.weights[readers.source] = Bytes::of(std::move(after.stored));
+  }
 }
 
 }  // namespace tqlint

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
+#include "base/knob.h"
 #include "base/text.h"
 #include "quantize/assign.h"
 #include "quantize/calibrate.h"
 #include "rewrite/equalize.h"
 #include "rewrite/norm_epsilon.h"
+#include "rewrite/pool_as_mean.h"
 #include "rewrite/proof.h"
 #include "tune/cuts.h"
 #include "tune/float_ends.h"
 #include "tune/histograms.h"
+#include "tune/refit.h"
 #include "tune/rounding.h"
 
 namespace tqlint {
@@ -29,6 +32,7 @@ class Tuner {
   Tuner(Candidate start, std::span<const Samples> calibration, const Workers& workers)
       : calibration_(calibration),
         judge_(start.model, calibration, most_samples, {}, workers),
+        proof_(calibration, workers),
         best_{std::move(start)},
         best_db_(judge_.steady_db(best_.candidate)) {}
 
@@ -58,12 +62,24 @@ class Tuner {
     }
   }
 
+  void try_means() {
+    Candidate trial = current();
+    const std::optional<Fix> fix = pool_as_mean(trial.model);
+    if (!fix || !is_proven(trial)) {
+      return;
+    }
+    for (int subgraph = 0; subgraph < std::ssize(trial.model.subgraphs); ++subgraph) {
+      trial.ranges.tensors.of_subgraph(subgraph).resize(trial.model.subgraphs[subgraph].tensors.size());
+    }
+    offer(std::move(trial), *fix, knob("MEANGAIN", 0.05));
+  }
+
   void try_equalizing() {
     Candidate trial = current();
     const Workers& workers = judge_.workers();
     const std::optional<Fix> fix =
         equalize_channels(trial.model, channel_statistics(trial.model, calibration_, workers));
-    if (!fix || !Proof(calibration_, workers).judge(current().model, trial.model).holds) {
+    if (!fix || !is_proven(trial)) {
       return;
     }
     trial.ranges = calibrate(trial.model, calibration_, workers);
@@ -96,7 +112,7 @@ class Tuner {
     const auto histograms = histograms_of(current().model, current().ranges, current().tuning.cuts,
                                           judge_.samples(), judge_.workers());
     std::vector<Candidate> trials;
-    for (const double caution : {2.0, 32.0}) {
+    for (const double caution : {knob("C1", 2), knob("C2", 32)}) {
       Candidate& trial = trials.emplace_back(current());
       for (const auto& [tensor, histogram] : histograms) {
         trial.tuning.narrowed[tensor] = best_range(histogram, caution);
@@ -106,8 +122,32 @@ class Tuner {
                plan_fix("accuracy-loss", "Chose ranges by their error, and not by the extremes."));
   }
 
+  /// Returns whether it was kept.
+  bool try_refitting() {
+    Candidate trial = current();
+    trial.tuning.weights.clear();
+    trial.tuning.corrections.clear();
+    std::vector<Moments> left;
+    try {
+      left = refit_in_order(trial, judge_.samples(), judge_.workers());
+    } catch (const Error&) {
+      return false;  // Shapes that vary by sample, or an integer kernel that stops; the measurement reports that.
+    }
+    if (trial.tuning.weights.empty()) {
+      return false;
+    }
+    round_weights(assign(trial.model, trial.recipe),
+                  float_moments(trial.model, std::move(left), judge_.samples(), judge_.workers()),
+                  WeightRounding::compensated, judge_.workers(), trial.tuning);
+    const std::string message = fmt::format(
+        "Refitted the weights and biases of {}, so that their rounding errors offset each other and those of the layers before.",
+        counted(trial.tuning.corrections.size(), "layer"));
+    return offer(std::move(trial), plan_fix("accuracy-loss", message));
+  }
+
   void try_rounding() {
-    const std::vector<Moments> layers = moments_of(current().model, judge_.samples(), judge_.workers());
+    const std::vector<Moments> layers =
+        float_moments(current().model, layers_of(current().model), judge_.samples(), judge_.workers());
     const Layout layout = assign(current().model, current().recipe);
     for (const WeightRounding rounding : {WeightRounding::compensated, WeightRounding::nearest}) {
       Candidate trial = current();
@@ -128,6 +168,8 @@ class Tuner {
 
  private:
   const Candidate& current() const { return best_.candidate; }
+
+  bool is_proven(const Candidate& trial) { return proof_.judge(current().model, trial.model).holds; }
 
   Fix plan_fix(std::string rule, std::string message, std::span<const Place> operators = {}) const {
     Fix fix{Fix::Kind::plan, std::move(rule), std::move(message)};
@@ -169,6 +211,7 @@ class Tuner {
                            [&](const Candidate& trial) { return judge_.steady_db(trial); });
     const auto best = std::ranges::max_element(scores);
     const double gain = *best - best_db_;
+    if (knob("V", 0)) { fmt::print(stderr, "{:.30} {:.1f}:", fix.message, best_db_); for (double s : scores) fmt::print(stderr, " {:.1f}", s); fmt::print(stderr, "\n"); }
     if (gain < least_gain) {
       return false;
     }
@@ -182,6 +225,7 @@ class Tuner {
 
   std::span<const Samples> calibration_;
   Judge judge_;
+  Proof proof_;
   Tuned best_;
   double best_db_;
 };
@@ -194,13 +238,17 @@ Tuned tune(Candidate start, std::span<const Samples> calibration, const TuneOpti
     tuner.try_float_ends();
     tuner.try_cuts();
   }
-  if (options.may_equalize) {
+  if (options.may_equalize && knob("EQ", 1)) {
     tuner.try_equalizing();
   }
+  tuner.try_means();
   if (!options.float_model_only) {
     tuner.try_epsilons();
-    tuner.try_rounding();
-    tuner.try_narrowing();
+    if (knob("PRE", 0)) tuner.try_rounding();
+    if (knob("NARROW", 1)) tuner.try_narrowing();
+    if (!knob("REFIT", 1) || !tuner.try_refitting()) {
+      tuner.try_rounding();
+    }
   }
   return tuner.result();
 }
