@@ -66,7 +66,7 @@ target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
 tqlint_layer(rewrite USES runtime dataset)
 tqlint_layer(quantize USES runtime dataset)
 tqlint_layer(measure USES quantize)
-foreach(folder src/graphdef src/search src/tune src/lint rules src/report src/diagram src/job src/cli)
+foreach(folder src/board src/graphdef src/search src/tune src/lint rules src/report src/diagram src/job src/cli)
   include(${folder}/layer.cmake)
 endforeach()
 

@@ -1,1 +1,1 @@
-tqlint_layer(rules FOLDER rules USES lint)
+tqlint_layer(rules FOLDER rules USES lint board)

@@ -8,7 +8,8 @@ Rule io_scaling_rule() {
       .summary = "The application ignores the scale and the zero point",
       .page = {.detects = "An integer input or output stands for real numbers through a scale and a zero "
                           "point. No model or data can show that the application ignores them, but tqlint's "
-                          "report lists them for each input and output.",
+                          "report lists them for each input and output. With values captured on the device "
+                          "it can tell: see `device-mismatch`.",
                .hurts = "There is no error. Accuracy is poor, scores run from 0 to 255, or uint8 works where "
                         "int8 does not.",
                .example =

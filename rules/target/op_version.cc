@@ -1,6 +1,99 @@
+#include <algorithm>
+#include <map>
+
+#include "lint/engine.h"
 #include "lint/rule.h"
+#include "quantize/versions.h"
+#include "rules/graph/operators.h"
 
 namespace tqlint {
+namespace {
+
+const Model& written_model(const Subject& subject) {
+  if (!subject.layout.draft.subgraphs.empty()) {
+    return subject.layout.draft;
+  }
+  return subject.quantized.model.subgraphs.empty() ? subject.model : subject.quantized.model;
+}
+
+/// The newest version of an operator that a release loads; 0 if it has none.
+int newest_version(OpCode code, Release release) {
+  constexpr int highest_tried = 32;
+  int newest = 0;
+  for (int version = 1; version <= highest_tried; ++version) {
+    const std::optional<Release> first = first_release(code, version);
+    newest = first && *first <= release ? version : newest;
+  }
+  return newest;
+}
+
+/// Operators of one kind and version, which a runtime refuses alike.
+using Refused = std::map<std::pair<OpCode, int>, std::vector<Place>>;
+
+Refused refused_operators(const Subject& subject, const Model& model) {
+  constexpr Release any_release{.major = 99};
+  Refused refused;
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    const std::optional<Release> first = first_release(op.code, op.version);
+    const int newest_known = newest_version(op.code, any_release);
+    const bool is_too_new =
+        first ? *first > subject.recipe.runtime : newest_known > 0 && op.version > newest_known;
+    if (is_too_new && !is_explained(subject, op.origin)) {
+      refused[{op.code, op.version}].push_back(place);
+    }
+  }
+  return refused;
+}
+
+std::string help_for(const Subject& subject, const Model& model, const std::vector<Place>& alike) {
+  const Operator& op = model.op(alike.front());
+  const Release runtime = subject.recipe.runtime;
+  const int newest = newest_version(op.code, runtime);
+  const std::string upgrade = fmt::format(
+      "The whole file needs {0}: if every runtime that loads it is so new, pass --runtime-version {0}. ",
+      to_string(oldest_runtime(model).value_or(runtime)));
+  if (newest == 0) {
+    return upgrade + fmt::format("Otherwise do without {}, which {} lacks.", name_of(op), to_string(runtime));
+  }
+  return upgrade +
+         fmt::format("Otherwise drop the type or option that raises the version: {} loads up to {}.",
+                     to_string(runtime), newest);
+}
+
+Finding finding_for(const Subject& subject, const Model& model, const std::vector<Place>& alike) {
+  const Operator& op = model.op(alike.front());
+  const std::string what = fmt::format("{}{} is version {}", operator_text(model, alike.front()),
+                                       and_more(alike.size(), "layer"), op.version);
+  Finding finding{.explains = {fmt::format("Didn't find op for builtin opcode '{}' version '{}'", name_of(op),
+                                           op.version)},
+                  .location = {.op = op.origin}};
+  if (const std::optional<Release> first = first_release(op.code, op.version)) {
+    finding.message = fmt::format("{}, which needs TensorFlow Lite {}, and --runtime-version is {}", what,
+                                  to_string(*first), to_string(subject.recipe.runtime));
+    finding.help = help_for(subject, model, alike);
+  } else {
+    finding.severity = Severity::warning;
+    finding.message = what + ", which is newer than any release that tqlint knows";
+    finding.help = "Load the file with a runtime as new as the converter that made it.";
+  }
+  return finding;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Target target = subject.recipe.device.target;
+  if (target == Target::micro || target == Target::ethos_u) {
+    return {};  // TFLite Micro ignores versions.
+  }
+  const Model& model = written_model(subject);
+  std::vector<Finding> findings;
+  for (const auto& [kind, alike] : refused_operators(subject, model)) {
+    findings.push_back(finding_for(subject, model, alike));
+  }
+  return findings;
+}
+
+}  // namespace
 
 Rule op_version_rule() {
   return {
@@ -9,7 +102,9 @@ Rule op_version_rule() {
       .stage = Stage::target,
       .page =
           {.detects = "Each operator is stored with a version, which its types and options raise. A runtime "
-                      "loads only the versions that it knows.",
+                      "loads only the versions that it knows. It is an error if the file, or for a float "
+                      "model the graph as it will be written, holds one that is newer than "
+                      "`--runtime-version`, and a warning if tqlint knows of no release that loads it.",
            .hurts = "The file does not load, although the runtime has the operator. FULLY_CONNECTED 9 and 12 "
                     "are dynamic-range forms, so they also mean that the model is not full integer: see "
                     "`hybrid`. Current TFLite Micro ignores versions, so there the operator is simply not "
@@ -22,6 +117,8 @@ Rule op_version_rule() {
       .messages = {"Didn't find op for builtin opcode '<op>' version '12'. An older version of this builtin "
                    "might be supported. Are you using an old TFLite binary with a newer model?",
                    "Operation version not supported", "Model could not be parsed"},
+      .command = "tqlint MODEL.tflite --runtime-version 2.4",
+      .check = check,
   };
 }
 

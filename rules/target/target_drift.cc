@@ -1,19 +1,106 @@
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "board/spread.h"
+#include "lint/context.h"
 #include "lint/rule.h"
+#include "measure/reals.h"
+#include "runtime/failure.h"
+#include "target/device_rounding.h"
 
 namespace tqlint {
+namespace {
+
+// Each sample runs twice more, so only one in so many does.
+constexpr size_t one_sample_in = 25;
+constexpr size_t most_samples = 8;
+
+/// Anybody who compares two runtimes allows for so many steps.
+constexpr double usual_steps = 2;
+
+struct Drift {
+  Port output;
+  Spread spread;
+  size_t samples = 0;
+};
+
+std::vector<Drift> drifts_of(const Subject& subject, const Samples& samples) {
+  const Model& model = subject.quantized.model;
+  const size_t count = std::min(samples.data->size() / one_sample_in, most_samples);
+  if (count == 0) {
+    return {};
+  }
+  const Stimuli stimuli = first_samples(subject.prepared, subject.quantized, samples, count);
+  const std::array roundings{rounding_of(subject.recipe.device), single_rounding};
+  std::array<Rounds, roundings.size()> outputs;
+  for_each_in_order(subject.workers, "rounding another way", roundings.size(), [&](int /*thread*/, size_t i) {
+    outputs.at(i) = Player(model, stimuli, roundings.at(i)).outputs_for(stimuli.stored);
+    return Merge([] {});
+  });
+
+  const std::vector<Spread> spreads = spreads_between(model, stimuli.entry, outputs.front(), outputs.back());
+  std::vector<Drift> drifts;
+  for (size_t i = 0; i < spreads.size(); ++i) {
+    const Port& port = stimuli.entry.outputs[i];
+    // An index or a box that non-max suppression chose is the same or quite another: it has no steps.
+    const bool is_selection = std::ranges::any_of(subject.measurements.outputs, [&](const auto& output) {
+      return output.port.tensor == port.tensor && output.is_selection;
+    });
+    if (is_real_valued(model.tensor(port.tensor)) && !is_selection) {
+      drifts.push_back({port, spreads[i], count});
+    }
+  }
+  return drifts;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (subject.recipe.device.target != Target::litert) {
+    return {};
+  }
+  Drift worst;
+  for (const Samples& samples : subject.measured_on()) {
+    try {
+      for (const Drift& drift : drifts_of(subject, samples)) {
+        worst = drift.spread.largest > worst.spread.largest ? drift : worst;
+      }
+    } catch (const OperatorError&) {
+      return {};  // Some kernels take a narrower range of scales when they round once.
+    }
+  }
+  if (worst.spread.largest <= usual_steps) {
+    return {};
+  }
+  const Tensor& tensor = subject.quantized.model.tensor(worst.output.tensor);
+  return {{.severity = Severity::note,
+           .message = fmt::format("runtimes will differ at {} by about {} steps. Rounding each sum once, as "
+                                  "optimized kernels do, changed {} of its {} on {}",
+                                  in_quotes(worst.output.name), worst.spread.largest, worst.spread.differing,
+                                  counted(worst.spread.count, "value"), counted(worst.samples, "sample")),
+           .help = "Neither is the more right. The figures here are those of LiteRT's reference kernels, so "
+                   "compare a device with a tolerance; --save-self-test works one out.",
+           .location = {.tensor = tensor.origin}}};
+}
+
+}  // namespace
 
 Rule target_drift_rule() {
   return {
       .id = "target-drift",
       .summary = "The device's results differ from the desktop's",
-      .stage = Stage::target,
-      .page = {.detects = "The reference kernels, the optimized ones, XNNPACK, CMSIS-NN and the accelerators "
-                          "round a rescaled sum in different ways.",
-               .hurts = "Results differ by a step at some operators, and the differences add up with depth. "
-                        "A large difference has another cause, most often `io-scaling`.",
-               .example = "An int8 score of 41 on a microcontroller and 43 in Python.",
-               .remedy = "Compare with a tolerance of a few steps, and validate on the device. The figures "
-                         "that tqlint reports are those of LiteRT's reference kernels."},
+      .stage = Stage::result,
+      .page =
+          {.detects =
+               "The reference kernels, the optimized ones, XNNPACK, CMSIS-NN and the accelerators round a "
+               "rescaled sum in different ways. For the target `litert`, one sample in 25, and at most 8, "
+               "runs again with every sum rounded once. It is a note if an output moves by more than 2 "
+               "steps. That is the size to expect and no bound: more samples show more.",
+           .hurts = "Results differ by a step at some operators, and the differences add up with depth. "
+                    "A large difference has another cause: see `device-mismatch`.",
+           .example = "An int8 score of 41 on a phone and 46 in Python.",
+           .remedy = "Compare with a tolerance, such as the one that `--save-self-test` writes, and "
+                     "validate on the device."},
+      .check = check,
   };
 }
 

@@ -32,7 +32,8 @@ std::vector<ModelFile> configured_models(const Configuration& configuration) {
 
 /// A configuration says how to quantize. Comparing takes from it only how to measure.
 void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
-  for (const std::string_view name : {"output", "ranges", "save-ranges", "keep-float", "keep-int16"}) {
+  for (const std::string_view name :
+       {"output", "ranges", "save-ranges", "save-self-test", "keep-float", "keep-int16"}) {
     withdraw(configured, name);
   }
   if (is_given(given, "data")) {
@@ -46,7 +47,7 @@ void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
 /// Fixing takes from it the data and the rules, and never writes where the quantized model goes.
 void keep_for_fixing(GivenOptions& configured) {
   for (const std::string_view name :
-       {"output", "ranges", "save-ranges", "save-config", "min-sqnr", "max-drop"}) {
+       {"output", "ranges", "save-ranges", "save-config", "save-self-test", "min-sqnr", "max-drop"}) {
     withdraw(configured, name);
   }
 }
@@ -77,7 +78,8 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
   if (count > 1 && has_page) {
     fail("an HTML report takes one model, but there are {}", count);
   }
-  for (const std::string_view name : {"output", "graph", "save-ranges", "save-samples", "save-config"}) {
+  for (const std::string_view name :
+       {"output", "graph", "save-ranges", "save-samples", "save-config", "save-self-test"}) {
     if (count > 1 && is_given(given, name)) {
       fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
            name == "output" ? "-o" : fmt::format("--{}", name), count);

@@ -33,8 +33,13 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   pipeline.lint_graph();
   if (first_quantized_operator(pipeline.subject().model).exists()) {
     pipeline.lint_quantized_file();
+    pipeline.lint_gate();
+    if (!wants_quantizing && !settings.output.empty() && !pipeline.is_blocked()) {
+      pipeline.write_given_file();
+    }
     return;
   }
+  check_float_usage(settings);
   pipeline.open_data(settings.data, settings.evaluation);
   if (settings.fix) {
     pipeline.repair();
@@ -95,8 +100,12 @@ void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile&
   pipeline.adopt_quantized(quantized);
   pipeline.open_data({}, settings.data.empty() ? settings.evaluation : settings.data);
   pipeline.lint_data();
-  if (pipeline.has_usable_data()) {
-    pipeline.measure_quantized();
+  if (!pipeline.has_usable_data()) {
+    return;
+  }
+  pipeline.open_captures();
+  if (pipeline.measure_quantized()) {
+    pipeline.write_self_test();
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "job/board_files.h"
 #include "job/keep.h"
 #include "job/mended_data.h"
 #include "job/ranges_file.h"
@@ -107,6 +108,7 @@ void Pipeline::lint_source(const ModelFile& file, bool wants_quantizing) {
 
 void Pipeline::read(const ModelFile& file, bool wants_quantizing) {
   const Bytes content = content_of(file);
+  given_file_ = content;
   subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
   subject_.model = read_model(content, file.path);
@@ -293,6 +295,10 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
   lint_for_target(subject_.quantized.model, subject_);
 }
 
+void Pipeline::open_captures() {
+  read_captures(settings_, subject_, outcome_.report);
+}
+
 void Pipeline::find_causes() {
   examine_damage(subject_);
   run_rules(all_rules(), Stage::quantized, subject_);
@@ -352,8 +358,9 @@ bool Pipeline::is_blocked() const {
 
 void Pipeline::write() {
   outcome_.quantized = quantized_file_;
+  write_self_test();
   if (!settings_.output.empty()) {
-    write_file(settings_.output, quantized_file_.view());
+    write_model_file(settings_.output, {.file = quantized_file_, .fit = subject_.fit.get()});
     outcome_.report.written = settings_.output;
   } else if (has_graph_fixes()) {
     outcome_.repaired = float_file_of(subject_);
@@ -364,13 +371,22 @@ void Pipeline::write() {
   }
 }
 
+void Pipeline::write_self_test() {
+  save_self_test(settings_, subject_, outcome_.report);
+}
+
+void Pipeline::write_given_file() {
+  write_model_file(settings_.output, {.file = given_file_, .fit = subject_.fit.get()});
+  outcome_.report.written = settings_.output;
+}
+
 void Pipeline::write_float_model() {
   outcome_.repaired = float_file_of(subject_);
   if (outcome_.report.fixes.empty()) {
     remark("There was nothing to repair.");
   }
   if (!settings_.output.empty()) {
-    write_file(settings_.output, outcome_.repaired.view());
+    write_model_file(settings_.output, {.file = outcome_.repaired});
     outcome_.report.written = settings_.output;
   }
 }

@@ -41,6 +41,7 @@ class Pipeline {
   void tune_float_model();
   void quantize();
   void adopt_quantized(const ModelFile& file);
+  void open_captures();
 
   /// Judges the run against its baseline and suppressions, once: before the write, or wherever it stopped.
   void lint_gate();
@@ -51,6 +52,8 @@ class Pipeline {
 
   void write();
   void write_float_model();
+  void write_given_file();  ///< As a C array.
+  void write_self_test();
   void remark(std::string text) { outcome_.report.remarks.push_back(std::move(text)); }
   const Subject& subject() const { return subject_; }
 
@@ -70,6 +73,7 @@ class Pipeline {
   const Settings& settings_;
   StandIns stand_ins_;
   Subject subject_;
+  Bytes given_file_;
   Bytes quantized_file_;
   Optimized optimized_;
   Outcome outcome_;

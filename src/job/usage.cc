@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "job/board_files.h"
 
 namespace tqlint {
 namespace {
@@ -11,12 +12,20 @@ std::vector<std::string> without_empty(std::vector<std::string> paths) {
   return paths;
 }
 
+void refuse_captures(const Settings& settings) {
+  if (!settings.captured_inputs.empty() || !settings.captured_outputs.empty()) {
+    fail(
+        "a capture is held against the file that the device ran: tqlint compare FLOAT QUANTIZED --data PATH");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> files_read(const Settings& settings) {
   std::vector<std::string> paths{settings.baseline, settings.configuration};
   paths.insert(paths.end(), settings.ranges.begin(), settings.ranges.end());
-  for (const auto* sources : {&settings.data, &settings.evaluation}) {
+  for (const auto* sources :
+       {&settings.data, &settings.evaluation, &settings.captured_inputs, &settings.captured_outputs}) {
     for (const Named<std::string>& source : *sources) {
       paths.push_back(source.value);
     }
@@ -25,7 +34,8 @@ std::vector<std::string> files_read(const Settings& settings) {
 }
 
 std::vector<std::string> files_written(const Settings& settings) {
-  return without_empty({settings.output, settings.save_ranges, settings.save_configuration, settings.graph});
+  return without_empty({settings.output, settings.save_ranges, settings.save_configuration,
+                        settings.save_self_test, settings.graph});
 }
 
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
@@ -43,8 +53,12 @@ void check_outputs(std::span<const std::string> outputs, std::vector<std::string
 void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
   const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
   const bool has_ranges = !settings.data.empty() || !settings.ranges.empty();
-  if (!has_ranges && (!settings.output.empty() || !settings.save_ranges.empty())) {
-    fail("quantizing needs calibration samples: pass --data PATH");
+  if (!is_c_array(settings.output) || !settings.save_ranges.empty()) {
+    check_float_usage(settings);
+  }
+  refuse_captures(settings);
+  if (!has_samples && !settings.save_self_test.empty()) {
+    fail("--save-self-test needs samples: pass --data PATH. For a quantized file, use tqlint compare");
   }
   if (!has_samples && (settings.budget.min_sqnr_db || settings.budget.max_drop_points)) {
     fail("a budget needs samples to measure on: pass --data PATH");
@@ -66,7 +80,18 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   check_outputs(files_written(settings), std::move(inputs));
 }
 
+void check_float_usage(const Settings& settings) {
+  const bool has_ranges = !settings.data.empty() || !settings.ranges.empty();
+  if (!has_ranges && (!settings.output.empty() || !settings.save_ranges.empty())) {
+    fail("quantizing needs calibration samples: pass --data PATH");
+  }
+}
+
 void check_fix_usage(const Settings& settings, const std::string& model_path) {
+  refuse_captures(settings);
+  if (!settings.save_self_test.empty()) {
+    fail("fix writes a float model, so it takes no --save-self-test");
+  }
   if (settings.budget.is_set() || !settings.ranges.empty() || !settings.save_ranges.empty() ||
       !settings.save_configuration.empty()) {
     fail("fix writes a float model, so it takes no budget, --ranges, --save-ranges or --save-config");

@@ -20,6 +20,9 @@ void check_outputs(std::span<const std::string> outputs, std::vector<std::string
 /// Options that need others, and output files that cannot be written or would replace one of the inputs.
 void check_usage(const Settings& settings, std::span<const std::string> model_paths);
 
+/// Options that only a model that is already quantized can do without data.
+void check_float_usage(const Settings& settings);
+
 /// The same for `fix`.
 void check_fix_usage(const Settings& settings, const std::string& model_path);
 

@@ -14,6 +14,7 @@ std::vector<Option> data_options();
 std::vector<Option> preprocessing_options();
 std::vector<Option> quantizing_options();
 std::vector<Option> target_options();
+std::vector<Option> board_options();
 std::vector<Option> fixing_options();
 std::vector<Option> gate_options();
 std::vector<Option> report_options();

@@ -1,0 +1,171 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "board/examine.h"
+#include "lint/context.h"
+#include "lint/rule.h"
+#include "rules/graph/operators.h"
+#include "target/device_rounding.h"
+
+namespace tqlint {
+namespace {
+
+using Result = Examination::Result;
+
+std::string steps_text(double steps) {
+  return counted(static_cast<size_t>(steps), "step");
+}
+
+std::string gap_text(const Gap& gap) {
+  return fmt::format("{} of {} differ; at worst, element {} of sample {} is {:.6g} and should be {:.6g}",
+                     gap.differing, counted(gap.count, "value"), gap.element, gap.sample, gap.captured,
+                     gap.predicted);
+}
+
+std::string deeds_of(const std::vector<Slip>& slips, std::string_view joint) {
+  std::string text;
+  for (const Slip& slip : slips) {
+    text += fmt::format("{}{}", text.empty() ? "" : joint, slip.deed);
+  }
+  return text;
+}
+
+std::string scales_text(const Model& model, const Entry& entry) {
+  std::vector<std::string> parts;
+  for (const std::vector<Port>* ports : {&entry.inputs, &entry.outputs}) {
+    for (const Port& port : *ports) {
+      const Tensor& tensor = model.tensor(port.tensor);
+      if (const std::optional<Affine> affine = affine_in(tensor); affine && tensor.is_quantized()) {
+        parts.push_back(
+            fmt::format("\n  {}: {}, {}", in_quotes(port.name), name_of(tensor.type), affine_text(*affine)));
+      }
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, ""));
+}
+
+void tell_slip(const Examination& found, const std::string& subject, Finding& finding) {
+  const std::string fit =
+      found.residue.differing == 0 ? "exactly" : "to within " + steps_text(found.residue.largest);
+  finding.message = fmt::format("the application {}: that gives {} {}. As it stands, {}",
+                                deeds_of(found.slips, ", and "), subject, fit, gap_text(found.gap));
+  if (!found.rivals.empty()) {
+    finding.help = fmt::format("On these samples it would look the same if it {}.\n",
+                               deeds_of(found.rivals, ", or if it "));
+  }
+  for (const Slip& slip : found.slips) {
+    finding.help += fmt::format("{}{}", &slip == &found.slips.front() ? "" : " ", slip.remedy);
+  }
+}
+
+std::string next_step(const Examination& found, Side side) {
+  if (side == Side::inputs) {
+    return "Check that the device had the first samples of --data, in order, and that it resizes, crops and "
+           "normalizes them as tqlint does; --save-samples shows how.";
+  }
+  if (found.are_inputs_captured) {
+    return "The model was run on the device's own inputs, so they are not the cause. Check that the device "
+           "has this very file, that the outputs are read before their memory is used again, and that any "
+           "state is reset between samples. Then suspect its kernels.";
+  }
+  return "Check that the device had this very file, and the first samples of --data in order. Then print "
+         "the input tensor just before the model runs, and pass that as --captured-input.";
+}
+
+Finding finding_of(const Examination& found, Side side, const Model& model, const Entry& entry) {
+  const Capture& capture = *found.gap.capture;
+  const std::string subject = fmt::format("the captured {} {}", side == Side::inputs ? "input" : "output",
+                                          in_quotes(capture.port.name));
+  const std::string_view source = found.are_inputs_captured ? " for the captured input" : "";
+  Finding finding{.location = {.file = capture.file}};
+  switch (found.result) {
+    case Result::identical:
+      finding.severity = Severity::note;
+      finding.message = fmt::format("{} is as it should be{}: all {} agree", subject, source,
+                                    counted(found.gap.count, "value"));
+      break;
+    case Result::rounding:
+      finding.severity = Severity::note;
+      finding.message = fmt::format(
+          "{} is off by no more than rounding{}: {} of {} differ, by at most {}, and up to {} can "
+          "be expected",
+          subject, source, found.gap.differing, counted(found.gap.count, "value"),
+          steps_text(found.gap.largest), found.tolerance);
+      finding.help =
+          side == Side::inputs
+              ? "A cast truncates. To agree exactly, round first, as lroundf does."
+              : "Kernels round in different ways. Compare with a tolerance, and see `target-drift`.";
+      break;
+    case Result::slip:
+      tell_slip(found, subject, finding);
+      finding.help += scales_text(model, entry);
+      break;
+    case Result::unexplained:
+      finding.message = fmt::format(
+          "{} is wrong{}, and no slip that tqlint knows explains it: {}. Rounding would explain {}", subject,
+          source, gap_text(found.gap), steps_text(found.tolerance));
+      finding.help = found.is_stuck ? "Every sample gave the same values. Check that each one is copied into "
+                                      "the tensor, and that the model runs and reports no error.\n"
+                                    : "";
+      finding.help += next_step(found, side);
+      break;
+  }
+  return finding;
+}
+
+std::vector<Capture> those_of(const Entry& entry, std::vector<Capture> captures) {
+  std::erase_if(captures,
+                [&](const Capture& capture) { return capture.port.tensor.subgraph != entry.subgraph; });
+  return captures;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (!subject.captures) {
+    return {};
+  }
+  const Model& model = subject.quantized.model;
+  std::vector<Finding> findings;
+  for (const Samples& samples : subject.measured_on()) {
+    const std::vector<Capture> inputs = those_of(samples.entry, subject.captures->inputs);
+    const std::vector<Capture> outputs = those_of(samples.entry, subject.captures->outputs);
+    const Stimuli stimuli =
+        first_samples(subject.prepared, subject.quantized, samples, most_examined_samples);
+    for (const Capture& input : inputs) {
+      findings.push_back(
+          finding_of(examine_input(model, stimuli, input), Side::inputs, model, stimuli.entry));
+    }
+    if (!outputs.empty()) {
+      const Examination found =
+          examine_outputs(model, stimuli, rounding_of(subject.recipe.device), inputs, outputs);
+      findings.push_back(finding_of(found, Side::outputs, model, stimuli.entry));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule device_mismatch_rule() {
+  return {
+      .id = "device-mismatch",
+      .summary = "What a device took or gave differs from what the model should",
+      .stage = Stage::result,
+      .page =
+          {.detects =
+               "`compare` holds the values of `--captured-input` and `--captured-output` against those of "
+               "the "
+               "first samples of the data. If they differ, it makes each slip that it knows, runs the model, "
+               "and names the one that gives the captured values: a zero point that is missing or has the "
+               "wrong sign, wrap-around, a plain cast, a scale that multiplies, swapped or planar channels, "
+               "no normalization, or an output read with the wrong sign. A slip is an error, and so is a "
+               "difference that nothing explains. Agreement and mere rounding are notes.",
+           .hurts = "Nothing fails. The model is accurate on the desktop and poor on the device.",
+           .example = "`memcpy(input->data.int8, pixels, size)`, where the input's zero point is -128.",
+           .remedy = "Convert as the finding says; see `io-scaling`. `--save-self-test` writes inputs that "
+                     "are already stored, which tells a fault of the application from one of the runtime."},
+      .command = "tqlint compare FLOAT.tflite INT8.tflite --data SAMPLES --captured-output serial.log",
+      .check = check,
+  };
+}
+
+}  // namespace tqlint

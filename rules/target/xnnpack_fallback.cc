@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/engine.h"
+#include "lint/rule.h"
+#include "model/links.h"
+#include "ops/table.h"
+#include "rules/graph/operators.h"
+#include "target/xnnpack.h"
+
+namespace tqlint {
+namespace {
+
+// Nearly every classifier hands back its last softmax, which costs nothing. So what is handed back must read
+// this many values and this share of all that are read, unless it has weights or only its scales are at
+// fault.
+constexpr double least_values = 4096;
+constexpr double least_share = 0.1;
+
+constexpr size_t most_listed = 6;
+
+/// Operators of one kind that are handed back for one reason.
+struct Group {
+  std::vector<Place> operators;
+  Handback handback;  ///< Of the first.
+  double values = 0;
+  bool is_notable = false;
+};
+
+double values_read(const Subgraph& graph, const Operator& op) {
+  double values = 0;
+  for (const int input : op.inputs) {
+    if (input != absent && !graph.tensors[input].is_constant()) {
+      values += static_cast<double>(checked_element_count(graph.tensors[input].shape).value_or(0));
+    }
+  }
+  return values;
+}
+
+/// Control flow and variables compute nothing themselves.
+bool only_passes_on(const Operator& op) {
+  return definition_of(op).quantization.form == IntegerForm::passes_on || !called_subgraphs(op).empty();
+}
+
+/// The notable ones first, and then those that read the most.
+std::vector<Group> groups_in(const Subject& subject, const Model& model, Scales scales) {
+  std::vector<Group> groups;
+  for (const Place place : operator_places(model)) {
+    const Subgraph& graph = model.subgraphs[place.subgraph];
+    const Operator& op = model.op(place);
+    const std::optional<Handback> handback = xnnpack_handback(graph, op, scales);
+    if (!handback || only_passes_on(op) || op.code == OpCode::CUSTOM || is_explained(subject, op.origin)) {
+      continue;
+    }
+    auto group = std::ranges::find_if(groups, [&](const Group& known) {
+      const bool are_for_scales = known.handback.is_for_scales && handback->is_for_scales;
+      return model.op(known.operators.front()).code == op.code &&
+             (are_for_scales || known.handback.reason == handback->reason);
+    });
+    if (group == groups.end()) {
+      const bool has_weights = !definition_of(op).quantization.refined_for(op).weights.empty();
+      group =
+          groups.insert(group, {.handback = *handback, .is_notable = has_weights || handback->is_for_scales});
+    }
+    group->operators.push_back(place);
+    group->values += values_read(graph, op);
+  }
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const Group& group) { return std::pair(group.is_notable, group.values); });
+  return groups;
+}
+
+std::string line_for(const Model& model, const Group& group) {
+  return fmt::format("  {}{}: {}\n", operator_text(model, group.operators.front()),
+                     and_more(group.operators.size(), "layer"), group.handback.reason);
+}
+
+std::vector<Finding> check_model(const Subject& subject, const Model& model, Scales scales) {
+  if (subject.recipe.device.target != Target::litert) {
+    return {};
+  }
+  const std::vector<Group> groups = groups_in(subject, model, scales);
+  const std::vector<Place> all = operator_places(model);
+  double all_values = 0;
+  for (const Place place : all) {
+    all_values += values_read(model.subgraphs[place.subgraph], model.op(place));
+  }
+  size_t count = 0;
+  double values = 0;
+  for (const Group& group : groups) {
+    count += group.operators.size();
+    values += group.values;
+  }
+  if (groups.empty() ||
+      (!groups.front().is_notable && values < std::max(least_values, least_share * all_values))) {
+    return {};
+  }
+
+  Finding finding{
+      .severity = Severity::note,
+      .message =
+          fmt::format("XNNPACK leaves {} of {} to LiteRT's own kernels, which are often slower. They "
+                      "read {:.0f}% of the values that pass between layers",
+                      count, counted(all.size(), "operator"), 100 * values / std::max(all_values, 1.0)),
+      .help = "The results are still right. If speed matters, time the model before you change these:\n",
+      .location = {.op = model.op(groups.front().operators.front()).origin}};
+  for (const Group& group : std::span(groups).first(std::min(groups.size(), most_listed))) {
+    finding.help += line_for(model, group);
+  }
+  if (groups.size() > most_listed) {
+    finding.help += fmt::format("  and {}\n", counted(groups.size() - most_listed, "more kind"));
+  }
+  finding.help.pop_back();
+  return {finding};
+}
+
+/// A job that goes on to quantize is judged then, when its scales are known.
+std::vector<Finding> check_graph(const Subject& subject) {
+  const bool has_draft = !subject.layout.draft.subgraphs.empty();
+  if (has_draft) {
+    return subject.wants_quantizing ? std::vector<Finding>()
+                                    : check_model(subject, subject.layout.draft, Scales::unknown);
+  }
+  return subject.quantized.model.subgraphs.empty() ? check_model(subject, subject.model, Scales::known)
+                                                   : std::vector<Finding>();
+}
+
+std::vector<Finding> check_quantized(const Subject& subject) {
+  return check_model(subject, subject.quantized.model, Scales::known);
+}
+
+}  // namespace
+
+Rule xnnpack_fallback_rule() {
+  return {
+      .id = "xnnpack-fallback",
+      .summary = "XNNPACK hands layers back to LiteRT's slower kernels",
+      .stage = Stage::target,
+      .page =
+          {.detects =
+               "For the target `litert`, operators of the quantized graph that the default CPU delegate "
+               "declines: for their kind, their type, their options or, once those are known, their "
+               "scales. It is a note, given only if one of them has weights or is declined for its scales, "
+               "or if together they read a tenth of the values that pass between layers.",
+           .hurts = "The quantized model may be no faster than the float one, which XNNPACK runs whole.",
+           .example = "HARD_SWISH, PRELU and AVERAGE_POOL_2D in int8; every layer in 16x8; an ADD with an "
+                      "input whose scale is under 1/1024 of the output's.",
+           .remedy = "Time the model first. A global average pool can be a MEAN, and an activation that "
+                     "follows a convolution can be a fused ReLU or ReLU6."},
+      .check = check_graph,
+  };
+}
+
+Rule xnnpack_fallback_scales_rule() {
+  return {.id = "xnnpack-fallback", .stage = Stage::quantized, .check = check_quantized};
+}
+
+}  // namespace tqlint

@@ -1,0 +1,142 @@
+#include "board/c_array.h"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "board/c_text.h"
+#include "measure/reals.h"
+#include "model/read.h"
+
+namespace tqlint {
+namespace {
+
+/// TFLite Micro reads weights in place, and the format aligns them to this within the file.
+constexpr int alignment = 16;
+
+template <class T, class Spell>
+std::string initializer_of(const std::vector<T>& items, Spell spell) {
+  std::vector<std::string> spelled(items.size());
+  std::ranges::transform(items, spelled.begin(), spell);
+  return fmt::format("{{{}}}", fmt::join(spelled, ", "));
+}
+
+std::string port_macros(const std::string& name, const LabelledPort& labelled, const Tensor& tensor) {
+  std::string text = fmt::format("\n#define {}_NAME {}\n", name, c_string(labelled.port.name));
+  text += fmt::format("#define {}_INDEX {}\n", name, labelled.position);
+  if (const std::string_view type = c_type_of(tensor.type); !type.empty()) {
+    text += fmt::format("#define {}_TYPE {}\n", name, type);
+  }
+  text += fmt::format("#define {}_RANK {}\n", name, tensor.shape.size());
+  if (!tensor.shape.empty()) {
+    text += fmt::format("#define {}_SHAPE {{{}}}\n", name, fmt::join(tensor.shape, ", "));
+  }
+  if (const std::optional<size_t> count = checked_element_count(tensor.shape)) {
+    text += fmt::format("#define {}_ELEMENTS {}\n", name, *count);
+  }
+  if (tensor.is_quantized() && is_real_valued(tensor)) {
+    const std::vector<int64_t>& zero_points = tensor.quantization.zero_points;
+    text += fmt::format("#define {}_SCALE {}\n", name, c_float(tensor.quantization.scales.front()));
+    text += fmt::format("#define {}_ZERO_POINT ({})\n", name, zero_points.empty() ? 0 : zero_points.front());
+  }
+  return text;
+}
+
+std::string scaling_macros(const std::string& name, const FeatureScaling& scaling) {
+  std::string text =
+      scaling.side == Side::inputs
+          ? "/* First normalize each feature, along the last axis: x = (x - MEAN[i]) / DEVIATION[i]. */\n"
+          : "/* Then restore each feature, along the last axis: y = y * DEVIATION[i] + MEAN[i]. */\n";
+  text += fmt::format("#define {}_FEATURES {}\n", name, scaling.mean.size());
+  if (!scaling.features.empty()) {
+    text += fmt::format("#define {}_FEATURE_NAMES {}\n", name, initializer_of(scaling.features, c_string));
+  }
+  text += fmt::format("#define {}_MEAN {}\n", name, initializer_of(scaling.mean, c_float));
+  text += fmt::format("#define {}_DEVIATION {}\n", name, initializer_of(scaling.deviation, c_float));
+  return text;
+}
+
+std::string interface_macros(const std::string& prefix, const Model& model,
+                             const std::vector<FeatureScaling>& scalings) {
+  std::string text;
+  for (const Side side : {Side::inputs, Side::outputs}) {
+    for (const LabelledPort& labelled : labelled_ports(model, side)) {
+      const std::string name = prefix + "_" + uppercase(labelled.label);
+      text += port_macros(name, labelled, model.tensor(labelled.port.tensor));
+      for (const FeatureScaling& scaling : scalings) {
+        if (scaling.side == side && scaling.subgraph == labelled.port.tensor.subgraph &&
+            scaling.position == labelled.position) {
+          text += scaling_macros(name, scaling);
+        }
+      }
+    }
+  }
+  return text;
+}
+
+std::string micro_macros(const std::string& prefix, const Fit& fit) {
+  std::string text;
+  if (fit.arena) {
+    text += fmt::format(
+        "\n/* For TFLite Micro's reference kernels; optimized ones may need more. Align the arena to 16. */\n"
+        "#define {}_ARENA_BYTES {}\n",
+        prefix, fit.arena->bytes);
+  }
+  if (!fit.resolver.empty()) {
+    text += fmt::format(
+        "\n/* Declares `resolver`, which must outlive the interpreter, and fills it. */\n"
+        "#define {}_RESOLVER \\\n  {}\n",
+        prefix, fmt::join(fit.resolver, " \\\n  "));
+  }
+  return text;
+}
+
+std::string array_definition(const std::string& declarator, std::span<const std::byte> bytes) {
+  constexpr size_t per_line = 16;
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text = fmt::format(
+      "#if defined(__cplusplus)\nalignas({0})\n#elif defined(__GNUC__)\n__attribute__((aligned({0})))\n"
+      "#else\n_Alignas({0})\n#endif\n{1} = {{",
+      alignment, declarator);
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    const auto byte = std::to_integer<size_t>(bytes[i]);
+    text += i % per_line == 0 ? "\n  0x" : " 0x";
+    text += {digits[byte / 16], digits[byte % 16], ','};
+  }
+  return text + "\n};\n";
+}
+
+}  // namespace
+
+std::string c_array_of(const EmbeddedModel& embedded, const std::string& path) {
+  const std::string array = c_prefix_of(path) + "_tflite";
+  const std::string prefix = uppercase(c_prefix_of(path));
+  const std::string declarator = fmt::format("const unsigned char {}[{}_TFLITE_BYTES]", array, prefix);
+
+  std::string text = fmt::format(
+      "/* A .tflite model, written by tqlint. Where an input or output has a SCALE:\n"
+      " *   stored = round(real / SCALE) + ZERO_POINT, clamped to its TYPE\n"
+      " *   real = (stored - ZERO_POINT) * SCALE\n"
+      " */\n"
+      "#ifndef {0}_TFLITE_INCLUDED\n#define {0}_TFLITE_INCLUDED\n\n#include <stdint.h>\n\n"
+      "#define {0}_TFLITE_BYTES {1}\n",
+      prefix, embedded.file.size());
+  text += interface_macros(prefix, read_model(embedded.file, path), embedded.scalings);
+  if (embedded.fit != nullptr) {
+    text += micro_macros(prefix, *embedded.fit);
+  }
+
+  if (c_file_of(path) == CFile::header) {
+    text += "\n" + array_definition("static " + declarator, embedded.file.view());
+  } else {
+    text += fmt::format(
+        "\n#ifdef __cplusplus\nextern \"C\" {0};\n#else\nextern {0};\n#endif\n\n"
+        "/* Other files may define this and include this file, for all that stands above. */\n"
+        "#ifndef {1}_DECLARATIONS_ONLY\n",
+        declarator, prefix);
+    text += array_definition(declarator, embedded.file.view()) + "#endif\n";
+  }
+  return text + "\n#endif\n";
+}
+
+}  // namespace tqlint

@@ -1,0 +1,275 @@
+#include "board/examine.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "board/spread.h"
+#include "measure/reals.h"
+
+namespace tqlint {
+namespace {
+
+constexpr double farthest = 1e9;  // In steps: where a number is missing, or is none.
+
+/// A slip is named only if it leaves at most this share of the gap, so that a loose tolerance proves nothing.
+constexpr double most_left_unexplained = 0.25;
+
+/// A gap of so few steps is put down to rounding, whatever else would give it too.
+constexpr double slightest_slip = 2;
+
+/// One story of how the captures came about, and how well it fits.
+struct Guess {
+  std::vector<Slip> slips;
+  size_t feeding = 0;     ///< Which inputs it takes the device to have had.
+  std::vector<Gap> gaps;  ///< One for each capture.
+
+  Gap total() const {
+    Gap sum = std::ranges::max(gaps, {}, &Gap::largest);
+    double squares = 0;
+    sum.count = sum.differing = 0;
+    for (const Gap& gap : gaps) {
+      sum.count += gap.count;
+      sum.differing += gap.differing;
+      squares += gap.rms * gap.rms * static_cast<double>(gap.count);
+    }
+    sum.rms = std::sqrt(squares / static_cast<double>(sum.count));
+    return sum;
+  }
+  double rms() const { return total().rms; }
+};
+
+/// For each capture, in steps.
+using Tolerances = std::function<std::vector<double>(const Guess& guess)>;
+
+Gap gap_between(const Capture& capture, std::span<const double> captured, std::span<const double> predicted,
+                double step) {
+  const size_t length = capture.numbers.size() / capture.samples;
+  Gap gap{.count = length * std::min(capture.samples, most_examined_samples), .capture = &capture};
+  // A float is never exact, and its last bits say nothing.
+  const double blur = capture.are_reals ? capture.blur + step / 100 : 0;
+  double squares = 0;
+  for (size_t i = 0; i < gap.count; ++i) {
+    const double expected = i < predicted.size() ? predicted[i] : std::numeric_limits<double>::quiet_NaN();
+    const double distance = std::abs(captured[i] - expected);
+    const double steps =
+        distance / step < farthest ? std::ceil(std::max(distance - blur, 0.0) / step) : farthest;
+    squares += steps * steps;
+    gap.differing += steps > 0 ? 1 : 0;
+    if (steps > gap.largest) {
+      gap.largest = steps;
+      gap.sample = i / length;
+      gap.element = i % length;
+      gap.predicted = expected;
+      gap.captured = captured[i];
+    }
+  }
+  gap.rms = std::sqrt(squares / static_cast<double>(gap.count));
+  return gap;
+}
+
+bool fits(const Guess& guess, const std::vector<double>& tolerances) {
+  return std::ranges::equal(guess.gaps, tolerances, std::less_equal(), &Gap::largest);
+}
+
+/// Those of other guesses that are about as near as `best`, each once.
+std::vector<Slip> rivals_of(const Guess& best, const std::vector<Guess>& guesses) {
+  std::vector<Slip> rivals;
+  const auto is_new = [&](const Slip& slip) {
+    // One that only adds "and wraps around" to another is no rival of it.
+    const auto is_alike = [&](const Slip& known) {
+      return slip.deed.starts_with(known.deed) || known.deed.starts_with(slip.deed);
+    };
+    return std::ranges::none_of(best.slips, is_alike) && std::ranges::none_of(rivals, is_alike);
+  };
+  for (const Guess& guess : guesses) {
+    if (guess.slips.size() == 1 && guess.rms() <= 1.5 * best.rms() && is_new(guess.slips.front())) {
+      rivals.push_back(guess.slips.front());
+    }
+  }
+  return rivals;
+}
+
+/// The first guess is the sound one with nothing rounded otherwise.
+Examination judge(const std::vector<Guess>& guesses, const Tolerances& tolerances_of) {
+  const Guess* exact = &guesses.front();
+  const Guess* best = &guesses.front();
+  for (const Guess& guess : guesses) {
+    if (guess.slips.empty() && guess.feeding == 0 && guess.rms() < exact->rms()) {
+      exact = &guess;
+    }
+    best = guess.rms() < best->rms() ? &guess : best;
+  }
+  Examination found{.gap = exact->total()};
+  if (found.gap.differing == 0) {
+    found.result = Examination::Result::identical;
+    return found;
+  }
+  const std::vector<double> tolerances = tolerances_of(*exact);
+  const auto worst = std::ranges::find(exact->gaps, found.gap.capture, &Gap::capture);
+  found.tolerance = tolerances[worst - exact->gaps.begin()];
+  const bool is_rounding = fits(*exact, tolerances);
+  const bool stands_out = best->rms() <= most_left_unexplained * exact->rms() &&
+                          (!is_rounding || found.gap.largest > slightest_slip);
+  if (!best->slips.empty() && stands_out && fits(*best, tolerances_of(*best))) {
+    found.result = Examination::Result::slip;
+    found.slips = best->slips;
+    found.residue = best->total();
+    found.rivals = rivals_of(*best, guesses);
+  } else if (is_rounding) {
+    found.result = Examination::Result::rounding;
+  }
+  return found;
+}
+
+std::vector<Slip> slips_among(std::initializer_list<Slip> ways) {
+  std::vector<Slip> slips;
+  std::ranges::copy_if(ways, std::back_inserter(slips), [](const Slip& slip) { return !slip.deed.empty(); });
+  return slips;
+}
+
+/// A sample of a captured input as its tensor held it. Real numbers are from before they were stored.
+Value held_in(const Tensor& input, const Capture& capture, size_t sample, const Shape& shape) {
+  const size_t length = element_count(shape);
+  const std::span<const double> numbers = std::span(capture.numbers).subspan(sample * length, length);
+  if (capture.are_reals && is_real_valued(input)) {
+    return as_input(input, value_of(numbers, TensorType::FLOAT32, shape));
+  }
+  return value_of(numbers, input.type, shape);
+}
+
+/// Inputs that the device may have had.
+struct Feeding {
+  Slip slip;
+  Rounds inputs;
+};
+
+bool are_same(const Rounds& first, const Rounds& second) {
+  const auto has_same_bytes = [](const Value& a, const Value& b) {
+    return std::ranges::equal(a.bytes(), b.bytes());
+  };
+  return std::ranges::equal(
+      first, second, [&](const auto& a, const auto& b) { return std::ranges::equal(a, b, has_same_bytes); });
+}
+
+/// The inputs that each way of storing gives, where it gives new ones. Only `ports` are stored anew.
+std::vector<Feeding> feedings_of(const Model& model, const Stimuli& stimuli, const Rounds& sound,
+                                 const std::vector<size_t>& ports) {
+  std::vector<Feeding> feedings{{.inputs = sound}};
+  for (const Storing& storing : all_storings()) {
+    for (const bool truncates : {false, true}) {
+      Feeding feeding{storing.slip, sound};
+      for (size_t sample = 0; sample < sound.size(); ++sample) {
+        for (const size_t port : ports) {
+          feeding.inputs[sample][port] =
+              stored_by(storing, truncates, model.tensor(stimuli.entry.inputs[port].tensor),
+                        stimuli.reals[sample][port], stimuli.normalizations[port]);
+        }
+      }
+      const auto is_known = [&](const Feeding& known) { return are_same(known.inputs, feeding.inputs); };
+      if (std::ranges::none_of(feedings, is_known)) {
+        feedings.push_back(std::move(feeding));
+      }
+    }
+  }
+  return feedings;
+}
+
+Gap gap_at_output(const Model& model, const Capture& capture, const Rounds& outputs, const Reading& reading) {
+  const Tensor& tensor = model.tensor(capture.port.tensor);
+  std::vector<double> predicted = numbers_of(outputs, capture.position);
+  if (tensor.type == TensorType::FLOAT32 || !is_real_valued(tensor)) {
+    return gap_between(capture, capture.numbers, predicted, step_of(model, capture.port.tensor, predicted));
+  }
+  const Affine affine = affine_of(tensor);
+  for (double& number : predicted) {
+    number = read_by(reading, number, tensor.type, affine);
+  }
+  return gap_between(capture, capture.numbers, predicted, reading.gives_reals ? affine.scale : 1);
+}
+
+bool repeats_itself(std::span<const double> numbers, size_t length) {
+  return numbers.size() > length &&
+         std::ranges::equal(numbers.subspan(length), numbers.first(numbers.size() - length));
+}
+
+bool is_stuck(const Capture& capture, const Rounds& sound) {
+  const size_t length = capture.numbers.size() / capture.samples;
+  return sound.size() > 1 && repeats_itself(capture.numbers, length) &&
+         !repeats_itself(numbers_of(sound, capture.position), length);
+}
+
+Rounds first_of(const Rounds& rounds, size_t count) {
+  return {rounds.begin(), rounds.begin() + static_cast<ptrdiff_t>(std::min(count, rounds.size()))};
+}
+
+}  // namespace
+
+Examination examine_input(const Model& model, const Stimuli& stimuli, const Capture& input) {
+  const Tensor& tensor = model.tensor(input.port.tensor);
+  const Rounds sound = first_of(stimuli.stored, input.samples);
+  std::vector<double> held;
+  for (size_t sample = 0; sample < sound.size(); ++sample) {
+    const Value value = held_in(tensor, input, sample, sound[sample][input.position].shape);
+    std::ranges::copy(numbers_of(value), std::back_inserter(held));
+  }
+  const double step = step_of(model, input.port.tensor, numbers_of(sound, input.position));
+
+  std::vector<Guess> guesses;
+  for (const Feeding& feeding : feedings_of(model, stimuli, sound, {input.position})) {
+    const Gap gap = gap_between(input, held, numbers_of(feeding.inputs, input.position), step);
+    guesses.push_back({slips_among({feeding.slip}), guesses.size(), {gap}});
+  }
+  const double tolerance = is_real_valued(tensor) ? 1 : 0;
+  Examination found = judge(guesses, [&](const Guess&) { return std::vector{tolerance}; });
+  found.is_stuck = is_stuck(input, sound);
+  return found;
+}
+
+Examination examine_outputs(const Model& model, const Stimuli& stimuli, Rounding rounding,
+                            std::span<const Capture> inputs, std::span<const Capture> outputs) {
+  Rounds sound = first_of(stimuli.stored, std::ranges::max(outputs, {}, &Capture::samples).samples);
+  std::vector<size_t> unseen_ports;
+  for (size_t port = 0; port < stimuli.entry.inputs.size(); ++port) {
+    const auto input = std::ranges::find(inputs, port, &Capture::position);
+    if (input == inputs.end() || input->samples < sound.size()) {
+      unseen_ports.push_back(port);
+      continue;
+    }
+    for (size_t sample = 0; sample < sound.size(); ++sample) {
+      Value& value = sound[sample][port];
+      value = held_in(model.tensor(input->port.tensor), *input, sample, value.shape);
+    }
+  }
+
+  const Player player(model, stimuli, rounding);
+  const std::vector<Feeding> feedings = feedings_of(model, stimuli, sound, unseen_ports);
+  std::vector<Rounds> results;
+  std::vector<Guess> guesses;
+  for (const Feeding& feeding : feedings) {
+    results.push_back(player.outputs_for(feeding.inputs));
+    for (const Reading& reading : all_readings()) {
+      Guess& guess =
+          guesses.emplace_back(Guess{slips_among({feeding.slip, reading.slip}), results.size() - 1});
+      for (const Capture& output : outputs) {
+        guess.gaps.push_back(gap_at_output(model, output, results.back(), reading));
+      }
+    }
+  }
+  std::ranges::stable_sort(guesses, {}, [](const Guess& guess) { return guess.slips.size(); });
+
+  Examination found = judge(guesses, [&](const Guess& guess) {
+    const std::vector<double> all =
+        tolerances_of(model, stimuli, player, feedings[guess.feeding].inputs, results[guess.feeding]);
+    std::vector<double> captured(outputs.size());
+    std::ranges::transform(outputs, captured.begin(),
+                           [&](const Capture& output) { return all[output.position]; });
+    return captured;
+  });
+  found.are_inputs_captured = unseen_ports.empty();
+  found.is_stuck = is_stuck(*found.gap.capture, first_of(results.front(), found.gap.capture->samples));
+  return found;
+}
+
+}  // namespace tqlint

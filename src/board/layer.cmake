@@ -1,0 +1,1 @@
+tqlint_layer(board USES measure)

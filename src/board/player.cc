@@ -1,0 +1,119 @@
+#include "board/player.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "base/error.h"
+#include "measure/reals.h"
+#include "runtime/session.h"
+
+namespace tqlint {
+
+Stimuli first_samples(const Model& reference, const Quantized& quantized, const Samples& samples,
+                      size_t count) {
+  const int subgraph = samples.entry.subgraph;
+  const std::vector<Entry> entries = entries_of(quantized.model);
+  const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
+  if (entry == entries.end()) {
+    fail("the quantized model has no signature for subgraph {}", subgraph);
+  }
+  Rounds fed(std::min(count, samples.data->size()));
+  for (size_t sample = 0; sample < fed.size(); ++sample) {
+    fed[sample] = samples.data->sample(sample);
+  }
+
+  Stimuli stimuli{.entry = *entry, .reals = Rounds(fed.size()), .stored = Rounds(fed.size())};
+  const std::vector<int>& fed_tensors = reference.subgraphs[subgraph].inputs;
+  for (const Port& port : entry->inputs) {
+    const auto partner = std::ranges::find(fed_tensors, quantized.partners[port.tensor]);
+    if (partner == fed_tensors.end()) {
+      fail("'{}' has no counterpart in the float model", port.name);
+    }
+    const size_t position = partner - fed_tensors.begin();
+    stimuli.normalizations.push_back(samples.data->feeds()[position].normalization);
+    for (size_t sample = 0; sample < fed.size(); ++sample) {
+      stimuli.reals[sample].push_back(fed[sample][position]);
+      stimuli.stored[sample].push_back(as_input(quantized.model.tensor(port.tensor), fed[sample][position]));
+    }
+  }
+  return stimuli;
+}
+
+Player::Player(const Model& model, const Stimuli& stimuli, Rounding rounding) {
+  std::vector<Shape> shapes;
+  for (const Value& input : stimuli.stored.at(0)) {
+    shapes.push_back(input.shape);
+  }
+  program_ = std::make_unique<const Program>(model, stimuli.entry.subgraph, shapes, rounding);
+}
+
+Rounds Player::outputs_for(const Rounds& inputs) const {
+  Session session(*program_);
+  Observer idle;
+  Rounds outputs(inputs.size());
+  for (size_t sample = 0; sample < inputs.size(); ++sample) {
+    for (const Value& output : session.run_sample(sample, inputs[sample], idle)) {
+      outputs[sample].push_back(clone(output));
+    }
+  }
+  return outputs;
+}
+
+std::vector<double> numbers_of(const Value& value) {
+  if (value.type == TensorType::FLOAT32) {
+    return {value.as<const float>().begin(), value.as<const float>().end()};
+  }
+  const std::vector<int64_t> integers = integers_of(value);
+  return {integers.begin(), integers.end()};
+}
+
+std::vector<double> numbers_of(const Rounds& rounds, size_t port) {
+  std::vector<double> numbers;
+  for (const std::vector<Value>& round : rounds) {
+    std::ranges::copy(numbers_of(round[port]), std::back_inserter(numbers));
+  }
+  return numbers;
+}
+
+Value value_of(std::span<const double> numbers, TensorType type, const Shape& shape) {
+  Value value = make_value(type, shape);
+  if (type == TensorType::FLOAT32) {
+    std::ranges::transform(numbers, value.as<float>().begin(),
+                           [](double x) { return static_cast<float>(x); });
+    return value;
+  }
+  constexpr double largest = 0x1p62;
+  const size_t size = element_size(type);
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const double bounded = std::isnan(numbers[i]) ? 0 : std::clamp(numbers[i], -largest, largest);
+    const auto whole = static_cast<int64_t>(bounded);
+    std::memcpy(value.data + i * size, &whole, size);  // The low bytes come first, as in a .tflite file.
+  }
+  return value;
+}
+
+double step_of(const Model& model, Place port, std::span<const double> numbers) {
+  const Subgraph& graph = model.subgraphs[port.subgraph];
+  if (model.tensor(port).type != TensorType::FLOAT32) {
+    return 1;
+  }
+  for (const Operator& op : graph.operators) {
+    const bool stores = op.code == OpCode::QUANTIZE && op.input(0) == port.index;
+    const bool restores = op.code == OpCode::DEQUANTIZE && op.outputs.at(0) == port.index;
+    if (stores || restores) {
+      const Tensor& stored = graph.tensors[stores ? op.outputs.at(0) : op.input(0)];
+      if (stored.is_quantized() && is_real_valued(stored)) {
+        return stored.quantization.scales.front();
+      }
+    }
+  }
+  double largest = std::numeric_limits<float>::min();
+  for (const double number : numbers) {
+    largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
+  }
+  return largest / 255;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dataset/samples.h"
+#include "quantize/apply.h"
+#include "runtime/program.h"
+
+namespace tqlint {
+
+/// For each of a few samples, a value for each input of an entry, or for each output.
+using Rounds = std::vector<std::vector<Value>>;
+
+/// The first samples of a dataset, for an entry of a quantized model.
+struct Stimuli {
+  Entry entry;
+  std::vector<Normalization> normalizations;  ///< That each input's data went through.
+  Rounds reals;                               ///< As the float model gets them.
+  Rounds stored;                              ///< As the quantized model does.
+};
+
+/// At most `count` samples of a usable dataset. `reference` is the float model.
+Stimuli first_samples(const Model& reference, const Quantized& quantized, const Samples& samples,
+                      size_t count);
+
+/// Runs a quantized model in one runtime's rounding, each sample from a fresh state. Throws OperatorError.
+class Player {
+ public:
+  Player(const Model& model, const Stimuli& stimuli, Rounding rounding);
+
+  Rounds outputs_for(const Rounds& inputs) const;
+
+ private:
+  std::unique_ptr<const Program> program_;
+};
+
+/// A value's elements as they are stored.
+std::vector<double> numbers_of(const Value& value);
+
+/// Those of one port, sample after sample.
+std::vector<double> numbers_of(const Rounds& rounds, size_t port);
+
+/// Elements of an integer type, which wrap as a cast does, or of float32.
+Value value_of(std::span<const double> numbers, TensorType type, const Shape& shape);
+
+/// How far apart neighbouring values of a port are stored: 1 for integers, and for floats the scale that they
+/// are converted to or from. Floats that are not converted get a 255th of the largest of `numbers`.
+double step_of(const Model& model, Place port, std::span<const double> numbers);
+
+}  // namespace tqlint

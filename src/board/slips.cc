@@ -1,0 +1,156 @@
+#include "board/slips.h"
+
+#include <array>
+#include <cmath>
+
+#include "board/player.h"
+#include "dataset/image/layout.h"
+#include "measure/reals.h"
+#include "ops/support/encoding.h"
+
+namespace tqlint {
+namespace {
+
+constexpr std::string_view store_soundly =
+    "Store round(x / scale) + zero point, clamped to the input's type.";
+constexpr std::string_view read_soundly =
+    "Read the tensor in its own type, and take (q - zero point) * scale.";
+
+void swap_channels(std::span<float> reals, const Shape& shape, const Normalization& normalization) {
+  if (!channel_axis(shape, 3)) {
+    return;
+  }
+  Normalization swapped = normalization;
+  swapped.to_bgr = !normalization.to_bgr;
+  denormalize(reals, shape, normalization);
+  normalize(reals, shape, swapped);
+}
+
+/// Channels that should be interleaved come a plane at a time, or the reverse.
+void move_channels(std::span<float> reals, const Shape& shape, const Normalization& /*normalization*/) {
+  if (shape.size() < 3 || reals.empty()) {
+    return;
+  }
+  const std::optional<ImageLayout> image = image_layout(shape);
+  const size_t length = image && shape.size() == 3 ? reals.size() : reals.size() / shape.front();
+  const size_t columns = image && image->channels_first ? length / image->channels : shape.back();
+  const size_t rows = length / columns;
+  const std::vector<float> before(reals.begin(), reals.end());
+  for (size_t i = 0; i < before.size(); ++i) {
+    const size_t within = i % length;
+    reals[i - within + within % columns * rows + within / columns] = before[i];
+  }
+}
+
+float without_zero_point(float real, Affine affine) {
+  return real / affine.scale;
+}
+
+float with_negated_zero_point(float real, Affine affine) {
+  return real / affine.scale - static_cast<float>(affine.zero_point);
+}
+
+float times_scale(float real, Affine affine) {
+  return real * affine.scale + static_cast<float>(affine.zero_point);
+}
+
+float unscaled(float real, Affine /*affine*/) {
+  return real;
+}
+
+constexpr auto storings = std::to_array<Storing>({
+    {},
+    {.slip = {"does not clamp, so values beyond the input's range wrap around", store_soundly},
+     .wraps = true},
+    {.slip = {"leaves out the zero point", store_soundly}, .steps = without_zero_point},
+    {.slip = {"leaves out the zero point, and large values wrap around",
+              "Copying uint8 pixels into an int8 tensor does this. Store round(x / scale) + zero point, "
+              "clamped to the input's type."},
+     .steps = without_zero_point,
+     .wraps = true},
+    {.slip = {"subtracts the zero point where it should add it", store_soundly},
+     .steps = with_negated_zero_point},
+    {.slip = {"subtracts the zero point where it should add it, and large values wrap around", store_soundly},
+     .steps = with_negated_zero_point,
+     .wraps = true},
+    {.slip = {"casts the real values, with no scale and no zero point", store_soundly},
+     .steps = unscaled,
+     .wraps = true},
+    {.slip = {"multiplies by the scale where it should divide", store_soundly}, .steps = times_scale},
+    {.slip = {"swaps the first and third channels, as BGR for RGB",
+              "Give the channels in the order that the model was trained on."},
+     .prepare = swap_channels},
+    {.slip = {"lays out the channels first where they belong last, or the reverse",
+              "Fill the tensor in the order of its shape, with the last axis changing fastest."},
+     .prepare = move_channels},
+    {.slip = {"leaves out the normalization", "Subtract --mean and divide by --std before storing."},
+     .prepare = denormalize},
+    {.slip = {"leaves out the normalization, and large values wrap around",
+              "Subtract --mean and divide by --std before storing, and clamp to the input's type."},
+     .prepare = denormalize,
+     .wraps = true},
+});
+
+constexpr auto readings = std::to_array<Reading>({
+    {},
+    {.zero_points = -1},
+    {.gives_reals = true, .zero_points = -1},
+    {.slip = {"reads the output with the wrong sign, so half of its range wraps around", read_soundly},
+     .changes_sign = true},
+    {.slip = {"reads the output with the wrong sign, so half of its range wraps around", read_soundly},
+     .gives_reals = true,
+     .changes_sign = true,
+     .zero_points = -1},
+    {.slip = {"leaves out the output's zero point", read_soundly}, .gives_reals = true},
+    {.slip = {"adds the output's zero point where it should subtract it", read_soundly},
+     .gives_reals = true,
+     .zero_points = 1},
+});
+
+}  // namespace
+
+std::span<const Storing> all_storings() {
+  return storings;
+}
+
+Value stored_by(const Storing& storing, bool truncates, const Tensor& input, const Value& reals,
+                const Normalization& normalization) {
+  if (reals.type != TensorType::FLOAT32) {
+    return reals;
+  }
+  Value prepared = clone(reals);
+  if (storing.prepare != nullptr) {
+    storing.prepare(prepared.as<float>(), prepared.shape, normalization);
+  }
+  if (input.type == TensorType::FLOAT32 || !is_real_valued(input)) {
+    return prepared;
+  }
+  const Affine affine = affine_of(input);
+  const Bounds<int32_t> whole = bounds_of(input.type);
+  const Bounds<double> bounds{static_cast<double>(whole.low), static_cast<double>(whole.high)};
+  std::vector<double> numbers;
+  for (const float real : prepared.as<const float>()) {
+    const float steps = storing.steps != nullptr
+                            ? storing.steps(real, affine)
+                            : real / affine.scale + static_cast<float>(affine.zero_point);
+    const double number = truncates ? std::trunc(steps) : std::round(steps);
+    numbers.push_back(storing.wraps ? number : bounds.clamp(number));
+  }
+  return value_of(numbers, input.type, reals.shape);
+}
+
+std::span<const Reading> all_readings() {
+  return readings;
+}
+
+double read_by(const Reading& reading, double stored, TensorType type, Affine affine) {
+  if (reading.changes_sign) {
+    const Bounds<int32_t> bounds = bounds_of(type);
+    const int span = bounds.high - bounds.low + 1;
+    stored += stored < 0 ? span : 0;
+    stored -= bounds.low == 0 && 2 * stored >= span ? span : 0;
+  }
+  return (stored + reading.zero_points * affine.zero_point) * (reading.gives_reals ? affine.scale : 1);
+}
+
+}  // namespace tqlint

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "dataset/normalization.h"
+#include "model/value.h"
+#include "ops/node.h"
+
+namespace tqlint {
+
+/// A way in which firmware gets a tensor wrong.
+struct Slip {
+  std::string_view deed;  ///< Follows "the application": "leaves out the zero point". Empty if it is sound.
+  std::string_view remedy;
+};
+
+/// One way to turn a sample into an input.
+struct Storing {
+  Slip slip;
+  void (*prepare)(std::span<float> reals, const Shape& shape, const Normalization& normalization) = nullptr;
+  float (*steps)(float real, Affine affine) = nullptr;  ///< Null for real / scale + zero point.
+  bool wraps = false;                                   ///< It casts without clamping first.
+};
+
+/// The sound way comes first, and the likelier of two that may give the same bytes before the other.
+std::span<const Storing> all_storings();
+
+/// The value that the input gets. With `truncates`, a cast stands in for rounding.
+Value stored_by(const Storing& storing, bool truncates, const Tensor& input, const Value& reals,
+                const Normalization& normalization);
+
+/// One way to read a quantized output.
+struct Reading {
+  Slip slip;
+  bool gives_reals = false;   ///< `steps` is then multiplied by the scale.
+  bool changes_sign = false;  ///< int8 is read as uint8, or the reverse.
+  int zero_points = 0;        ///< How many it adds.
+};
+
+/// The sound ones come first.
+std::span<const Reading> all_readings();
+
+double read_by(const Reading& reading, double stored, TensorType type, Affine affine);
+
+}  // namespace tqlint

@@ -1,0 +1,86 @@
+#include "board/spread.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "measure/reals.h"
+#include "ops/support/encoding.h"
+
+namespace tqlint {
+namespace {
+
+constexpr int shaken_runs = 3;
+constexpr double margin = 1.5;
+
+/// Each real number goes a step up or down, or stays.
+Value shaken(const Model& model, Place port, const Value& value, std::minstd_rand& chance) {
+  if (!is_real_valued(model.tensor(port))) {
+    return value;
+  }
+  std::vector<double> numbers = numbers_of(value);
+  const double step = step_of(model, port, numbers);
+  for (double& number : numbers) {
+    number += step * (static_cast<int>(chance() % 3) - 1);
+    if (value.type != TensorType::FLOAT32) {
+      number = bounds_of(value.type).clamp(static_cast<int32_t>(number));
+    }
+  }
+  return value_of(numbers, value.type, value.shape);
+}
+
+}  // namespace
+
+std::vector<Spread> spreads_between(const Model& model, const Entry& entry, const Rounds& first,
+                                    const Rounds& second) {
+  std::vector<Spread> spreads(entry.outputs.size());
+  for (size_t port = 0; port < spreads.size(); ++port) {
+    Spread& spread = spreads[port];
+    const double step = step_of(model, entry.outputs[port].tensor, numbers_of(first, port));
+    for (size_t sample = 0; sample < first.size(); ++sample) {
+      const std::vector<double> ours = numbers_of(first[sample][port]);
+      const std::vector<double> theirs = numbers_of(second[sample][port]);
+      spread.count += ours.size();
+      if (ours.size() != theirs.size()) {
+        spread.differing += ours.size();
+        continue;
+      }
+      for (size_t i = 0; i < ours.size(); ++i) {
+        const double steps = std::round(std::abs(ours[i] - theirs[i]) / step);
+        spread.largest = std::max(spread.largest, steps);
+        spread.differing += steps > 0 ? 1 : 0;
+      }
+    }
+  }
+  return spreads;
+}
+
+// Once one sum is rounded the other way, all that follow it are rounded afresh. Shaking the inputs by a step
+// does the same, and so stands in for kernels that tqlint does not have.
+std::vector<double> tolerances_of(const Model& model, const Stimuli& stimuli, const Player& player,
+                                  const Rounds& inputs, const Rounds& outputs) {
+  std::vector<Rounds> others{Player(model, stimuli, single_rounding).outputs_for(inputs)};
+  std::minstd_rand chance;  // NOLINT(cert-msc51-cpp): the same inputs must give the same files.
+  for (int run = 0; run < shaken_runs; ++run) {
+    Rounds moved = inputs;
+    for (std::vector<Value>& round : moved) {
+      for (size_t port = 0; port < round.size(); ++port) {
+        round[port] = shaken(model, stimuli.entry.inputs[port].tensor, round[port], chance);
+      }
+    }
+    others.push_back(player.outputs_for(moved));
+  }
+
+  std::vector<double> tolerances(stimuli.entry.outputs.size());
+  for (const Rounds& other : others) {
+    const std::vector<Spread> spreads = spreads_between(model, stimuli.entry, outputs, other);
+    for (size_t port = 0; port < spreads.size(); ++port) {
+      const bool is_rounded = is_real_valued(model.tensor(stimuli.entry.outputs[port].tensor));
+      const double largest = spreads[port].largest;
+      tolerances[port] = std::max(tolerances[port], is_rounded ? std::ceil(margin * largest) + 1 : largest);
+    }
+  }
+  return tolerances;
+}
+
+}  // namespace tqlint

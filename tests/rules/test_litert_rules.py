@@ -1,0 +1,137 @@
+"""op-version, xnnpack-fallback, target-drift and device-mismatch."""
+
+import re
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from graphs import Graph, options, parse
+from paths import FIXTURES
+from rule_support import fires, lint, silent, snapshot
+
+FLOAT = FIXTURES / "generator/nhwc_tf219.tflite"
+QUANTIZED = FIXTURES / "generator/nhwc_tf219.good.tflite"
+IMAGES = FIXTURES / "generator/images_nhwc.npy"
+
+
+def root(version):
+    graph = Graph()
+    graph.op("SQRT", [graph.input([1, 4], "int8", (1, -128))], graph.output("int8", (1, -128), [1, 4]), version=version)
+    return graph
+
+
+def test_a_quantized_file_that_is_too_new():
+    fires("op-version", root(2), severity="error")
+    silent("op-version", root(2), "--runtime-version", "2.21")
+    silent("op-version", root(2), "--target", "micro")
+    snapshot("op-version", root(2))
+
+
+def test_a_version_that_no_release_has_is_refused_by_the_real_runtime():
+    finding = fires("op-version", root(9), severity="warning")
+    with pytest.raises(ValueError, match=re.escape(finding["explains"][0])):
+        Interpreter(model_content=root(9).build())
+
+
+def test_the_oldest_runtime_is_the_one_that_the_converter_recorded():
+    model = parse(QUANTIZED.read_bytes())
+    [buffer] = [entry.buffer for entry in model.metadata if entry.name == b"min_runtime_version"]
+    major, minor = map(int, bytes(model.buffers[buffer].data).split(b".")[:2])
+    silent("op-version", QUANTIZED, "--runtime-version", f"{major}.{minor}")
+    assert lint(QUANTIZED, "--runtime-version", f"{major}.{minor - 1}").findings("op-version")
+
+
+def gelu():
+    graph = Graph()
+    graph.op("GELU", [graph.input([1, 4])], graph.output(shape=[1, 4], name="gelu"), options("GeluOptions"))
+    return graph
+
+
+def test_a_float_model_is_judged_as_it_will_be_written():
+    job = [gelu(), "--allow", "float", "--runtime-version"]
+    fires("op-version", *job, "2.8", severity="error")
+    silent("op-version", *job, "2.9")
+    snapshot("op-version", *job, "2.8", case="float")
+
+
+def test_a_conversion_that_tqlint_adds_has_a_version_too():
+    job = [gelu(), "--allow", "float", "--activations", "int16", "--runtime-version", "1.14"]
+    assert any("QUANTIZE" in finding["message"] for finding in lint(*job).findings("op-version"))
+
+
+def activation(name, size):
+    graph = Graph()
+    graph.op(name, [graph.input([1, size, size, 8])], graph.output(shape=[1, size, size, 8], name="activation"))
+    return graph
+
+
+def test_an_operator_that_xnnpack_takes_only_in_float():
+    fires("xnnpack-fallback", activation("HARD_SWISH", 32), severity="note")
+    silent("xnnpack-fallback", activation("LOGISTIC", 32))
+    silent("xnnpack-fallback", activation("HARD_SWISH", 2))
+    silent("xnnpack-fallback", activation("HARD_SWISH", 32), "--target", "micro")
+    silent("xnnpack-fallback", FIXTURES / "fashion/cnn.tflite")
+    snapshot("xnnpack-fallback", activation("HARD_SWISH", 32))
+
+
+def test_scales_that_xnnpack_declines_show_with_data():
+    def job(size):
+        graph = Graph()
+        graph.op("ADD", [graph.input([1, 8]), graph.constant([size], "float32")], graph.output(shape=[1, 8], name="sum"))
+        return graph, "--data", np.linspace(-1, 1, 800, dtype=np.float32).reshape(100, 8)
+
+    fires("xnnpack-fallback", *job(1e-4), severity="note")
+    silent("xnnpack-fallback", *job(0.1))
+    silent("xnnpack-fallback", job(1e-4)[0])
+    snapshot("xnnpack-fallback", *job(1e-4), case="scales")
+
+
+def tower(depth):
+    """Convolutions whose sums are not much wider than their outputs, so that rounding twice often tells."""
+    graph, rng = Graph(), np.random.default_rng(0)
+    tensor = graph.input([1, 4, 4, 2])
+    for layer in range(depth):
+        turn = np.linalg.qr(rng.standard_normal((2, 2)))[0].reshape(2, 1, 1, 2)
+        operands = [tensor, graph.constant(turn, "float32"), graph.constant([0, 0], "float32")]
+        output = graph.output if layer == depth - 1 else graph.tensor
+        table = options("Conv2DOptions", stride_w=1, stride_h=1)
+        tensor = graph.op("CONV_2D", operands, output(shape=[1, 4, 4, 2], name=f"conv{layer}"), table)
+    return graph
+
+
+def noise():
+    return np.random.default_rng(1).uniform(-1, 1, (200, 4, 4, 2)).astype(np.float32)
+
+
+def test_drift_grows_with_depth():
+    fires("target-drift", tower(60), "--data", noise(), severity="note")
+    silent("target-drift", tower(2), "--data", noise())
+    silent("target-drift", tower(60), "--data", noise(), "--target", "micro")
+    snapshot("target-drift", tower(60), "--data", noise())
+
+
+@pytest.mark.parametrize("kernels", [OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, OpResolverType.AUTO])
+def test_the_drift_is_that_of_the_real_kernels(kernels, tmp_path):
+    finding = fires("target-drift", tower(60), "--data", noise(), "-o", tmp_path / "int8.tflite")
+
+    def outputs(resolver):
+        interpreter = Interpreter(str(tmp_path / "int8.tflite"), experimental_op_resolver_type=resolver)
+        interpreter.allocate_tensors()
+        [given], [taken] = interpreter.get_input_details(), interpreter.get_output_details()
+        scale, zero_point = given["quantization"]
+        for sample in noise()[:8]:
+            interpreter.set_tensor(given["index"], np.int8(np.round(sample[None] / scale).clip(-127, 127) + zero_point))
+            interpreter.invoke()
+            yield interpreter.get_tensor(taken["index"]).astype(int)
+
+    real = np.abs(np.subtract(list(outputs(kernels)), list(outputs(OpResolverType.BUILTIN_REF)))).max()
+    assert real / 2 <= int(re.search(r"about (\d+) steps", finding["message"])[1]) <= real * 2
+
+
+def test_captured_pixels(tmp_path):
+    pixels = np.round(np.load(IMAGES)[:2] * 255).astype(np.uint8)
+    job = ["compare", FLOAT, QUANTIZED, "--data", IMAGES, "--captured-input"]
+    fires("device-mismatch", *job, pixels.view(np.int8), severity="error")
+    fires("device-mismatch", *job, pixels.astype(int) - 128, severity="note")
+    silent("device-mismatch", *job[:-1])
+    snapshot("device-mismatch", *job, pixels.view(np.int8))
