@@ -1,23 +1,67 @@
+#include <algorithm>
+
+#include "base/text.h"
 #include "lint/rule.h"
+#include "model/quantized.h"
+#include "rules/target/cpu_causes.h"
+#include "target/fit.h"
 
 namespace tqlint {
+namespace {
+
+std::string help_for(const Subject& subject) {
+  if (first_quantized_operator(subject.model).exists() || subject.layout.draft.subgraphs.empty()) {
+    return "Quantize the float model to int8 throughout:\n"
+           "  tqlint FLOAT.tflite --data SAMPLES --target edgetpu -o INT8.tflite";
+  }
+  if (subject.recipe.activations == TensorType::INT16) {
+    return "Leave out --activations int16.";
+  }
+  return "Keep every layer and the interface in 8 bits. A float32 input or output does no harm, but int16 "
+         "does.";
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const std::vector<CpuCause> causes = cpu_causes(subject, Target::edgetpu);
+  const auto cause = std::ranges::find(causes, Limit::Kind::precision,
+                                       [](const CpuCause& one) { return one.breach.limit->kind; });
+  if (cause == causes.end()) {
+    return {};
+  }
+  Finding finding = finding_about(subject, *cause);
+  finding.help = help_for(subject);
+  finding.message =
+      fmt::format("{} does not map, because {}. ", culprits_text(subject, *cause), cause->breach.reason);
+  if (subject.fit->obstacles.size() == operator_places(subject.fit->model).size()) {
+    finding.severity = Severity::error;
+    finding.message += "Nothing of the model would run on the Edge TPU";
+    return {finding};
+  }
+  std::vector<Place> work = cause->operators;
+  work.insert(work.end(), cause->followers.begin(), cause->followers.end());
+  finding.message += fmt::format("With what follows, that leaves {} to the CPU", share_text(subject, work));
+  return {finding};
+}
+
+}  // namespace
 
 Rule edgetpu_not_quantized_rule() {
   return {
       .id = "edgetpu-not-quantized",
       .summary = "The Edge TPU compiler says that the model is not quantized",
       .stage = Stage::target,
-      .page =
-          {.detects = "The Edge TPU takes only 8-bit tensors, and the file has float or int16 ones.",
-           .hurts = "The compiler refuses the file, or succeeds with no operator mapped. The complaint about "
-                    "a data type is harmless on the QUANTIZE and DEQUANTIZE of a float interface.",
-           .example =
-               "A dynamic-range model, or one with an operator that the converter silently left in float.",
-           .remedy = "See `hybrid` and `op-not-quantizable`, which tqlint checks. Use an 8-bit interface, "
-                     "and always read how many operators the compiler mapped."},
+      .page = {.detects = "Operators that the Edge TPU has, but that compute in float or int16, where it "
+                          "takes only 8 bits. It is an error if nothing maps, and otherwise a warning.",
+               .hurts =
+                   "The compiler refuses the file, or succeeds with no operator mapped. The complaint about "
+                   "a data type is harmless on the QUANTIZE and DEQUANTIZE of a float interface.",
+               .example = "A 16x8 model, or one with a layer that the converter silently left in float.",
+               .remedy = "Quantize to int8 throughout, and always read how many operators the compiler "
+                         "mapped. See also `hybrid` and `op-not-quantizable`."},
       .messages = {"Model not quantized", "Invalid model: <file>",
                    "Operation is working on an unsupported data type"},
-      .command = "tqlint MODEL.tflite",
+      .command = "tqlint MODEL.tflite --target edgetpu",
+      .check = check,
   };
 }
 

@@ -1,6 +1,56 @@
+#include "base/text.h"
 #include "lint/rule.h"
+#include "rules/target/cpu_causes.h"
+#include "target/fit.h"
 
 namespace tqlint {
+namespace {
+
+constexpr std::string_view stranded_message = "More than one subgraph is not supported";
+
+Finding finding_for(const Subject& subject, const CpuCause& cause) {
+  const Limit& limit = *cause.breach.limit;
+  Finding finding = finding_about(subject, cause);
+  const std::string culprits = culprits_text(subject, cause);
+  const std::string reason = printable(cause.breach.reason);
+  if (limit.stops_compiler) {
+    finding.message =
+        fmt::format("the Edge TPU compiler cannot read the model, for {}: {}", culprits, reason);
+    return finding;
+  }
+  finding.message = fmt::format("{} {} map to the Edge TPU, because {}. ", culprits,
+                                limit.is_confirmed ? "does not" : "probably does not", reason);
+  if (cause.is_at_end && !cause.followers.empty()) {
+    finding.message +=
+        fmt::format("That strands {} on the CPU too, with {}",
+                    counted(cause.followers.size(), "later operator"), share_text(subject, cause.followers));
+    finding.explains.emplace_back(stranded_message);
+  } else {
+    finding.message += fmt::format("That leaves {} to the CPU", share_text(subject, cause.operators));
+  }
+  if (!limit.is_confirmed) {
+    finding.help += " This limit is unconfirmed: the log of `edgetpu_compiler -s` settles it.";
+  }
+  return finding;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<CpuCause> causes = cpu_causes(subject, Target::edgetpu);
+  std::erase_if(causes, [](const CpuCause& cause) {
+    return cause.breach.limit->kind == Limit::Kind::precision;  // See edgetpu-not-quantized.
+  });
+  const std::optional<Finding> tail = take_cheap_tail(subject, causes);
+  std::vector<Finding> findings;
+  for (const CpuCause& cause : causes) {
+    findings.push_back(finding_for(subject, cause));
+  }
+  if (tail) {
+    findings.push_back(*tail);
+  }
+  return findings;
+}
+
+}  // namespace
 
 Rule edgetpu_partition_rule() {
   return {
@@ -8,15 +58,22 @@ Rule edgetpu_partition_rule() {
       .summary = "One operator that the Edge TPU lacks sends the rest to the CPU",
       .stage = Stage::target,
       .page = {.detects = "By default the compiler maps one region of the graph, which ends at the first "
-                          "operator that it cannot take.",
+                          "operator that it cannot take. Each kind of culprit is a warning, with the "
+                          "arithmetic behind it. A little work at the end of the graph is a note, and an "
+                          "operator too new for the compiler to read is an error.",
                .hurts = "All that follows runs on the CPU. The operators marked `More than one subgraph is "
                         "not supported` are victims; the culprit is the one with another status.",
                .example = "A LEAKY_RELU after the first convolution, or a product of two activations.",
-               .remedy = "Rewrite the culprit, or move it to the end of the model. `edgetpu_compiler -a` "
+               .remedy = "`--fix` spells some culprits with operators that map. Otherwise rewrite the "
+                         "culprit, or move it to the end of the model. `edgetpu_compiler -a` "
                          "allows several regions, which can be slower than one."},
-      .messages = {"More than one subgraph is not supported", "Operation not supported",
+      .messages = {stranded_message, "Operation not supported",
                    "Operation is otherwise supported, but not mapped due to some unspecified limitation",
-                   "Filter, bias, or other param is not constant at compile-time"},
+                   "Filter, bias, or other param is not constant at compile-time",
+                   "Tensor has unsupported rank (up to 3 innermost dimensions mapped)",
+                   "Only Strided-Slice with unitary strides supported"},
+      .command = "tqlint MODEL.tflite --target edgetpu",
+      .check = check,
   };
 }
 

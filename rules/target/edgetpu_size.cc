@@ -1,22 +1,81 @@
+#include "base/text.h"
 #include "lint/rule.h"
+#include "rules/graph/operators.h"
+#include "rules/target/cpu_causes.h"
+#include "target/edgetpu/memory.h"
 
 namespace tqlint {
+namespace {
+
+constexpr std::string_view too_large = "Compilation failed due to large activation tensors in model.";
+
+std::optional<Finding> large_activations(const Subject& subject) {
+  const std::vector<Place> operators = oversized_operators(*subject.fit);
+  if (operators.empty()) {
+    return std::nullopt;
+  }
+  const Model& model = subject.fit->model;
+  const Operation largest(model, operators.front());
+  return Finding{
+      .severity = Severity::warning,
+      .message = fmt::format("{}{} writes {}, which is {}. Above {} for such an operator, the Edge TPU "
+                             "compiler may fail or leave it to the CPU",
+                             operator_text(model, operators.front()), and_more(operators.size(), "operator"),
+                             to_string(largest.output().shape), counted(size_of(largest.output()), "element"),
+                             counted(most_trusted_elements(largest.code()), "element")),
+      .help =
+          "The true limit is not published, so try the compiler first. If it fails, lower the input size or "
+          "the number of classes.",
+      .explains = {std::string(too_large)},
+      .location = {.op = largest.op().origin},
+      .covers = origins_of(subject, operators)};
+}
+
+std::optional<Finding> streamed_weights(const Subject& subject) {
+  const size_t bytes = mapped_weight_bytes(*subject.fit);
+  if (bytes <= edgetpu_cache_bytes) {
+    return std::nullopt;
+  }
+  const size_t chips = (bytes + edgetpu_cache_bytes - 1) / edgetpu_cache_bytes;
+  return Finding{
+      .severity = Severity::warning,
+      .message = fmt::format("the mapped layers have {} of weights, and the Edge TPU holds about {}. The "
+                             "other {} cross the bus again on every run",
+                             byte_count(bytes), byte_count(edgetpu_cache_bytes),
+                             byte_count(bytes - edgetpu_cache_bytes)),
+      .help = fmt::format("The model still runs, but more slowly. Use a narrower one, or share it among {0} "
+                          "Edge TPUs:\n  edgetpu_compiler --num_segments={0} INT8.tflite",
+                          chips),
+      .explains = {"Off-chip memory used for streaming uncached model parameters"}};
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  if (subject.recipe.device.target != Target::edgetpu || !subject.fit) {
+    return {};
+  }
+  return those_found({large_activations(subject), streamed_weights(subject)});
+}
+
+}  // namespace
 
 Rule edgetpu_size_rule() {
   return {
       .id = "edgetpu-size",
-      .summary = "An activation is too large for the Edge TPU",
+      .summary = "An activation or the weights are too large for the Edge TPU",
       .stage = Stage::target,
-      .page =
-          {.detects = "The chip's memory limits the size of an activation, by a rule that is not published. "
-                      "Failures are reported from about 0.8 million elements.",
-           .hurts =
-               "Compilation fails. A slightly larger model sometimes compiles where a smaller one does not.",
-           .example = "A detector with a [16128,80] output.",
-           .remedy = "Lower the input size or the number of classes, or move the last upsampling and "
-                     "concatenation into the application."},
-      .messages = {"Compilation failed due to large activation tensors in model.",
-                   "Internal compiler error. Aborting!"},
+      .page = {.detects = "A concatenation, reshape, transpose or resize that writes more than 0.8 million "
+                          "elements, from where failures are reported; any activation larger than those in "
+                          "Coral's own models; and weights beyond the 7 MiB or so that the chip caches. The "
+                          "limits on activations are not published, so this is never an error.",
+               .hurts = "Compilation fails, though a slightly larger model sometimes compiles where a "
+                        "smaller one does not. Weights that are not cached cross the bus on every run.",
+               .example = "A detector with a [16128,80] output.",
+               .remedy = "Lower the input size or the number of classes, or cut off the last upsampling and "
+                         "concatenation and do them in the application."},
+      .messages = {too_large, "Internal compiler error. Aborting!",
+                   "Off-chip memory used for streaming uncached model parameters"},
+      .command = "tqlint MODEL.tflite --target edgetpu",
+      .check = check,
   };
 }
 

@@ -1,21 +1,63 @@
+#include "base/text.h"
 #include "lint/rule.h"
+#include "rules/target/cpu_causes.h"
+#include "target/fit.h"
 
 namespace tqlint {
+namespace {
+
+Finding finding_for(const Subject& subject, const CpuCause& cause) {
+  Finding finding = finding_about(subject, cause);
+  const std::string culprits = culprits_text(subject, cause);
+  const std::string reason = printable(cause.breach.reason);
+  if (cause.breach.limit->stops_compiler) {
+    finding.message = fmt::format("Vela will refuse the whole model for {}, because {}", culprits, reason);
+    return finding;
+  }
+  finding.message = fmt::format("the {} leaves {} to the CPU, because {}. That is {}", subject.fit->device,
+                                culprits, reason, share_text(subject, cause.operators));
+  if (!cause.is_at_start && !cause.is_at_end) {
+    finding.message += ", and the NPU waits for it in the middle of each run";
+  }
+  return finding;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<CpuCause> causes = cpu_causes(subject, Target::ethos_u);
+  const std::optional<Finding> tail = take_cheap_tail(subject, causes);
+  std::vector<Finding> findings;
+  for (const CpuCause& cause : causes) {
+    findings.push_back(finding_for(subject, cause));
+  }
+  if (tail) {
+    findings.push_back(*tail);
+  }
+  return findings;
+}
+
+}  // namespace
 
 Rule ethosu_constraint_rule() {
   return {
       .id = "ethosu-constraint",
       .summary = "An operator breaks a limit of the Ethos-U compiler",
       .stage = Stage::target,
-      .page = {.detects = "Vela has a table of operators, with limits on their strides, kernels, sizes and "
-                          "types. The table varies with the release and the NPU.",
+      .page = {.detects = "Operators that Vela 5.2 leaves to the CPU, for their kind or for their strides, "
+                          "windows, sizes or types. It is a warning; a note for a little work at the end of "
+                          "the graph; and an error if Vela refuses the file.",
                .hurts = "The operator runs on the CPU, far more slowly, and TFLite Micro must then have a "
                         "kernel for it.",
-               .example = "BATCH_MATMUL on an Ethos-U55.",
+               .example = "A GATHER on an Ethos-U55, or a convolution that is padded and has a stride of 4.",
                .remedy =
-                   "Read the constraint that Vela prints after the warning; `vela --supported-ops-report` "
-                   "lists them all. Rewrite the layer within it, or move it to the end of the model."},
-      .messages = {"<op> is a CPU only op", "<op> is not supported on the NPU. Placing on CPU instead"},
+                   "`--fix` spells some such layers with operators that the NPU takes. Otherwise rewrite the "
+                   "layer within the limit, or move it to an end of the model and cut it off."},
+      .messages = {"<op> is a CPU only op", "<op> is not supported on the NPU. Placing on CPU instead",
+                   "Warning (supported operators) operator: <op>, ofm: '<name>'",
+                   "Reason: Unsupported opType", "Reason: Unsupported kernel stride",
+                   "Non-passthrough operation (<op>) could not run on NPU",
+                   "Does not have valid TFLite Semantics."},
+      .command = "tqlint MODEL.tflite --target ethos-u",
+      .check = check,
   };
 }
 

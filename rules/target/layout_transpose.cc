@@ -1,6 +1,112 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
+#include "rewrite/relayout.h"
+#include "rewrite/repair.h"
+#include "rules/graph/operators.h"
 
 namespace tqlint {
+namespace {
+
+bool needs_channels_last(OpCode code) {
+  using enum schema::BuiltinOperator;
+  return code == CONV_2D || code == DEPTHWISE_CONV_2D || code == TRANSPOSE_CONV || code == AVERAGE_POOL_2D ||
+         code == MAX_POOL_2D || code == RESIZE_BILINEAR || code == RESIZE_NEAREST_NEIGHBOR;
+}
+
+/// Whether a layer that needs the channels last reads the tensor or writes it, be it through operators that
+/// work in any layout. Attention has the same permutations, but no such layer.
+bool meets_image_layer(const GraphView& view, int first) {
+  std::set<int> seen;
+  for (std::vector<int> pending{first}; !pending.empty();) {
+    const int tensor = pending.back();
+    pending.pop_back();
+    if (tensor == absent || !seen.insert(tensor).second) {
+      continue;
+    }
+    std::vector<int> neighbours{view.producer(tensor)};
+    std::ranges::copy(view.readers(tensor), std::back_inserter(neighbours));
+    std::erase(neighbours, absent);
+    for (const int op : neighbours) {
+      if (needs_channels_last(view.op(op).code)) {
+        return true;
+      }
+      std::ranges::copy(movable_operands(view, op), std::back_inserter(pending));
+    }
+  }
+  return false;
+}
+
+bool changes_layout(const GraphView& view, int op) {
+  const Permutation permutation = permutation_of(view, op);
+  if (permutation == Permutation{0, 2, 3, 1}) {
+    return meets_image_layer(view, view.output(op));
+  }
+  return permutation == Permutation{0, 3, 1, 2} && meets_image_layer(view, view.input(op));
+}
+
+std::vector<Place> layout_transposes(const Model& model) {
+  std::vector<Place> found;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    const GraphView view(model.subgraphs[subgraph]);
+    for (int op = 0; op < view.size(); ++op) {
+      if (changes_layout(view, op)) {
+        found.push_back({subgraph, op});
+      }
+    }
+  }
+  return found;
+}
+
+size_t values_copied(const Model& model, std::span<const Place> transposes) {
+  size_t count = 0;
+  for (const Place place : transposes) {
+    count +=
+        checked_element_count(model.tensor({place.subgraph, model.op(place).input(0)}).shape).value_or(0);
+  }
+  return count;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const Model& model = subject.prepared;
+  const std::vector<Place> transposes = layout_transposes(model);
+  if (transposes.empty()) {
+    return {};
+  }
+  Finding finding{
+      .severity = Severity::note,
+      .help =
+          worded_for(model,
+                     {
+                         .general = "Export with the channels last.",
+                         .onnx2tf = "Leave the inputs and outputs as onnx2tf turns them: without -k or -kat.",
+                     }),
+      .location = {.op = model.op(transposes.front()).origin}};
+  if (producer_of(model) == Producer::litert_torch) {
+    finding.help = "Export with the channels last:\n  litert_torch.to_channel_last_io(model, args=[0])";
+  }
+  for (const Place place : transposes) {
+    finding.covers.push_back(model.op(place).origin);
+  }
+  finding.message = fmt::format(
+      "{}{} only changes between channels first and channels last, at the cost of copying {} on every run",
+      operator_text(model, transposes.front()), and_more(transposes.size(), "transpose"),
+      counted(values_copied(model, transposes), "value"));
+
+  const std::set<Place> removable = fixable_operators(model, "layout-transpose");
+  const auto needless =
+      std::ranges::count_if(finding.covers, [&](Place origin) { return removable.contains(origin); });
+  if (needless > 0) {
+    finding.message += fmt::format(". {} of them can go", needless);
+    finding.severity = subject.recipe.device.target == Target::litert ? Severity::note : Severity::warning;
+  }
+  return {finding};
+}
+
+}  // namespace
 
 Rule layout_transpose_rule() {
   return {
@@ -9,15 +115,18 @@ Rule layout_transpose_rule() {
       .stage = Stage::target,
       .page = {.detects =
                    "PyTorch and ONNX put the channels first, and this format puts them last. Importers "
-                   "bridge that with a TRANSPOSE at the interface or round each convolution.",
+                   "bridge that with a TRANSPOSE at the interface or round each convolution. It is a note, "
+                   "or for a microcontroller or an accelerator a warning if some undo each other.",
                .hurts = "Each one copies a whole activation. An accelerator that lacks the permutation hands "
                         "it to the CPU.",
                .example =
                    "A model from onnx-tf, with the permutations [0,2,3,1] and [0,3,1,2] round every layer.",
-               .remedy = "Export channels last: convert with onnx2tf, or wrap the model in "
+               .remedy = "`--fix` removes those that undo each other. To lose the rest, export channels "
+                         "last: convert with onnx2tf, or wrap the model in "
                          "`litert_torch.to_channel_last_io`."},
       .messages = {"TRANSPOSE 2 Operation not supported",
                    "TRANSPOSE '<name>' is not supported on the NPU. Placing on CPU instead"},
+      .check = check,
   };
 }
 

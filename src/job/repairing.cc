@@ -82,7 +82,8 @@ void repair_graph(const Settings& settings, Subject& subject, Report& report) {
       .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
       .workers = subject.workers,
       .needs_fixed_shapes = subject.recipe.device.target != Target::litert,
-      .unwanted_operators = unwanted_operators(subject.recipe)};
+      .unwanted_operators = unwanted_operators(subject.recipe),
+      .device = subject.recipe.device};
   Repaired repaired = repair(subject.prepared, options, subject.calibration);
   subject.prepared = std::move(repaired.model);
   rebind_samples(subject);
@@ -107,7 +108,7 @@ void mark_fixable(Subject& subject) {
   for (Finding& finding : subject.findings) {
     if (finding.location.op.exists()) {
       if (!by_rule.contains(finding.rule)) {
-        by_rule[finding.rule] = fixable_operators(subject.prepared, finding.rule);
+        by_rule[finding.rule] = fixable_operators(subject.prepared, finding.rule, subject.recipe.device);
       }
       finding.fixable = finding.fixable || concerns(finding, by_rule[finding.rule]);
     }

@@ -57,6 +57,9 @@ Recipe recipe_of(const Settings& settings) {
   // Older builds of Micro apply a dense layer's first scale to all its channels, and say nothing.
   const bool is_micro = recipe.device.target == Target::micro;
   recipe.per_tensor = settings.per_tensor.value_or(is_micro ? PerTensorWeights::dense : recipe.per_tensor);
+  if (recipe.device.target == Target::edgetpu) {
+    recipe.runtime = std::min(recipe.runtime, edgetpu_release);
+  }
   return recipe;
 }
 

@@ -117,17 +117,20 @@ Repaired repair(const Model& model, const RepairOptions& options, std::span<cons
   return result;
 }
 
-std::set<Place> fixable_operators(const Model& model, std::string_view rule) {
-  const RepairOptions options;
+std::set<Place> fixable_operators(const Model& model, std::string_view rule, const Device& device) {
+  const RepairOptions options{.needs_fixed_shapes = device.target != Target::litert, .device = device};
   std::set<Place> operators;
   Model current = model;
   for (const Repair& next : repairs) {
-    if (next.rule != rule || first_quantized_operator(model).exists()) {
+    const bool paves_the_way = next.apply == pin_shapes && options.needs_fixed_shapes;
+    if ((next.rule != rule && !paves_the_way) || first_quantized_operator(model).exists()) {
       continue;
     }
     Attempt attempt = attempt_repair(next, current, options, {});
     for (const Fix& fix : attempt.fixes) {
-      operators.insert(fix.operators.begin(), fix.operators.end());
+      if (next.rule == rule) {
+        operators.insert(fix.operators.begin(), fix.operators.end());
+      }
     }
     if (!attempt.fixes.empty()) {
       current = std::move(attempt.model);

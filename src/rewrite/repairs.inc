@@ -9,5 +9,7 @@ REPAIR(fuse_gelu, "op-not-quantizable")
 REPAIR(fuse_prelu, "op-not-quantizable")
 REPAIR(respell_arithmetic, "op-not-quantizable")
 REPAIR(replace_mediapipe_convolutions, "op-not-quantizable")
+REPAIR(suit_edgetpu, "edgetpu-partition")
+REPAIR(suit_ethos_u, "ethosu-constraint")
 REPAIR(cancel_transposes, "layout-transpose")
 #include "rewrite/data_repairs.inc"

@@ -1,20 +1,77 @@
 #include "target/edgetpu/fit.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "target/edgetpu/operators.h"
+#include "model/links.h"
+#include "target/arithmetic.h"
+#include "target/edgetpu/limits.h"
 
 namespace tqlint {
+namespace {
+
+/// The compiler maps one region. The CPU may work before it and after it.
+enum class Phase { before, mapped, after };
+
+/// Cuts a graph as TensorFlow Lite does for a delegate: into runs of operators that it takes and that it does
+/// not, each as long as can be, starting with the kind of the first operator.
+std::vector<Phase> phases_of(const Subgraph& graph, const std::vector<std::optional<Breach>>& breaches) {
+  const Links links = links_of(graph);
+  const Phase first = !breaches.empty() && breaches.front() ? Phase::before : Phase::mapped;
+  std::vector<Phase> phases;
+  for (const Operator& op : graph.operators) {
+    Phase earliest = first;
+    for (const int input : op.inputs) {
+      const int producer = input == absent ? absent : links.producer[input];
+      if (producer != absent && producer < std::ssize(phases)) {
+        earliest = std::max(earliest, phases[producer]);
+      }
+    }
+    if (breaches[phases.size()]) {
+      phases.push_back(earliest == Phase::before ? Phase::before : Phase::after);
+    } else {
+      phases.push_back(std::max(earliest, Phase::mapped));
+    }
+  }
+  return phases;
+}
+
+void add_obstacles(int subgraph, Fit& fit) {
+  const Subgraph& graph = fit.model.subgraphs[subgraph];
+  std::vector<std::optional<Breach>> breaches;
+  for (const Operator& op : graph.operators) {
+    const bool is_compiled = op.custom_code == "edgetpu-custom-op";
+    breaches.push_back(is_compiled ? std::nullopt : edgetpu_breach({graph, op}));
+  }
+  const std::vector<Phase> phases = phases_of(graph, breaches);
+  for (int index = 0; index < std::ssize(breaches); ++index) {
+    const std::optional<Breach>& breach = breaches[index];
+    if (!breach && subgraph == 0 && phases[index] == Phase::mapped) {
+      continue;
+    }
+    Obstacle& obstacle = fit.obstacles.emplace_back();
+    obstacle.op = {subgraph, index};
+    obstacle.is_stranded = !breach;
+    obstacle.is_confirmed = breach ? breach->limit->is_confirmed : subgraph == 0;
+    if (breach) {
+      obstacle.reason = breach->reason;
+    } else {
+      obstacle.reason = subgraph == 0 ? "it lies behind an operator that does not map"
+                                      : "it is outside the model's first subgraph";
+    }
+  }
+}
+
+}  // namespace
 
 Fit fit_edgetpu(Model model, const Device& /*device*/) {
   Fit fit;
   fit.model = std::move(model);
   fit.device = "Edge TPU";
-  for (const Place place : operator_places(fit.model)) {
-    if (!edgetpu_has(fit.model.op(place).code)) {
-      fit.obstacles.push_back({.op = place, .reason = "the Edge TPU has no such operator"});
-    }
+  for (int subgraph = 0; subgraph < std::ssize(fit.model.subgraphs); ++subgraph) {
+    add_obstacles(subgraph, fit);
   }
+  fit.accelerated_share = 1 - share_of_arithmetic(fit.model, operators_on_cpu(fit));
   return fit;
 }
 

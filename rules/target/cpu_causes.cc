@@ -1,0 +1,234 @@
+#include "rules/target/cpu_causes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "lint/engine.h"
+#include "model/links.h"
+#include "rules/graph/operators.h"
+#include "target/accelerator.h"
+#include "target/arithmetic.h"
+
+namespace tqlint {
+namespace {
+
+/// Up to this share of the arithmetic, work at either end of the graph is only worth a note.
+constexpr double cheap_share = 0.01;
+
+/// Which operators feed which, and where each runs.
+class Flow {
+ public:
+  explicit Flow(const Fit& fit) : model_(&fit.model) {
+    for (const Subgraph& graph : fit.model.subgraphs) {
+      links_.push_back(links_of(graph));
+    }
+    for (const Obstacle& obstacle : fit.obstacles) {
+      on_cpu_.insert(obstacle.op);
+    }
+  }
+
+  std::vector<Place> sources(Place op) const {
+    std::vector<Place> found;
+    for (const int input : model_->op(op).inputs) {
+      if (input != absent && links_[op.subgraph].producer[input] != absent) {
+        found.push_back({op.subgraph, links_[op.subgraph].producer[input]});
+      }
+    }
+    return found;
+  }
+
+  std::vector<Place> readers(Place op) const {
+    std::vector<Place> found;
+    for (const int output : model_->op(op).outputs) {
+      for (const int reader : links_[op.subgraph].consumers[output]) {
+        found.push_back({op.subgraph, reader});
+      }
+    }
+    return found;
+  }
+
+  struct Reach {
+    std::set<Place> on_cpu;
+    bool meets_accelerator = false;
+  };
+
+  /// Walks one way from some operators, for as long as the work is on the CPU.
+  Reach reach(std::vector<Place> pending, std::vector<Place> (Flow::*step)(Place) const) const {
+    Reach reach;
+    while (!pending.empty()) {
+      const Place from = pending.back();
+      pending.pop_back();
+      for (const Place next : (this->*step)(from)) {
+        if (!on_cpu_.contains(next)) {
+          reach.meets_accelerator = true;
+        } else if (reach.on_cpu.insert(next).second) {
+          pending.push_back(next);
+        }
+      }
+    }
+    return reach;
+  }
+
+ private:
+  const Model* model_;
+  std::vector<Links> links_;
+  std::set<Place> on_cpu_;
+};
+
+/// One between float and integers serves the interface or a float operator, and is no cause in itself, unless
+/// another undoes it at once.
+bool is_mere_conversion(const Model& model, const Flow& flow, Place place) {
+  const Operation operation(model, place);
+  if (operation.code() == OpCode::QUANTIZE) {
+    return operation.data().type == TensorType::FLOAT32;
+  }
+  const auto quantizes = [&](Place reader) { return model.op(reader).code == OpCode::QUANTIZE; };
+  return operation.code() == OpCode::DEQUANTIZE && std::ranges::none_of(flow.readers(place), quantizes);
+}
+
+bool is_inherited(const Limit& limit) {
+  return limit.kind == Limit::Kind::tensors || limit.kind == Limit::Kind::precision;
+}
+
+/// Operators that break one limit are one cause if this is the same for them.
+std::string kind_of(const Operator& op, const Limit& limit) {
+  if (is_inherited(limit) && !limit.stops_compiler) {
+    return {};
+  }
+  return op.code == OpCode::BATCH_TO_SPACE_ND ? name_of(OpCode::SPACE_TO_BATCH_ND) : name_of(op);
+}
+
+std::vector<CpuCause> grouped_obstacles(const Fit& fit, const Device& device, const Flow& flow) {
+  std::vector<CpuCause> causes;
+  std::map<std::pair<const Limit*, std::string>, size_t> by_kind;
+  std::map<Place, size_t> by_operator;
+  for (const Obstacle& obstacle : fit.obstacles) {
+    const std::optional<Breach> breach = breach_on(device, {fit.model, obstacle.op});
+    if (!breach || is_mere_conversion(fit.model, flow, obstacle.op)) {
+      continue;
+    }
+    // What works on a culprit's odd tensors, or on its indices, masks or floats, shares its cause.
+    const std::vector<Place> sources = flow.sources(obstacle.op);
+    const auto leader = std::ranges::find_if(sources, [&](Place source) {
+      return by_operator.contains(source) && !breach->limit->stops_compiler &&
+             (is_inherited(*breach->limit) || !Operation(fit.model, source).output().is_quantized());
+    });
+    const std::pair kind{breach->limit, kind_of(fit.model.op(obstacle.op), *breach->limit)};
+    const size_t cause = leader != sources.end() ? by_operator.at(*leader)
+                                                 : by_kind.try_emplace(kind, causes.size()).first->second;
+    if (cause == causes.size()) {
+      causes.push_back({.breach = *breach});
+    }
+    causes[cause].operators.push_back(obstacle.op);
+    by_operator[obstacle.op] = cause;
+  }
+  return causes;
+}
+
+std::vector<Place> work_of(std::span<const CpuCause> causes) {
+  std::set<Place> work;
+  for (const CpuCause& cause : causes) {
+    work.insert(cause.operators.begin(), cause.operators.end());
+    work.insert(cause.followers.begin(), cause.followers.end());
+  }
+  return {work.begin(), work.end()};
+}
+
+bool is_cheap(const Subject& subject, std::span<const Place> operators) {
+  return share_of_arithmetic(subject.fit->model, operators) <= cheap_share;
+}
+
+}  // namespace
+
+std::vector<CpuCause> cpu_causes(const Subject& subject, Target target) {
+  if (subject.recipe.device.target != target || !subject.fit) {
+    return {};
+  }
+  const Flow flow(*subject.fit);
+  std::vector<CpuCause> causes = grouped_obstacles(*subject.fit, subject.recipe.device, flow);
+  std::erase_if(causes, [&](const CpuCause& cause) {
+    const Place origin = subject.fit->model.op(cause.operators.front()).origin;
+    return is_explained(subject, origin) || is_reported_by(subject, "hybrid", origin);
+  });
+  for (CpuCause& cause : causes) {
+    const Flow::Reach onwards = flow.reach(cause.operators, &Flow::readers);
+    std::ranges::set_difference(onwards.on_cpu, cause.operators, std::back_inserter(cause.followers));
+    const bool is_in_entry = cause.operators.back().subgraph == 0;
+    cause.is_at_end = is_in_entry && !onwards.meets_accelerator;
+    cause.is_at_start = is_in_entry && !flow.reach(cause.operators, &Flow::sources).meets_accelerator;
+  }
+  return causes;
+}
+
+Finding finding_about(const Subject& subject, const CpuCause& cause) {
+  const Limit& limit = *cause.breach.limit;
+  Finding finding{.severity = limit.stops_compiler ? Severity::error : Severity::warning,
+                  .help = std::string(limit.remedy),
+                  .location = {.op = subject.fit->model.op(cause.operators.front()).origin},
+                  .covers = origins_of(subject, cause.operators)};
+  if (!limit.message.empty()) {
+    finding.explains = {std::string(limit.message)};
+  }
+  return finding;
+}
+
+std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes) {
+  const auto is_serious = [&](const CpuCause& cause) {
+    return !cause.is_at_end || cause.breach.limit->stops_compiler || !is_cheap(subject, work_of({&cause, 1}));
+  };
+  const auto cheap = std::ranges::stable_partition(causes, is_serious);
+  const std::vector<CpuCause> tail(cheap.begin(), cheap.end());
+  causes.erase(cheap.begin(), cheap.end());
+  if (tail.empty()) {
+    return std::nullopt;
+  }
+  const Model& model = subject.fit->model;
+  const std::vector<Place> work = work_of(tail);
+  Finding finding = finding_about(subject, tail.front());
+  finding.severity = Severity::note;
+  finding.covers = origins_of(subject, work);
+  finding.message = fmt::format(
+      "the CPU runs {} at the end of the graph ({}), with {}. The {} {} take {}, because {}",
+      counted(work.size(), "operator"), listed_briefly(kinds_of(model, work)), share_text(subject, work),
+      subject.fit->device, tail.front().breach.limit->is_confirmed ? "does not" : "probably does not",
+      operator_text(model, tail.front().operators.front()), printable(tail.front().breach.reason));
+  finding.help = "That is the best place for such work.";
+  return finding;
+}
+
+std::string culprits_text(const Subject& subject, const CpuCause& cause) {
+  const Model& model = subject.fit->model;
+  const std::string first = operator_text(model, cause.operators.front());
+  const std::vector<std::string> kinds = kinds_of(model, std::span(cause.operators).subspan(1));
+  if (kinds.empty() || kinds == kinds_of(model, std::span(cause.operators).first(1))) {
+    return first + and_more(cause.operators.size(), "operator");
+  }
+  return fmt::format("{} (and {}: {})", first, counted(cause.operators.size() - 1, "more operator"),
+                     listed_briefly(kinds));
+}
+
+std::string share_text(const Subject& subject, std::span<const Place> operators) {
+  const double percent = 100 * share_of_arithmetic(subject.fit->model, operators);
+  if (percent < 0.1) {
+    return "under 0.1% of the multiply-adds";
+  }
+  const bool is_near_an_end = percent < 1 || (percent > 99 && percent < 99.95);
+  return fmt::format("{:.{}f}% of the multiply-adds", percent, is_near_an_end ? 1 : 0);
+}
+
+std::vector<Place> origins_of(const Subject& subject, std::span<const Place> operators) {
+  std::set<Place> origins;
+  for (const Place place : operators) {
+    // A conversion has the origin of the operator that it serves, which may well be accelerated.
+    const Operator& op = subject.fit->model.op(place);
+    const bool is_conversion = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+    if (op.origin.exists() && !is_conversion) {
+      origins.insert(op.origin);
+    }
+  }
+  return {origins.begin(), origins.end()};
+}
+
+}  // namespace tqlint

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lint/subject.h"
+#include "target/limit.h"
+
+namespace tqlint {
+
+// What the rules about accelerators have in common. Places index the model of `subject.fit`.
+
+/// Operators that an accelerator leaves to the CPU for one reason.
+struct CpuCause {
+  Breach breach;  ///< Of the first.
+  std::vector<Place> operators;
+  std::vector<Place> followers;  ///< The others on the CPU that they feed, with no accelerated one between.
+  bool is_at_start = true;       ///< No accelerated operator leads to them.
+  bool is_at_end = true;         ///< They lead to none.
+};
+
+/// In execution order, and without those that an earlier error accounts for. None unless the job is for
+/// `target`.
+std::vector<CpuCause> cpu_causes(const Subject& subject, Target target);
+
+/// A warning that points at the cause and says how to remove it, or an error if the compiler will stop.
+/// The caller words the message.
+Finding finding_about(const Subject& subject, const CpuCause& cause);
+
+/// Takes the causes that concern only a little work at the end of the graph, and gives one note for them all.
+std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes);
+
+/// "the MEAN of 'norm' (and 3 more operators)".
+std::string culprits_text(const Subject& subject, const CpuCause& cause);
+
+/// "12% of the multiply-adds".
+std::string share_text(const Subject& subject, std::span<const Place> operators);
+
+/// The operators of the user's file that these stand for.
+std::vector<Place> origins_of(const Subject& subject, std::span<const Place> operators);
+
+}  // namespace tqlint

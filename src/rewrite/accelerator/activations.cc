@@ -1,0 +1,85 @@
+#include <optional>
+
+#include "model/options.h"
+#include "rewrite/accelerator/spellings.h"
+
+namespace tqlint::spelling {
+namespace {
+
+using Activation = schema::ActivationFunctionType;
+
+std::optional<OpCode> operator_for(Activation activation) {
+  switch (activation) {
+    case Activation::RELU:
+      return OpCode::RELU;
+    case Activation::RELU6:
+      return OpCode::RELU6;
+    case Activation::RELU_N1_TO_1:
+      return OpCode::RELU_N1_TO_1;
+    default:
+      return std::nullopt;
+  }
+}
+
+template <class Options>
+bool take_activation_out(Editor& edit, int op) {
+  Options options = options_of<Options>(edit.op(op));
+  const std::optional<OpCode> activation = operator_for(options.fused_activation_function);
+  if (!activation) {
+    return false;
+  }
+  options.fused_activation_function = Activation::NONE;
+  Operator& layer = edit.change(op);
+  const int linear = edit.add_like(edit.output(op), "linear");
+  set_options(layer, options);
+  layer.outputs = {linear};
+  layer.version = 1;
+  edit.add(*activation, {linear}, {edit.output(op)});
+  return true;
+}
+
+}  // namespace
+
+bool hard_swish_by_relu6(Editor& edit, int op) {
+  edit.replace(op);
+  const int data = edit.input(op);
+  const int ramp = edit.add_like(data, "ramp");
+  const int gate = edit.add_like(data, "gate");
+  schema::AddOptionsT clipped;
+  clipped.fused_activation_function = Activation::RELU6;
+  set_options(edit.add(OpCode::ADD, {data, edit.add_floats({3}, {}, "offset")}, {ramp}), clipped);
+  set_options(edit.add(OpCode::MUL, {ramp, edit.add_floats({1.0F / 6}, {}, "sixth")}, {gate}),
+              schema::MulOptionsT());
+  set_options(edit.add(OpCode::MUL, {data, gate}, {edit.output(op)}), schema::MulOptionsT());
+  return true;
+}
+
+bool rectifier_by_prelu(Editor& edit, int op) {
+  const Shape& shape = edit.tensor(edit.input(op)).shape;
+  if (shape.size() < 2 || shape.size() > 4) {
+    return false;
+  }
+  const float slope =
+      edit.op(op).code == OpCode::ABS ? -1 : options_of<schema::LeakyReluOptionsT>(edit.op(op)).alpha;
+  // One slope for each channel and no batch axis, as Keras writes it with shared axes.
+  Shape slopes(shape.size() - 1, 1);
+  slopes.back() = shape.back();
+  edit.replace(op);
+  edit.add(OpCode::PRELU,
+           {edit.input(op), edit.add_floats(std::vector(shape.back(), slope), slopes, "slopes")},
+           {edit.output(op)});
+  return true;
+}
+
+bool activation_apart(Editor& edit, int op) {
+  switch (edit.op(op).code) {
+    case OpCode::TRANSPOSE_CONV:
+      return take_activation_out<schema::TransposeConvOptionsT>(edit, op);
+    case OpCode::CONCATENATION:
+      return take_activation_out<schema::ConcatenationOptionsT>(edit, op);
+    default:
+      return take_activation_out<schema::Pool2DOptionsT>(edit, op);
+  }
+}
+
+}  // namespace tqlint::spelling

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "rewrite/editor.h"
+
+/// Each adds one operator on float tensors where the editor stands, and returns its output. That is `result`
+/// if one is given, and otherwise a new tensor.
+namespace tqlint::spelling {
+
+int add_reshape(Editor& edit, int tensor, const Shape& shape, int result = absent);
+int add_transpose(Editor& edit, int tensor, const std::vector<int>& permutation);
+int add_slice(Editor& edit, int tensor, const std::vector<int>& starts, const Shape& sizes,
+              int result = absent);
+int add_slice_along(Editor& edit, int tensor, int axis, int start, int size, int result = absent);
+int add_join(Editor& edit, const std::vector<int>& parts, int axis, int result = absent);
+
+/// Makes the one output of `op` hold `tensor`, which was added for it and has as many elements.
+void finish(Editor& edit, int op, int tensor);
+
+}  // namespace tqlint::spelling
