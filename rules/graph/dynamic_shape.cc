@@ -8,6 +8,7 @@
 #include "ops/table.h"
 #include "rules/graph/operators.h"
 #include "rules/graph/size_origin.h"
+#include "rules/target/fixed_sizes.h"
 
 namespace tqlint {
 namespace {
@@ -164,7 +165,7 @@ bool sizes_are_blamed(const Subject& subject) {
   });
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> on_any_target(const Subject& subject) {
   Survey survey = survey_of(subject);
   const std::vector<Dimension> open = open_dimensions(subject.model);
   std::vector<Finding> findings;
@@ -188,6 +189,10 @@ std::vector<Finding> check(const Subject& subject) {
   return findings;
 }
 
+std::vector<Finding> check(const Subject& subject) {
+  return weighed_for_target(subject, on_any_target(subject));
+}
+
 }  // namespace
 
 Rule dynamic_shape_rule() {
@@ -198,7 +203,9 @@ Rule dynamic_shape_rule() {
                    "An operand that gives a size, such as a RESHAPE's shape or a PAD's paddings, and "
                    "that is not a constant. tqlint traces it to its source. It is a warning if that is "
                    "the data or an open dimension other than the batch, and else a note. An open "
-                   "dimension that no operator reads is a note, unless it is the batch.",
+                   "dimension that no operator reads is a note, unless it is the batch. With `--target` it "
+                   "is an error where the device refuses the model: any computed size on the Edge TPU, and "
+                   "on TFLite Micro an operand that must be constant or a stored shape that is wrong.",
                .hurts =
                    "TFLite Micro, the Edge TPU, Ethos-U and most delegates plan their memory in advance. "
                    "The stored shape shows 1 for an open dimension, so graph viewers make the model look "

@@ -6,6 +6,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
+#include "rules/target/micro_findings.h"
 
 namespace tqlint {
 namespace {
@@ -57,7 +58,8 @@ Cause cause_of(const Model& model, Place source, int producer) {
   return {origin, "Narrow the indices where they are made:\n  tf.cast(indices, tf.int32)"};
 }
 
-void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& findings) {
+void check_subgraph(const Subject& subject, int subgraph, std::vector<Finding>& findings) {
+  const Model& model = subject.model;
   const Subgraph& graph = model.subgraphs[subgraph];
   const Links links = links_of(graph);
   std::map<int, std::vector<Place>> gathers_by_source;  // All constants count as one source.
@@ -79,7 +81,8 @@ void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& find
             ? fmt::format(" ({} too)", counted(gathers.size() - 1, "later one does", "later ones do"))
             : "";
     findings.push_back({
-        .severity = Severity::warning,
+        .severity =
+            stops_micro(subject, gathers, MicroGap::Kind::index) ? Severity::error : Severity::warning,
         .message = fmt::format("the {} of {} takes {} indices{}, which come from {}", name_of(first),
                                quoted_layer(model, gathers.front()), name_of(graph.tensors[source].type),
                                others, cause.origin),
@@ -93,6 +96,7 @@ void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& find
                             "  torch.index_select(table, 0, indices.int())"}),
         .explains = {std::string(toco_failure)},
         .location = {.op = gathers.front()},
+        .covers = gathers,
     });
   }
 }
@@ -100,7 +104,7 @@ void check_subgraph(const Model& model, int subgraph, std::vector<Finding>& find
 std::vector<Finding> check(const Subject& subject) {
   std::vector<Finding> findings;
   for (int subgraph = 0; subgraph < std::ssize(subject.model.subgraphs); ++subgraph) {
-    check_subgraph(subject.model, subgraph, findings);
+    check_subgraph(subject, subgraph, findings);
   }
   return findings;
 }
@@ -115,9 +119,9 @@ Rule gather_index_type_rule() {
           {.detects =
                "A GATHER or GATHER_ND whose indices are not int32, and the constant, input or operator that "
                "gave them their type.",
-           .hurts =
-               "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, and TensorFlow 1's "
-               "converter aborts when it folds a constant Gather that has them.",
+           .hurts = "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, which makes it "
+                    "an error for that target, and TensorFlow 1's "
+                    "converter aborts when it folds a constant Gather that has them.",
            .example = "`tf.gather(table, tf.argmax(x, 1))`, since `tf.argmax` gives int64.",
            .remedy = "`--fix` narrows the indices in a .tflite file. In the source, pass "
                      "`output_type=tf.int32`, give constants the type `tf.int32`, or cast."},

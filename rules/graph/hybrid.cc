@@ -4,6 +4,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "rules/graph/operators.h"
+#include "rules/target/micro_findings.h"
 
 namespace tqlint {
 namespace {
@@ -35,8 +36,9 @@ std::vector<Finding> check(const Subject& subject) {
   if (layers.empty()) {
     return {};
   }
+  const bool is_fatal = subject.wants_quantizing || stops_micro(subject, layers, MicroGap::Kind::hybrid);
   return {{
-      .severity = subject.wants_quantizing ? Severity::error : Severity::warning,
+      .severity = is_fatal ? Severity::error : Severity::warning,
       .message = fmt::format(
           "this is a dynamic-range model, not a full-integer one: {}{} has integer weights but float "
           "activations{}",
@@ -60,7 +62,7 @@ Rule hybrid_rule() {
       .page = {.detects =
                    "Operators with integer weights and float activations, as in a dynamic-range or "
                    "weight-only model. It is a warning, or an error when `--data` asks for the file to "
-                   "be quantized.",
+                   "be quantized or the target is TFLite Micro.",
                .hurts = "The file is a quarter of the size, and some exporters call it int8, but it still "
                         "needs floating point. TFLite Micro refuses it, and the Edge TPU and Ethos-U leave "
                         "those layers to the CPU.",

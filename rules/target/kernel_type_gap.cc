@@ -1,20 +1,93 @@
+#include "lint/producer.h"
 #include "lint/rule.h"
+#include "model/edit.h"
+#include "rules/graph/operators.h"
+#include "rules/target/micro_findings.h"
+#include "target/fit.h"
 
 namespace tqlint {
+namespace {
+
+using Kind = MicroGap::Kind;
+
+std::string help_for(const Subject& subject, const Stopped& stopped) {
+  const bool is_ours = !subject.layout.precisions.empty();
+  const OpCode code = subject.fit->model.op(stopped.operators.front()).code;
+  const std::string start = is_ours ? "" : "Quantize the float model with tqlint --target micro. ";
+  if (code == OpCode::SPACE_TO_BATCH_ND && stopped.gap.kind == Kind::type) {
+    return start + "--fix folds it into its dilated convolution, and --allow float leaves it in float.";
+  }
+  if (code == OpCode::RELU6 || stopped.gap.kind == Kind::hybrid) {
+    return start + export_again_help(subject.model);
+  }
+  switch (code) {
+    case OpCode::CONCATENATION:
+      return "Join them in several steps.";
+    case OpCode::ARG_MAX:
+    case OpCode::ARG_MIN:
+      if (stopped.gap.kind == Kind::variant) {
+        return worded_for(subject.model,
+                          {.general = "Make its result int32, or leave the choice to the application.",
+                           .keras = "Ask for int32:\n  tf.argmax(x, axis, output_type=tf.int32)"});
+      }
+      break;
+    default:
+      break;
+  }
+  switch (stopped.gap.kind) {
+    case Kind::type:
+      return start +
+             "Pass --allow float to leave it in float, which is slow on a core with no floating point.";
+    case Kind::index:
+      return "Make that operand int32.";
+    case Kind::computed:
+      return fix_sizes_help(subject.model);
+    default:
+      return "Spell this step in a way that the kernel takes, or move it into the application.";
+  }
+}
+
+/// tqlint's own files always hold their weights inline.
+std::optional<Finding> weights_outside(const Subject& subject) {
+  if (subject.recipe.device.target != Target::micro || !subject.fit || !subject.layout.precisions.empty() ||
+      find_metadata(subject.fit->model, "buffer_location") == nullptr) {
+    return std::nullopt;
+  }
+  return Finding{
+      .message = "the file keeps its weights behind the flatbuffer, where TFLite Micro does not look",
+      .help = "Quantize the float model with tqlint, which writes them inline."};
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings = those_found({weights_outside(subject)});
+  for (const Stopped& stopped :
+       stopped_operators(subject, {Kind::hybrid, Kind::type, Kind::index, Kind::computed, Kind::variant})) {
+    findings.push_back(stopped_finding(subject, stopped, help_for(subject, stopped)));
+  }
+  return findings;
+}
+
+}  // namespace
 
 Rule kernel_type_gap_rule() {
   return {
       .id = "kernel-type-gap",
-      .summary = "The converter wrote int8 that the kernel refuses",
+      .summary = "The target has the operator, but not in this type or form",
       .stage = Stage::target,
-      .page = {.detects = "The converter's table of quantizable operators is kept apart from the kernels, "
-                          "and each runtime has kernels of its own.",
-               .hurts = "Conversion succeeds, and the file does not run. The converter quantizes EXP, LOG "
-                        "and SQRT, which TFLite Micro takes only in float32.",
-               .example = "An int8 TILE on a runtime older than 2.8.",
-               .remedy = "Upgrade the runtime, or leave that layer in float with `--keep-float`. tqlint goes "
-                         "by LiteRT's kernels at `--runtime-version`, and not by the converter's table."},
+      .page =
+          {.detects = "With `--target micro`, an operator whose kernel lacks its type, needs an operand to "
+                      "be a constant or int32, or has another limit, such as ten inputs to a CONCATENATION. "
+                      "With `--target ethos-u`, those of them that stay on the CPU.",
+           .hurts =
+               "The converter's table of quantizable operators is kept apart from the kernels, so conversion "
+               "succeeds and the file does not run. A few kernels run and give wrong results with no error: "
+               "an int8 SPACE_TO_BATCH_ND that pads, a RELU6 that rescales, an int16 GREATER.",
+           .example = "The converter quantizes EXP, LOG and SQRT, which TFLite Micro takes only in float32.",
+           .remedy = "Pass `--allow float`, which leaves in float just the operators that lack the type, or "
+                     "spell the step another way. For an old LiteRT, pass `--runtime-version`."},
       .messages = {"Type '<type>' is not supported by <op>.", "Input data type INT8 (9) is not supported."},
+      .command = "tqlint MODEL.tflite --target micro",
+      .check = check,
   };
 }
 

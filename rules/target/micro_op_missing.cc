@@ -1,24 +1,112 @@
+#include "base/text.h"
+#include "lint/producer.h"
 #include "lint/rule.h"
+#include "rules/graph/operators.h"
+#include "rules/target/micro_findings.h"
+#include "target/fit.h"
+#include "target/micro/arena.h"
 
 namespace tqlint {
+namespace {
+
+/// How to spell an operator with ones that TFLite Micro has.
+std::string rewrite_of(const Model& model, OpCode code) {
+  switch (code) {
+    case OpCode::GELU:
+      return "Write it as x * sigmoid(1.702 * x), which is within 0.021 of it.";
+    case OpCode::TILE:
+      return "Let the next operator broadcast, or concatenate the copies.";
+    case OpCode::POW:
+      return "Write a small whole power as a product, such as x * x * x.";
+    case OpCode::SELECT:
+      return "SELECT_V2 does the same, and has a kernel." +
+             worded_for(model, {.keras = " Use:\n  tf.compat.v2.where(mask, a, b)"});
+    case OpCode::RELU_N1_TO_1:
+    case OpCode::RELU_0_TO_1:
+      return "Write it as a minimum and a maximum.";
+    case OpCode::TOPK_V2:
+    case OpCode::NON_MAX_SUPPRESSION_V4:
+    case OpCode::NON_MAX_SUPPRESSION_V5:
+      return "End the model before this step, and do it in the application.";
+    case OpCode::RANGE:
+      return "It is usually there for an open size. " + fix_sizes_help(model);
+    case OpCode::DENSIFY:
+      return "Export the model without sparse weights.";
+    case OpCode::CUSTOM:
+      return "The application must bring a kernel of its own, and register it with AddCustom.";
+    default:
+      return "Spell it with operators that have kernels, or move it into the application.";
+  }
+}
+
+Finding missing_kernel(const Subject& subject, const Stopped& stopped) {
+  const Operator& op = subject.fit->model.op(stopped.operators.front());
+  Finding finding = stopped_finding(subject, stopped, rewrite_of(subject.model, op.code));
+  if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex")) {
+    finding.severity = Severity::warning;
+  }
+  return finding;
+}
+
+/// Registering the operators of variables is not enough.
+std::optional<Finding> variable_store(const Subject& subject) {
+  for (const Place place : operators_for_micro(subject)) {
+    const Model& model = subject.fit->model;
+    if (model.op(place).code != OpCode::VAR_HANDLE) {
+      continue;
+    }
+    const size_t count = resource_variable_count(model);
+    return Finding{
+        .severity = Severity::note,
+        .message =
+            fmt::format("the model keeps {}, for which TFLite Micro's interpreter must be given a store",
+                        counted(count, "variable")),
+        .help = fmt::format("Make it in the arena, and pass both:\n"
+                            "  auto* allocator = tflite::MicroAllocator::Create(arena, arena_size);\n"
+                            "  auto* variables = tflite::MicroResourceVariables::Create(allocator, {});\n"
+                            "  tflite::MicroInterpreter interpreter(model, resolver, allocator, variables);",
+                            count),
+        .explains = {"VAR_HANDLE requires resource variables."},
+        .location = {.op = model.op(place).origin}};
+  }
+  return std::nullopt;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings = those_found({variable_store(subject)});
+  for (const Stopped& stopped : stopped_operators(subject, {MicroGap::Kind::no_kernel})) {
+    const Operator& op = subject.fit->model.op(stopped.operators.front());
+    if (!is_reported_by(subject, "custom-op", op.origin)) {
+      findings.push_back(missing_kernel(subject, stopped));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
 
 Rule micro_op_missing_rule() {
   return {
       .id = "micro-op-missing",
       .summary = "An operator is not registered, or has no TFLite Micro kernel",
       .stage = Stage::target,
-      .page = {.detects = "TFLite Micro runs only the operators that the application adds to its resolver, "
-                          "and has no kernel at all for some, such as GELU, TILE, POW and TOPK_V2.",
-               .hurts = "`AllocateTensors` fails. Conversion adds operators that the author never wrote: "
+      .page = {.detects =
+                   "With `--target micro`, operators of the quantized graph for which TFLite Micro has no "
+                   "kernel, such as GELU, TILE, POW and TOPK_V2. With `--target ethos-u`, those of them that "
+                   "stay on the CPU. A custom operator is a warning, since the application may bring its "
+                   "kernel. A note tells if the interpreter needs a store for variables.",
+               .hurts = "`AllocateTensors` fails, as it does for an operator that the application did not "
+                        "add to its resolver. Conversion adds operators that the author never wrote: "
                         "EXPAND_DIMS and RESHAPE for a Conv1D, SHAPE and PACK for an open batch, and "
                         "QUANTIZE at the interface. Older builds blame the operator's version, wrongly.",
                .example = "A `MicroMutableOpResolver<4>` with the four layers of the Keras model, and no "
                           "`AddReshape()`.",
-               .remedy =
-                   "Register every operator of the quantized file, and give the resolver room for them all. "
-                   "Fix the batch size to be rid of the shape operators. Rewrite what has no kernel."},
+               .remedy = "Copy the resolver's lines from the report. Fix the batch size to be rid of the "
+                         "shape operators. Rewrite what has no kernel."},
       .messages = {"Didn't find op for builtin opcode '<op>'", "Failed to get registration from op code <op>",
                    "Couldn't register builtin op #<number>"},
+      .command = "tqlint MODEL.tflite --target micro",
+      .check = check,
   };
 }
 

@@ -1,24 +1,132 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "dataset/subset.h"
+#include "lint/context.h"
 #include "lint/rule.h"
+#include "measure/measure.h"
+#include "quantize/assign.h"
+#include "quantize/plan.h"
+#include "rules/graph/operators.h"
+#include "rules/target/micro_findings.h"
+#include "runtime/failure.h"
+#include "target/device_rounding.h"
+#include "target/fit.h"
 
 namespace tqlint {
+namespace {
+
+/// Enough to tell two quantizations apart, since both see the same ones.
+constexpr size_t most_samples = 100;
+
+bool is_per_channel_dense(const Subgraph& graph, const Operator& op) {
+  return op.code == OpCode::FULLY_CONNECTED && op.input(0) != absent && op.input(1) != absent &&
+         graph.tensors[op.input(0)].is_quantized() &&
+         graph.tensors[op.input(1)].quantization.scales.size() > 1;
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Place> layers = operators_for_micro(subject);
+  std::erase_if(layers, [&](Place op) {
+    return !is_per_channel_dense(subject.fit->model.subgraphs[op.subgraph], subject.fit->model.op(op));
+  });
+  if (layers.empty()) {
+    return {};
+  }
+  Finding finding{
+      .severity = Severity::warning,
+      .message =
+          fmt::format("{}{} has a scale for each channel. TFLite Micro builds from before the middle of "
+                      "2024 apply the first to all, and give wrong answers with no error",
+                      operator_text(subject.fit->model, layers.front()), and_more(layers.size(), "layer")),
+      .help =
+          subject.layout.precisions.empty()
+              ? "If the board's build may be that old, quantize the float model with tqlint --target micro."
+              : "If the board's build may be that old, pass --per-tensor dense."};
+  point_at(subject, layers, finding);
+  return {finding};
+}
+
+std::vector<OutputMeasurement> measured(const Subject& subject, const Layout& layout,
+                                        std::span<const Samples> samples) {
+  return measure_outputs(subject.prepared, apply(layout, plan(layout, subject.ranges)), samples,
+                         rounding_of(subject.recipe.device), subject.workers);
+}
+
+/// At the output that loses most. Neither side is tuned, so that only the scales differ.
+std::string cost_text(const Subject& subject, const Layout& per_channel) {
+  std::vector<Samples> samples;
+  size_t count = 0;
+  for (const Samples& all : subject.measured_on()) {
+    samples.push_back({all.entry, spread_subset(all.data, most_samples)});
+    count += samples.back().data->size();
+  }
+  const std::vector<OutputMeasurement> ours = measured(subject, subject.layout, samples);
+  const std::vector<OutputMeasurement> finer = measured(subject, per_channel, samples);
+  const auto loss = [&](size_t i) { return finer[i].deviation.sqnr_db() - ours[i].deviation.sqnr_db(); };
+  size_t worst = 0;
+  for (size_t i = 1; i < ours.size(); ++i) {
+    worst = loss(i) > loss(worst) ? i : worst;
+  }
+  return fmt::format(
+      "That costs {} at output {}: {:.1f} dB against {:.1f} dB with a scale for each channel, "
+      "untuned and on {}",
+      loss(worst) < 0.05 ? "nothing" : fmt::format("{:.1f} dB", loss(worst)),
+      in_quotes(ours[worst].port.name), ours[worst].deviation.sqnr_db(), finer[worst].deviation.sqnr_db(),
+      counted(count, "sample"));
+}
+
+std::vector<Finding> check_cost(const Subject& subject) {
+  if (subject.recipe.device.target != Target::micro || subject.recipe.per_tensor != PerTensorWeights::dense ||
+      subject.layout.precisions.empty() || subject.measurements.outputs.empty()) {
+    return {};
+  }
+  Recipe recipe = subject.recipe;
+  recipe.per_tensor = PerTensorWeights::none;
+  const Layout per_channel = assign(subject.prepared, recipe);
+  const std::vector<Place> layers = operators_where(per_channel.draft, is_per_channel_dense);
+  if (layers.empty()) {
+    return {};
+  }
+  try {
+    return {{.severity = Severity::note,
+             .message = fmt::format("{} one scale for all channels, as older builds of TFLite Micro need. {}",
+                                    counted(layers.size(), "dense layer has", "dense layers have"),
+                                    cost_text(subject, per_channel)),
+             .help = "If the board's build is from after the middle of 2024, --per-tensor none is safe.",
+             .location = {.op = per_channel.draft.op(layers.front()).origin}}};
+  } catch (const OperatorError&) {
+    return {};  // Only the tuned model runs, so there is nothing to compare.
+  }
+}
+
+}  // namespace
 
 Rule per_channel_fc_rule() {
   return {
       .id = "per-channel-fc",
       .summary = "Dense weights have a scale for each channel, on a target that expects one",
       .stage = Stage::target,
-      .page = {.detects = "Since 2024 the converter gives FULLY_CONNECTED weights a scale for each output, "
-                          "without raising the operator's version.",
-               .hurts = "TFLite Micro builds from before the middle of 2024 use one scale for all outputs, "
-                        "and give wrong answers with no error. NNAPI and Hexagon refuse the layer.",
-               .example = "A dense classifier that is right in Python and wrong on a board with an older "
-                          "Arduino library.",
-               .remedy =
-                   "Pass `--per-tensor dense` to tqlint. In TensorFlow, set "
-                   "`converter._experimental_disable_per_channel_quantization_for_dense_layers = True`."},
+      .page =
+          {.detects =
+               "With `--target micro`, a FULLY_CONNECTED whose weights have a scale for each output, as the "
+               "converter has made them since 2024 without raising the operator's version. tqlint gives them "
+               "one scale for that target, and a note then says what that was measured to cost.",
+           .hurts = "TFLite Micro builds from before the middle of 2024 use one scale for all outputs, and "
+                    "give wrong answers with no error. NNAPI and Hexagon refuse the layer.",
+           .example = "A dense classifier that is right in Python and wrong on a board with an older Arduino "
+                      "library.",
+           .remedy = "Pass `--per-tensor dense` to tqlint. In TensorFlow, set "
+                     "`converter._experimental_disable_per_channel_quantization_for_dense_layers = True`."},
       .messages = {"FullyConnected per-channel quantization not yet supported on Hexagon.",
                    "Invalid input tensor type TENSOR_QUANT8_SYMM_PER_CHANNEL"},
+      .command = "tqlint MODEL.tflite --target micro",
+      .check = check,
   };
+}
+
+Rule per_tensor_cost_rule() {
+  return {.id = "per-channel-fc", .stage = Stage::result, .check = check_cost};
 }
 
 }  // namespace tqlint

@@ -1,6 +1,21 @@
 #include "lint/rule.h"
+#include "rules/target/micro_findings.h"
 
 namespace tqlint {
+namespace {
+
+constexpr std::string_view merge_axes =
+    "Reshape so that axes which stay together are one, and drop those of size 1.";
+
+std::vector<Finding> check(const Subject& subject) {
+  std::vector<Finding> findings;
+  for (const Stopped& stopped : stopped_operators(subject, {MicroGap::Kind::rank})) {
+    findings.push_back(stopped_finding(subject, stopped, std::string(merge_axes)));
+  }
+  return findings;
+}
+
+}  // namespace
 
 Rule rank_batch_rule() {
   return {
@@ -18,6 +33,8 @@ Rule rank_batch_rule() {
       .messages = {"Tensor has unsupported rank (up to 3 innermost dimensions mapped)",
                    "Input(s) and Output tensors must not be greater than 4D",
                    "IFM Tensor batch size must be 1"},
+      .command = "tqlint MODEL.tflite --target micro",
+      .check = check,
   };
 }
 

@@ -1,13 +1,43 @@
+#include "lint/producer.h"
 #include "lint/rule.h"
+#include "rules/graph/operators.h"
+#include "rules/target/micro_findings.h"
+#include "target/fit.h"
 
 namespace tqlint {
+namespace {
+
+std::string help_for(const Subject& subject, const Operator& op) {
+  if (op.code == OpCode::CAST) {
+    return "Give the model a float32 input in place of the cast, and pass --input-type uint8.";
+  }
+  if (!subject.layout.precisions.empty()) {
+    return "TFLite Micro converts uint8 only from and to int8. Choose another --input-type or --output-type.";
+  }
+  return "Quantize the float model to int8. " + export_again_help(subject.model);
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  const std::vector<Stopped> causes = stopped_operators(subject, {MicroGap::Kind::uint8});
+  if (causes.empty()) {
+    return {};
+  }
+  Stopped all = causes.front();
+  for (const Stopped& cause : std::span(causes).subspan(1)) {
+    all.operators.insert(all.operators.end(), cause.operators.begin(), cause.operators.end());
+  }
+  return {stopped_finding(subject, all, help_for(subject, subject.fit->model.op(all.operators.front())))};
+}
+
+}  // namespace
 
 Rule uint8_on_micro_rule() {
   return {
       .id = "uint8-on-micro",
       .summary = "TFLite Micro has no uint8 arithmetic",
       .stage = Stage::target,
-      .page = {.detects = "TFLite Micro takes uint8 only at the interface, where a QUANTIZE turns it into "
+      .page = {.detects = "With `--target micro`, operators that compute in uint8. TFLite Micro takes it "
+                          "only at the interface, where a QUANTIZE turns it into "
                           "int8. Older builds do not take even that.",
                .hurts = "Many tutorials and hosted models are from TensorFlow 1, which quantized to uint8 "
                         "throughout. They fail at their first layer.",
@@ -17,6 +47,8 @@ Rule uint8_on_micro_rule() {
       .messages = {"Type UINT8 (3) not supported.",
                    "input->type == kTfLiteFloat32 || input->type == kTfLiteInt16 || input->type == "
                    "kTfLiteInt8 was not true."},
+      .command = "tqlint MODEL.tflite --target micro",
+      .check = check,
   };
 }
 

@@ -20,8 +20,11 @@ std::optional<Fit> fit_of(const Model& model, const Device& device) {
       return fit_micro(model, device);
     case Target::edgetpu:
       return fit_edgetpu(model, device);
-    case Target::ethos_u:
-      return fit_ethos_u(model, device);
+    case Target::ethos_u: {
+      Fit fit = fit_ethos_u(model, device);
+      add_ethos_u_resolver(fit);
+      return fit;
+    }
     case Target::litert:
       break;
   }

@@ -72,6 +72,9 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   if (settings.data.empty() && (settings.split_outputs || !settings.save_configuration.empty())) {
     fail("--split-outputs and --save-config need calibration samples: pass --data PATH");
   }
+  if (settings.recipe.device.max_arena_bytes && settings.recipe.device.target != Target::micro) {
+    fail("--max-arena is about TFLite Micro's arena, so it needs --target micro");
+  }
   if (!has_ranges && has_samples) {
     fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
   }

@@ -6,6 +6,7 @@
 #include "model/links.h"
 #include "ops/table.h"
 #include "quantize/draft.h"
+#include "target/device_types.h"
 
 namespace tqlint {
 namespace {
@@ -146,7 +147,10 @@ class Assigner {
   }
 
   void add_quantized(Operator op, TensorType type) {
-    const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
+    QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
+    if (keeps_scale_on(recipe_.device, op.code)) {
+      traits.form = IntegerForm::same_scale;
+    }
     const bool shares_scale = traits.form == IntegerForm::same_scale || traits.form == IntegerForm::joins;
     const int shared_group = shares_scale ? share_scale(op, traits.form, type) : absent;
 

@@ -4,6 +4,7 @@
 
 #include "model/links.h"
 #include "ops/table.h"
+#include "target/device_types.h"
 
 namespace tqlint {
 namespace {
@@ -79,7 +80,13 @@ Precision choose(const Model& model, Place place, const Recipe& recipe) {
   if (const auto named = recipe.precisions.find(place); named != recipe.precisions.end()) {
     precision = {named->second, Precision::Reason::kept};
   }
-  if (std::optional<std::string> obstacle = obstacle_to(precision.type, model, place, recipe)) {
+  std::optional<std::string> obstacle = obstacle_to(precision.type, model, place, recipe);
+  // With no fallback allowed the operator keeps its type, and the target's rules refuse it.
+  if (!obstacle && recipe.allow_float) {
+    obstacle =
+        device_obstacle(recipe.device, precision.type, model.subgraphs[place.subgraph], model.op(place));
+  }
+  if (obstacle) {
     fall_back(model, place, recipe, std::move(*obstacle), precision);
   }
   return precision;
@@ -95,6 +102,7 @@ std::string too_new(TensorType type, Release needed, const Recipe& recipe) {
 void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle,
                Precision& precision) {
   const bool widens = precision.type == TensorType::INT8 && recipe.allow_int16 &&
+                      can_widen_on(recipe.device, model.subgraphs[op.subgraph], model.op(op)) &&
                       !obstacle_to(TensorType::INT16, model, op, recipe);
   precision.type = widens ? TensorType::INT16 : TensorType::FLOAT32;
   if (precision.reason != Precision::Reason::fallback) {

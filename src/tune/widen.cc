@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/layer_name.h"
 #include "quantize/precision.h"
+#include "target/device_types.h"
 #include "tune/cost.h"
 
 namespace tqlint {
@@ -42,8 +43,10 @@ Widths widths_of(const Candidate& start) {
   Widths widths;
   for (const Place op : operator_places(start.model)) {
     const Precision& now = as_asked[op.subgraph][op.index];
-    const bool takes_int16 = start.recipe.allow_int16 && now.type == TensorType::INT8 &&
-                             in_sixteen[op.subgraph][op.index].type == TensorType::INT16;
+    const bool takes_int16 =
+        start.recipe.allow_int16 && now.type == TensorType::INT8 &&
+        in_sixteen[op.subgraph][op.index].type == TensorType::INT16 &&
+        can_widen_on(start.recipe.device, start.model.subgraphs[op.subgraph], start.model.op(op));
     if (now.reason == Precision::Reason::as_asked && (takes_int16 || start.recipe.allow_float)) {
       widths.narrower[op] = takes_int16 ? TensorType::INT16 : TensorType::FLOAT32;
       widths.wider[op] = start.recipe.allow_float ? TensorType::FLOAT32 : TensorType::INT16;

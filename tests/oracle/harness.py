@@ -26,14 +26,14 @@ def content_of(model):
     return model.build() if isinstance(model, Graph) else model
 
 
-def run_ours(model, inputs):
+def run_ours(model, inputs, *flags):
     """The first subgraph's inputs and computed tensors, by index."""
     content = content_of(model)
     tensors = parse(content).subgraphs[0].tensors
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "model.tflite").write_bytes(content)
-        arguments = [folder / "model.tflite"]
+        arguments = [*flags, folder / "model.tflite"]
         for i, value in enumerate(inputs):
             (folder / f"{i}.bin").write_bytes(np.asarray(value).tobytes())
             arguments += [folder / f"{i}.bin", " ".join(map(str, np.shape(value)))]

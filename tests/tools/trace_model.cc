@@ -1,4 +1,4 @@
-// trace_model MODEL [INPUT.bin "DIMENSIONS"]...
+// trace_model [--micro] MODEL [INPUT.bin "DIMENSIONS"]...
 //
 // Runs a model once and writes each tensor of its first subgraph: a line "INDEX BYTES DIMENSIONS", then the
 // bytes. A refusal is exit status 1 and "KIND: message" on standard error.
@@ -10,6 +10,7 @@
 #include "model/read.h"
 #include "runtime/failure.h"
 #include "runtime/session.h"
+#include "target/device_rounding.h"
 
 namespace tqlint {
 namespace {
@@ -44,7 +45,8 @@ Value read_input(const Tensor& tensor, const std::string& path, const std::strin
   return value;
 }
 
-void trace(const std::vector<std::string>& arguments) {
+void trace(std::vector<std::string> arguments) {
+  const Rounding rounding = std::erase(arguments, "--micro") > 0 ? micro_rounding : litert_reference_rounding;
   const Model model = read_model(map_file(arguments.at(0)), arguments.at(0));
   const Subgraph& graph = model.subgraphs.front();
   std::vector<Value> inputs;
@@ -54,7 +56,7 @@ void trace(const std::vector<std::string>& arguments) {
     inputs.push_back(read_input(tensor, arguments.at((2 * i) + 1), arguments.at((2 * i) + 2)));
     shapes.push_back(inputs.back().shape);
   }
-  const Program program(model, 0, shapes, litert_reference_rounding);
+  const Program program(model, 0, shapes, rounding);
   Session session(program);
   // The run that is shown is a second one, so that stale memory or state cannot go unnoticed.
   session.run(inputs);

@@ -70,7 +70,12 @@ Kernel prepare_gelu(const Node& node) {
 }
 
 Kernel prepare_elu(const Node& node) {
-  const auto elu = [](float x) { return x < 0 ? std::expm1(x) : x; };
+  const auto elu = [is_micro = follows_micro(node)](float x) {
+    if (x >= 0) {
+      return x;
+    }
+    return is_micro ? std::exp(x) - 1 : std::expm1(x);
+  };
   switch (shared_type(node)) {
     case TensorType::FLOAT32:
       return vector_kernel(simd::Function::elu);

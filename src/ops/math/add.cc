@@ -27,11 +27,14 @@ Combination aligned(const Node& node, Kind kind, int headroom) {
     require<Unsupported>(kind != Kind::difference, message, output, result_step);
     fail<InvalidOperator>(message, output, result_step);
   }
+  const auto multiplier = [&](double factor) {
+    return multiplier_of(kind == Kind::difference ? as_runtime_has(node, factor) : factor);
+  };
   return {.kind = kind,
           .headroom = headroom,
-          .first = multiplier_of(first / common),
-          .second = multiplier_of(second / common),
-          .output = multiplier_of(result_step / output)};
+          .first = multiplier(first / common),
+          .second = multiplier(second / common),
+          .output = multiplier(result_step / output)};
 }
 
 /// The right shifts of the older int16 kernel, which LiteRT uses when all three scales are powers of two.
@@ -76,7 +79,8 @@ Kernel prepare_sum(const Node& node) {
   if (type != TensorType::INT16) {
     return combination_kernel(node, aligned(node, How, 20), activation);
   }
-  if (const auto shifts = allows_shifts<Table>(node.op) ? power_of_two_shifts(node) : std::nullopt) {
+  const bool may_shift = allows_shifts<Table>(node.op) && !follows_micro(node);
+  if (const auto shifts = may_shift ? power_of_two_shifts(node) : std::nullopt) {
     const Bounds<int32_t> bounds = quantized_clamp(activation, node.output());
     return binary_kernel<int16_t>(node, [by = *shifts, bounds](int16_t a, int16_t b) {
       return bounds.clamp(Operation{}(rounding_shift_right(a, by[0]), rounding_shift_right(b, by[1])));

@@ -71,7 +71,8 @@ Kernel prepare_div(const Node& node) {
   }
   const Affine first = usable_affine(node.input(0));
   const Affine second = usable_affine(node.input(1));
-  Rescaler output = rescaler_for(node, first.scale / (double{second.scale} * node.output().affine().scale));
+  const double step = as_runtime_has(node, double{second.scale} * node.output().affine().scale);
+  Rescaler output = rescaler_for(node, as_runtime_has(node, first.scale / step));
   output.bounds = quantized_clamp(activation, node.output());
   return for_type<int8_t, uint8_t, int16_t>(node, type, [&]<class T>(T) {
     return binary_kernel<T>(node, [=](T a, T b) {

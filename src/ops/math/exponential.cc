@@ -61,12 +61,12 @@ Kernel prepare_sqrt(const Node& node) {
   return refusing_negatives(node, stored_value_kernel(node, root));
 }
 
-Kernel rsqrt_int8_kernel(const Node& node) {
+Kernel fixed_point_rsqrt_kernel(const Node& node) {
   constexpr int fraction_bits = 20;
   const Affine input = usable_affine(node.input(0));
   Rescaler output = rescaler_for(node, 1.0 / (std::sqrt(input.scale) * node.output().affine().scale));
   output.by.shift -= fraction_bits;
-  return byte_table_kernel(node, [&](int32_t x) {
+  return stored_value_kernel(node, [=](int32_t x) {
     if (x <= input.zero_point) {
       return output.bounds.high;
     }
@@ -81,8 +81,8 @@ Kernel prepare_rsqrt(const Node& node) {
   if (runs_in_float(node)) {
     return unary_kernel<float>([](float x) { return 1 / std::sqrt(x); });
   }
-  if (node.output().type == TensorType::INT8) {
-    return refusing_negatives(node, rsqrt_int8_kernel(node));
+  if (node.output().type == TensorType::INT8 || follows_micro(node)) {
+    return refusing_negatives(node, fixed_point_rsqrt_kernel(node));
   }
   const float highest = 32767 * node.output().affine().scale;
   const auto inverse_root = [highest](float x) { return x <= 0 ? highest : 1 / std::sqrt(x); };

@@ -46,6 +46,14 @@ int32_t fixed_exponential(int32_t x) {
   return gemmlowp::exp_on_negative_values(Fixed<5>::FromRaw(x)).raw();
 }
 
+int32_t fixed_logistic(int32_t x) {
+  return gemmlowp::logistic(Fixed<4>::FromRaw(x)).raw();
+}
+
+int32_t fixed_tanh(int32_t x) {
+  return gemmlowp::tanh(Fixed<4>::FromRaw(x)).raw();
+}
+
 int32_t fixed_logarithm(int32_t x) {
   // x is split into a mantissa between sqrt(1/2) and 1 and a power of sqrt(2). Of the two candidates, with
   // an odd and an even power, the wrong one has the larger mantissa and the smaller exponent.

@@ -20,6 +20,15 @@ Affine usable_affine(const Operand& operand);
 /// `affine` is that of the signed type; a uint8 zero point is 128 higher.
 void require_output_affine(const Node& node, Affine affine, float tolerance = 0);
 
+inline bool follows_micro(const Node& node) {
+  return node.rounding.kernels == KernelSet::micro;
+}
+
+/// For a factor that LiteRT works out from the scales in double precision, and TFLite Micro in single.
+inline double as_runtime_has(const Node& node, double factor) {
+  return follows_micro(node) ? static_cast<float>(factor) : factor;
+}
+
 /// The exponent of a scale that LiteRT takes for a power of two.
 std::optional<int> power_of_two(float scale);
 

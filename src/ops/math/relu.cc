@@ -20,9 +20,20 @@ Kernel clamp_kernel(const Node& node, Bounds<float> real) {
   }
   const Affine input = usable_affine(node.input(0));
   const Affine affine = node.output().affine();
-  Rescaler output = rescaler_for(node, double{input.scale} / affine.scale);
+  Rescaler output = rescaler_for(node, as_runtime_has(node, double{input.scale} / affine.scale));
   output.bounds = {encode(real.low, affine, output.bounds), encode(real.high, affine, output.bounds)};
   return stored_value_kernel(node, [=](int32_t x) { return output(x - input.zero_point); });
+}
+
+/// TFLite Micro's kernel clamps the stored values, and never looks at the output's scale.
+Kernel prepare_relu6(const Node& node) {
+  const TensorType type = shared_type(node);
+  if (!follows_micro(node) || !stands_for_reals(node.input(0))) {
+    return clamp_kernel(node, {0, 6});
+  }
+  const Affine input = usable_affine(node.input(0));
+  const Bounds<int32_t> bounds{input.zero_point, encode(6, input, bounds_of(type))};
+  return stored_value_kernel(node, [bounds](int32_t x) { return bounds.clamp(x); });
 }
 
 /// Both sides are worked out, so that the loop has no branch.
@@ -40,8 +51,9 @@ Kernel prepare_leaky_relu(const Node& node) {
   }
   const Affine input = usable_affine(node.input(0));
   const double output_scale = node.output().affine().scale;
-  const Rescaler output = rescaler_for(node, input.scale / output_scale);
-  const Multiplier leak = checked_multiplier(double{input.scale} * std::abs(slope) / output_scale);
+  const Rescaler output = rescaler_for(node, as_runtime_has(node, input.scale / output_scale));
+  const double leak_step = as_runtime_has(node, double{input.scale} * std::abs(slope));
+  const Multiplier leak = checked_multiplier(as_runtime_has(node, leak_step / output_scale));
   const int64_t sign = slope < 0 ? -1 : 1;
   return stored_value_kernel(node, [=](int32_t stored) {
     const int32_t x = stored - input.zero_point;
@@ -85,7 +97,7 @@ std::vector<OpDefinition> relu_ops() {
        .version = version_by_type<2, 3>},
       {.code = OpCode::RELU6,
        .shapes = same_shape,
-       .prepare = [](const Node& node) { return clamp_kernel(node, {0, 6}); },
+       .prepare = prepare_relu6,
        .quantization = {.form = IntegerForm::rescales, .int16 = true},
        .version = version_by_type<2, 3>},
       {.code = OpCode::RELU_N1_TO_1,

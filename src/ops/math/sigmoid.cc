@@ -1,10 +1,10 @@
-#include <array>
 #include <cmath>
-#include <cstdlib>
 
 #include "ops/definition.h"
+#include "ops/math/fixed_point.h"
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
+#include "ops/math/sigmoid_table.h"
 #include "ops/math/tables.h"
 #include "simd/functions.h"
 
@@ -14,37 +14,6 @@ namespace {
 constexpr Affine logistic_int8{1.0F / 256, -128};
 constexpr Affine tanh_int8{1.0F / 128, 0};
 constexpr Affine unit_int16{1.0F / 32768, 0};
-
-/// The logistic function at 0, 1/24, 2/24 and so on, in 65536ths. Both int16 kernels interpolate in it.
-const std::array<int32_t, 256>& logistic_knots() {
-  static const auto knots = [] {
-    std::array<int32_t, 256> values{};
-    for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<int32_t>(std::lround(65536 / (1 + std::exp(static_cast<double>(i) / -24))));
-    }
-    // LiteRT holds these one above the nearest value.
-    for (const int raised :
-         {4,  8,  12, 14, 15, 16, 17, 19, 20, 21, 22, 25, 27, 28, 29, 30, 31,  33,  34,  35,  37,  39,
-          40, 41, 43, 44, 45, 46, 49, 50, 54, 62, 63, 64, 66, 82, 86, 93, 100, 103, 112, 116, 135, 255}) {
-      ++values[raised];
-    }
-    return values;
-  }();
-  return knots;
-}
-
-/// The logistic function at a `position` that has `bits` bits between knots, with 16 + `bits` bits after the
-/// point. Past the last knot it is `ceiling`.
-int32_t interpolated(int32_t position, int bits, int32_t ceiling) {
-  const int64_t distance = std::abs(int64_t{position});
-  const int64_t knot = distance >> bits;
-  if (knot >= 255) {
-    return ceiling;
-  }
-  const auto& knots = logistic_knots();
-  const auto past_knot = static_cast<int32_t>(distance - (knot << bits));
-  return (knots[knot] << bits) + past_knot * (knots[knot + 1] - knots[knot]);
-}
 
 /// Brings an int16 input to the tables' scale, 1 / (3 * 4096).
 class TablePosition {
@@ -75,15 +44,37 @@ class TablePosition {
   int shift_ = 0;
 };
 
+/// TFLite Micro's int8 kernels take the input to Q4.27 and sum a series, where LiteRT's look up a table.
+Kernel series_kernel(const Node& node, int32_t (*function)(int32_t), Affine output) {
+  constexpr int fraction_bits = 27;
+  const Affine input = usable_affine(node.input(0));
+  const Multiplier to_fixed = multiplier_of(std::ldexp(double{input.scale}, fraction_bits));
+  const double radius = std::floor(std::ldexp(15, fraction_bits - to_fixed.shift));
+  const Bounds<int32_t> bounds = bounds_of(TensorType::INT8);
+  return byte_table_kernel(node, [&](int32_t stored) {
+    const int32_t x = stored - input.zero_point;
+    if (std::abs(x) >= radius) {
+      return x <= -radius ? bounds.low : bounds.high;
+    }
+    const int32_t result = function(rescale(x, to_fixed, node.rounding.other));
+    return bounds.clamp(rounding_shift_right(result, 31 + std::ilogb(output.scale)) + output.zero_point);
+  });
+}
+
+bool is_micro_int8(const Node& node) {
+  return follows_micro(node) && shared_type(node) == TensorType::INT8;
+}
+
 Kernel prepare_logistic(const Node& node) {
+  if (is_micro_int8(node)) {
+    return series_kernel(node, fixed_logistic, logistic_int8);
+  }
   switch (shared_type(node)) {
     case TensorType::FLOAT32:
       return vector_kernel(simd::Function::logistic);
     case TensorType::INT16:
       return unary_kernel<int16_t>([position_of = TablePosition(node, -12)](int32_t x) {
-        const int32_t position = position_of(x);
-        const int32_t value = interpolated(position, 9, 32767 << 10);
-        return ((position >= 0 ? value : (1 << 25) - value - 1) + (1 << 9)) >> 10;
+        return interpolated_logistic(position_of(x));
       });
     default:
       Kernel kernel = real_function_kernel(node, [](float x) { return 1 / (1 + std::exp(-x)); });
@@ -93,17 +84,16 @@ Kernel prepare_logistic(const Node& node) {
   }
 }
 
-/// tanh(x) = 2 logistic(2x) - 1.
 Kernel prepare_tanh(const Node& node) {
+  if (is_micro_int8(node)) {
+    return series_kernel(node, fixed_tanh, tanh_int8);
+  }
   switch (shared_type(node)) {
     case TensorType::FLOAT32:
       return vector_kernel(simd::Function::tanh);
     case TensorType::INT16:
-      return unary_kernel<int16_t>([position_of = TablePosition(node, -11)](int32_t x) {
-        const int32_t position = position_of(x);
-        const int32_t value = interpolated(position, 8, 65535 << 8) - (1 << 23);
-        return ((position >= 0 ? value : -value - 1) + (1 << 7)) >> 8;
-      });
+      return unary_kernel<int16_t>(
+          [position_of = TablePosition(node, -11)](int32_t x) { return interpolated_tanh(position_of(x)); });
     default:
       return real_function_kernel(node, [](float x) { return std::tanh(x); });
   }

@@ -29,7 +29,8 @@ Kernel prepare_abs(const Node& node) {
         node, type, []<class T>(T) { return unary_kernel<T>([](T x) { return x < 0 ? negated(x) : x; }); });
   }
   const Affine input = usable_affine(node.input(0));
-  const Rescaler output = rescaler_for(node, double{input.scale} / node.output().affine().scale);
+  const Rescaler output =
+      rescaler_for(node, as_runtime_has(node, double{input.scale} / node.output().affine().scale));
   return stored_value_kernel(node, [=](int32_t x) { return output(std::abs(x - input.zero_point)); });
 }
 

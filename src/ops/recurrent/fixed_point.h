@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "target/rounding.h"
+
 namespace tqlint {
 
 /// The int8 LSTM sums a gate with 12 fraction bits. Layer norm gives it 10, and an activation 15.
@@ -26,10 +28,10 @@ class Table16 {
   std::vector<int16_t> results_;
 };
 
-/// gemmlowp's functions, which LiteRT's int8 LSTM uses. Results have no integer bits; the logistic's
-/// argument has three. Each table is made when it is first asked for.
-const Table16& logistic_table();
-const Table16& tanh_table(int integer_bits);
+/// The int8 LSTM's functions: gemmlowp's in LiteRT, and the int16 kernels' in TFLite Micro. Results have no
+/// integer bits; the logistic's argument has three. Each table is made when it is first asked for.
+const Table16& logistic_table(KernelSet kernels);
+const Table16& tanh_table(int integer_bits, KernelSet kernels);
 
 template <class T>
 T saturated(int64_t value) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "ops/math/fixed_point.h"
+#include "ops/math/quantized.h"
 #include "ops/recurrent/fixed_point.h"
 #include "ops/recurrent/linear.h"
 #include "ops/recurrent/lstm_operands.h"
@@ -88,6 +89,17 @@ Affine intermediate(const Node& node, size_t position) {
   return node.intermediates[position].affine();
 }
 
+/// TFLite Micro has no projection, and reads no intermediate.
+Affine hidden_affine(const Node& node, const LstmInputs& at) {
+  const bool is_state = follows_micro(node) && !node.has_input(at.projection);
+  return is_state ? node.input(at.output_state).affine() : intermediate(node, hidden_intermediate);
+}
+
+Multiplier hidden_multiplier(const Node& node, Affine hidden) {
+  const double factor = std::ldexp(1.0, -2 * fraction_bits) / hidden.scale;
+  return checked_multiplier(follows_micro(node) ? factor : static_cast<float>(factor));
+}
+
 LayerNorm layer_norm(const Operand& weights, const Operand& bias) {
   const float scale = weights.affine().scale;
   Multiplier to_gate = checked_multiplier(scale);
@@ -103,12 +115,14 @@ GateWeights gate_weights(const Node& node, const LstmInputs& at, Gate gate, int 
   const float sum_scale = has_norm ? intermediate(node, gate).scale : std::ldexp(1.0F, -gate_fraction_bits);
   const Operand& bias = node.input(at.bias[gate]);
   const Rescaling rescaling = node.rounding.other;
+  const KernelSet kernels = node.rounding.kernels;
   require<Unsupported>(node.input(at.recurrent[gate]).rank() == 2, "its int8 recurrent weights are diagonal");
-  GateWeights weights{.input = {node.input(at.weights[gate]), has_norm ? nullptr : &bias,
-                                node.input(0).affine(), sum_scale, rescaling},
-                      .recurrent = {node.input(at.recurrent[gate]), nullptr,
-                                    node.input(at.output_state).affine(), sum_scale, rescaling},
-                      .activation = gate == cell_gate ? &tanh_table(gate_integer_bits) : &logistic_table()};
+  GateWeights weights{
+      .input = {node.input(at.weights[gate]), has_norm ? nullptr : &bias, node.input(0).affine(), sum_scale,
+                rescaling},
+      .recurrent = {node.input(at.recurrent[gate]), nullptr, node.input(at.output_state).affine(), sum_scale,
+                    rescaling},
+      .activation = gate == cell_gate ? &tanh_table(gate_integer_bits, kernels) : &logistic_table(kernels)};
   if (node.has_input(at.peephole[gate])) {
     const Operand& peephole = node.input(at.peephole[gate]);
     const double factor = std::ldexp(double{peephole.affine().scale}, cell_exponent) / sum_scale;
@@ -129,13 +143,13 @@ class Int8Lstm {
         outputs_(sizes.outputs),
         walk_(node, lstm.pass, outputs_),
         rescaling_(node.rounding.other),
+        is_micro_(follows_micro(node)),
         cell_exponent_(cell_exponent(node.input(at_.cell_state))),
-        cell_tanh_(&tanh_table(fraction_bits + cell_exponent_)),
+        cell_tanh_(&tanh_table(fraction_bits + cell_exponent_, node.rounding.kernels)),
         cell_clip_(clip_of<int16_t>(lstm.cell_clip, node.input(at_.cell_state))),
         projection_clip_(clip_of<int8_t>(lstm.projection_clip, node.output())),
-        hidden_(intermediate(node, hidden_intermediate)),
-        to_hidden_(
-            checked_multiplier(static_cast<float>(std::ldexp(1.0, -2 * fraction_bits) / hidden_.scale))),
+        hidden_(hidden_affine(node, at_)),
+        to_hidden_(hidden_multiplier(node, hidden_)),
         output_(node.input(at_.output_state).affine()) {
     for (const Gate gate : all_gates) {
       if (node.has_input(at_.weights[gate])) {
@@ -198,7 +212,8 @@ class Int8Lstm {
     weights->recurrent.multiply(work.output, work.sums.first(cells_), work.products);
     for (size_t i = 0; i < cells_; ++i) {
       const int64_t from_input = saturated<int16_t>(work.input_sums[gate][row * cells_ + i]);
-      values[i] = saturated<int16_t>(from_input + work.sums[i]);
+      values[i] =
+          saturated<int16_t>(from_input + (is_micro_ ? saturated<int16_t>(work.sums[i]) : work.sums[i]));
     }
     for (size_t i = 0; i < weights->peephole.size(); ++i) {
       const int64_t seen =
@@ -211,14 +226,20 @@ class Int8Lstm {
     std::ranges::transform(values, values.begin(), std::cref(*weights->activation));
   }
 
+  /// product / 2^bits. TFLite Micro gets there by a multiplier, and so rounds twice.
+  int32_t shifted(int32_t product, int bits) const {
+    return is_micro_ ? saturated<int16_t>(rescale(product, {1 << 30, 1 - bits}, rescaling_))
+                     : rounding_shift_right(product, bits);
+  }
+
   void update_cell(const Work& work) const {
     constexpr int32_t one = std::numeric_limits<int16_t>::max();
     const Shorts input = work.gates[input_gate];
     for (size_t i = 0; i < cells_; ++i) {
       const int32_t forget = work.gates[forget_gate][i];
       const int32_t admitted = (input.empty() ? one - forget : input[i]) * work.gates[cell_gate][i];
-      const int32_t kept = rounding_shift_right(forget * work.cell[i], fraction_bits);
-      const int32_t added = rounding_shift_right(admitted, 2 * fraction_bits + cell_exponent_);
+      const int32_t kept = shifted(forget * work.cell[i], fraction_bits);
+      const int32_t added = shifted(admitted, 2 * fraction_bits + cell_exponent_);
       work.cell[i] = clipped(saturated<int16_t>(kept + added), cell_clip_);
     }
   }
@@ -243,6 +264,7 @@ class Int8Lstm {
   size_t outputs_;
   Walk walk_;
   Rescaling rescaling_;
+  bool is_micro_;
   int cell_exponent_;
   const Table16* cell_tanh_;
   int16_t cell_clip_;

@@ -1,0 +1,84 @@
+#include "rules/target/fixed_sizes.h"
+
+#include <algorithm>
+
+#include "lint/engine.h"
+#include "lint/producer.h"
+#include "rules/graph/operators.h"
+#include "rules/target/micro_findings.h"
+#include "target/device_types.h"
+
+namespace tqlint {
+namespace {
+
+/// The first operator whose result does not have the shape that the file stores for it, and how they differ.
+std::optional<Finding> wrong_stored_shape(const Subject& subject) {
+  const Model& model = subject.model;
+  const auto blaming = [&](Place op, const std::string& what) {
+    return Finding{.message = fmt::format("TFLite Micro goes by the shapes that the file stores, and {} {}",
+                                          operator_text(model, op), what),
+                   .help = fix_sizes_help(model),
+                   .location = {.op = op}};
+  };
+  for (const Place op : operator_places(model)) {
+    if (is_explained(subject, op)) {
+      break;  // What follows may only be its consequence.
+    }
+    for (const int output : model.op(op).outputs) {
+      const Place tensor{op.subgraph, output};
+      if (output == absent || !subject.shapes.shapes[tensor]) {
+        continue;
+      }
+      const Shape& stored = model.tensor(tensor).shape;
+      const Shape& actual = *subject.shapes.shapes[tensor];
+      if (stored == actual || (checked_element_count(stored) == 1 && checked_element_count(actual) == 1)) {
+        continue;
+      }
+      return subject.shapes.open_size != 0
+                 ? blaming(op, fmt::format("is stored as {}, for an input that is too small to run",
+                                           to_string(stored)))
+                 : blaming(op,
+                           fmt::format("gives {} where {} is stored", to_string(actual), to_string(stored)));
+    }
+  }
+  return std::nullopt;
+}
+
+void weigh(const Subject& subject, Finding& finding) {
+  const Target target = subject.recipe.device.target;
+  const bool is_computed = !finding.covers.empty();
+  if (stops_micro(subject, finding.covers, MicroGap::Kind::computed)) {
+    finding.severity = Severity::error;
+    finding.message += ". TFLite Micro needs a constant there";
+  } else if (is_computed && target == Target::edgetpu) {
+    finding.severity = Severity::error;
+    finding.message += ". The Edge TPU compiler refuses such a model";
+  } else if (!is_computed || target == Target::ethos_u) {
+    finding.severity = std::max(finding.severity, Severity::warning);
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> weighed_for_target(const Subject& subject, std::vector<Finding> findings) {
+  const Target target = subject.recipe.device.target;
+  if (target == Target::litert) {
+    return findings;
+  }
+  for (Finding& finding : findings) {
+    weigh(subject, finding);
+  }
+  if (!runs_under_micro(target) || std::ranges::count(findings, Severity::error, &Finding::severity) > 0) {
+    return findings;
+  }
+  const std::optional<Finding> wrong = wrong_stored_shape(subject);
+  if (wrong && findings.empty()) {
+    findings.push_back(*wrong);
+  } else if (wrong) {
+    findings.back().severity = Severity::error;
+    findings.back().message += ". " + wrong->message;
+  }
+  return findings;
+}
+
+}  // namespace tqlint

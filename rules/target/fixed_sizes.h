@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "lint/subject.h"
+
+namespace tqlint {
+
+/// The findings of dynamic-shape, as grave as they are on the target. Those that cover operators are about
+/// sizes that are computed. For TFLite Micro, which goes by the stored shapes, one is added if those are
+/// wrong.
+std::vector<Finding> weighed_for_target(const Subject& subject, std::vector<Finding> findings);
+
+}  // namespace tqlint

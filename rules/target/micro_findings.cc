@@ -1,0 +1,81 @@
+#include "rules/target/micro_findings.h"
+
+#include <algorithm>
+
+#include "lint/engine.h"
+#include "rules/graph/operators.h"
+#include "target/device_types.h"
+#include "target/fit.h"
+
+namespace tqlint {
+
+std::vector<Place> operators_for_micro(const Subject& subject) {
+  const Target target = subject.recipe.device.target;
+  if (!subject.fit || !runs_under_micro(target)) {
+    return {};
+  }
+  if (target == Target::micro) {
+    return operator_places(subject.fit->model);
+  }
+  std::vector<Place> on_cpu;
+  for (const Obstacle& obstacle : subject.fit->obstacles) {
+    on_cpu.push_back(obstacle.op);
+  }
+  return on_cpu;
+}
+
+std::vector<Stopped> stopped_operators(const Subject& subject, std::initializer_list<MicroGap::Kind> kinds) {
+  std::vector<Stopped> causes;
+  for (const Place place : operators_for_micro(subject)) {
+    const Model& model = subject.fit->model;
+    const Operator& op = model.op(place);
+    const std::optional<MicroGap> gap = micro_gap(model.subgraphs[place.subgraph], op);
+    if (!gap || std::ranges::count(kinds, gap->kind) == 0 || is_explained(subject, op.origin)) {
+      continue;
+    }
+    const auto same = std::ranges::find_if(causes, [&](const Stopped& cause) {
+      return cause.gap.reason == gap->reason && name_of(model.op(cause.operators.front())) == name_of(op);
+    });
+    (same == causes.end() ? causes.emplace_back(Stopped{*gap}) : *same).operators.push_back(place);
+  }
+  return causes;
+}
+
+void point_at(const Subject& subject, std::span<const Place> operators, Finding& finding) {
+  for (const Place place : operators) {
+    if (const Place origin = subject.fit->model.op(place).origin; origin.exists()) {
+      finding.covers.push_back(origin);
+    }
+  }
+  if (!finding.covers.empty()) {
+    finding.location.op = finding.covers.front();
+  }
+}
+
+Finding stopped_finding(const Subject& subject, const Stopped& stopped, std::string help) {
+  const bool has_npu = subject.recipe.device.target == Target::ethos_u;
+  Finding finding{.message = fmt::format(
+                      "{}{} {}, because {}", operator_text(subject.fit->model, stopped.operators.front()),
+                      and_more(stopped.operators.size(), "operator"),
+                      has_npu ? "stays on the CPU and will not work there" : "will not work on the board",
+                      stopped.gap.reason),
+                  .help = std::move(help)};
+  if (!stopped.gap.message.empty()) {
+    finding.explains = {stopped.gap.message};
+  }
+  point_at(subject, stopped.operators, finding);
+  return finding;
+}
+
+bool stops_micro(const Subject& subject, std::span<const Place> operators, MicroGap::Kind kind) {
+  return std::ranges::any_of(operators, [&](Place place) {
+    const Operator& op = subject.model.op(place);
+    if (!is_left_to_micro(subject.recipe.device, op.code)) {
+      return false;
+    }
+    const std::optional<MicroGap> gap = micro_gap(subject.model.subgraphs[place.subgraph], op);
+    return gap && gap->kind == kind;
+  });
+}
+
+}  // namespace tqlint

@@ -1,0 +1,30 @@
+#include "target/device_types.h"
+
+#include "target/ethos_u/operators.h"
+#include "target/micro/gaps.h"
+
+namespace tqlint {
+
+bool is_left_to_micro(const Device& device, OpCode code) {
+  return device.target == Target::micro ||
+         (device.target == Target::ethos_u && !ethos_u_has(device.ethos_u, code));
+}
+
+std::optional<std::string> device_obstacle(const Device& device, TensorType type, const Subgraph& graph,
+                                           const Operator& op) {
+  if (!is_left_to_micro(device, op.code)) {
+    return std::nullopt;
+  }
+  const std::optional<MicroGap> gap = micro_gap_in(type, graph, op);
+  return gap ? std::optional(gap->reason) : std::nullopt;
+}
+
+bool can_widen_on(const Device& device, const Subgraph& graph, const Operator& op) {
+  return device.target != Target::edgetpu && !device_obstacle(device, TensorType::INT16, graph, op);
+}
+
+bool keeps_scale_on(const Device& device, OpCode code) {
+  return runs_under_micro(device.target) && code == OpCode::RELU6;
+}
+
+}  // namespace tqlint

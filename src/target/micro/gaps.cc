@@ -1,0 +1,259 @@
+#include "target/micro/gaps.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "model/extras.h"
+#include "model/options.h"
+#include "model/value.h"
+#include "target/micro/operators.h"
+
+namespace tqlint {
+namespace {
+
+using enum TensorType;
+using Kind = MicroGap::Kind;
+using Gap = std::optional<MicroGap>;
+
+/// An operator with its tensors. One that is left out is an empty float tensor.
+class Operands {
+ public:
+  Operands(const Subgraph& graph, const Operator& op) : graph_(graph), op_(op) {}
+
+  const Operator& op() const { return op_; }
+  bool has_input(size_t position) const { return op_.input(position) != absent; }
+  const Tensor& input(size_t position) const { return at(op_.input(position)); }
+  const Tensor& output() const { return at(op_.outputs.empty() ? absent : op_.outputs.front()); }
+
+  const Tensor& at(int index) const {
+    static const Tensor none;
+    return index == absent ? none : graph_.tensors[index];
+  }
+
+  /// The elements of an int32 input; none unless it is a dense constant.
+  std::vector<int64_t> integers(size_t position) const {
+    const Tensor& tensor = input(position);
+    const bool is_known = tensor.is_constant() && tensor.type == INT32 && sparsity_of(tensor) == nullptr;
+    return is_known ? integers_of(constant_value(tensor)) : std::vector<int64_t>();
+  }
+
+ private:
+  const Subgraph& graph_;
+  const Operator& op_;
+};
+
+Gap variant_if(bool condition, std::string_view reason, std::string_view message = {}) {
+  return condition ? Gap({Kind::variant, std::string(reason), std::string(message)}) : std::nullopt;
+}
+
+Gap data_type_gap(const MicroKernel& kernel, TensorType type) {
+  if (kernel.types.empty() || std::ranges::count(kernel.types, type) > 0) {
+    return std::nullopt;
+  }
+  std::vector<std::string> names;
+  for (const TensorType taken : kernel.types) {
+    names.push_back(name_of(taken));
+  }
+  const bool is_real = type == INT8 || type == INT16;
+  const Kind kind = is_real ? Kind::type : Kind::variant;
+  return MicroGap{
+      type == UINT8 ? Kind::uint8 : kind,
+      fmt::format("TFLite Micro's kernel takes {}, and not {}", listed(names, "or"), name_of(type))};
+}
+
+Gap padded_batch_gap(const Operands& operands, TensorType type) {
+  const std::vector<int64_t> paddings = operands.integers(2);
+  const bool pads = paddings.empty() || std::ranges::any_of(paddings, [](int64_t size) { return size != 0; });
+  if (operands.op().code != OpCode::SPACE_TO_BATCH_ND || type != INT8 || !pads) {
+    return std::nullopt;
+  }
+  return MicroGap{
+      Kind::type,
+      "TFLite Micro's int8 kernel pads with whatever the arena holds, and not with the zero point"};
+}
+
+Gap type_gap(const MicroKernel& kernel, const Operands& operands, TensorType type) {
+  const Gap gap = data_type_gap(kernel, type);
+  return gap ? gap : padded_batch_gap(operands, type);
+}
+
+Gap operand_gap(const MicroKernel& kernel, const Operands& operands) {
+  for (const int position : kernel.int32_inputs) {
+    if (const TensorType type = operands.input(position).type;
+        operands.has_input(position) && type != INT32) {
+      return MicroGap{Kind::index, fmt::format("its input {} is {}, and TFLite Micro takes only int32 there",
+                                               position, name_of(type))};
+    }
+  }
+  for (const int position : kernel.constant_inputs) {
+    if (operands.has_input(position) && !operands.input(position).is_constant()) {
+      return MicroGap{
+          Kind::computed,
+          fmt::format("its input {} is computed as the model runs, and TFLite Micro needs a constant there",
+                      position)};
+    }
+  }
+  const auto is_sparse = [&](int input) { return sparsity_of(operands.at(input)) != nullptr; };
+  const auto has_elements = [&](int index) { return checked_element_count(operands.at(index).shape) != 0; };
+  if (std::ranges::any_of(operands.op().intermediates, has_elements)) {
+    return MicroGap{Kind::variant, "its intermediate tensors have a size, which TFLite Micro does not allow",
+                    "Does not support intermediate tensor with non-zero size"};
+  }
+  return variant_if(std::ranges::any_of(operands.op().inputs, is_sparse),
+                    "its weights are sparse, and TFLite Micro reads them as dense");
+}
+
+Gap rank_gap(const MicroKernel& kernel, const Operands& operands) {
+  const bool is_float_prelu = kernel.code == OpCode::PRELU && operands.input(0).type == FLOAT32;
+  const size_t most = is_float_prelu ? 4 : kernel.max_rank;
+  size_t rank = operands.output().shape.size();
+  for (const int input : operands.op().inputs) {
+    rank = std::max(rank, operands.at(input).shape.size());
+  }
+  if (rank <= most) {
+    return std::nullopt;
+  }
+  return MicroGap{
+      Kind::rank,
+      fmt::format("it works on {} dimensions, and TFLite Micro's kernel on at most {}", rank, most)};
+}
+
+Gap weights_gap(const MicroKernel& kernel, const Operands& operands) {
+  const TensorType data = operands.input(kernel.data).type;
+  const Tensor& weights = operands.input(1);
+  if (data == FLOAT32 && weights.type != FLOAT32) {
+    return MicroGap{Kind::hybrid,
+                    fmt::format("it has {} weights and float32 activations, which TFLite Micro does not mix",
+                                name_of(weights.type)),
+                    "Hybrid models are not supported on TFLite Micro."};
+  }
+  const bool unpacks = kernel.code == OpCode::CONV_2D || kernel.code == OpCode::DEPTHWISE_CONV_2D ||
+                       (kernel.code == OpCode::FULLY_CONNECTED && weights.quantization.scales.size() == 1);
+  const TensorType wanted = data == FLOAT32 || kernel.code == OpCode::BATCH_MATMUL ? data : INT8;
+  return variant_if(weights.type != wanted && !(weights.type == INT4 && data == INT8 && unpacks),
+                    fmt::format("it has {} weights and {} activations, which TFLite Micro does not mix",
+                                name_of(weights.type), name_of(data)));
+}
+
+Gap conversion_gap(const Operands& operands) {
+  const TensorType from = operands.input(0).type;
+  const TensorType to = operands.output().type;
+  bool is_taken = to == INT8 || to == INT16 || (to == INT32 && from != FLOAT32 && from != INT32);
+  if (operands.op().code == OpCode::CAST) {
+    is_taken = std::ranges::count(micro_kernel(operands.op())->types, to) > 0;
+  } else if (from == UINT8 || to == UINT8) {
+    is_taken = from == INT8 || to == INT8;
+  }
+  if (is_taken) {
+    return std::nullopt;
+  }
+  return MicroGap{from == UINT8 || to == UINT8 ? Kind::uint8 : Kind::variant,
+                  fmt::format("TFLite Micro's kernel does not turn {} into {}", name_of(from), name_of(to))};
+}
+
+Gap lstm_gap(const Operands& operands) {
+  const auto has = [&](int position) { return operands.has_input(position); };
+  constexpr std::array extras{9, 10, 11, 16, 17, 20, 21, 22, 23};
+  const auto& options = options_of<schema::UnidirectionalSequenceLSTMOptionsT>(operands.op());
+  const bool is_plain = operands.op().inputs.size() == 24 && has(1) && std::ranges::none_of(extras, has) &&
+                        options.fused_activation_function == schema::ActivationFunctionType::TANH;
+  return variant_if(
+      !is_plain,
+      "TFLite Micro has only the plain LSTM: four gates and tanh, with no peephole, projection or "
+      "layer normalization");
+}
+
+Gap strided_slice_gap(const Operands& operands) {
+  const auto& options = options_of<schema::StridedSliceOptionsT>(operands.op());
+  return variant_if(options.ellipsis_mask != 0 || options.new_axis_mask != 0 || options.offset ||
+                        operands.integers(1).size() != operands.input(0).shape.size(),
+                    "TFLite Micro needs a start and an end for each axis, with no ellipsis and no new axis");
+}
+
+Gap reverse_gap(const Operands& operands) {
+  std::vector<int64_t> axes = operands.integers(1);
+  for (int64_t& axis : axes) {
+    axis += axis < 0 ? std::ssize(operands.input(0).shape) : 0;
+  }
+  std::ranges::sort(axes);
+  return variant_if(!axes.empty() && axes.back() - axes.front() >= std::ssize(axes),
+                    "TFLite Micro reverses only axes that lie side by side",
+                    "Non-contiguous `axes` not supported");
+}
+
+Gap own_gap(const MicroKernel& kernel, const Operands& operands) {
+  constexpr size_t most_joined = 10;
+  const Operator& op = operands.op();
+  const Quantization& in = operands.input(0).quantization;
+  const Quantization& out = operands.output().quantization;
+  switch (op.code) {
+    case OpCode::BATCH_MATMUL:
+    case OpCode::CONV_2D:
+    case OpCode::DEPTHWISE_CONV_2D:
+    case OpCode::FULLY_CONNECTED:
+    case OpCode::PRELU:
+    case OpCode::SVDF:
+    case OpCode::TRANSPOSE_CONV:
+      return weights_gap(kernel, operands);
+    case OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM: {
+      const Gap gap = lstm_gap(operands);
+      return gap ? gap : weights_gap(kernel, operands);
+    }
+    case OpCode::CAST:
+    case OpCode::QUANTIZE:
+      return conversion_gap(operands);
+    case OpCode::DEQUANTIZE:
+      return variant_if(in.scales.size() > 1,
+                        "it has a scale for each channel, and TFLite Micro applies the first to all");
+    case OpCode::ARG_MAX:
+    case OpCode::ARG_MIN:
+    case OpCode::SHAPE:
+      return variant_if(operands.output().type != INT32,
+                        fmt::format("its result is {}, and TFLite Micro gives only int32",
+                                    name_of(operands.output().type)));
+    case OpCode::CONCATENATION:
+      return variant_if(
+          op.inputs.size() > most_joined,
+          fmt::format("it joins {} tensors, and TFLite Micro at most {}", op.inputs.size(), most_joined),
+          "num_inputs <= kMaxInputNum was not true.");
+    case OpCode::RELU6:
+      return variant_if(in.scales != out.scales || in.zero_points != out.zero_points,
+                        "its output has a scale of its own, which TFLite Micro ignores");
+    case OpCode::REVERSE_V2:
+      return reverse_gap(operands);
+    case OpCode::STRIDED_SLICE:
+      return strided_slice_gap(operands);
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Gap micro_gap(const Subgraph& graph, const Operator& op) {
+  const MicroKernel* kernel = micro_kernel(op);
+  if (kernel == nullptr) {
+    const std::string code = op.code == OpCode::CUSTOM ? "CUSTOM" : name_of(op);
+    return MicroGap{Kind::no_kernel, "TFLite Micro has no kernel for it",
+                    fmt::format("Failed to get registration from op code {}", code)};
+  }
+  const Operands operands(graph, op);
+  Gap gap = operand_gap(*kernel, operands);
+  gap = gap ? gap : rank_gap(*kernel, operands);
+  gap = gap ? gap : type_gap(*kernel, operands, operands.input(kernel->data).type);
+  return gap ? gap : own_gap(*kernel, operands);
+}
+
+Gap micro_gap_in(TensorType activations, const Subgraph& graph, const Operator& op) {
+  const MicroKernel* kernel = micro_kernel(op);
+  const Operands operands(graph, op);
+  if (kernel == nullptr || operands.input(kernel->data).type != FLOAT32) {
+    return std::nullopt;
+  }
+  return type_gap(*kernel, operands, activations);
+}
+
+}  // namespace tqlint
