@@ -5,7 +5,7 @@
 #include "dataset/wording.h"
 #include "lint/context.h"
 #include "lint/rule.h"
-#include "measure/outputs.h"
+#include "measure/readout.h"
 #include "rules/data/evidence.h"
 
 namespace tqlint {

@@ -114,7 +114,7 @@ std::string share_text(double share) {
 
 const OutputObservation* labelled_choices(const Dataset& data, const EntryObservation& observed) {
   const std::optional<size_t> output = data.labelled_output();
-  return output && observed.outputs[*output].classes > 0 ? &observed.outputs[*output] : nullptr;
+  return output && observed.outputs[*output].classes > 1 ? &observed.outputs[*output] : nullptr;
 }
 
 std::optional<double> accuracy_of(const CalibratedEntry& entry) {

@@ -51,7 +51,7 @@ std::string damage_text(const Subject& subject, std::span<const Damage> damages)
     if (output.is_selection && std::exchange(has_selection, true)) {
       continue;
     }
-    const Standing standing = standing_of(subject.quantized.model, output, subject.budget);
+    const Standing standing = standing_of(output, subject.budget);
     std::vector<std::string> signs;
     if (damage.to_choices) {
       signs.push_back(choices_text(output.choices, subject.budget));
@@ -106,7 +106,7 @@ void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t ca
 
 std::vector<Finding> check(const Subject& subject) {
   const std::vector<Damage> damages =
-      find_damage(subject.quantized.model, subject.measurements, subject.budget);
+      find_damage(subject.measurements, subject.budget);
   if (damages.empty()) {
     return {};
   }

@@ -7,19 +7,30 @@
 
 namespace tqlint {
 
+struct Usage;  // measure/usage.h
+
 /// One entry of a model with its data.
 struct Samples {
   Entry entry;
   std::shared_ptr<const Dataset> data;
+
+  /// The first sample of each recording, if the model keeps state from one sample to the next. Else empty.
+  std::vector<size_t> recordings;
+
+  /// For a graph that was cut, what its tail reads of each sample besides the model's outputs. May be null.
+  std::shared_ptr<const Dataset> bypass;
+  std::shared_ptr<const Usage> usage;  ///< May be null.
+
+  bool is_stream() const { return !recordings.empty(); }
+
+  /// How many samples of its recording come before this one; 0 where each sample stands alone.
+  size_t step_of(size_t sample) const;
 };
 
+/// At most `count` of the samples: spread over them or, since a stream must not be broken, its first.
+Samples fewer(Samples samples, size_t count);
+
 /// The shape in which each input is fed. The dataset must be usable.
-inline std::vector<Shape> input_shapes(const Dataset& data) {
-  std::vector<Shape> shapes;
-  for (const Feed& feed : data.feeds()) {
-    shapes.push_back(feed.fed_shape.value_or(Shape{}));
-  }
-  return shapes;
-}
+std::vector<Shape> input_shapes(const Dataset& data);
 
 }  // namespace tqlint

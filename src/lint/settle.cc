@@ -11,7 +11,7 @@ namespace tqlint {
 namespace {
 
 bool is_damaged(const Subject& subject) {
-  return !find_damage(subject.quantized.model, subject.measurements, subject.budget).empty();
+  return !find_damage(subject.measurements, subject.budget).empty();
 }
 
 void clear(Finding& finding, const std::string& evidence) {

@@ -29,8 +29,9 @@ std::string as_code(const std::vector<std::string>& flags) {
 }  // namespace
 
 std::string figure_of(const Standing& standing) {
-  if (standing.is_integer) {
-    return percent(standing.choices.agreed, standing.choices.count) + " agreement";
+  if (standing.is_share) {
+    const std::string share = percent(standing.choices.agreed, standing.choices.count);
+    return share + (standing.kind == OutputKind::detection ? " of the boxes" : " agreement");
   }
   constexpr double lossless_db = 100;
   if (standing.db < -lossless_db) {

@@ -12,18 +12,24 @@ namespace tqlint {
 inline constexpr double least_sqnr_db = 15;
 inline constexpr double most_drop_points = 3;
 inline constexpr double least_agreement = 0.9;
+inline constexpr double least_surviving_boxes = 0.8;
 
 /// How well an output is kept, as one figure by which quantizations can be ranked.
 struct Standing {
-  /// The SQNR that the limit applies to, of the output's worst part. For an integer output it is the share
-  /// of wrong answers in decibels, placed so that `least_agreement` is `least_sqnr_db`.
+  /// The SQNR that the limit applies to, of the output's worst part. With `is_share` it is the share
+  /// of wrong answers in decibels, placed so that the least share that passes is `least_sqnr_db`.
   double db = 0;
   std::string part;  ///< Empty if the whole is the worst.
   Choices choices;
-  bool is_integer = false;
+  OutputKind kind = OutputKind::regression;
+  bool is_share = false;  ///< For integers and for chosen boxes, where signal and noise mean nothing.
 };
 
-Standing standing_of(const Model& quantized, const OutputMeasurement& output, const Budget& budget);
+Standing standing_of(const OutputMeasurement& output, const Budget& budget);
+
+/// How far an output's own score fell, in points: the user's metric, top-1 accuracy, or else the share of
+/// `Choices` that differ. Nothing for an output that has no score.
+std::optional<double> drop_points(const OutputMeasurement& output);
 
 /// The least `Standing::db` that passes.
 double limit_db(const Budget& budget);
@@ -36,7 +42,6 @@ struct Damage {
 };
 
 /// The outputs that miss the budget or, with none, the limits above.
-std::vector<Damage> find_damage(const Model& quantized, const Measurements& measurements,
-                                const Budget& budget);
+std::vector<Damage> find_damage(const Measurements& measurements, const Budget& budget);
 
 }  // namespace tqlint

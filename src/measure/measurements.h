@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/entry.h"
+#include "measure/output_kind.h"
 
 namespace tqlint {
 
@@ -33,7 +34,8 @@ struct LayerMeasurement {
   double largest_exp_sum = 0;  ///< For a wide 8-bit softmax: of exp(x - max) along any one row.
 };
 
-/// How often the two models choose the same class, and the right one.
+/// How often the two models give the same answer, and the right one. For a mask, `count` and `agreed` are the
+/// pixels of the union and of the intersection; for a detector, the float model's boxes and those that survive.
 struct Choices {
   size_t count = 0;
   size_t agreed = 0;
@@ -52,12 +54,36 @@ struct PartMeasurement {
   Deviation deviation;
 };
 
+/// Some steps of every recording, counted from 0.
+struct Stretch {
+  size_t first_step = 0;
+  size_t last_step = 0;
+  Deviation deviation;
+};
+
+/// Of the user's own score, over the samples.
+struct MetricSums {
+  double in_float = 0;
+  double quantized = 0;
+  size_t count = 0;
+};
+
 struct OutputMeasurement {
   std::string signature;
-  Port port;  ///< Of the quantized model.
+  std::string name;
+  Port port;  ///< Of the quantized model. For one that `is_end_to_end`, the first that it is computed from.
+  OutputKind kind = OutputKind::regression;
   Deviation deviation;
-  Choices choices;  ///< Of a classifier's classes or an integer output's elements; none for other outputs.
+  Choices choices;            ///< None for a regression or a state.
+  double absolute_error = 0;  ///< For those two, in their own units: the sum, and the largest.
+  double worst_error = 0;
   std::vector<PartMeasurement> parts;
+  std::vector<Stretch> stretches;  ///< Of a stream.
+  MetricSums metric;               ///< Of the whole entry.
+
+  bool holds_integers = false;
+  bool is_end_to_end = false;  ///< An output of the tail that was cut off, run on the model's own.
+  bool is_judged = true;       ///< Not so for state, nor for what only feeds the tail.
 
   /// It holds what non-max suppression chose, in an order that the least noise changes. Its parts are then
   /// the boxes and scores that were chosen from.

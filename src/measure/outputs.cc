@@ -1,9 +1,11 @@
 #include "measure/outputs.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "measure/boxes.h"
 #include "measure/reals.h"
-#include "model/links.h"
+#include "quantize/channels.h"
 
 namespace tqlint {
 namespace {
@@ -23,70 +25,145 @@ bool holds_numbers(const Tensor& tensor) {
   }
 }
 
-int best_class(const std::vector<float>& scores) {
-  return static_cast<int>(std::ranges::max_element(scores) - scores.begin());
+/// The position of the largest value along one axis, for each place on the others.
+std::vector<float> best_classes(std::span<const float> scores, const Shape& shape, int axis) {
+  const Channels channels = channels_of(shape, axis);
+  std::vector<float> best;
+  for (size_t repeat = 0; repeat < channels.repeats; ++repeat) {
+    for (size_t place = 0; place < channels.run; ++place) {
+      const std::span<const float> from = scores.subspan((repeat * channels.count * channels.run) + place);
+      size_t chosen = 0;
+      for (size_t channel = 1; channel < channels.count; ++channel) {
+        chosen = from[channel * channels.run] > from[chosen * channels.run] ? channel : chosen;
+      }
+      best.push_back(static_cast<float>(chosen));
+    }
+  }
+  return best;
 }
 
-Choices choice_of(int in_float, int quantized, std::optional<int> label) {
-  const bool was_right = label == in_float;
-  const bool is_right = label == quantized;
-  return {.count = 1,
-          .agreed = static_cast<size_t>(in_float == quantized),
-          .labelled = static_cast<size_t>(label.has_value()),
-          .right_in_float = static_cast<size_t>(was_right),
-          .lost = static_cast<size_t>(was_right && !is_right),
-          .gained = static_cast<size_t>(!was_right && is_right)};
+/// The axis along which an output has a score for each class, or `absent` if each element is a yes or a no.
+int class_axis(const Reading& reading, const Shape& shape) {
+  const auto is_wide = [](int size) { return size > 1; };
+  if (reading.kind == OutputKind::classes) {
+    // The last that is wider than 1, so that [1,C,1,1] is one row too.
+    return static_cast<int>(std::find_if(shape.rbegin(), shape.rend(), is_wide).base() - shape.begin()) - 1;
+  }
+  const int axis = reading.channels_first ? 1 : 3;
+  return reading.kind == OutputKind::mask && shape.size() == 4 && is_wide(shape[axis]) ? axis : absent;
+}
+
+/// The answers that an application takes from real-valued scores.
+std::vector<float> decisions(std::span<const float> scores, const Shape& shape, const Reading& reading) {
+  if (const int axis = class_axis(reading, shape); axis != absent) {
+    return best_classes(scores, shape, axis);
+  }
+  std::vector<float> answers(scores.size());
+  std::ranges::transform(scores, answers.begin(), [&](float score) { return score > reading.threshold ? 1.0F : 0.0F; });
+  return answers;
+}
+
+Choices choices_of(std::span<const float> in_float, std::span<const float> quantized, std::optional<int> label) {
+  Choices choices{.count = in_float.size()};
+  for (size_t i = 0; i < in_float.size(); ++i) {
+    choices.agreed += in_float[i] == quantized[i] ? 1 : 0;
+  }
+  if (label && in_float.size() == 1) {
+    const bool was_right = static_cast<float>(*label) == in_float.front();
+    const bool is_right = static_cast<float>(*label) == quantized.front();
+    choices.labelled = 1;
+    choices.right_in_float = was_right ? 1 : 0;
+    choices.lost = was_right && !is_right ? 1 : 0;
+    choices.gained = !was_right && is_right ? 1 : 0;
+  }
+  return choices;
+}
+
+/// The union and the intersection of two masks, summed over every class but the background, which is class 0.
+Choices overlap_of(std::span<const float> in_float, std::span<const float> quantized) {
+  Choices overlap;
+  for (size_t i = 0; i < in_float.size(); ++i) {
+    const bool is_common = in_float[i] != 0 && in_float[i] == quantized[i];
+    overlap.agreed += is_common ? 1 : 0;
+    overlap.count += (in_float[i] != 0 ? 1 : 0) + (quantized[i] != 0 && !is_common ? 1 : 0);
+  }
+  return overlap;
+}
+
+void add_errors(std::span<const float> expected, std::span<const float> found, OutputMeasurement& measurement) {
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (const double error = std::abs(double{expected[i]} - found[i]); std::isfinite(error)) {
+      measurement.absolute_error += error;
+      measurement.worst_error = std::max(measurement.worst_error, error);
+    }
+  }
+}
+
+/// Where the data decides an output's size, what one model has and the other lacks counts as error.
+std::vector<float> padded(const Value& value, size_t count) {
+  std::vector<float> values(count);
+  std::ranges::copy(value.as<const float>(), values.begin());
+  return values;
 }
 
 }  // namespace
 
-bool gives_probabilities(const Model& model, Place output) {
-  const Subgraph& graph = model.subgraphs[output.subgraph];
-  const Links links = links_of(graph);
-  for (int tensor = output.index; tensor != absent && links.producer[tensor] != absent;) {
-    const Operator& op = graph.operators[links.producer[tensor]];
-    switch (op.code) {
-      case OpCode::SOFTMAX:
-      case OpCode::LOG_SOFTMAX:
-        return true;
-      case OpCode::RESHAPE:
-      case OpCode::SQUEEZE:
-      case OpCode::QUANTIZE:
-      case OpCode::DEQUANTIZE:
-        tensor = op.input(0);
-        break;
-      default:
-        return false;
-    }
+Value answer_of(const Tensor& tensor, const Value& value) {
+  if (!holds_numbers(tensor)) {
+    return make_value(TensorType::FLOAT32, {0});
   }
-  return false;
+  const Value answer = make_value(TensorType::FLOAT32, value.shape);
+  std::ranges::copy(reals_of(tensor, value), answer.as<float>().begin());
+  return answer;
 }
 
-void measure_output(Answer reference, Answer actual, const Partition& partition, bool is_classifier,
-                    std::optional<int> label, OutputMeasurement& measurement) {
-  if (!holds_numbers(reference.tensor) || !holds_numbers(actual.tensor)) {
-    return;
+Scorer::Scorer(const Model& model, const Entry& entry, const Foresight& known, Readout readout,
+               std::optional<size_t> labelled_output)
+    : readout_(std::move(readout)), labelled_output_(labelled_output) {
+  readout_.outputs.resize(entry.outputs.size());
+  for (const Port& port : entry.outputs) {
+    partitions_.emplace_back(model, port.tensor, known);
+    holds_integers_.push_back(!is_real_valued(model.tensor(port.tensor)));
   }
-  std::vector<float> expected = reals_of(reference.tensor, reference.value);
-  std::vector<float> found = reals_of(actual.tensor, actual.value);
-  // Where the data decides an output's size, what one model has and the other lacks counts as error.
-  const size_t count = std::max(expected.size(), found.size());
-  expected.resize(count);
-  found.resize(count);
-  const Value as_float{
-      TensorType::FLOAT32, {static_cast<int>(count)}, reinterpret_cast<std::byte*>(found.data())};
-  measurement.deviation += deviation_of(expected, Tensor{}, as_float);
-  measurement.parts = partition.measure(expected, found);
+}
 
-  const Shape& shape = reference.value.shape;
-  if (!is_real_valued(reference.tensor)) {
-    for (size_t i = 0; i < count; ++i) {
-      measurement.choices +=
-          choice_of(static_cast<int>(expected[i]), static_cast<int>(found[i]), std::nullopt);
+std::vector<OutputMeasurement> Scorer::score(std::span<const Value> expected, std::span<const Value> found,
+                                             std::optional<int> label) const {
+  const Choices boxes = readout_.boxes ? surviving_boxes(*readout_.boxes, expected, found) : Choices{};
+  std::vector<OutputMeasurement> scores(expected.size());
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const Reading& reading = readout_.outputs[i];
+    const size_t count = std::max(expected[i].count(), found[i].count());
+    std::vector<float> wanted = padded(expected[i], count);
+    std::vector<float> given = padded(found[i], count);
+    const Shape shape = count == expected[i].count() ? expected[i].shape : found[i].shape;
+    const Value as_float{TensorType::FLOAT32, shape, reinterpret_cast<std::byte*>(given.data())};
+    scores[i].deviation = deviation_of(wanted, Tensor{}, as_float);
+    scores[i].parts = partitions_[i].measure(wanted, given);
+
+    if (reading.kind == OutputKind::detection) {
+      scores[i].choices = boxes;
+    } else if (reading.kind == OutputKind::regression || reading.kind == OutputKind::state) {
+      add_errors(wanted, given, scores[i]);
+    } else if (count > 0) {
+      if (!holds_integers_[i]) {
+        wanted = decisions(wanted, shape, reading);
+        given = decisions(given, shape, reading);
+      }
+      scores[i].choices = reading.kind == OutputKind::mask
+                              ? overlap_of(wanted, given)
+                              : choices_of(wanted, given, labelled_output_ == i ? label : std::nullopt);
     }
-  } else if (is_classifier && count > 1 && !shape.empty() && std::cmp_equal(shape.back(), count)) {
-    measurement.choices += choice_of(best_class(expected), best_class(found), label);
   }
+  return scores;
+}
+
+OutputMeasurement Scorer::finish(size_t output, OutputMeasurement sums) const {
+  sums.kind = readout_.outputs[output].kind;
+  sums.holds_integers = holds_integers_[output];
+  sums.is_judged = sums.kind != OutputKind::state;
+  sums.parts = partitions_[output].finish(std::move(sums.parts));
+  return sums;
 }
 
 }  // namespace tqlint

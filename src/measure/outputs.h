@@ -1,24 +1,38 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "measure/measurements.h"
 #include "measure/parts.h"
+#include "measure/readout.h"
 #include "model/value.h"
 
 namespace tqlint {
 
-/// Whether an output holds class probabilities: it comes from a softmax, perhaps reshaped or converted.
-bool gives_probabilities(const Model& model, Place output);
+/// An output's numbers in float32, with elements of their own. Empty for a type that holds no numbers.
+Value answer_of(const Tensor& tensor, const Value& value);
 
-/// One output of one run, with the tensor that says what its elements stand for.
-struct Answer {
-  const Tensor& tensor;
-  const Value& value;
+/// Scores the outputs of one entry of a float model against another model's.
+class Scorer {
+ public:
+  /// `known` has the shapes of the entry's subgraph. Outputs that `readout` lacks are taken as numbers.
+  Scorer(const Model& model, const Entry& entry, const Foresight& known, Readout readout,
+         std::optional<size_t> labelled_output);
+
+  /// One sample's figures for each output. Both lists hold an `answer_of` each, in the entry's order.
+  std::vector<OutputMeasurement> score(std::span<const Value> expected, std::span<const Value> found,
+                                       std::optional<int> label) const;
+
+  /// Describes the sums of those over all samples.
+  OutputMeasurement finish(size_t output, OutputMeasurement sums) const;
+
+ private:
+  Readout readout_;
+  std::optional<size_t> labelled_output_;
+  std::vector<Partition> partitions_;
+  std::vector<bool> holds_integers_;
 };
-
-/// Adds one sample to an output's measurement. `is_classifier` says that the largest element is the answer.
-void measure_output(Answer reference, Answer actual, const Partition& partition, bool is_classifier,
-                    std::optional<int> label, OutputMeasurement& measurement);
 
 }  // namespace tqlint

@@ -32,6 +32,8 @@ class Partition {
 struct Candidates {
   std::vector<int> boxes;
   std::vector<int> scores;
+
+  bool empty() const { return boxes.empty() && scores.empty(); }
 };
 
 /// For an output that lies behind non-max suppression, the tensors that feed it. Empty for any other.

@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "runtime/session.h"
+#include "dataset/adapter.h"
+#include "measure/usage.h"
 
 namespace tqlint {
 namespace {
@@ -25,30 +27,20 @@ size_t bin_of(float value) {
   return std::bit_cast<uint32_t>(std::abs(value)) >> bin_shift;
 }
 
-/// Evenly spaced samples of a dataset, read once.
-class Excerpt final : public Dataset {
+/// A dataset that is read once.
+class Kept final : public Adapter {
  public:
-  Excerpt(std::shared_ptr<const Dataset> whole, size_t count) : whole_(std::move(whole)), samples_(count) {
-    for (size_t index = 0; index < count; ++index) {
-      for (const Value& value : whole_->sample(source_of(index))) {
+  explicit Kept(std::shared_ptr<const Dataset> data) : Adapter(std::move(data)), samples_(base().size()) {
+    for (size_t index = 0; index < samples_.size(); ++index) {
+      for (const Value& value : base().sample(index)) {
         samples_[index].push_back(clone(value));
       }
     }
   }
 
-  const std::vector<Feed>& feeds() const override { return whole_->feeds(); }
-  bool usable() const override { return whole_->usable(); }
-  size_t size() const override { return samples_.size(); }
   std::vector<Value> sample(size_t index) const override { return samples_[index]; }
-  std::optional<int> label(size_t index) const override { return whole_->label(source_of(index)); }
-  std::optional<size_t> labelled_output() const override { return whole_->labelled_output(); }
-  Position position(size_t index) const override { return whole_->position(source_of(index)); }
-  std::vector<std::string> remarks() const override { return {}; }
 
  private:
-  size_t source_of(size_t index) const { return index * whole_->size() / samples_.size(); }
-
-  std::shared_ptr<const Dataset> whole_;
   std::vector<std::vector<Value>> samples_;
 };
 
@@ -143,16 +135,17 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
   Profile profile{.tensors = PerTensor<TensorProfile>(model)};
   for (const Samples& part : samples) {
     const Program program(model, part.entry.subgraph, input_shapes(*part.data), litert_reference_rounding);
-    const auto few = std::make_shared<Excerpt>(part.data, affordable_samples(program, *part.data));
-    profile.samples.push_back({part.entry, few});
+    Samples& few = profile.samples.emplace_back(without_metric(fewer(part, affordable_samples(program, *part.data))));
+    few.data = std::make_shared<const Kept>(few.data);
+    const Workers team{few.is_stream() ? 1 : workers.threads, workers.progress};
 
     // Counts and extremes come out the same in any order, so each thread keeps its own.
     std::deque<Profiler> profilers;
-    for (int thread = 0; thread < workers.threads; ++thread) {
+    for (int thread = 0; thread < team.threads; ++thread) {
       profilers.emplace_back(program);
     }
-    for_each_in_order(workers, "diagnosing", few->size(), [&](int thread, size_t sample) -> Merge {
-      profilers[thread].session.run_sample(sample, few->sample(sample), profilers[thread]);
+    for_each_in_order(team, "diagnosing", few.data->size(), [&](int thread, size_t sample) -> Merge {
+      profilers[thread].session.run_sample(sample, few.data->sample(sample), profilers[thread], few.step_of(sample) > 0);
       return [] {};
     });
     for (const Profiler& profiler : profilers) {

@@ -75,16 +75,17 @@ class Calibration {
     const Dataset& data = *samples.data;
     const Program program(model_, samples.entry.subgraph, input_shapes(data), litert_reference_rounding);
     std::deque<Session> sessions;
-    for (int thread = 0; thread < workers_.threads; ++thread) {
+    const Workers team{samples.is_stream() ? 1 : workers_.threads, workers_.progress};
+    for (int thread = 0; thread < team.threads; ++thread) {
       sessions.emplace_back(program);
     }
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
 
-    for_each_in_order(workers_, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
+    for_each_in_order(team, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
       RangeObserver observer(model_);
       const std::vector<Value> inputs = data.sample(sample);
-      std::vector<Value> answers = copies_of(sessions[thread].run_sample(sample, inputs, observer));
+      std::vector<Value> answers = copies_of(sessions[thread].run_sample(sample, inputs, observer, samples.step_of(sample) > 0));
       return [&, sample, hash = hash_of(inputs), outputs = std::move(answers), seen = std::move(observer)] {
         add_ranges(seen, entry, sample);
         if (seen.first_non_finite) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "model/edit.h"
+#include "model/fake_quantization.h"
+#include <cmath>
 
 namespace tqlint {
 namespace {
@@ -10,6 +12,11 @@ namespace {
 /// Scales of 1, so that the draft shows how many each tensor will have.
 Quantization placeholder(size_t count, int axis) {
   return {.scales = std::vector<float>(count, 1), .zero_points = std::vector<int64_t>(count), .axis = axis};
+}
+
+/// Scales that went through a range and back may differ in their last bits.
+bool are_alike(Affine first, Affine second) {
+  return first.zero_point == second.zero_point && std::abs(first.scale - second.scale) <= 1e-6F * first.scale;
 }
 
 const Operator* producer_of(const Subgraph& graph, int tensor) {
@@ -20,8 +27,8 @@ const Operator* producer_of(const Subgraph& graph, int tensor) {
 
 }  // namespace
 
-Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups)
-    : source_(source), graph_(graph), slots_(slots), groups_(groups) {
+Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups, std::map<int, Pin> pins)
+    : source_(source), graph_(graph), slots_(slots), groups_(groups), pins_(std::move(pins)) {
   graph_.operators.clear();
   for (int index = 0; const Tensor& tensor : source.tensors) {
     slots_[index].source = index;
@@ -33,6 +40,45 @@ Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, 
   }
 }
 
+void Draft::append(Operator op) {
+  for (int& input : op.inputs) {
+    // Only an operator that reads no values takes a tensor of the float subgraph as it is.
+    if (input != absent && slots_[input].role == Slot::Role::unchanged) {
+      input = holder_of(input);
+    }
+  }
+  graph_.operators.push_back(std::move(op));
+}
+
+int Draft::holder_of(int source) const {
+  const auto found = stand_ins_.find(source);
+  return found == stand_ins_.end() ? source : found->second;
+}
+
+void Draft::stand_in(int source, int tensor, bool takes_values) {
+  stand_ins_[source] = tensor;
+  if (takes_values) {
+    slots_[tensor].source = source;
+  }
+}
+
+int Draft::pinned(int tensor, const Pin& pin, bool may_change) {
+  ScaleGroup& group = groups_[group_of(tensor)];
+  const ScaleGroup wanted{group.type, ScaleGroup::Constraint::fixed, pinned_affine(pin, group.type)};
+  if (group.constraint == ScaleGroup::Constraint::none && may_change) {
+    group = wanted;
+  }
+  const bool has_it = group.constraint == wanted.constraint && are_alike(group.fixed, wanted.fixed);
+  return has_it ? tensor : requantized(tensor, groups_.add(wanted));
+}
+
+void Draft::apply_pin(int source) {
+  const int tensor = holder_of(source);
+  if (const auto pin = pins_.find(source); pin != pins_.end() && group_of(tensor) != absent) {
+    stand_in(source, pinned(tensor, pin->second, true), false);
+  }
+}
+
 void Draft::retype(int tensor, TensorType type, int group) {
   graph_.tensors[tensor].type = type;
   graph_.tensors[tensor].quantization = placeholder(1, 0);
@@ -41,9 +87,10 @@ void Draft::retype(int tensor, TensorType type, int group) {
 }
 
 int Draft::as_type(int source, TensorType type) {
-  const TensorType own = graph_.tensors[source].type;
+  const int held = holder_of(source);
+  const TensorType own = graph_.tensors[held].type;
   if (own == type) {
-    return source;
+    return held;
   }
   if (const auto made = conversions_.find({source, type}); made != conversions_.end()) {
     return made->second;
@@ -53,16 +100,19 @@ int Draft::as_type(int source, TensorType type) {
   if (source_.tensors[source].is_constant()) {
     converted = private_constant(source, type);
   } else if (type == TensorType::FLOAT32) {
-    converted = add_conversion(source, type, absent);
+    converted = add_conversion(held, type, absent);
   } else if (own != TensorType::FLOAT32 && group_type(own) == group_type(type)) {
-    converted = add_conversion(source, type, group_of(source));
+    converted = add_conversion(held, type, group_of(held));
   } else if (own != TensorType::FLOAT32 && (own == TensorType::UINT8 || type == TensorType::UINT8)) {
     // LiteRT's QUANTIZE does not go between uint8 and int16 in every release, so int8 stands between them.
     const int between = as_type(source, TensorType::INT8);
     converted =
         add_conversion(between, type, type == TensorType::UINT8 ? group_of(between) : groups_.add({type}));
   } else {
-    converted = add_conversion(source, type, groups_.add({group_type(type)}));
+    converted = add_conversion(held, type, groups_.add({group_type(type)}));
+    if (const auto pin = pins_.find(source); pin != pins_.end()) {
+      pinned(converted, pin->second, true);
+    }
   }
   conversions_.emplace(std::pair(source, type), converted);
   return converted;
@@ -73,11 +123,10 @@ void Draft::serve_producer_of(int source) {
   serve(producer != nullptr ? producer->origin : Place{});
 }
 
-int Draft::as_output(int source, TensorType type) {
-  serve_producer_of(source);
-  const int output = as_type(source, type);
+int Draft::as_output(int source, int output) {
   const std::string& name = source_.tensors[source].name;
-  if (producer_of(source_, source) != nullptr && graph_.tensors[output].name != name) {
+  const bool is_input = std::ranges::count(graph_.inputs, output) > 0;
+  if (producer_of(source_, source) != nullptr && !is_input && graph_.tensors[output].name != name) {
     graph_.tensors[source].name = unused_name(name + "_" + name_of(graph_.tensors[source].type));
     graph_.tensors[output].name = name;
   }
@@ -117,9 +166,14 @@ int Draft::weights(int source, int channel_axis, int bits) {
   const auto [entry, is_new] = weights_.try_emplace({source, channel_axis, bits});
   if (is_new) {
     const Tensor& tensor = source_.tensors[source];
-    entry->second =
-        add(tensor, bits > 8 ? TensorType::INT16 : TensorType::INT8,
-            {.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis, .bits = bits});
+    Slot slot{.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis, .bits = bits};
+    if (const Quantization& trained = tensor.quantization; has_trained_scales(tensor)) {
+      const bool has_one = trained.scales.size() == 1;
+      if (has_one || (channel_axis == trained.axis && std::ssize(trained.scales) == tensor.shape[channel_axis])) {
+        slot.trained_scales = trained.scales;
+      }
+    }
+    entry->second = add(tensor, bits > 8 ? TensorType::INT16 : TensorType::INT8, std::move(slot));
     if (channel_axis != absent) {
       graph_.tensors[entry->second].quantization = placeholder(tensor.shape[channel_axis], channel_axis);
     }
@@ -147,7 +201,7 @@ int Draft::add(Tensor tensor, TensorType type, Slot slot) {
   tensor.name = unused_name(tensor.name);
   tensor.type = type;
   tensor.quantization = type == TensorType::FLOAT32 ? Quantization{} : placeholder(scales, 0);
-  slots_.push_back(slot);
+  slots_.push_back(std::move(slot));
   return add_tensor(graph_, std::move(tensor));
 }
 

@@ -9,6 +9,7 @@
 
 #include "quantize/groups.h"
 #include "quantize/layout.h"
+#include "quantize/pin.h"
 
 namespace tqlint {
 
@@ -17,7 +18,8 @@ namespace tqlint {
 class Draft {
  public:
   /// `graph` and `slots` start as a copy of `source` and its empty slots.
-  Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups);
+  Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups,
+ std::map<int, Pin> pins);
 
   ScaleGroups& groups() { return groups_; }
   int group_of(int tensor) const { return slots_[tensor].group; }
@@ -27,7 +29,7 @@ class Draft {
 
   /// Sets the operator of the user's file that the conversions inserted from now on are there for.
   void serve(Place origin) { served_ = origin; }
-  void append(Operator op) { graph_.operators.push_back(std::move(op)); }
+  void append(Operator op);
 
   /// Makes an activation a quantized one.
   void retype(int tensor, TensorType type, int group);
@@ -35,8 +37,19 @@ class Draft {
   /// A tensor of the float subgraph in this type: itself, or a conversion that all its readers share.
   int as_type(int source, TensorType type);
 
-  /// The same, for an output of the subgraph, which keeps the name that applications know.
-  int as_output(int source, TensorType type);
+  /// Makes a tensor of the draft the one that an output of the subgraph is known by, with its name.
+  int as_output(int source, int output);
+
+  /// A quantized activation with the pin's parameters: itself if it has them or its group `may_change`, else
+  /// a copy.
+  int pinned(int tensor, const Pin& pin, bool may_change);
+
+  /// Gives a tensor that was just written the range that the user pinned it to, if any.
+  void apply_pin(int source);
+
+  /// Makes all later readers of `source`, which nothing writes, read `tensor`. With `takes_values`, that is
+  /// from now on measured against `source`.
+  void stand_in(int source, int tensor, bool takes_values);
 
   /// A copy of a quantized activation in another scale group.
   int requantized(int tensor, int group);
@@ -60,6 +73,7 @@ class Draft {
 
  private:
   int add(Tensor tensor, TensorType type, Slot slot);
+  int holder_of(int source) const;
   int add_conversion(int tensor, TensorType type, int group);
   std::string unused_name(const std::string& wanted);
 
@@ -67,6 +81,8 @@ class Draft {
   Subgraph& graph_;
   std::vector<Slot>& slots_;
   ScaleGroups& groups_;
+  std::map<int, Pin> pins_;
+  std::map<int, int> stand_ins_;
   Place served_;
   std::set<std::string> names_;
   std::map<std::pair<int, TensorType>, int> conversions_;

@@ -7,6 +7,7 @@
 #include "ops/table.h"
 #include "quantize/draft.h"
 #include "target/device_types.h"
+#include "model/fake_quantization.h"
 
 namespace tqlint {
 namespace {
@@ -102,8 +103,13 @@ class Assigner {
       add_passing({subgraph_, index}, std::move(op));
     } else if (precision.type == TensorType::FLOAT32) {
       add_float(std::move(op));
+    } else if (op.code == OpCode::FAKE_QUANT) {
+      take_trained_range(op, precision.type);
     } else {
       add_quantized(std::move(op), precision.type);
+    }
+    for (const int output : source_.operators[index].outputs) {
+      draft_.apply_pin(output);
     }
   }
 
@@ -144,6 +150,17 @@ class Assigner {
       op.inputs[position] = draft_.as_type(op.inputs[position], TensorType::FLOAT32);
     }
     draft_.append(std::move(op));
+  }
+
+  /// The tensor that was rounded in training takes that scale, unless another reader or range forbids it.
+  void take_trained_range(const Operator& op, TensorType type) {
+    const int source = op.inputs.front();
+    const int given = own_copy(source, type);
+    const bool is_own = is_private(source_, links_, is_entry_, source);
+    const int tensor = draft_.pinned(given, trained_pin(op), is_own);
+    const bool is_input = std::ranges::count(source_.inputs, tensor) > 0;
+    const bool has_one_reader = links_.consumers[source].size() == 1 && std::ranges::count(source_.outputs, source) == 0;
+    draft_.stand_in(op.outputs.front(), tensor, tensor != given || (has_one_reader && !is_input));
   }
 
   void add_quantized(Operator op, TensorType type) {
@@ -233,7 +250,8 @@ class Assigner {
     const int source = op.inputs[use.weights];
     const Tensor& weights = source_.tensors[source];
     const bool is_dense = weights.shape.size() <= 2;
-    const bool per_tensor = recipe_.per_tensor == PerTensorWeights::all ||
+    const bool was_trained_so = has_trained_scales(weights) && weights.quantization.scales.size() == 1;
+    const bool per_tensor = was_trained_so || recipe_.per_tensor == PerTensorWeights::all ||
                             (recipe_.per_tensor == PerTensorWeights::dense && is_dense);
     const bool has_axis = use.channel_axis != absent && use.channel_axis < std::ssize(weights.shape);
     op.inputs[use.weights] =
@@ -294,6 +312,28 @@ TensorType port_type(const std::vector<Named<TensorType>>& types, const Model& m
   return asked != nullptr ? *asked : recipe.activations;
 }
 
+std::map<int, Pin> pins_in(int subgraph, const Recipe& recipe) {
+  std::map<int, Pin> pins;
+  for (const auto& [tensor, pin] : recipe.pins) {
+    if (tensor.subgraph == subgraph) {
+      pins.emplace(tensor.index, pin);
+    }
+  }
+  return pins;
+}
+
+/// The input that an output is fed back to, or `absent`.
+int input_fed_by(const Port& output, const Model& model, const Entry& entry, const Recipe& recipe) {
+  for (const StatePair& pair : recipe.states) {
+    for (const Port& input : entry.inputs) {
+      if (names_port(pair.output, model, entry, output) && names_port(pair.input, model, entry, input)) {
+        return input.tensor.index;
+      }
+    }
+  }
+  return absent;
+}
+
 }  // namespace
 
 void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, const Crossings& crossings,
@@ -302,7 +342,7 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, cons
   const std::vector<Entry> entries = entries_of(model);
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
   const bool is_entry = entry != entries.end();
-  Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups);
+  Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups, pins_in(subgraph, recipe));
 
   Assigner assigner(model, subgraph, is_entry, recipe, crossings, draft);
 
@@ -314,6 +354,7 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, cons
     const TensorType type = port_type(recipe.input_types, model, *entry, entry->inputs[i], recipe);
     if (type != TensorType::FLOAT32) {
       draft.retype(input, type, groups.add({group_type(type)}));
+      draft.apply_pin(input);
     }
   }
 
@@ -333,9 +374,13 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, cons
           assigner.send(output, encoding.value_or(Crossings::Encoding{}));
     } else if (encoding) {
       replace_output(layout.draft, subgraph, output, assigner.send(output, *encoding));
+    } else if (const int fed = input_fed_by(entry->outputs[i], model, *entry, recipe); fed != absent) {
+      // The application copies the bytes, so the output takes the encoding of the input.
+      const Crossings::Encoding same{layout.draft.tensor({subgraph, fed}).type, draft.group_of(fed)};
+      replace_output(layout.draft, subgraph, output, draft.as_output(output, assigner.send(output, same)));
     } else {
       const TensorType type = port_type(recipe.output_types, model, *entry, entry->outputs[i], recipe);
-      replace_output(layout.draft, subgraph, output, draft.as_output(output, type));
+      replace_output(layout.draft, subgraph, output, draft.as_output(output, draft.as_type(output, type)));
     }
   }
 }

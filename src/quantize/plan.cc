@@ -87,10 +87,15 @@ Quantization plan_weights(const Tensor& weights, const Slot& slot) {
   });
 
   Quantization result{.zero_points = std::vector<int64_t>(channels.count), .axis = std::max(channel_axis, 0)};
-  for (const Range extent : extents) {
+  const std::vector<float>& trained = slot.trained_scales;
+  for (size_t channel = 0; channel < extents.size(); ++channel) {
+    const Range extent = extents[channel];
     const double largest = extent.empty() ? 0 : std::max(-extent.low, extent.high);
-    result.scales.push_back(
-        static_cast<float>(std::max(largest, narrowest_range / 2) / highest_weight(slot.bits)));
+    const double least = std::max(largest, narrowest_range / 2) / highest_weight(slot.bits);
+    const double given = trained.empty() ? 0 : trained[channel % trained.size()];
+    // A trained grid may have more steps on one side of zero than the kernels take.
+    const bool holds_all = largest < given * (highest_weight(slot.bits) + 0.5);
+    result.scales.push_back(static_cast<float>(holds_all ? given : least));
   }
   return result;
 }

@@ -46,10 +46,11 @@ bool has_foreign_state(const Subgraph& graph, const Operator& op, const Quantiza
 
 std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place,
                                        const Recipe& recipe) {
-  if (type == TensorType::FLOAT32) {
+  const Operator& op = model.op(place);
+  // A FAKE_QUANT needs no kernel: it becomes the scale of its tensor.
+  if (type == TensorType::FLOAT32 || op.code == OpCode::FAKE_QUANT) {
     return std::nullopt;
   }
-  const Operator& op = model.op(place);
   const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
   const bool is_wide = type == TensorType::INT16;
   if (op.code == OpCode::CUSTOM) {

@@ -6,11 +6,18 @@
 #include "model/entry.h"
 #include "target/device.h"
 #include "target/release.h"
+#include "quantize/pin.h"
 
 namespace tqlint {
 
 /// Which weights get one scale, where the kernel could take one for each channel.
 enum class PerTensorWeights { none, dense, all };
+
+/// An output that the application feeds back as an input at the next step, by the user's names for them.
+struct StatePair {
+  std::string output;
+  std::string input;
+};
 
 /// What the user asks of the quantized model.
 struct Recipe {
@@ -27,6 +34,9 @@ struct Recipe {
 
   /// Operators of the float model that are to compute in another type than the activations'.
   std::map<Place, TensorType> precisions;
+
+  std::map<Place, Pin> pins;      ///< By tensor of the float model.
+  std::vector<StatePair> states;  ///< Each pair shares one scale.
 };
 
 }  // namespace tqlint

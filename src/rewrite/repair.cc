@@ -143,7 +143,8 @@ std::vector<Samples> samples_for(const Model& repaired, std::span<const Samples>
   const std::vector<Entry> entries = entries_of(repaired);
   std::vector<Samples> bound;
   for (size_t i = 0; i < samples.size(); ++i) {
-    bound.push_back({entries.at(i), samples[i].data});
+    bound.push_back(samples[i]);
+    bound.back().entry = entries.at(i);
   }
   return bound;
 }

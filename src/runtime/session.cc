@@ -17,8 +17,10 @@ std::vector<Value> Session::run(std::span<const Value> inputs) {
   return run(inputs, nobody);
 }
 
-std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inputs, Observer& observer) {
-  reset();
+std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inputs, Observer& observer, bool continues) {
+  if (!continues) {
+    reset();
+  }
   try {
     return run(inputs, observer);
   } catch (OperatorError& error) {

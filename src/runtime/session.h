@@ -21,8 +21,9 @@ class Session final : private Host {
   std::vector<Value> run(std::span<const Value> inputs, Observer& observer);
   std::vector<Value> run(std::span<const Value> inputs);
 
-  /// Resets, then runs. An OperatorError is marked with the sample's index.
-  std::vector<Value> run_sample(size_t sample, std::span<const Value> inputs, Observer& observer);
+  /// Resets, unless the sample `continues` a recording, then runs. An OperatorError is marked with its index.
+  std::vector<Value> run_sample(size_t sample, std::span<const Value> inputs, Observer& observer,
+                                bool continues = false);
 
   /// Forgets all state: variable tensors, resource variables and which subgraphs have been called.
   void reset();

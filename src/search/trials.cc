@@ -66,7 +66,7 @@ size_t count_fallbacks(const Model& model, const Recipe& recipe) {
 
 Trials::Trials(const Setup& setup)
     : setup_(setup), roundings_(roundings_of(setup.reference, setup.quantized)) {
-  for (const Damage& damage : find_damage(setup.quantized.model, setup.measurements, setup.budget)) {
+  for (const Damage& damage : find_damage(setup.measurements, setup.budget)) {
     damaged_.insert(float_tensor_of(setup.quantized, setup.measurements.outputs[damage.output]));
   }
   baseline_ = run(setup.quantized).value_or(Standings{});
@@ -82,8 +82,12 @@ std::optional<Standings> Trials::run(const Quantized& variant) const {
     for (const OutputMeasurement& output :
          measure_outputs(setup_.reference, variant, setup_.profile.samples, rounding_of(setup_.recipe.device),
                          setup_.workers)) {
-      if (const Place tensor = float_tensor_of(variant, output); damaged_.contains(tensor)) {
-        standings[tensor] = standing_of(variant.model, output, setup_.budget);
+      if (const Place tensor = float_tensor_of(variant, output); output.is_judged && damaged_.contains(tensor)) {
+        // Several outputs of a tail may come from one of the model's.
+        const Standing standing = standing_of(output, setup_.budget);
+        if (!standings.contains(tensor) || standing.db < standings[tensor].db) {
+          standings[tensor] = standing;
+        }
       }
     }
     return standings;

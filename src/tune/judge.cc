@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dataset/subset.h"
 #include "measure/damage.h"
 #include "measure/measure.h"
 #include "quantize/assign.h"
@@ -12,6 +11,7 @@
 #include "runtime/failure.h"
 #include "target/device_rounding.h"
 #include "tune/cost.h"
+#include "measure/usage.h"
 
 namespace tqlint {
 namespace {
@@ -55,7 +55,7 @@ Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_s
   const size_t count =
       std::max(static_cast<size_t>(share * static_cast<double>(most_samples)), fewest_samples);
   for (const Samples& part : samples) {
-    samples_.push_back({part.entry, spread_subset(part.data, count)});
+    samples_.push_back(fewer(budget.max_drop_points ? part : without_metric(part), count));
   }
 }
 
@@ -73,15 +73,18 @@ Score Judge::score(const Candidate& candidate) const {
   Score score{.mean_db = 0,
               .worst_db = 200,
               .excess = 0,
-              .passes = find_damage(quantized.model, measured, budget_).empty()};
+              .passes = find_damage(measured, budget_).empty()};
   double weights = 0;
   for (const OutputMeasurement& output : measured.outputs) {
-    const double db = standing_of(quantized.model, output, budget_).db;
+    if (!output.is_judged) {
+      continue;
+    }
+    const double db = standing_of(output, budget_).db;
     const double weight =
         element_count(quantized.model.tensor(output.port.tensor).shape) > 1 ? 1 : weight_of_scalar;
     // Both the whole and its worst part count, so that neither is traded away for the other.
     const double whole_db = output.is_selection ? db : output.deviation.sqnr_db();
-    score.mean_db += weight * (standing_of(quantized.model, output, {}).db + whole_db) / 2;
+    score.mean_db += weight * (standing_of(output, {}).db + whole_db) / 2;
     score.worst_db = std::min(score.worst_db, db);
     score.excess += std::pow(10, (limit_db(budget_) - db) / 10);
     weights += weight;

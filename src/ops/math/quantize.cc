@@ -159,7 +159,7 @@ std::vector<OpDefinition> quantize_ops() {
        .shapes = same_shape,
        .prepare = prepare_fake_quant,
        .quantization = {.remark =
-                            "The converter marks it, but its one kernel reads every input as float32."}},
+                            "Its one kernel reads every input as float32, so its range becomes the scale of its tensor."}},
   };
 }
 

@@ -1,0 +1,55 @@
+#include "job/pins.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "measure/reals.h"
+#include "model/foreign.h"
+#include "model/read.h"
+#include "model/tensor_names.h"
+
+namespace tqlint {
+namespace {
+
+Pin pin_from_file(const RangeRequest& request) {
+  const Model model = read_model(map_model_file(request.file), request.file);
+  check_port_name(fmt::format("--range: {}", request.file), request.output, model, Side::outputs);
+  std::vector<Port> named;
+  for (const Entry& entry : entries_of(model)) {
+    std::ranges::copy_if(entry.outputs, std::back_inserter(named), [&](const Port& port) {
+      return request.output.empty() || names_port(request.output, model, entry, port);
+    });
+  }
+  if (named.size() != 1) {
+    fail("--range: {} has {}; name one, as in {}:{}", request.file, counted(named.size(), "output"), request.file,
+         named.empty() ? "OUTPUT" : printable(named.front().name));
+  }
+  const Tensor& output = model.tensor(named.front().tensor);
+  if (!output.is_quantized() || !is_real_valued(output)) {
+    fail("--range: output '{}' of {} is {} with no scale to take", printable(named.front().name), request.file,
+         name_of(output.type));
+  }
+  return pin_like(output);
+}
+
+}  // namespace
+
+std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, const Model& model) {
+  std::map<Place, Pin> pins;
+  for (const RangeRequest& request : requests) {
+    pins[find_tensor(model, request.tensor, "--range")] = request.file.empty() ? Pin{request.range} : pin_from_file(request);
+  }
+  return pins;
+}
+
+void check_pins_hold(const std::map<Place, Pin>& pins, const Model& model, const Layout& layout) {
+  for (const auto& [place, pin] : pins) {
+    const auto holds_it = [index = place.index](const Slot& slot) { return slot.source == index && slot.group != absent; };
+    if (std::ranges::none_of(layout.slots.of_subgraph(place.subgraph), holds_it)) {
+      fail("--range: '{}' is not quantized by itself, so it has no scale to pin", printable(model.tensor(place).name));
+    }
+  }
+}
+
+}  // namespace tqlint

@@ -1,0 +1,12 @@
+#include "measure/output_kind.h"
+
+#include <array>
+
+namespace tqlint {
+
+std::string_view name_of(OutputKind kind) {
+  constexpr std::array names{"classes", "binary", "regression", "mask", "detection", "state"};
+  return names.at(static_cast<size_t>(kind));
+}
+
+}  // namespace tqlint

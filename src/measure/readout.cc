@@ -1,0 +1,233 @@
+#include "measure/readout.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "measure/parts.h"
+#include "model/links.h"
+
+namespace tqlint {
+namespace {
+
+/// Fewer rows than these are the steps of a sequence or the like.
+constexpr int fewest_anchors = 64;
+
+bool only_moves(OpCode code) {
+  switch (code) {
+    case OpCode::RESHAPE:
+    case OpCode::SQUEEZE:
+    case OpCode::EXPAND_DIMS:
+    case OpCode::TRANSPOSE:
+    case OpCode::STRIDED_SLICE:
+    case OpCode::SLICE:
+    case OpCode::RESIZE_BILINEAR:
+    case OpCode::RESIZE_NEAREST_NEIGHBOR:
+    case OpCode::QUANTIZE:
+    case OpCode::DEQUANTIZE:
+    case OpCode::FAKE_QUANT:
+    case OpCode::CAST:
+      return true;
+    default:
+      return false;
+  }
+}
+
+/// The operators that compute a tensor's values, seen through those that only move or join them.
+struct Sources {
+  std::set<OpCode> codes;
+  bool is_joined = false;
+
+  bool has(OpCode code) const { return codes.contains(code); }
+  bool is_only(OpCode code) const { return has(code) && codes.size() == 1; }
+  bool is_softmax() const { return is_only(OpCode::SOFTMAX) || is_only(OpCode::LOG_SOFTMAX); }
+  bool is_raw() const { return has(OpCode::CONV_2D) || has(OpCode::DEPTHWISE_CONV_2D); }
+};
+
+Sources sources_of(const Model& model, Place tensor) {
+  const Subgraph& graph = model.subgraphs[tensor.subgraph];
+  const Links links = links_of(graph);
+  Sources sources;
+  std::set<int> seen;
+  for (std::vector pending{tensor.index}; !pending.empty();) {
+    const int next = pending.back();
+    pending.pop_back();
+    if (next == absent || links.producer[next] == absent || !seen.insert(next).second) {
+      continue;
+    }
+    const Operator& op = graph.operators[links.producer[next]];
+    if (op.code == OpCode::CONCATENATION) {
+      sources.is_joined = true;
+      pending.insert(pending.end(), op.inputs.begin(), op.inputs.end());
+    } else if (only_moves(op.code)) {
+      pending.push_back(op.input(0));
+    } else {
+      sources.codes.insert(op.code);
+    }
+  }
+  return sources;
+}
+
+/// What is known of one output.
+struct Output {
+  Port port;
+  Shape shape;
+  Sources sources;
+  bool is_float = false;
+  bool is_selection = false;
+  std::optional<OutputKind> given;
+
+  bool may_be_detection() const { return given.value_or(OutputKind::detection) == OutputKind::detection; }
+  bool has_anchors() const {
+    return may_be_detection() && is_float && shape.size() == 3 &&
+           (given || (sources.is_joined && std::max(shape[1], shape[2]) >= fewest_anchors));
+  }
+};
+
+std::optional<BoxLayout> selected_layout(std::span<const Output> outputs) {
+  BoxLayout layout;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].is_selection && outputs[i].may_be_detection()) {
+      layout.outputs.push_back(i);
+    }
+  }
+  return layout.outputs.empty() ? std::nullopt : std::optional(layout);
+}
+
+std::optional<BoxLayout> yolo_layout(std::span<const Output> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Output& output = outputs[i];
+    const bool mixes_scores = output.sources.has(OpCode::LOGISTIC) && output.sources.codes.size() > 1;
+    if (output.has_anchors() && std::min(output.shape[1], output.shape[2]) >= 5 && (mixes_scores || output.given)) {
+      using enum BoxLayout::Coding;
+      return BoxLayout{.form = BoxLayout::Form::yolo,
+                       .coding = output.sources.is_raw() ? logarithmic : decoded,
+                       .outputs = {i},
+                       .anchors_last = output.shape[2] > output.shape[1]};
+    }
+  }
+  return std::nullopt;
+}
+
+/// MediaPipe's detectors have one class, and key points after each box.
+bool are_boxes_and_scores(const Output& boxes, const Output& scores) {
+  if (!boxes.has_anchors() || !scores.has_anchors() || boxes.shape[1] != scores.shape[1] ||
+      boxes.sources.has(OpCode::LOGISTIC) || boxes.sources.is_softmax()) {
+    return false;
+  }
+  return boxes.shape[2] == 4 || (boxes.shape[2] > 4 && scores.shape[2] == 1);
+}
+
+std::optional<BoxLayout> ssd_layout(std::span<const Output> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    for (size_t j = 0; j < outputs.size(); ++j) {
+      if (i == j || !are_boxes_and_scores(outputs[i], outputs[j])) {
+        continue;
+      }
+      using enum BoxLayout::Coding;
+      const Sources& scores = outputs[j].sources;
+      const BoxLayout::Coding raw = outputs[i].shape[2] == 4 ? ssd : offsets;
+      return BoxLayout{.form = BoxLayout::Form::ssd,
+                       .coding = outputs[i].sources.is_raw() ? raw : decoded,
+                       .outputs = {i, j},
+                       .has_logits = scores.is_raw(),
+                       .has_background = scores.is_softmax()};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<BoxLayout> layout_of(std::span<const Output> outputs) {
+  for (const auto find : {selected_layout, ssd_layout, yolo_layout}) {
+    if (std::optional<BoxLayout> layout = find(outputs)) {
+      return layout;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_channels_first(const Shape& shape) {
+  return shape.size() == 4 && shape[1] < shape[3] && shape[1] < shape[2];
+}
+
+/// Without its batch and its channels.
+Shape plane_of(const Shape& shape) {
+  return is_channels_first(shape) ? Shape{shape[2], shape[3]} : Shape{shape[1], shape[2]};
+}
+
+/// One sigmoid or a softmax for each pixel, or as many logits for each pixel of the input as no image has.
+bool looks_like_mask(const Model& model, const Entry& entry, const Output& output) {
+  if (!output.is_float) {
+    return output.shape.size() >= 3 && output.sources.is_only(OpCode::ARG_MAX);
+  }
+  if (output.shape.size() != 4 || std::ranges::min(plane_of(output.shape)) < 2) {
+    return false;
+  }
+  const int channels = output.shape[is_channels_first(output.shape) ? 1 : 3];
+  const bool covers_input = std::ranges::any_of(entry.inputs, [&](const Port& input) {
+    const Shape& shape = model.tensor(input.tensor).shape;
+    return shape.size() == 4 && plane_of(shape) == plane_of(output.shape);
+  });
+  return output.sources.is_softmax() || (channels == 1 && output.sources.is_only(OpCode::LOGISTIC)) ||
+         (covers_input && channels > 4);
+}
+
+OutputKind inferred_kind(const Model& model, const Entry& entry, const Output& output, bool is_labelled) {
+  if (looks_like_mask(model, entry, output)) {
+    return OutputKind::mask;
+  }
+  if (!output.is_float) {
+    return OutputKind::classes;
+  }
+  if (std::ranges::all_of(output.shape, [](int size) { return size == 1; }) && !output.sources.is_softmax()) {
+    return is_labelled || output.sources.is_only(OpCode::LOGISTIC) ? OutputKind::binary : OutputKind::regression;
+  }
+  return is_labelled || output.sources.is_softmax() ? OutputKind::classes : OutputKind::regression;
+}
+
+void check_given_kind(const Output& output, bool has_boxes) {
+  const auto refuse = [&](std::string_view why) {
+    fail("--output-kind: output '{}' has the shape {}, {}", printable(output.port.name), to_string(output.shape), why);
+  };
+  if (output.given == OutputKind::detection && !has_boxes) {
+    refuse("which is neither YOLO's layout (a box and scores for each anchor) nor SSD's (boxes and scores apart)");
+  }
+  if (output.given == OutputKind::classes && output.is_float && checked_element_count(output.shape) == 1) {
+    refuse("so its largest element is always the same; use binary");
+  }
+}
+
+}  // namespace
+
+Readout readout_of(const Model& model, const Entry& entry, std::span<const std::optional<OutputKind>> given,
+                   std::optional<size_t> labelled) {
+  std::vector<Output> outputs;
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    const Port& port = entry.outputs[i];
+    outputs.push_back({.port = port,
+                       .shape = model.tensor(port.tensor).shape,
+                       .sources = sources_of(model, port.tensor),
+                       .is_float = model.tensor(port.tensor).type == TensorType::FLOAT32,
+                       .is_selection = !candidates_behind(model, port.tensor).boxes.empty(),
+                       .given = i < given.size() ? given[i] : std::nullopt});
+  }
+  Readout readout{.boxes = layout_of(outputs)};
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Output& output = outputs[i];
+    const bool has_boxes = readout.boxes && std::ranges::count(readout.boxes->outputs, i) > 0;
+    check_given_kind(output, has_boxes);
+    const OutputKind kind = has_boxes ? OutputKind::detection : inferred_kind(model, entry, output, labelled == i);
+    readout.outputs.push_back({.kind = output.given.value_or(kind),
+                               .threshold = output.sources.is_only(OpCode::LOGISTIC) ? 0.5F : 0,
+                               .channels_first = is_channels_first(output.shape)});
+  }
+  return readout;
+}
+
+bool gives_probabilities(const Model& model, Place output) {
+  const Sources sources = sources_of(model, output);
+  return sources.is_softmax() && !sources.is_joined;
+}
+
+}  // namespace tqlint

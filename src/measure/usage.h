@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "measure/metric.h"
+#include "measure/readout.h"
+#include "dataset/samples.h"
+
+namespace tqlint {
+
+/// An output that is an input of the next step, by their positions in an entry of the float model.
+struct Feedback {
+  size_t output = 0;
+  size_t input = 0;
+};
+
+/// What was cut off the end of a model, and runs in float on its outputs.
+struct Tail {
+  Model model;
+  Entry entry;
+
+  /// Its first inputs are these outputs of the model, by position. The others come from `Samples::bypass`.
+  std::vector<size_t> sources;
+  Readout readout;
+  std::optional<size_t> labelled_output;
+};
+
+/// What the application does with the outputs of one entry.
+struct Usage {
+  Readout readout;
+  std::vector<Feedback> states;
+  std::optional<Tail> tail;
+  Metric metric;  ///< Of the tail's outputs if there is one. May be null.
+};
+
+/// For trials that go by signal and noise alone, since the user's metric may be slow.
+Samples without_metric(Samples samples);
+
+}  // namespace tqlint

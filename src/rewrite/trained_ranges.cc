@@ -1,0 +1,134 @@
+#include "rewrite/trained_ranges.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/fake_quantization.h"
+#include "model/links.h"
+#include "model/options.h"
+#include "ops/support/encoding.h"
+#include "runtime/failure.h"
+#include "runtime/foresight.h"
+
+namespace tqlint {
+namespace {
+
+/// The steps of a stored tensor, if int8 weights can have them: those must be symmetric about zero.
+Quantization symmetric_steps(const Tensor& stored) {
+  const int64_t middle = stored.type == TensorType::UINT8 ? 128 : 0;
+  const std::vector<int64_t>& zero_points = stored.quantization.zero_points;
+  if (std::ranges::count(zero_points, middle) != std::ssize(zero_points)) {
+    return {};
+  }
+  return {.scales = stored.quantization.scales,
+          .zero_points = std::vector<int64_t>(stored.quantization.scales.size()),
+          .axis = stored.quantization.axis};
+}
+
+void make_constant(Tensor& tensor, Shape shape, Bytes data, Quantization steps) {
+  tensor.shape = std::move(shape);
+  tensor.shape_signature.clear();
+  tensor.has_rank = true;
+  tensor.data = std::move(data);
+  tensor.quantization = std::move(steps);
+}
+
+/// By hand, since LiteRT has no kernel for the narrow range that weights are trained with.
+void fold_fake_quant(Subgraph& graph, const Operator& op) {
+  const auto& options = options_of<schema::FakeQuantOptionsT>(op);
+  require(options.num_bits >= 2 && options.num_bits <= 16 && options.min < options.max,
+          "its range is empty, or it has {} bits", options.num_bits);
+  const auto steps = static_cast<float>((1 << options.num_bits) - (options.narrow_range ? 2 : 1));
+  const float scale = (options.max - options.min) / steps;
+  const float zero = std::round(std::clamp(-options.min / scale, 0.0F, steps));
+
+  const Tensor& weights = graph.tensors[op.inputs.front()];
+  std::vector<float> rounded;
+  for (const float weight : weights.data.as<float>().first(element_count(weights.shape))) {
+    rounded.push_back((std::clamp(std::floor((weight / scale) + zero + 0.5F), 0.0F, steps) - zero) * scale);
+  }
+  make_constant(graph.tensors[op.outputs.front()], weights.shape, Bytes::of(std::move(rounded)),
+                {.scales = {scale}, .zero_points = {0}});
+}
+
+/// Runs a QUANTIZE or DEQUANTIZE of a constant.
+void fold_conversion(Model& model, Place place) {
+  Subgraph& graph = model.subgraphs[place.subgraph];
+  const Operator& op = model.op(place);
+  Foresight known(graph.tensors.size());
+  known[op.inputs.front()] = constant_value(graph.tensors[op.inputs.front()]);
+  const std::optional<Node> node = foresee_shapes(model, place, litert_reference_rounding, known);
+  if (!node) {
+    return;
+  }
+  fold(*node, known);
+  const Value value = known[op.outputs.front()].value_or(Value{});
+  Tensor& output = graph.tensors[op.outputs.front()];
+  make_constant(output, value.shape, Bytes(value.owner, value.bytes()),
+                op.code == OpCode::QUANTIZE ? output.quantization
+                                            : symmetric_steps(graph.tensors[op.inputs.front()]));
+}
+
+/// Makes the DEQUANTIZE of a pair do the work of both.
+void fuse_pair(const Subgraph& graph, const Operator& quantize, Operator& dequantize) {
+  const Tensor& stored = graph.tensors[quantize.outputs.front()];
+  const Affine affine = affine_of(stored);
+  const Bounds<int32_t> bounds = bounds_of(stored.type);
+  schema::FakeQuantOptionsT options;
+  options.min = affine.scale * static_cast<float>(bounds.low - affine.zero_point);
+  options.max = affine.scale * static_cast<float>(bounds.high - affine.zero_point);
+  options.num_bits = static_cast<int>(8 * element_size(stored.type));
+  dequantize.code = OpCode::FAKE_QUANT;
+  dequantize.version = 1;
+  dequantize.inputs = quantize.inputs;
+  set_options(dequantize, options);
+}
+
+/// Returns whether the operator is still needed.
+bool unify_operator(Model& model, Place place, const Links& links) {
+  Subgraph& graph = model.subgraphs[place.subgraph];
+  Operator& op = graph.operators[place.index];
+  const bool converts = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+  if ((!converts && op.code != OpCode::FAKE_QUANT) || op.input(0) == absent || op.outputs.size() != 1) {
+    return true;
+  }
+  const Tensor& input = graph.tensors[op.input(0)];
+  if (!input.is_constant()) {
+    if (op.code == OpCode::DEQUANTIZE && input.is_quantized()) {
+      fuse_pair(graph, graph.operators[links.producer[op.input(0)]], op);
+    }
+    return op.code != OpCode::QUANTIZE;
+  }
+  if (converts) {
+    fold_conversion(model, place);
+  } else if (input.type == TensorType::FLOAT32) {
+    fold_fake_quant(graph, op);
+  }
+  return !graph.tensors[op.outputs.front()].is_constant();
+}
+
+}  // namespace
+
+Model unify_trained_ranges(Model model) {
+  if (!is_quantization_aware(model)) {
+    return model;
+  }
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    Subgraph& graph = model.subgraphs[subgraph];
+    const Links links = links_of(graph);
+    std::vector<Operator> kept;
+    for (int index = 0; index < std::ssize(graph.operators); ++index) {
+      try {
+        if (unify_operator(model, {subgraph, index}, links)) {
+          kept.push_back(graph.operators[index]);
+        }
+      } catch (const Error&) {
+        rethrow_at(model, {subgraph, index});
+      }
+    }
+    graph.operators = std::move(kept);
+  }
+  return model;
+}
+
+}  // namespace tqlint
