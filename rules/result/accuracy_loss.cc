@@ -105,8 +105,7 @@ void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t ca
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  const std::vector<Damage> damages =
-      find_damage(subject.measurements, subject.budget);
+  const std::vector<Damage> damages = find_damage(subject.measurements, subject.budget);
   if (damages.empty()) {
     return {};
   }

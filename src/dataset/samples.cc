@@ -27,7 +27,8 @@ size_t Samples::step_of(size_t sample) const {
 Samples fewer(Samples samples, size_t count) {
   for (std::shared_ptr<const Dataset>* data : {&samples.data, &samples.bypass}) {
     if (*data) {
-      *data = samples.is_stream() ? std::make_shared<const Beginning>(*data, count) : spread_subset(*data, count);
+      *data =
+          samples.is_stream() ? std::make_shared<const Beginning>(*data, count) : spread_subset(*data, count);
     }
   }
   return samples;

@@ -31,15 +31,19 @@ Tail tail_of(const Settings& settings, const CutContext& cut, const Model& model
     }
     part.outputs.push_back(whole.outputs[position]);
   }
-  tail.readout = readout_of(cut.whole, part, given_kinds(settings.output_kinds, cut.whole, part), tail.labelled_output);
+  tail.readout =
+      readout_of(cut.whole, part, given_kinds(settings.output_kinds, cut.whole, part), tail.labelled_output);
   return tail;
 }
 
-bool has_score(const Reading& reading) { return reading.kind != OutputKind::regression && reading.kind != OutputKind::state; }
+bool has_score(const Reading& reading) {
+  return reading.kind != OutputKind::regression && reading.kind != OutputKind::state;
+}
 
 bool has_score(const Usage& usage) {
   for (size_t i = 0; i < usage.readout.outputs.size(); ++i) {
-    if (has_score(usage.readout.outputs[i]) && (!usage.tail || std::ranges::count(usage.tail->sources, i) == 0)) {
+    if (has_score(usage.readout.outputs[i]) &&
+        (!usage.tail || std::ranges::count(usage.tail->sources, i) == 0)) {
       return true;
     }
   }
@@ -72,8 +76,9 @@ std::shared_ptr<const Usage> usage_of(const Settings& settings, const Model& mod
 void check_kind_names(const Settings& settings, const Model& model, const Pieces* pieces) {
   for (const Named<OutputKind>& kind : settings.output_kinds) {
     const auto is_named = [&](const std::optional<OutputKind>& given) { return given.has_value(); };
-    const bool is_in_tail = pieces != nullptr && pieces->tail &&
-                            std::ranges::any_of(given_kinds({kind}, *pieces->tail, entries_of(*pieces->tail).front()), is_named);
+    const bool is_in_tail =
+        pieces != nullptr && pieces->tail &&
+        std::ranges::any_of(given_kinds({kind}, *pieces->tail, entries_of(*pieces->tail).front()), is_named);
     if (!is_in_tail) {
       check_port_name("--output-kind", kind.name, model, Side::outputs);
     }
@@ -83,8 +88,10 @@ void check_kind_names(const Settings& settings, const Model& model, const Pieces
 void check_scored(const Budget& budget, std::span<const Samples> samples) {
   const auto is_scored = [](const Samples& part) { return !part.usage || has_score(*part.usage); };
   if (budget.max_drop_points && !samples.empty() && std::ranges::none_of(samples, is_scored)) {
-    fail("--max-drop needs an output with a score, and this model's are taken as regressions; use --min-sqnr, or say "
-         "what they are with --output-kind");
+    fail(
+        "--max-drop needs an output with a score, and this model's are taken as regressions; use --min-sqnr, "
+        "or say "
+        "what they are with --output-kind");
   }
 }
 

@@ -16,8 +16,8 @@ struct CutContext {
   bool runs_tail = false;
 };
 
-/// How the application uses an entry of the float model, as far as the settings and the graph tell. `cut` is null
-/// unless that entry was cut. Throws Error for a kind that does not fit its output.
+/// How the application uses an entry of the float model, as far as the settings and the graph tell. `cut` is
+/// null unless that entry was cut. Throws Error for a kind that does not fit its output.
 std::shared_ptr<const Usage> usage_of(const Settings& settings, const Model& model, const Samples& samples,
                                       const CutContext* cut);
 

@@ -17,7 +17,8 @@ namespace {
 /// What a piece of the model makes of another dataset's samples.
 class Computed final : public Adapter {
  public:
-  Computed(const std::shared_ptr<const Dataset>& data, const Model& piece, std::optional<size_t> labelled_output)
+  Computed(const std::shared_ptr<const Dataset>& data, const Model& piece,
+           std::optional<size_t> labelled_output)
       : Adapter(data),
         program_(piece, 0, input_shapes(*data), litert_reference_rounding),
         labelled_output_(labelled_output) {
@@ -67,9 +68,12 @@ class Computed final : public Adapter {
   std::vector<Feed> feeds_;
 };
 
-size_t operator_count(const Model& model) { return operator_places(model).size(); }
+size_t operator_count(const Model& model) {
+  return operator_places(model).size();
+}
 
-void save_piece(const std::string& path, const std::optional<Model>& piece, std::string_view which, Report& report) {
+void save_piece(const std::string& path, const std::optional<Model>& piece, std::string_view which,
+                Report& report) {
   if (!path.empty() && piece) {
     write_file(path, write_model(*piece).view());
     report.remarks.push_back(fmt::format("Saved the {} as a float model, in {}.", which, path));
@@ -80,12 +84,14 @@ void save_piece(const std::string& path, const std::optional<Model>& piece, std:
 
 std::optional<Cut> requested_cut(const Settings& settings, const Model& model) {
   std::optional<Cut> cut;
-  const auto add = [&](std::string_view option, const std::vector<std::string>& names, std::vector<int> Cut::* side) {
+  const auto add = [&](std::string_view option, const std::vector<std::string>& names,
+                       std::vector<int> Cut::* side) {
     for (const std::string& name : names) {
       const Place tensor = find_tensor(model, name, option);
       Cut& so_far = cut ? *cut : cut.emplace(Cut{tensor.subgraph});
       if (so_far.subgraph != tensor.subgraph) {
-        fail("{}: '{}' is in another signature than the rest of the cut; cut one at a time", option, printable(name));
+        fail("{}: '{}' is in another signature than the rest of the cut; cut one at a time", option,
+             printable(name));
       }
       (so_far.*side).push_back(tensor.index);
     }
@@ -119,10 +125,12 @@ void keep_body(const Pieces& pieces, Subject& subject) {
 bool feeds_the_body(const Pieces& pieces, std::span<const Named<std::string>> sources) {
   const Entry feeder = entries_of(pieces.feeder).front();
   const auto names_any = [&](const std::string& name, const std::vector<Port>& ports) {
-    return std::ranges::any_of(ports, [&](const Port& port) { return names_port(name, pieces.feeder, feeder, port); });
+    return std::ranges::any_of(
+        ports, [&](const Port& port) { return names_port(name, pieces.feeder, feeder, port); });
   };
   return std::ranges::any_of(sources, [&](const Named<std::string>& source) {
-    return !source.name.empty() && names_any(source.name, feeder.outputs) && !names_any(source.name, feeder.inputs);
+    return !source.name.empty() && names_any(source.name, feeder.outputs) &&
+           !names_any(source.name, feeder.inputs);
   });
 }
 
@@ -144,8 +152,8 @@ Samples samples_of_body(const Pieces& pieces, const Samples& whole) {
       samples.bypass = std::make_shared<const Computed>(whole.data, *pieces.bypass, std::nullopt);
     }
   } catch (const OperatorError& error) {
-    fail("the part that was cut off does not run, as {}; give the samples after it, with --data {}=PATH", error.what(),
-         printable(samples.entry.inputs.back().name));
+    fail("the part that was cut off does not run, as {}; give the samples after it, with --data {}=PATH",
+         error.what(), printable(samples.entry.inputs.back().name));
   }
   return samples;
 }
@@ -153,13 +161,16 @@ Samples samples_of_body(const Pieces& pieces, const Samples& whole) {
 std::string cut_remark(const Pieces& pieces) {
   std::vector<std::string> parts;
   if (pieces.head) {
-    parts.push_back(fmt::format("a head of {} (--save-head)", counted(operator_count(*pieces.head), "operator")));
+    parts.push_back(
+        fmt::format("a head of {} (--save-head)", counted(operator_count(*pieces.head), "operator")));
   }
   if (pieces.tail) {
-    parts.push_back(fmt::format("a tail of {} (--save-tail)", counted(operator_count(*pieces.tail), "operator")));
+    parts.push_back(
+        fmt::format("a tail of {} (--save-tail)", counted(operator_count(*pieces.tail), "operator")));
   }
-  return fmt::format("Cut the model down to {}.{}", counted(operator_count(pieces.body), "operator"),
-                     parts.empty() ? "" : fmt::format(" The application must do the rest: {}.", listed(parts)));
+  return fmt::format(
+      "Cut the model down to {}.{}", counted(operator_count(pieces.body), "operator"),
+      parts.empty() ? "" : fmt::format(" The application must do the rest: {}.", listed(parts)));
 }
 
 void check_pieces_exist(const Settings& settings, const Pieces* pieces) {

@@ -22,13 +22,13 @@ Pin pin_from_file(const RangeRequest& request) {
     });
   }
   if (named.size() != 1) {
-    fail("--range: {} has {}; name one, as in {}:{}", request.file, counted(named.size(), "output"), request.file,
-         named.empty() ? "OUTPUT" : printable(named.front().name));
+    fail("--range: {} has {}; name one, as in {}:{}", request.file, counted(named.size(), "output"),
+         request.file, named.empty() ? "OUTPUT" : printable(named.front().name));
   }
   const Tensor& output = model.tensor(named.front().tensor);
   if (!output.is_quantized() || !is_real_valued(output)) {
-    fail("--range: output '{}' of {} is {} with no scale to take", printable(named.front().name), request.file,
-         name_of(output.type));
+    fail("--range: output '{}' of {} is {} with no scale to take", printable(named.front().name),
+         request.file, name_of(output.type));
   }
   return pin_like(output);
 }
@@ -38,16 +38,20 @@ Pin pin_from_file(const RangeRequest& request) {
 std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, const Model& model) {
   std::map<Place, Pin> pins;
   for (const RangeRequest& request : requests) {
-    pins[find_tensor(model, request.tensor, "--range")] = request.file.empty() ? Pin{request.range} : pin_from_file(request);
+    pins[find_tensor(model, request.tensor, "--range")] =
+        request.file.empty() ? Pin{request.range} : pin_from_file(request);
   }
   return pins;
 }
 
 void check_pins_hold(const std::map<Place, Pin>& pins, const Model& model, const Layout& layout) {
   for (const auto& [place, pin] : pins) {
-    const auto holds_it = [index = place.index](const Slot& slot) { return slot.source == index && slot.group != absent; };
+    const auto holds_it = [index = place.index](const Slot& slot) {
+      return slot.source == index && slot.group != absent;
+    };
     if (std::ranges::none_of(layout.slots.of_subgraph(place.subgraph), holds_it)) {
-      fail("--range: '{}' is not quantized by itself, so it has no scale to pin", printable(model.tensor(place).name));
+      fail("--range: '{}' is not quantized by itself, so it has no scale to pin",
+           printable(model.tensor(place).name));
     }
   }
 }

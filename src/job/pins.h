@@ -7,7 +7,8 @@
 
 namespace tqlint {
 
-/// The ranges of `--range`, by tensor of the float model. Throws Error for a tensor or a file that will not do.
+/// The ranges of `--range`, by tensor of the float model. Throws Error for a tensor or a file that will not
+/// do.
 std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, const Model& model);
 
 /// Throws Error if a pinned tensor is not quantized, so that its pin would do nothing.

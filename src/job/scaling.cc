@@ -13,8 +13,8 @@ namespace {
 
 bool is_float(const Subject& subject, const Entry& entry, Side side, const Port& port) {
   const Recipe& recipe = subject.recipe;
-  const TensorType* type =
-      value_for(side == Side::inputs ? recipe.input_types : recipe.output_types, subject.prepared, entry, port);
+  const TensorType* type = value_for(side == Side::inputs ? recipe.input_types : recipe.output_types,
+                                     subject.prepared, entry, port);
   return type != nullptr && *type == TensorType::FLOAT32;
 }
 
@@ -22,24 +22,28 @@ bool is_float(const Subject& subject, const Entry& entry, Side side, const Port&
 bool holds_measurements(const Subject& subject, const Samples& samples, Side side, const Port& port) {
   const Entry& entry = samples.entry;
   for (const Feedback& state : feedback_of(subject.recipe.states, subject.prepared, entry)) {
-    if (port.tensor == entry.inputs[state.input].tensor || port.tensor == entry.outputs[state.output].tensor) {
+    if (port.tensor == entry.inputs[state.input].tensor ||
+        port.tensor == entry.outputs[state.output].tensor) {
       return false;
     }
   }
   const Readout readout = readout_of(subject.prepared, entry, {}, samples.data->labelled_output());
   const auto output = std::ranges::find(entry.outputs, port.tensor, &Port::tensor);
-  return side == Side::inputs || readout.outputs[output - entry.outputs.begin()].kind == OutputKind::regression;
+  return side == Side::inputs ||
+         readout.outputs[output - entry.outputs.begin()].kind == OutputKind::regression;
 }
 
 std::string port_text(const EndScaling& scaling) {
-  return fmt::format("{} '{}'", scaling.side == Side::inputs ? "input" : "output", printable(scaling.port.name));
+  return fmt::format("{} '{}'", scaling.side == Side::inputs ? "input" : "output",
+                     printable(scaling.port.name));
 }
 
 Fix fix_for(const EndScaling& scaling, bool is_moved) {
   const std::string layer = scaling.side == Side::inputs ? "first" : "last";
-  const std::string what = scaling.is_new ? fmt::format("Standardized {}, with the inverse folded into the {} layer, and",
-                                                        port_text(scaling), layer)
-                                          : fmt::format("Kept the normalization at {} out of int8:", port_text(scaling));
+  const std::string what =
+      scaling.is_new ? fmt::format("Standardized {}, with the inverse folded into the {} layer, and",
+                                   port_text(scaling), layer)
+                     : fmt::format("Kept the normalization at {} out of int8:", port_text(scaling));
   return {scaling.is_new || is_moved ? Fix::Kind::graph : Fix::Kind::plan, "concat-range",
           fmt::format("{} {}.", what,
                       is_moved ? "the application must now apply the mean and std that the interface lists"
@@ -49,7 +53,8 @@ Fix fix_for(const EndScaling& scaling, bool is_moved) {
 MovedScaling row_for(const EndScaling& scaling, const Samples& samples) {
   MovedScaling row{scaling.side, scaling.port.name, {scaling.mean, scaling.deviation}};
   for (const Feed& feed : samples.data->feeds()) {
-    if (scaling.side == Side::inputs && feed.port.name == scaling.port.name && feed.columns.size() == scaling.mean.size()) {
+    if (scaling.side == Side::inputs && feed.port.name == scaling.port.name &&
+        feed.columns.size() == scaling.mean.size()) {
       row.constants.features = feed.columns;
     }
   }
@@ -58,7 +63,10 @@ MovedScaling row_for(const EndScaling& scaling, const Samples& samples) {
 
 void add_to_cut(const EndScaling& scaling, const Model& model, std::optional<Cut>& moved) {
   const Place port = scaling.port.tensor;
-  Cut& cut = moved ? *moved : moved.emplace(Cut{.subgraph = port.subgraph, .outputs = model.subgraphs[port.subgraph].outputs});
+  Cut& cut =
+      moved
+          ? *moved
+          : moved.emplace(Cut{.subgraph = port.subgraph, .outputs = model.subgraphs[port.subgraph].outputs});
   cut.successors[scaling.inner] = port.index;
   if (scaling.side == Side::inputs) {
     cut.inputs.push_back(scaling.inner);
@@ -76,12 +84,14 @@ Scalings standardize_ends(const Settings& settings, Subject& subject, Report& re
   Scalings result;
   for (const Samples& samples : subject.calibration) {
     Model model = subject.prepared;
-    std::vector<EndScaling> scalings = expose_scalings(model, samples, subject.workers, [&](Side side, const Port& port) {
-      return (settings.move_normalization || is_float(subject, samples.entry, side, port)) &&
-             holds_measurements(subject, samples, side, port);
-    });
+    std::vector<EndScaling> scalings =
+        expose_scalings(model, samples, subject.workers, [&](Side side, const Port& port) {
+          return (settings.move_normalization || is_float(subject, samples.entry, side, port)) &&
+                 holds_measurements(subject, samples, side, port);
+        });
     if (std::ranges::any_of(scalings, &EndScaling::is_new)) {
-      const Proof::Verdict verdict = Proof(subject.calibration, subject.workers).judge(subject.prepared, model);
+      const Proof::Verdict verdict =
+          Proof(subject.calibration, subject.workers).judge(subject.prepared, model);
       if (!verdict.holds) {
         report.remarks.push_back(fmt::format("The features were not standardized: {}", verdict.remark));
         continue;

@@ -16,7 +16,8 @@ constexpr size_t most_kept_bytes = size_t{128} << 20U;
 
 class WithState final : public Adapter {
  public:
-  WithState(const Model& model, const Samples& samples, std::vector<Feedback> feedback, const Progress& progress)
+  WithState(const Model& model, const Samples& samples, std::vector<Feedback> feedback,
+            const Progress& progress)
       : Adapter(samples.data),
         samples_(samples),
         feedback_(std::move(feedback)),
@@ -29,14 +30,15 @@ class WithState final : public Adapter {
 
     Session session(program_);
     std::vector<Value> state;
-    for_each_in_order({1, progress}, "feeding state back", size(), [&](int /*thread*/, size_t index) -> Merge {
-      const std::vector<Value> inputs = inputs_with(index, state);
-      if (index % stride_ == 0) {
-        kept_.push_back(state_in(inputs));
-      }
-      state = next_state(session, index, inputs);
-      return [] {};
-    });
+    for_each_in_order({1, progress}, "feeding state back", size(),
+                      [&](int /*thread*/, size_t index) -> Merge {
+                        const std::vector<Value> inputs = inputs_with(index, state);
+                        if (index % stride_ == 0) {
+                          kept_.push_back(state_in(inputs));
+                        }
+                        state = next_state(session, index, inputs);
+                        return [] {};
+                      });
   }
 
   std::vector<Value> sample(size_t index) const override {
@@ -90,7 +92,8 @@ class WithState final : public Adapter {
 
 std::optional<size_t> position_of(const std::string& name, const Model& model, const Entry& entry,
                                   const std::vector<Port>& ports) {
-  const auto found = std::ranges::find_if(ports, [&](const Port& port) { return names_port(name, model, entry, port); });
+  const auto found =
+      std::ranges::find_if(ports, [&](const Port& port) { return names_port(name, model, entry, port); });
   return found == ports.end() ? std::nullopt : std::optional(found - ports.begin());
 }
 
@@ -103,8 +106,9 @@ void check_pair(const StatePair& pair, const Model& model, std::set<Place>& fed)
       const Tensor& output = model.tensor(entry.outputs[feedback.output].tensor);
       const Tensor& input = model.tensor(entry.inputs[feedback.input].tensor);
       if (output.type != input.type || (output.shape != input.shape && output.shape_signature.empty())) {
-        fail("--state: output '{}' is {} {}, but input '{}' is {} {}", printable(pair.output), name_of(output.type),
-             to_string(output.shape), printable(pair.input), name_of(input.type), to_string(input.shape));
+        fail("--state: output '{}' is {} {}, but input '{}' is {} {}", printable(pair.output),
+             name_of(output.type), to_string(output.shape), printable(pair.input), name_of(input.type),
+             to_string(input.shape));
       }
       if (!fed.insert(entry.inputs[feedback.input].tensor).second) {
         fail("--state: input '{}' is fed twice", printable(pair.input));
@@ -138,8 +142,8 @@ std::vector<Feedback> feedback_of(std::span<const StatePair> states, const Model
   return feedback;
 }
 
-std::shared_ptr<const Dataset> with_state(const Model& model, const Samples& samples, std::vector<Feedback> feedback,
-                                          const Progress& progress) {
+std::shared_ptr<const Dataset> with_state(const Model& model, const Samples& samples,
+                                          std::vector<Feedback> feedback, const Progress& progress) {
   return std::make_shared<const WithState>(model, samples, std::move(feedback), progress);
 }
 

@@ -22,7 +22,10 @@ constexpr size_t most_flags = 16;
 class Removal {
  public:
   Removal(const Model& model, int subgraph, std::set<int> operators)
-      : graph_(model.subgraphs[subgraph]), links_(links_of(graph_)), gone_(std::move(operators)), live_(graph_.inputs.begin(), graph_.inputs.end()) {
+      : graph_(model.subgraphs[subgraph]),
+        links_(links_of(graph_)),
+        gone_(std::move(operators)),
+        live_(graph_.inputs.begin(), graph_.inputs.end()) {
     for (const Operator& op : graph_.operators) {
       if (std::ranges::any_of(op.inputs, [&](int input) { return live_.contains(input); })) {
         live_.insert(op.outputs.begin(), op.outputs.end());
@@ -46,9 +49,11 @@ class Removal {
   /// suppression that is all the decoding of the boxes, which int8 does badly.
   void add_all_after() {
     const auto suppresses = [&](int index) {
-      return op(index).code == OpCode::NON_MAX_SUPPRESSION_V4 || op(index).code == OpCode::NON_MAX_SUPPRESSION_V5;
+      return op(index).code == OpCode::NON_MAX_SUPPRESSION_V4 ||
+             op(index).code == OpCode::NON_MAX_SUPPRESSION_V5;
     };
-    const bool is_custom = std::ranges::any_of(gone_, [&](int index) { return op(index).code == OpCode::CUSTOM; });
+    const bool is_custom =
+        std::ranges::any_of(gone_, [&](int index) { return op(index).code == OpCode::CUSTOM; });
     for (int index = 0; index < size(); ++index) {
       if (std::ranges::any_of(op(index).inputs, [&](int input) { return is_gone_tensor(input); })) {
         gone_.insert(index);
@@ -101,7 +106,9 @@ class Removal {
  private:
   int size() const { return static_cast<int>(graph_.operators.size()); }
   const Operator& op(int index) const { return graph_.operators[index]; }
-  bool is_gone_tensor(int tensor) const { return tensor != absent && gone_.contains(links_.producer[tensor]); }
+  bool is_gone_tensor(int tensor) const {
+    return tensor != absent && gone_.contains(links_.producer[tensor]);
+  }
 
   static bool only_moves(OpCode code) {
     return code == OpCode::RESHAPE || code == OpCode::TRANSPOSE || code == OpCode::STRIDED_SLICE ||
@@ -111,7 +118,8 @@ class Removal {
   bool only_serves_gone(int index) const {
     return !op(index).outputs.empty() && std::ranges::all_of(op(index).outputs, [&](int output) {
       return std::ranges::count(graph_.outputs, output) == 0 &&
-             std::ranges::all_of(links_.consumers[output], [&](int reader) { return gone_.contains(reader); });
+             std::ranges::all_of(links_.consumers[output],
+                                 [&](int reader) { return gone_.contains(reader); });
     });
   }
 
@@ -156,7 +164,8 @@ bool is_cut_already(const Subject& subject, int subgraph, Side side) {
   });
 }
 
-std::string advice_at(const Subject& subject, std::span<const Place> operators, Side side, bool minds_weights) {
+std::string advice_at(const Subject& subject, std::span<const Place> operators, Side side,
+                      bool minds_weights) {
   for (const Entry& entry : entries_of(subject.prepared)) {
     std::set<int> chosen;
     for (int index = 0; const Operator& op : subject.prepared.subgraphs[entry.subgraph].operators) {
@@ -181,10 +190,11 @@ std::string advice_at(const Subject& subject, std::span<const Place> operators, 
         (minds_weights && !removal.takes_few_weights())) {
       return "";
     }
-    return fmt::format("\nTo leave {} at the {} to the application, cut the model{}:{}",
-                       counted(removal.count(), "operator"), is_head ? "start" : "end",
-                       is_cut_already(subject, entry.subgraph, side) ? fmt::format(" with these {} instead", option) : "",
-                       flags_as_code(flags));
+    return fmt::format(
+        "\nTo leave {} at the {} to the application, cut the model{}:{}",
+        counted(removal.count(), "operator"), is_head ? "start" : "end",
+        is_cut_already(subject, entry.subgraph, side) ? fmt::format(" with these {} instead", option) : "",
+        flags_as_code(flags));
   }
   return "";
 }

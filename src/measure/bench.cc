@@ -19,7 +19,8 @@ std::vector<size_t> partner_positions(const std::vector<Port>& ports, const PerT
     // A tensor that is returned twice has a position for each time.
     auto found = reference_tensors.begin();
     while (found != reference_tensors.end() &&
-           (*found != partners[port.tensor] || std::ranges::count(positions, static_cast<size_t>(found - reference_tensors.begin())) > 0)) {
+           (*found != partners[port.tensor] ||
+            std::ranges::count(positions, static_cast<size_t>(found - reference_tensors.begin())) > 0)) {
       ++found;
     }
     if (found == reference_tensors.end()) {
@@ -195,9 +196,11 @@ void Bench::prepare_tail(Rounding rounding) {
   }
 }
 
-std::vector<Value> Bench::quantized_inputs(std::vector<Value> reals, const Workspace& space, bool continues) const {
+std::vector<Value> Bench::quantized_inputs(std::vector<Value> reals, const Workspace& space,
+                                           bool continues) const {
   for (const Feedback& state : continues ? std::span(usage_->states) : std::span<const Feedback>{}) {
-    reals[state.input] = value_of(graph_.tensors[graph_.inputs[state.input]], space.last_answers[state.output]);
+    reals[state.input] =
+        value_of(graph_.tensors[graph_.inputs[state.input]], space.last_answers[state.output]);
   }
   std::vector<Value> inputs = picked(reals, input_positions_);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -229,8 +232,8 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
 
   const std::vector<Value> reals = samples_.data->sample(sample);
   space.trace.clear();
-  Result result{.expected = answers_of(
-                    graph_, space.in_float.run_sample(sample, reals, watches ? space.trace : idle, continues))};
+  Result result{.expected = answers_of(graph_, space.in_float.run_sample(
+                                                   sample, reals, watches ? space.trace : idle, continues))};
 
   LayerMeter meter(quantized_.model, quantized_.partners, space.trace, cuts_);
   const std::vector<Value> outputs = space.in_integers.run_sample(
@@ -238,7 +241,8 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
   result.errors = meter.take_errors();
   result.found = result.expected;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    result.found[output_positions_[i]] = answer_of(quantized_.model.tensor(entry_.outputs[i].tensor), outputs[i]);
+    result.found[output_positions_[i]] =
+        answer_of(quantized_.model.tensor(entry_.outputs[i].tensor), outputs[i]);
   }
   space.last_answers = result.found;
 
@@ -250,7 +254,8 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
   if (space.tail && tail_scorer_) {
     result.expected = run_tail(*space.tail, sample, result.expected);
     result.found = run_tail(*space.tail, sample, result.found);
-    std::ranges::move(tail_scorer_->score(result.expected, result.found, label), std::back_inserter(result.outputs));
+    std::ranges::move(tail_scorer_->score(result.expected, result.found, label),
+                      std::back_inserter(result.outputs));
   }
   return result;
 }
@@ -307,10 +312,12 @@ OutputMeasurement Bench::tail_output(size_t position) const {
   for (size_t i = 0; i < tail.sources.size(); ++i) {
     const auto own = std::ranges::find(output_positions_, tail.sources[i]);
     const int input = tail.entry.inputs[i].tensor.index;
-    if (own != output_positions_.end() && leads_to(tail.model.subgraphs[port.tensor.subgraph], input, port.tensor.index)) {
+    if (own != output_positions_.end() &&
+        leads_to(tail.model.subgraphs[port.tensor.subgraph], input, port.tensor.index)) {
       const Port& source = entry_.outputs[own - output_positions_.begin()];
       output.port = sources.empty() ? source : output.port;
-      sources.push_back({fmt::format("'{}', which it is chosen from", printable(source.name)), sums_[*own].deviation});
+      sources.push_back(
+          {fmt::format("'{}', which it is chosen from", printable(source.name)), sums_[*own].deviation});
     }
   }
   if (output.is_selection) {

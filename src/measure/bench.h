@@ -14,21 +14,21 @@
 
 namespace tqlint {
 
-/// One entry of a float model and of its quantized form, prepared to run side by side. All that it is given must
-/// outlive it.
+/// One entry of a float model and of its quantized form, prepared to run side by side. All that it is given
+/// must outlive it.
 class Bench {
  public:
   /// What one sample gave.
   struct Result {
     PerTensor<TensorErrors> errors;
-    std::vector<OutputMeasurement> outputs;  ///< In the float model's order, and then those of the tail.
+    std::vector<OutputMeasurement> outputs;   ///< In the float model's order, and then those of the tail.
     std::vector<PartMeasurement> candidates;  ///< Two for each of the model's outputs: see `is_selection`.
-    std::vector<Value> expected;             ///< The answers that reach the application.
+    std::vector<Value> expected;              ///< The answers that reach the application.
     std::vector<Value> found;
   };
 
-  Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding, int threads,
-        const std::map<Place, Range>& cuts);
+  Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
+        int threads, const std::map<Place, Range>& cuts);
 
   /// The samples of a stream must run in order, on one thread.
   Result run(int thread, size_t sample, bool watches_layers);

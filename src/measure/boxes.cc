@@ -48,13 +48,22 @@ struct Rows {
 Rows rows_of(const Value& value, bool is_transposed = false) {
   const size_t last = value.shape.empty() ? 1 : value.shape.back();
   const size_t rest = last == 0 ? 0 : value.count() / last;
-  return is_transposed ? Rows{value.as<const float>(), last, rest, true} : Rows{value.as<const float>(), rest, last};
+  return is_transposed ? Rows{value.as<const float>(), last, rest, true}
+                       : Rows{value.as<const float>(), rest, last};
 }
 
-bool is_ordered(const Corners& box) { return box[0] <= box[2] && box[1] <= box[3]; }
-bool is_whole(float value) { return value == std::floor(value); }
-bool is_share(float value) { return value >= 0 && value <= 1; }
-int label_of(float value) { return std::abs(value) < 1e9F ? static_cast<int>(value) : 0; }
+bool is_ordered(const Corners& box) {
+  return box[0] <= box[2] && box[1] <= box[3];
+}
+bool is_whole(float value) {
+  return value == std::floor(value);
+}
+bool is_share(float value) {
+  return value >= 0 && value <= 1;
+}
+int label_of(float value) {
+  return std::abs(value) < 1e9F ? static_cast<int>(value) : 0;
+}
 
 bool overlaps(const Box& first, const Box& second) {
   if (first.label != second.label || first.anchor != second.anchor) {
@@ -62,8 +71,11 @@ bool overlaps(const Box& first, const Box& second) {
   }
   const Corners& a = first.corners;
   const Corners& b = second.corners;
-  const auto area = [](const Corners& box) { return std::max(box[2] - box[0], 0.0F) * std::max(box[3] - box[1], 0.0F); };
-  const float common = area({std::max(a[0], b[0]), std::max(a[1], b[1]), std::min(a[2], b[2]), std::min(a[3], b[3])});
+  const auto area = [](const Corners& box) {
+    return std::max(box[2] - box[0], 0.0F) * std::max(box[3] - box[1], 0.0F);
+  };
+  const float common =
+      area({std::max(a[0], b[0]), std::max(a[1], b[1]), std::min(a[2], b[2]), std::min(a[3], b[3])});
   return a == b || (common > 0 && common >= least_overlap * (area(a) + area(b) - common));
 }
 
@@ -104,7 +116,9 @@ std::vector<Box> boxes_in_rows(const Rows& rows, const Columns& columns) {
 /// scores have all passed the model's own threshold, but for the empty ones that fill the output up.
 std::vector<Box> boxes_in_lists(const BoxLayout& layout, std::span<const Value> expected,
                                 std::span<const Value> outputs) {
-  const auto has_corners = [&](size_t i) { return expected[i].shape.size() > 1 && expected[i].shape.back() == 4; };
+  const auto has_corners = [&](size_t i) {
+    return expected[i].shape.size() > 1 && expected[i].shape.back() == 4;
+  };
   const auto corners = std::ranges::find_if(layout.outputs, has_corners);
   if (corners == layout.outputs.end()) {
     return {};
@@ -134,7 +148,8 @@ std::vector<Box> boxes_in_lists(const BoxLayout& layout, std::span<const Value> 
 std::vector<Box> selected_boxes(const BoxLayout& layout, std::span<const Value> expected,
                                 std::span<const Value> outputs) {
   for (const size_t i : layout.outputs) {
-    if (const std::optional<Columns> columns = columns_in(rows_of(expected[i])); columns && expected[i].shape.size() > 1) {
+    if (const std::optional<Columns> columns = columns_in(rows_of(expected[i]));
+        columns && expected[i].shape.size() > 1) {
       return boxes_in_rows(rows_of(outputs[i]), *columns);
     }
   }
@@ -164,7 +179,8 @@ std::vector<Box> anchored_boxes(const BoxLayout& layout, std::span<const Value> 
   if (exact.width < 4 || places.width < 4 || places.count != scores.count) {
     return {};
   }
-  const bool has_corners = is_decoded && exact.all([&](size_t row) { return is_ordered(exact.four_from(row, 0)); });
+  const bool has_corners =
+      is_decoded && exact.all([&](size_t row) { return is_ordered(exact.four_from(row, 0)); });
   // YOLO lost its objectness with version 8, which also put the anchors last.
   const bool has_objectness = is_yolo && !layout.anchors_last && scores.width > 5;
   const size_t first_class = (is_yolo ? 4 : 0) + (has_objectness || layout.has_background ? 1 : 0);
@@ -173,11 +189,12 @@ std::vector<Box> anchored_boxes(const BoxLayout& layout, std::span<const Value> 
   for (size_t row = 0; row < places.count; ++row) {
     for (size_t column = first_class; column < scores.width; ++column) {
       const float stored = scores.at(row, column);
-      const float score = (layout.has_logits ? 1 / (1 + std::exp(-stored)) : stored) * (has_objectness ? scores.at(row, 4) : 1);
+      const float score = (layout.has_logits ? 1 / (1 + std::exp(-stored)) : stored) *
+                          (has_objectness ? scores.at(row, 4) : 1);
       if (score >= least_box_score / 2) {
         const Corners coded = places.four_from(row, 0);
-        boxes.push_back({has_corners ? coded : corners_of(coded, layout.coding), score, static_cast<int>(column),
-                         is_decoded ? 0 : row});
+        boxes.push_back({has_corners ? coded : corners_of(coded, layout.coding), score,
+                         static_cast<int>(column), is_decoded ? 0 : row});
       }
     }
   }
@@ -185,10 +202,11 @@ std::vector<Box> anchored_boxes(const BoxLayout& layout, std::span<const Value> 
 }
 
 /// The best first.
-std::vector<Box> boxes_of(const BoxLayout& layout, std::span<const Value> expected, std::span<const Value> outputs,
-                          float least_score) {
-  std::vector<Box> boxes = layout.form == BoxLayout::Form::selected ? selected_boxes(layout, expected, outputs)
-                                                                    : anchored_boxes(layout, expected, outputs);
+std::vector<Box> boxes_of(const BoxLayout& layout, std::span<const Value> expected,
+                          std::span<const Value> outputs, float least_score) {
+  std::vector<Box> boxes = layout.form == BoxLayout::Form::selected
+                               ? selected_boxes(layout, expected, outputs)
+                               : anchored_boxes(layout, expected, outputs);
   std::erase_if(boxes, [&](const Box& box) { return !(box.score >= least_score); });
   std::ranges::stable_sort(boxes, std::greater{}, &Box::score);
   return boxes;
@@ -200,7 +218,8 @@ bool meets_any(const Box& box, std::span<const Box> others) {
 
 }  // namespace
 
-Choices surviving_boxes(const BoxLayout& layout, std::span<const Value> expected, std::span<const Value> found) {
+Choices surviving_boxes(const BoxLayout& layout, std::span<const Value> expected,
+                        std::span<const Value> found) {
   std::vector<Box> wanted;
   for (const Box& box : boxes_of(layout, expected, expected, least_box_score)) {
     if (wanted.size() < most_boxes && (layout.form == BoxLayout::Form::selected || !meets_any(box, wanted))) {

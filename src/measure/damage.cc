@@ -20,7 +20,9 @@ bool beyond_chance(const Choices& choices) {
   return lost - gained > 2 * std::sqrt(lost + gained);
 }
 
-double least_share(OutputKind kind) { return kind == OutputKind::detection ? least_surviving_boxes : least_agreement; }
+double least_share(OutputKind kind) {
+  return kind == OutputKind::detection ? least_surviving_boxes : least_agreement;
+}
 
 bool loses_choices(const OutputMeasurement& output, const Standing& standing, const Budget& budget) {
   const Choices& choices = output.choices;
@@ -54,16 +56,19 @@ std::optional<double> drop_points(const OutputMeasurement& output) {
   if (choices.labelled > 0) {
     return 100 * (share(choices.lost, choices.labelled) - share(choices.gained, choices.labelled));
   }
-  return choices.count > 0 ? std::optional(100 * share(choices.count - choices.agreed, choices.count)) : std::nullopt;
+  return choices.count > 0 ? std::optional(100 * share(choices.count - choices.agreed, choices.count))
+                           : std::nullopt;
 }
 
 Standing standing_of(const OutputMeasurement& output, const Budget& budget) {
   const auto db_of = [&](const Deviation& deviation) {
     return budget.min_sqnr_db ? deviation.sqnr_db() : deviation.centred_sqnr_db();
   };
-  const bool has_share = output.is_selection ? output.kind == OutputKind::detection && output.choices.count >= fewest_boxes
-                                             : output.holds_integers && output.choices.count > 0;
-  Standing standing{.choices = output.choices, .kind = output.kind, .is_share = has_share && !budget.min_sqnr_db};
+  const bool has_share = output.is_selection
+                             ? output.kind == OutputKind::detection && output.choices.count >= fewest_boxes
+                             : output.holds_integers && output.choices.count > 0;
+  Standing standing{
+      .choices = output.choices, .kind = output.kind, .is_share = has_share && !budget.min_sqnr_db};
   if (standing.is_share) {
     standing.db = agreement_db(output.choices, output.kind);
     return standing;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "model/entry.h"
 #include "measure/output_kind.h"
+#include "model/entry.h"
 
 namespace tqlint {
 
@@ -35,7 +35,8 @@ struct LayerMeasurement {
 };
 
 /// How often the two models give the same answer, and the right one. For a mask, `count` and `agreed` are the
-/// pixels of the union and of the intersection; for a detector, the float model's boxes and those that survive.
+/// pixels of the union and of the intersection; for a detector, the float model's boxes and those that
+/// survive.
 struct Choices {
   size_t count = 0;
   size_t agreed = 0;

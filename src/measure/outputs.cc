@@ -59,11 +59,13 @@ std::vector<float> decisions(std::span<const float> scores, const Shape& shape, 
     return best_classes(scores, shape, axis);
   }
   std::vector<float> answers(scores.size());
-  std::ranges::transform(scores, answers.begin(), [&](float score) { return score > reading.threshold ? 1.0F : 0.0F; });
+  std::ranges::transform(scores, answers.begin(),
+                         [&](float score) { return score > reading.threshold ? 1.0F : 0.0F; });
   return answers;
 }
 
-Choices choices_of(std::span<const float> in_float, std::span<const float> quantized, std::optional<int> label) {
+Choices choices_of(std::span<const float> in_float, std::span<const float> quantized,
+                   std::optional<int> label) {
   Choices choices{.count = in_float.size()};
   for (size_t i = 0; i < in_float.size(); ++i) {
     choices.agreed += in_float[i] == quantized[i] ? 1 : 0;
@@ -90,7 +92,8 @@ Choices overlap_of(std::span<const float> in_float, std::span<const float> quant
   return overlap;
 }
 
-void add_errors(std::span<const float> expected, std::span<const float> found, OutputMeasurement& measurement) {
+void add_errors(std::span<const float> expected, std::span<const float> found,
+                OutputMeasurement& measurement) {
   for (size_t i = 0; i < expected.size(); ++i) {
     if (const double error = std::abs(double{expected[i]} - found[i]); std::isfinite(error)) {
       measurement.absolute_error += error;

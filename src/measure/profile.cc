@@ -5,9 +5,9 @@
 #include <deque>
 #include <numeric>
 
-#include "runtime/session.h"
 #include "dataset/adapter.h"
 #include "measure/usage.h"
+#include "runtime/session.h"
 
 namespace tqlint {
 namespace {
@@ -135,7 +135,8 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
   Profile profile{.tensors = PerTensor<TensorProfile>(model)};
   for (const Samples& part : samples) {
     const Program program(model, part.entry.subgraph, input_shapes(*part.data), litert_reference_rounding);
-    Samples& few = profile.samples.emplace_back(without_metric(fewer(part, affordable_samples(program, *part.data))));
+    Samples& few =
+        profile.samples.emplace_back(without_metric(fewer(part, affordable_samples(program, *part.data))));
     few.data = std::make_shared<const Kept>(few.data);
     const Workers team{few.is_stream() ? 1 : workers.threads, workers.progress};
 
@@ -145,7 +146,8 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
       profilers.emplace_back(program);
     }
     for_each_in_order(team, "diagnosing", few.data->size(), [&](int thread, size_t sample) -> Merge {
-      profilers[thread].session.run_sample(sample, few.data->sample(sample), profilers[thread], few.step_of(sample) > 0);
+      profilers[thread].session.run_sample(sample, few.data->sample(sample), profilers[thread],
+                                           few.step_of(sample) > 0);
       return [] {};
     });
     for (const Profiler& profiler : profilers) {

@@ -99,7 +99,8 @@ std::optional<BoxLayout> yolo_layout(std::span<const Output> outputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Output& output = outputs[i];
     const bool mixes_scores = output.sources.has(OpCode::LOGISTIC) && output.sources.codes.size() > 1;
-    if (output.has_anchors() && std::min(output.shape[1], output.shape[2]) >= 5 && (mixes_scores || output.given)) {
+    if (output.has_anchors() && std::min(output.shape[1], output.shape[2]) >= 5 &&
+        (mixes_scores || output.given)) {
       using enum BoxLayout::Coding;
       return BoxLayout{.form = BoxLayout::Form::yolo,
                        .coding = output.sources.is_raw() ? logarithmic : decoded,
@@ -181,17 +182,21 @@ OutputKind inferred_kind(const Model& model, const Entry& entry, const Output& o
     return OutputKind::classes;
   }
   if (std::ranges::all_of(output.shape, [](int size) { return size == 1; }) && !output.sources.is_softmax()) {
-    return is_labelled || output.sources.is_only(OpCode::LOGISTIC) ? OutputKind::binary : OutputKind::regression;
+    return is_labelled || output.sources.is_only(OpCode::LOGISTIC) ? OutputKind::binary
+                                                                   : OutputKind::regression;
   }
   return is_labelled || output.sources.is_softmax() ? OutputKind::classes : OutputKind::regression;
 }
 
 void check_given_kind(const Output& output, bool has_boxes) {
   const auto refuse = [&](std::string_view why) {
-    fail("--output-kind: output '{}' has the shape {}, {}", printable(output.port.name), to_string(output.shape), why);
+    fail("--output-kind: output '{}' has the shape {}, {}", printable(output.port.name),
+         to_string(output.shape), why);
   };
   if (output.given == OutputKind::detection && !has_boxes) {
-    refuse("which is neither YOLO's layout (a box and scores for each anchor) nor SSD's (boxes and scores apart)");
+    refuse(
+        "which is neither YOLO's layout (a box and scores for each anchor) nor SSD's (boxes and scores "
+        "apart)");
   }
   if (output.given == OutputKind::classes && output.is_float && checked_element_count(output.shape) == 1) {
     refuse("so its largest element is always the same; use binary");
@@ -217,7 +222,8 @@ Readout readout_of(const Model& model, const Entry& entry, std::span<const std::
     const Output& output = outputs[i];
     const bool has_boxes = readout.boxes && std::ranges::count(readout.boxes->outputs, i) > 0;
     check_given_kind(output, has_boxes);
-    const OutputKind kind = has_boxes ? OutputKind::detection : inferred_kind(model, entry, output, labelled == i);
+    const OutputKind kind =
+        has_boxes ? OutputKind::detection : inferred_kind(model, entry, output, labelled == i);
     readout.outputs.push_back({.kind = output.given.value_or(kind),
                                .threshold = output.sources.is_only(OpCode::LOGISTIC) ? 0.5F : 0,
                                .channels_first = is_channels_first(output.shape)});

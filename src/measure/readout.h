@@ -41,9 +41,10 @@ struct Readout {
   std::optional<BoxLayout> boxes;
 };
 
-/// Infers each output's kind from the float graph, unless `given` has one for it. `labelled` is the output that
-/// the data has labels for. Throws Error if a given kind does not fit its output.
-Readout readout_of(const Model& model, const Entry& entry, std::span<const std::optional<OutputKind>> given = {},
+/// Infers each output's kind from the float graph, unless `given` has one for it. `labelled` is the output
+/// that the data has labels for. Throws Error if a given kind does not fit its output.
+Readout readout_of(const Model& model, const Entry& entry,
+                   std::span<const std::optional<OutputKind>> given = {},
                    std::optional<size_t> labelled = std::nullopt);
 
 /// Whether an output holds class probabilities: it comes from a softmax, perhaps reshaped or converted.

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "dataset/samples.h"
 #include "measure/metric.h"
 #include "measure/readout.h"
-#include "dataset/samples.h"
 
 namespace tqlint {
 

@@ -99,7 +99,8 @@ std::string name_to_find(const Model& model, Place tensor) {
   std::string best;
   for (const Names* names : {&directory.tensors, &directory.numbers}) {
     for (const auto& [name, tensors] : *names) {
-      const bool is_fit = !name.empty() && printable(name) == name && (best.empty() || name.size() < best.size());
+      const bool is_fit =
+          !name.empty() && printable(name) == name && (best.empty() || name.size() < best.size());
       if (is_fit && directory.find(name) == std::set{tensor}) {
         best = name;
       }

@@ -85,7 +85,8 @@ class Calibration {
     for_each_in_order(team, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
       RangeObserver observer(model_);
       const std::vector<Value> inputs = data.sample(sample);
-      std::vector<Value> answers = copies_of(sessions[thread].run_sample(sample, inputs, observer, samples.step_of(sample) > 0));
+      std::vector<Value> answers =
+          copies_of(sessions[thread].run_sample(sample, inputs, observer, samples.step_of(sample) > 0));
       return [&, sample, hash = hash_of(inputs), outputs = std::move(answers), seen = std::move(observer)] {
         add_ranges(seen, entry, sample);
         if (seen.first_non_finite) {

@@ -1,10 +1,10 @@
 #include "quantize/draft.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/edit.h"
 #include "model/fake_quantization.h"
-#include <cmath>
 
 namespace tqlint {
 namespace {
@@ -27,7 +27,8 @@ const Operator* producer_of(const Subgraph& graph, int tensor) {
 
 }  // namespace
 
-Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups, std::map<int, Pin> pins)
+Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups,
+             std::map<int, Pin> pins)
     : source_(source), graph_(graph), slots_(slots), groups_(groups), pins_(std::move(pins)) {
   graph_.operators.clear();
   for (int index = 0; const Tensor& tensor : source.tensors) {
@@ -169,7 +170,8 @@ int Draft::weights(int source, int channel_axis, int bits) {
     Slot slot{.role = Slot::Role::weights, .source = source, .channel_axis = channel_axis, .bits = bits};
     if (const Quantization& trained = tensor.quantization; has_trained_scales(tensor)) {
       const bool has_one = trained.scales.size() == 1;
-      if (has_one || (channel_axis == trained.axis && std::ssize(trained.scales) == tensor.shape[channel_axis])) {
+      if (has_one ||
+          (channel_axis == trained.axis && std::ssize(trained.scales) == tensor.shape[channel_axis])) {
         slot.trained_scales = trained.scales;
       }
     }

@@ -19,7 +19,7 @@ class Draft {
  public:
   /// `graph` and `slots` start as a copy of `source` and its empty slots.
   Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups,
- std::map<int, Pin> pins);
+        std::map<int, Pin> pins);
 
   ScaleGroups& groups() { return groups_; }
   int group_of(int tensor) const { return slots_[tensor].group; }

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "model/edit.h"
+#include "model/fake_quantization.h"
 #include "model/links.h"
 #include "ops/table.h"
 #include "quantize/draft.h"
 #include "target/device_types.h"
-#include "model/fake_quantization.h"
 
 namespace tqlint {
 namespace {
@@ -159,7 +159,8 @@ class Assigner {
     const bool is_own = is_private(source_, links_, is_entry_, source);
     const int tensor = draft_.pinned(given, trained_pin(op), is_own);
     const bool is_input = std::ranges::count(source_.inputs, tensor) > 0;
-    const bool has_one_reader = links_.consumers[source].size() == 1 && std::ranges::count(source_.outputs, source) == 0;
+    const bool has_one_reader =
+        links_.consumers[source].size() == 1 && std::ranges::count(source_.outputs, source) == 0;
     draft_.stand_in(op.outputs.front(), tensor, tensor != given || (has_one_reader && !is_input));
   }
 
@@ -342,7 +343,8 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, cons
   const std::vector<Entry> entries = entries_of(model);
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
   const bool is_entry = entry != entries.end();
-  Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups, pins_in(subgraph, recipe));
+  Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups,
+              pins_in(subgraph, recipe));
 
   Assigner assigner(model, subgraph, is_entry, recipe, crossings, draft);
 

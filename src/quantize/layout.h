@@ -53,8 +53,8 @@ struct Slot {
   int data = absent;          ///< Of a bias: the two tensors of the draft whose product it is added to.
   int weights = absent;
   float data_scale = 0;  ///< Of a bias with no `data`, since those values never leave the kernel.
-  std::vector<float> trained_scales;  ///< Of weights that have them.
-  int bits = 8;          ///< Of weights.
+  std::vector<float> trained_scales;         ///< Of weights that have them.
+  int bits = 8;                              ///< Of weights.
   std::optional<Intermediate> intermediate;  ///< In place of `source`.
 };
 

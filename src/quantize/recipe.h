@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "model/entry.h"
+#include "quantize/pin.h"
 #include "target/device.h"
 #include "target/release.h"
-#include "quantize/pin.h"
 
 namespace tqlint {
 

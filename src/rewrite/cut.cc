@@ -13,7 +13,9 @@
 namespace tqlint {
 namespace {
 
-bool holds(const std::vector<int>& tensors, int tensor) { return std::ranges::count(tensors, tensor) > 0; }
+bool holds(const std::vector<int>& tensors, int tensor) {
+  return std::ranges::count(tensors, tensor) > 0;
+}
 
 void add_once(int tensor, std::vector<int>& tensors) {
   if (!holds(tensors, tensor)) {
@@ -50,8 +52,8 @@ Needs needs_of(const Subgraph& graph, const std::vector<int>& given, const std::
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     for (int index = static_cast<int>(graph.operators.size()) - 1; index >= 0; --index) {
       const Operator& op = graph.operators[index];
-      const bool is_needed =
-          op.outputs.empty() ? serves_variables(graph, op, needs.tensors) : std::ranges::any_of(op.outputs, is_open);
+      const bool is_needed = op.outputs.empty() ? serves_variables(graph, op, needs.tensors)
+                                                : std::ranges::any_of(op.outputs, is_open);
       if (is_needed && needs.operators.insert(index).second) {
         needs.tensors.insert(op.inputs.begin(), op.inputs.end());
         needs.tensors.erase(absent);
@@ -62,7 +64,8 @@ Needs needs_of(const Subgraph& graph, const std::vector<int>& given, const std::
   return needs;
 }
 
-std::vector<Signature::Binding> bindings_for(const Model& model, const Entry& entry, const std::vector<int>& tensors,
+std::vector<Signature::Binding> bindings_for(const Model& model, const Entry& entry,
+                                             const std::vector<int>& tensors,
                                              const std::map<int, int>& successors) {
   std::vector<Signature::Binding> bindings;
   for (const int tensor : tensors) {
@@ -78,8 +81,8 @@ std::vector<Signature::Binding> bindings_for(const Model& model, const Entry& en
 }
 
 /// The model with one entry reduced to what lies between these tensors. It is not tidied yet.
-Model between(Model model, const Entry& entry, const std::vector<int>& inputs, const std::vector<int>& outputs,
-              const std::map<int, int>& successors = {}) {
+Model between(Model model, const Entry& entry, const std::vector<int>& inputs,
+              const std::vector<int>& outputs, const std::map<int, int>& successors = {}) {
   for (Signature& signature : model.signatures) {
     if (signature.subgraph == entry.subgraph) {
       signature.inputs = bindings_for(model, entry, inputs, successors);
@@ -91,8 +94,8 @@ Model between(Model model, const Entry& entry, const std::vector<int>& inputs, c
   for (const int index : needs_of(graph, inputs, outputs).operators) {
     const Operator& op = kept.emplace_back(graph.operators[index]);
     if (const auto given = std::ranges::find_first_of(op.outputs, inputs); given != op.outputs.end()) {
-      fail("the cut at '{}' must take in all the outputs of its {} that are used", printable(graph.tensors[*given].name),
-           printable(name_of(op)));
+      fail("the cut at '{}' must take in all the outputs of its {} that are used",
+           printable(graph.tensors[*given].name), printable(name_of(op)));
     }
   }
   graph.operators = std::move(kept);
@@ -109,7 +112,8 @@ Model between(Model model, const Entry& entry, const std::vector<int>& inputs, c
 Model piece_between(const Model& whole, const Entry& entry, const std::vector<int>& inputs,
                     const std::vector<int>& outputs) {
   Model piece = between(whole, entry, inputs, outputs);
-  std::erase_if(piece.signatures, [&](const Signature& signature) { return signature.subgraph != entry.subgraph; });
+  std::erase_if(piece.signatures,
+                [&](const Signature& signature) { return signature.subgraph != entry.subgraph; });
   for (Signature& signature : piece.signatures) {
     signature.subgraph = 0;
   }
@@ -122,20 +126,23 @@ Model piece_between(const Model& whole, const Entry& entry, const std::vector<in
 /// Any inner tensor may become an input, and converters leave the shapes of some out.
 Model with_inferred_shapes(Model model, int subgraph) {
   const InferredShapes inferred = infer_shapes(model);
-  for (int index = 0; Tensor& tensor : model.subgraphs[subgraph].tensors) {
-    if (const std::optional<Shape>& shape = inferred.shapes[{subgraph, index++}]; shape && tensor.shape.empty()) {
+  for (int index = 0; Tensor & tensor : model.subgraphs[subgraph].tensors) {
+    if (const std::optional<Shape>& shape = inferred.shapes[{subgraph, index++}];
+        shape && tensor.shape.empty()) {
       tensor.shape = *shape;
     }
   }
   return model;
 }
 
-/// The model's own that are still needed, each in its place or with its successor there, and then the new ones.
+/// The model's own that are still needed, each in its place or with its successor there, and then the new
+/// ones.
 std::vector<int> inputs_of_body(const Subgraph& graph, const Cut& cut, const std::vector<int>& outputs) {
   const Needs needs = needs_of(graph, cut.inputs, outputs);
   std::vector<int> inputs;
   for (const int input : graph.inputs) {
-    const auto successor = std::ranges::find_if(cut.successors, [&](const auto& pair) { return pair.second == input; });
+    const auto successor =
+        std::ranges::find_if(cut.successors, [&](const auto& pair) { return pair.second == input; });
     if (successor != cut.successors.end() || needs.tensors.contains(input)) {
       add_once(successor == cut.successors.end() ? input : successor->first, inputs);
     }
@@ -150,7 +157,8 @@ std::vector<int> inputs_of_body(const Subgraph& graph, const Cut& cut, const std
 }
 
 /// Returns the tensors that go round the body.
-std::vector<int> add_tail(const Model& model, const Entry& entry, const std::vector<int>& body_outputs, Pieces& pieces) {
+std::vector<int> add_tail(const Model& model, const Entry& entry, const std::vector<int>& body_outputs,
+                          Pieces& pieces) {
   const Subgraph& graph = model.subgraphs[entry.subgraph];
   const std::set<int> after = computed_from(graph, body_outputs);
   std::vector<int> outputs;
@@ -195,7 +203,8 @@ Pieces cut_model(const Model& whole, const Cut& cut) {
   std::vector<int> outputs;
   for (const int output : cut.outputs.empty() ? graph.outputs : cut.outputs) {
     if (holds(graph.inputs, output) && !cut.outputs.empty()) {
-      fail("--outputs: '{}' is an input of the model, so nothing would be left", printable(graph.tensors[output].name));
+      fail("--outputs: '{}' is an input of the model, so nothing would be left",
+           printable(graph.tensors[output].name));
     }
     add_once(output, outputs);
   }
@@ -207,7 +216,8 @@ Pieces cut_model(const Model& whole, const Cut& cut) {
   tidy(pieces.body);
   for (const int output : outputs) {
     const auto own = std::ranges::find(graph.outputs, output);
-    pieces.body_outputs.push_back(own == graph.outputs.end() ? std::nullopt : std::optional(own - graph.outputs.begin()));
+    pieces.body_outputs.push_back(own == graph.outputs.end() ? std::nullopt
+                                                             : std::optional(own - graph.outputs.begin()));
   }
 
   std::vector<int> computed = add_tail(model, *entry, outputs, pieces);

@@ -8,8 +8,8 @@
 
 namespace tqlint {
 
-/// Where to cut one entry of a float model, by its tensors. With no `inputs` nothing goes from the start, and with
-/// no `outputs` nothing from the end.
+/// Where to cut one entry of a float model, by its tensors. With no `inputs` nothing goes from the start, and
+/// with no `outputs` nothing from the end.
 struct Cut {
   int subgraph = 0;
   std::vector<int> inputs;
@@ -29,9 +29,9 @@ struct Pieces {
   std::optional<Model> tail;    ///< From the body's outputs, and then the bypass's, to the whole's.
   std::optional<Model> bypass;  ///< From the whole's inputs to what the tail reads besides.
 
-  std::vector<size_t> tail_sources;                   ///< The body's outputs that the tail reads.
-  std::vector<size_t> tail_outputs;                   ///< The whole's outputs that it gives.
-  std::vector<std::optional<size_t>> body_outputs;    ///< For each, the whole's output that it is, if any.
+  std::vector<size_t> tail_sources;                 ///< The body's outputs that the tail reads.
+  std::vector<size_t> tail_outputs;                 ///< The whole's outputs that it gives.
+  std::vector<std::optional<size_t>> body_outputs;  ///< For each, the whole's output that it is, if any.
 };
 
 /// Throws Error if the tensors do not bound a piece of the graph.

@@ -93,13 +93,15 @@ std::optional<Step> step_at(const GraphView& view, int op, size_t features) {
   const size_t place = commutes && view.floats(view.input(op, 1)).empty() ? 0 : 1;
   const std::span<const float> constant = view.floats(view.input(op, place));
   Step step{view.input(op, 1 - place), std::vector<double>(features, 1), std::vector<double>(features, 0)};
-  if ((!commutes && code != OpCode::SUB && code != OpCode::DIV) || constant.empty() || step.operand == absent) {
+  if ((!commutes && code != OpCode::SUB && code != OpCode::DIV) || constant.empty() ||
+      step.operand == absent) {
     return std::nullopt;
   }
   const std::vector<Tensor>& tensors = view.graph().tensors;
   const bool is_by_feature = constant.size() == features && !tensors[view.input(op, place)].shape.empty() &&
                              std::cmp_equal(tensors[view.input(op, place)].shape.back(), features);
-  if ((constant.size() != 1 && !is_by_feature) || tensors[step.operand].shape != tensors[view.output(op)].shape) {
+  if ((constant.size() != 1 && !is_by_feature) ||
+      tensors[step.operand].shape != tensors[view.output(op)].shape) {
     return std::nullopt;
   }
   for (size_t i = 0; i < features; ++i) {
@@ -122,18 +124,21 @@ void extend(EndScaling& scaling, size_t feature, double factor, double offset) {
 
 /// The arithmetic that the model already has at a port.
 EndScaling scaling_at(const GraphView& view, Side side, const Port& port, size_t features) {
-  EndScaling scaling{side, port, port.tensor.index, {}, std::vector<double>(features, 0), std::vector<double>(features, 1)};
+  EndScaling scaling{
+      side, port, port.tensor.index, {}, std::vector<double>(features, 0), std::vector<double>(features, 1)};
   while (true) {
     const bool is_input = side == Side::inputs;
     const int op = is_input ? view.sole_reader(scaling.inner) : view.producer(scaling.inner);
     const std::optional<Step> step = step_at(view, op, features);
-    if (!step || (is_input ? view.is_output(view.output(op))
-                           : view.sole_reader(step->operand) != op || view.producer(step->operand) == absent)) {
+    if (!step ||
+        (is_input ? view.is_output(view.output(op))
+                  : view.sole_reader(step->operand) != op || view.producer(step->operand) == absent)) {
       return scaling;
     }
     for (size_t i = 0; i < features; ++i) {
       const double factor = step->factor[i];
-      extend(scaling, i, is_input ? 1 / factor : factor, is_input ? -step->offset[i] / factor : step->offset[i]);
+      extend(scaling, i, is_input ? 1 / factor : factor,
+             is_input ? -step->offset[i] / factor : step->offset[i]);
     }
     scaling.written.push_back(view.output(op));
     scaling.inner = is_input ? view.output(op) : step->operand;
@@ -174,7 +179,8 @@ Operator& add_layer(Editor& edit, int op, Layer layer) {
   return edit.add(std::move(copy));
 }
 
-int add_constant(Editor& edit, const Features& features, double (*value_of)(const Feature&), std::string_view role) {
+int add_constant(Editor& edit, const Features& features, double (*value_of)(const Feature&),
+                 std::string_view role) {
   std::vector<float> values;
   for (const Feature& feature : features) {
     values.push_back(static_cast<float>(value_of(feature)));
@@ -184,7 +190,8 @@ int add_constant(Editor& edit, const Features& features, double (*value_of)(cons
 
 /// Padding is zeros, which standardizing would turn into the mean.
 bool reads_no_padding(const Operator& op, const Layer& layer) {
-  return op.code == OpCode::FULLY_CONNECTED || options_of<schema::Conv2DOptionsT>(op).padding == schema::Padding::VALID ||
+  return op.code == OpCode::FULLY_CONNECTED ||
+         options_of<schema::Conv2DOptionsT>(op).padding == schema::Padding::VALID ||
          (layer.shape[1] == 1 && layer.shape[2] == 1);
 }
 
@@ -214,7 +221,8 @@ bool standardize_input(Editor& edit, const Features& features, EndScaling& scali
   const int centred = edit.add_like(scaling.inner, "centred");
   const int standardized = edit.add_like(scaling.inner, "standardized_input");
   const int means = add_constant(edit, features, [](const Feature& feature) { return feature.mean; }, "mean");
-  const int factors = add_constant(edit, features, [](const Feature& feature) { return 1 / feature.deviation(); }, "factor");
+  const int factors =
+      add_constant(edit, features, [](const Feature& feature) { return 1 / feature.deviation(); }, "factor");
   edit.add(OpCode::SUB, {scaling.inner, means}, {centred});
   edit.add(OpCode::MUL, {centred, factors}, {standardized});
   if (first != op) {
@@ -246,7 +254,8 @@ bool standardize_output(Editor& edit, const Features& features, EndScaling& scal
   edit.replace(op);
   const int standardized = edit.add_like(scaling.inner, "standardized_output");
   const int scaled = edit.add_like(scaling.inner, "scaled");
-  const int factors = add_constant(edit, features, [](const Feature& feature) { return feature.deviation(); }, "factor");
+  const int factors =
+      add_constant(edit, features, [](const Feature& feature) { return feature.deviation(); }, "factor");
   const int means = add_constant(edit, features, [](const Feature& feature) { return feature.mean; }, "mean");
   add_layer(edit, op, std::move(*layer)).outputs = {standardized};
   edit.add(OpCode::MUL, {standardized, factors}, {scaled});
@@ -258,7 +267,8 @@ bool standardize_output(Editor& edit, const Features& features, EndScaling& scal
 
 void standardize(Model& model, const Features& features, EndScaling& scaling) {
   Editor edit(model, scaling.port.tensor.subgraph);
-  scaling.is_new = (scaling.side == Side::inputs ? standardize_input : standardize_output)(edit, features, scaling);
+  scaling.is_new =
+      (scaling.side == Side::inputs ? standardize_input : standardize_output)(edit, features, scaling);
   if (!scaling.is_new) {
     return;
   }
@@ -279,7 +289,8 @@ std::vector<EndScaling> expose_scalings(Model& model, const Samples& samples, co
     for (const Port& port : side == Side::inputs ? samples.entry.inputs : samples.entry.outputs) {
       const Tensor& tensor = model.tensor(port.tensor);
       const size_t features = tensor.shape.empty() ? 0 : tensor.shape.back();
-      if (tensor.type == TensorType::FLOAT32 && features > 0 && features <= most_features && wanted(side, port)) {
+      if (tensor.type == TensorType::FLOAT32 && features > 0 && features <= most_features &&
+          wanted(side, port)) {
         scalings.push_back(scaling_at(GraphView(model.subgraphs[subgraph]), side, port, features));
         watched[port.tensor].resize(features);
         watched[{subgraph, scalings.back().inner}].resize(features);

@@ -22,9 +22,9 @@ struct EndScaling {
   bool is_new = false;     ///< Some of it was taken out of the first or the last layer.
 };
 
-/// Finds the scaling at each port that is `wanted`. Where features still differ too much in size or offset behind
-/// it, standardizes them by the samples and folds the inverse into the layer next to them, which keeps the model's
-/// function. Tensors keep their indices. Throws OperatorError.
+/// Finds the scaling at each port that is `wanted`. Where features still differ too much in size or offset
+/// behind it, standardizes them by the samples and folds the inverse into the layer next to them, which keeps
+/// the model's function. Tensors keep their indices. Throws OperatorError.
 std::vector<EndScaling> expose_scalings(Model& model, const Samples& samples, const Workers& workers,
                                         const std::function<bool(Side, const Port&)>& wanted);
 

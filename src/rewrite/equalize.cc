@@ -37,12 +37,15 @@ void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> s
     for (size_t channel = 0; channel < statistics.channels(); ++channel) {
       const auto mean = static_cast<float>(statistics.mean(channel));
       const auto spread = static_cast<float>(knob("SIG", 0) * std::sqrt(statistics.variance(channel)));
-      const float low = loses_negatives || statistics.low[channel] == 0 ? 0 : std::min(statistics.low[channel], mean - spread);
+      const float low = loses_negatives || statistics.low[channel] == 0
+                            ? 0
+                            : std::min(statistics.low[channel], mean - spread);
       const float high = std::max(statistics.high[channel], mean + spread);
       const float room =
           std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
       float& limit = classes.limits[classes.of_tensor[tensor][channel]];
-      limit = std::clamp(room / (headroom + float(knob("HEADK", 0) / std::sqrt(statistics.rows))), 1.0F, limit);
+      limit =
+          std::clamp(room / (headroom + float(knob("HEADK", 0) / std::sqrt(statistics.rows))), 1.0F, limit);
     }
   }
 }
@@ -88,7 +91,8 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
   for (size_t input = 0; signal > 0 && input < inputs; ++input) {
     Noise& total = noise[data_classes[input]];
     total.values += step * step * column_squares[input] / signal;
-    total.weights += knob("WN", 1) * step_squares * (knob("VAR", 0) ? data.variance(input) : data.mean_square(input)) / signal;
+    total.weights += knob("WN", 1) * step_squares *
+                     (knob("VAR", 0) ? data.variance(input) : data.mean_square(input)) / signal;
     total.is_alive = total.is_alive || data.mean_square(input) > 0;
   }
 }
@@ -171,19 +175,22 @@ bool passes_offsets(const GraphView& view, const ScalableLayer& writer, const Sc
 }
 
 /// Moves each channel's range to lie evenly about zero, so that all can grow to fill that of their tensor.
-void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelStatistics& seen, Subgraph& graph) {
+void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelStatistics& seen,
+            Subgraph& graph) {
   const std::span<const float> weights = graph.tensors[reader.weights].data.as<float>();
   std::vector<float> shifts(seen.channels());
   std::vector<float> amends(weights.size() / shifts.size());
   for (size_t channel = 0; channel < shifts.size(); ++channel) {
-    const float shift = shifts[channel] = knob("CMEAN", 0) ? -seen.mean(channel) : -std::midpoint(seen.low[channel], seen.high[channel]);
+    const float shift = shifts[channel] =
+        knob("CMEAN", 0) ? -seen.mean(channel) : -std::midpoint(seen.low[channel], seen.high[channel]);
     seen.low[channel] += shift;
     seen.high[channel] += shift;
     seen.squares[channel] += shift * ((2 * seen.sums[channel]) + (shift * static_cast<double>(seen.rows)));
     seen.sums[channel] += shift * static_cast<double>(seen.rows);
   }
   for (size_t row = 0; row < amends.size(); ++row) {
-    amends[row] = static_cast<float>(-std::inner_product(shifts.begin(), shifts.end(), &weights[row * shifts.size()], 0.0));
+    amends[row] = static_cast<float>(
+        -std::inner_product(shifts.begin(), shifts.end(), &weights[row * shifts.size()], 0.0));
   }
   add_to_bias(writer, std::move(shifts), graph);
   add_to_bias(reader, std::move(amends), graph);

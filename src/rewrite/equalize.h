@@ -8,8 +8,9 @@
 namespace tqlint {
 
 /// Scales up the channels that would get few levels of their tensor's range, in the layers that write them,
-/// and back down in those that read them; between two linear layers it centres them too. Operators and tensors keep their indices. Returns nothing, and
-/// changes nothing, if there is little to gain. The caller has yet to prove the result.
+/// and back down in those that read them; between two linear layers it centres them too. Operators and
+/// tensors keep their indices. Returns nothing, and changes nothing, if there is little to gain. The caller
+/// has yet to prove the result.
 std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> seen);
 
 }  // namespace tqlint

@@ -40,10 +40,11 @@ std::optional<Fix> pool_as_mean(Model& model) {
   if (origins.empty()) {
     return std::nullopt;
   }
-  return Fix{.rule = "accuracy-loss",
-             .message = fmt::format("Replaced {} by MEAN, which gives the averages a finer scale of their own.",
-                                    counted(origins.size(), "global AVERAGE_POOL_2D operator")),
-             .operators = std::move(origins)};
+  return Fix{
+      .rule = "accuracy-loss",
+      .message = fmt::format("Replaced {} by MEAN, which gives the averages a finer scale of their own.",
+                             counted(origins.size(), "global AVERAGE_POOL_2D operator")),
+      .operators = std::move(origins)};
 }
 
 }  // namespace tqlint

@@ -64,9 +64,9 @@ void fold_conversion(Model& model, Place place) {
   fold(*node, known);
   const Value value = known[op.outputs.front()].value_or(Value{});
   Tensor& output = graph.tensors[op.outputs.front()];
-  make_constant(output, value.shape, Bytes(value.owner, value.bytes()),
-                op.code == OpCode::QUANTIZE ? output.quantization
-                                            : symmetric_steps(graph.tensors[op.inputs.front()]));
+  make_constant(
+      output, value.shape, Bytes(value.owner, value.bytes()),
+      op.code == OpCode::QUANTIZE ? output.quantization : symmetric_steps(graph.tensors[op.inputs.front()]));
 }
 
 /// Makes the DEQUANTIZE of a pair do the work of both.

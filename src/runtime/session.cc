@@ -17,7 +17,8 @@ std::vector<Value> Session::run(std::span<const Value> inputs) {
   return run(inputs, nobody);
 }
 
-std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inputs, Observer& observer, bool continues) {
+std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inputs, Observer& observer,
+                                       bool continues) {
   if (!continues) {
     reset();
   }

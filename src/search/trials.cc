@@ -82,7 +82,8 @@ std::optional<Standings> Trials::run(const Quantized& variant) const {
     for (const OutputMeasurement& output :
          measure_outputs(setup_.reference, variant, setup_.profile.samples, rounding_of(setup_.recipe.device),
                          setup_.workers)) {
-      if (const Place tensor = float_tensor_of(variant, output); output.is_judged && damaged_.contains(tensor)) {
+      if (const Place tensor = float_tensor_of(variant, output);
+          output.is_judged && damaged_.contains(tensor)) {
         // Several outputs of a tail may come from one of the model's.
         const Standing standing = standing_of(output, setup_.budget);
         if (!standings.contains(tensor) || standing.db < standings[tensor].db) {

@@ -5,13 +5,13 @@
 
 #include "measure/damage.h"
 #include "measure/measure.h"
+#include "measure/usage.h"
 #include "quantize/assign.h"
 #include "rewrite/graph_view.h"
 #include "rewrite/repair.h"
 #include "runtime/failure.h"
 #include "target/device_rounding.h"
 #include "tune/cost.h"
-#include "measure/usage.h"
 
 namespace tqlint {
 namespace {
@@ -70,10 +70,7 @@ Score Judge::score(const Candidate& candidate) const {
     return {};
   }
 
-  Score score{.mean_db = 0,
-              .worst_db = 200,
-              .excess = 0,
-              .passes = find_damage(measured, budget_).empty()};
+  Score score{.mean_db = 0, .worst_db = 200, .excess = 0, .passes = find_damage(measured, budget_).empty()};
   double weights = 0;
   for (const OutputMeasurement& output : measured.outputs) {
     if (!output.is_judged) {

@@ -92,7 +92,8 @@ class Refitter {
       std::vector<float> windows;
       std::vector<float> exact;
       append_windows(candidate_.model, layer, input, sample, sample_count_, windows);
-      append_windows(candidate_.model, layer, in_float_->value(sample, layer.data), sample, sample_count_, exact);
+      append_windows(candidate_.model, layer, in_float_->value(sample, layer.data), sample, sample_count_,
+                     exact);
       require(windows.size() == exact.size(), "the layer's input has another shape once it is quantized");
       return [&, windows = std::move(windows), exact = std::move(exact)] {
         rows.reserve(sample_count_ * windows.size());

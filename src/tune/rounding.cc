@@ -36,8 +36,8 @@ struct Readers {
   bool all_have_biases = true;
 };
 
-/// The covariance of one block's columns over all readers, as sums. With biases, which take up the mean, it is
-/// centred.
+/// The covariance of one block's columns over all readers, as sums. With biases, which take up the mean, it
+/// is centred.
 std::vector<double> covariance_of(const Readers& readers, size_t block, size_t width) {
   std::vector<double> covariance(width * width);
   for (const Moments* layer : readers.layers) {
@@ -53,8 +53,8 @@ std::vector<double> covariance_of(const Readers& readers, size_t block, size_t w
 }
 
 /// With the covariance as L * D * L^T, returns L. The squared error of a layer is then the sum over columns j
-/// of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the last column to the first lets each
-/// cancel what it can of its own term. Empty if the covariance is spoiled.
+/// of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the last column to the first lets
+/// each cancel what it can of its own term. Empty if the covariance is spoiled.
 std::vector<float> feedback_of(const Readers& readers, size_t block, size_t width) {
   std::vector<double> covariance = covariance_of(readers, block, width);
   size_t rows = 0;
@@ -62,7 +62,8 @@ std::vector<float> feedback_of(const Readers& readers, size_t block, size_t widt
     rows += layer->rows;
   }
   // Correlations that few rows show are partly chance, and are believed the less.
-  const double doubt = knob("DOUBT", 0.01) + std::min(1.0, knob("DOUBT2", 0.5) * static_cast<double>(width) / static_cast<double>(rows));
+  const double doubt = knob("DOUBT", 0.01) + std::min(1.0, knob("DOUBT2", 0.5) * static_cast<double>(width) /
+                                                               static_cast<double>(rows));
   double mean = 0;
   for (size_t i = 0; i < width; ++i) {
     mean += std::max(covariance[i * (width + 1)], 0.0) / static_cast<double>(width);
@@ -95,7 +96,8 @@ std::vector<float> error_regression(const Readers& readers, size_t block, size_t
 
   // The ridge keeps a column that the samples hardly moved from getting a large coefficient.
   std::vector<double> covariance = covariance_of(readers, block, width);
-  const double ridge = knob("RIDGE", 0.5) * std::reduce(variances.begin(), variances.end()) / static_cast<double>(width);
+  const double ridge =
+      knob("RIDGE", 0.5) * std::reduce(variances.begin(), variances.end()) / static_cast<double>(width);
   for (size_t i = 0; i < width; ++i) {
     covariance[i * (width + 1)] += ridge + (1e-5 * layer.products[block][i * (width + 1)]);
   }
@@ -106,7 +108,8 @@ std::vector<float> error_regression(const Readers& readers, size_t block, size_t
   const std::vector<float> explained = factors->solve(coefficients);
 
   // So many predictors explain some of anything by chance, and only the share beyond that is believed.
-  const double luck = knob("LUCK", 1.5) * static_cast<double>(width) / static_cast<double>(layer.rows - width);
+  const double luck =
+      knob("LUCK", 1.5) * static_cast<double>(width) / static_cast<double>(layer.rows - width);
   for (size_t error = 0; error < width; ++error) {
     const double by_chance = luck * std::max(0.0, variances[error] - explained[error]);
     const double belief = explained[error] > by_chance ? 1 - (by_chance / explained[error]) : 0;
@@ -118,7 +121,8 @@ std::vector<float> error_regression(const Readers& readers, size_t block, size_t
 }
 
 /// For rows of `width` weights, what to add so that they make up for the errors that a regression predicts.
-std::vector<float> amends_for(std::span<const float> weights, std::span<const float> regression, size_t width) {
+std::vector<float> amends_for(std::span<const float> weights, std::span<const float> regression,
+                              size_t width) {
   std::vector<float> amends(weights.size());
   if (!regression.empty()) {
     const simd::DenseWeights packed({}, {}, regression.data(), width, width);
@@ -165,8 +169,8 @@ std::vector<float> largest_by_row(const Matrix& matrix, bool shares_step) {
 }
 
 /// Reads and writes only the weights that meet the block's columns.
-void round_block(const Readers& readers, size_t block, std::span<const float> largest, WeightRounding rounding,
-                 Matrix& matrix) {
+void round_block(const Readers& readers, size_t block, std::span<const float> largest,
+                 WeightRounding rounding, Matrix& matrix) {
   const Moments& layer = *readers.layers.front();
   const size_t width = layer.width_of(block);
   const size_t first_row = matrix.is_depthwise ? block : 0;
@@ -182,8 +186,8 @@ void round_block(const Readers& readers, size_t block, std::span<const float> la
   const std::vector<float> feedback =
       rounding == WeightRounding::compensated ? feedback_of(readers, block, width) : std::vector<float>();
   for (size_t row = 0; row < rows; ++row) {
-    round_stretch(std::span(weights).subspan(row * width, width), std::span(amends).subspan(row * width, width),
-                  largest[first_row + row], feedback);
+    round_stretch(std::span(weights).subspan(row * width, width),
+                  std::span(amends).subspan(row * width, width), largest[first_row + row], feedback);
     for (size_t column = 0; column < width; ++column) {
       matrix.at(first_row + row, first_column + column) = weights[(row * width) + column];
     }
@@ -246,7 +250,8 @@ void round_weights(const Layout& layout, std::span<const Moments> layers, Weight
     const Moments& first = *readers.layers.front();
     const size_t rows = first.is_depthwise ? readers.drafted->shape.back() : readers.drafted->shape.front();
     const Matrix before{{weights.begin(), weights.end()}, rows, weights.size() / rows, first.is_depthwise};
-    const std::vector<float> largest = largest_by_row(before, readers.drafted->quantization.scales.size() == 1);
+    const std::vector<float> largest =
+        largest_by_row(before, readers.drafted->quantization.scales.size() == 1);
     Matrix after = before;
     for_each_in_order(workers, "rounding weights", first.products.size(),
                       [&](int /*thread*/, size_t block) -> Merge {

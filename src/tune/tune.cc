@@ -131,7 +131,8 @@ class Tuner {
     try {
       left = refit_in_order(trial, judge_.samples(), judge_.workers());
     } catch (const Error&) {
-      return false;  // Shapes that vary by sample, or an integer kernel that stops; the measurement reports that.
+      return false;  // Shapes that vary by sample, or an integer kernel that stops; the measurement reports
+                     // that.
     }
     if (trial.tuning.weights.empty()) {
       return false;
@@ -140,7 +141,8 @@ class Tuner {
                   float_moments(trial.model, std::move(left), judge_.samples(), judge_.workers()),
                   WeightRounding::compensated, judge_.workers(), trial.tuning);
     const std::string message = fmt::format(
-        "Refitted the weights and biases of {}, so that their rounding errors offset each other and those of the layers before.",
+        "Refitted the weights and biases of {}, so that their rounding errors offset each other and those of "
+        "the layers before.",
         counted(trial.tuning.corrections.size(), "layer"));
     return offer(std::move(trial), plan_fix("accuracy-loss", message));
   }
@@ -211,7 +213,13 @@ class Tuner {
                            [&](const Candidate& trial) { return judge_.steady_db(trial); });
     const auto best = std::ranges::max_element(scores);
     const double gain = *best - best_db_;
-    if (knob("V", 0)) { fmt::print(stderr, "{:.30} {:.1f}:", fix.message, best_db_); for (double s : scores) fmt::print(stderr, " {:.1f}", s); fmt::print(stderr, "\n"); }
+    if (knob("V", 0)) {
+      fmt::print(stderr, "{:.30} {:.1f}:", fix.message, best_db_);
+      for (double s : scores) {
+        fmt::print(stderr, " {:.1f}", s);
+      }
+      fmt::print(stderr, "\n");
+    }
     if (gain < least_gain) {
       return false;
     }
@@ -244,8 +252,12 @@ Tuned tune(Candidate start, std::span<const Samples> calibration, const TuneOpti
   tuner.try_means();
   if (!options.float_model_only) {
     tuner.try_epsilons();
-    if (knob("PRE", 0)) tuner.try_rounding();
-    if (knob("NARROW", 1)) tuner.try_narrowing();
+    if (knob("PRE", 0)) {
+      tuner.try_rounding();
+    }
+    if (knob("NARROW", 1)) {
+      tuner.try_narrowing();
+    }
     if (!knob("REFIT", 1) || !tuner.try_refitting()) {
       tuner.try_rounding();
     }

@@ -40,10 +40,12 @@ void tune_constants(const Tuning& tuning, Layout& layout) {
     const Slot& slot = layout.slots[place];
     Tensor& tensor = layout.draft.tensor(place);
     const auto source_of = [&](int index) { return layout.slots[{place.subgraph, index}].source; };
-    if (slot.role == Slot::Role::weights && slot.trained_scales.empty() && tuning.weights.contains({place.subgraph, slot.source})) {
+    if (slot.role == Slot::Role::weights && slot.trained_scales.empty() &&
+        tuning.weights.contains({place.subgraph, slot.source})) {
       tensor.data = tuning.weights.at({place.subgraph, slot.source});
     }
-    if (slot.role != Slot::Role::bias || slot.data == absent || !layout.slots[{place.subgraph, slot.weights}].trained_scales.empty()) {
+    if (slot.role != Slot::Role::bias || slot.data == absent ||
+        !layout.slots[{place.subgraph, slot.weights}].trained_scales.empty()) {
       continue;
     }
     const auto found =

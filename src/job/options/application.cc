@@ -49,8 +49,9 @@ void add_range(Settings& settings, Text text) {
   // An output's name may hold colons too, so the file is the longest start that exists.
   for (size_t end = value.size(); end != std::string::npos && end > 0; end = value.rfind(':', end - 1)) {
     if (path_exists(value.substr(0, end))) {
-      settings.pins.push_back(
-          {.tensor = tensor, .file = value.substr(0, end), .output = value.substr(std::min(end + 1, value.size()))});
+      settings.pins.push_back({.tensor = tensor,
+                               .file = value.substr(0, end),
+                               .output = value.substr(std::min(end + 1, value.size()))});
       return;
     }
   }

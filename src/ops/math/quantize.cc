@@ -158,8 +158,8 @@ std::vector<OpDefinition> quantize_ops() {
       {.code = OpCode::FAKE_QUANT,
        .shapes = same_shape,
        .prepare = prepare_fake_quant,
-       .quantization = {.remark =
-                            "Its one kernel reads every input as float32, so its range becomes the scale of its tensor."}},
+       .quantization = {.remark = "Its one kernel reads every input as float32, so its range becomes the "
+                                  "scale of its tensor."}},
   };
 }
 
