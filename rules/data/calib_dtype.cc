@@ -63,7 +63,7 @@ std::vector<Finding> check(const Subject& subject) {
     const Dataset& data = *given.samples.data;
     for (size_t input = 0; data.usable() && input < data.feeds().size(); ++input) {
       const Feed& feed = data.feeds()[input];
-      if (subject.model.tensor(feed.port.tensor).type != TensorType::FLOAT32) {
+      if (feed.computed || subject.model.tensor(feed.port.tensor).type != TensorType::FLOAT32) {
         continue;
       }
       std::optional<Finding> finding = truncated_images(data, input);

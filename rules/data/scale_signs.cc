@@ -264,7 +264,7 @@ std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimps
 
 std::optional<Glimpse> glimpse_of(const Samples& samples, size_t input) {
   const Feed& feed = samples.data->feeds()[input];
-  if (feed.carried || encodings_for(feed).empty()) {
+  if (feed.carried || feed.computed || encodings_for(feed).empty()) {
     return std::nullopt;
   }
   Glimpse glimpse{samples, input, ordinary_samples(*samples.data, input)};

@@ -1,29 +1,15 @@
 #include "rules/source/commands.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/ranges.h>
+
+#include "base/shell.h"
 
 namespace tqlint {
 namespace {
 
 constexpr std::string_view write_model = R"(  open("model.tflite", "wb").write(converter.convert()))";
-
-std::string for_shell(std::string_view text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-./,:").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) {
-    return std::string(text);
-  }
-  std::string word = "'";
-  for (const char letter : text) {
-    word += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  }
-  return word + "'";
-}
 
 std::string for_python(std::string_view text) {
   std::string literal = "\"";

@@ -6,6 +6,7 @@
 #include "dataset/source.h"
 #include "dataset/spread.h"
 #include "dataset/wording.h"
+#include "model/variables.h"
 
 namespace tqlint {
 namespace {
@@ -21,6 +22,8 @@ class SourcedDataset final : public Dataset {
       feeders_.emplace_back(model, entry, entry.inputs[i], sources.at(i), request);
       feeds_.push_back(feeders_.back().feed());
     }
+    choice_.in_sequence =
+        std::ranges::any_of(feeds_, &Feed::carried) || !variable_updates(model, entry.subgraph).empty();
     count_samples(request.limit);
     for (const Feeder& feeder : feeders_) {
       if (feeder.source()) {
@@ -71,7 +74,6 @@ class SourcedDataset final : public Dataset {
     }
     leader_ = &*leader;
     choice_.total = leader_->feed().count;
-    choice_.in_sequence = std::ranges::any_of(feeds_, &Feed::carried);
     const auto in_step = [&](const Feed& feed) {
       return feed.carried || (feed.fed_shape && feed.count == choice_.total);
     };

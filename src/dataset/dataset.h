@@ -25,8 +25,9 @@ struct Feed {
   std::vector<std::string> steps;  ///< The preprocessing, in the order applied.
   Normalization normalization;     ///< The last of the steps, as numbers.
   std::vector<std::string> columns;  ///< A table's name for each value of a row, where it has a header.
-  bool images = false;   ///< Whether the samples were decoded from image files, as pixels of 0..255.
-  bool carried = false;  ///< State that the caller feeds back. It has no file, and its samples are zeros.
+  bool images = false;    ///< Whether the samples were decoded from image files, as pixels of 0..255.
+  bool carried = false;   ///< State that the caller feeds back. It has no file, and its samples are zeros.
+  bool computed = false;  ///< From the data, by the part of the model that was cut off its start.
 };
 
 /// The samples for one entry of a model, read on demand. Any thread may read any sample.

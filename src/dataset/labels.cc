@@ -23,8 +23,12 @@ std::optional<int> class_of(const std::vector<long double>& row) {
   return static_cast<int>(hot - row.begin());
 }
 
-/// The size of the only axis that is not 1, if classes can lie on it: the last, or C of [1,C,1,1].
+/// The size of the only axis that is not 1, if classes can lie on it: the last, or C of [1,C,1,1]. A lone
+/// number chooses between two.
 std::optional<size_t> classes_scored(const Shape& shape) {
+  if (std::ranges::count(shape, 1) == std::ssize(shape)) {
+    return 2;
+  }
   if (std::ranges::count(shape, 1) + 1 != std::ssize(shape)) {
     return std::nullopt;
   }

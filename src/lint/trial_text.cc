@@ -12,8 +12,9 @@ std::string percent(size_t part, size_t whole) {
   return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
-/// Lines that a shell reads as one.
-std::string as_code(const std::vector<std::string>& flags) {
+}  // namespace
+
+std::string flags_as_code(const std::vector<std::string>& flags) {
   constexpr size_t width = 84;
   std::string code;
   std::string line;
@@ -25,8 +26,6 @@ std::string as_code(const std::vector<std::string>& flags) {
   }
   return code + "\n " + line;
 }
-
-}  // namespace
 
 std::string figure_of(const Standing& standing) {
   if (standing.is_share) {
@@ -64,7 +63,7 @@ std::string relief_text(const Subject& subject, const Relief& relief) {
                         percent(after.right(), after.labelled));
   }
   text += ", on " + counted(subject.profile->sample_count(), "sample");
-  return relief.flags.empty() ? text + "." : text + ":" + as_code(relief.flags);
+  return relief.flags.empty() ? text + "." : text + ":" + flags_as_code(relief.flags);
 }
 
 }  // namespace tqlint

@@ -9,6 +9,9 @@ namespace tqlint {
 
 // How findings word the results of trials.
 
+/// Flags as indented lines that a shell reads as one, each after a line break.
+std::string flags_as_code(const std::vector<std::string>& flags);
+
 /// "12.3 dB", or for an integer output "81.0% agreement".
 std::string figure_of(const Standing& standing);
 

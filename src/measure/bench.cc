@@ -71,7 +71,7 @@ std::vector<int> last_holders(const Quantized& quantized, int subgraph, const st
   return {holders.begin(), holders.end()};
 }
 
-std::shared_ptr<const Usage> usage_of(const Model& reference, const Samples& samples) {
+std::shared_ptr<const Usage> given_or_inferred_usage(const Model& reference, const Samples& samples) {
   if (samples.usage) {
     return samples.usage;
   }
@@ -151,7 +151,7 @@ Bench::Bench(const Model& reference, const Quantized& quantized, const Samples& 
     : quantized_(quantized),
       cuts_(cuts),
       samples_(samples),
-      usage_(usage_of(reference, samples)),
+      usage_(given_or_inferred_usage(reference, samples)),
       graph_(reference.subgraphs[samples.entry.subgraph]),
       entry_(entry_at(quantized.model, samples.entry.subgraph)),
       input_positions_(partner_positions(entry_.inputs, quantized.partners, graph_.inputs)),

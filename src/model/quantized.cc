@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/extras.h"
+#include "model/fake_quantization.h"
 
 namespace tqlint {
 
@@ -19,6 +20,9 @@ bool has_quantized_operand(const Subgraph& graph, const Operator& op) {
 }
 
 Place first_quantized_operator(const Model& model) {
+  if (is_quantization_aware(model)) {
+    return {};
+  }
   for (const Place place : operator_places(model)) {
     if (has_quantized_operand(model.subgraphs[place.subgraph], model.op(place))) {
       return place;

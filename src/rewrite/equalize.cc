@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/knob.h"
 #include "base/text.h"
 #include "model/edit.h"
 #include "rewrite/channel_classes.h"
@@ -17,7 +16,7 @@ namespace tqlint {
 namespace {
 
 /// A channel stays this many times under its tensor's range, for inputs that the samples did not show.
-const float headroom = knob("HEAD", 1.25);
+constexpr float headroom = 1.25;
 constexpr float largest_factor = 1024;
 constexpr float least_useful_factor = 1.2F;
 
@@ -35,17 +34,12 @@ void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> s
     const float highest = statistics.highest();
     const bool loses_negatives = view.sole_reader(tensor, {OpCode::RELU, OpCode::RELU6}) != absent;
     for (size_t channel = 0; channel < statistics.channels(); ++channel) {
-      const auto mean = static_cast<float>(statistics.mean(channel));
-      const auto spread = static_cast<float>(knob("SIG", 0) * std::sqrt(statistics.variance(channel)));
-      const float low = loses_negatives || statistics.low[channel] == 0
-                            ? 0
-                            : std::min(statistics.low[channel], mean - spread);
-      const float high = std::max(statistics.high[channel], mean + spread);
+      const float low = loses_negatives ? 0 : statistics.low[channel];
+      const float high = statistics.high[channel];
       const float room =
           std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
       float& limit = classes.limits[classes.of_tensor[tensor][channel]];
-      limit =
-          std::clamp(room / (headroom + float(knob("HEADK", 0) / std::sqrt(statistics.rows))), 1.0F, limit);
+      limit = std::clamp(room / headroom, 1.0F, limit);
     }
   }
 }
@@ -91,8 +85,7 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
   for (size_t input = 0; signal > 0 && input < inputs; ++input) {
     Noise& total = noise[data_classes[input]];
     total.values += step * step * column_squares[input] / signal;
-    total.weights += knob("WN", 1) * step_squares *
-                     (knob("VAR", 0) ? data.variance(input) : data.mean_square(input)) / signal;
+    total.weights += step_squares * data.mean_square(input) / signal;
     total.is_alive = total.is_alive || data.mean_square(input) > 0;
   }
 }
@@ -181,8 +174,8 @@ void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelSta
   std::vector<float> shifts(seen.channels());
   std::vector<float> amends(weights.size() / shifts.size());
   for (size_t channel = 0; channel < shifts.size(); ++channel) {
-    const float shift = shifts[channel] =
-        knob("CMEAN", 0) ? -seen.mean(channel) : -std::midpoint(seen.low[channel], seen.high[channel]);
+    const float shift = -std::midpoint(seen.low[channel], seen.high[channel]);
+    shifts[channel] = shift;
     seen.low[channel] += shift;
     seen.high[channel] += shift;
     seen.squares[channel] += shift * ((2 * seen.sums[channel]) + (shift * static_cast<double>(seen.rows)));
@@ -203,7 +196,7 @@ std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistic
   const GraphView view(graph);
   for (const ScalableLayer& writer : layers) {
     const auto reader = std::ranges::find(layers, view.sole_reader(writer.output), &ScalableLayer::op);
-    if (reader != layers.end() && passes_offsets(view, writer, *reader) && knob("CENTRE", 1)) {
+    if (reader != layers.end() && passes_offsets(view, writer, *reader)) {
       pairs.emplace_back(writer, *reader);
     }
   }

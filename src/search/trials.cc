@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shell.h"
 #include "measure/measure.h"
 #include "quantize/assign.h"
 #include "runtime/failure.h"
@@ -15,18 +16,6 @@ constexpr size_t most_flags = 16;
 
 /// Less than this may be chance, even where it crosses the limit.
 constexpr double least_gain_db = 1;
-
-std::string for_shell(const std::string& word) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=";
-  if (word.find_first_not_of(plain) == std::string::npos) {
-    return word;
-  }
-  std::string quoted = "'";
-  for (const char c : word) {
-    quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  }
-  return quoted + "'";
-}
 
 Place float_tensor_of(const Quantized& quantized, const OutputMeasurement& output) {
   return {output.port.tensor.subgraph, quantized.partners[output.port.tensor]};

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "base/knob.h"
 #include "ops/support/window.h"
 #include "rewrite/constant_values.h"
 #include "rewrite/observe.h"
@@ -14,9 +13,9 @@
 namespace tqlint {
 namespace {
 
-const size_t widest_block = knob("BLOCK", 256);
-const size_t most_rows = knob("ROWS", 4096);
-const size_t rows_per_column = knob("RPC", 128);
+constexpr size_t widest_block = 256;
+constexpr size_t most_rows = 4096;
+constexpr size_t rows_per_column = 128;
 constexpr size_t rows_per_batch = 256;
 
 /// Where a layer's windows lie. A dense layer's are one pixel each, in an image one pixel wide.

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <set>
 
-#include "base/knob.h"
 #include "simd/dense.h"
 #include "tune/factors.h"
 
@@ -62,8 +61,7 @@ std::vector<float> feedback_of(const Readers& readers, size_t block, size_t widt
     rows += layer->rows;
   }
   // Correlations that few rows show are partly chance, and are believed the less.
-  const double doubt = knob("DOUBT", 0.01) + std::min(1.0, knob("DOUBT2", 0.5) * static_cast<double>(width) /
-                                                               static_cast<double>(rows));
+  const double doubt = 0.01 + std::min(1.0, 0.5 * static_cast<double>(width) / static_cast<double>(rows));
   double mean = 0;
   for (size_t i = 0; i < width; ++i) {
     mean += std::max(covariance[i * (width + 1)], 0.0) / static_cast<double>(width);
@@ -79,7 +77,7 @@ std::vector<float> feedback_of(const Readers& readers, size_t block, size_t widt
 /// coefficients, with a row for each predictor and a column for each error; none if the rows are too few.
 std::vector<float> error_regression(const Readers& readers, size_t block, size_t width) {
   const Moments& layer = *readers.layers.front();
-  if (layer.errors.products.empty() || layer.rows < 2 * width || knob("NOREG", 0)) {
+  if (layer.errors.products.empty() || layer.rows < 2 * width) {
     return {};
   }
   const size_t first = block * layer.block;
@@ -96,8 +94,7 @@ std::vector<float> error_regression(const Readers& readers, size_t block, size_t
 
   // The ridge keeps a column that the samples hardly moved from getting a large coefficient.
   std::vector<double> covariance = covariance_of(readers, block, width);
-  const double ridge =
-      knob("RIDGE", 0.5) * std::reduce(variances.begin(), variances.end()) / static_cast<double>(width);
+  const double ridge = 0.5 * std::reduce(variances.begin(), variances.end()) / static_cast<double>(width);
   for (size_t i = 0; i < width; ++i) {
     covariance[i * (width + 1)] += ridge + (1e-5 * layer.products[block][i * (width + 1)]);
   }
@@ -108,8 +105,7 @@ std::vector<float> error_regression(const Readers& readers, size_t block, size_t
   const std::vector<float> explained = factors->solve(coefficients);
 
   // So many predictors explain some of anything by chance, and only the share beyond that is believed.
-  const double luck =
-      knob("LUCK", 1.5) * static_cast<double>(width) / static_cast<double>(layer.rows - width);
+  const double luck = 1.5 * static_cast<double>(width) / static_cast<double>(layer.rows - width);
   for (size_t error = 0; error < width; ++error) {
     const double by_chance = luck * std::max(0.0, variances[error] - explained[error]);
     const double belief = explained[error] > by_chance ? 1 - (by_chance / explained[error]) : 0;

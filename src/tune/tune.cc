@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/knob.h"
 #include "base/text.h"
 #include "quantize/assign.h"
 #include "quantize/calibrate.h"
@@ -71,7 +70,7 @@ class Tuner {
     for (int subgraph = 0; subgraph < std::ssize(trial.model.subgraphs); ++subgraph) {
       trial.ranges.tensors.of_subgraph(subgraph).resize(trial.model.subgraphs[subgraph].tensors.size());
     }
-    offer(std::move(trial), *fix, knob("MEANGAIN", 0.05));
+    offer(std::move(trial), *fix);
   }
 
   void try_equalizing() {
@@ -112,7 +111,7 @@ class Tuner {
     const auto histograms = histograms_of(current().model, current().ranges, current().tuning.cuts,
                                           judge_.samples(), judge_.workers());
     std::vector<Candidate> trials;
-    for (const double caution : {knob("C1", 2), knob("C2", 32)}) {
+    for (const double caution : {2.0, 32.0}) {
       Candidate& trial = trials.emplace_back(current());
       for (const auto& [tensor, histogram] : histograms) {
         trial.tuning.narrowed[tensor] = best_range(histogram, caution);
@@ -131,8 +130,7 @@ class Tuner {
     try {
       left = refit_in_order(trial, judge_.samples(), judge_.workers());
     } catch (const Error&) {
-      return false;  // Shapes that vary by sample, or an integer kernel that stops; the measurement reports
-                     // that.
+      return false;  // Shapes vary by sample, or an integer kernel stops, which measuring will report.
     }
     if (trial.tuning.weights.empty()) {
       return false;
@@ -213,13 +211,6 @@ class Tuner {
                            [&](const Candidate& trial) { return judge_.steady_db(trial); });
     const auto best = std::ranges::max_element(scores);
     const double gain = *best - best_db_;
-    if (knob("V", 0)) {
-      fmt::print(stderr, "{:.30} {:.1f}:", fix.message, best_db_);
-      for (double s : scores) {
-        fmt::print(stderr, " {:.1f}", s);
-      }
-      fmt::print(stderr, "\n");
-    }
     if (gain < least_gain) {
       return false;
     }
@@ -246,19 +237,14 @@ Tuned tune(Candidate start, std::span<const Samples> calibration, const TuneOpti
     tuner.try_float_ends();
     tuner.try_cuts();
   }
-  if (options.may_equalize && knob("EQ", 1)) {
+  if (options.may_equalize) {
     tuner.try_equalizing();
   }
   tuner.try_means();
   if (!options.float_model_only) {
     tuner.try_epsilons();
-    if (knob("PRE", 0)) {
-      tuner.try_rounding();
-    }
-    if (knob("NARROW", 1)) {
-      tuner.try_narrowing();
-    }
-    if (!knob("REFIT", 1) || !tuner.try_refitting()) {
+    tuner.try_narrowing();
+    if (!tuner.try_refitting()) {
       tuner.try_rounding();
     }
   }
