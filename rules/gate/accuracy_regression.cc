@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "lint/context.h"
@@ -13,6 +15,21 @@ double fall_of(const Change& change) {
   return std::get<double>(change.before) - std::get<double>(change.after);
 }
 
+std::string_view score_name(Aspect aspect) {
+  switch (aspect) {
+    case Aspect::top1:
+      return "top-1 accuracy";
+    case Aspect::iou:
+      return "overlap with the float model's mask";
+    case Aspect::boxes_kept:
+      return "the float model's boxes that it keeps";
+    case Aspect::metric:
+      return "the metric";
+    default:
+      return "agreement with the float model";
+  }
+}
+
 std::optional<std::string> loss(const Change& change, const Tolerances& tolerances) {
   if (change.aspect == Aspect::sqnr_db && fall_of(change) > tolerances.sqnr_db) {
     return fmt::format("{} of signal over noise (the tolerance is {} dB)", from_to(change),
@@ -20,11 +37,15 @@ std::optional<std::string> loss(const Change& change, const Tolerances& toleranc
   }
   // The baseline's share is rounded, which must not turn a fall of exactly the tolerance into a failure.
   constexpr double rounding_points = 0.005;
-  const bool is_share = change.aspect == Aspect::top1 || change.aspect == Aspect::agreement;
-  if (is_share && fall_of(change) * 100 > tolerances.accuracy_points + rounding_points) {
-    return fmt::format("{} in {} (the tolerance is {} point{})", from_to(change),
-                       change.aspect == Aspect::top1 ? "top-1 accuracy" : "agreement with the float model",
+  if (is_share(change.aspect) && fall_of(change) * 100 > tolerances.accuracy_points + rounding_points) {
+    return fmt::format("{} in {} (the tolerance is {} point{})", from_to(change), score_name(change.aspect),
                        tolerances.accuracy_points, tolerances.accuracy_points == 1 ? "" : "s");
+  }
+  const double most_growth = std::pow(10, tolerances.sqnr_db / 20);
+  if (change.aspect == Aspect::mean_error &&
+      std::get<double>(change.after) > most_growth * std::get<double>(change.before)) {
+    return fmt::format("behind in mean error, {} (the tolerance is {:.2f} times)", from_to(change),
+                       most_growth);
   }
   return std::nullopt;
 }
@@ -77,10 +98,11 @@ Rule accuracy_regression_rule() {
       .summary = "The quantized model is less accurate than the baseline's",
       .stage = Stage::gate,
       .page =
-          {.detects =
-               "With `--baseline`, when both runs measured: an output whose signal over noise, or whose "
-               "top-1 accuracy (without labels, its agreement with the float model), fell by more than "
-               "`--tolerance` allows.",
+          {.detects = "With `--baseline`, when both runs measured: an output whose signal over noise, or "
+                      "whose own score "
+                      "(top-1 accuracy, agreement, IoU, boxes kept or the user's metric), fell by more than "
+                      "`--tolerance` allows. "
+                      "A regression's mean error may grow by as many decibels as its noise.",
            .hurts = "A model can lose much and still pass the fixed limits of `accuracy-loss`.",
            .example = "Retraining without weight decay widens one layer's range, and the output loses 8 dB.",
            .remedy =

@@ -2,4 +2,5 @@
 RULE(interface_change)
 RULE(accuracy_regression)
 RULE(size_regression)
+RULE(target_regression)
 RULE(unused_suppression)

@@ -3,9 +3,11 @@
 #include <map>
 
 #include "base/text.h"
+#include "lint/cut_advice.h"
 #include "lint/engine.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
+#include "model/quantized.h"
 #include "ops/table.h"
 #include "rules/graph/operators.h"
 
@@ -104,6 +106,9 @@ std::vector<Finding> check(const Subject& subject) {
     Finding& finding = findings.emplace_back(finding_for(subject, alike));
     finding.location.op = alike.front();
     finding.covers = alike;
+    if (!first_quantized_operator(subject.model).exists()) {
+      finding.help += cut_advice(subject, alike);
+    }
   }
   std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.location.op; });
   return findings;

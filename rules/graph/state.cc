@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <array>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "lint/context.h"
 #include "lint/rule.h"
+#include "lint/trial_text.h"
 #include "model/entry.h"
 #include "model/links.h"
+#include "model/variables.h"
 #include "ops/table.h"
 #include "rules/graph/operators.h"
 
@@ -16,7 +19,7 @@ constexpr std::string_view variables_failure =
     "VAR_HANDLE requires resource variables. Please create ResourceVariables and pass it to the interpreter.";
 
 /// An output that the application is likely to feed back as an input.
-struct StatePair {
+struct Loop {
   Port input;
   Port output;
 };
@@ -47,8 +50,8 @@ bool is_alike(const Tensor& input, const Tensor& output) {
 
 /// A streaming model has an input and an output besides its state, and mostly carries the state past its
 /// weights.
-void add_pairs(const Model& model, const Entry& entry, std::vector<StatePair>& pairs) {
-  std::vector<StatePair> found;
+void add_pairs(const Model& model, const Entry& entry, std::vector<Loop>& pairs) {
+  std::vector<Loop> found;
   std::vector<Port> free = entry.outputs;
   for (const Port& input : entry.inputs) {
     const std::vector<bool> reached =
@@ -62,37 +65,58 @@ void add_pairs(const Model& model, const Entry& entry, std::vector<StatePair>& p
     }
   }
   if (free.empty() || found.size() == entry.inputs.size()) {
-    std::erase_if(found, [](const StatePair& pair) { return !is_named_as_state(pair.input); });
+    std::erase_if(found, [](const Loop& pair) { return !is_named_as_state(pair.input); });
   }
   pairs.insert(pairs.end(), found.begin(), found.end());
 }
 
-std::vector<StatePair> state_pairs(const Model& model) {
-  std::vector<StatePair> pairs;
+std::vector<Loop> state_pairs(const Model& model) {
+  std::vector<Loop> pairs;
   for (const Entry& entry : entries_of(model)) {
     add_pairs(model, entry, pairs);
   }
   return pairs;
 }
 
-std::string pair_text(const Model& model, std::span<const StatePair> pairs) {
-  const StatePair& first = pairs.front();
+std::string pair_text(const Model& model, std::span<const Loop> pairs) {
+  const Loop& first = pairs.front();
   return fmt::format("input {} {}{} looks like state that output {} feeds back", in_quotes(first.input.name),
                      shape_text(model.tensor(first.input.tensor)), and_more(pairs.size(), "input"),
                      in_quotes(first.output.name));
 }
 
+/// Those that the user has not named with --state.
+std::vector<Loop> open_loops(const Model& model, const Recipe& recipe) {
+  std::vector<Loop> pairs = state_pairs(model);
+  for (const Entry& entry : entries_of(model)) {
+    std::erase_if(pairs, [&](const Loop& pair) {
+      return pair.input.tensor.subgraph == entry.subgraph &&
+             std::ranges::any_of(recipe.states, [&](const StatePair& given) {
+               return names_port(given.input, model, entry, pair.input);
+             });
+    });
+  }
+  return pairs;
+}
+
+std::string state_help(std::span<const Loop> pairs) {
+  std::vector<std::string> flags;
+  for (const Loop& pair : pairs) {
+    flags.push_back("--state " + for_shell(pair.output.name + "=" + pair.input.name));
+  }
+  return "To run each recording in order with its state fed back, and give both ends one scale, give data "
+         "for "
+         "the other inputs alone and pass:" +
+         flags_as_code(flags);
+}
+
 std::optional<Finding> variables(const Model& model) {
-  std::vector<Place> writes = operators_where(
-      model, [](const Subgraph&, const Operator& op) { return op.code == OpCode::ASSIGN_VARIABLE; });
+  std::vector<Place> writes;
+  for (const Entry& entry : entries_of(model)) {
+    std::ranges::copy(variable_updates(model, entry.subgraph), std::back_inserter(writes));
+  }
   const std::vector<Place> reads = operators_where(
       model, [](const Subgraph&, const Operator& op) { return op.code == OpCode::READ_VARIABLE; });
-  for (const Place place : operator_places(model)) {
-    if (model.op(place).code == OpCode::CALL_ONCE) {  // It only gives the variables their first values.
-      const std::vector<int> called = called_subgraphs(model.op(place));
-      std::erase_if(writes, [&](Place write) { return std::ranges::count(called, write.subgraph) > 0; });
-    }
-  }
   if (reads.empty() || writes.empty()) {
     return std::nullopt;
   }
@@ -102,7 +126,8 @@ std::optional<Finding> variables(const Model& model) {
                              "samples before it",
                              counted(reads.size(), "read"), counted(writes.size(), "write")),
       .help =
-          "Calibrate on consecutive steps, in the order that the application sees them. On TFLite Micro, "
+          "Samples run in order and the variables carry on, so give consecutive steps, a file for each "
+          "recording. On TFLite Micro, "
           "pass the interpreter a MicroResourceVariables with room for every variable.",
       .explains = {std::string(variables_failure)},
       .location = {.op = reads.front()},
@@ -110,16 +135,15 @@ std::optional<Finding> variables(const Model& model) {
 }
 
 std::optional<Finding> unequal_scales(const Model& model) {
-  std::vector<StatePair> pairs = state_pairs(model);
+  std::vector<Loop> pairs = state_pairs(model);
   const auto affine_at = [&](const Port& port) {
     return affine_in(model.tensor(port.tensor)).value_or(Affine());
   };
-  std::erase_if(pairs,
-                [&](const StatePair& pair) { return affine_at(pair.input) == affine_at(pair.output); });
+  std::erase_if(pairs, [&](const Loop& pair) { return affine_at(pair.input) == affine_at(pair.output); });
   if (pairs.empty()) {
     return std::nullopt;
   }
-  const StatePair& first = pairs.front();
+  const Loop& first = pairs.front();
   return Finding{
       .severity = Severity::warning,
       .message = fmt::format("{}, but it has {} and the output has {}", pair_text(model, pairs),
@@ -131,27 +155,26 @@ std::optional<Finding> unequal_scales(const Model& model) {
   };
 }
 
-std::optional<Finding> float_state(const Model& model) {
-  std::vector<StatePair> pairs = state_pairs(model);
-  std::erase_if(pairs, [&](const StatePair& pair) { return model.tensor(pair.input.tensor).is_quantized(); });
+std::optional<Finding> float_state(const Subject& subject) {
+  const Model& model = subject.model;
+  std::vector<Loop> pairs = open_loops(model, subject.recipe);
+  std::erase_if(pairs, [&](const Loop& pair) { return model.tensor(pair.input.tensor).is_quantized(); });
   if (pairs.empty()) {
     return std::nullopt;
   }
   return Finding{
       .severity = Severity::note,
       .message = pair_text(model, pairs),
-      .help =
-          "Calibrate on states recorded from real runs, not on zeros. Once quantized, the two have a scale "
-          "each: convert between them when feeding back, or keep both in float with --input-type and "
-          "--output-type.",
+      .help = "Unless told, tqlint takes each sample's state from the data, and the two get a scale each. " +
+              state_help(pairs),
       .location = {.tensor = pairs.front().input.tensor},
   };
 }
 
 std::optional<Finding> zero_state(const Subject& subject) {
   const Model& model = subject.prepared;
-  std::vector<StatePair> pairs = state_pairs(model);
-  std::erase_if(pairs, [&](const StatePair& pair) {
+  std::vector<Loop> pairs = open_loops(model, subject.recipe);
+  std::erase_if(pairs, [&](const Loop& pair) {
     const Range in = subject.ranges.tensors[pair.input.tensor];
     const Range out = subject.ranges.tensors[pair.output.tensor];
     return in.low != 0 || in.high != 0 || out.low >= out.high;
@@ -164,9 +187,8 @@ std::optional<Finding> zero_state(const Subject& subject) {
       .severity = Severity::warning,
       .message = fmt::format("{}, but it is zero in every sample, while that output spans {:.3g} to {:.3g}",
                              pair_text(model, pairs), out.low, out.high),
-      .help =
-          "The ranges fit only the first step of a stream, and every later state would be clipped. Run the "
-          "float model over real sequences, feed the state back, and save each step's inputs as a sample.",
+      .help = "The ranges fit only the first step of a stream, and every later state would be clipped. " +
+              state_help(pairs),
       .location = {.tensor = model.tensor(pairs.front().input.tensor).origin},
   };
 }
@@ -175,12 +197,12 @@ std::vector<Finding> check(const Subject& subject) {
   // With data, the float state is judged once its ranges are known.
   const bool is_judged_later = subject.wants_quantizing;
   return those_found({variables(subject.model), unequal_scales(subject.model),
-                      is_judged_later ? std::nullopt : float_state(subject.model)});
+                      is_judged_later ? std::nullopt : float_state(subject)});
 }
 
 std::vector<Finding> check_samples(const Subject& subject) {
   const std::optional<Finding> zeros = zero_state(subject);
-  return those_found({zeros ? zeros : float_state(subject.model)});
+  return those_found({zeros ? zeros : float_state(subject)});
 }
 
 }  // namespace
@@ -198,8 +220,8 @@ Rule state_rule() {
            .hurts = "Ranges from a state of zeros fit only the first step. An application that copies an "
                     "int8 output to an input of another scale distorts the state at every step.",
            .example = "A streaming speech model that takes and returns its LSTM state.",
-           .remedy = "Calibrate on sequences in order, with the state fed back. Convert between the two "
-                     "scales, or keep the pair in float."},
+           .remedy = "Pass `--state OUTPUT=INPUT`, which runs each recording in order with its state fed "
+                     "back and gives the pair one scale."},
       .messages = {variables_failure, "Op FlexVarHandleOp missing inputs."},
       .check = check,
   };

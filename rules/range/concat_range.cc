@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "lint/context.h"
+#include "lint/cut_advice.h"
 #include "lint/producer.h"
 #include "lint/trial_text.h"
 #include "model/links.h"
@@ -135,6 +136,10 @@ Finding describe_join(const Subject& subject, const Steps& steps, const Shares& 
       is_output(model, shares.tensor) ? output_text(subject, shares.tensor) : quoted_layer(model, join),
       branch(shares.narrowest), branch(shares.widest), steps.step(shares.tensor), levels_text(shares.levels));
   finding.help = join_help(subject, region);
+  const auto is_an_output = [&](Place tensor) { return is_output(model, tensor); };
+  if (finding.help != state_help && std::ranges::any_of(region.tensors, is_an_output)) {
+    finding.help += cut_advice(subject, std::array{model.op(join).origin});
+  }
   return finding;
 }
 
@@ -233,12 +238,14 @@ Finding describe_port(const Subject& subject, const Steps& steps, const Port& po
     finding.help = state_help;
   } else if (is_input) {
     finding.help =
-        "Standardize each feature in the application, before it is rounded, and export the model without "
-        "that step. A normalization inside the model comes too late.";
+        "Each feature must be standardized before it is rounded, so a normalization behind an int8 input "
+        "comes too late. "
+        "--fix --input-type float32 does it on the float side, and --fix --move-normalization leaves it to "
+        "the application.";
   } else {
     finding.help =
-        "Train on targets that are standardized, and scale them back in the application; or make them "
-        "separate outputs.";
+        "--fix --output-type float32 gives each feature its units on the float side, and --fix "
+        "--move-normalization leaves that to the application.";
   }
   return finding;
 }

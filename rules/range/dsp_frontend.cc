@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "lint/context.h"
+#include "lint/cut_advice.h"
 #include "model/links.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
@@ -78,7 +79,8 @@ std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& 
       operators.size(), quoted_layer(model, log));
   finding.help =
       "Compute the features in the application, and export the model from the logarithm onward. Log features "
-      "quantize well.";
+      "quantize well." +
+      head_cut_advice(subject, std::array{model.op(log).origin});
   return finding;
 }
 

@@ -12,13 +12,30 @@ double percent(size_t part, size_t whole) {
   return 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-std::string choices_text(const Choices& choices, const Budget& budget) {
-  const std::string fall = choices.labelled > 0
-                               ? fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy",
-                                             percent(choices.right_in_float, choices.labelled),
-                                             percent(choices.right(), choices.labelled))
-                               : fmt::format("gives the float model's answer only {:.1f}% of the time",
-                                             percent(choices.agreed, choices.count));
+std::string fall_text(const OutputMeasurement& output) {
+  const Choices& choices = output.choices;
+  if (const MetricSums& metric = output.metric; metric.count > 0) {
+    const double points = 100 / static_cast<double>(metric.count);
+    return fmt::format("falls from {:.1f}% to {:.1f}% by the metric", metric.in_float * points,
+                       metric.quantized * points);
+  }
+  if (choices.labelled > 0) {
+    return fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy",
+                       percent(choices.right_in_float, choices.labelled),
+                       percent(choices.right(), choices.labelled));
+  }
+  const double share = percent(choices.agreed, choices.count);
+  if (output.kind == OutputKind::detection) {
+    return fmt::format("keeps only {:.1f}% of the float model's {}", share,
+                       counted(choices.count, "box", "boxes"));
+  }
+  return output.kind == OutputKind::mask
+             ? fmt::format("has an IoU of only {:.1f}% with the float model's mask", share)
+             : fmt::format("gives the float model's answer only {:.1f}% of the time", share);
+}
+
+std::string choices_text(const OutputMeasurement& output, const Budget& budget) {
+  const std::string fall = fall_text(output);
   return budget.max_drop_points ? fmt::format("{}, and --max-drop is {}", fall, *budget.max_drop_points)
                                 : fall;
 }
@@ -54,13 +71,16 @@ std::string damage_text(const Subject& subject, std::span<const Damage> damages)
     const Standing standing = standing_of(output, subject.budget);
     std::vector<std::string> signs;
     if (damage.to_choices) {
-      signs.push_back(choices_text(output.choices, subject.budget));
+      signs.push_back(choices_text(output, subject.budget));
     }
     if (damage.to_signal) {
       signs.push_back(signal_text(output, standing, subject.budget));
     }
     const Place in_float{output.port.tensor.subgraph, subject.quantized.partners[output.port.tensor]};
-    text += fmt::format("{}{} {}", text.empty() ? "" : "; ", output_text(subject, in_float), listed(signs));
+    const std::string name = output.is_end_to_end
+                                 ? fmt::format("end to end, output '{}'", printable(output.name))
+                                 : output_text(subject, in_float);
+    text += fmt::format("{}{} {}", text.empty() ? "" : "; ", name, listed(signs));
   }
   return text;
 }
@@ -143,7 +163,9 @@ Rule accuracy_loss_rule() {
                "explains (McNemar's test, at two deviations); or an integer output that agrees with the "
                "float model's less than 90% of the time. `--min-sqnr` and `--max-drop` replace these limits. "
                "The parts of an output are the tensors joined into it, or groups of its columns that differ "
-               "eightfold in size. Behind non-max suppression, the boxes and scores that feed it are judged.",
+               "eightfold in size. Behind non-max suppression, 80% of the float model's boxes must survive; "
+               "with fewer than 20 boxes, the boxes and scores that feed it are judged. State is not judged, "
+               "and after a cut the outputs of the tail are.",
            .hurts = "The converter gives no sign of it: the model loads, runs and answers wrongly.",
            .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
            .remedy = "The finding names the rules whose causes were confirmed. Where none fits, it says "

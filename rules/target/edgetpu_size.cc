@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "lint/cut_advice.h"
 #include "lint/rule.h"
 #include "rules/graph/operators.h"
 #include "rules/target/cpu_causes.h"
@@ -25,7 +26,8 @@ std::optional<Finding> large_activations(const Subject& subject) {
                              counted(most_trusted_elements(largest.code()), "element")),
       .help =
           "The true limit is not published, so try the compiler first. If it fails, lower the input size or "
-          "the number of classes.",
+          "the number of classes." +
+          (subject.layout.precisions.empty() ? "" : cut_advice(subject, origins_of(subject, operators))),
       .explains = {std::string(too_large)},
       .location = {.op = largest.op().origin},
       .covers = origins_of(subject, operators)};

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "lint/cut_advice.h"
 #include "lint/engine.h"
 #include "model/links.h"
 #include "rules/graph/operators.h"
@@ -166,9 +167,6 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
                                 operator_text(model, op), name_of(subject.recipe.activations),
                                 precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave",
                                 extent_of(model, alike), counted(converted, "value"));
-  if (alike.size() == 1 && position_of(model, first) != "in the middle") {
-    finding.help += "Work at either end of a model can move into the application. ";
-  }
   if (!is_allowed) {
     finding.help += "If the target has floating point, pass --allow float to quantize all the rest.";
   } else if (first.type == TensorType::FLOAT32) {
@@ -176,6 +174,7 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
   } else {
     finding.help += "The rest is int8, but hardware that takes only 8 bits cannot run the island.";
   }
+  finding.help += cut_advice(subject, finding.covers);
   return finding;
 }
 

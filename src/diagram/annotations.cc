@@ -97,6 +97,17 @@ void add_figures(const Report& report, AnnotatedModel& annotated) {
   }
 }
 
+void add_placement(const Report& report, AnnotatedModel& annotated) {
+  if (!report.target || !report.target->accelerated_share) {
+    return;
+  }
+  for (const ObstacleRow& obstacle : report.target->obstacles) {
+    if (has_operator(annotated.model, obstacle.source)) {
+      annotated.at(obstacle.source).cpu_reason = obstacle.reason;
+    }
+  }
+}
+
 bool has_quantized_activations(const Model& model) {
   return std::ranges::any_of(tensor_places(model), [&](Place place) {
     return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
@@ -133,6 +144,7 @@ AnnotatedModel annotate(const Report& report) {
     add_boxes(annotated);
     add_ports(annotated);
     add_figures(report, annotated);
+    add_placement(report, annotated);
     // The model as it was quantized, else as it would be, else as the user had it quantized already.
     for (const Model* model : {&subject.quantized.model, &subject.layout.draft, &subject.model}) {
       if (has_quantized_activations(*model)) {

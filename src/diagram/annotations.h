@@ -18,6 +18,7 @@ struct Annotation {
   std::vector<int> covered_by;     ///< Findings that stand elsewhere, and whose cause shows here too.
   std::optional<double> own_db;    ///< The worst among the quantized operators that it became.
   std::optional<TensorType> type;  ///< What it computes in once quantized, if that is float32 or int16.
+  std::string cpu_reason;          ///< Why the accelerator leaves it to the CPU, if it does.
   bool unpacks_weights = false;
   int box = absent;
 

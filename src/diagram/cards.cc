@@ -83,6 +83,7 @@ std::string finding_rows(const AnnotatedModel& annotated, std::vector<int> findi
 struct Digest {
   std::optional<double> own_db;
   std::map<TensorType, size_t> types;
+  size_t on_cpu = 0;
   std::vector<int> findings;
   std::set<int> covered_by;
 };
@@ -97,6 +98,7 @@ Digest digest_of(const AnnotatedModel& annotated, const Stretch& stretch) {
     if (annotation.type) {
       ++digest.types[*annotation.type];
     }
+    digest.on_cpu += annotation.cpu_reason.empty() ? 0 : 1;
     digest.findings.insert(digest.findings.end(), annotation.findings.begin(), annotation.findings.end());
     digest.covered_by.insert(annotation.covered_by.begin(), annotation.covered_by.end());
   }
@@ -154,6 +156,10 @@ std::string tag_rows(const AnnotatedModel& annotated, const Stretch& stretch, co
     rows += tag_row(type == TensorType::FLOAT32 ? palette::float_island : palette::subgraph_box,
                     share + "in " + name_of(type));
   }
+  if (digest.on_cpu > 0) {
+    rows += tag_row(palette::port,
+                    stretch.is_folded() ? fmt::format("{} on the CPU", digest.on_cpu) : "on the CPU");
+  }
   std::map<std::pair<Severity, std::string>, size_t> folded_findings;
   if (stretch.is_folded()) {
     for (const int index : digest.findings) {
@@ -200,6 +206,9 @@ std::vector<std::string> details_of(const AnnotatedModel& annotated, const Stret
   if (!stretch.is_folded() && !op.outputs.empty()) {
     const std::string& tensor = annotated.model.tensor({stretch.subgraph, op.outputs.front()}).name;
     details = {"layer " + annotated.at(stretch.first()).layer, "tensor " + tensor};
+    if (digest.on_cpu > 0) {
+      details.push_back("on the CPU, because " + annotated.at(stretch.first()).cpu_reason);
+    }
   }
   for (const int index : digest.covered_by) {
     details.push_back("same cause as the " + finding_title(annotated.finding(index)));
@@ -232,6 +241,9 @@ std::string legend_rows(const AnnotatedModel& annotated, const std::vector<Stret
   }
   if (any([](const Annotation& op) { return op.stays_float(); })) {
     rows += note("Green and dashed: stays in float32 when the rest is quantized.");
+  }
+  if (any([](const Annotation& op) { return !op.cpu_reason.empty(); })) {
+    rows += note("Grey: the accelerator leaves it to the CPU.");
   }
   if (any([](const Annotation& op) { return !op.covered_by.empty(); })) {
     rows += note("A pale outline in a finding's colour: the same cause.");
@@ -267,6 +279,8 @@ Card stretch_card(const AnnotatedModel& annotated, const Stretch& stretch, bool 
   palette::Colours colours{palette::paper, palette::ink};
   if (is_float) {
     colours.fill = palette::float_island.fill;
+  } else if (digest.on_cpu == stretch.operators.size()) {
+    colours = palette::on_cpu;
   } else if (digest.own_db) {
     colours = palette::band_of(*digest.own_db).colours;
   }

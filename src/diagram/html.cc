@@ -64,6 +64,7 @@ std::string to_html(const Report& report, const DiagramOptions& options) {
                        {"layers", layers_html(report)},
                        {"changes", changes_html(report)},
                        {"ports", ports_html(report)},
+                       {"deployment", deployment_html(report)},
                        {"remarks", remarks_html(report)},
                        {"data", page_data(report)},
                        {"version", std::string(version())},

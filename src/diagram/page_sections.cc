@@ -9,6 +9,7 @@
 #include "diagram/cards.h"
 #include "diagram/markup.h"
 #include "diagram/palette.h"
+#include "report/figure_wording.h"
 #include "report/wording.h"
 
 namespace tqlint::diagram {
@@ -21,10 +22,6 @@ std::string element(std::string_view tag, std::string_view text, std::string_vie
 
 std::string figure(std::string_view name, std::string_view value, std::string_view remark) {
   return "<div>" + element("dt", name) + element("dd", value) + element("dd", remark, "remark") + "</div>\n";
-}
-
-std::string port_name(const PortRow& port) {
-  return port.signature.empty() ? port.name : port.signature + ":" + port.name;
 }
 
 std::string output_figures(const Report& report) {
@@ -118,10 +115,27 @@ std::string encoding_cells(const Encoding& encoding) {
 }
 
 std::string port_html(std::string_view role, const PortRow& port) {
-  std::string html = "<tr>" + element("td", role) + element("td", port_name(port), "name");
+  std::string html = "<tr>" + element("td", role) + element("td", port.full_name(), "name");
   html += element("td", to_string(port.shape)) + encoding_cells(port.encoding);
   html += decibel_cell(port.sqnr_db) + decibel_cell(port.centred_sqnr_db);
-  return html + number_cell(port.agreement, percent_text(port.agreement)) + "</tr>\n";
+  html += element("td", port.kind ? name_of(*port.kind) : "");
+  return html + element("td", score_text(port)) + "</tr>\n";
+}
+
+/// The first row is the heading.
+std::string table_html(std::string_view title, const std::vector<Cells>& rows) {
+  if (rows.empty()) {
+    return "";
+  }
+  std::string html = element("h3", title) + "<table>";
+  for (const Cells& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row) {
+      html += element(&row == rows.data() ? "th" : "td", cell, &cell == row.data() ? "name" : "number");
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table>\n";
 }
 
 }  // namespace
@@ -205,7 +219,34 @@ std::string ports_html(const Report& report) {
   for (const PortRow& output : report.outputs) {
     html += port_html("output", output);
   }
+  for (const PortRow& output : report.end_to_end) {
+    html += port_html("end to end", output);
+  }
   return html;
+}
+
+std::string deployment_html(const Report& report) {
+  std::string html = table_html("Drift: signal to noise in dB", drift_cells(report));
+  for (const std::vector<PortRow>* side : {&report.inputs, &report.outputs}) {
+    for (const PortRow& port : *side) {
+      if (port.standardization) {
+        html += table_html(fmt::format("'{}' holds (feature - mean) / std", port.name),
+                           standardization_cells(*port.standardization));
+      }
+    }
+  }
+  if (!report.target) {
+    return html;
+  }
+  html += element("h3", report.target->device);
+  for (const std::string& paragraph : target_paragraphs(*report.target)) {
+    html += element("p", paragraph);
+  }
+  std::string code;
+  for (const std::string& line : report.target->resolver) {
+    code += markup_text(line) + "\n";
+  }
+  return code.empty() ? html : html + "<pre>" + code + "</pre>";
 }
 
 std::string remarks_html(const Report& report) {

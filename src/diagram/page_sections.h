@@ -23,6 +23,7 @@ std::string layers_html(const Report& report);
 std::string ports_html(const Report& report);
 
 /// A list item for each source of data, each suppressed or resolved finding, and each remark.
+std::string deployment_html(const Report& report);  ///< Drift, moved normalizations and the target.
 std::string remarks_html(const Report& report);
 
 }  // namespace tqlint::diagram

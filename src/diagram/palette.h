@@ -22,6 +22,7 @@ inline constexpr std::string_view paper = "#ffffff";
 inline constexpr Colours port{"#2f3a4d", paper};
 inline constexpr Colours layer_box{"#f5f3ec", "#6b6247"};
 inline constexpr Colours subgraph_box{"#f4f6f9", faint};
+inline constexpr Colours on_cpu{"#dcdcdc", ink};
 inline constexpr Colours float_island{"#d5f3e8", "#00674f"};
 
 /// The colours of a layer whose own signal to noise is at least `from_db`.

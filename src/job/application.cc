@@ -90,8 +90,7 @@ void check_scored(const Budget& budget, std::span<const Samples> samples) {
   if (budget.max_drop_points && !samples.empty() && std::ranges::none_of(samples, is_scored)) {
     fail(
         "--max-drop needs an output with a score, and this model's are taken as regressions; use --min-sqnr, "
-        "or say "
-        "what they are with --output-kind");
+        "or say what they are with --output-kind");
   }
 }
 

@@ -74,9 +74,23 @@ std::vector<PortRow> ports_from(const Json& report, const char* key) {
                      .encoding = encoding_from(row),
                      .sqnr_db = optional_at<double>(row, "sqnr_db"),
                      .agreement = optional_at<double>(row, "agreement"),
-                     .top1 = optional_at<double>(row, "top1")});
+                     .top1 = optional_at<double>(row, "top1"),
+                     .iou = optional_at<double>(row, "iou"),
+                     .boxes_kept = optional_at<double>(row, "boxes_kept"),
+                     .metric = optional_at<double>(row, "metric"),
+                     .mean_error = optional_at<double>(row, "mean_error")});
   }
   return ports;
+}
+
+std::optional<TargetFigures> target_from(const Json& report) {
+  if (!report.contains("target")) {
+    return std::nullopt;
+  }
+  const Json& target = report.at("target");
+  return TargetFigures{.name = target.at("name"),
+                       .operators = target.value("operators", std::vector<std::string>{}),
+                       .arena_bytes = count_at(report, "target", "arena_bytes")};
 }
 
 std::vector<Baseline::Entry> entries_from(const Json& report) {
@@ -103,6 +117,8 @@ Baseline baseline_from(const Json& report, const std::string& path) {
           .figures = {.layers = layers_from(report),
                       .inputs = ports_from(report, "inputs"),
                       .outputs = ports_from(report, "outputs"),
+                      .end_to_end = ports_from(report, "end_to_end"),
+                      .target = target_from(report),
                       .float_bytes = count_at(report, "bytes", "float"),
                       .quantized_bytes = count_at(report, "bytes", "quantized")},
           .evaluation_samples = count_at(report, "samples", "evaluation")};

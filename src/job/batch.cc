@@ -33,7 +33,8 @@ std::vector<ModelFile> configured_models(const Configuration& configuration) {
 /// A configuration says how to quantize. Comparing takes from it only how to measure.
 void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
   for (const std::string_view name :
-       {"output", "ranges", "save-ranges", "save-self-test", "keep-float", "keep-int16"}) {
+       {"output", "ranges", "save-ranges", "save-self-test", "keep-float", "keep-int16", "range", "save-head",
+        "save-tail", "move-normalization"}) {
     withdraw(configured, name);
   }
   if (is_given(given, "data")) {
@@ -78,8 +79,8 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
   if (count > 1 && has_page) {
     fail("an HTML report takes one model, but there are {}", count);
   }
-  for (const std::string_view name :
-       {"output", "graph", "save-ranges", "save-samples", "save-config", "save-self-test"}) {
+  for (const std::string_view name : {"output", "graph", "save-ranges", "save-samples", "save-config",
+                                      "save-self-test", "save-head", "save-tail"}) {
     if (count > 1 && is_given(given, name)) {
       fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
            name == "output" ? "-o" : fmt::format("--{}", name), count);

@@ -48,6 +48,22 @@ bool is_c_array(const std::string& path) {
   return c_file_of(path) != CFile::none;
 }
 
+std::vector<FeatureScaling> feature_scalings(const Subject& subject) {
+  std::vector<FeatureScaling> scalings;
+  for (const auto& [side, name, constants] : subject.moved_scalings) {
+    const Entry entry = entries_of(subject.prepared).front();
+    const std::vector<Port>& ports = side == Side::inputs ? entry.inputs : entry.outputs;
+    scalings.push_back(
+        {.side = side,
+         .subgraph = entry.subgraph,
+         .position = static_cast<size_t>(std::ranges::find(ports, name, &Port::name) - ports.begin()),
+         .mean = {constants.mean.begin(), constants.mean.end()},
+         .deviation = {constants.deviation.begin(), constants.deviation.end()},
+         .features = constants.features});
+  }
+  return scalings;
+}
+
 void write_model_file(const std::string& path, const EmbeddedModel& model) {
   if (!is_c_array(path)) {
     write_file(path, model.file.view());

@@ -11,6 +11,9 @@ namespace tqlint {
 /// Whether `-o` with this name writes a C array.
 bool is_c_array(const std::string& path);
 
+/// The normalizations that were moved out of the model, for its C array.
+std::vector<FeatureScaling> feature_scalings(const Subject& subject);
+
 /// Writes a model's file as it is, or as a C array if the name asks for one.
 void write_model_file(const std::string& path, const EmbeddedModel& model);
 

@@ -48,11 +48,13 @@ class Computed final : public Adapter {
   Feed computed_feed(const Model& piece, const Port& port, const Shape& shape) const {
     const auto has_file = [](const Feed& feed) { return !feed.file.empty(); };
     const auto source = std::ranges::find_if(base().feeds(), has_file);
-    Feed feed{.port = {port.name, piece.tensor(port.tensor).origin},
+    const Place origin = piece.tensor(port.tensor).origin;
+    Feed feed{.port = {port.name, origin.exists() ? origin : base().feeds().front().port.tensor},
               .stored_shape = shape,
               .stored_type = name_of(piece.tensor(port.tensor).type),
               .count = size(),
-              .fed_shape = shape};
+              .fed_shape = shape,
+              .computed = true};
     feed.stored_shape.insert(feed.stored_shape.begin(), static_cast<int>(size()));
     if (source != base().feeds().end()) {
       feed.file = source->file;

@@ -20,6 +20,10 @@ std::string with_portable_path(const Option& option, const std::string& text, co
     const auto [name, path] = parse_named_path(text, folder);
     return path.empty() ? text : (name.empty() ? "" : name + "=") + portable_path(path_from(folder, path));
   }
+  if (option.name == "range" && text.find(',') == std::string::npos) {
+    const auto [tensor, file] = parse_named(text);
+    return tensor.empty() || file.empty() ? text : tensor + "=" + portable_path(path_from(folder, file));
+  }
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include "graphdef/read.h"
 #include "job/pipeline.h"
 #include "job/usage.h"
+#include "model/fake_quantization.h"
 #include "model/foreign.h"
 #include "model/quantized.h"
 #include "runtime/failure.h"
@@ -13,12 +14,16 @@
 namespace tqlint {
 namespace {
 
+bool asks_for_model(const Settings& settings) {
+  return settings.needs_model || !settings.output.empty() || !settings.evaluation.empty();
+}
+
 /// A frozen graph or a SavedModel is linted, whatever else was asked for.
 void run_source_check(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
   Settings without_output = settings;
   without_output.output.clear();
   check_usage(without_output, std::array{graph_file_of(model.path)});
-  pipeline.lint_source(model, !settings.data.empty() || !settings.ranges.empty() || !settings.output.empty());
+  pipeline.lint_source(model, settings.has_ranges() || asks_for_model(settings));
 }
 
 /// Every stage that can still run does run, so that one run shows all the causes.
@@ -28,10 +33,16 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
     pipeline.take(model.handover);
     return;
   }
-  const bool wants_quantizing = !settings.data.empty() || !settings.ranges.empty();
-  pipeline.read(model, wants_quantizing);
-  pipeline.lint_graph();
-  if (first_quantized_operator(pipeline.subject().model).exists()) {
+  pipeline.read(model);
+  const bool is_quantized = first_quantized_operator(pipeline.subject().model).exists();
+  const bool wants_quantizing =
+      settings.has_ranges() || (asks_for_model(settings) && is_quantization_aware(pipeline.subject().model));
+  if (!wants_quantizing) {
+    check_usage_without_ranges(settings, is_quantized);
+  }
+  pipeline.lint_graph(wants_quantizing);
+  pipeline.cut();
+  if (is_quantized) {
     pipeline.lint_quantized_file();
     pipeline.lint_gate();
     if (!wants_quantizing && !settings.output.empty() && !pipeline.is_blocked()) {
@@ -39,12 +50,12 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
     }
     return;
   }
-  check_float_usage(settings);
   pipeline.open_data(settings.data, settings.evaluation);
   if (settings.fix) {
     pipeline.repair();
   }
   pipeline.assign_types();
+  const bool is_bound = pipeline.bind_data();
   pipeline.lint_data();
   if (!wants_quantizing) {
     return;
@@ -52,7 +63,7 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   if (const std::vector<std::string>& unknown = pipeline.subject().model.unknown_fields; !unknown.empty()) {
     fail("{}: it holds {}, which is newer than this tqlint and would be lost", model.path, unknown.front());
   }
-  if (!pipeline.has_usable_data() || !pipeline.calibrate_ranges()) {
+  if (!is_bound || !pipeline.calibrate_ranges()) {
     return;
   }
   if (pipeline.is_stopped()) {
@@ -71,17 +82,18 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
 
 void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& settings) {
   check_fix_usage(settings, model.path);
-  pipeline.read(model, false);
+  pipeline.read(model);
   if (first_quantized_operator(pipeline.subject().model).exists()) {
     fail("{} is quantized; fix takes a float model", model.path);
   }
-  pipeline.lint_graph();
+  pipeline.lint_graph(false);
+  pipeline.cut();
   pipeline.open_data(settings.data, {});
   pipeline.repair();
   pipeline.assign_types();
+  const bool is_bound = pipeline.bind_data();
   pipeline.lint_data();
-  if (!settings.data.empty() && pipeline.has_usable_data() && pipeline.calibrate_ranges() &&
-      !pipeline.is_stopped()) {
+  if (!settings.data.empty() && is_bound && pipeline.calibrate_ranges() && !pipeline.is_stopped()) {
     pipeline.tune_float_model();
   }
   pipeline.lint_gate();
@@ -93,14 +105,16 @@ void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& setting
 void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile& quantized,
                  const Settings& settings) {
   check_compare_usage(settings);
-  pipeline.read(original, false);
+  pipeline.read(original);
   if (first_quantized_operator(pipeline.subject().model).exists()) {
     fail("{} is quantized; compare takes the float model first", original.path);
   }
+  pipeline.cut();
   pipeline.adopt_quantized(quantized);
   pipeline.open_data({}, settings.data.empty() ? settings.evaluation : settings.data);
+  const bool is_bound = pipeline.bind_data();
   pipeline.lint_data();
-  if (!pipeline.has_usable_data()) {
+  if (!is_bound) {
     return;
   }
   pipeline.open_captures();

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "model/fake_quantization.h"
 #include "quantize/assign.h"
 #include "tune/tune.h"
 #include "tune/widen.h"
@@ -35,6 +36,11 @@ std::string configuration_for(const Settings& settings, const Model& model, cons
   return text;
 }
 
+/// Equalizing changes what inner tensors hold, so that a range from training or from the user would not fit.
+bool has_given_scales(const Subject& subject) {
+  return !subject.recipe.pins.empty() || is_quantization_aware(subject.model);
+}
+
 void adopt(Tuned tuned, Subject& subject, Report& report) {
   subject.prepared = std::move(tuned.candidate.model);
   subject.ranges.tensors = std::move(tuned.candidate.ranges.tensors);
@@ -53,7 +59,8 @@ Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
     return {.configuration = configuration_for(settings, subject.prepared, {})};
   }
   const auto tuned_from = [&](const Candidate& start) {
-    const TuneOptions options{.may_equalize = settings.ranges.empty(), .workers = subject.workers};
+    const TuneOptions options{.may_equalize = settings.ranges.empty() && !has_given_scales(subject),
+                              .workers = subject.workers};
     return settings.fix ? tune(start, subject.calibration, options) : Tuned{start};
   };
   Candidate start{subject.prepared, subject.ranges, subject.recipe};
@@ -80,7 +87,8 @@ Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
 }
 
 void optimize_float_model(Subject& subject, Report& report) {
-  const TuneOptions options{.float_model_only = true, .workers = subject.workers};
+  const TuneOptions options{
+      .may_equalize = !has_given_scales(subject), .float_model_only = true, .workers = subject.workers};
   adopt(tune({subject.prepared, subject.ranges, subject.recipe}, subject.calibration, options), subject,
         report);
 }

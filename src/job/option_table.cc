@@ -8,8 +8,9 @@ namespace {
 
 std::vector<Option> build_table() {
   std::vector<Option> table;
-  for (const auto group : {data_options, preprocessing_options, quantizing_options, target_options,
-                           board_options, fixing_options, gate_options, report_options, general_options}) {
+  for (const auto group :
+       {data_options, preprocessing_options, quantizing_options, application_options, target_options,
+        board_options, fixing_options, gate_options, report_options, general_options}) {
     const std::vector<Option> options = group();
     table.insert(table.end(), options.begin(), options.end());
   }

@@ -6,18 +6,18 @@
 #include "base/text.h"
 #include "job/board_files.h"
 #include "job/keep.h"
-#include "job/mended_data.h"
+#include "job/pins.h"
 #include "job/ranges_file.h"
 #include "job/repairing.h"
 #include "job/saved_samples.h"
 #include "job/source_job.h"
 #include "job/summary.h"
 #include "job/targeting.h"
-#include "job/usage.h"
 #include "lint/context.h"
 #include "lint/engine.h"
 #include "lint/settle.h"
 #include "lint/verdict.h"
+#include "measure/damage.h"
 #include "measure/measure.h"
 #include "measure/pairing.h"
 #include "model/foreign.h"
@@ -28,6 +28,7 @@
 #include "quantize/plan.h"
 #include "rewrite/fold_weights.h"
 #include "rewrite/fuse_activations.h"
+#include "rewrite/trained_ranges.h"
 #include "rules/catalogue.h"
 #include "rules/range/suspects.h"
 #include "runtime/failure.h"
@@ -51,11 +52,11 @@ Model with_origins_of(const Model& before, Model reread) {
   return reread;
 }
 
-/// Saved ranges may leave out tensors that calibration never would.
-void require_ranges(const Subject& subject) {
+/// Saved ranges and trained ones may leave out tensors that calibration never would.
+void require_ranges(const Subject& subject, std::string_view source) {
   for (const ScaleGroup& group : subject.layout.groups) {
     if (group.needs_range() && range_of(group, subject.layout, subject.ranges).empty()) {
-      fail("--ranges gives no range for tensor '{}'; pass --data too",
+      fail("{} no range for tensor '{}'; pass --data too", source,
            subject.layout.draft.tensor(group.members.front()).name);
     }
   }
@@ -87,7 +88,8 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Settings& settings, const Progress& progress) : settings_(settings) {
+Pipeline::Pipeline(const Settings& settings, const Progress& progress)
+    : settings_(settings), intake_(settings, subject_, outcome_.report) {
   subject_.workers = {settings.threads.value_or(available_cores()), progress};
   subject_.policy = settings.policy;
   subject_.recipe = recipe_of(settings);
@@ -106,24 +108,22 @@ void Pipeline::lint_source(const ModelFile& file, bool wants_quantizing) {
   remark(why_not_quantized(*subject_.source));
 }
 
-void Pipeline::read(const ModelFile& file, bool wants_quantizing) {
+void Pipeline::read(const ModelFile& file) {
   const Bytes content = content_of(file);
   given_file_ = content;
   subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
   subject_.model = read_model(content, file.path);
-  subject_.wants_quantizing = wants_quantizing;
-  check_port_names(settings_, subject_.model);
   take(file.handover);
   try {
-    subject_.prepared = fold_weights(subject_.model);
+    subject_.prepared = fold_weights(unify_trained_ranges(subject_.model));
   } catch (const OperatorError& error) {
     fail("{}: {}", file.path, error.what());
   }
 }
 
 void Pipeline::take(const Handover& handover) {
-  stand_ins_ = handover.data;
+  intake_.use(handover.data);
   for (const Finding& finding : handover.findings) {
     const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
     if (rule == all_rules().end()) {
@@ -133,7 +133,8 @@ void Pipeline::take(const Handover& handover) {
   }
 }
 
-void Pipeline::lint_graph() {
+void Pipeline::lint_graph(bool wants_quantizing) {
+  subject_.wants_quantizing = wants_quantizing;
   subject_.shapes = infer_shapes(subject_.model);
   run_rules(all_rules(), Stage::graph, subject_);
 }
@@ -144,7 +145,15 @@ void Pipeline::assign_types() {
                        counted(count, "activation")));
   }
   subject_.recipe.precisions = kept_operators(subject_.prepared, settings_.keep);
+  for (const Place op : operator_places(subject_.prepared)) {
+    const std::vector<int>& outputs = subject_.prepared.op(op).outputs;
+    if (!outputs.empty() && float_tensors_.contains({op.subgraph, outputs.front()})) {
+      subject_.recipe.precisions.emplace(op, TensorType::FLOAT32);
+    }
+  }
+  subject_.recipe.pins = requested_pins(settings_.pins, subject_.prepared);
   subject_.layout = assign(subject_.prepared, subject_.recipe);
+  check_pins_hold(subject_.recipe.pins, subject_.prepared, subject_.layout);
   judge_fit(subject_.layout.draft, subject_);
   run_rules(all_rules(), Stage::target, subject_);
 }
@@ -153,45 +162,37 @@ void Pipeline::lint_quantized_file() {
   lint_for_target(subject_.model, subject_);
 }
 
-std::vector<Samples> Pipeline::open_samples(const Model& model, const std::string& option,
-                                            const std::vector<Named<std::string>>& sources,
-                                            std::vector<Fix>& fixes) const {
-  std::vector<Samples> samples;
-  if (sources.empty()) {
-    return samples;
-  }
-  const DataRequest request{.option = option,
-                            .sources = sources,
-                            .preprocessing = settings_.preprocessing,
-                            .limit = settings_.samples};
-  for (const Entry& entry : entries_of(model)) {
-    samples.push_back({entry, settings_.fix ? open_mended_dataset(model, entry, request, stand_ins_, fixes)
-                                            : open_dataset(model, entry, request, stand_ins_)});
-  }
-  return samples;
-}
-
 void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
                          const std::vector<Named<std::string>>& evaluation) {
-  std::vector<Fix>& fixes = outcome_.report.fixes;
-  subject_.calibration = open_samples(subject_.model, "--data", calibration, fixes);
-  subject_.evaluation =
-      open_samples(subject_.model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation, fixes);
+  intake_.open(calibration, evaluation);
 }
 
 void Pipeline::repair() {
+  unrepaired_ = subject_.prepared;
+  try {
+    intake_.feed_state();
+  } catch (const OperatorError&) {  // NOLINT(bugprone-empty-catch): it is tried again on the repaired model.
+  }
   repair_graph(settings_, subject_, outcome_.report);
-  if (!settings_.split_outputs || !has_usable_data()) {
+  if (subject_.calibration.empty() || !has_usable_data()) {
     return;
   }
-  bool is_split = false;
-  try_running(subject_.calibration, [&] { is_split = split_joined_outputs(subject_, outcome_.report); });
-  if (is_split) {
-    // Labels go with an output, so the data is bound anew.
-    std::vector<Fix> told_already;
-    subject_.calibration = open_samples(subject_.prepared, "--data", settings_.data, told_already);
-    subject_.evaluation = open_samples(subject_.prepared, "--eval", settings_.evaluation, told_already);
+  try {
+    if (settings_.split_outputs && split_joined_outputs(subject_, outcome_.report)) {
+      intake_.open(settings_.data, settings_.evaluation);  // Labels go with an output.
+    }
+    intake_.feed_state();
+    float_tensors_ = intake_.standardize();
+  } catch (const OperatorError&) {  // NOLINT(bugprone-empty-catch): calibration meets it too, and reports it.
   }
+}
+
+bool Pipeline::bind_data() {
+  if (!has_usable_data() || !try_running(subject_.calibration, [&] { intake_.feed_state(); })) {
+    return false;
+  }
+  intake_.describe_usage();
+  return true;
 }
 
 bool Pipeline::has_graph_fixes() const {
@@ -252,7 +253,7 @@ bool Pipeline::calibrate_ranges() {
     merge_saved_ranges(path, subject_.prepared, subject_.ranges);
   }
   if (subject_.calibration.empty()) {
-    require_ranges(subject_);
+    require_ranges(subject_, settings_.ranges.empty() ? "training left" : "--ranges gives");
   }
   if (!settings_.ranges.empty()) {
     remark(fmt::format("Ranges {} {}.", subject_.calibration.empty() ? "come from" : "were merged with",
@@ -320,14 +321,12 @@ bool Pipeline::measure_quantized() {
   if (!try_running(subject_.measured_on(), run)) {
     return false;
   }
-  if (has_graph_fixes()) {
-    measure_against_original(subject_);
+  if (has_graph_fixes() && subject_.moved_scalings.empty()) {
+    measure_against_original(unrepaired_, subject_, outcome_.report);
   }
-  const auto has_classes = [](const OutputMeasurement& output) { return output.choices.count > 0; };
-  if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_classes)) {
-    fail(
-        "--max-drop needs an output that chooses a class: a softmax, or one that the data has labels for; "
-        "use --min-sqnr");
+  const auto has_score = [](const OutputMeasurement& output) { return drop_points(output).has_value(); };
+  if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_score)) {
+    fail("--max-drop has nothing to go by: the float model finds no box or mask in these samples");
   }
   if (std::optional<std::string> unpaired = unpaired_layers(subject_)) {
     remark(std::move(*unpaired));
@@ -359,10 +358,11 @@ bool Pipeline::is_blocked() const {
 void Pipeline::write() {
   outcome_.quantized = quantized_file_;
   write_self_test();
+  intake_.save_pieces();
   if (!settings_.output.empty()) {
-    write_model_file(settings_.output, {.file = quantized_file_, .fit = subject_.fit.get()});
+    write_model_file(settings_.output, {quantized_file_, subject_.fit.get(), feature_scalings(subject_)});
     outcome_.report.written = settings_.output;
-  } else if (has_graph_fixes()) {
+  } else if (has_graph_fixes() || settings_.has_cut()) {
     outcome_.repaired = float_file_of(subject_);
   }
   if (!settings_.save_configuration.empty()) {
@@ -382,11 +382,12 @@ void Pipeline::write_given_file() {
 
 void Pipeline::write_float_model() {
   outcome_.repaired = float_file_of(subject_);
+  intake_.save_pieces();
   if (outcome_.report.fixes.empty()) {
     remark("There was nothing to repair.");
   }
   if (!settings_.output.empty()) {
-    write_model_file(settings_.output, {.file = outcome_.repaired});
+    write_model_file(settings_.output, {.file = outcome_.repaired, .scalings = feature_scalings(subject_)});
     outcome_.report.written = settings_.output;
   }
 }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "job/intake.h"
 #include "job/job.h"
 #include "job/optimizing.h"
 #include "lint/subject.h"
@@ -21,18 +23,20 @@ class Pipeline {
   void lint_source(const ModelFile& file, bool wants_quantizing);
 
   /// Reads the float model.
-  void read(const ModelFile& file, bool wants_quantizing);
+  void read(const ModelFile& file);
   void take(const Handover& handover);  ///< Part of `read`, for when there is no model to read.
-  void lint_graph();
+  void lint_graph(bool wants_quantizing);
+  void cut() { intake_.cut(); }
   void open_data(const std::vector<Named<std::string>>& calibration,
                  const std::vector<Named<std::string>>& evaluation);
   void repair();
+
+  /// Settles how the data runs through the model as it now is. False if it does not fit, or does not run.
+  bool bind_data();
+
   void assign_types();
   void lint_quantized_file();  ///< In place of `assign_types`, if the user's file is quantized.
   void lint_data();
-
-  /// Whether all the data that was given fits the model.
-  bool has_usable_data() const;
 
   /// These return false if an operator stopped the run, which is then a finding.
   bool calibrate_ranges();
@@ -61,22 +65,22 @@ class Pipeline {
   Outcome finish(std::string error);
 
  private:
-  std::vector<Samples> open_samples(const Model& model, const std::string& option,
-                                    const std::vector<Named<std::string>>& sources,
-                                    std::vector<Fix>& fixes) const;
   bool has_graph_fixes() const;
+  bool has_usable_data() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
   void find_causes();
 
   const Settings& settings_;
-  StandIns stand_ins_;
   Subject subject_;
+  Outcome outcome_;
+  Intake intake_;
+  Model unrepaired_;               // `Subject::prepared` before its repairs.
+  std::set<Place> float_tensors_;  // Those that a repair keeps on the float side of a port.
   Bytes given_file_;
   Bytes quantized_file_;
   Optimized optimized_;
-  Outcome outcome_;
 };
 
 }  // namespace tqlint

@@ -7,7 +7,6 @@
 #include "measure/measure.h"
 #include "model/edit.h"
 #include "model/write.h"
-#include "rewrite/fold_weights.h"
 #include "rewrite/repair.h"
 #include "rewrite/split_outputs.h"
 #include "rules/catalogue.h"
@@ -56,8 +55,8 @@ void rebind_samples(Subject& subject) {
 }
 
 /// The quantized model with the user's own inputs and outputs as the partners of its own.
-std::optional<Quantized> paired_with_original(const Subject& subject) {
-  const std::vector<Entry> theirs = entries_of(subject.model);
+std::optional<Quantized> paired_with(const Model& original, const Subject& subject) {
+  const std::vector<Entry> theirs = entries_of(original);
   const std::vector<Entry> ours = entries_of(subject.quantized.model);
   Quantized paired{subject.quantized.model, PerTensor<int>(subject.quantized.model, absent)};
   for (size_t entry = 0; entry < ours.size(); ++entry) {
@@ -116,22 +115,23 @@ void mark_fixable(Subject& subject) {
   advise_on_fix(subject);
 }
 
-void measure_against_original(Subject& subject) {
-  const std::optional<Quantized> paired = paired_with_original(subject);
+void measure_against_original(const Model& original, Subject& subject, Report& report) {
+  const std::optional<Quantized> paired = paired_with(original, subject);
   if (!paired) {
     return;
   }
   try {
-    const Model original = fold_weights(subject.model);
     const std::vector<Samples> samples = samples_for(original, subject.measured_on());
     std::vector<OutputMeasurement> outputs =
         measure_outputs(original, *paired, samples, rounding_of(subject.recipe.device), subject.workers);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      subject.measurements.outputs[i].deviation = outputs[i].deviation;
-      subject.measurements.outputs[i].choices = outputs[i].choices;
+      // Parts are found by inner tensors, which have partners only in the repaired model.
+      outputs[i].parts = std::move(subject.measurements.outputs.at(i).parts);
     }
+    subject.measurements.outputs = std::move(outputs);
   } catch (const Error&) {
-    return;  // It could not run before its repair, which then says that only shapes were checked.
+    report.remarks.emplace_back(
+        "The original does not run, so outputs are compared with the repaired float model.");
   }
 }
 

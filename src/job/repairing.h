@@ -16,7 +16,7 @@ void mark_fixable(Subject& subject);
 
 /// Puts the outputs' figures against the user's own model in place of those against the repaired one, where
 /// the former can run.
-void measure_against_original(Subject& subject);
+void measure_against_original(const Model& original, Subject& subject, Report& report);
 
 /// The repaired float model, as a file.
 Bytes float_file_of(const Subject& subject);

@@ -7,6 +7,7 @@
 
 #include "dataset/request.h"
 #include "lint/subject.h"
+#include "measure/metric.h"
 #include "quantize/recipe.h"
 
 namespace tqlint {
@@ -15,6 +16,14 @@ namespace tqlint {
 struct Keep {
   std::string pattern;  ///< An operator type, or a glob for a layer's or tensor's name.
   TensorType type = TensorType::FLOAT32;
+};
+
+/// A range to pin, in numbers or from an output of a quantized model.
+struct RangeRequest {
+  std::string tensor;
+  Range range;
+  std::string file;
+  std::string output;  ///< Of that file. Empty for its only one.
 };
 
 enum class Format { text, json, sarif, markdown, github };
@@ -28,6 +37,7 @@ struct Settings {
   std::string save_samples;  ///< A folder.
 
   std::string output;
+  bool needs_model = false;  ///< The caller wants the quantized model, though it names no file for it.
   Recipe recipe;
   std::optional<PerTensorWeights> per_tensor;  ///< Where it is not given, the target decides.
   std::vector<Keep> keep;
@@ -37,6 +47,15 @@ struct Settings {
   std::string save_self_test;
   std::vector<Named<std::string>> captured_inputs;
   std::vector<Named<std::string>> captured_outputs;
+
+  std::vector<Named<OutputKind>> output_kinds;
+  Metric metric;
+  std::vector<RangeRequest> pins;
+  std::vector<std::string> cut_inputs;
+  std::vector<std::string> cut_outputs;
+  std::string save_head;
+  std::string save_tail;
+  bool move_normalization = false;
 
   bool fix = false;
   std::vector<Named<Shape>> input_shapes;
@@ -57,6 +76,9 @@ struct Settings {
   std::string configuration;
   bool finds_configuration = true;  ///< Whether the command line is to look for one, if none is named.
   std::optional<int> threads;
+
+  bool has_ranges() const { return !data.empty() || !ranges.empty(); }
+  bool has_cut() const { return !cut_inputs.empty() || !cut_outputs.empty(); }
 };
 
 }  // namespace tqlint

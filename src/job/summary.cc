@@ -105,6 +105,8 @@ void summarize(const Subject& subject, Report& report) {
   report.layers = std::move(figures.layers);
   report.inputs = std::move(figures.inputs);
   report.outputs = std::move(figures.outputs);
+  report.end_to_end = std::move(figures.end_to_end);
+  report.target = std::move(figures.target);
   report.quantized_bytes = figures.quantized_bytes;
   add_converter_flags(report);
 }

@@ -19,11 +19,25 @@ void refuse_captures(const Settings& settings) {
   }
 }
 
+void check_reshaping(const Settings& settings) {
+  if (settings.has_cut() && (settings.split_outputs || settings.move_normalization)) {
+    fail(
+        "--split-outputs and --move-normalization do not go with a cut; write the cut model with tqlint fix, "
+        "and give them that");
+  }
+  if (settings.move_normalization && (!settings.fix || settings.data.empty())) {
+    fail("--move-normalization changes the model by its samples, so it needs --fix and --data PATH");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> files_read(const Settings& settings) {
   std::vector<std::string> paths{settings.baseline, settings.configuration};
   paths.insert(paths.end(), settings.ranges.begin(), settings.ranges.end());
+  for (const RangeRequest& pin : settings.pins) {
+    paths.push_back(pin.file);
+  }
   for (const auto* sources :
        {&settings.data, &settings.evaluation, &settings.captured_inputs, &settings.captured_outputs}) {
     for (const Named<std::string>& source : *sources) {
@@ -35,7 +49,7 @@ std::vector<std::string> files_read(const Settings& settings) {
 
 std::vector<std::string> files_written(const Settings& settings) {
   return without_empty({settings.output, settings.save_ranges, settings.save_configuration,
-                        settings.save_self_test, settings.graph});
+                        settings.save_self_test, settings.save_head, settings.save_tail, settings.graph});
 }
 
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
@@ -52,11 +66,8 @@ void check_outputs(std::span<const std::string> outputs, std::vector<std::string
 
 void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
   const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
-  const bool has_ranges = !settings.data.empty() || !settings.ranges.empty();
-  if (!is_c_array(settings.output) || !settings.save_ranges.empty()) {
-    check_float_usage(settings);
-  }
   refuse_captures(settings);
+  check_reshaping(settings);
   if (!has_samples && !settings.save_self_test.empty()) {
     fail("--save-self-test needs samples: pass --data PATH. For a quantized file, use tqlint compare");
   }
@@ -75,23 +86,27 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   if (settings.recipe.device.max_arena_bytes && settings.recipe.device.target != Target::micro) {
     fail("--max-arena is about TFLite Micro's arena, so it needs --target micro");
   }
-  if (!has_ranges && has_samples) {
-    fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
-  }
   std::vector<std::string> inputs = files_read(settings);
   inputs.insert(inputs.end(), model_paths.begin(), model_paths.end());
   check_outputs(files_written(settings), std::move(inputs));
 }
 
-void check_float_usage(const Settings& settings) {
-  const bool has_ranges = !settings.data.empty() || !settings.ranges.empty();
-  if (!has_ranges && (!settings.output.empty() || !settings.save_ranges.empty())) {
-    fail("quantizing needs calibration samples: pass --data PATH");
+void check_usage_without_ranges(const Settings& settings, bool is_quantized) {
+  const bool only_embeds = is_quantized && is_c_array(settings.output);
+  if (settings.needs_model || !settings.save_ranges.empty() || (!settings.output.empty() && !only_embeds)) {
+    fail("quantizing needs calibration samples: pass {}", settings.needs_model ? "data" : "--data PATH");
+  }
+  if (!settings.evaluation.empty()) {
+    fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
+  }
+  if (!settings.save_head.empty() || !settings.save_tail.empty()) {
+    fail("--save-head and --save-tail go with a model that is written: pass --data PATH, or use tqlint fix");
   }
 }
 
 void check_fix_usage(const Settings& settings, const std::string& model_path) {
   refuse_captures(settings);
+  check_reshaping(settings);
   if (!settings.save_self_test.empty()) {
     fail("fix writes a float model, so it takes no --save-self-test");
   }
@@ -112,26 +127,29 @@ void check_compare_usage(const Settings& settings) {
     fail("compare measures on one set of samples: pass --data PATH");
   }
   if (!settings.output.empty() || !settings.save_ranges.empty() || !settings.ranges.empty() ||
-      !settings.keep.empty()) {
-    fail("compare quantizes nothing, so it takes no -o, --ranges, --save-ranges or --keep option");
+      !settings.keep.empty() || !settings.pins.empty() || !settings.save_head.empty() ||
+      !settings.save_tail.empty() || settings.move_normalization) {
+    fail(
+        "compare quantizes nothing, so it takes no -o, and no option that sets ranges or types or saves a "
+        "model");
   }
 }
 
-void check_port_names(const Settings& settings, const Model& model) {
-  const auto check_inputs = [&](std::string_view option, const auto& values) {
+void check_port_names(const Settings& settings, const Model& fed, const Model& kept) {
+  const auto check_inputs = [&](std::string_view option, const auto& values, const Model& model) {
     for (const auto& value : values) {
       check_port_name(option, value.name, model, Side::inputs);
     }
   };
-  check_inputs("--data", settings.data);
-  check_inputs("--eval", settings.evaluation);
-  check_inputs("--mean", settings.preprocessing.mean);
-  check_inputs("--std", settings.preprocessing.deviation);
-  check_inputs("--normalize", settings.preprocessing.preset);
-  check_inputs("--input-shape", settings.input_shapes);
-  check_inputs("--input-type", settings.recipe.input_types);
+  check_inputs("--data", settings.data, fed);
+  check_inputs("--eval", settings.evaluation, fed);
+  check_inputs("--mean", settings.preprocessing.mean, fed);
+  check_inputs("--std", settings.preprocessing.deviation, fed);
+  check_inputs("--normalize", settings.preprocessing.preset, fed);
+  check_inputs("--input-shape", settings.input_shapes, kept);
+  check_inputs("--input-type", settings.recipe.input_types, kept);
   for (const Named<TensorType>& type : settings.recipe.output_types) {
-    check_port_name("--output-type", type.name, model, Side::outputs);
+    check_port_name("--output-type", type.name, kept, Side::outputs);
   }
 }
 

@@ -150,6 +150,20 @@ void compare_encodings(const Comparison& compare, const PortRow& before, const P
   }
 }
 
+void compare_figures(const Comparison& compare, const PortRow& before, const PortRow& after) {
+  compare.figure(Aspect::sqnr_db, before.sqnr_db, after.sqnr_db, least_output_db);
+  if (before.top1 && after.top1) {
+    compare.figure(Aspect::top1, before.top1, after.top1, least_share);
+  } else {
+    compare.figure(Aspect::agreement, before.agreement, after.agreement, least_share);
+  }
+  compare.figure(Aspect::iou, before.iou, after.iou, least_share);
+  compare.figure(Aspect::boxes_kept, before.boxes_kept, after.boxes_kept, least_share);
+  compare.figure(Aspect::metric, before.metric, after.metric, least_share);
+  compare.figure(Aspect::mean_error, before.mean_error, after.mean_error,
+                 before.mean_error.value_or(0) / 100);
+}
+
 /// Types are compared only between two runs that both quantized, or two that did not.
 void add_ports(Part part, const std::vector<PortRow>& before, const std::vector<PortRow>& after,
                bool with_encodings, std::vector<Change>& changes) {
@@ -168,11 +182,26 @@ void add_ports(Part part, const std::vector<PortRow>& before, const std::vector<
     if (with_encodings) {
       compare_encodings(compare, old, now);
     }
-    compare.figure(Aspect::sqnr_db, old.sqnr_db, now.sqnr_db, least_output_db);
-    if (old.top1 && now.top1) {
-      compare.figure(Aspect::top1, old.top1, now.top1, least_share);
-    } else {
-      compare.figure(Aspect::agreement, old.agreement, now.agreement, least_share);
+    compare_figures(compare, old, now);
+  }
+}
+
+void add_end_to_end(const std::vector<PortRow>& before, const std::vector<PortRow>& after,
+                    std::vector<Change>& changes) {
+  const Partners partners = pair_ports(before, after);
+  for (size_t i = 0; i < after.size(); ++i) {
+    if (const std::optional<size_t> partner = partners[i]) {
+      compare_figures({Part::output, title_of(after[i]) + " (end to end)", changes}, before[*partner],
+                      after[i]);
+    }
+  }
+}
+
+void add_target(const TargetFigures& before, const TargetFigures& after, std::vector<Change>& changes) {
+  Comparison{Part::model, "", changes}.figure(Aspect::arena_bytes, before.arena_bytes, after.arena_bytes);
+  for (const std::string& name : after.operators) {
+    if (std::ranges::count(before.operators, valid_utf8(name)) == 0) {
+      changes.push_back({.aspect = Aspect::micro_operator, .after = valid_utf8(name)});
     }
   }
 }
@@ -193,14 +222,17 @@ void add_layers(const std::vector<LayerRow>& before, const std::vector<LayerRow>
 }
 
 std::string number_text(Aspect aspect, double value) {
+  if (is_share(aspect)) {
+    return fmt::format("{:.1f}%", value * 100);
+  }
   switch (aspect) {
     case Aspect::sqnr_db:
     case Aspect::local_sqnr_db:
       return value >= exact_db ? "exact" : fmt::format("{:.1f} dB", value);
-    case Aspect::top1:
-    case Aspect::agreement:
-      return fmt::format("{:.1f}%", value * 100);
+    case Aspect::mean_error:
+      return fmt::format("{:.3g}", value);
     case Aspect::bytes:
+    case Aspect::arena_bytes:
       return counted(static_cast<size_t>(value), "byte");
     default:
       return fmt::format("{}", static_cast<float>(value));
@@ -217,13 +249,22 @@ std::vector<Change> changes_between(const Figures& before, const Figures& after)
   const auto size =
       before.quantized_bytes && after.quantized_bytes ? &Figures::quantized_bytes : &Figures::float_bytes;
   Comparison{Part::model, "", changes}.figure(Aspect::bytes, before.*size, after.*size);
+  if (before.target && after.target && before.target->name == after.target->name) {
+    add_target(*before.target, *after.target, changes);
+  }
   const bool is_like_run = before.quantized_bytes.has_value() == after.quantized_bytes.has_value();
   add_ports(Part::input, before.inputs, after.inputs, is_like_run, changes);
   add_ports(Part::output, before.outputs, after.outputs, is_like_run, changes);
+  add_end_to_end(before.end_to_end, after.end_to_end, changes);
   if (!before.layers.empty() && !after.layers.empty()) {
     add_layers(before.layers, after.layers, changes);
   }
   return changes;
+}
+
+bool is_share(Aspect aspect) {
+  using enum Aspect;
+  return aspect == top1 || aspect == agreement || aspect == iou || aspect == boxes_kept || aspect == metric;
 }
 
 std::string_view name_of(Part part) {
@@ -232,8 +273,10 @@ std::string_view name_of(Part part) {
 }
 
 std::string_view name_of(Aspect aspect) {
-  static constexpr std::array names{"presence",   "name",    "position",      "shape", "dtype",     "scale",
-                                    "zero_point", "sqnr_db", "local_sqnr_db", "top1",  "agreement", "bytes"};
+  static constexpr std::array names{
+      "presence",   "name",    "position",      "shape", "dtype",       "scale",
+      "zero_point", "sqnr_db", "local_sqnr_db", "top1",  "agreement",   "iou",
+      "boxes_kept", "metric",  "mean_error",    "bytes", "arena_bytes", "micro_operator"};
   return names[static_cast<size_t>(aspect)];
 }
 

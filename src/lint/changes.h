@@ -25,7 +25,13 @@ struct Change {
     local_sqnr_db,
     top1,
     agreement,
-    bytes
+    iou,
+    boxes_kept,
+    metric,
+    mean_error,
+    bytes,
+    arena_bytes,
+    micro_operator  ///< Its value is the operator, on the side that needs it.
   };
   using Value = std::variant<std::monostate, double, std::string>;
 
@@ -39,6 +45,9 @@ struct Change {
 /// What differs, of all that both sides state: the size, inputs, outputs, and then layers. Parts are paired
 /// by their stable names. A layer's figure counts only if it moved by a decibel or more.
 std::vector<Change> changes_between(const Figures& before, const Figures& after);
+
+/// Whether an aspect is a score from 0 to 1.
+bool is_share(Change::Aspect aspect);
 
 /// As the JSON report spells them.
 std::string_view name_of(Change::Part part);

@@ -1,9 +1,13 @@
 #include "lint/figures.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "lint/subject.h"
 #include "measure/reals.h"
+#include "measure/usage.h"
 #include "model/layer_name.h"
+#include "target/fit.h"
 
 namespace tqlint {
 namespace {
@@ -63,9 +67,81 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
   if (row.sqnr_db) {
     row.centred_sqnr_db = output.deviation.centred_sqnr_db();
   }
-  row.agreement = share(choices.agreed, choices.count);
-  row.float_top1 = share(choices.right_in_float, choices.labelled);
-  row.top1 = share(choices.right(), choices.labelled);
+  row.kind = output.kind;
+  if (output.kind == OutputKind::mask) {
+    row.iou = share(choices.agreed, choices.count);
+  } else if (output.kind == OutputKind::detection) {
+    row.boxes = choices.count;
+    row.boxes_kept = share(choices.agreed, choices.count);
+  } else if (output.kind == OutputKind::classes || output.kind == OutputKind::binary) {
+    row.agreement = share(choices.agreed, choices.count);
+    row.float_top1 = share(choices.right_in_float, choices.labelled);
+    row.top1 = share(choices.right(), choices.labelled);
+  } else if (output.deviation.count > 0) {
+    row.mean_error = output.absolute_error / static_cast<double>(output.deviation.count);
+    row.worst_error = output.worst_error;
+  }
+  if (const MetricSums& metric = output.metric; metric.count > 0) {
+    row.float_metric = metric.in_float / static_cast<double>(metric.count);
+    row.metric = metric.quantized / static_cast<double>(metric.count);
+  }
+  for (const Stretch& stretch : output.stretches) {
+    row.drift.push_back({stretch.first_step, stretch.last_step, stretch.deviation.sqnr_db()});
+  }
+}
+
+void add_tail_ports(const Subject& subject, Figures& figures) {
+  for (const Samples& samples : subject.measured_on()) {
+    const Tail* tail = samples.usage && samples.usage->tail ? &*samples.usage->tail : nullptr;
+    for (const Port& port : tail != nullptr ? tail->entry.outputs : std::vector<Port>{}) {
+      const bool has_several = subject.measured_on().size() > 1;
+      figures.end_to_end.push_back(port_row(tail->model, has_several ? samples.entry.key : "", port));
+    }
+  }
+}
+
+void add_measurements(const Subject& subject, Figures& figures) {
+  if (!subject.measurements.outputs.empty()) {
+    add_tail_ports(subject, figures);
+  }
+  size_t own = 0;
+  size_t of_tail = 0;
+  for (const OutputMeasurement& output : subject.measurements.outputs) {
+    add_figures(output, output.is_end_to_end ? figures.end_to_end.at(of_tail++) : figures.outputs.at(own++));
+  }
+}
+
+void add_standardizations(const Subject& subject, Figures& figures) {
+  for (const MovedScaling& moved : subject.moved_scalings) {
+    for (PortRow& row : moved.side == Side::inputs ? figures.inputs : figures.outputs) {
+      if (row.name == moved.port) {
+        row.standardization = moved.constants;
+      }
+    }
+  }
+}
+
+TargetFigures target_figures(const Subject& subject, const Fit& fit) {
+  const auto layer_at = [&](Place place) {
+    const Place origin = fit.model.op(place).origin;
+    return origin.exists() ? layer_name(subject.model.subgraphs[origin.subgraph], subject.model.op(origin))
+                           : layer_name(fit.model.subgraphs[place.subgraph], fit.model.op(place));
+  };
+  TargetFigures target{.name = std::string(name_of(subject.recipe.device.target)),
+                       .device = fit.device,
+                       .operator_count = operator_places(fit.model).size(),
+                       .accelerated_share = fit.accelerated_share,
+                       .operators = fit.operators,
+                       .resolver = fit.resolver};
+  for (const Obstacle& obstacle : fit.obstacles) {
+    const Operator& op = fit.model.op(obstacle.op);
+    target.obstacles.push_back({op.origin, name_of(op), layer_at(obstacle.op), obstacle.reason});
+  }
+  if (fit.arena) {
+    target.arena_bytes = fit.arena->bytes;
+    target.arena_peak = fit.arena->peak.exists() ? layer_at(fit.arena->peak) : "";
+  }
+  return target;
 }
 
 void add_ports(const Model& model, Figures& figures) {
@@ -89,16 +165,18 @@ Figures figures_of(const Subject& subject) {
     return figures;
   }
   figures.float_bytes = subject.model_bytes;
+  if (subject.fit) {
+    figures.target = target_figures(subject, *subject.fit);
+  }
   if (subject.quantized.model.subgraphs.empty()) {
-    add_ports(subject.model, figures);
-    return figures;
+    add_ports(subject.moved_scalings.empty() ? subject.model : subject.prepared, figures);
+  } else {
+    figures.quantized_bytes = subject.quantized_bytes;
+    add_layers(subject, figures);
+    add_ports(subject.quantized.model, figures);
+    add_measurements(subject, figures);
   }
-  figures.quantized_bytes = subject.quantized_bytes;
-  add_layers(subject, figures);
-  add_ports(subject.quantized.model, figures);
-  for (size_t i = 0; i < subject.measurements.outputs.size(); ++i) {
-    add_figures(subject.measurements.outputs[i], figures.outputs.at(i));
-  }
+  add_standardizations(subject, figures);
   return figures;
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "lint/moved_scaling.h"
+#include "measure/output_kind.h"
 #include "ops/node.h"
 
 namespace tqlint {
@@ -30,6 +32,13 @@ struct LayerRow {
   std::optional<double> local_sqnr_db;
 };
 
+/// An output's error over some steps of each recording, counted from 0.
+struct DriftRow {
+  size_t first_step = 0;
+  size_t last_step = 0;
+  double sqnr_db = 0;
+};
+
 /// An input or output of the quantized model or, where there is none, of the model that was linted. Only
 /// outputs have figures.
 struct PortRow {
@@ -38,14 +47,46 @@ struct PortRow {
   std::string tensor;
   Shape shape;  ///< -1 marks an open dimension.
   Encoding encoding;
+  std::optional<Standardization> standardization;  ///< What the application must do to its features.
+
+  std::optional<OutputKind> kind;
   std::optional<double> sqnr_db;
   std::optional<double> centred_sqnr_db;
-  std::optional<double> agreement;  ///< These three are shares, from 0 to 1.
+  std::optional<double> agreement;  ///< These seven are shares, from 0 to 1.
   std::optional<double> float_top1;
   std::optional<double> top1;
+  std::optional<double> iou;
+  std::optional<double> boxes_kept;
+  std::optional<double> float_metric;
+  std::optional<double> metric;
+  std::optional<size_t> boxes;       ///< That the float model finds.
+  std::optional<double> mean_error;  ///< These two are in the output's own units.
+  std::optional<double> worst_error;
+  std::vector<DriftRow> drift;
 
   /// As the options call it: with `SIGNATURE:` in front where there are several.
   std::string full_name() const { return signature.empty() ? name : signature + ":" + name; }
+};
+
+/// An operator of the quantized model that the device cannot run, or that its accelerator leaves to the CPU.
+struct ObstacleRow {
+  Place source;  ///< In the user's file. None for a conversion.
+  std::string type;
+  std::string layer;
+  std::string reason;
+};
+
+/// How the quantized model suits a target other than LiteRT.
+struct TargetFigures {
+  std::string name;  ///< As --target spells it.
+  std::string device;
+  size_t operator_count = 0;
+  std::vector<ObstacleRow> obstacles;
+  std::optional<double> accelerated_share;
+  std::vector<std::string> operators;  ///< Those that TFLite Micro's resolver must hold.
+  std::vector<std::string> resolver;
+  std::optional<size_t> arena_bytes;
+  std::string arena_peak;  ///< The layer at which the most is in use.
 };
 
 /// What a report states about a model besides its findings, and a baseline remembers.
@@ -53,6 +94,8 @@ struct Figures {
   std::vector<LayerRow> layers;
   std::vector<PortRow> inputs;
   std::vector<PortRow> outputs;
+  std::vector<PortRow> end_to_end;  ///< The outputs of the part that was cut off the end, run in float.
+  std::optional<TargetFigures> target;
   std::optional<size_t> float_bytes;  ///< Of the user's file.
   std::optional<size_t> quantized_bytes;
 };

@@ -27,6 +27,7 @@ struct Tolerances {
   double sqnr_db = 3;
   double accuracy_points = 1;
   double size_percent = 5;
+  double arena_percent = 0;
   std::optional<double> scale_percent;  ///< With none, the scales of inputs and outputs are free to change.
 };
 

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "dataset/samples.h"
 #include "lint/finding.h"
+#include "lint/moved_scaling.h"
 #include "lint/policy.h"
 #include "measure/budget.h"
 #include "measure/measurements.h"
@@ -59,6 +60,8 @@ struct Subject {
   Model prepared;  ///< The float model that is quantized. Origins lead from it back to `model`.
   Layout layout;   ///< Empty for a model that is already quantized, and when comparing.
   std::shared_ptr<const Fit> fit;  ///< How the quantized graph suits the recipe's device.
+
+  std::vector<MovedScaling> moved_scalings;
 
   // Stage::data
   std::vector<Samples> calibration;

@@ -59,6 +59,12 @@ void withhold_data(Job& job) {
   settings.save_ranges.clear();
   settings.save_samples.clear();
   settings.save_configuration.clear();
+  settings.save_self_test.clear();
+  settings.save_head.clear();
+  settings.save_tail.clear();
+  settings.needs_model = false;
+  settings.split_outputs = false;
+  settings.move_normalization = false;
 }
 
 void finish_call(const Batch& batch, const Report& report) {

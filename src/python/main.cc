@@ -78,6 +78,33 @@ Outcome run(const Job& job, const py::function& show_progress) {
   return outcome;
 }
 
+/// The package turns the bytes and shape of each output into an array.
+void set_metric(Job& job, const py::function& score) {
+  // The job's threads copy and drop it, and do not hold the interpreter's lock.
+  const std::shared_ptr<const py::function> shared(new py::function(score), [](const py::function* function) {
+    const py::gil_scoped_acquire held;
+    delete function;
+  });
+  job.settings.metric = [shared](std::span<const Value> expected, std::span<const Value> found,
+                                 std::optional<int> label) {
+    const py::gil_scoped_acquire held;
+    const auto list_of = [](std::span<const Value> values) {
+      py::list list;
+      for (const Value& value : values) {
+        const auto* first = reinterpret_cast<const char*>(value.bytes().data());
+        list.append(py::make_tuple(py::bytes(first, value.bytes().size()), value.shape));
+      }
+      return list;
+    };
+    return (*shared)(list_of(expected), list_of(found), label).cast<double>();
+  };
+}
+
+void forget_cut(Job& job) {
+  job.settings.cut_inputs.clear();
+  job.settings.cut_outputs.clear();
+}
+
 Batch plan(Task task, const std::vector<std::string>& paths, const Keywords& keywords) {
   std::vector<ModelFile> models;
   std::ranges::transform(paths, std::back_inserter(models), [](const auto& path) { return ModelFile{path}; });
@@ -135,6 +162,9 @@ void bind_job(py::module_& module) {
           [](Job& job, const py::object& seen) { job.model.handover.findings.push_back(finding_from(seen)); })
       .def("add_stand_in", [](Job& job, const std::string& name,
                               const std::string& path) { job.model.handover.data[name] = path; })
+      .def("set_metric", set_metric)
+      .def("forget_cut", forget_cut)
+      .def("need_model", [](Job& job) { job.settings.needs_model = true; })
       .def("withhold_data", withhold_data)
       .def("run", run);
   py::class_<Batch>(module, "Batch")

@@ -44,6 +44,17 @@ Json shortest(float number) {
   return Json::parse(fmt::format("{}", number));
 }
 
+/// For figures in the user's units, whose size is not known.
+double to_digits(double number, int digits) {
+  return std::isfinite(number) ? Json::parse(fmt::format("{:.{}g}", number, digits)).get<double>() : 0;
+}
+
+void put_error(Json& object, const char* key, std::optional<double> error) {
+  if (error) {
+    object[key] = to_digits(*error, 4);
+  }
+}
+
 void put(Json& object, const Encoding& encoding) {
   object["dtype"] = name_of(encoding.type);
   if (encoding.affine) {
@@ -96,10 +107,12 @@ void put(Json& object, const char* key, Change::Aspect aspect, const Change::Val
   } else if (const double* number = std::get_if<double>(&value)) {
     if (aspect == scale) {
       object[key] = shortest(static_cast<float>(*number));
-    } else if (aspect == position || aspect == zero_point || aspect == bytes) {
+    } else if (aspect == position || aspect == zero_point || aspect == bytes || aspect == arena_bytes) {
       object[key] = std::llround(*number);
+    } else if (aspect == mean_error) {
+      put_error(object, key, *number);
     } else {
-      put(object, key, *number, aspect == top1 || aspect == agreement ? 4 : 2);
+      put(object, key, *number, is_share(aspect) ? 4 : 2);
     }
   }
 }
@@ -134,16 +147,44 @@ Json json_of(const LayerRow& layer) {
   return object;
 }
 
+Json json_of(const Standardization& constants) {
+  Json object;
+  for (size_t i = 0; i < constants.mean.size(); ++i) {
+    object["mean"].push_back(shortest(static_cast<float>(constants.mean[i])));
+    object["std"].push_back(shortest(static_cast<float>(constants.deviation[i])));
+  }
+  put(object, "features", constants.features);
+  return object;
+}
+
 Json json_of(const PortRow& port) {
   Json object{{"name", valid_utf8(port.name)}, {"tensor", valid_utf8(port.tensor)}};
   put(object, "signature", port.signature);
   object["shape"] = port.shape;
   put(object, port.encoding);
+  if (port.standardization) {
+    object["standardization"] = json_of(*port.standardization);
+  }
+  if (port.kind) {
+    object["kind"] = name_of(*port.kind);
+  }
   put(object, "sqnr_db", port.sqnr_db, 2);
   put(object, "centred_sqnr_db", port.centred_sqnr_db, 2);
   put(object, "agreement", port.agreement, 4);
   put(object, "float_top1", port.float_top1, 4);
   put(object, "top1", port.top1, 4);
+  put(object, "iou", port.iou, 4);
+  put(object, "boxes", port.boxes);
+  put(object, "boxes_kept", port.boxes_kept, 4);
+  put_error(object, "mean_error", port.mean_error);
+  put_error(object, "worst_error", port.worst_error);
+  put(object, "float_metric", port.float_metric, 4);
+  put(object, "metric", port.metric, 4);
+  for (const DriftRow& stretch : port.drift) {
+    Json row{{"first_step", stretch.first_step}, {"last_step", stretch.last_step}};
+    put(row, "sqnr_db", stretch.sqnr_db, 2);
+    object["drift"].push_back(std::move(row));
+  }
   return object;
 }
 
@@ -153,6 +194,18 @@ Json json_of(const DataRow& data) {
               {"file", valid_utf8(data.file)},
               {"samples", data.samples}};
   put(object, "preprocessing", data.steps);
+  return object;
+}
+
+Json json_of(const ObstacleRow& obstacle) {
+  Json object = Json::object();
+  if (obstacle.source.exists()) {
+    object["subgraph"] = obstacle.source.subgraph;
+    object["source_operator"] = obstacle.source.index;
+  }
+  put(object, "type", obstacle.type);
+  put(object, "layer", obstacle.layer);
+  put(object, "reason", obstacle.reason);
   return object;
 }
 
@@ -167,6 +220,17 @@ void put_nested(Json& object, const char* key, const char* inner_key, std::optio
   if (count) {
     object[key][inner_key] = *count;
   }
+}
+
+Json json_of(const TargetFigures& target) {
+  Json object{{"name", target.name}, {"device", target.device}, {"operator_count", target.operator_count}};
+  put_rows(object, "obstacles", target.obstacles);
+  put(object, "accelerated_share", target.accelerated_share, 4);
+  put(object, "operators", target.operators);
+  put(object, "resolver", target.resolver);
+  put(object, "arena_bytes", target.arena_bytes);
+  put(object, "arena_peak", target.arena_peak);
+  return object;
 }
 
 Json json_of(const BaselineSummary& baseline) {
@@ -207,6 +271,10 @@ Json json_of(const Report& report) {
   put_rows(object, "layers", report.layers);
   put_rows(object, "inputs", report.inputs);
   put_rows(object, "outputs", report.outputs);
+  put_rows(object, "end_to_end", report.end_to_end);
+  if (report.target) {
+    object["target"] = json_of(*report.target);
+  }
   put_nested(object, "bytes", "float", report.float_bytes);
   put_nested(object, "bytes", "quantized", report.quantized_bytes);
   return object;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "report/figure_wording.h"
 #include "report/status.h"
 #include "report/wording.h"
 
@@ -75,8 +76,6 @@ std::string name_cell(std::string_view name) {
                                                   : plain(shortened(printable(name), longest_name));
 }
 
-using Cells = std::vector<std::string>;
-
 /// The first row is the heading. Columns from `first_figure` on are set right, and empty ones are left out.
 std::string table(const std::vector<Cells>& rows, size_t first_figure) {
   std::vector<std::string> lines(rows.size() + 1, "|");
@@ -142,17 +141,34 @@ std::string finding_markdown(const Report& report, const Finding& finding) {
                      plain(finding.message), help.empty() ? "" : folded("What to do", help));
 }
 
-std::string outputs_markdown(const Report& report) {
-  if (!any_output_has(report, &PortRow::sqnr_db)) {
+/// A heading and rows, each an output's name and its figures.
+std::string outputs_markdown(std::vector<Cells> rows) {
+  if (rows.empty()) {
     return "";
   }
-  std::vector<Cells> rows{{"Output", "SQNR dB", "Same answer", "Float top-1", "Quantized top-1"}};
-  for (const PortRow& output : std::span(report.outputs).first(std::min(report.outputs.size(), most_rows))) {
-    rows.push_back({name_cell(output.full_name()), decibel_text(output.sqnr_db),
-                    percent_text(output.agreement), percent_text(output.float_top1),
-                    percent_text(output.top1)});
+  const size_t count = rows.size() - 1;
+  rows.resize(std::min(count, most_rows) + 1);
+  for (std::string& title : rows.front()) {
+    title.front() = static_cast<char>(std::toupper(title.front()));
   }
-  return table(rows, 1) + more_text(report.outputs.size(), most_rows, "output");
+  for (Cells& row : std::span(rows).subspan(1)) {
+    row.front() = name_cell(row.front());
+  }
+  return table(rows, 1) + more_text(count, most_rows, "output");
+}
+
+std::string target_markdown(const TargetFigures& target) {
+  std::string text;
+  for (const std::string& paragraph : target_paragraphs(target)) {
+    text += fmt::format("**{}**: {}\n\n", target.device, plain(paragraph));
+  }
+  std::string block;
+  for (const std::string& line : target.resolver) {
+    block += clipped(line) + "\n";
+  }
+  return block.empty()
+             ? text
+             : text + folded("The resolver", fmt::format("{0}\n{1}{0}\n\n", fence_for(block, 3), block));
 }
 
 std::string layers_markdown(const Report& report) {
@@ -206,7 +222,9 @@ std::vector<std::string> details_of(const Report& report) {
   for (const Fix& fix : report.fixes) {
     pieces.push_back(fmt::format("**Fixed** `{}`: {}\n\n", fix.rule, plain(fix.message)));
   }
-  pieces.push_back(outputs_markdown(report));
+  pieces.push_back(outputs_markdown(output_cells(report)));
+  pieces.push_back(outputs_markdown(drift_cells(report)));
+  pieces.push_back(report.target ? target_markdown(*report.target) : "");
   pieces.push_back(layers_markdown(report));
   if (const std::string size = size_text(report); !size.empty()) {
     pieces.push_back(size +

@@ -66,6 +66,8 @@ struct Report {
   std::vector<LayerRow> layers;
   std::vector<PortRow> inputs;
   std::vector<PortRow> outputs;
+  std::vector<PortRow> end_to_end;
+  std::optional<TargetFigures> target;
   std::optional<size_t> float_bytes;
   std::optional<size_t> quantized_bytes;
 

@@ -30,6 +30,7 @@ std::string to_text(const Report& report, const Terminal& terminal, bool all_lay
   text += layers_text(report, terminal, all_layers);
   text += outputs_text(report, terminal);
   text += interface_text(report, terminal);
+  text += target_text(report, terminal);
   text += baseline_text(report, terminal, all_layers);
   if (const std::string size = size_text(report); !size.empty()) {
     text += size + "\n";

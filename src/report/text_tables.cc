@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "ops/support/encoding.h"
+#include "report/figure_wording.h"
 #include "report/wording.h"
 
 namespace tqlint {
@@ -20,6 +21,16 @@ std::string section(const Terminal& terminal, std::string_view title, std::strin
                     const std::string& body) {
   const std::string tail = remark.empty() ? "" : " " + wrap(terminal, remark, title.size() + 1, "  ");
   return fmt::format("{}{}\n{}\n", paint(terminal, Ink::bold, title), tail, body);
+}
+
+/// A heading and rows, each a name and its figures.
+std::string figure_table(const Terminal& terminal, const std::vector<Cells>& rows, std::string_view indent) {
+  Table table{.columns = std::vector(rows.front().size(), right)};
+  table.columns.front() = shrink;
+  for (const Cells& row : rows) {
+    table.rows.push_back({row, table.rows.empty() ? Ink::faint : Ink::plain});
+  }
+  return render(terminal, std::move(table), indent);
 }
 
 /// The real numbers that an encoding can hold.
@@ -115,6 +126,17 @@ std::string port_text(const PortRow& port, bool is_input, const Terminal& termin
                      worked_example(port.encoding, is_input));
 }
 
+std::string standardization_text(const PortRow& port, bool is_input, const Terminal& terminal) {
+  if (!port.standardization) {
+    return "";
+  }
+  constexpr std::string_view indent = "         ";
+  return fmt::format(
+      "{}{}, along the last axis:\n{}", indent,
+      paint(terminal, Ink::green, is_input ? "x = (feature - mean) / std" : "feature = x * std + mean"),
+      figure_table(terminal, standardization_cells(*port.standardization), indent));
+}
+
 }  // namespace
 
 std::string data_text(const Report& report, const Terminal& terminal) {
@@ -162,21 +184,31 @@ std::string layers_text(const Report& report, const Terminal& terminal, bool all
 }
 
 std::string outputs_text(const Report& report, const Terminal& terminal) {
-  if (!any_output_has(report, &PortRow::sqnr_db)) {
+  const std::vector<Cells> outputs = output_cells(report);
+  const std::vector<Cells> drift = drift_cells(report);
+  std::string text;
+  if (!outputs.empty()) {
+    text += section(terminal, "Outputs", "(quantized against float)", figure_table(terminal, outputs, "  "));
+  }
+  if (!drift.empty()) {
+    text += section(terminal, "Drift", "(signal to noise in dB, with each model on its own state)",
+                    figure_table(terminal, drift, "  "));
+  }
+  return text;
+}
+
+std::string target_text(const Report& report, const Terminal& terminal) {
+  if (!report.target) {
     return "";
   }
-  const bool has_labels = any_output_has(report, &PortRow::top1);
-  Table table{.columns = {shrink, right, right, right, right, right}};
-  table.rows.push_back(
-      {{"output", "SQNR dB", "without mean", any_output_has(report, &PortRow::agreement) ? "same answer" : "",
-        has_labels ? "float top-1" : "", has_labels ? "quantized top-1" : ""},
-       Ink::faint});
-  for (const PortRow& output : report.outputs) {
-    table.rows.push_back(
-        {{output.full_name(), decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
-          percent_text(output.agreement), percent_text(output.float_top1), percent_text(output.top1)}});
+  std::string body;
+  for (const std::string& paragraph : target_paragraphs(*report.target)) {
+    body += fmt::format("  {}\n", wrap(terminal, paragraph, 2, "  "));
   }
-  return section(terminal, "Outputs", "(quantized against float)", render(terminal, std::move(table), "  "));
+  for (const std::string& line : report.target->resolver) {
+    body += fmt::format("    {}\n", paint(terminal, Ink::green, printable(line)));
+  }
+  return section(terminal, "Target", fmt::format("({})", report.target->device), body);
 }
 
 std::string interface_text(const Report& report, const Terminal& terminal) {
@@ -187,10 +219,10 @@ std::string interface_text(const Report& report, const Terminal& terminal) {
   }
   std::string body;
   for (const PortRow& input : report.inputs) {
-    body += port_text(input, true, terminal);
+    body += port_text(input, true, terminal) + standardization_text(input, true, terminal);
   }
   for (const PortRow& output : report.outputs) {
-    body += port_text(output, false, terminal);
+    body += port_text(output, false, terminal) + standardization_text(output, false, terminal);
   }
   return body.empty()
              ? ""

@@ -33,6 +33,16 @@ std::string_view aspect_text(const Change& change) {
       return "top-1";
     case agreement:
       return "same answer";
+    case iou:
+      return "IoU";
+    case boxes_kept:
+      return "boxes kept";
+    case mean_error:
+      return "mean error";
+    case arena_bytes:
+      return "arena";
+    case micro_operator:
+      return "Micro operator";
     case bytes:
       return "size";
     default:
@@ -167,11 +177,6 @@ std::string size_text(const Report& report) {
       static_cast<double>(*report.quantized_bytes) / static_cast<double>(*report.float_bytes);
   return fmt::format("Size: {} in float, {} quantized ({:.0f}%).", byte_count(*report.float_bytes),
                      byte_count(*report.quantized_bytes), share * 100);
-}
-
-bool any_output_has(const Report& report, std::optional<double> PortRow::* figure) {
-  return std::ranges::any_of(report.outputs,
-                             [&](const PortRow& output) { return (output.*figure).has_value(); });
 }
 
 std::vector<std::string> change_cells(const Change& change) {

@@ -44,9 +44,6 @@ std::string size_text(const Report& report);
 /// Indices of the layers, the one with the largest error of its own first.
 std::vector<size_t> worst_first(const std::vector<LayerRow>& layers);
 
-/// Whether a report has figures for this column of its outputs.
-bool any_output_has(const Report& report, std::optional<double> PortRow::* figure);
-
 /// A change as cells: the kind of part, its name, what changed, before and after.
 std::vector<std::string> change_cells(const Change& change);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "model/fake_quantization.h"
 #include "ops/support/window.h"
 #include "rewrite/constant_values.h"
 #include "rewrite/observe.h"
@@ -167,6 +168,9 @@ std::optional<Moments> empty_moments(const Model& model, Place place) {
                   .weights = {place.subgraph, op.input(1)},
                   .data = op.input(0),
                   .is_depthwise = is_depthwise};
+  if (has_trained_scales(model.tensor(moments.weights))) {
+    return std::nullopt;
+  }
   const Shape& shape = model.tensor(moments.weights).shape;
   const size_t columns = weights.size() / shape.front();
   const size_t blocks = is_depthwise ? shape.back() : (columns + widest_block - 1) / widest_block;

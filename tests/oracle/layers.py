@@ -47,8 +47,12 @@ class Layers(Graph):
         """A constant to go with the tensor `like`: random, or all of one value."""
         if self.dtype(like) == "float32":
             fan_in = np.prod(shape[1:])
-            return self.constant(self.rng.normal(size=shape) / np.sqrt(fan_in) if value is None else np.full(shape, value), "float32")
-        return self.constant(self.rng.integers(-127, 128, shape) if value is None else np.full(shape, value), "int8", self.scale("int8"))
+            return self.constant(
+                self.rng.normal(size=shape) / np.sqrt(fan_in) if value is None else np.full(shape, value), "float32"
+            )
+        return self.constant(
+            self.rng.integers(-127, 128, shape) if value is None else np.full(shape, value), "int8", self.scale("int8")
+        )
 
     def bias(self, channels, like):
         if self.dtype(like) == "float32":
@@ -115,7 +119,9 @@ class Layers(Graph):
 
     def arg_max(self, x, axis):
         table = options("ArgMaxOptions", output_type=schema.TensorType.INT32)
-        return self.layer("ARG_MAX", x, self.ints(axis), shape=np.delete(self.shape(x), axis), dtype="int32", table=table)
+        return self.layer(
+            "ARG_MAX", x, self.ints(axis), shape=np.delete(self.shape(x), axis), dtype="int32", table=table
+        )
 
     def softmax(self, x):
         return self.layer("SOFTMAX", x, table=options("SoftmaxOptions", beta=1.0))
@@ -139,13 +145,17 @@ class Layers(Graph):
         return self.layer("GATHER", x, self.ints(indices), shape=shape, table=options("GatherOptions", axis=axis))
 
     def unpack(self, x, axis):
-        parts = [self.result("UNPACK", np.delete(self.shape(x), axis), self.dtype(x)) for _ in range(self.shape(x)[axis])]
+        parts = [
+            self.result("UNPACK", np.delete(self.shape(x), axis), self.dtype(x)) for _ in range(self.shape(x)[axis])
+        ]
         self.op("UNPACK", [x], parts, options("UnpackOptions", num=len(parts), axis=axis))
         return parts
 
     def split(self, x, sizes):
         parts = [self.result("SPLIT_V", [*self.shape(x)[:-1], size], self.dtype(x)) for size in sizes]
-        self.op("SPLIT_V", [x, self.ints(sizes), self.ints([-1])], parts, options("SplitVOptions", num_splits=len(parts)))
+        self.op(
+            "SPLIT_V", [x, self.ints(sizes), self.ints([-1])], parts, options("SplitVOptions", num_splits=len(parts))
+        )
         return parts
 
     def subscript(self, x, index):

@@ -20,7 +20,10 @@ def operators_in(model):
     """The name of each operator, with those of its tensors, by subgraph and index."""
     names = [NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)] for code in model.operatorCodes]
     return {
-        (subgraph, index): (names[op.opcodeIndex], [graph.tensors[i].name for i in ([] if op.outputs is None else op.outputs)])
+        (subgraph, index): (
+            names[op.opcodeIndex],
+            [graph.tensors[i].name for i in ([] if op.outputs is None else op.outputs)],
+        )
         for subgraph, graph in enumerate(model.subgraphs)
         for index, op in enumerate(graph.operators)
     }
@@ -56,4 +59,7 @@ def left_on_cpu(content, device):
 def disagreements(content, device):
     predicted, observed = predicted_on_cpu(content, device), left_on_cpu(content, device)
     operators = operators_in(parse(content))
-    return [f"{operators[place]}: {predicted.get(place, 'only Vela leaves it')}" for place in sorted(observed ^ set(predicted))]
+    return [
+        f"{operators[place]}: {predicted.get(place, 'only Vela leaves it')}"
+        for place in sorted(observed ^ set(predicted))
+    ]

@@ -178,7 +178,9 @@ def test_padding_with_the_lowest_float_is_raised():
     graph = Graph()
     amounts, lowest = graph.constant([[0, 0], [1, 1], [1, 1], [0, 0]], "int32"), graph.constant(-3.4e38, "float32")
     padded = graph.op("PADV2", [graph.input([1, 6, 6, 2]), amounts, lowest], graph.tensor())
-    pool = options("Pool2DOptions", padding=schema.Padding.VALID, stride_w=1, stride_h=1, filter_width=3, filter_height=3)
+    pool = options(
+        "Pool2DOptions", padding=schema.Padding.VALID, stride_w=1, stride_h=1, filter_width=3, filter_height=3
+    )
     graph.op("MAX_POOL_2D", [padded], graph.output(), pool)
     gain, report = gain_from_fix(graph, draw(200, 6, 6, 2))
     assert gain > 30 and report["status"] == "passed" and report["fixes"][0]["rule"] == "pad-constant"
@@ -188,7 +190,9 @@ def test_an_epsilon_is_kept_alive():
     graph = Graph()
     x = graph.input([1, 8])
     square = graph.op("MUL", [x, x], graph.tensor(), options("MulOptions"))
-    mean = graph.op("MEAN", [square, graph.constant([1], "int32")], graph.tensor(), options("ReducerOptions", keep_dims=True))
+    mean = graph.op(
+        "MEAN", [square, graph.constant([1], "int32")], graph.tensor(), options("ReducerOptions", keep_dims=True)
+    )
     guarded = graph.op("ADD", [mean, graph.constant([1e-8], "float32")], graph.tensor(), options("AddOptions"))
     graph.op("LOG", [guarded], graph.output())
     rows = draw(600, 8) * np.random.default_rng(1).uniform(0.02, 1, (600, 1))
@@ -218,7 +222,9 @@ def test_channels_at_the_wrong_end_are_transposed(model, wrong, right, tmp_path)
 
 def test_a_separate_relu_is_fused_even_without_fix():
     graph = Graph()
-    graph.op("RELU", [dense(graph, graph.input([1, 4]), draw(4, 4), graph.tensor(), bias=[0, 0, 0, -500])], graph.output())
+    graph.op(
+        "RELU", [dense(graph, graph.input([1, 4]), draw(4, 4), graph.tensor(), bias=[0, 0, 0, -500])], graph.output()
+    )
     report, quantized = quantize(graph, as_samples(draw(200, 4)))
     assert len(parse(quantized).subgraphs[0].operators) == 1 and "Fused" in " ".join(report["remarks"])
     assert sqnr_db(graph, quantized, as_samples(draw(200, 4))) > 30

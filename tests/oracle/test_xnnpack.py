@@ -47,7 +47,9 @@ def assert_agrees(graph, tmp_path):
 
 
 def encoding(dtype, scale=STEP, zero_point=0):
-    return {"float32": None, "int8": (scale, zero_point), "uint8": (scale, zero_point + 128), "int16": (scale, 0)}[dtype]
+    return {"float32": None, "int8": (scale, zero_point), "uint8": (scale, zero_point + 128), "int16": (scale, 0)}[
+        dtype
+    ]
 
 
 class Layer(Graph):
@@ -157,8 +159,12 @@ IN_8_BITS = {
     "nearest": lambda g: g.op(
         "RESIZE_NEAREST_NEIGHBOR", [g.x(), g.ints([32, 32])], g.y(), options("ResizeNearestNeighborOptions")
     ),
-    "to space": lambda g: g.op("DEPTH_TO_SPACE", [g.x()], g.y((1, 64, 64, 1)), options("DepthToSpaceOptions", **BLOCKS)),
-    "to depth": lambda g: g.op("SPACE_TO_DEPTH", [g.x()], g.y((1, 16, 16, 16)), options("SpaceToDepthOptions", **BLOCKS)),
+    "to space": lambda g: g.op(
+        "DEPTH_TO_SPACE", [g.x()], g.y((1, 64, 64, 1)), options("DepthToSpaceOptions", **BLOCKS)
+    ),
+    "to depth": lambda g: g.op(
+        "SPACE_TO_DEPTH", [g.x()], g.y((1, 16, 16, 16)), options("SpaceToDepthOptions", **BLOCKS)
+    ),
     "conv": lambda g: g.op("CONV_2D", [g.x(), g.weights((4, 1, 1, 4)), g.bias()], g.y(), CONV),
     "conv with computed weights": lambda g: g.op("CONV_2D", [g.x(), g.x((4, 1, 1, 4)), g.bias()], g.y(), CONV),
     "depthwise": lambda g: g.op("DEPTHWISE_CONV_2D", [g.x(), g.weights((1, 1, 1, 4)), g.bias()], g.y(), DEPTHWISE),

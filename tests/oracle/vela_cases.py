@@ -84,12 +84,36 @@ def variable(n):
 
 
 OPERATORS = {
-    **{code: (ALL, unary(code)) for code in ["ABS", "ELU", "EXP", "HARD_SWISH", "LOG", "LOGISTIC", "NEG", "QUANTIZE", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "RSQRT", "TANH"]},
+    **{
+        code: (ALL, unary(code))
+        for code in [
+            "ABS",
+            "ELU",
+            "EXP",
+            "HARD_SWISH",
+            "LOG",
+            "LOGISTIC",
+            "NEG",
+            "QUANTIZE",
+            "RELU",
+            "RELU6",
+            "RELU_0_TO_1",
+            "RELU_N1_TO_1",
+            "RSQRT",
+            "TANH",
+        ]
+    },
     **{code: (NONE, unary(code)) for code in ["SQRT", "SQUARE", "SIN", "LOG_SOFTMAX", "ZEROS_LIKE"]},
     **{code: (ALL, binary(code)) for code in ["MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"]},
     **{code: (ALL, binary(code, table=options(f"{code.title()}Options"))) for code in ["ADD", "SUB", "MUL"]},
-    **{code: (U85, lambda n, code=code: as_numbers(n, mask(n, code))) for code in ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]},
-    **{code: (U85, lambda n, code=code: as_numbers(n, n.layer(code, mask(n), mask(n)))) for code in ["LOGICAL_AND", "LOGICAL_OR"]},
+    **{
+        code: (U85, lambda n, code=code: as_numbers(n, mask(n, code)))
+        for code in ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]
+    },
+    **{
+        code: (U85, lambda n, code=code: as_numbers(n, n.layer(code, mask(n), mask(n))))
+        for code in ["LOGICAL_AND", "LOGICAL_OR"]
+    },
     **{code: (ALL, lambda n, code=code: n.reduce(code, image(n), [3])) for code in ["SUM", "REDUCE_MAX", "REDUCE_MIN"]},
     "GELU": (ALL, unary("GELU", table=options("GeluOptions"))),
     "LEAKY_RELU": (ALL, unary("LEAKY_RELU", table=options("LeakyReluOptions", alpha=0.1))),
@@ -101,8 +125,16 @@ OPERATORS = {
     "SHAPE": (NONE, lambda n: n.layer("SHAPE", image(n), shape=[4], dtype="int32", table=options("ShapeOptions"))),
     "TILE": (ALL, lambda n: n.layer("TILE", image(n), n.ints([1, 2, 1, 1]), shape=[1, 16, 8, 4])),
     "PRELU": (ALL, lambda n: n.layer("PRELU", x := image(n), n.values([1, 1, 4], x))),
-    "MIRROR_PAD": (ALL, lambda n: n.pad("MIRROR_PAD", image(n), [[0, 0], [1, 1], [2, 2], [0, 0]], table=options("MirrorPadOptions"))),
-    "DEPTH_TO_SPACE": (NONE, lambda n: n.layer("DEPTH_TO_SPACE", image(n), shape=[1, 16, 16, 1], table=options("DepthToSpaceOptions", block_size=2))),
+    "MIRROR_PAD": (
+        ALL,
+        lambda n: n.pad("MIRROR_PAD", image(n), [[0, 0], [1, 1], [2, 2], [0, 0]], table=options("MirrorPadOptions")),
+    ),
+    "DEPTH_TO_SPACE": (
+        NONE,
+        lambda n: n.layer(
+            "DEPTH_TO_SPACE", image(n), shape=[1, 16, 16, 1], table=options("DepthToSpaceOptions", block_size=2)
+        ),
+    ),
     "REVERSE_V2": (U85, lambda n: n.layer("REVERSE_V2", image(n), n.ints([1]))),
     "UNPACK": (ALL, lambda n: n.concatenate(*n.unpack(image(n), 3))),
     "SPLIT_V": (ALL, lambda n: n.concatenate(*n.split(image(n), [1, 3]))),
@@ -130,10 +162,16 @@ TENSORS = {
     "a long axis": (ALL, lambda n: n.layer("RELU", n.x(1, 70000))),
     "constant scalar": (ALL, lambda n: n.arithmetic("MUL", x := image(n), n.values([], x))),
     "computed scalar": (NONE, lambda n: n.reduce("SUM", n.x(1, 8), [0, 1], keep=False)),
-    "slopes by channel": (NONE, lambda n: n.layer("PRELU", image(n), n.constant([1] * 4, "int8", ([0.1, 0.2, 0.3, 0.4], 0)))),
+    "slopes by channel": (
+        NONE,
+        lambda n: n.layer("PRELU", image(n), n.constant([1] * 4, "int8", ([0.1, 0.2, 0.3, 0.4], 0))),
+    ),
     "unlike scales": (NONE, lambda n: n.layer("MAXIMUM", image(n), n.input([1, 8, 8, 4], "int8", (0.5, 0)))),
     "constant pads": (ALL, lambda n: n.pad("PAD", image(n), [[0, 0], [1, 1], [0, 0], [0, 4]])),
-    "computed pads": (NONE, lambda n: n.layer("MIRROR_PAD", image(n), n.x(4, 2, dtype="int32"), table=options("MirrorPadOptions"))),
+    "computed pads": (
+        NONE,
+        lambda n: n.layer("MIRROR_PAD", image(n), n.x(4, 2, dtype="int32"), table=options("MirrorPadOptions")),
+    ),
 }
 
 WEIGHTS = {
@@ -143,7 +181,10 @@ WEIGHTS = {
     "weights beyond, in int16": (U85, lambda n: wide_layer(n, 127, "int16")),
     "computed bias": (NONE, lambda n: n.dense(n.x(1, 8), bias=n.input([4], "int32", (2.0**-16, 0)))),
     "computed weights": (ALL, lambda n: n.dense(n.x(2, 8), weights=n.x(4, 8))),
-    "16-bit weights": (NONE, lambda n: n.dense(n.x(1, 8, dtype="int16"), weights=n.constant(np.ones([4, 8]), "int16", (1 / 256, 0)))),
+    "16-bit weights": (
+        NONE,
+        lambda n: n.dense(n.x(1, 8, dtype="int16"), weights=n.constant(np.ones([4, 8]), "int16", (1 / 256, 0))),
+    ),
     "product": (ALL, lambda n: n.product(n.x(2, 3, 8), n.x(2, 8, 3))),
     "product in int16": (U85, lambda n: n.product(n.x(1, 3, 8, dtype="int16"), n.x(1, 8, 3, dtype="int16"))),
     "product 65536 wide": (ALL, lambda n: n.product(n.x(1, 1, 2), n.x(1, 2, 65536))),

@@ -77,7 +77,9 @@ def test_an_operator_that_xnnpack_takes_only_in_float():
 def test_scales_that_xnnpack_declines_show_with_data():
     def job(size):
         graph = Graph()
-        graph.op("ADD", [graph.input([1, 8]), graph.constant([size], "float32")], graph.output(shape=[1, 8], name="sum"))
+        graph.op(
+            "ADD", [graph.input([1, 8]), graph.constant([size], "float32")], graph.output(shape=[1, 8], name="sum")
+        )
         return graph, "--data", np.linspace(-1, 1, 800, dtype=np.float32).reshape(100, 8)
 
     fires("xnnpack-fallback", *job(1e-4), severity="note")

@@ -230,7 +230,9 @@ def plain_node(name):
 
 def test_the_converter_refuses_every_operator_in_the_table():
     source = (ROOT / "rules/source/unconverted.cc").read_text()
-    select, custom = (set(re.search(rf'{table}_ops = R"\(([^)]*)', source)[1].split()) for table in ("select", "custom"))
+    select, custom = (
+        set(re.search(rf'{table}_ops = R"\(([^)]*)', source)[1].split()) for table in ("select", "custom")
+    )
     with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:
         results = refused_operators()
         results += map(plain_node, sorted((select | custom) - {op.type for op in graph.get_operations()}))

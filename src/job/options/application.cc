@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "job/option_values.h"
 #include "job/options/groups.h"
+#include "job/paths.h"
 
 namespace tqlint {
 namespace {

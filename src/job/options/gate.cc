@@ -43,6 +43,7 @@ void set_tolerances(Settings& settings, Text text) {
     double* const tolerance = parse_word<double*>(name, {{"sqnr", &tolerances.sqnr_db},
                                                          {"accuracy", &tolerances.accuracy_points},
                                                          {"size", &tolerances.size_percent},
+                                                         {"arena", &tolerances.arena_percent},
                                                          {"scale", &scale}});
     *tolerance = parse_number(amount);
     if (*tolerance < 0) {
@@ -67,7 +68,7 @@ std::vector<Option> gate_options() {
       {.name = "max-drop",
        .value = "POINTS",
        .group = group,
-       .help = "Fail if top-1 accuracy (without labels, agreement) falls by more",
+       .help = "Fail if an output's score (top-1, agreement, IoU, boxes kept) falls by more",
        .set = [](Settings& s, Text text) { s.budget.max_drop_points = parse_number(text); }},
       {.name = "select",
        .value = "RULE[,RULE]",
@@ -106,7 +107,8 @@ std::vector<Option> gate_options() {
       {.name = "tolerance",
        .value = "WHAT=AMOUNT",
        .group = group,
-       .help = "How much worse: sqnr=DB (3), accuracy=POINTS (1), size=PERCENT (5), and scale=PERCENT for "
+       .help = "How much worse: sqnr=DB (3), accuracy=POINTS (1), size=PERCENT (5), arena=PERCENT (0), and "
+               "scale=PERCENT for "
                "inputs and outputs (any)",
        .set = set_tolerances,
        .repeats = true,

@@ -13,6 +13,7 @@ using Text = const std::string&;
 std::vector<Option> data_options();
 std::vector<Option> preprocessing_options();
 std::vector<Option> quantizing_options();
+std::vector<Option> application_options();
 std::vector<Option> target_options();
 std::vector<Option> board_options();
 std::vector<Option> fixing_options();

@@ -5,7 +5,8 @@
 
 A model is a path, the bytes of a .tflite file, a Keras model or a TFLiteConverter. Data is a path, an array, a
 dict of those by input name, or anything that could be a representative_dataset. Options are the flags of
-`tqlint --help`, with underscores. Each function prints to standard error unless `quiet` is set.
+`tqlint --help`, with underscores, and `metric`: a function of the float model's outputs, the outputs to score and
+the label, which gives a sample's score from 0 to 1. Each function prints to standard error unless `quiet` is set.
 """
 
 import json
@@ -14,7 +15,7 @@ from typing import Any
 from tqlint import _console, _native
 from tqlint._call import Call
 from tqlint._errors import Error, LintError
-from tqlint._report import Finding, Fix, Layer, Location, Port, Report, Rule, record_of
+from tqlint._report import Finding, Fix, Layer, Location, Port, Report, Rule, Target, record_of
 
 __all__ = [
     "Error",
@@ -26,6 +27,7 @@ __all__ = [
     "Port",
     "Report",
     "Rule",
+    "Target",
     "check",
     "compare",
     "explain",
@@ -43,8 +45,7 @@ def check(model: Any, data: Any = None, *, quiet: bool = False, **options: Any) 
 def quantize(model: Any, data: Any = None, *, quiet: bool = False, **options: Any) -> Report:
     """Makes `report.model`. Raises LintError if findings fail the run, unless `force=True`."""
     call = Call(_native.Task.check, [model], data, options)
-    if not call.job.has_data and not call.job.has_ranges:
-        raise Error("quantizing needs calibration samples: pass data")
+    call.job.need_model()
     report = call.run(quiet)
     if not call.job.force:
         report.raise_for_errors()

@@ -10,6 +10,7 @@ from tqlint._converter import ConverterSettings
 from tqlint._data import Data, is_path
 from tqlint._errors import Error
 from tqlint._generator import USUAL_LIMIT
+from tqlint._metric import scorer_of
 from tqlint._options import keywords_of
 from tqlint._report import Report
 from tqlint._seen import Seen
@@ -54,6 +55,7 @@ class Call:
         if data is None and self._settings and self._settings.dataset is not None:
             self._data = Data("data", self._settings.dataset, "representative_dataset")
         self._evaluation = Data("eval", options.pop("eval", None))
+        metric = options.pop("metric", None)
         self._ends: tuple[list[str], list[str]] = [], []
         if is_path(models[0]) and _tensorflow.is_frozen_graph(models[0]):
             self._ends = _names(options.pop("inputs", None)), _names(options.pop("outputs", None))
@@ -61,6 +63,8 @@ class Call:
         paths = [name_of(models[0]), *(name_of(other, "<quantized>") for other in models[1:])]
         self._batch = _native.Batch(task, paths, keywords_of(options) + self._data.keywords + self._evaluation.keywords)
         self.job = self._batch.job
+        if metric is not None:
+            self.job.set_metric(scorer_of(metric))
 
     def run(self, quiet: bool) -> Report:
         with tempfile.TemporaryDirectory(prefix="tqlint-") as folder, _console.ProgressBar(quiet) as progress:

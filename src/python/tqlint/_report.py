@@ -77,6 +77,31 @@ class Port:
     agreement: float | None = None
     float_top1: float | None = None
     top1: float | None = None
+    kind: str | None = None
+    iou: float | None = None
+    boxes: int | None = None
+    boxes_kept: float | None = None
+    mean_error: float | None = None
+    worst_error: float | None = None
+    float_metric: float | None = None
+    metric: float | None = None
+    drift: list[dict[str, float]] = field(default_factory=list)
+    standardization: dict[str, list[Any]] | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """How the quantized model suits a target other than LiteRT."""
+
+    name: str
+    device: str
+    operator_count: int
+    obstacles: list[dict[str, Any]] = field(default_factory=list)
+    accelerated_share: float | None = None
+    operators: list[str] = field(default_factory=list)
+    resolver: list[str] = field(default_factory=list)
+    arena_bytes: int | None = None
+    arena_peak: str | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +136,8 @@ class Report:
         self.layers = [record_of(Layer, keys) for keys in document.get("layers", [])]
         self.inputs = [record_of(Port, keys) for keys in document.get("inputs", [])]
         self.outputs = [record_of(Port, keys) for keys in document.get("outputs", [])]
+        self.end_to_end = [record_of(Port, keys) for keys in document.get("end_to_end", [])]
+        self.target = record_of(Target, document["target"]) if "target" in document else None
 
     @property
     def model(self) -> bytes | None:

@@ -94,7 +94,9 @@ class Case:
         """The graph, and values for its inputs."""
         graph, rng = Graph(), np.random.default_rng(seed)
         inputs = [
-            graph.constant(operand) if isinstance(operand, np.ndarray | np.generic) else operand.add_to(graph, rng, dtype)
+            graph.constant(operand)
+            if isinstance(operand, np.ndarray | np.generic)
+            else operand.add_to(graph, rng, dtype)
             for operand in self.inputs
         ]
         result = self.output_type or dtype
