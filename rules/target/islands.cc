@@ -174,8 +174,24 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
   } else {
     finding.help += "The rest is int8, but hardware that takes only 8 bits cannot run the island.";
   }
-  finding.help += cut_advice(subject, finding.covers);
   return finding;
+}
+
+void advise_cuts(const Subject& subject, std::vector<Finding>& findings) {
+  std::vector<Place> all;
+  for (const Finding& finding : findings) {
+    all.insert(all.end(), finding.covers.begin(), finding.covers.end());
+  }
+  const std::string one_cut = findings.size() > 1 ? cut_advice(subject, all) : "";
+  for (Finding& finding : findings) {
+    if (one_cut.empty()) {
+      finding.help += cut_advice(subject, finding.covers);
+    } else {
+      finding.help += &finding == findings.data()
+                          ? one_cut
+                          : "\nThe cut that this rule's first finding gives leaves it out too.";
+    }
+  }
 }
 
 }  // namespace tqlint

@@ -26,4 +26,7 @@ std::function<bool(Place)> lacks_only_int16(const Subject& subject);
 /// The finding for one cause, with help that starts with `advice` and ends with how to allow the fallback.
 Finding island_finding(const Subject& subject, const Islands& alike, std::string advice);
 
+/// Adds the flags that cut islands off an end of the model: once, if one cut takes them all.
+void advise_cuts(const Subject& subject, std::vector<Finding>& findings);
+
 }  // namespace tqlint

@@ -18,7 +18,7 @@ namespace {
 class Computed final : public Adapter {
  public:
   Computed(const std::shared_ptr<const Dataset>& data, const Model& piece,
-           std::optional<size_t> labelled_output)
+           std::optional<size_t> labelled_output, std::span<const Port> named_as = {})
       : Adapter(data),
         program_(piece, 0, input_shapes(*data), litert_reference_rounding),
         labelled_output_(labelled_output) {
@@ -29,6 +29,7 @@ class Computed final : public Adapter {
       const auto own = std::ranges::find(graph.inputs, ports[i].tensor.index);
       feeds_.push_back(own != graph.inputs.end() ? data->feeds()[own - graph.inputs.begin()]
                                                  : computed_feed(piece, ports[i], first[i].shape));
+      feeds_.back().port.name = i < named_as.size() ? named_as[i].name : ports[i].name;
     }
   }
 
@@ -149,7 +150,7 @@ Samples samples_of_body(const Pieces& pieces, const Samples& whole) {
   Samples samples = whole;
   samples.entry = entries_of(pieces.body).at(pieces.entry);
   try {
-    samples.data = std::make_shared<const Computed>(whole.data, pieces.feeder, labelled);
+    samples.data = std::make_shared<const Computed>(whole.data, pieces.feeder, labelled, samples.entry.inputs);
     if (pieces.bypass) {
       samples.bypass = std::make_shared<const Computed>(whole.data, *pieces.bypass, std::nullopt);
     }

@@ -97,7 +97,9 @@ std::string name_to_find(const Model& model, Place tensor) {
   const Directory directory = directory_of(model);
   const std::string& own = model.tensor(tensor).name;
   std::string best;
-  for (const Names* names : {&directory.tensors, &directory.numbers}) {
+  // A converter names a fused tensor after all that went into it, which its layer's name says more briefly.
+  const Names* first = own.find(';') == std::string::npos ? &directory.tensors : &directory.layers;
+  for (const Names* names : {first, &directory.tensors, &directory.numbers}) {
     for (const auto& [name, tensors] : *names) {
       const bool is_fit =
           !name.empty() && printable(name) == name && (best.empty() || name.size() < best.size());

@@ -1,0 +1,238 @@
+"""Output kinds, cuts, state, trained ranges and pins, each held to what LiteRT does with the file."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+from command import execute, tqlint
+from harness import encoded, invoke, litert
+from job_support import SENSOR_COLUMNS, fill, one_layer, running_sum
+from paths import FIXTURES, ROOT, SHARED, needs_shared
+
+SENSOR = ["sensor.tflite", "--data", "readings.csv"]
+DETECTOR = ["detector.tflite", "--data", "images.npy"]
+HEADS = ["--outputs", "box_head", "--outputs", "score_head"]
+STREAM = ["stream.tflite", "--data", "frame=recordings", "--state", "state_out=state_in"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path):
+    return fill(tmp_path)
+
+
+@pytest.fixture
+def run(folder):
+    return lambda *words: tqlint(*words, cwd=folder)
+
+
+def answers(path, *inputs):
+    """The real values of each output."""
+    content = path.read_bytes()
+    interpreter = litert(content)
+    invoke(interpreter, encoded(content, inputs))
+    return reals(interpreter)
+
+
+def reals(interpreter):
+    return [
+        (interpreter.get_tensor(port["index"]).astype("f4") - port["quantization"][1]) * (port["quantization"][0] or 1)
+        for port in interpreter.get_output_details()
+    ]
+
+
+def sqnr_db(expected, found):
+    expected, found = np.array(expected, "f8"), np.array(found, "f8")
+    return 10 * np.log10(np.sum(expected**2) / np.sum((expected - found) ** 2))
+
+
+def flags_in(finding, flag):
+    words = shlex.split(" ".join(line.rstrip("\\") for line in finding["help"].splitlines() if flag in line[:12]))
+    assert words, finding
+    return words
+
+
+def test_the_recipes_pass_as_written(folder):
+    page = (ROOT / "docs/jobs.md").read_text().replace("\\\n", " ")
+    commands = re.findall(r"^tqlint (.*)$", page, re.MULTILINE)
+    assert len(commands) > 8
+    for command in commands:
+        done = execute(*shlex.split(command), cwd=folder)
+        assert done.returncode == 0, command + done.stdout + done.stderr
+
+
+def test_a_regression_is_measured_in_its_own_units(run, folder):
+    done = run(*SENSOR, "--force", "-o", "out.tflite")
+    rows = np.loadtxt(folder / "readings.csv", "f4", delimiter=",", skiprows=1)[:, None]
+    errors = [abs(answers(folder / "sensor.tflite", x)[0] - answers(folder / "out.tflite", x)[0]) for x in rows]
+    (output,) = done.report["outputs"]
+    assert output["kind"] == "regression" and "agreement" not in output
+    assert (output["mean_error"], output["worst_error"]) == pytest.approx((np.mean(errors), np.max(errors)), 1e-3)
+    assert "'pressure'" in done.findings("concat-range")[0]["message"]
+    assert "--max-drop needs" in run(*SENSOR, "--max-drop", 1).report["error"]
+
+
+def test_a_mask_is_measured_by_overlap(run, folder):
+    (output,) = run("segmenter.tflite", "--data", "images.npy", "-o", "out.tflite").report["outputs"]
+    images = np.load(folder / "images.npy")[:, None]
+    before, after = (
+        np.array([answers(folder / name, x)[0] > 0.5 for x in images]) for name in ("segmenter.tflite", "out.tflite")
+    )
+    assert output["kind"] == "mask"
+    assert output["iou"] == pytest.approx((before & after).sum() / (before | after).sum(), abs=1e-4)
+    (missed,) = run("segmenter.tflite", "--data", "images.npy", "--max-drop", 0.01).findings("accuracy-loss")
+    assert "IoU" in missed["message"]
+
+
+def test_a_kind_is_inferred_and_can_be_given(run, folder):
+    model = one_layer(lambda net, x: net.layer("LOGISTIC", net.dense(net.reshape(x, [1, 192]), 1)))
+    (folder / "binary.tflite").write_bytes(model)
+    words = ["binary.tflite", "--data", "images.npy"]
+    assert run(*words).report["outputs"][0]["kind"] == "binary"
+    assert run(*words, "--output-kind", "y=regression").report["outputs"][0]["kind"] == "regression"
+    assert "use binary" in run(*words, "--output-kind", "classes").report["error"]
+
+
+def test_a_detector_becomes_int8_by_the_flags_of_its_finding(run, folder):
+    flags = flags_in(run(*DETECTOR).findings("op-not-quantizable")[0], "--outputs")
+    done = run(*DETECTOR, *flags, "-o", "body.tflite", "--save-tail", "tail.tflite")
+    assert done.status == 0 and {layer["dtype"] for layer in done.report["layers"]} == {"int8"}
+    (whole,) = done.report["end_to_end"]
+    assert whole["name"] == "detections" and whole["kind"] == "detection" and whole["boxes_kept"] > 0.9
+
+    image = np.load(folder / "images.npy")[:1]
+    assert run("fix", "detector.tflite", *flags, "-o", "float_body.tflite").status == 0
+    joined = answers(folder / "tail.tflite", *answers(folder / "float_body.tflite", image))
+    np.testing.assert_array_equal(joined, answers(folder / "detector.tflite", image))
+
+
+def test_a_front_end_still_runs_on_the_data(run, folder):
+    flags = flags_in(run("keyword.tflite").findings("dsp-frontend")[0], "--inputs")
+    assert flags == ["--inputs", "log_spectrum"]
+    done = run("keyword.tflite", "--data", "audio.npy", *flags, "-o", "body.tflite", "--save-head", "head.tflite")
+    assert done.status == 0 and not done.rules("warning")
+    audio = np.load(folder / "audio.npy")[:, None]
+    features = np.array([answers(folder / "head.tflite", x)[0] for x in audio])
+    found = [answers(folder / "body.tflite", x) for x in features]
+    expected = [answers(folder / "keyword.tflite", x) for x in audio]
+    assert done.report["outputs"][0]["sqnr_db"] == pytest.approx(sqnr_db(expected, found), abs=0.1)
+
+    np.save(folder / "features.npy", features)
+    direct = run("keyword.tflite", "--data", "log_spectrum=features.npy", *flags)
+    assert direct.report["inputs"][0]["scale"] == pytest.approx(done.report["inputs"][0]["scale"], 0.01)
+    compared = run("compare", "keyword.tflite", "body.tflite", "--data", "audio.npy", *flags)
+    assert compared.report["outputs"] == done.report["outputs"]
+
+
+def test_a_moved_normalization_gives_its_constants(run, folder):
+    done = run(*SENSOR, "--fix", "--move-normalization", "-o", "out.tflite")
+    taken, given = (done.report[side][0]["standardization"] for side in ("inputs", "outputs"))
+    assert done.status == 0 and taken["features"] == SENSOR_COLUMNS
+    errors = []
+    for x in np.load(folder / "sensor_eval.npy")[:200, None]:
+        (y,) = answers(folder / "out.tflite", (x - taken["mean"]) / taken["std"])
+        errors.append(abs(y * given["std"] + given["mean"] - answers(folder / "sensor.tflite", x)[0]))
+    assert np.mean(errors) < 0.2
+
+
+def played(path, recordings):
+    """The first output at each step, with the model on its own state."""
+    levels = []
+    for frames in recordings:
+        state = np.zeros((1, 16), "f4")
+        for frame in frames:
+            level, state = answers(path, frame[None], state)
+            levels.append(level)
+    return np.reshape(levels, (len(recordings), -1, 4))
+
+
+def test_state_is_fed_back_and_drift_is_real(run, folder):
+    done = run(*STREAM, "-o", "out.tflite")
+    (_, state_in), (level, state_out) = done.report["inputs"], done.report["outputs"]
+    assert (state_in["scale"], state_in["zero_point"]) == (state_out["scale"], state_out["zero_point"])
+    assert state_out["kind"] == "state" and "state" not in done.rules()
+    recordings = [np.load(path) for path in sorted((folder / "recordings").iterdir())]
+    expected, found = (played(folder / name, recordings) for name in ("stream.tflite", "out.tflite"))
+    assert [stretch["last_step"] for stretch in level["drift"]] == [0, 3, 15, 49]
+    for stretch in level["drift"]:
+        steps = np.s_[:, stretch["first_step"] : stretch["last_step"] + 1]
+        assert stretch["sqnr_db"] == pytest.approx(sqnr_db(expected[steps], found[steps]), abs=0.02)
+    assert run(*STREAM, "--threads", 1).report["outputs"] == done.report["outputs"]
+
+
+def test_variables_become_int8_and_carry_on(run, folder):
+    (folder / "sum.tflite").write_bytes(running_sum())
+    frames = np.random.default_rng(0).uniform(0, 1, (100, 1, 8)).astype("f4")
+    np.save(folder / "frames.npy", frames)
+    done = run("sum.tflite", "--data", "frames.npy", "-o", "out.tflite")
+    assert done.status == 0 and {layer["dtype"] for layer in done.report["layers"]} == {"int8"}
+
+    def outputs(name):
+        content = (folder / name).read_bytes()
+        interpreter = litert(content)
+        interpreter.allocate_tensors()
+        for frame in frames:
+            interpreter.set_tensor(interpreter.get_input_details()[0]["index"], encoded(content, [frame])[0])
+            interpreter.invoke()
+            yield reals(interpreter)
+
+    real = sqnr_db(list(outputs("sum.tflite")), list(outputs("out.tflite")))
+    assert done.report["outputs"][0]["sqnr_db"] == pytest.approx(real, abs=0.02) and real > 25
+
+
+def test_trained_ranges_need_no_data_and_are_never_tuned(run, folder):
+    assert run("quantization_aware.tflite", "-o", "plain.tflite").report["findings"] == []
+    data = ["--data", FIXTURES / "fashion/calib.npz", "--std", 255]
+    tuned = run("quantization_aware.tflite", *data, "--fix", "-o", "tuned.tflite")
+    assert tuned.status == 0 and tuned.report["outputs"][0]["sqnr_db"] > 35
+    assert (folder / "tuned.tflite").read_bytes() == (folder / "plain.tflite").read_bytes()
+
+
+def test_a_range_comes_from_numbers_or_from_another_model(run):
+    first = run("keyword.tflite", "--data", "audio.npy", "--outputs", "log_spectrum", "--force", "-o", "first.tflite")
+    second = ["keyword.tflite", "--data", "audio.npy", "--inputs", "log_spectrum", "--samples", 20, "--fix"]
+    joint = run(*second, "--range", "log_spectrum=first.tflite").report["inputs"][0]
+    assert [joint[key] for key in ("scale", "zero_point")] == [
+        first.report["outputs"][0][key] for key in ("scale", "zero_point")
+    ]
+    assert run(*second, "--range", "log_spectrum=-20,5.5").report["inputs"][0]["scale"] == pytest.approx(0.1)
+
+
+def test_a_signature_without_data_is_named(run):
+    done = run("signatures.tflite", "--data", "encode:x=signatures_x.npy")
+    assert done.status == 1 and any("decode" in finding["message"] for finding in done.findings())
+
+
+def test_a_baseline_holds_each_kind_to_its_own_measure(run):
+    words = ["segmenter.tflite", "--data", "images.npy"]
+    assert run(*words, "--report", "old.json").status == 0
+    assert run(*words, "--baseline", "old.json").status == 0
+    (worse,) = run(*words, "--baseline", "old.json", "--range", "image=-40,40").findings("accuracy-regression")
+    assert "mask" in worse["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([*DETECTOR, "--outputs", "box_haed"], "did you mean 'box_head'"),
+        ([*DETECTOR, "--outputs", "image"], "nothing would be left"),
+        ([*DETECTOR, "--save-head", "head.tflite", *HEADS], "nothing is cut off the start"),
+        ([*DETECTOR, *HEADS, "--save-tail", "detector.tflite"], "would be lost"),
+        ([*SENSOR, "--move-normalization"], "needs --fix"),
+        ([*SENSOR, "--range", "x=3,1"], "is no range"),
+        ([*SENSOR, "--range", "x=sensor.tflite"], "no scale to take"),
+        (["stream.tflite", "--state", "level=state_in"], "[1,4]"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(run, words, message):
+    done = run(*words)
+    assert done.status == 2 and message in done.report["error"]
+
+
+@needs_shared
+def test_yolox_with_nms_ends_in_int8_by_its_findings(run):
+    words = [SHARED / "corpus/yolox_with_nms/model.tflite", "--data", SHARED / "corpus/yolox_nano/calib.npz"]
+    flags = flags_in(run(words[0]).findings("op-not-quantizable")[0], "--outputs")
+    done = run(*words, "--samples", 4, *flags)
+    assert {layer["dtype"] for layer in done.report["layers"]} == {"int8"}
+    assert done.report["end_to_end"][0]["kind"] == "detection"
