@@ -20,16 +20,21 @@ std::vector<Finding> check(const Subject& subject) {
 Rule rank_batch_rule() {
   return {
       .id = "rank-batch",
-      .summary = "A tensor's rank or batch size is too high for the accelerator",
+      .summary = "A tensor's rank or batch size is too high for the target",
       .stage = Stage::target,
-      .page = {.detects =
-                   "The Edge TPU takes sizes above 1 only in the three innermost dimensions. Ethos-U55 and "
-                   "U65 take at most four dimensions and, for most operators, a batch of 1.",
-               .hurts = "The operator runs on the CPU, and on the Edge TPU so does all that follows it.",
-               .example = "A channel shuffle that reshapes to five dimensions, or a TimeDistributed layer, "
-                          "which folds the steps into the batch.",
-               .remedy = "Export with a batch of 1, and keep tensors to four dimensions. For a dilated "
-                         "convolution, see `conv-lowering`."},
+      .page =
+          {.detects =
+               "With `--target micro`, an operator on more dimensions than its kernel takes: at most six, "
+               "and for some four or five. "
+               "The Edge TPU takes sizes above 1 only in the three innermost dimensions, and Ethos-U55 and "
+               "U65 at most four dimensions and mostly a batch of 1; "
+               "`edgetpu-partition` and `ethosu-constraint` report those, with what they leave to the CPU.",
+           .hurts = "TFLite Micro's kernel fails, or writes past its memory. An accelerator leaves the "
+                    "operator to the CPU.",
+           .example = "A channel shuffle that reshapes to five dimensions, or a TimeDistributed layer, "
+                      "which folds the steps into the batch.",
+           .remedy = "Export with a batch of 1, and keep tensors to four dimensions. For a dilated "
+                     "convolution, see `conv-lowering`."},
       .messages = {"Tensor has unsupported rank (up to 3 innermost dimensions mapped)",
                    "Input(s) and Output tensors must not be greater than 4D",
                    "IFM Tensor batch size must be 1"},

@@ -194,7 +194,8 @@ std::string description_of(const Series& series) {
 
 Capture from_text(std::string_view text, const std::string& path, Side side, const Value& expected) {
   constexpr size_t most_described = 5;
-  const std::vector<Series> all = series_of(printed_lines(text), expected.count());
+  std::vector<Series> all = series_of(printed_lines(text), expected.count());
+  std::erase_if(all, [](const Series& series) { return series.words.empty(); });
   const Side other_side = side == Side::inputs ? Side::outputs : Side::inputs;
   const bool is_named = std::ranges::any_of(all, [&](const Series& s) { return mentions(s.label, side); });
   std::vector<Capture> fitting;

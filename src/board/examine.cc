@@ -176,7 +176,8 @@ std::vector<Feeding> feedings_of(const Model& model, const Stimuli& stimuli, con
   return feedings;
 }
 
-Gap gap_at_output(const Model& model, const Capture& capture, const Rounds& outputs, const Reading& reading) {
+Gap gap_at_output(const Model& model, const Capture& capture, const Rounds& outputs,
+                  const Decoding& reading) {
   const Tensor& tensor = model.tensor(capture.port.tensor);
   std::vector<double> predicted = numbers_of(outputs, capture.position);
   if (tensor.type == TensorType::FLOAT32 || !is_real_valued(tensor)) {
@@ -249,7 +250,7 @@ Examination examine_outputs(const Model& model, const Stimuli& stimuli, Rounding
   std::vector<Guess> guesses;
   for (const Feeding& feeding : feedings) {
     results.push_back(player.outputs_for(feeding.inputs));
-    for (const Reading& reading : all_readings()) {
+    for (const Decoding& reading : all_decodings()) {
       Guess& guess =
           guesses.emplace_back(Guess{slips_among({feeding.slip, reading.slip}), results.size() - 1});
       for (const Capture& output : outputs) {

@@ -91,7 +91,7 @@ constexpr auto storings = std::to_array<Storing>({
      .wraps = true},
 });
 
-constexpr auto readings = std::to_array<Reading>({
+constexpr auto readings = std::to_array<Decoding>({
     {},
     {.zero_points = -1},
     {.gives_reals = true, .zero_points = -1},
@@ -139,11 +139,11 @@ Value stored_by(const Storing& storing, bool truncates, const Tensor& input, con
   return value_of(numbers, input.type, reals.shape);
 }
 
-std::span<const Reading> all_readings() {
+std::span<const Decoding> all_decodings() {
   return readings;
 }
 
-double read_by(const Reading& reading, double stored, TensorType type, Affine affine) {
+double read_by(const Decoding& reading, double stored, TensorType type, Affine affine) {
   if (reading.changes_sign) {
     const Bounds<int32_t> bounds = bounds_of(type);
     const int span = bounds.high - bounds.low + 1;

@@ -31,7 +31,7 @@ Value stored_by(const Storing& storing, bool truncates, const Tensor& input, con
                 const Normalization& normalization);
 
 /// One way to read a quantized output.
-struct Reading {
+struct Decoding {
   Slip slip;
   bool gives_reals = false;   ///< `steps` is then multiplied by the scale.
   bool changes_sign = false;  ///< int8 is read as uint8, or the reverse.
@@ -39,8 +39,8 @@ struct Reading {
 };
 
 /// The sound ones come first.
-std::span<const Reading> all_readings();
+std::span<const Decoding> all_decodings();
 
-double read_by(const Reading& reading, double stored, TensorType type, Affine affine);
+double read_by(const Decoding& reading, double stored, TensorType type, Affine affine);
 
 }  // namespace tqlint

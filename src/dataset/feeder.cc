@@ -96,7 +96,7 @@ Feeder::Feeder(const Model& model, const Entry& entry, const Port& port, SharedS
   feed_.images = facts.images;
   feed_.count = facts.shape.front();
 
-  const std::optional<Fit> fitted = fit(facts.shape, wanted_shape(input));
+  const std::optional<SampleFit> fitted = fit(facts.shape, wanted_shape(input));
   if (!fitted) {
     return;
   }

@@ -48,24 +48,24 @@ std::optional<Shape> match(std::span<const int> given, const Shape& wanted) {
   return std::nullopt;
 }
 
-std::optional<Fit> fit(const Shape& stored, const Shape& wanted) {
+std::optional<SampleFit> fit(const Shape& stored, const Shape& wanted) {
   const std::span<const int> row = std::span(stored).subspan(1);
   if (std::optional<Shape> fed = match(row, wanted)) {
-    return Fit{*fed};
+    return SampleFit{*fed};
   }
   if (wanted.size() > 1 && wanted.front() > 1) {
     if (std::optional<Shape> fed = match(row, single_of(wanted))) {
       fed->front() = wanted.front();
-      return Fit{*fed, static_cast<size_t>(wanted.front())};
+      return SampleFit{*fed, static_cast<size_t>(wanted.front())};
     }
   }
   if (std::optional<Shape> fed = match(stored, wanted)) {
-    return Fit{*fed, static_cast<size_t>(stored.front())};
+    return SampleFit{*fed, static_cast<size_t>(stored.front())};
   }
   if (stored == Shape{0}) {  // np.array([]): there is nothing to misfit
     Shape fed = wanted;
     std::ranges::replace(fed, open_dimension, 1);
-    return Fit{fed};
+    return SampleFit{fed};
   }
   return std::nullopt;
 }

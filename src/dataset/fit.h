@@ -13,13 +13,13 @@ inline constexpr int open_dimension = -1;
 Shape wanted_shape(const Tensor& input);
 
 /// How the rows of a source, the slices along its first axis, become samples.
-struct Fit {
+struct SampleFit {
   Shape fed_shape;
   size_t rows_per_sample = 1;  ///< More for a fixed batch above 1, and when the whole source is one sample.
 };
 
 /// Nothing if the data does not fit. Axes of size 1 may be missing or extra, but none may change places.
-std::optional<Fit> fit(const Shape& stored, const Shape& wanted);
+std::optional<SampleFit> fit(const Shape& stored, const Shape& wanted);
 
 /// `wanted` with its open dimensions filled, if `given` is one sample of that shape.
 std::optional<Shape> match(std::span<const int> given, const Shape& wanted);

@@ -19,10 +19,12 @@ struct Directory {
   Names tensors;
   Names ports;
   Names layers;
+  Names
+      beginnings;  ///< A converter names a fused tensor after all that went into it, with semicolons between.
   Names numbers;
 
   std::set<Place> find(std::string_view name) const {
-    for (const Names* names : {&tensors, &ports, &layers, &numbers}) {
+    for (const Names* names : {&tensors, &ports, &layers, &beginnings, &numbers}) {
       if (const auto found = names->find(name); found != names->end()) {
         return found->second;
       }
@@ -50,6 +52,7 @@ void add_entry(const Model& model, const Entry& entry, Directory& directory) {
   for (const int index : written) {
     const Tensor& tensor = graph.tensors[index];
     add(directory.tensors, tensor.name, {entry.subgraph, index});
+    add(directory.beginnings, tensor.name.substr(0, tensor.name.find(';')), {entry.subgraph, index});
     add(directory.numbers, std::to_string(tensor.origin.index), {entry.subgraph, index});
   }
   for (const auto& [layer, index] : last_of_layer) {
@@ -97,9 +100,7 @@ std::string name_to_find(const Model& model, Place tensor) {
   const Directory directory = directory_of(model);
   const std::string& own = model.tensor(tensor).name;
   std::string best;
-  // A converter names a fused tensor after all that went into it, which its layer's name says more briefly.
-  const Names* first = own.find(';') == std::string::npos ? &directory.tensors : &directory.layers;
-  for (const Names* names : {first, &directory.tensors, &directory.numbers}) {
+  for (const Names* names : {&directory.beginnings, &directory.tensors, &directory.numbers}) {
     for (const auto& [name, tensors] : *names) {
       const bool is_fit =
           !name.empty() && printable(name) == name && (best.empty() || name.size() < best.size());

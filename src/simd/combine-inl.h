@@ -77,7 +77,7 @@ void combine_vectors(Tag tag, const Combination with, Stream first, Stream secon
 }
 
 inline void combine(const Combination& with, Stream first, Stream second, size_t count, int8_t* out) {
-  if (count >= lanes_of<IntTag>) {
+  if (count >= lanes_of<IntTag>) {  // NOLINT(bugprone-branch-clone): alike only where vectors are that short.
     combine_vectors(IntTag(), with, first, second, count, out);
   } else {
     combine_vectors(hn::CappedTag<int32_t, shortest_combined_run>(), with, first, second, count, out);

@@ -85,7 +85,7 @@ HWY_INLINE Floats elu(Floats x) {
 }
 
 HWY_INLINE Floats hard_swish(Floats x) {
-  return hn::Mul(x, hn::Mul(clamped(hn::Add(x, splat(3)), 0, 6), splat(1.0F / 6)));
+  return hn::Div(hn::Mul(x, clamped(hn::Add(x, splat(3)), 0, 6)), splat(6));
 }
 
 /// The normal distribution's tail comes from Abramowitz and Stegun's formula 26.2.17, good to 7.5e-8.

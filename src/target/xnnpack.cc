@@ -59,14 +59,9 @@ Reason convolution_options(const Subgraph& graph, const Operator& op) {
   return reason_if(is_hybrid && op.code == OpCode::DEPTHWISE_CONV_2D, "only its weights are quantized");
 }
 
-Reason dense_options(const Subgraph& graph, const Operator& op) {
-  const Tensor& weights = input_of(graph, op, 1);
+Reason dense_options(const Subgraph& /*graph*/, const Operator& op) {
   constexpr int sparse_version = 8;
-  if (op.version == sparse_version) {
-    return "its weights are sparse";
-  }
-  return reason_if(weights.type != TensorType::FLOAT32 && !weights.is_constant(),
-                   "its weights are computed as the model runs");
+  return reason_if(op.version == sparse_version, "its weights are sparse");
 }
 
 Reason pool_options(const Subgraph& /*graph*/, const Operator& op) {
@@ -187,6 +182,7 @@ constexpr auto supports = std::to_array<Support>({
     {.code = OpCode::FLOOR},
     {.code = OpCode::FULLY_CONNECTED,
      .types = Types::with_8_bits,
+     .constants_from = 1,
      .options = dense_options,
      .scales = symmetric_second},
     {.code = OpCode::GELU},

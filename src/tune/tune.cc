@@ -41,12 +41,15 @@ class Tuner {
   void try_float_ends() {
     const std::vector<FloatEnd> ends = float_ends(current().model, current().recipe);
     std::vector<FloatEnd> left;
+    bool is_any_kept = false;
     for (const FloatEnd& end : ends) {
-      if (!try_in_float({&end, 1}) && !end.is_join) {
+      if (try_in_float({&end, 1})) {
+        is_any_kept = true;
+      } else if (!end.is_join) {
         left.push_back(end);
       }
     }
-    if (left.size() > 1) {
+    if (left.size() > 1 || (is_any_kept && !left.empty())) {
       try_in_float(left);
     }
   }

@@ -129,7 +129,7 @@ def test_what_no_slip_explains_is_said_to_be_so(bench, scores):
     upside_down = bench.stored(bench.x[:, ::-1])
     bench.says("error", "no slip that tqlint knows", input=upside_down)
     assert "--captured-input" in bench.says("error", "no slip that tqlint knows", output=scores[::-1])["help"]
-    stuck = bench.says("error", "no slip that tqlint knows", output=np.tile(scores[0], (6, 1)))
+    stuck = bench.says("error", "no slip that tqlint knows", output=np.tile(np.int8([3, -70, 20]), (6, 1, 1)))
     assert "Every sample gave the same" in stuck["help"]
 
 

@@ -231,7 +231,7 @@ def test_what_cannot_be_meant_is_refused(run, words, message):
 
 @needs_shared
 def test_yolox_with_nms_ends_in_int8_by_its_findings(run):
-    words = [SHARED / "corpus/yolox_with_nms/model.tflite", "--data", SHARED / "corpus/yolox_nano/calib.npz"]
+    words = [SHARED / "corpus/yolox_with_nms/model.tflite", "--data", SHARED / "corpus/photos"]
     flags = flags_in(run(words[0]).findings("op-not-quantizable")[0], "--outputs")
     done = run(*words, "--samples", 4, *flags)
     assert {layer["dtype"] for layer in done.report["layers"]} == {"int8"}

@@ -32,7 +32,7 @@ def test_the_reference_kernels_agree_exactly_and_the_others_within_the_tolerance
 
 
 def test_the_inputs_are_the_first_samples(tmp_path):
-    test = np.load(saved(tmp_path, "test.npz", CNN, *FASHION))
+    test = np.load(saved(tmp_path, "test.npz", CNN, *FASHION[:-2]))
     reals = (test["input"].astype(np.int32) - test["input.zero_point"]) * test["input.scale"]
     first = np.load(FIXTURES / "fashion/calib.npz")["x"][:4] / 255
     np.testing.assert_allclose(reals.ravel(), first.ravel(), atol=test["input.scale"] / 2)

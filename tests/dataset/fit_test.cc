@@ -11,7 +11,7 @@ namespace tqlint {
 namespace {
 
 std::string fitted(const Shape& stored, const Shape& signature) {
-  const std::optional<Fit> result = fit(stored, wanted_shape({.shape = signature}));
+  const std::optional<SampleFit> result = fit(stored, wanted_shape({.shape = signature}));
   return result ? fmt::format("{} from {}", to_string(result->fed_shape), result->rows_per_sample) : "no fit";
 }
 

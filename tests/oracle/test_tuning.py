@@ -236,11 +236,11 @@ def wide_layers(run, dtype):
 
 @pytest.mark.parametrize("allowed", ["int16", "int16,float"])
 def test_a_budget_widens_few_layers_and_takes_16_bits_first(allowed, tmp_path):
-    model = FASHION / "uneven_channels.tflite"
-    assert tqlint(model, *DATA, "--min-sqnr", 18).status == 1
-    run, quantized = written(tmp_path, model, *DATA, "--min-sqnr", 18, "--allow", allowed)
+    model = FASHION / "cnn.tflite"
+    assert tqlint(model, *DATA, "--min-sqnr", 42).status == 1
+    run, quantized = written(tmp_path, model, *DATA, "--min-sqnr", 42, "--allow", allowed)
     assert wide_layers(run, "int16") and wide_layers(run, "int8") and not wide_layers(run, "float32")
-    assert "buys" in messages(run.report) and sqnr_db(model.read_bytes(), quantized, IMAGES) > 17
+    assert "buys" in messages(run.report) and sqnr_db(model.read_bytes(), quantized, IMAGES) > 38
 
 
 def test_a_budget_that_is_met_widens_nothing(tmp_path):
@@ -261,8 +261,8 @@ def test_a_budget_out_of_reach_says_how_near_it_came():
     assert run.status == 1 and "Even with every layer" in run.findings("accuracy-loss")[0]["message"]
 
 
-@pytest.mark.parametrize("flags", [["--min-sqnr", 18], ["--min-sqnr", 43, "--fix"]])
+@pytest.mark.parametrize("flags", [["--min-sqnr", 42], ["--min-sqnr", 48, "--fix"]])
 def test_a_saved_result_is_repeated_with_no_search(flags, tmp_path):
-    job, saved = [FASHION / "uneven_channels.tflite", *DATA], tmp_path / "wide.toml"
+    job, saved = [FASHION / "cnn.tflite", *DATA], tmp_path / "wide.toml"
     run, searched = written(tmp_path, *job, *flags, "--allow", "int16", "--save-config", saved)
     assert wide_layers(run, "int16") and written(tmp_path, *job, "--config", saved)[1] == searched

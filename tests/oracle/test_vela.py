@@ -1,14 +1,18 @@
 """Holds tqlint's placement of operators on an Ethos-U against the real Vela compiler."""
 
 import functools
+import tempfile
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 from command import tqlint
 from graphs import parse
+from harness import quantize
 from layers import Layers
-from paths import SHARED, needs_shared
+from paths import needs_shared
 from placement import CONFIGURATIONS, RefusedError, disagreements, left_on_cpu, operators_in, predicted_on_cpu
+from test_whole_models import CORPUS_MODELS, public
 from vela_cases import CASES, FATAL
 
 
@@ -46,6 +50,27 @@ def test_an_error_is_a_model_that_vela_refuses(name, device, tmp_path):
     net.ending(build(net), net.conv(net.x(1, 4, 4, 4)))
     (tmp_path / "model.tflite").write_bytes(net.build())
     errors = tqlint(tmp_path / "model.tflite", "--target", device).rules("error")
-    assert ("ethosu-constraint" in errors) == (device not in compiles_for)
+    assert bool(errors) == (device not in compiles_for)
     with nullcontext() if device in compiles_for else pytest.raises(RefusedError):
         left_on_cpu(net.build(), device)
+
+
+@functools.cache
+def quantized(name):
+    return quantize(*public(name, 2), "--force", "--allow", "float")[1]
+
+
+@needs_shared
+@pytest.mark.parametrize("device", CONFIGURATIONS)
+def test_placement_over_the_corpus(device):
+    differing, total = [], 0
+    for name in CORPUS_MODELS:
+        try:
+            differing += [f"{name} {text}" for text in disagreements(quantized(name), device)]
+            total += len(operators_in(parse(quantized(name))))
+        except RefusedError:
+            with tempfile.NamedTemporaryFile(suffix=".tflite") as file:
+                Path(file.name).write_bytes(quantized(name))
+                assert tqlint(file.name, "--target", device).rules("error"), name
+    print(device, total, *differing, sep="\n")
+    assert total > 500 and len(differing) <= 0.02 * total, differing

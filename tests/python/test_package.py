@@ -1,11 +1,9 @@
 """The package's functions, options and reports, and its command, with no TensorFlow."""
 
-import _thread
 import json
 import os
 import subprocess
 import sys
-import threading
 
 import command
 import numpy as np
@@ -125,15 +123,23 @@ def test_what_cannot_be_done_raises_error(call, message):
         call()
 
 
-def test_other_threads_run_during_a_job_and_ctrl_c_stops_it(tmp_path, monkeypatch):
+CTRL_C = """
+import _thread, sys, threading
+import numpy as np
+import tqlint
+
+working = threading.Event()
+tqlint._console.ProgressBar.__call__ = lambda *_: working.set()
+threading.Thread(target=lambda: working.wait() and _thread.interrupt_main(), daemon=True).start()
+tqlint.quantize(sys.argv[1], np.zeros((100_000, 28, 28, 1), np.uint8), force=True, output="out.tflite")
+"""
+
+
+def test_other_threads_run_during_a_job_and_ctrl_c_stops_it(tmp_path):
     """The progress bar tells when the job is under way, and a second thread then presses Ctrl-C."""
-    working = threading.Event()
-    monkeypatch.setattr("tqlint._console.ProgressBar.__call__", lambda *_: working.set())
-    threading.Thread(target=lambda: working.wait() and _thread.interrupt_main(), daemon=True).start()
-    images = np.zeros((100_000, 28, 28, 1), np.uint8)
-    with pytest.raises(KeyboardInterrupt):
-        tqlint.quantize(FIXTURES / "fashion/cnn.tflite", images, force=True, output=tmp_path / "out.tflite")
-    assert not list(tmp_path.iterdir())
+    words = [sys.executable, "-c", CTRL_C, FIXTURES / "fashion/cnn.tflite"]
+    done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, cwd=tmp_path)
+    assert done.stderr.endswith("KeyboardInterrupt\n") and not list(tmp_path.iterdir())
 
 
 def test_the_command_is_the_native_one():

@@ -106,18 +106,19 @@ def test_compare_diagnoses_but_offers_no_flags(tmp_path):
         assert not any(map(printed_flags, run.findings()))
 
 
-def detector(score_offset):
+def detector(score_offset, samples=100):
     """Disjoint boxes whose scores are so many that rounding changes their order."""
     net, count = Net(), 64
     x = net.input([1, count], name="x")
     raised = net.layer("ADD", x, net.real(score_offset))
     scores = net.reshape(net.layer("SUB", raised, net.real(score_offset)), [count])
-    corners = net.real(np.random.default_rng(0).permutation(count)[:, None] * 2.0 + [0, 0, 1, 1])
-    limits = net.constant(count, "int32"), net.real(0.5), net.real(-100)
-    chosen, valid = net.tensor("int32", shape=[count]), net.tensor("int32")
+    cells = np.stack(np.divmod(np.random.default_rng(0).permutation(count), 8) * 2, -1)
+    corners = net.real(cells * 2.0 + [0, 0, 1, 1])
+    limits = net.constant(16, "int32"), net.real(0.5), net.real(-100)
+    chosen, valid = net.tensor("int32", shape=[16]), net.tensor("int32")
     net.op("NON_MAX_SUPPRESSION_V4", [corners, scores, *limits], [chosen, valid])
     boxes = net.layer("GATHER", corners, chosen, table=options("GatherOptions"))
-    return net.ending(boxes, chosen), "--data", normal(100, count), "--allow", "float"
+    return net.ending(boxes, chosen), "--data", normal(samples, count), "--allow", "float"
 
 
 def test_detections_in_another_order_are_no_damage():
@@ -126,7 +127,8 @@ def test_detections_in_another_order_are_no_damage():
 
 
 def test_damage_to_the_scores_behind_detections_is():
-    assert "the scores that it is chosen by" in fires(RULE, *detector(500))["message"]
+    assert "of the float model's 1,600 boxes" in fires(RULE, *detector(2000))["message"]
+    assert "the scores that it is chosen by" in fires(RULE, *detector(2000, samples=1))["message"]
 
 
 @needs_shared

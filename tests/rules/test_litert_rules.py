@@ -35,7 +35,7 @@ def test_a_version_that_no_release_has_is_refused_by_the_real_runtime():
 
 def test_the_oldest_runtime_is_the_one_that_the_converter_recorded():
     model = parse(QUANTIZED.read_bytes())
-    [buffer] = [entry.buffer for entry in model.metadata if entry.name == b"min_runtime_version"]
+    buffer, *_ = [entry.buffer for entry in model.metadata if entry.name == b"min_runtime_version"]
     major, minor = map(int, bytes(model.buffers[buffer].data).split(b".")[:2])
     silent("op-version", QUANTIZED, "--runtime-version", f"{major}.{minor}")
     assert lint(QUANTIZED, "--runtime-version", f"{major}.{minor - 1}").findings("op-version")

@@ -52,7 +52,7 @@ def test_fires(rule, name, severity, words):
     finding = fires(rule, FIXTURES / name, severity=severity)
     assert all(word in finding["message"] for word in words), finding
     assert finding["location"]["layer"]
-    assert finding["location"]["file"] == "fixtures/" + name.removesuffix("/saved_model.pb")
+    assert finding["location"]["file"] == "fixtures/" + (name if name.endswith(".pb") else f"{name}/saved_model.pb")
 
 
 @pytest.mark.parametrize("name", HEALTHY)

@@ -128,7 +128,7 @@ std::string has_long_stride(const Operation& operation) {
   if (!is_long(down) && !is_long(across)) {
     return {};
   }
-  const std::string text =
+  std::string text =
       fmt::format("its stride is {}x{}, and the most is {}", down.stride, across.stride, max_stride);
   if (is_depthwise) {
     return text;

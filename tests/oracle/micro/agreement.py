@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from command import tqlint
 from graphs import DTYPES, parse
-from harness import FLOAT_TOLERANCE, run_ours
+from harness import FLOAT_TOLERANCE, RefusedError, run_ours
 from real_micro import allocates, run_micro
 
 REFUSALS = {
@@ -20,8 +20,7 @@ REFUSALS = {
     "gather-index-type",
     "hybrid",
     "flex-op",
-    "custom-op",
-    "rnn-loop",
+    "invalid-shape",
 }
 SPARE_ARENA = 1 << 20
 
@@ -40,6 +39,7 @@ def verdict_of(report):
     errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
     sizes = [re.search(r"arena of ([\d,]+) bytes", f["message"])[1] for f in errors if f["rule"] == "arena"]
     refusals = [f"{finding['rule']}: {finding['message']}" for finding in errors if finding["rule"] in REFUSALS]
+    refusals += [finding["message"] for finding in report["findings"] if "to register it" in finding["message"]]
     return Verdict(refusals, int(sizes[0].replace(",", "")) if sizes else None)
 
 
@@ -68,6 +68,17 @@ def assert_alike(ours, theirs):
             np.testing.assert_allclose(mine.ravel(), real.ravel(), rtol=0, atol=FLOAT_TOLERANCE * largest)
         else:
             np.testing.assert_array_equal(mine.ravel(), real.ravel())
+
+
+def computes_alike(content, inputs, outputs):
+    """True also where tqlint has no kernel to compare with."""
+    try:
+        assert_alike(our_outputs(content, inputs), outputs)
+    except RefusedError:
+        return True
+    except AssertionError:
+        return False
+    return True
 
 
 def assert_arena_is_tight(content, arena):

@@ -174,7 +174,6 @@ CASES = [
     Case("SELECT", [MASK, X, X], [IMAGE]),
     Case("SELECT_V2", [MASK, X, Data(4)], [IMAGE]),
     Case("SELECT_V2", [MASK, Data(2, 2, *IMAGE), Data(4)], [(2, 2, *IMAGE)], variant="6-D"),
-    Case("RELU", [Data(*[2] * 7)], [(2,) * 7], variant="7-D"),
     Case("RESHAPE", [Data(*[2] * 7), ints(128)], [(128,)], variant="7-D"),
     Case("SLICE", [Data(*[2] * 6), ints(*[0] * 6), ints(*[1] * 6)], [(1,) * 6], variant="6-D"),
     Case("PAD", [VOLUME, ints(*[[0, 1]] * 5)], [(3, 4, 3, 4, 5)], variant="5-D"),

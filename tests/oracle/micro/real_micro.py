@@ -1,5 +1,6 @@
 """Runs models in the real TFLite Micro. It aborts on some, so each runs in a process of its own."""
 
+import ctypes
 import os
 import pickle
 import resource
@@ -12,6 +13,7 @@ import pytest
 runtime = pytest.importorskip("tflite_micro", reason="the tflite-micro package is not installed").runtime
 
 MOST_SECONDS = 120
+M_PERTURB = -6
 
 
 @dataclass
@@ -34,6 +36,8 @@ def in_child(work):
                 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
                 for abort in (signal.SIGABRT, signal.SIGSEGV, signal.SIGFPE, signal.SIGALRM):
                     signal.signal(abort, signal.SIG_DFL)
+                # Firmware's arena is static and so starts as zeros, which the float SPACE_TO_BATCH_ND pads with.
+                ctypes.CDLL(None).mallopt(M_PERTURB, 0xFF)
                 signal.alarm(MOST_SECONDS)
                 pickle.dump(work(), result)
                 result.flush()

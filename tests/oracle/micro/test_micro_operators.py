@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 from agreement import (
     FLAGS,
-    assert_alike,
     assert_arena_is_tight,
     assert_runs_as_told,
+    computes_alike,
     on_micro,
-    our_outputs,
     verdict_of,
     verdicts,
 )
 from graphs import options
-from harness import RefusedError, encoded, quantize
+from harness import encoded, quantize
 from one_operator import CASES, TYPES, Given
 
 # Micro reads whatever it is given as booleans.
@@ -26,17 +25,6 @@ def as_quantized(case, dtype):
     graph, inputs = case.build(dtype)
     graph.op("RESHAPE", [graph.input([1], "int8", (1, 0))], graph.output("int8", (1, 0), [1]), RESHAPE)
     return graph.build(), [*inputs, np.zeros(1, "int8")]
-
-
-def computes_alike(content, inputs, outputs):
-    """True also where tqlint has no kernel to compare with."""
-    try:
-        assert_alike(our_outputs(content, inputs), outputs)
-    except RefusedError:
-        return True
-    except AssertionError:
-        return False
-    return True
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

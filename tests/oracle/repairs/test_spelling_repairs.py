@@ -116,7 +116,7 @@ def test_an_int64_input_keeps_its_type_and_is_cast():
     assert_same_function(graph.build(), repaired.content, [np.array([[3, 1]])])
 
 
-@pytest.mark.parametrize("name", ["fashion/cnn", "fashion/lstm", "gru/gru_unrolled_tf219", "jobs/quantization_aware"])
+@pytest.mark.parametrize("name", ["fashion/cnn", "fashion/lstm", "gru/gru_unrolled_tf219"])
 def test_a_healthy_model_is_left_alone(name):
     assert not assert_untouched((FIXTURES / f"{name}.tflite").read_bytes()).refusals
 

@@ -1,0 +1,106 @@
+"""The rules of TFLite Micro and the accelerators. tests/oracle holds their tables to the real tools."""
+
+import json
+
+import numpy as np
+import pytest
+from layers import Layers
+from paths import FIXTURES
+from rule_support import fires, lint, silent, snapshot
+
+MICRO, EDGETPU, ETHOS_U = (["--target", name] for name in ("micro", "edgetpu", "ethos-u"))
+CNN = FIXTURES / "fashion/cnn.tflite"
+
+
+def between(middle, shape=(1, 8, 8, 4)):
+    """A float model with `middle` between two convolutions."""
+    net = Layers()
+    return net.ending(net.conv(middle(net, net.conv(net.real(*shape)))))
+
+
+def unary(code):
+    return between(lambda net, x: net.layer(code, x))
+
+
+def joining(count):
+    return between(lambda net, x: net.concatenate(*[net.conv(x, 1) for _ in range(count)]))
+
+
+def turned(*orders):
+    def middle(net, x):
+        for order in orders:
+            x = net.layer("TANH", net.transpose(x, *order))
+        return x
+
+    return between(middle)
+
+
+def through(*shape):
+    return between(lambda net, x: net.reshape(net.layer("TANH", net.reshape(x, shape)), [1, 8, 8, 4]))
+
+
+def in_integers(dtype):
+    net = Layers()
+    return net.ending(net.pool("MAX_POOL_2D", net.x(1, 8, 8, 4, dtype=dtype), 2))
+
+
+def dense_with(scales):
+    net = Layers()
+    weights = net.constant(np.ones((4, 8)), "int8", ([1 / 256] * scales, 0))
+    return net.ending(net.dense(net.x(1, 8), weights=weights, bias=-1))
+
+
+def upsampling(side, start=8):
+    return between(lambda net, x: net.resize("RESIZE_BILINEAR", x, side), (1, start, start, 4))
+
+
+# For each rule: the arguments that make it fire, and a near miss.
+CASES = {
+    "micro-op-missing": ([unary("GELU"), *MICRO], [unary("TANH"), *MICRO]),
+    "kernel-type-gap": ([joining(11), *MICRO], [joining(10), *MICRO]),
+    "uint8-on-micro": ([in_integers("uint8"), *MICRO], [in_integers("int8"), *MICRO]),
+    "per-channel-fc": ([dense_with(4), *MICRO], [dense_with(1), *MICRO]),
+    "arena": ([CNN, *MICRO, "--max-arena", "4k"], [CNN, *MICRO, "--max-arena", "64k"]),
+    "size-limit": ([CNN, "--max-size", "8k"], [CNN, "--max-size", "64k"]),
+    "layout-transpose": ([turned((0, 3, 1, 2), (0, 2, 3, 1)), *MICRO], [turned((0, 2, 1, 3)), *MICRO]),
+    "rank-batch": ([through(1, 2, 2, 2, 2, 4, 4), *MICRO], [through(1, 4, 16, 4), *MICRO]),
+    "ethosu-constraint": ([between(lambda net, x: net.gather(x, [2, 0, 1], 1)), *ETHOS_U], [unary("TANH"), *ETHOS_U]),
+    "edgetpu-partition": ([unary("ELU"), *EDGETPU], [unary("TANH"), *EDGETPU]),
+    "edgetpu-not-quantized": ([unary("TANH"), *EDGETPU, "--keep-float", "TANH"], [unary("TANH"), *EDGETPU]),
+    "edgetpu-size": ([upsampling(512, 256), *EDGETPU], [upsampling(16), *EDGETPU]),
+}
+
+
+@pytest.mark.parametrize("rule", CASES)
+def test_a_rule(rule):
+    firing, near_miss = CASES[rule]
+    fires(rule, *firing)
+    silent(rule, *near_miss)
+    snapshot(rule, *firing)
+
+
+def test_a_baseline_fails_on_a_new_operator_or_a_larger_arena(tmp_path):
+    baseline = ["--baseline", tmp_path / "old.json"]
+    baseline[1].write_text(json.dumps(lint(unary("TANH"), *MICRO).report))
+    silent("target-regression", unary("TANH"), *MICRO, *baseline)
+    loose = [*MICRO, *baseline, "--tolerance", "arena=50"]
+    assert "LOGISTIC" in fires("target-regression", unary("LOGISTIC"), *loose)["message"]
+
+    wider = between(lambda net, x: net.layer("TANH", net.conv(x, channels=8)))
+    assert "arena" in fires("target-regression", wider, *MICRO, *baseline)["message"]
+    silent("target-regression", wider, *loose)
+    snapshot("target-regression", upsampling(16), *MICRO, *baseline)
+
+
+def test_the_report_tells_the_resolver_and_the_placement(tmp_path):
+    target = lint(unary("TANH"), *MICRO).report["target"]
+    assert target["operators"] == ["CONV_2D", "TANH"] and target["arena_bytes"] > 0
+    assert target["resolver"] == [
+        "tflite::MicroMutableOpResolver<2> resolver;",
+        "resolver.AddConv2D();",
+        "resolver.AddTanh();",
+    ]
+    target = lint(unary("ELU"), *EDGETPU, "--graph", tmp_path / "graph.dot").report["target"]
+    assert [obstacle["source_operator"] for obstacle in target["obstacles"]] == [1, 2]
+    assert target["accelerated_share"] == pytest.approx(0.5, abs=0.02)
+    assert (tmp_path / "graph.dot").read_text().count("<b>on the CPU</b>") == 2
