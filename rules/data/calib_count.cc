@@ -107,7 +107,7 @@ std::optional<Finding> unreached_classes(const Subject& subject, const Calibrate
       .help =
           "What such samples would light up is left out of the ranges, and out of the figures. Add some of "
           "each class; the first samples of a sorted set are all of one.",
-      .location = {.tensor = port.tensor, .file = data.feeds().front().file},
+      .location = {.tensor = subject.prepared.tensor(port.tensor).origin, .file = data.feeds().front().file},
   };
 }
 

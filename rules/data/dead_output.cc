@@ -21,10 +21,9 @@ constexpr size_t fewest_for_each_class = 5;
 
 constexpr std::string_view mend_first =
     "This is not quantization's doing. Check that the samples are prepared as in training (--save-samples "
-    "shows "
-    "what the model gets), and that the trained weights were loaded before the export.";
+    "shows what the model gets), and that the trained weights were loaded before the export.";
 
-std::optional<Finding> same_answer(const CalibratedEntry& entry) {
+std::optional<Finding> same_answer(const Model& model, const CalibratedEntry& entry) {
   const std::vector<OutputObservation>& outputs = entry.observed.outputs;
   const size_t count = entry.samples.data->size();
   if (outputs.empty() || count < fewest_samples) {
@@ -43,7 +42,7 @@ std::optional<Finding> same_answer(const CalibratedEntry& entry) {
                       variation < unnoticeable ? "did not change"
                                                : fmt::format("changed by at most {:.2g}%", 100 * variation)),
       .help = std::string(mend_first) + " If the samples are all of one kind, add the others.",
-      .location = {.tensor = port.tensor},
+      .location = {.tensor = model.tensor(port.tensor).origin},
   };
 }
 
@@ -95,7 +94,7 @@ std::string advice_on_labels(const Dataset& data, std::span<const int> choices, 
   return std::string(mend_first);
 }
 
-std::optional<Finding> missed_labels(const CalibratedEntry& entry) {
+std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& entry) {
   const Dataset& data = *entry.samples.data;
   const OutputObservation* output = labelled_choices(data, entry.observed);
   if (output == nullptr || data.size() < fewest_labels) {
@@ -113,7 +112,8 @@ std::optional<Finding> missed_labels(const CalibratedEntry& entry) {
           "{:.2g}%",
           share_text(accuracy), counted(data.size(), "labelled sample"), output->classes, 100 * chance),
       .help = advice_on_labels(data, output->choices, chance + good_accuracy * (1 - chance)),
-      .location = {.tensor = entry.samples.entry.outputs[data.labelled_output().value()].tensor},
+      .location =
+          {.tensor = model.tensor(entry.samples.entry.outputs[data.labelled_output().value()].tensor).origin},
   };
 }
 
@@ -123,9 +123,9 @@ std::vector<Finding> check(const Subject& subject) {
   }
   std::vector<Finding> findings;
   for (const CalibratedEntry& entry : calibrated_entries(subject)) {
-    if (std::optional<Finding> same = same_answer(entry)) {
+    if (std::optional<Finding> same = same_answer(subject.prepared, entry)) {
       findings.push_back(std::move(*same));
-    } else if (std::optional<Finding> missed = missed_labels(entry)) {
+    } else if (std::optional<Finding> missed = missed_labels(subject.prepared, entry)) {
       findings.push_back(std::move(*missed));
     }
   }

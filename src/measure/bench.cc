@@ -171,6 +171,7 @@ Bench::Bench(const Model& reference, const Quantized& quantized, const Samples& 
   }
   prepare_tail(rounding);
   sums_.resize(graph_.outputs.size() + (usage_->tail ? usage_->tail->entry.outputs.size() : 0));
+  noise_squares_.resize(sums_.size());
   candidate_sums_.resize(2 * graph_.outputs.size());
 }
 
@@ -263,6 +264,7 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
 void Bench::add(size_t sample, const Result& result) {
   for (size_t i = 0; i < sums_.size(); ++i) {
     add_sample(result.outputs[i], sums_[i]);
+    noise_squares_[i] += std::pow(result.outputs[i].deviation.noise, 2);
     if (samples_.is_stream()) {
       add_step(samples_.step_of(sample), result.outputs[i].deviation, sums_[i].stretches);
     }
@@ -284,9 +286,16 @@ PartMeasurement Bench::pooled(const std::vector<int>& tensors, const PerTensor<T
   return part;
 }
 
+OutputMeasurement Bench::sums_of(size_t output) const {
+  OutputMeasurement sums = sums_[output];
+  const double even = std::pow(sums.deviation.noise, 2) / static_cast<double>(samples_.data->size());
+  sums.noise_uncertainty = std::sqrt(std::max(0.0, noise_squares_[output] - even));
+  return sums;
+}
+
 OutputMeasurement Bench::own_output(size_t position) const {
   const size_t source = output_positions_[position];
-  OutputMeasurement output = scorer_.finish(source, sums_[source]);
+  OutputMeasurement output = scorer_.finish(source, sums_of(source));
   output.port = entry_.outputs[position];
   output.name = output.port.name;
   output.is_selection = !candidates_[source].empty();
@@ -303,7 +312,7 @@ OutputMeasurement Bench::own_output(size_t position) const {
 OutputMeasurement Bench::tail_output(size_t position) const {
   const Tail& tail = usage_->tail.value();
   const Port& port = tail.entry.outputs[position];
-  OutputMeasurement output = tail_scorer_.value().finish(position, sums_[graph_.outputs.size() + position]);
+  OutputMeasurement output = tail_scorer_.value().finish(position, sums_of(graph_.outputs.size() + position));
   output.name = port.name;
   output.is_end_to_end = true;
   output.is_selection = !candidates_behind(tail.model, port.tensor).empty();

@@ -55,6 +55,7 @@ class Bench {
   std::vector<Value> quantized_inputs(std::vector<Value> reals, const Workspace& space, bool continues) const;
   std::vector<Value> run_tail(Session& session, size_t sample, std::span<const Value> answers) const;
   PartMeasurement pooled(const std::vector<int>& tensors, const PerTensor<TensorErrors>& errors) const;
+  OutputMeasurement sums_of(size_t output) const;
   OutputMeasurement own_output(size_t position) const;
   OutputMeasurement tail_output(size_t position) const;
 
@@ -75,6 +76,7 @@ class Bench {
   std::deque<Workspace> workspaces_;
 
   std::vector<OutputMeasurement> sums_;
+  std::vector<double> noise_squares_;  // Of each sample's noise, for each of `sums_`.
   std::vector<PartMeasurement> candidate_sums_;
   MetricSums metric_;
 };

@@ -75,6 +75,8 @@ struct OutputMeasurement {
   Port port;  ///< Of the quantized model. For one that `is_end_to_end`, the first that it is computed from.
   OutputKind kind = OutputKind::regression;
   Deviation deviation;
+  double noise_uncertainty =
+      0;                      ///< The standard error of `deviation.noise`, from its spread over the samples.
   Choices choices;            ///< None for a regression or a state.
   double absolute_error = 0;  ///< For those two, in their own units: the sum, and the largest.
   double worst_error = 0;

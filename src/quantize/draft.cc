@@ -28,8 +28,13 @@ const Operator* producer_of(const Subgraph& graph, int tensor) {
 }  // namespace
 
 Draft::Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups,
-             std::map<int, Pin> pins)
-    : source_(source), graph_(graph), slots_(slots), groups_(groups), pins_(std::move(pins)) {
+             std::map<int, Pin> pins, bool widens_directly)
+    : source_(source),
+      graph_(graph),
+      slots_(slots),
+      groups_(groups),
+      pins_(std::move(pins)),
+      widens_directly_(widens_directly) {
   graph_.operators.clear();
   for (int index = 0; const Tensor& tensor : source.tensors) {
     slots_[index].source = index;
@@ -208,6 +213,9 @@ int Draft::add(Tensor tensor, TensorType type, Slot slot) {
 }
 
 int Draft::add_conversion(int tensor, TensorType type, int group) {
+  if (type == TensorType::INT16 && graph_.tensors[tensor].type == TensorType::INT8 && !widens_directly_) {
+    tensor = add_conversion(tensor, TensorType::FLOAT32, absent);
+  }
   const bool to_float = type == TensorType::FLOAT32;
   const int source = slots_[tensor].source;
   Tensor copy = source_.tensors[source];

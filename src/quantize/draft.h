@@ -17,9 +17,10 @@ namespace tqlint {
 /// the draft; copies, conversions and quantized constants are appended. Methods return tensors of the draft.
 class Draft {
  public:
-  /// `graph` and `slots` start as a copy of `source` and its empty slots.
+  /// `graph` and `slots` start as a copy of `source` and its empty slots. `widens_directly` is whether the
+  /// runtime's QUANTIZE turns int8 into int16.
   Draft(const Subgraph& source, Subgraph& graph, std::vector<Slot>& slots, ScaleGroups& groups,
-        std::map<int, Pin> pins);
+        std::map<int, Pin> pins, bool widens_directly);
 
   ScaleGroups& groups() { return groups_; }
   int group_of(int tensor) const { return slots_[tensor].group; }
@@ -82,6 +83,7 @@ class Draft {
   std::vector<Slot>& slots_;
   ScaleGroups& groups_;
   std::map<int, Pin> pins_;
+  bool widens_directly_;
   std::map<int, int> stand_ins_;
   Place served_;
   std::set<std::string> names_;

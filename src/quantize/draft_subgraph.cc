@@ -8,6 +8,7 @@
 #include "ops/table.h"
 #include "quantize/draft.h"
 #include "target/device_types.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {
@@ -344,7 +345,8 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, cons
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
   const bool is_entry = entry != entries.end();
   Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups,
-              pins_in(subgraph, recipe));
+              pins_in(subgraph, recipe),
+              runs_under_micro(recipe.device.target) || recipe.runtime >= recent_release);
 
   Assigner assigner(model, subgraph, is_entry, recipe, crossings, draft);
 

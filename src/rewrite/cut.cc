@@ -216,8 +216,10 @@ Pieces cut_model(const Model& whole, const Cut& cut) {
   tidy(pieces.body);
   for (const int output : outputs) {
     const auto own = std::ranges::find(graph.outputs, output);
-    pieces.body_outputs.push_back(own == graph.outputs.end() ? std::nullopt
-                                                             : std::optional(own - graph.outputs.begin()));
+    pieces.body_outputs.emplace_back();
+    if (own != graph.outputs.end()) {
+      pieces.body_outputs.back() = own - graph.outputs.begin();
+    }
   }
 
   std::vector<int> computed = add_tail(model, *entry, outputs, pieces);

@@ -75,8 +75,9 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
       }
     }
     // A depthwise layer has a scale for each input channel, so a factor costs its weights nothing.
-    step_squares +=
-        layer.is_depthwise ? 0 : std::pow(largest / 127.0, 2) * static_cast<double>(row_size / inputs);
+    step_squares += layer.is_depthwise ? 0
+                                       : std::pow(largest / 127.0, 2) * static_cast<double>(row_size) /
+                                             static_cast<double>(inputs);
   }
 
   const double signal =

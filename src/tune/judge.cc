@@ -87,6 +87,10 @@ Score Judge::score(const Candidate& candidate) const {
     weights += weight;
   }
   score.mean_db /= std::max(weights, weight_of_scalar);
+  for (OutputMeasurement& output : measured.outputs) {
+    output.deviation.noise += 2 * output.noise_uncertainty;
+  }
+  score.has_room = find_damage(measured, budget_).empty();
   return score;
 }
 

@@ -27,6 +27,7 @@ struct Score {
   double excess =
       std::numeric_limits<double>::infinity();  ///< The noise, in units of what the budget allows.
   bool passes = false;
+  bool has_room = false;  ///< It would pass with two standard errors more noise, as other samples may have.
 };
 
 /// Quantizes candidates and runs them in integers, on calibration samples and never on evaluation ones.

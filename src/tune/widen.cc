@@ -76,16 +76,20 @@ class Search {
         widths_(widths_of(start)),
         costs_(start.model) {}
 
-  Widened run() const {
-    if (widths_.wider.empty() || decide({}).passes) {
+  Widened run() {
+    if (widths_.wider.empty() || is_enough({})) {
       return {};
     }
-    const Score at_best = decide(widths_.wider);
+    const Score at_best = score(decider_, widths_.wider);
     if (!at_best.passes) {
       return {.shortfall = fmt::format(
                   "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB "
                   "on the calibration samples",
                   at_best.worst_db)};
+    }
+    wants_room_ = at_best.has_room;
+    if (!wants_room_ && is_enough({})) {
+      return {};
     }
     std::vector<Stretch> chosen = shortest_prefix(ranked_stretches());
     Choice choice = choice_of(chosen);
@@ -106,7 +110,10 @@ class Search {
     return judge.score(trial);
   }
 
-  Score decide(const Choice& choice) const { return score(decider_, choice); }
+  bool is_enough(const Choice& choice) const {
+    const Score result = score(decider_, choice);
+    return wants_room_ ? result.has_room : result.passes;
+  }
 
   /// Its share of the arithmetic and of the weights, and a little for each operator.
   double price_of(const Stretch& stretch) const {
@@ -160,7 +167,7 @@ class Search {
     size_t enough = stretches.size();
     while (enough - too_few > 1) {
       const size_t middle = (too_few + enough) / 2;
-      (decide(choice_of(std::span(stretches).first(middle))).passes ? enough : too_few) = middle;
+      (is_enough(choice_of(std::span(stretches).first(middle))) ? enough : too_few) = middle;
     }
     stretches.resize(enough);
     return stretches;
@@ -170,7 +177,7 @@ class Search {
   Choice relaxed(Choice choice, std::span<const Stretch> stretches, const Choice& cheaper) const {
     for (const Stretch& stretch : stretches) {
       Choice trial = with(choice, stretch.operators, cheaper);
-      if (trial != choice && decide(trial).passes) {
+      if (trial != choice && is_enough(trial)) {
         choice = std::move(trial);
       }
     }
@@ -228,6 +235,7 @@ class Search {
   Judge decider_;
   Widths widths_;
   Costs costs_;
+  bool wants_room_ = true;  // Unless even the widest choice leaves none.
 };
 
 }  // namespace
@@ -239,7 +247,7 @@ Widened widen(const Candidate& start, std::span<const Samples> calibration, cons
 
 bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
                   const Workers& workers) {
-  return Judge(candidate.model, calibration, deciding_samples, budget, workers).score(candidate).passes;
+  return Judge(candidate.model, calibration, deciding_samples, budget, workers).score(candidate).has_room;
 }
 
 }  // namespace tqlint

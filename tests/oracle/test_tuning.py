@@ -266,3 +266,9 @@ def test_a_saved_result_is_repeated_with_no_search(flags, tmp_path):
     job, saved = [FASHION / "cnn.tflite", *DATA], tmp_path / "wide.toml"
     run, searched = written(tmp_path, *job, *flags, "--allow", "int16", "--save-config", saved)
     assert wide_layers(run, "int16") and written(tmp_path, *job, "--config", saved)[1] == searched
+
+
+def test_a_finding_about_a_repaired_model_indexes_the_original():
+    model = FIXTURES / "gru/gru_keras3_static_tf219.tflite"
+    run = tqlint(model, "--data", model.with_name("samples.npy"), "--fix")
+    assert run.findings("calib-count")[0]["location"]["tensor"] == run.report["outputs"][0]["tensor"]

@@ -195,3 +195,10 @@ def test_the_examples_of_the_manual(tmp_path, monkeypatch, capsys):
     [shown] = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
     assert " ".join(shown.split()) in " ".join(capsys.readouterr().err.split())
     assert (tmp_path / "model.tflite").exists() and scope["report"].outputs[0].top1 is not None
+
+
+@pytest.mark.parametrize("options", [{"keep_int16": "FULLY_CONNECTED"}, {"output_type": "int16"}])
+def test_the_default_runtime_loads_a_model_that_widens_to_int16(options):
+    report = tqlint.quantize(dense(keras, (12, 12, 3)), IMAGES, input_type="int8", quiet=True, **options)
+    assert {"int8", "int16"} <= {layer.dtype for layer in [*report.layers, *report.inputs]}
+    tf.lite.Interpreter(model_content=report.model).allocate_tensors()

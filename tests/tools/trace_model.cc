@@ -80,7 +80,7 @@ int main(int argc, char** argv) {
     tqlint::trace({argv + 1, argv + argc});
     return 0;
   } catch (const tqlint::OperatorError& error) {
-    std::fprintf(stderr, "%s: %s\n", tqlint::word_for(error.kind).data(), error.what());
+    std::fprintf(stderr, "%s: %s\n", std::string(tqlint::word_for(error.kind)).c_str(), error.what());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
   }
