@@ -66,11 +66,17 @@ Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
   Candidate start{subject.prepared, subject.ranges, subject.recipe};
   Tuned tuned = tuned_from(start);
 
-  const Widened widened =
-      may_widen ? widen(tuned.candidate, subject.calibration, subject.budget, subject.workers) : Widened{};
+  // Layers that were refitted to a ruined input would each look like a culprit once that input is mended.
+  const bool starts_untuned =
+      may_widen && settings.fix && is_ruined(tuned.candidate, subject.calibration, subject.workers);
+  const Widened widened = may_widen ? widen(starts_untuned ? start : tuned.candidate, subject.calibration,
+                                            subject.budget, subject.workers)
+                                    : Widened{};
   if (!widened.precisions.empty()) {
-    // What helped a ruined model need not help this one, and a run from the saved result will tune afresh
-    // too.
+    if (starts_untuned) {
+      tuned = {start};
+    }
+    // What helped before need not help now, and a run from the saved result will tune afresh too.
     start.recipe.precisions.insert(widened.precisions.begin(), widened.precisions.end());
     tuned.candidate.recipe.precisions.insert(widened.precisions.begin(), widened.precisions.end());
     Tuned afresh = tuned_from(start);

@@ -245,6 +245,12 @@ Widened widen(const Candidate& start, std::span<const Samples> calibration, cons
   return Search(start, calibration, budget, workers).run();
 }
 
+bool is_ruined(const Candidate& candidate, std::span<const Samples> calibration, const Workers& workers) {
+  constexpr double least_db = 6;
+  return Judge(candidate.model, calibration, ranking_samples, {}, workers).score(candidate).worst_db <
+         least_db;
+}
+
 bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
                   const Workers& workers) {
   return Judge(candidate.model, calibration, deciding_samples, budget, workers).score(candidate).has_room;

@@ -21,6 +21,9 @@ struct Widened {
 Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
               const Workers& workers);
 
+/// Whether so little signal is left that tuning only fits the candidate to its own noise.
+bool is_ruined(const Candidate& candidate, std::span<const Samples> calibration, const Workers& workers);
+
 /// Whether a candidate meets the budget on the samples that `widen` goes by.
 bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
                   const Workers& workers);
