@@ -142,7 +142,7 @@ def main() -> None:
         arguments.keep.mkdir(parents=True, exist_ok=True)
 
     entries = {entry["name"]: entry for entry in json.loads((arguments.corpus / "manifest.json").read_text())["models"]}
-    table = []
+    table: list[list[float | None]] = []
     for name in arguments.models:
         scores = measure(arguments, entries[name])
         if not table:

@@ -3,9 +3,11 @@
 
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "lint/rule.h"
 #include "rules/data/sources.h"
 #include "rules/data/swapped_sources.h"
+#include "rules/graph/operators.h"
 
 namespace tqlint {
 namespace {
@@ -145,6 +147,11 @@ Finding finding_for(const Model& model, const Feed& feed) {
   if (slip) {
     finding.message += ": " + slip->cause;
     finding.help = slip->remedy;
+  } else if (!feed.columns.empty()) {
+    finding.help = fmt::format(
+        "The table gave {}. Name the columns that the model takes with --columns, and see --label and "
+        "--window.",
+        printable(listed_briefly(feed.columns)));
   }
   return finding;
 }

@@ -105,7 +105,7 @@ std::string range_text(Range range) {
     const bool is_plain = std::abs(value) >= 100 && std::abs(value) < 1e6;
     return is_plain ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
   };
-  return number(range.low) + ".." + number(range.high);
+  return number(range.low + 0.0F) + ".." + number(range.high + 0.0F);
 }
 
 std::string share_text(double share) {

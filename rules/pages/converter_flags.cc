@@ -23,8 +23,8 @@ Rule converter_flags_rule() {
                          "and let tqlint calibrate every range on real samples."},
       .messages = {"--mean_values", "--std_dev_values", "--default_ranges_min", "--default_ranges_max",
                    "quantized_input_stats", "default_ranges_stats",
-                   "Array <name>, which is an input to the <op> is lacking min/max data, which is necessary "
-                   "for quantization."},
+                   ("Array <name>, which is an input to the <op> is lacking min/max data, which is necessary "
+                    "for quantization.")},
       .command = "tqlint MODEL.tflite --data SAMPLES --input-type uint8",
   };
 }

@@ -275,7 +275,7 @@ std::vector<Finding> check(const Subject& subject) {
             side == Side::outputs && op.exists() &&
             definition_of(subject.prepared.op(op)).quantization.form == IntegerForm::fixed_output;
         const std::optional<Shares> shares = starved_feature(steps, port.tensor);
-        if (shares && !is_bounded && !joined.contains(port.tensor)) {
+        if (shares && !is_bounded && !has_wild_samples(subject) && !joined.contains(port.tensor)) {
           add_finding(describe_port(subject, steps, port, side, *shares), findings);
         }
       }

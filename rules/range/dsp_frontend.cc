@@ -46,6 +46,10 @@ std::set<int> operators_up_to(const Subgraph& graph, const Links& links, int log
 
 /// One transform, then a magnitude; before that, only framing and windowing.
 bool computes_spectrum(const Subgraph& graph, const Links& links, const std::set<int>& operators) {
+  // With an exponential before it, the logarithm is that of a softplus or the like.
+  if (std::ranges::any_of(operators, [&](int index) { return graph.operators[index].code == OpCode::EXP; })) {
+    return false;
+  }
   return std::ranges::any_of(operators, [&](int index) {
     if (!takes_magnitude(graph, graph.operators[index])) {
       return false;

@@ -13,8 +13,9 @@ std::string consequence(float value) {
   if (std::isinf(value)) {
     return "no integer can hold that, so the mask is lost or swamps the real logits";
   }
-  return fmt::format("to hold that, one int8 step must be {:.3g}, which leaves the real logits next to none",
-                     std::abs(value) / 255);
+  return fmt::format(
+      "to hold that in 8 bits, one step would be {:.3g}, which leaves the real logits next to none",
+      std::abs(value) / 255);
 }
 
 std::vector<Finding> check(const Subject& subject) {
@@ -47,7 +48,7 @@ std::vector<Finding> check(const Subject& subject) {
       {.general = "Mask with a value some 20 below the lowest real logit, such as -30. The float result is "
                   "the same.",
        .keras = "Mask with a value some 20 below the lowest real logit. The float result is the same. "
-                "Keras's own Softmax and MultiHeadAttention use -1e9, so apply the mask yourself:\n"
+                "Keras's own Softmax and MultiHeadAttention use a huge one, so apply the mask yourself:\n"
                 "  scores += (1 - mask) * -30.0",
        .pytorch = "Mask with a value some 20 below the lowest real logit. The float result is the same:\n"
                   "  scores = scores.masked_fill(~mask, -30.0)"});
@@ -61,11 +62,12 @@ Rule mask_constant_rule() {
       .id = "mask-constant",
       .summary = "A huge attention mask sets the scale of the logits",
       .stage = Stage::target,
-      .page = {.detects = "A constant of size 500 or more, or an infinite one, that is laid over the input "
-                          "of a softmax by ADD, SUB or SELECT, perhaps after a MUL by a mask of ones and "
-                          "zeros. In a small transformer, 300 cost 1 dB, 500 cost 3 dB and 1000 cost 8 dB. "
-                          "It needs no data, and is then a warning. With data it is an error if rounding "
-                          "only the masked logits damages an output, and otherwise a note.",
+      .page = {.detects =
+                   "A constant of size 500 or more, or an infinite one, that is laid over the input "
+                   "of a softmax by ADD, SUB, MINIMUM or SELECT, perhaps after a MUL by a mask of ones and "
+                   "zeros. In a small transformer, 300 cost 1 dB, 500 cost 3 dB and 1000 cost 8 dB. "
+                   "It needs no data, and is then a warning. With data it is an error if rounding "
+                   "only the masked logits damages an output, and otherwise a note.",
                .hurts = "The mask and the logits share one scale. With a mask of -1e9 one step is four "
                         "million, so all real logits round to the same value and attention becomes uniform.",
                .example = "`tf.nn.softmax(scores + (1 - mask) * -1e9)`.",

@@ -83,4 +83,17 @@ std::string others_text(size_t count, std::string_view noun) {
   return count > 1 ? fmt::format(" (and {} like it)", counted(count - 1, fmt::format("more {}", noun))) : "";
 }
 
+bool has_wild_samples(const Subject& subject) {
+  return std::ranges::any_of(subject.findings, [&](const Finding& finding) {
+    const Location& place = finding.location;
+    const auto is_from = [&](const Samples& samples) {
+      return std::ranges::any_of(samples.data->feeds(), [&](const Feed& feed) {
+        return feed.port.tensor == place.tensor && place.file.starts_with(feed.file);
+      });
+    };
+    return finding.rule == "range-clipping" && place.sample &&
+           std::ranges::any_of(subject.calibration, is_from);
+  });
+}
+
 }  // namespace tqlint

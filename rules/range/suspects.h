@@ -53,4 +53,7 @@ std::string levels_text(double levels);
 /// "", or " (and 2 more layers like it)".
 std::string others_text(size_t count, std::string_view noun);
 
+/// Whether `range-clipping` found calibration samples that stretch an input, and so every range behind it.
+bool has_wild_samples(const Subject& subject);
+
 }  // namespace tqlint

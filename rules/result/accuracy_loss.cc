@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "lint/trial_text.h"
+#include "rules/range/suspects.h"
 #include "rules/result/loss_text.h"
 
 namespace tqlint {
@@ -140,6 +141,9 @@ std::vector<Finding> check(const Subject& subject) {
   if (subject.diagnosis) {
     if (subject.diagnosis->loss) {
       explain_loss(subject, *subject.diagnosis->loss, causes.empty(), finding);
+    }
+    if (causes.empty() && has_wild_samples(subject)) {
+      finding.help = "See range-clipping first: a few wild samples set the ranges.";
     }
     offer_reliefs(subject, *subject.diagnosis, causes.size(), finding);
   }

@@ -117,6 +117,16 @@ Reason reason_for(const Subject& subject, const Loss& loss, Place tensor) {
             "Calibrate on samples that reach the extremes of real use, and that are preprocessed in the same "
             "way."};
   }
+  const Operator& op = subject.prepared.op(operator_at(subject.prepared, tensor));
+  if (definition_of(op).quantization.form == IntegerForm::fixed_output &&
+      std::ranges::count(op.outputs, tensor.index) > 0) {
+    const double step = stored.quantization.scales.front();
+    return {
+        fmt::format(
+            "its values span {}, and the format prescribes a step of {:.3g} there, which leaves them {}",
+            range_text(values.range()), step, levels_text((values.range().high - values.range().low) / step)),
+        "If the model is trained, end it before this operator, so that the logits get a scale of their own."};
+  }
   return reason_for_activation(values, stored);
 }
 

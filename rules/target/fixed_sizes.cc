@@ -1,9 +1,11 @@
 #include "rules/target/fixed_sizes.h"
 
 #include <algorithm>
+#include <set>
 
 #include "lint/engine.h"
 #include "lint/producer.h"
+#include "model/quantized.h"
 #include "rules/graph/operators.h"
 #include "rules/target/micro_findings.h"
 #include "target/device_types.h"
@@ -20,7 +22,15 @@ std::optional<Finding> wrong_stored_shape(const Subject& subject) {
                    .help = fix_sizes_help(model),
                    .location = {.op = op}};
   };
+  std::set<Place> unfolded;
+  for (const Place op : operator_places(subject.prepared)) {
+    unfolded.insert(subject.prepared.op(op).origin);
+  }
+  const bool is_quantized = first_quantized_operator(model).exists();
   for (const Place op : operator_places(model)) {
+    if (!is_quantized && !unfolded.contains(op)) {
+      continue;
+    }
     if (is_explained(subject, op)) {
       break;  // What follows may only be its consequence.
     }

@@ -7,6 +7,7 @@
 #include "lint/cut_advice.h"
 #include "lint/engine.h"
 #include "model/links.h"
+#include "ops/table.h"
 #include "rules/graph/operators.h"
 
 namespace tqlint {
@@ -167,6 +168,13 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
                                 operator_text(model, op), name_of(subject.recipe.activations),
                                 precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave",
                                 extent_of(model, alike), counted(converted, "value"));
+  const QuantizationTraits traits = definition_of(model.op(op)).quantization.refined_for(model.op(op));
+  const Release since =
+      subject.recipe.activations == TensorType::INT16 ? traits.int16_since : traits.int8_since;
+  if (precision_at(subject, op).obstacle == too_new(subject.recipe.activations, since, subject.recipe)) {
+    finding.help += fmt::format("If every runtime that loads the file is so new, pass --runtime-version {}. ",
+                                to_string(since));
+  }
   if (!is_allowed) {
     finding.help += "If the target has floating point, pass --allow float to quantize all the rest.";
   } else if (first.type == TensorType::FLOAT32) {

@@ -1,6 +1,10 @@
+#include <algorithm>
+
+#include "base/text.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
+#include "rules/graph/operators.h"
 #include "rules/target/islands.h"
 
 namespace tqlint {
@@ -55,7 +59,35 @@ Finding finding_for(const Subject& subject, const Islands& alike) {
   return finding;
 }
 
+/// What another quantizer left in float, in the file that is linted or compared.
+std::vector<Finding> left_in_float(const Subject& subject) {
+  const bool is_compared = !subject.quantized.model.subgraphs.empty();
+  const Model& model = is_compared ? subject.quantized.model : subject.model;
+  const std::vector<Place> floats = operators_where(model, [](const Subgraph& graph, const Operator& op) {
+    return op.code != OpCode::DEQUANTIZE && op.code != OpCode::CUSTOM && op.code != OpCode::CAST &&
+           !op.outputs.empty() && graph.tensors[op.outputs.front()].type == TensorType::FLOAT32;
+  });
+  const bool has_integer_activations = std::ranges::any_of(tensor_places(model), [&](Place place) {
+    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
+  });
+  if (floats.empty() || !has_integer_activations) {
+    return {};
+  }
+  return {
+      {.severity = Severity::note,
+       .message = fmt::format("the quantized file is not all integer: {} in float32 ({}), starting with {}",
+                              counted(floats.size(), "operator computes", "operators compute"),
+                              listed_briefly(kinds_of(model, floats)), operator_text(model, floats.front())),
+       .help =
+           "Integer-only hardware cannot run them. Lint the float model to see why they have no int8 form, "
+           "and what --fix can respell.",
+       .location = {.op = is_compared ? Place{} : floats.front()}}};
+}
+
 std::vector<Finding> check(const Subject& subject) {
+  if (subject.layout.precisions.empty()) {
+    return left_in_float(subject);
+  }
   std::vector<Finding> findings;
   for (const Islands& alike : find_islands(subject, std::not_fn(lacks_only_int16(subject)))) {
     findings.push_back(finding_for(subject, alike));
@@ -74,7 +106,8 @@ Rule op_not_quantizable_rule() {
       .page =
           {.detects =
                "Operators that cannot take the activations' type on the runtime that `--runtime-version` "
-               "names, grouped into islands. It is an error, or a note if `--allow` permits the fallback.",
+               "names, grouped into islands. It is an error, or a note if `--allow` permits the fallback. In "
+               "a file that is already quantized, operators that compute in float are a note.",
            .hurts =
                "TensorFlow leaves such an operator in float without a word, even when asked for int8 only. "
                "Integer-only hardware cannot run it, and elsewhere each value is converted in and out.",

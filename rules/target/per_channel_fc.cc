@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "dataset/subset.h"
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "measure/measure.h"
+#include "measure/usage.h"
 #include "quantize/assign.h"
 #include "quantize/plan.h"
 #include "rules/graph/operators.h"
@@ -58,7 +58,7 @@ std::string cost_text(const Subject& subject, const Layout& per_channel) {
   std::vector<Samples> samples;
   size_t count = 0;
   for (const Samples& all : subject.measured_on()) {
-    samples.push_back({all.entry, spread_subset(all.data, most_samples)});
+    samples.push_back(without_metric(fewer(all, most_samples)));
     count += samples.back().data->size();
   }
   const std::vector<OutputMeasurement> ours = measured(subject, subject.layout, samples);
@@ -66,14 +66,13 @@ std::string cost_text(const Subject& subject, const Layout& per_channel) {
   const auto loss = [&](size_t i) { return finer[i].deviation.sqnr_db() - ours[i].deviation.sqnr_db(); };
   size_t worst = 0;
   for (size_t i = 1; i < ours.size(); ++i) {
-    worst = loss(i) > loss(worst) ? i : worst;
+    worst = ours[i].is_judged && (!ours[worst].is_judged || loss(i) > loss(worst)) ? i : worst;
   }
   return fmt::format(
       "That costs {} at output {}: {:.1f} dB against {:.1f} dB with a scale for each channel, "
       "untuned and on {}",
-      loss(worst) < 0.05 ? "nothing" : fmt::format("{:.1f} dB", loss(worst)),
-      in_quotes(ours[worst].port.name), ours[worst].deviation.sqnr_db(), finer[worst].deviation.sqnr_db(),
-      counted(count, "sample"));
+      loss(worst) < 0.05 ? "nothing" : fmt::format("{:.1f} dB", loss(worst)), in_quotes(ours[worst].name),
+      ours[worst].deviation.sqnr_db(), finer[worst].deviation.sqnr_db(), counted(count, "sample"));
 }
 
 std::vector<Finding> check_cost(const Subject& subject) {

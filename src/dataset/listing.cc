@@ -1,6 +1,7 @@
 #include "dataset/listing.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 
@@ -106,6 +107,24 @@ Labels labels_of(const std::vector<File>& files, std::vector<std::string> subfol
   return labels;
 }
 
+bool names_a_split(const std::string& subfolder) {
+  constexpr std::array names{"train", "training", "test", "testing", "val", "valid", "validation", "eval"};
+  return std::ranges::count(names, lowercase(subfolder)) > 0;
+}
+
+/// Going on without most of the images would calibrate on a few by accident.
+void refuse_unread_images(const Contents& contents, const std::string& path) {
+  const auto is_unread = [](const std::string& name) {
+    constexpr std::array endings{".webp", ".gif", ".tif", ".tiff", ".heic", ".avif"};
+    return std::ranges::count(endings, lowercase(fs::path(name).extension().string())) > 0;
+  };
+  const size_t unread = std::ranges::count_if(contents.strays, is_unread);
+  if (unread > (contents.samples.empty() ? 0 : contents.samples.begin()->second.size())) {
+    fail("{}: tqlint cannot read {}, such as {}; convert them to JPEG, PNG or BMP", path,
+         counted(unread, "image"), *std::ranges::find_if(contents.strays, is_unread));
+  }
+}
+
 Contents contents_of(const std::string& path) {
   Contents contents;
   try {
@@ -114,6 +133,7 @@ Contents contents_of(const std::string& path) {
     fail("{}: {}", error.path1().empty() ? path : error.path1().string(), error.code().message());
   }
   set_tables_aside(contents);
+  refuse_unread_images(contents, path);
   if (contents.samples.size() > 1) {
     fail("{}: the folder holds samples of several kinds, such as {} and {}; keep one kind in it", path,
          contents.samples.begin()->second.front().path, contents.samples.rbegin()->second.front().path);
@@ -139,7 +159,11 @@ Listing list_folder(const std::string& path) {
   listing.format = format;
   std::ranges::transform(files, std::back_inserter(listing.paths), &File::path);
   const auto loose = std::ranges::find(files, "", &File::subfolder);
-  if (loose == files.end() && contents.subfolders.size() > 1) {
+  if (contents.subfolders.size() > 1 && std::ranges::all_of(contents.subfolders, names_a_split)) {
+    listing.remarks.push_back(
+        fmt::format("{}: its subfolders are splits and not classes; for labels, name one, such as {}", path,
+                    (fs::path(path) / contents.subfolders.front()).string()));
+  } else if (loose == files.end() && contents.subfolders.size() > 1) {
     listing.labels = labels_of(files, std::move(contents.subfolders));
   } else if (contents.subfolders.size() > 1) {
     listing.remarks.push_back(

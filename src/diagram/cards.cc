@@ -320,6 +320,9 @@ Card port_card(const AnnotatedModel& annotated, const Port& port, Side side) {
   for (const PortRow& output : annotated.report->outputs) {
     if (side == Side::outputs && output.sqnr_db && output.name == port.name && output.tensor == tensor.name) {
       rows += row(font(ink, 9, "in total " + decibels(*output.sqnr_db)));
+      if (output.worst_part_sqnr_db) {
+        rows += row(font(ink, 9, "its worst part " + decibels(*output.worst_part_sqnr_db)));
+      }
     }
   }
   rows += finding_rows(annotated, annotated.ports.at(port.tensor), most_findings_on_a_card);

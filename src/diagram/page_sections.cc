@@ -33,6 +33,10 @@ std::string output_figures(const Report& report) {
   std::string html = figure(report.outputs.size() > 1 ? "Worst output" : "Output", decibels(*worst->sqnr_db),
                             "signal to noise");
   for (const PortRow& output : report.outputs) {
+    if (output.worst_part_sqnr_db && *output.worst_part_sqnr_db < *worst->sqnr_db) {
+      html += figure("Worst part", decibels(*output.worst_part_sqnr_db),
+                     shortened(printable(output.worst_part), 48));
+    }
     if (output.top1) {
       html += figure("Top-1", percent_text(output.top1), percent_text(output.float_top1) + " in float");
     }

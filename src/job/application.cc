@@ -60,7 +60,7 @@ std::shared_ptr<const Usage> usage_of(const Settings& settings, const Model& mod
   if (cut != nullptr && cut->runs_tail && cut->pieces.tail) {
     usage.tail = tail_of(settings, *cut, *cut->pieces.tail);
     for (const size_t source : usage.tail->sources) {
-      given[source] = OutputKind::regression;
+      given[source] = given[source].value_or(OutputKind::regression);
     }
   }
   for (const Feedback& state : usage.states) {

@@ -96,11 +96,13 @@ std::optional<TargetFigures> target_from(const Json& report) {
 std::vector<Baseline::Entry> entries_from(const Json& report) {
   std::vector<Baseline::Entry> entries;
   for (const Json& row : report.at("findings")) {
-    const Finding finding{.severity = severity_named(row.at("severity")),
-                          .message = row.at("message"),
-                          .rule = row.at("rule"),
-                          .layer = row.at("location").value("layer", ""),
-                          .fingerprint = row.at("fingerprint")};
+    const Finding finding{
+        .severity = severity_named(row.at("severity")),
+        .message = row.at("message"),
+        .rule = row.at("rule"),
+        .layer = row.at("location").value("layer", ""),
+        .other_layers = row.at("location").value("other_layers", std::vector<std::string>{}),
+        .fingerprint = row.at("fingerprint")};
     // A regression from an even older baseline excuses no regression from this one.
     const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
     if (rule != all_rules().end() && rule->stage != Stage::gate) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "dataset/adapter.h"
 #include "model/tensor_names.h"
+#include "model/variables.h"
 #include "model/write.h"
 #include "runtime/failure.h"
 #include "runtime/session.h"
@@ -23,6 +24,9 @@ class Computed final : public Adapter {
         program_(piece, 0, input_shapes(*data), litert_reference_rounding),
         labelled_output_(labelled_output) {
     const Subgraph& graph = piece.subgraphs.front();
+    if (!variable_updates(piece, 0).empty()) {
+      run_in_order();
+    }
     const std::vector<Value> first = sample(0);
     const std::vector<Port> ports = entries_of(piece).front().outputs;
     for (size_t i = 0; i < ports.size(); ++i) {
@@ -37,15 +41,31 @@ class Computed final : public Adapter {
   std::optional<size_t> labelled_output() const override { return labelled_output_; }
 
   std::vector<Value> sample(size_t index) const override {
-    Observer idle;
+    if (!in_order_.empty()) {
+      return in_order_[index];
+    }
     Session session(program_);
+    return run(session, index, false);
+  }
+
+ private:
+  std::vector<Value> run(Session& session, size_t index, bool continues) const {
+    Observer idle;
     const std::vector<Value> inputs = base().sample(index);
-    std::vector<Value> values = session.run_sample(index, inputs, idle);
+    std::vector<Value> values = session.run_sample(index, inputs, idle, continues);
     std::ranges::transform(values, values.begin(), clone);
     return values;
   }
 
- private:
+  /// What a piece with variables gives depends on the samples before, so all of it is worked out at once.
+  void run_in_order() {
+    const std::vector<size_t> starts = recording_starts();
+    Session session(program_);
+    for (size_t index = 0; index < size(); ++index) {
+      in_order_.push_back(run(session, index, !std::ranges::binary_search(starts, index)));
+    }
+  }
+
   Feed computed_feed(const Model& piece, const Port& port, const Shape& shape) const {
     const auto has_file = [](const Feed& feed) { return !feed.file.empty(); };
     const auto source = std::ranges::find_if(base().feeds(), has_file);
@@ -69,6 +89,7 @@ class Computed final : public Adapter {
   Program program_;
   std::optional<size_t> labelled_output_;
   std::vector<Feed> feeds_;
+  std::vector<std::vector<Value>> in_order_;
 };
 
 size_t operator_count(const Model& model) {
@@ -123,6 +144,7 @@ void keep_body(const Pieces& pieces, Subject& subject) {
                                 : location.tensor.exists() && !tensors.contains(location.tensor);
   });
   subject.prepared = pieces.body;
+  subject.is_cut = true;
 }
 
 bool feeds_the_body(const Pieces& pieces, std::span<const Named<std::string>> sources) {
@@ -150,7 +172,8 @@ Samples samples_of_body(const Pieces& pieces, const Samples& whole) {
   Samples samples = whole;
   samples.entry = entries_of(pieces.body).at(pieces.entry);
   try {
-    samples.data = std::make_shared<const Computed>(whole.data, pieces.feeder, labelled, samples.entry.inputs);
+    samples.data =
+        std::make_shared<const Computed>(whole.data, pieces.feeder, labelled, samples.entry.inputs);
     if (pieces.bypass) {
       samples.bypass = std::make_shared<const Computed>(whole.data, *pieces.bypass, std::nullopt);
     }

@@ -54,7 +54,7 @@ void Intake::cut() {
   check_port_names(settings_, cut_ && !cut_->is_fed_directly ? cut_->whole : kept, kept);
   check_pieces_exist(settings_, pieces);
   check_kind_names(settings_, kept, pieces);
-  check_states(settings_.recipe.states, kept);
+  check_states(settings_.recipe, kept);
 }
 
 std::vector<Samples> Intake::open_on(const Model& model, const std::string& option, const Sources& sources,
@@ -147,6 +147,7 @@ std::set<Place> Intake::standardize() {
       names.insert(subject_.prepared.tensor(tensor).name);
     }
     subject_.prepared = cut_->pieces.body;
+    subject_.is_cut = true;
     for (const Place tensor : tensor_places(subject_.prepared)) {
       if (names.contains(subject_.prepared.tensor(tensor).name)) {
         scalings.in_float.insert(tensor);
@@ -155,6 +156,24 @@ std::set<Place> Intake::standardize() {
     pass_through_head();
   }
   return std::move(scalings.in_float);
+}
+
+std::map<Place, Pin> Intake::pins_from_head() const {
+  std::map<Place, Pin> pins;
+  if (!cut_) {
+    return pins;
+  }
+  const Entry entry = entries_of(subject_.prepared).at(cut_->pieces.entry);
+  for (const Place place : operator_places(cut_->whole)) {
+    const Operator& op = cut_->whole.op(place);
+    for (const Port& port : op.code == OpCode::FAKE_QUANT ? entry.inputs : std::vector<Port>{}) {
+      const Place origin = cut_->whole.tensor({place.subgraph, op.outputs.at(0)}).origin;
+      if (origin.exists() && origin == subject_.prepared.tensor(port.tensor).origin) {
+        pins[port.tensor] = trained_pin(op);
+      }
+    }
+  }
+  return pins;
 }
 
 void Intake::describe_usage() {

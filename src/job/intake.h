@@ -36,6 +36,9 @@ class Intake {
   /// model, in float. Throws OperatorError.
   std::set<Place> standardize();
 
+  /// The trained ranges of the inputs that a cut made.
+  std::map<Place, Pin> pins_from_head() const;
+
   /// Tells each set of samples how the model's outputs are used.
   void describe_usage();
 

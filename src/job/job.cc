@@ -52,7 +52,7 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
   }
   pipeline.open_data(settings.data, settings.evaluation);
   if (settings.fix) {
-    pipeline.repair();
+    pipeline.repair(true);
   }
   pipeline.assign_types();
   const bool is_bound = pipeline.bind_data();
@@ -89,7 +89,7 @@ void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& setting
   pipeline.lint_graph(false);
   pipeline.cut();
   pipeline.open_data(settings.data, {});
-  pipeline.repair();
+  pipeline.repair(false);
   pipeline.assign_types();
   const bool is_bound = pipeline.bind_data();
   pipeline.lint_data();

@@ -45,6 +45,7 @@ std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, cons
 }
 
 void check_pins_hold(const std::map<Place, Pin>& pins, const Model& model, const Layout& layout) {
+  std::map<int, Place> by_group;
   for (const auto& [place, pin] : pins) {
     const auto holds_it = [index = place.index](const Slot& slot) {
       return slot.source == index && slot.group != absent;
@@ -52,6 +53,12 @@ void check_pins_hold(const std::map<Place, Pin>& pins, const Model& model, const
     if (std::ranges::none_of(layout.slots.of_subgraph(place.subgraph), holds_it)) {
       fail("--range: '{}' is not quantized by itself, so it has no scale to pin",
            printable(model.tensor(place).name));
+    }
+    const auto [first, is_first] = by_group.emplace(layout.slots[place].group, place);
+    const Range other = pins.at(first->second).range;
+    if (!is_first && first->first != absent && (other.low != pin.range.low || other.high != pin.range.high)) {
+      fail("--range: '{}' and '{}' share one scale; pin only one of them",
+           printable(model.tensor(first->second).name), printable(model.tensor(place).name));
     }
   }
 }

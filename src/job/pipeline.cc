@@ -52,6 +52,20 @@ Model with_origins_of(const Model& before, Model reread) {
   return reread;
 }
 
+/// A limit that the user sets is enforced, whichever rules are selected.
+Policy policy_of(const Settings& settings) {
+  Policy policy = settings.policy;
+  const Device& device = settings.recipe.device;
+  for (const auto& [rule, is_set] : {std::pair("accuracy-loss", settings.budget.is_set()),
+                                     std::pair("arena", device.max_arena_bytes.has_value()),
+                                     std::pair("size-limit", device.max_file_bytes.has_value())}) {
+    if (is_set && !policy.selected.empty()) {
+      policy.selected.insert(rule);
+    }
+  }
+  return policy;
+}
+
 /// Saved ranges and trained ones may leave out tensors that calibration never would.
 void require_ranges(const Subject& subject, std::string_view source) {
   for (const ScaleGroup& group : subject.layout.groups) {
@@ -69,21 +83,26 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
   size_t count = 0;
   for (const LayerMeasurement& layer : subject.measurements.layers) {
     const Place tensor{layer.op.subgraph, layer.tensor};
-    if (subject.quantized.partners[tensor] == absent && ++count <= most_named) {
-      names.push_back(quoted_layer(subject.quantized.model, layer.op));
+    if (subject.quantized.partners[tensor] == absent) {
+      ++count;
+      std::string name = quoted_layer(subject.quantized.model, layer.op);
+      if (names.size() <= most_named && std::ranges::count(names, name) == 0) {
+        names.push_back(std::move(name));
+      }
     }
   }
-  if (count > most_named) {
-    names.push_back(fmt::format("{} more", count - most_named));
+  if (names.size() > most_named) {
+    names.back() = "others";
   }
   if (count == 0) {
     return std::nullopt;
   }
-  const bool is_most = 2 * count > subject.measurements.layers.size();
+  const bool is_doubtful =
+      2 * count > subject.measurements.layers.size() && !find_damage(subject.measurements, {}).empty();
   return fmt::format(
       "{} no partner in the float model, and so no figures: {}.{}",
       counted(count, "layer has", "layers have"), listed(names),
-      is_most ? " Partners must have like weights: are both files from the same training?" : "");
+      is_doubtful ? " Partners must have like weights: are both files from the same training?" : "");
 }
 
 }  // namespace
@@ -91,7 +110,7 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
 Pipeline::Pipeline(const Settings& settings, const Progress& progress)
     : settings_(settings), intake_(settings, subject_, outcome_.report) {
   subject_.workers = {settings.threads.value_or(available_cores()), progress};
-  subject_.policy = settings.policy;
+  subject_.policy = policy_of(settings);
   subject_.recipe = recipe_of(settings);
   subject_.budget = settings.budget;
 }
@@ -151,9 +170,11 @@ void Pipeline::assign_types() {
       subject_.recipe.precisions.emplace(op, TensorType::FLOAT32);
     }
   }
-  subject_.recipe.pins = requested_pins(settings_.pins, subject_.prepared);
+  const std::map<Place, Pin> requested = requested_pins(settings_.pins, subject_.prepared);
+  subject_.recipe.pins = requested;
+  subject_.recipe.pins.merge(intake_.pins_from_head());
   subject_.layout = assign(subject_.prepared, subject_.recipe);
-  check_pins_hold(subject_.recipe.pins, subject_.prepared, subject_.layout);
+  check_pins_hold(requested, subject_.prepared, subject_.layout);
   judge_fit(subject_.layout.draft, subject_);
   run_rules(all_rules(), Stage::target, subject_);
 }
@@ -167,7 +188,7 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
   intake_.open(calibration, evaluation);
 }
 
-void Pipeline::repair() {
+void Pipeline::repair(bool will_quantize) {
   unrepaired_ = subject_.prepared;
   try {
     intake_.feed_state();
@@ -182,7 +203,10 @@ void Pipeline::repair() {
       intake_.open(settings_.data, settings_.evaluation);  // Labels go with an output.
     }
     intake_.feed_state();
-    float_tensors_ = intake_.standardize();
+    // A float file cannot say which of its operators are to stay in float.
+    if (will_quantize || settings_.move_normalization) {
+      float_tensors_ = intake_.standardize();
+    }
   } catch (const OperatorError&) {  // NOLINT(bugprone-empty-catch): calibration meets it too, and reports it.
   }
 }
@@ -327,6 +351,14 @@ bool Pipeline::measure_quantized() {
   const auto has_score = [](const OutputMeasurement& output) { return drop_points(output).has_value(); };
   if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_score)) {
     fail("--max-drop has nothing to go by: the float model finds no box or mask in these samples");
+  }
+  const auto lacks_boxes = [](const OutputMeasurement& output) {
+    return output.kind == OutputKind::detection && output.choices.count == 0;
+  };
+  if (std::ranges::any_of(subject_.measurements.outputs, lacks_boxes)) {
+    remark(
+        "The float model finds no box in these samples, so the detector is judged by signal to noise alone. "
+        "Give it images that show what it detects.");
   }
   if (std::optional<std::string> unpaired = unpaired_layers(subject_)) {
     remark(std::move(*unpaired));

@@ -29,7 +29,7 @@ class Pipeline {
   void cut() { intake_.cut(); }
   void open_data(const std::vector<Named<std::string>>& calibration,
                  const std::vector<Named<std::string>>& evaluation);
-  void repair();
+  void repair(bool will_quantize);
 
   /// Settles how the data runs through the model as it now is. False if it does not fit, or does not run.
   bool bind_data();

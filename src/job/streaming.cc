@@ -97,7 +97,21 @@ std::optional<size_t> position_of(const std::string& name, const Model& model, c
   return found == ports.end() ? std::nullopt : std::optional(found - ports.begin());
 }
 
-void check_pair(const StatePair& pair, const Model& model, std::set<Place>& fed) {
+/// The output takes the input's type.
+void check_types(const StatePair& pair, const Recipe& recipe, const Model& model, const Entry& entry,
+                 Feedback feedback) {
+  const TensorType* given = value_for(recipe.input_types, model, entry, entry.inputs[feedback.input]);
+  const TensorType type = given != nullptr ? *given : recipe.activations;
+  for (const Named<TensorType>& named : recipe.output_types) {
+    if (!named.name.empty() && named.value != type &&
+        names_port(named.name, model, entry, entry.outputs[feedback.output])) {
+      fail("--state: '{}' and '{}' share one type; pass --input-type {}={} too", printable(pair.output),
+           printable(pair.input), printable(pair.input), name_of(named.value));
+    }
+  }
+}
+
+void check_pair(const StatePair& pair, const Recipe& recipe, const Model& model, std::set<Place>& fed) {
   check_port_name("--state", pair.output, model, Side::outputs);
   check_port_name("--state", pair.input, model, Side::inputs);
   bool is_found = false;
@@ -113,6 +127,7 @@ void check_pair(const StatePair& pair, const Model& model, std::set<Place>& fed)
       if (!fed.insert(entry.inputs[feedback.input].tensor).second) {
         fail("--state: input '{}' is fed twice", printable(pair.input));
       }
+      check_types(pair, recipe, model, entry, feedback);
       is_found = true;
     }
   }
@@ -123,10 +138,10 @@ void check_pair(const StatePair& pair, const Model& model, std::set<Place>& fed)
 
 }  // namespace
 
-void check_states(std::span<const StatePair> states, const Model& model) {
+void check_states(const Recipe& recipe, const Model& model) {
   std::set<Place> fed;
-  for (const StatePair& pair : states) {
-    check_pair(pair, model, fed);
+  for (const StatePair& pair : recipe.states) {
+    check_pair(pair, recipe, model, fed);
   }
 }
 

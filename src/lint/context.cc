@@ -75,6 +75,21 @@ std::vector<Neighbour> neighbours_of(const Subgraph& graph, const Links& links,
   return neighbours;
 }
 
+std::vector<std::string> other_layers_of(const Model& model, const Finding& finding) {
+  std::set<std::string> seen{finding.layer};
+  std::vector<std::string> layers;
+  for (const Place place : finding.covers) {
+    if (place.exists() && place != finding.location.op &&
+        model.op(place).code == model.op(finding.location.op).code) {
+      std::string layer = layer_name(model.subgraphs[place.subgraph], model.op(place));
+      if (seen.insert(layer).second) {
+        layers.push_back(std::move(layer));
+      }
+    }
+  }
+  return layers;
+}
+
 }  // namespace
 
 void add_context(const Model& model, Finding& finding) {
@@ -87,6 +102,7 @@ void add_context(const Model& model, Finding& finding) {
     if (finding.layer.empty()) {
       finding.layer = layer_name(graph, op);
     }
+    finding.other_layers = other_layers_of(model, finding);
     if (!location.tensor.exists() && !op.outputs.empty()) {
       location.tensor = {location.op.subgraph, op.outputs.front()};
     }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "lint/subject.h"
+#include "measure/damage.h"
 #include "measure/reals.h"
 #include "measure/usage.h"
 #include "model/layer_name.h"
@@ -66,6 +67,10 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
   row.sqnr_db = sqnr_of(output.deviation);
   if (row.sqnr_db) {
     row.centred_sqnr_db = output.deviation.centred_sqnr_db();
+  }
+  if (const Standing standing = standing_of(output, {}); !standing.part.empty()) {
+    row.worst_part = standing.part;
+    row.worst_part_sqnr_db = standing.db;
   }
   row.kind = output.kind;
   if (output.kind == OutputKind::mask) {
@@ -169,7 +174,7 @@ Figures figures_of(const Subject& subject) {
     figures.target = target_figures(subject, *subject.fit);
   }
   if (subject.quantized.model.subgraphs.empty()) {
-    add_ports(subject.moved_scalings.empty() ? subject.model : subject.prepared, figures);
+    add_ports(subject.is_cut ? subject.prepared : subject.model, figures);
   } else {
     figures.quantized_bytes = subject.quantized_bytes;
     add_layers(subject, figures);

@@ -52,6 +52,8 @@ struct PortRow {
   std::optional<OutputKind> kind;
   std::optional<double> sqnr_db;
   std::optional<double> centred_sqnr_db;
+  std::string worst_part;  ///< Empty unless some part of it fares worse than the whole.
+  std::optional<double> worst_part_sqnr_db;
   std::optional<double> agreement;  ///< These seven are shares, from 0 to 1.
   std::optional<double> float_top1;
   std::optional<double> top1;

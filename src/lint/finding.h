@@ -59,6 +59,7 @@ struct Finding {
   // The engine sets these.
   std::string rule;
   std::string layer;
+  std::vector<std::string> other_layers;  ///< Where it covers more operators of its own operator's kind.
   std::string tensor_name;
   std::vector<Neighbour> context;
   std::string fingerprint;

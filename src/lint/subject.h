@@ -61,6 +61,7 @@ struct Subject {
   Layout layout;   ///< Empty for a model that is already quantized, and when comparing.
   std::shared_ptr<const Fit> fit;  ///< How the quantized graph suits the recipe's device.
 
+  bool is_cut = false;  ///< Then `prepared` has other inputs or outputs than `model`.
   std::vector<MovedScaling> moved_scalings;
 
   // Stage::data

@@ -21,7 +21,7 @@ struct Judgement {
 /// One for each of the subject's findings, in their order.
 std::vector<Judgement> judge(const Subject& subject);
 
-/// Whether a suppression names this finding's rule, and its layer or tensor.
+/// Whether a suppression names this finding's rule, and its tensor or one of its layers.
 bool suppresses(const Suppression& suppression, const Finding& finding);
 
 /// Whether an error stands, which blocks the write.

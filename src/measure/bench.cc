@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "measure/reals.h"
+#include "measure/remembering.h"
 
 namespace tqlint {
 namespace {
@@ -233,9 +234,14 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
 
   const std::vector<Value> reals = samples_.data->sample(sample);
   space.trace.clear();
-  Result result{.expected = answers_of(graph_, space.in_float.run_sample(
-                                                   sample, reals, watches ? space.trace : idle, continues))};
-
+  const auto run_in_float = [&] {
+    return answers_of(graph_,
+                      space.in_float.run_sample(sample, reals, watches ? space.trace : idle, continues));
+  };
+  const auto* memory = dynamic_cast<const Remembering*>(samples_.data.get());
+  const bool may_recall = memory != nullptr && !watches && !samples_.is_stream();
+  Result result{.expected =
+                    may_recall ? memory->answers(graph_.outputs, sample, run_in_float) : run_in_float()};
   LayerMeter meter(quantized_.model, quantized_.partners, space.trace, cuts_);
   const std::vector<Value> outputs = space.in_integers.run_sample(
       sample, quantized_inputs(reals, space, continues), watches ? meter : idle, continues);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "dataset/adapter.h"
+#include "measure/remembering.h"
 #include "measure/usage.h"
 #include "runtime/session.h"
 
@@ -137,7 +138,7 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
     const Program program(model, part.entry.subgraph, input_shapes(*part.data), litert_reference_rounding);
     Samples& few =
         profile.samples.emplace_back(without_metric(fewer(part, affordable_samples(program, *part.data))));
-    few.data = std::make_shared<const Kept>(few.data);
+    few.data = std::make_shared<const Remembering>(std::make_shared<const Kept>(few.data));
     const Workers team{few.is_stream() ? 1 : workers.threads, workers.progress};
 
     // Counts and extremes come out the same in any order, so each thread keeps its own.

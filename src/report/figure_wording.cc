@@ -51,12 +51,13 @@ std::vector<PortRow> measured_outputs(const Report& report) {
 }
 
 std::vector<Cells> output_cells(const Report& report) {
-  std::vector<Cells> rows{{"output", "kind", "SQNR dB", "without mean", "same answer", "float top-1",
-                           "quantized top-1", "IoU", "boxes kept", "mean error", "worst error",
+  std::vector<Cells> rows{{"output", "kind", "SQNR dB", "without mean", "worst part", "same answer",
+                           "float top-1", "quantized top-1", "IoU", "boxes kept", "mean error", "worst error",
                            "float metric", "quantized metric"}};
   for (const PortRow& output : measured_outputs(report)) {
     rows.push_back({output.full_name(), std::string(name_of(output.kind.value_or(OutputKind::regression))),
                     decibel_text(output.sqnr_db), decibel_text(output.centred_sqnr_db),
+                    output.worst_part_sqnr_db ? decibel_text(output.worst_part_sqnr_db) : "",
                     percent_text(output.agreement), percent_text(output.float_top1),
                     percent_text(output.top1), percent_text(output.iou), boxes_text(output),
                     error_text(output.mean_error), error_text(output.worst_error),

@@ -74,6 +74,7 @@ Json location_of(const Finding& finding) {
   }
   put(object, "tensor", finding.tensor_name);
   put(object, "layer", finding.layer);
+  put(object, "other_layers", finding.other_layers);
   put(object, "file", location.file);
   put(object, "sample", location.sample);
   return object;
@@ -170,6 +171,8 @@ Json json_of(const PortRow& port) {
   }
   put(object, "sqnr_db", port.sqnr_db, 2);
   put(object, "centred_sqnr_db", port.centred_sqnr_db, 2);
+  put(object, "worst_part", port.worst_part);
+  put(object, "worst_part_sqnr_db", port.worst_part_sqnr_db, 2);
   put(object, "agreement", port.agreement, 4);
   put(object, "float_top1", port.float_top1, 4);
   put(object, "top1", port.top1, 4);

@@ -46,6 +46,15 @@ std::string footnote(const Terminal& terminal, std::string_view label, std::stri
   return result;
 }
 
+std::string other_layers_text(std::vector<std::string> layers) {
+  constexpr size_t most_named = 3;
+  if (const size_t count = layers.size(); count > most_named + 1) {
+    layers.resize(most_named);
+    layers.push_back(fmt::format("{} more", count - most_named));
+  }
+  return printable(listed(layers));
+}
+
 std::string finding_text(const Report& report, const Finding& finding, bool with_help,
                          const Terminal& terminal) {
   const std::string label = fmt::format("{}[{}]", name_of(finding.severity), finding.rule);
@@ -54,13 +63,20 @@ std::string finding_text(const Report& report, const Finding& finding, bool with
                   paint(terminal, Ink::bold, wrap(terminal, finding.message, label.size() + 2, "  ")));
   text += fmt::format("  {} {}\n", paint(terminal, Ink::blue, "-->"), place_text(report, finding));
   text += context_text(finding, terminal);
-  if (with_help) {
+  if (!finding.other_layers.empty()) {
+    text += footnote(terminal, "also in", other_layers_text(finding.other_layers));
+  }
+  if (!with_help) {
+    text += footnote(terminal, "help", "As above.");
+  } else {
     for (const std::string& message : finding.explains) {
       text += footnote(terminal, "explains", fmt::format("\"{}\"", printable(message)));
     }
     text += footnote(terminal, "help", finding.help);
     if (finding.fixable) {
-      text += footnote(terminal, "fix", "--fix repairs this in the file, with no retraining.");
+      text += footnote(terminal, "fix",
+                       finding.location.op.exists() ? "--fix repairs this in the file, with no retraining."
+                                                    : "--fix, or fix=True in Python, mends this.");
     }
   }
   return text + "\n";
@@ -82,10 +98,11 @@ std::string findings_text(const Report& report, const Terminal& terminal) {
   const std::vector<const Finding*> findings = new_findings(report);
   std::string text;
   for (size_t i = 0; i < findings.size(); ++i) {
-    // A run of findings with the same advice gets it once, after the last.
-    const bool next_repeats = i + 1 < findings.size() && findings[i + 1]->help == findings[i]->help &&
-                              findings[i + 1]->explains == findings[i]->explains;
-    text += finding_text(report, *findings[i], !next_repeats, terminal);
+    const Finding& finding = *findings[i];
+    const bool repeats = i > 0 && findings[i - 1]->help == finding.help &&
+                         findings[i - 1]->explains == finding.explains &&
+                         findings[i - 1]->fixable == finding.fixable;
+    text += finding_text(report, finding, !repeats, terminal);
   }
   return text;
 }

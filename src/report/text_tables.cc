@@ -212,7 +212,7 @@ std::string target_text(const Report& report, const Terminal& terminal) {
 }
 
 std::string interface_text(const Report& report, const Terminal& terminal) {
-  const auto is_scaled = [](const PortRow& port) { return port.encoding.affine.has_value(); };
+  const auto is_scaled = [](const PortRow& port) { return port.encoding.affine || port.standardization; };
   if (!report.quantized_bytes && std::ranges::none_of(report.inputs, is_scaled) &&
       std::ranges::none_of(report.outputs, is_scaled)) {
     return "";

@@ -135,23 +135,29 @@ Model with_inferred_shapes(Model model, int subgraph) {
   return model;
 }
 
-/// The model's own that are still needed, each in its place or with its successor there, and then the new
-/// ones.
+/// The model's own that are still needed, each in its place or with its successor there. The new ones stand
+/// where the first that is gone stood.
 std::vector<int> inputs_of_body(const Subgraph& graph, const Cut& cut, const std::vector<int>& outputs) {
   const Needs needs = needs_of(graph, cut.inputs, outputs);
   std::vector<int> inputs;
+  std::optional<size_t> gap;
   for (const int input : graph.inputs) {
     const auto successor =
         std::ranges::find_if(cut.successors, [&](const auto& pair) { return pair.second == input; });
     if (successor != cut.successors.end() || needs.tensors.contains(input)) {
       add_once(successor == cut.successors.end() ? input : successor->first, inputs);
+    } else if (!gap) {
+      gap = inputs.size();
     }
   }
+  size_t position = gap.value_or(inputs.size());
   for (const int input : cut.inputs) {
     if (!needs.tensors.contains(input) || holds(outputs, input)) {
       fail("--inputs: none of the outputs is computed from '{}'", printable(graph.tensors[input].name));
     }
-    add_once(input, inputs);
+    if (!holds(inputs, input)) {
+      inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(position++), input);
+    }
   }
   return inputs;
 }

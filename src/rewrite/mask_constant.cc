@@ -90,7 +90,7 @@ class MaskFinder {
   /// The other operand, if `op` lays `operand` over it as a mask would be.
   int logits_beside(const Operator& op, int operand) const {
     const bool combines = op.code == OpCode::ADD || op.code == OpCode::SUB || op.code == OpCode::SELECT ||
-                          op.code == OpCode::SELECT_V2;
+                          op.code == OpCode::SELECT_V2 || op.code == OpCode::MINIMUM;
     if (!combines || is_computed(operand)) {
       return absent;
     }

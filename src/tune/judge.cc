@@ -5,6 +5,7 @@
 
 #include "measure/damage.h"
 #include "measure/measure.h"
+#include "measure/remembering.h"
 #include "measure/usage.h"
 #include "quantize/assign.h"
 #include "rewrite/graph_view.h"
@@ -56,6 +57,7 @@ Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_s
       std::max(static_cast<size_t>(share * static_cast<double>(most_samples)), fewest_samples);
   for (const Samples& part : samples) {
     samples_.push_back(fewer(budget.max_drop_points ? part : without_metric(part), count));
+    samples_.back().data = std::make_shared<const Remembering>(samples_.back().data);
   }
 }
 

@@ -82,10 +82,7 @@ class Search {
     }
     const Score at_best = score(decider_, widths_.wider);
     if (!at_best.passes) {
-      return {.shortfall = fmt::format(
-                  "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB "
-                  "on the calibration samples",
-                  at_best.worst_db)};
+      return {.shortfall = shortfall_text(at_best)};
     }
     wants_room_ = at_best.has_room;
     if (!wants_room_ && is_enough({})) {
@@ -108,6 +105,20 @@ class Search {
     Candidate trial = start_;
     trial.recipe.precisions.insert(choice.begin(), choice.end());
     return judge.score(trial);
+  }
+
+  std::string shortfall_text(const Score& at_best) const {
+    Candidate freed = start_;
+    freed.recipe.precisions.insert(widths_.wider.begin(), widths_.wider.end());
+    freed.recipe.input_types = {{"", TensorType::FLOAT32}};
+    freed.recipe.output_types = freed.recipe.input_types;
+    return fmt::format(
+        "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB on the calibration "
+        "samples{}",
+        at_best.worst_db,
+        decider_.score(freed).passes ? ". The integer interface is the obstacle: --input-type float32 "
+                                       "--output-type float32 brings the budget within reach"
+                                     : "");
   }
 
   bool is_enough(const Choice& choice) const {

@@ -37,7 +37,7 @@ def running_sum():
     net.op("CALL_ONCE", [], [], options("CallOnceOptions", init_subgraph_index=start.index))
     variable = handle(net)
     old = net.op("READ_VARIABLE", [variable], net.tensor(shape=[1, 8], name="old"))
-    new = net.arithmetic("ADD", net.arithmetic("MUL", old, net.constant([0.9], "f4")), x)
+    new = named(net, net.arithmetic("ADD", net.arithmetic("MUL", old, net.constant([0.9], "f4")), x), "sum")
     net.op("ASSIGN_VARIABLE", [variable, new], [])
     return net.ending(net.dense(new)).build()
 

@@ -6,8 +6,9 @@ import shlex
 import numpy as np
 import pytest
 from command import execute, tqlint
+from graphs import options
 from harness import encoded, invoke, litert
-from job_support import SENSOR_COLUMNS, fill, one_layer, running_sum
+from job_support import SENSOR_COLUMNS, fill, named, one_layer, running_sum
 from paths import FIXTURES, ROOT, SHARED, needs_shared
 
 SENSOR = ["sensor.tflite", "--data", "readings.csv"]
@@ -178,14 +179,37 @@ def test_variables_become_int8_and_carry_on(run, folder):
 
     real = sqnr_db(list(outputs("sum.tflite")), list(outputs("out.tflite")))
     assert done.report["outputs"][0]["sqnr_db"] == pytest.approx(real, abs=0.02) and real > 25
+    cut = run("sum.tflite", "--data", "frames.npy", "--inputs", "sum").report["inputs"][0]
+    assert cut["scale"] * 255 > 4  # The head's sum carried on too.
 
 
 def test_trained_ranges_need_no_data_and_are_never_tuned(run, folder):
     assert run("quantization_aware.tflite", "-o", "plain.tflite").report["findings"] == []
+    assert run("quantization_aware.tflite", "--target", "micro").status == 0
     data = ["--data", FIXTURES / "fashion/calib.npz", "--std", 255]
     tuned = run("quantization_aware.tflite", *data, "--fix", "-o", "tuned.tflite")
     assert tuned.status == 0 and tuned.report["outputs"][0]["sqnr_db"] > 35
     assert (folder / "tuned.tflite").read_bytes() == (folder / "plain.tflite").read_bytes()
+
+
+def test_a_cut_keeps_a_trained_range(run, folder):
+    def ending(net, x):
+        table = options("FakeQuantOptions", min=-2, max=3.1, num_bits=8)
+        return net.conv(named(net, net.layer("FAKE_QUANT", net.conv(x), table=table), "rounded"))
+
+    (folder / "aware.tflite").write_bytes(one_layer(ending))
+    (joint,) = run("aware.tflite", "--data", "images.npy", "--inputs", "rounded").report["inputs"]
+    assert joint["scale"] == pytest.approx(0.02)
+
+
+def test_a_cut_keeps_the_order_of_the_inputs(run):
+    inputs = run("stream.tflite", "--inputs", "net/fully_connected_4").report["inputs"]
+    assert [port["shape"] for port in inputs] == [[1, 16], [1, 16]] and inputs[1]["name"] == "state_in"
+
+
+def test_a_budget_that_only_the_interface_misses_says_so(run):
+    (missed,) = run(*SENSOR, "--allow", "float", "--min-sqnr", 60).findings("accuracy-loss")
+    assert "--input-type float32" in missed["message"]
 
 
 def test_a_range_comes_from_numbers_or_from_another_model(run):
@@ -221,6 +245,8 @@ def test_a_baseline_holds_each_kind_to_its_own_measure(run):
         ([*SENSOR, "--move-normalization"], "needs --fix"),
         ([*SENSOR, "--range", "x=3,1"], "is no range"),
         ([*SENSOR, "--range", "x=sensor.tflite"], "no scale to take"),
+        ([*STREAM, "--output-type", "state_out=float32"], "share one type"),
+        ([*STREAM, "--range", "state_in=-2,2", "--range", "state_out=-3,3"], "share one scale"),
         (["stream.tflite", "--state", "level=state_in"], "[1,4]"),
     ],
 )

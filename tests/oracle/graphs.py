@@ -6,8 +6,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 TYPES = {
     np.dtype(name.lower()): getattr(schema.TensorType, name)
-    for name in ["FLOAT32", "FLOAT16", "FLOAT64", "INT8", "UINT8", "INT16", "UINT16", "INT32", "UINT32", "INT64"]
-    + ["BOOL", "COMPLEX64"]
+    for name in "FLOAT32 FLOAT16 FLOAT64 INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 BOOL COMPLEX64".split()  # noqa: SIM905
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
 

@@ -139,6 +139,9 @@ std::optional<RowUse> row_use(size_t values, const Destination& destination) {
 
 std::vector<std::string> expected_names(const Preprocessing& preprocessing) {
   std::vector<std::string> names = preprocessing.columns;
+  for (const std::string& name : preprocessing.columns) {
+    names.push_back(name.substr(0, name.find(range_mark)));
+  }
   names.emplace_back(preprocessing.label.empty() ? label_names.front() : preprocessing.label);
   return names;
 }
@@ -161,9 +164,10 @@ Selection select_columns(const TableLayout& layout, const Destination& destinati
   if (fits(selection.values.size()) && (selection.left_out.empty() || !row_fills_input)) {
     return selection;
   }
-  // A feature may be called "class".
+  // A feature may be called "class", but hardly "label".
   if (Selection all = numbers_except(std::nullopt, layout);
-      label && asked.label.empty() && fits(all.values.size())) {
+      label && asked.label.empty() && !lowercase(layout.header.cells[*label]).starts_with("label") &&
+      fits(all.values.size())) {
     return all;
   }
   // If the input has room for the columns of text, they are meant as numbers, and reading names a bad cell.

@@ -1,6 +1,7 @@
 #include "dataset/table/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/error.h"
@@ -84,6 +85,12 @@ std::vector<bool> numeric_columns(const Sample& sample) {
   return numeric;
 }
 
+/// How programs write that there is no value. Such a cell stands in a row of data, which is then refused.
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 3> marks{"NA", "#N/A", "NULL"};
+  return std::ranges::count(marks, cell) > 0;
+}
+
 /// Tells the header and the data from what else stands at the top of a table.
 class Top {
  public:
@@ -123,7 +130,9 @@ class Top {
 
  private:
   size_t numbers_in(const Record& record) const {
-    return std::ranges::count_if(columns_, [&](size_t column) { return is_number(record.cell(column)); });
+    return std::ranges::count_if(columns_, [&](size_t column) {
+      return is_number(record.cell(column)) || is_missing(record.cell(column));
+    });
   }
 
   size_t first_with(size_t row, size_t numbers) const {

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "dataset/ascii.h"
@@ -39,6 +41,14 @@ class TableReader {
     Spool spool(path_);
     std::vector<double> row(selection_.values.size());
     size_t rows = 0;
+    const auto append = [&](const Record& record) {
+      read_row(record, row);
+      spool.append(std::as_bytes(std::span(row)));
+      ++rows;
+    };
+    // In a column of text, "average" may be a value like any other. It marks a total only in the last row.
+    std::optional<Record> held;
+    bool has_totals = true;
     Records records(text_, layout_.delimiter);
     for (Record record; records.next(record);) {
       if (record.unclosed_quote) {
@@ -47,14 +57,22 @@ class TableReader {
       if (record.line < layout_.first_line) {
         continue;
       }
-      if (record.is_comment || record.cells == layout_.header.cells || is_total(record)) {
+      if (record.is_comment || record.cells == layout_.header.cells ||
+          (is_total(record) && layout_.numeric.front())) {
         ++rows_skipped_;
         continue;
       }
-      read_row(record, row);
-      spool.append(std::as_bytes(std::span(row)));
-      ++rows;
+      if (held) {
+        append(*std::exchange(held, std::nullopt));
+        has_totals = false;
+      }
+      if (has_totals && is_total(record)) {
+        held = record;
+      } else {
+        append(record);
+      }
     }
+    rows_skipped_ += held ? 1 : 0;
     return {
         stored_float64, {row_count(rows, path_), row_count(row.size(), path_)}, std::move(spool).finish()};
   }

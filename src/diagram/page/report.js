@@ -180,7 +180,7 @@ function channelsCaption({ values, grid }, fewestUsefulSteps) {
   const { axis, count, narrow, perBar } = values.channels;
   const bars = perBar > 1 ? `, ${perBar} to a bar` : "";
   const ranges = `The range of each channel along axis ${axis}${bars}.`;
-  return grid ? `${ranges} ${narrow} of ${count} span fewer than ${fewestUsefulSteps} steps${narrow ? " (orange)" : ""}.` : ranges;
+  return grid ? `${ranges} Channels that span fewer than ${fewestUsefulSteps} steps${narrow ? " (orange)" : ""}: ${narrow} of ${count}.` : ranges;
 }
 
 /** The chart along the depth, the table, and the charts of the chosen layer. */

@@ -2,6 +2,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <memory>
 
 #include "base/error.h"
 #include "job/option_values.h"
@@ -39,7 +40,8 @@ size_t parse_size(std::string_view text) {
                                               {"mib", 0x1p20}});
   double number = 0;
   const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  const auto [rest, error] =
+      std::from_chars(std::to_address(text.begin()), end, number, std::chars_format::fixed);
   std::string name;
   for (const char letter : std::string_view(rest, end)) {
     if (letter != ' ') {

@@ -59,6 +59,10 @@ class ConverterSettings:
             message = f"representative_dataset is a {kind}, but TensorFlow calls it to get the samples"
             advice = "Assign the function, and do not call it:\n  converter.representative_dataset = generate"
             return Seen("converter-settings", "error", message, advice, (f"'{kind}' object is not callable",))
+        if "int16" in (self._input_type, self._output_type) and INT16 not in self._operators:
+            message = "the converter is asked for an int16 input or output outside its 16x8 mode, so it fails"
+            advice = f"Switch that mode on:\n  converter.target_spec.supported_ops = [tf.lite.OpsSet.{INT16}]"
+            return Seen("converter-settings", "error", message, advice, ("Unsupported `inference_input_type` value",))
         if "float16" in self._types:
             message = "supported_types asks for float16, so the converter writes a float model with smaller weights"
             return Seen("converter-settings", "warning", message, "For int8, leave target_spec.supported_types unset.")

@@ -22,6 +22,7 @@ class Location:
     layer: str | None = None
     file: str | None = None
     sample: int | None = None
+    other_layers: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Port:
     agreement: float | None = None
     float_top1: float | None = None
     top1: float | None = None
+    worst_part: str | None = None
+    worst_part_sqnr_db: float | None = None
     kind: str | None = None
     iou: float | None = None
     boxes: int | None = None

@@ -47,7 +47,7 @@ def is_plain_float(case):
 
 @pytest.mark.parametrize("case", filter(is_plain_float, CASES), ids=str)
 def test_what_runs_in_float_is_quantized_into_a_file_that_runs(case):
-    content, inputs = as_quantized(case, "float32")
+    content, _ = as_quantized(case, "float32")
     if verdicts([content])[0].refusals:
         pytest.skip("TFLite Micro lacks it in float32 too")
     samples = [case.values("float32", seed) for seed in range(8)]

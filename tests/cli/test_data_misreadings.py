@@ -1,0 +1,55 @@
+"""Tables and folders that look like something else."""
+
+import numpy as np
+import pytest
+from command import tqlint
+from data_support import passthrough
+from paths import FIXTURES
+from PIL import Image
+
+ROWS = [f"{x:.4f},{y:.4f},{z:.4f}" for x, y, z in np.random.default_rng(0).normal(size=(30, 3))]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def table(lines, *words):
+        (tmp_path / "model.tflite").write_bytes(passthrough([1, 3]))
+        (tmp_path / "rows.csv").write_text("\n".join(lines))
+        return tqlint("model.tflite", "--data", "rows.csv", *words, cwd=tmp_path)
+
+    return table
+
+
+def test_a_word_for_a_total_may_be_a_value(read):
+    rated = [f"{['good', 'average'][n % 2]},{row}" for n, row in enumerate(ROWS)]
+    assert read(["rating,x,y,z", *rated]).report["samples"]["calibration"] == 30
+    summed = [*(f"good,{row}" for row in ROWS), "Total,1,2,3"]
+    assert read(["rating,x,y,z", *summed]).report["samples"]["calibration"] == 30
+
+
+def test_labels_do_not_stand_in_for_a_missing_feature(read):
+    (finding,) = read(["x,y,label", *(f"{n / 7:.4f},{n / 9:.4f},{n % 2}" for n in range(30))]).findings("calib-shape")
+    assert "--columns" in finding["help"]
+
+
+def test_a_range_of_columns_finds_its_header(read):
+    assert read(["device,v2,v3", "ax,ay,az", *ROWS], "--columns", "ax..az").report["samples"]["calibration"] == 30
+
+
+def test_missing_values_under_the_header_are_no_title(read):
+    assert "line 2" in read(["x,y,z", "NA,NA,NA", *ROWS]).report["error"]
+
+
+def photos(folder, *names):
+    for number, name in enumerate(names):
+        (folder / name).parent.mkdir(exist_ok=True)
+        Image.new("RGB", (12, 12), (number * 40, 9, 200)).save(folder / name)
+    return tqlint(FIXTURES / "generator/nhwc_tf219.tflite", "--data", folder, "--std", 255, "--force")
+
+
+def test_splits_are_no_classes(tmp_path):
+    assert "top1" not in photos(tmp_path, "train/a.png", "test/a.png", "val/a.png").report["outputs"][0]
+
+
+def test_a_folder_of_images_that_cannot_be_read_is_refused(tmp_path):
+    assert "convert them" in photos(tmp_path, "a.png", "b.gif", "c.gif").report["error"]
