@@ -159,8 +159,9 @@ void check_completed(const Settings& settings, Report& report) {
 /// A SavedModel is a folder, but an annotation or an alert needs a file.
 void point_into_folder(Report& report) {
   for (Finding& finding : report.findings) {
-    if (finding.location.file == report.model) {
-      finding.location.file = graph_file_of(report.model);
+    std::string& file = finding.location.file;
+    if (!file.empty() && (file == report.model || graph_file_of(file) == report.model)) {
+      file = graph_file_of(file);
     }
   }
 }

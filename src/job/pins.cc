@@ -33,6 +33,16 @@ Pin pin_from_file(const RangeRequest& request) {
   return pin_like(output);
 }
 
+/// The tensor of the draft that the application sees for an output, which may be a conversion of it.
+Place as_exposed(Place tensor, const Model& model, const Layout& layout) {
+  const std::vector<int>& outputs = model.subgraphs[tensor.subgraph].outputs;
+  const auto output = std::ranges::find(outputs, tensor.index);
+  if (output == outputs.end()) {
+    return tensor;
+  }
+  return {tensor.subgraph, layout.draft.subgraphs[tensor.subgraph].outputs[output - outputs.begin()]};
+}
+
 }  // namespace
 
 std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, const Model& model) {
@@ -54,7 +64,8 @@ void check_pins_hold(const std::map<Place, Pin>& pins, const Model& model, const
       fail("--range: '{}' is not quantized by itself, so it has no scale to pin",
            printable(model.tensor(place).name));
     }
-    const auto [first, is_first] = by_group.emplace(layout.slots[place].group, place);
+    const auto [first, is_first] =
+        by_group.emplace(layout.slots[as_exposed(place, model, layout)].group, place);
     const Range other = pins.at(first->second).range;
     if (!is_first && first->first != absent && (other.low != pin.range.low || other.high != pin.range.high)) {
       fail("--range: '{}' and '{}' share one scale; pin only one of them",

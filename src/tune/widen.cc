@@ -88,6 +88,9 @@ class Search {
     if (!wants_room_ && is_enough({})) {
       return {};
     }
+    if (widths_.narrower != widths_.wider && is_enough(widths_.narrower)) {
+      widths_.wider = widths_.narrower;
+    }
     std::vector<Stretch> chosen = shortest_prefix(ranked_stretches());
     Choice choice = choice_of(chosen);
     std::ranges::stable_sort(chosen, std::greater{},

@@ -147,7 +147,7 @@ def suppression(rule, layer):
 
 @pytest.mark.parametrize("layer", ["conv1d_2", "model/conv1d_2", "*1d_2"])
 def test_a_suppression_covers_its_layer_only(layer, tmp_path):
-    run = configured(tmp_path, suppression("conv-lowering", layer), BROKEN)
+    run = configured(tmp_path, suppression("conv-lowering", layer) + suppression("conv-lowering", "conv1d_3"), BROKEN)
     (suppressed,) = run.report["suppressed"]
     assert suppressed["location"]["layer"] == "model/conv1d_2" and suppressed["reason"] == "it runs on a phone"
     assert len(run.findings()) == len(tqlint(BROKEN).findings()) - 1 and "invalid-shape" in run.rules()

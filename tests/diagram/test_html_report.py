@@ -134,7 +134,7 @@ def test_histogram_and_channels_agree_with_numpy(visit, tmp_path):
 
     assert page.locator("#histogram .bar").count() == np.count_nonzero(counts)
     assert page.locator("#channels .bar.harmed").text_content().startswith("channel 3:")
-    assert "1 of 4 span fewer than 4 steps" in page.text_content("#channels-caption")
+    assert "fewer than 4 steps (orange): 1 of 4" in page.text_content("#channels-caption")
 
 
 @pytest.mark.parametrize(("shape", "axis"), [([1, 3, 5, 5], 1), ([1, 5, 5, 3], 3), ([1, 5, 5, 5], 3), ([1, 300], 1)])

@@ -237,8 +237,8 @@ def wide_layers(run, dtype):
 @pytest.mark.parametrize("allowed", ["int16", "int16,float"])
 def test_a_budget_widens_few_layers_and_takes_16_bits_first(allowed, tmp_path):
     model = FASHION / "cnn.tflite"
-    assert tqlint(model, *DATA, "--min-sqnr", 42).status == 1
-    run, quantized = written(tmp_path, model, *DATA, "--min-sqnr", 42, "--allow", allowed)
+    assert tqlint(model, *DATA, "--min-sqnr", 40).status == 1
+    run, quantized = written(tmp_path, model, *DATA, "--min-sqnr", 40, "--allow", allowed)
     assert wide_layers(run, "int16") and wide_layers(run, "int8") and not wide_layers(run, "float32")
     assert "buys" in messages(run.report) and sqnr_db(model.read_bytes(), quantized, IMAGES) > 38
 
