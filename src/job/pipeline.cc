@@ -32,6 +32,7 @@
 #include "rules/catalogue.h"
 #include "rules/range/suspects.h"
 #include "runtime/failure.h"
+#include "search/diagnosis.h"
 #include "target/device_rounding.h"
 
 namespace tqlint {
@@ -328,6 +329,18 @@ void Pipeline::find_causes() {
   examine_damage(subject_);
   run_rules(all_rules(), Stage::quantized, subject_);
   settle(subject_);
+  const Diagnosis* found = subject_.diagnosis.get();
+  const bool blames_constants =
+      found != nullptr && found->loss &&
+      (found->loss->source == Loss::Source::weights || found->loss->source == Loss::Source::arithmetic);
+  if (blames_constants && !optimized_.tuning.corrections.empty()) {
+    Diagnosis rest = *found;
+    rest.loss.reset();
+    subject_.diagnosis = std::make_shared<const Diagnosis>(std::move(rest));
+    remark(
+        "Refitted weights offset each other, so none can be blamed by itself. Run without --fix to see where "
+        "the signal is lost.");
+  }
 }
 
 bool Pipeline::measure_quantized() {

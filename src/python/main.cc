@@ -37,7 +37,7 @@ void translate_error(std::exception_ptr thrown) {
 }
 
 py::object bytes_or_none(const Bytes& bytes) {
-  return bytes.empty() ? py::object(py::none()) : py::bytes(bytes.text().data(), bytes.size());
+  return bytes.empty() ? py::object(py::none()) : py::bytes(bytes.text());
 }
 
 Finding finding_from(const py::handle& seen) {
