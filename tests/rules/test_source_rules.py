@@ -1,4 +1,4 @@
-"""The rules on frozen graphs and SavedModels. test_source_converter.py holds their claims against TensorFlow."""
+"""The rules on frozen graphs and SavedModels. sources_with_tensorflow.py holds their claims against TensorFlow."""
 
 import pytest
 from command import tqlint

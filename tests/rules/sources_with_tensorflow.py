@@ -1,4 +1,4 @@
-"""Holds what tqlint says of source graphs against the real converter. Needs TensorFlow 2.19 and tf_keras."""
+"""Holds what tqlint says of source graphs against the real converter. test_package.py runs it, with TensorFlow."""
 
 import contextlib
 import re
@@ -46,7 +46,7 @@ def assert_agreement(path):
 
 def run_python_advice(path):
     """Runs the last block of code in the help, and returns the operators of what it wrote."""
-    (finding,) = tqlint(path).findings()
+    (finding,) = tqlint(path, cwd=Path.cwd()).findings()
     code = re.search(r"(?:\n .*)+$", finding["help"])[0]
     exec(textwrap.dedent(code), {"tf": tf, "SIZE": 16})
     return operators_of(Path("model.tflite").read_bytes())
@@ -105,12 +105,12 @@ def test_fixed_sizes_fold_the_dilation_of_a_frozen_graph(tmp_path):
 def test_the_command_that_converts(name, monkeypatch):
     from tensorflow.lite.python import tflite_convert
 
-    error = tqlint(FIXTURES / name, "-o", "out.tflite").report["error"]
+    error = tqlint(FIXTURES / name, "-o", "out.tflite", cwd=Path.cwd()).report["error"]
     monkeypatch.setattr(sys, "argv", shlex.split(error[error.index("tflite_convert") :]))
     tflite_convert.run_main(None)
     assert "GATHER" not in operators_of(Path("model.tflite").read_bytes())
     if name.startswith("gather"):
-        (finding,) = tqlint(FIXTURES / name).findings()
+        (finding,) = tqlint(FIXTURES / name, cwd=Path.cwd()).findings()
         Path("samples.npy").symlink_to(FIXTURES / "gather/samples.npy")
         assert tqlint(*finding["help"].splitlines()[-1].split()[1:], cwd=Path.cwd()).status == 0
         assert operators_of(Path("quantized.tflite").read_bytes())
