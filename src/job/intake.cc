@@ -54,7 +54,11 @@ void Intake::cut() {
   check_port_names(settings_, cut_ && !cut_->is_fed_directly ? cut_->whole : kept, kept);
   check_pieces_exist(settings_, pieces);
   check_kind_names(settings_, kept, pieces);
-  check_states(settings_.recipe, kept);
+  try {
+    check_states(settings_.recipe, kept);
+  } catch (const Error& error) {
+    fail("{}{}", error.what(), cut_ ? ". A cut keeps only the outputs that --outputs names" : "");
+  }
 }
 
 std::vector<Samples> Intake::open_on(const Model& model, const std::string& option, const Sources& sources,

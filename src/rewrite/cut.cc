@@ -216,6 +216,9 @@ Pieces cut_model(const Model& whole, const Cut& cut) {
   }
   const std::vector<int> inputs = inputs_of_body(graph, cut, outputs);
 
+  if (inputs.empty()) {
+    fail("--outputs: what is left of the model depends on none of its inputs");
+  }
   Pieces pieces{.entry = static_cast<size_t>(entry - entries.begin()),
                 .body = between(model, *entry, inputs, outputs, cut.successors),
                 .feeder = piece_between(model, *entry, graph.inputs, inputs)};

@@ -202,6 +202,14 @@ def test_a_cut_keeps_a_trained_range(run, folder):
     assert joint["scale"] == pytest.approx(0.02)
 
 
+def test_a_cut_that_leaves_only_constants_is_refused(run, folder):
+    def ending(net, x):
+        return net.arithmetic("ADD", x, named(net, net.layer("TANH", net.constant([1, 2, 3], "f4")), "fixed"))
+
+    (folder / "constant.tflite").write_bytes(one_layer(ending))
+    assert "none of its inputs" in run("constant.tflite", "--data", "images.npy", "--outputs", "fixed").report["error"]
+
+
 def test_a_cut_keeps_the_order_of_the_inputs(run):
     inputs = run("stream.tflite", "--inputs", "net/fully_connected_4").report["inputs"]
     assert [port["shape"] for port in inputs] == [[1, 16], [1, 16]] and inputs[1]["name"] == "state_in"
@@ -247,6 +255,7 @@ def test_a_baseline_holds_each_kind_to_its_own_measure(run):
         ([*SENSOR, "--range", "x=sensor.tflite"], "no scale to take"),
         ([*STREAM, "--output-type", "state_out=float32"], "share one type"),
         ([*STREAM, "--range", "state_in=-2,2", "--range", "state_out=-3,3"], "share one scale"),
+        ([*STREAM, "--outputs", "level"], "A cut keeps only"),
         (["stream.tflite", "--state", "level=state_in"], "[1,4]"),
     ],
 )
