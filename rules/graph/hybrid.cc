@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
+#include "model/quantized.h"
 #include "rules/graph/operators.h"
 #include "rules/target/micro_findings.h"
 
@@ -25,9 +26,7 @@ bool turns_integer_weights_to_float(const Subgraph& graph, const Operator& op) {
 
 std::vector<Finding> check(const Subject& subject) {
   const Model& model = subject.model;
-  const bool has_integer_activations = std::ranges::any_of(tensor_places(model), [&](Place place) {
-    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
-  });
+  const bool has_integer_activations = has_quantized_activations(model);
   // Among integer activations, a DEQUANTIZE of weights serves a layer that is float by choice.
   const std::vector<Place> layers = operators_where(model, [&](const Subgraph& graph, const Operator& op) {
     return turns_integer_weights_to_float(graph, op) &&

@@ -231,4 +231,17 @@ std::vector<Place> origins_of(const Subject& subject, std::span<const Place> ope
   return {origins.begin(), origins.end()};
 }
 
+std::vector<Finding> findings_about(const Subject& subject, std::vector<CpuCause> causes,
+                                    Finding (*describe)(const Subject&, const CpuCause&)) {
+  const std::optional<Finding> tail = take_cheap_tail(subject, causes);
+  std::vector<Finding> findings;
+  for (const CpuCause& cause : causes) {
+    findings.push_back(describe(subject, cause));
+  }
+  if (tail) {
+    findings.push_back(*tail);
+  }
+  return findings;
+}
+
 }  // namespace tqlint

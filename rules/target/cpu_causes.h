@@ -31,6 +31,11 @@ Finding finding_about(const Subject& subject, const CpuCause& cause);
 /// Takes the causes that concern only a little work at the end of the graph, and gives one note for them all.
 std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes);
 
+/// A finding for each cause, as `describe` words it, and then one note for those that `take_cheap_tail`
+/// takes.
+std::vector<Finding> findings_about(const Subject& subject, std::vector<CpuCause> causes,
+                                    Finding (*describe)(const Subject&, const CpuCause&));
+
 /// "the MEAN of 'norm' (and 3 more operators)".
 std::string culprits_text(const Subject& subject, const CpuCause& cause);
 

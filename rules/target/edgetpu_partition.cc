@@ -39,15 +39,7 @@ std::vector<Finding> check(const Subject& subject) {
   std::erase_if(causes, [](const CpuCause& cause) {
     return cause.breach.limit->kind == Limit::Kind::precision;  // See edgetpu-not-quantized.
   });
-  const std::optional<Finding> tail = take_cheap_tail(subject, causes);
-  std::vector<Finding> findings;
-  for (const CpuCause& cause : causes) {
-    findings.push_back(finding_for(subject, cause));
-  }
-  if (tail) {
-    findings.push_back(*tail);
-  }
-  return findings;
+  return findings_about(subject, std::move(causes), finding_for);
 }
 
 }  // namespace

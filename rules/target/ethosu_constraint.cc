@@ -23,16 +23,7 @@ Finding finding_for(const Subject& subject, const CpuCause& cause) {
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  std::vector<CpuCause> causes = cpu_causes(subject, Target::ethos_u);
-  const std::optional<Finding> tail = take_cheap_tail(subject, causes);
-  std::vector<Finding> findings;
-  for (const CpuCause& cause : causes) {
-    findings.push_back(finding_for(subject, cause));
-  }
-  if (tail) {
-    findings.push_back(*tail);
-  }
-  return findings;
+  return findings_about(subject, cpu_causes(subject, Target::ethos_u), finding_for);
 }
 
 }  // namespace

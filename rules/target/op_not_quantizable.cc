@@ -1,8 +1,8 @@
-#include <algorithm>
 
 #include "base/text.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
+#include "model/quantized.h"
 #include "ops/table.h"
 #include "rules/graph/operators.h"
 #include "rules/target/islands.h"
@@ -67,10 +67,7 @@ std::vector<Finding> left_in_float(const Subject& subject) {
     return op.code != OpCode::DEQUANTIZE && op.code != OpCode::CUSTOM && op.code != OpCode::CAST &&
            !op.outputs.empty() && graph.tensors[op.outputs.front()].type == TensorType::FLOAT32;
   });
-  const bool has_integer_activations = std::ranges::any_of(tensor_places(model), [&](Place place) {
-    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
-  });
-  if (floats.empty() || !has_integer_activations) {
+  if (floats.empty() || !has_quantized_activations(model)) {
     return {};
   }
   return {

@@ -5,6 +5,7 @@
 #include "lint/subject.h"
 #include "model/entry.h"
 #include "model/layer_name.h"
+#include "model/quantized.h"
 
 namespace tqlint::diagram {
 namespace {
@@ -106,12 +107,6 @@ void add_placement(const Report& report, AnnotatedModel& annotated) {
       annotated.at(obstacle.source).cpu_reason = obstacle.reason;
     }
   }
-}
-
-bool has_quantized_activations(const Model& model) {
-  return std::ranges::any_of(tensor_places(model), [&](Place place) {
-    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
-  });
 }
 
 /// Marks what computes in float32 or int16 in `quantized`, whose origins lead to the user's model.

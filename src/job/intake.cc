@@ -35,6 +35,15 @@ class InUsersTerms final : public Adapter {
   std::vector<Feed> feeds_;
 };
 
+/// Makes the samples a stream if the model keeps state from one to the next.
+void mark_recordings(const Recipe& recipe, const Model& model, Samples& samples) {
+  const bool keeps_state = !feedback_of(recipe.states, model, samples.entry).empty() ||
+                           !variable_updates(model, samples.entry.subgraph).empty();
+  if (keeps_state && samples.data->usable()) {
+    samples.recordings = samples.data->recording_starts();
+  }
+}
+
 }  // namespace
 
 void Intake::cut() {
@@ -78,12 +87,8 @@ std::vector<Samples> Intake::open_on(const Model& model, const std::string& opti
     std::shared_ptr<const Dataset> data = settings_.fix
                                               ? open_mended_dataset(model, entry, request, stand_ins_, fixes)
                                               : open_dataset(model, entry, request, stand_ins_);
-    Samples& part = samples.emplace_back(Samples{entry, std::make_shared<const InUsersTerms>(data, model)});
-    const bool keeps_state = !feedback_of(settings_.recipe.states, model, entry).empty() ||
-                             !variable_updates(model, entry.subgraph).empty();
-    if (keeps_state && data->usable()) {
-      part.recordings = data->recording_starts();
-    }
+    samples.push_back({entry, std::make_shared<const InUsersTerms>(data, model)});
+    mark_recordings(settings_.recipe, model, samples.back());
   }
   return samples;
 }
@@ -112,10 +117,7 @@ void Intake::pass_through_head() {
       part = samples_of_body(cut_->pieces, part);
       *samples = samples_for(subject_.prepared, *samples);
       for (Samples& bound : *samples) {
-        if (!bound.is_stream() && bound.data->usable() &&
-            !feedback_of(settings_.recipe.states, subject_.prepared, bound.entry).empty()) {
-          bound.recordings = bound.data->recording_starts();
-        }
+        mark_recordings(settings_.recipe, subject_.prepared, bound);
       }
     }
     ++set;

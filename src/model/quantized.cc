@@ -19,6 +19,12 @@ bool has_quantized_operand(const Subgraph& graph, const Operator& op) {
   return std::ranges::any_of(op.inputs, is_quantized) || std::ranges::any_of(op.outputs, is_quantized);
 }
 
+bool has_quantized_activations(const Model& model) {
+  return std::ranges::any_of(tensor_places(model), [&](Place place) {
+    return model.tensor(place).is_quantized() && !model.tensor(place).is_constant();
+  });
+}
+
 Place first_quantized_operator(const Model& model) {
   if (is_quantization_aware(model)) {
     return {};

@@ -7,7 +7,11 @@ namespace tqlint {
 /// Whether any input or output of the operator stands for real numbers through a scale.
 bool has_quantized_operand(const Subgraph& graph, const Operator& op);
 
-/// The first operator that has. There is none in a float model, even if its weights are float16 or sparse.
+/// Whether any tensor that is computed as the model runs has a scale.
+bool has_quantized_activations(const Model& model);
+
+/// The first operator with a quantized operand. There is none in a float model, even if its weights are
+/// float16 or sparse.
 Place first_quantized_operator(const Model& model);
 
 }  // namespace tqlint
