@@ -30,6 +30,9 @@ target_compile_options(tqlint_flags INTERFACE
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 sees an overlapping copy in plain uses of std::string.
   target_compile_options(tqlint_flags INTERFACE -Wno-restrict)
+elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Clang 19 objects to what libstdc++ 12 does inside std::stable_sort.
+  target_compile_options(tqlint_flags INTERFACE -Wno-deprecated-declarations)
 endif()
 
 find_package(Threads REQUIRED)
@@ -44,6 +47,7 @@ find_package(JPEG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(spng REQUIRED IMPORTED_TARGET spng)
 
+include(cmake/Sanitizers.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Schema.cmake)
 
@@ -57,9 +61,6 @@ tqlint_layer(simd USES target LINKS hwy::hwy)
 tqlint_layer(ops USES simd)
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR})
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
-# GCC vectorizes few loops at -O2, and no choice between floats while it must keep their exceptions.
-file(GLOB arithmetic_sources CONFIGURE_DEPENDS src/ops/math/*.cc src/ops/reduce/*.cc src/ops/window/*.cc)
-set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
 tqlint_layer(runtime USES ops)
 tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG PkgConfig::spng)
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
@@ -69,6 +70,12 @@ tqlint_layer(measure USES quantize)
 foreach(folder src/board src/graphdef src/search src/tune src/lint rules src/report src/diagram src/job src/cli)
   include(${folder}/layer.cmake)
 endforeach()
+
+# GCC vectorizes few loops at -O2, and no choice between floats while it must keep their exceptions.
+file(GLOB arithmetic_sources CONFIGURE_DEPENDS
+  src/simd/winograd.cc src/ops/math/*.cc src/ops/reduce/*.cc src/ops/window/*.cc
+  src/rewrite/channel_statistics.cc src/rewrite/equalize.cc src/measure/profile.cc src/tune/*.cc)
+set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
 
 add_executable(tqlint src/cli/main.cc)
 target_link_libraries(tqlint PRIVATE tqlint_cli tqlint_flags)

@@ -32,9 +32,15 @@ std::vector<double> reliance_of(const Subgraph& graph, const Operator& op, size_
   if (op.code == OpCode::DEPTHWISE_CONV_2D ? row % channels != 0 : row != channels) {
     return {};
   }
+  std::vector<double> columns(row);
+  for (size_t start = 0; start < weights.size(); start += row) {
+    for (size_t column = 0; column < row; ++column) {
+      columns[column] += double{weights[start + column]} * weights[start + column];
+    }
+  }
   std::vector<double> reliance(channels);
-  for (size_t i = 0; i < weights.size(); ++i) {
-    reliance[i % row / (row / channels)] += double{weights[i]} * weights[i];
+  for (size_t column = 0; column < row; ++column) {
+    reliance[column / (row / channels)] += columns[column];
   }
   return reliance;
 }

@@ -80,14 +80,6 @@ std::shared_ptr<const Usage> given_or_inferred_usage(const Model& reference, con
       Usage{.readout = readout_of(reference, samples.entry, {}, samples.data->labelled_output())});
 }
 
-std::vector<Value> answers_of(const Subgraph& graph, std::span<const Value> outputs) {
-  std::vector<Value> answers;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    answers.push_back(answer_of(graph.tensors[graph.outputs[i]], outputs[i]));
-  }
-  return answers;
-}
-
 /// The reverse of `answer_of`, for a tensor of a float model.
 Value value_of(const Tensor& tensor, const Value& answer) {
   if (tensor.type == TensorType::FLOAT32) {
@@ -157,7 +149,8 @@ Bench::Bench(const Model& reference, const Quantized& quantized, const Samples& 
       entry_(entry_at(quantized.model, samples.entry.subgraph)),
       input_positions_(partner_positions(entry_.inputs, quantized.partners, graph_.inputs)),
       output_positions_(partner_positions(entry_.outputs, quantized.partners, graph_.outputs)),
-      in_float_(reference, entry_.subgraph, input_shapes(*samples.data), rounding),
+      pace_(pace_of(reference, quantized, entry_.subgraph)),
+      in_float_(reference, entry_.subgraph, input_shapes(*samples.data), rounding, pace_.kept_until),
       in_integers_(quantized.model, entry_.subgraph, picked(input_shapes(*samples.data), input_positions_),
                    rounding),
       scorer_(reference, samples.entry, in_float_.schedule(entry_.subgraph).known, usage_->readout,
@@ -224,33 +217,52 @@ std::vector<Value> Bench::run_tail(Session& session, size_t sample, std::span<co
   return answers_of(tail.model.subgraphs[tail.entry.subgraph], session.run_sample(sample, inputs, idle));
 }
 
+std::vector<Value> Bench::found_in(std::span<const Value> outputs, std::vector<Value> expected) const {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    expected[output_positions_[i]] = answer_of(quantized_.model.tensor(entry_.outputs[i].tensor), outputs[i]);
+  }
+  return expected;
+}
+
+Bench::Result Bench::run_side_by_side(Workspace& space, size_t sample,
+                                      const std::vector<Value>& reals) const {
+  const bool continues = samples_.step_of(sample) > 0;
+  LayerMeter meter(quantized_.model, quantized_.partners, space.trace, cuts_);
+  space.trace.clear();
+  space.in_float.start_sample(sample, reals, space.trace, continues);
+  space.in_integers.start_sample(sample, quantized_inputs(reals, space, continues), meter, continues);
+  for (size_t op = 0; op < pace_.lead.size(); ++op) {
+    space.in_float.advance(pace_.lead[op]);
+    space.in_integers.advance(op + 1);
+  }
+  Result result{.errors = meter.take_errors(), .expected = answers_of(graph_, space.in_float.finish())};
+  result.found = found_in(space.in_integers.finish(), result.expected);
+  return result;
+}
+
+Bench::Result Bench::run_in_turn(Workspace& space, size_t sample, const std::vector<Value>& reals) const {
+  const bool continues = samples_.step_of(sample) > 0;
+  Observer idle;
+  const auto run_in_float = [&] {
+    return answers_of(graph_, space.in_float.run_sample(sample, reals, idle, continues));
+  };
+  const auto* memory = dynamic_cast<const Remembering*>(samples_.data.get());
+  const bool may_recall = memory != nullptr && !samples_.is_stream();
+  Result result{.expected =
+                    may_recall ? memory->answers(graph_.outputs, sample, run_in_float) : run_in_float()};
+  result.found = found_in(
+      space.in_integers.run_sample(sample, quantized_inputs(reals, space, continues), idle, continues),
+      result.expected);
+  return result;
+}
+
 Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
   const auto is_selection = [](const Candidates& candidates) { return !candidates.empty(); };
   const bool watches = watches_layers || std::ranges::any_of(candidates_, is_selection);
-  const bool continues = samples_.step_of(sample) > 0;
   const std::optional<int> label = samples_.data->label(sample);
-  Observer idle;
-  Workspace& space = workspaces_[thread];
-
   const std::vector<Value> reals = samples_.data->sample(sample);
-  space.trace.clear();
-  const auto run_in_float = [&] {
-    return answers_of(graph_,
-                      space.in_float.run_sample(sample, reals, watches ? space.trace : idle, continues));
-  };
-  const auto* memory = dynamic_cast<const Remembering*>(samples_.data.get());
-  const bool may_recall = memory != nullptr && !watches && !samples_.is_stream();
-  Result result{.expected =
-                    may_recall ? memory->answers(graph_.outputs, sample, run_in_float) : run_in_float()};
-  LayerMeter meter(quantized_.model, quantized_.partners, space.trace, cuts_);
-  const std::vector<Value> outputs = space.in_integers.run_sample(
-      sample, quantized_inputs(reals, space, continues), watches ? meter : idle, continues);
-  result.errors = meter.take_errors();
-  result.found = result.expected;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    result.found[output_positions_[i]] =
-        answer_of(quantized_.model.tensor(entry_.outputs[i].tensor), outputs[i]);
-  }
+  Workspace& space = workspaces_[thread];
+  Result result = watches ? run_side_by_side(space, sample, reals) : run_in_turn(space, sample, reals);
   space.last_answers = result.found;
 
   result.outputs = scorer_.score(result.expected, result.found, label);

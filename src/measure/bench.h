@@ -8,6 +8,7 @@
 #include "dataset/samples.h"
 #include "measure/layer_meter.h"
 #include "measure/outputs.h"
+#include "measure/pace.h"
 #include "measure/usage.h"
 #include "quantize/apply.h"
 #include "runtime/session.h"
@@ -42,7 +43,7 @@ class Bench {
  private:
   struct Workspace {
     Workspace(const Program& float_program, const Program& integer_program)
-        : in_float(float_program), in_integers(integer_program), trace(float_program.model()) {}
+        : in_float(float_program), in_integers(integer_program), trace(float_program) {}
 
     Session in_float;
     Session in_integers;
@@ -51,6 +52,9 @@ class Bench {
     std::vector<Value> last_answers;  ///< Of the quantized model, for a stream's next step.
   };
 
+  Result run_side_by_side(Workspace& space, size_t sample, const std::vector<Value>& reals) const;
+  Result run_in_turn(Workspace& space, size_t sample, const std::vector<Value>& reals) const;
+  std::vector<Value> found_in(std::span<const Value> outputs, std::vector<Value> expected) const;
   void prepare_tail(Rounding rounding);
   std::vector<Value> quantized_inputs(std::vector<Value> reals, const Workspace& space, bool continues) const;
   std::vector<Value> run_tail(Session& session, size_t sample, std::span<const Value> answers) const;
@@ -67,6 +71,7 @@ class Bench {
   Entry entry_;                          // Of the quantized model.
   std::vector<size_t> input_positions_;  // For each of its ports, that of the partner in the float model.
   std::vector<size_t> output_positions_;
+  Pace pace_;
   Program in_float_;
   Program in_integers_;
   Scorer scorer_;

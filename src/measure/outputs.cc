@@ -120,6 +120,14 @@ Value answer_of(const Tensor& tensor, const Value& value) {
   return answer;
 }
 
+std::vector<Value> answers_of(const Subgraph& graph, std::span<const Value> outputs) {
+  std::vector<Value> answers;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    answers.push_back(answer_of(graph.tensors[graph.outputs[i]], outputs[i]));
+  }
+  return answers;
+}
+
 Scorer::Scorer(const Model& model, const Entry& entry, const Foresight& known, Readout readout,
                std::optional<size_t> labelled_output)
     : readout_(std::move(readout)), labelled_output_(labelled_output) {

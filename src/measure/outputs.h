@@ -13,6 +13,7 @@ namespace tqlint {
 
 /// An output's numbers in float32, with elements of their own. Empty for a type that holds no numbers.
 Value answer_of(const Tensor& tensor, const Value& value);
+std::vector<Value> answers_of(const Subgraph& graph, std::span<const Value> outputs);
 
 /// Scores the outputs of one entry of a float model against another model's.
 class Scorer {

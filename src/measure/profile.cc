@@ -1,11 +1,13 @@
 #include "measure/profile.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <deque>
 #include <numeric>
 
 #include "dataset/adapter.h"
+#include "measure/outputs.h"
 #include "measure/remembering.h"
 #include "measure/usage.h"
 #include "runtime/session.h"
@@ -13,6 +15,7 @@
 namespace tqlint {
 namespace {
 
+constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr size_t most_channels = 4096;
 
 /// A float's exponent and the first two bits of its fraction number its bin.
@@ -20,12 +23,46 @@ constexpr unsigned bin_shift = 21;
 constexpr size_t bin_count = 1024;
 
 /// The samples are as many as give this many activations in all, within these bounds.
-constexpr size_t activation_budget = size_t{48} << 20U;
+constexpr size_t activation_budget = size_t{32} << 20U;
 constexpr size_t fewest_samples = 4;
 constexpr size_t most_samples = 256;
 
 size_t bin_of(float value) {
   return std::bit_cast<uint32_t>(std::abs(value)) >> bin_shift;
+}
+
+/// Leaves out zeros, and what is not finite.
+void count_magnitudes(std::span<const float> values, std::vector<size_t>& bins) {
+  // Neighbours often share a bin, and with one histogram each would wait for the count before it.
+  constexpr size_t copies = 4;
+  std::array<std::array<uint32_t, copies>, bin_count> counts{};
+  uint32_t zeros = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    ++counts[bin_of(values[i])][i % copies];
+  }
+  for (const float value : values) {
+    zeros += value == 0 ? 1 : 0;
+  }
+  for (size_t bin = 0; bin < bin_of(infinity); ++bin) {
+    bins[bin] += std::reduce(counts[bin].begin(), counts[bin].end());
+  }
+  bins.front() -= zeros;
+}
+
+std::vector<Range> channel_ranges(std::span<const float> values, size_t channels) {
+  std::vector<float> lows(channels, infinity);
+  std::vector<float> highs(channels, -infinity);
+  for (size_t start = 0; start < values.size(); start += channels) {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const float value = values[start + channel];
+      const float finite_or_nan = value + (value - value);  // NOLINT(misc-redundant-expression)
+      lows[channel] = finite_or_nan < lows[channel] ? finite_or_nan : lows[channel];
+      highs[channel] = finite_or_nan > highs[channel] ? finite_or_nan : highs[channel];
+    }
+  }
+  std::vector<Range> ranges(channels);
+  std::ranges::transform(lows, highs, ranges.begin(), [](float low, float high) { return Range{low, high}; });
+  return ranges;
 }
 
 /// A dataset that is read once.
@@ -75,17 +112,11 @@ void TensorProfile::add(std::span<const float> values, size_t row) {
     return;
   }
   magnitudes_.resize(bin_count);
-  std::vector<Range> channels(row <= most_channels ? row : 1);
-  for (size_t channel = 0; const float value : values) {
-    if (std::isfinite(value)) {
-      channels[channel].include({value, value});
-      magnitudes_[bin_of(value)] += static_cast<size_t>(value != 0);
-      is_whole_ = is_whole_ && value == std::trunc(value);
-    }
-    channel = channel + 1 == channels.size() ? 0 : channel + 1;
-  }
+  count_magnitudes(values, magnitudes_);
+  is_whole_ =
+      is_whole_ && std::ranges::all_of(values, [](float x) { return std::isnan(x) || x == std::trunc(x); });
   is_ragged_ = is_ragged_ || row > most_channels;
-  add_channels(channels);
+  add_channels(row == 1 || row > most_channels ? std::vector{range_of(values)} : channel_ranges(values, row));
 }
 
 void TensorProfile::add(const TensorProfile& other) {
@@ -138,7 +169,8 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
     const Program program(model, part.entry.subgraph, input_shapes(*part.data), litert_reference_rounding);
     Samples& few =
         profile.samples.emplace_back(without_metric(fewer(part, affordable_samples(program, *part.data))));
-    few.data = std::make_shared<const Remembering>(std::make_shared<const Kept>(few.data));
+    const auto memory = std::make_shared<const Remembering>(std::make_shared<const Kept>(few.data));
+    few.data = memory;
     const Workers team{few.is_stream() ? 1 : workers.threads, workers.progress};
 
     // Counts and extremes come out the same in any order, so each thread keeps its own.
@@ -147,8 +179,12 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
       profilers.emplace_back(program);
     }
     for_each_in_order(team, "diagnosing", few.data->size(), [&](int thread, size_t sample) -> Merge {
-      profilers[thread].session.run_sample(sample, few.data->sample(sample), profilers[thread],
-                                           few.step_of(sample) > 0);
+      const Subgraph& graph = model.subgraphs[part.entry.subgraph];
+      Profiler& profiler = profilers[thread];
+      memory->answers(graph.outputs, sample, [&] {
+        return answers_of(graph, profiler.session.run_sample(sample, memory->sample(sample), profiler,
+                                                             few.step_of(sample) > 0));
+      });
       return [] {};
     });
     for (const Profiler& profiler : profilers) {

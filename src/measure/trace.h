@@ -3,14 +3,16 @@
 #include <vector>
 
 #include "runtime/observer.h"
+#include "runtime/program.h"
 #include "runtime/scratch.h"
 
 namespace tqlint {
 
-/// Keeps every value that a run gives its tensors. A tensor in a loop has one for each step.
+/// Knows every value that a run has given its tensors. A tensor in a loop has one for each step. Those in the
+/// entry's arena are not copied, and last only as long as the program was told to keep them.
 class Trace final : public Observer {
  public:
-  explicit Trace(const Model& model) : values_(model) {}
+  explicit Trace(const Program& program);
 
   /// Forgets the last run, and keeps its memory for the next.
   void clear();
@@ -22,6 +24,7 @@ class Trace final : public Observer {
 
  private:
   PerTensor<std::vector<Value>> values_;
+  PerTensor<char> is_in_arena_;
   std::vector<Place> recorded_;
   Scratch memory_;
 };

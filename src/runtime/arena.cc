@@ -4,13 +4,13 @@
 #include <iterator>
 #include <map>
 
-#include "runtime/scratch.h"
+#include "simd/aligned.h"
 
 namespace tqlint {
 namespace {
 
 size_t aligned(size_t bytes) {
-  return (bytes + memory_alignment - 1) / memory_alignment * memory_alignment;
+  return simd::round_up(bytes, simd::cache_line);
 }
 
 /// A first-fit allocator over offsets. Low offsets are used again and again, and so stay in the cache.
@@ -53,7 +53,7 @@ class Gaps {
 };
 
 /// For each operator, the tensors that nothing needs once it has run.
-std::vector<std::vector<int>> last_uses(const Subgraph& graph) {
+std::vector<std::vector<int>> last_uses(const Subgraph& graph, std::span<const int> kept_until) {
   std::vector<int> last_user(graph.tensors.size(), absent);
   for (int index = 0; const Operator& op : graph.operators) {
     for (const std::vector<int>* tensors : {&op.inputs, &op.outputs}) {
@@ -64,6 +64,9 @@ std::vector<std::vector<int>> last_uses(const Subgraph& graph) {
       }
     }
     ++index;
+  }
+  for (size_t tensor = 0; tensor < kept_until.size(); ++tensor) {
+    last_user[tensor] = std::max(last_user[tensor], kept_until[tensor]);
   }
   for (const int output : graph.outputs) {
     last_user[output] = absent;
@@ -79,8 +82,9 @@ std::vector<std::vector<int>> last_uses(const Subgraph& graph) {
 
 }  // namespace
 
-ArenaLayout lay_out_arena(const Subgraph& graph, std::span<const size_t> bytes) {
-  const std::vector<std::vector<int>> done_after = last_uses(graph);
+ArenaLayout lay_out_arena(const Subgraph& graph, std::span<const size_t> bytes,
+                          std::span<const int> kept_until) {
+  const std::vector<std::vector<int>> done_after = last_uses(graph, kept_until);
   std::vector<size_t> offsets(graph.tensors.size());
   Gaps gaps;
   for (size_t index = 0; index < graph.operators.size(); ++index) {

@@ -72,20 +72,27 @@ void Frame::reset_variable_tensors() {
   }
 }
 
-std::vector<Value> Frame::run(std::span<const Value> inputs, Host& host, Scratch& scratch,
-                              Observer& observer) {
+void Frame::start(std::span<const Value> inputs, Observer& observer) {
+  next_ = 0;
   bind_inputs(inputs);
   for (const int input : graph_.inputs) {
     observer.on_tensor({subgraph_, input}, values_[input]);
   }
-  for (int index = 0; index < std::ssize(bindings_); ++index) {
+}
+
+void Frame::advance(size_t end, Host& host, Scratch& scratch, Observer& observer) {
+  for (; next_ < std::min(end, bindings_.size()); ++next_) {
+    const Place place{subgraph_, static_cast<int>(next_)};
     try {
       scratch.release_all();
-      run_step({subgraph_, index}, host, observer);
+      run_step(place, host, observer);
     } catch (const Error&) {
-      rethrow_at(program_.model(), {subgraph_, index});
+      rethrow_at(program_.model(), place);
     }
   }
+}
+
+std::vector<Value> Frame::outputs() const {
   std::vector<Value> outputs;
   outputs.reserve(graph_.outputs.size());
   for (const int output : graph_.outputs) {

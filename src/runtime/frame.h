@@ -14,8 +14,14 @@ class Frame {
  public:
   Frame(const Program& program, int subgraph);
 
-  /// Returns views of the outputs, valid until the next run. `scratch` is what `host` hands out.
-  std::vector<Value> run(std::span<const Value> inputs, Host& host, Scratch& scratch, Observer& observer);
+  /// Begins a run.
+  void start(std::span<const Value> inputs, Observer& observer);
+
+  /// Runs those operators before `end` that have not run yet. `scratch` is what `host` hands out.
+  void advance(size_t end, Host& host, Scratch& scratch, Observer& observer);
+
+  /// Views, valid until the next run.
+  std::vector<Value> outputs() const;
 
   void reset_variable_tensors();
 
@@ -37,9 +43,10 @@ class Frame {
   int subgraph_;
   const Subgraph& graph_;
   const Schedule& schedule_;
-  Block arena_;
+  simd::AlignedBytes arena_;
   std::vector<Value> values_;  // By tensor index.
   std::vector<Binding> bindings_;
+  size_t next_ = 0;  // The first operator that has not run.
 };
 
 /// Gives a variable tensor the value that LiteRT's reset does: its zero point if int8, else zero bytes.

@@ -21,7 +21,8 @@ void densify_inputs(const Subgraph& graph, const Operator& op, Foresight& known)
 
 }  // namespace
 
-Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding)
+Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding,
+                 std::span<const int> kept_until)
     : model_(std::move(model)), subgraph_(subgraph), rounding_(rounding) {
   const Subgraph& graph = model_.subgraphs[subgraph];
   if (input_shapes.size() != graph.inputs.size()) {
@@ -31,10 +32,10 @@ Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes,
   for (size_t i = 0; i < input_shapes.size(); ++i) {
     known[graph.inputs[i]] = Value{graph.tensors[graph.inputs[i]].type, input_shapes[i]};
   }
-  prepare(subgraph, std::move(known));
+  prepare(subgraph, std::move(known), kept_until);
 }
 
-void Program::prepare(int subgraph, Foresight known) {
+void Program::prepare(int subgraph, Foresight known, std::span<const int> kept_until) {
   const Subgraph& graph = model_.subgraphs[subgraph];
   Schedule& schedule = schedules_[subgraph];
   schedule.steps.resize(graph.operators.size());
@@ -61,12 +62,12 @@ void Program::prepare(int subgraph, Foresight known) {
     }
     for (const int called : called_subgraphs(op)) {
       if (!schedules_.contains(called)) {
-        prepare(called, initial_foresight(model_.subgraphs[called]));
+        prepare(called, initial_foresight(model_.subgraphs[called]), {});
       }
     }
   }
   schedule.known = std::move(known);
-  schedule.arena = lay_out_arena(graph, arena_bytes);
+  schedule.arena = lay_out_arena(graph, arena_bytes, kept_until);
 }
 
 }  // namespace tqlint

@@ -30,8 +30,9 @@ struct Schedule {
 /// afterwards, so any number of sessions may share it.
 class Program {
  public:
-  /// Throws OperatorError.
-  Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding);
+  /// `kept_until` is for the entry's arena: see `lay_out_arena`. Throws OperatorError.
+  Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding,
+          std::span<const int> kept_until = {});
 
   // Kernels point into the model.
   Program(const Program&) = delete;
@@ -46,7 +47,7 @@ class Program {
   const Schedule& schedule(int subgraph) const { return schedules_.at(subgraph); }
 
  private:
-  void prepare(int subgraph, Foresight known);
+  void prepare(int subgraph, Foresight known, std::span<const int> kept_until);
 
   Model model_;
   int subgraph_;

@@ -1,15 +1,23 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "runtime/failure.h"
 
 namespace tqlint {
 
+namespace {
+
+constexpr size_t all_operators = std::numeric_limits<size_t>::max();
+
+}  // namespace
+
 std::vector<Value> Session::run(std::span<const Value> inputs, Observer& observer) {
-  observer_ = &observer;
-  return run_frame(program_.subgraph(), inputs);
+  sample_.reset();
+  start(inputs, observer);
+  return finish();
 }
 
 std::vector<Value> Session::run(std::span<const Value> inputs) {
@@ -19,16 +27,39 @@ std::vector<Value> Session::run(std::span<const Value> inputs) {
 
 std::vector<Value> Session::run_sample(size_t sample, std::span<const Value> inputs, Observer& observer,
                                        bool continues) {
+  start_sample(sample, inputs, observer, continues);
+  return finish();
+}
+
+void Session::start_sample(size_t sample, std::span<const Value> inputs, Observer& observer, bool continues) {
   if (!continues) {
     reset();
   }
+  sample_ = sample;
+  start(inputs, observer);
+}
+
+void Session::start(std::span<const Value> inputs, Observer& observer) {
+  observer_ = &observer;
+  running_subgraph_ = program_.subgraph();
+  frame_of(program_.subgraph()).start(inputs, observer);
+}
+
+void Session::advance(size_t end) {
   try {
-    return run(inputs, observer);
+    frame_of(program_.subgraph()).advance(end, *this, scratch_, *observer_);
   } catch (OperatorError& error) {
-    error.sample = sample;
-    error.entry_subgraph = program_.subgraph();
+    if (sample_) {
+      error.sample = sample_;
+      error.entry_subgraph = program_.subgraph();
+    }
     throw;
   }
+}
+
+std::vector<Value> Session::finish() {
+  advance(all_operators);
+  return frame_of(program_.subgraph()).outputs();
 }
 
 void Session::reset() {
@@ -39,16 +70,17 @@ void Session::reset() {
   called_.clear();
 }
 
-std::vector<Value> Session::run_frame(int subgraph, std::span<const Value> inputs) {
-  Frame& frame = frames_.try_emplace(subgraph, program_, subgraph).first->second;
-  const int caller = std::exchange(running_subgraph_, subgraph);
-  std::vector<Value> outputs = frame.run(inputs, *this, scratch_, *observer_);
-  running_subgraph_ = caller;
-  return outputs;
+Frame& Session::frame_of(int subgraph) {
+  return frames_.try_emplace(subgraph, program_, subgraph).first->second;
 }
 
 std::vector<Value> Session::run_subgraph(int subgraph, std::span<const Value> inputs) {
-  std::vector<Value> outputs = run_frame(subgraph, inputs);
+  Frame& frame = frame_of(subgraph);
+  const int caller = std::exchange(running_subgraph_, subgraph);
+  frame.start(inputs, *observer_);
+  frame.advance(all_operators, *this, scratch_, *observer_);
+  running_subgraph_ = caller;
+  std::vector<Value> outputs = frame.outputs();
   for (Value& output : outputs) {
     output = clone(output);
   }

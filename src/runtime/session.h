@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -25,6 +26,11 @@ class Session final : private Host {
   std::vector<Value> run_sample(size_t sample, std::span<const Value> inputs, Observer& observer,
                                 bool continues = false);
 
+  /// The same in steps: `advance` runs the entry's operators before `end`, and `finish` the rest.
+  void start_sample(size_t sample, std::span<const Value> inputs, Observer& observer, bool continues = false);
+  void advance(size_t end);
+  std::vector<Value> finish();
+
   /// Forgets all state: variable tensors, resource variables and which subgraphs have been called.
   void reset();
 
@@ -36,7 +42,8 @@ class Session final : private Host {
   bool first_call(int subgraph) override { return called_.insert(subgraph).second; }
   void show_internal(int tensor, std::span<const float> values) override;
 
-  std::vector<Value> run_frame(int subgraph, std::span<const Value> inputs);
+  Frame& frame_of(int subgraph);
+  void start(std::span<const Value> inputs, Observer& observer);
 
   const Program& program_;
   std::map<int, Frame> frames_;
@@ -48,6 +55,7 @@ class Session final : private Host {
   // Of the run in progress.
   Observer* observer_ = nullptr;
   int running_subgraph_ = 0;
+  std::optional<size_t> sample_;
 };
 
 }  // namespace tqlint

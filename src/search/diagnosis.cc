@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/support/encoding.h"
 #include "search/shift.h"
 
 namespace tqlint {
 namespace {
 
-constexpr int most_halvings = 14;
+constexpr int most_splits = 14;
 constexpr size_t most_culprits = 4;
 
 /// A tensor with a quarter of the worst one's noise is not worth naming beside it.
 constexpr double culprit_margin_db = 2 * telling_db;
+
+/// Three bits.
+constexpr double oddity_db = 18;
 
 /// The rounded tensors that the search may blame, in the order that the model uses them.
 struct Pool {
@@ -50,16 +54,56 @@ Standing standing_with(const Trials& trials, Place output, std::span<const Place
   return standings ? standings->at(output) : trials.baseline().at(output);
 }
 
-/// Halves the noisiest run of tensors again and again, until the noisiest are single ones.
+/// What each activation of the float model keeps through its own layer.
+std::map<Place, double> own_db_of(const Trials& trials) {
+  std::map<Place, double> own_db;
+  for (const LayerMeasurement& layer : trials.setup().measurements.layers) {
+    const int partner = trials.setup().quantized.partners[{layer.op.subgraph, layer.tensor}];
+    if (partner != absent && layer.local.count > 0) {
+      own_db.emplace(Place{layer.op.subgraph, partner}, layer.local.sqnr_db());
+    }
+  }
+  return own_db;
+}
+
+/// The position of a tensor that is rounded far worse than is usual among these.
+std::optional<size_t> odd_one_out(std::span<const Place> tensors, const std::map<Place, double>& own_db) {
+  std::vector<std::pair<double, size_t>> figures;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (const auto found = own_db.find(tensors[i]); found != own_db.end()) {
+      figures.emplace_back(found->second, i);
+    }
+  }
+  std::ranges::sort(figures);
+  if (figures.size() < 4 || figures.front().first > figures[figures.size() / 2].first - oddity_db) {
+    return std::nullopt;
+  }
+  return figures.front().second;
+}
+
+/// Halves a run, unless it has a likely culprit: a trial of that alone spares many halvings.
+std::vector<std::span<const Place>> split(std::span<const Place> tensors,
+                                          const std::map<Place, double>& own_db) {
+  const std::optional<size_t> odd = odd_one_out(tensors, own_db);
+  if (!odd) {
+    return {tensors.first(tensors.size() / 2), tensors.subspan(tensors.size() / 2)};
+  }
+  std::vector parts{tensors.first(*odd), tensors.subspan(*odd, 1), tensors.subspan(*odd + 1)};
+  std::erase_if(parts, [](std::span<const Place> part) { return part.empty(); });
+  return parts;
+}
+
+/// Splits the noisiest run of tensors again and again, until the noisiest are single ones.
 std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span<const Place> tensors,
                                    const Standing& together) {
   struct Run {
     std::span<const Place> tensors;
     Standing alone;
   };
+  const std::map<Place, double> own_db = own_db_of(trials);
   std::vector<Run> runs{{tensors, together}};
   std::vector<Culprit> culprits;
-  for (int halvings = 0; !runs.empty() && culprits.size() < most_culprits;) {
+  for (int splits = 0; !runs.empty() && culprits.size() < most_culprits;) {
     const auto noisiest = std::ranges::min_element(runs, {}, [](const Run& run) { return run.alone.db; });
     const Run run = std::move(*noisiest);
     runs.erase(noisiest);
@@ -68,10 +112,9 @@ std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span
     }
     if (run.tensors.size() == 1) {
       culprits.push_back({run.tensors.front(), run.alone});
-    } else if (!run.tensors.empty() && halvings++ < most_halvings) {
-      const size_t middle = run.tensors.size() / 2;
-      for (const std::span<const Place> half : {run.tensors.first(middle), run.tensors.subspan(middle)}) {
-        runs.push_back({half, standing_with(trials, output, half)});
+    } else if (!run.tensors.empty() && splits++ < most_splits) {
+      for (const std::span<const Place> part : split(run.tensors, own_db)) {
+        runs.push_back({part, standing_with(trials, output, part)});
       }
     }
   }
@@ -102,11 +145,29 @@ Place noisiest_kernel(const Trials& trials) {
   return noisiest == nullptr ? Place{} : noisiest->op;
 }
 
-Loss trace_loss(const Trials& trials, Place output, const Pool& pool) {
-  Loss loss{.output = output,
-            .weights_alone = standing_with(trials, output, pool.constants),
-            .activations_alone = standing_with(trials, output, pool.activations),
-            .unclipped = standing_with(trials, output, pool.activations, Clipping::off)};
+/// Whether any of these tensors leaves its range in the float model, by more than rounding would move it.
+bool clips_any(const Trials& trials, std::span<const Place> activations) {
+  return std::ranges::any_of(activations, [&](Place tensor) {
+    const Tensor& stored = *trials.roundings().at(tensor);
+    const Affine affine = affine_of(stored);
+    const Bounds<int32_t> steps = bounds_of(stored.type);
+    const Range range = trials.setup().profile.tensors[tensor].range();
+    return range.low < affine.scale * static_cast<float>(steps.low - 1 - affine.zero_point) ||
+           range.high > affine.scale * static_cast<float>(steps.high + 1 - affine.zero_point);
+  });
+}
+
+Loss weigh_sources(const Trials& trials, Place output, const Pool& pool) {
+  return {.output = output,
+          .weights_alone = standing_with(trials, output, pool.constants),
+          .activations_alone = standing_with(trials, output, pool.activations)};
+}
+
+Loss trace_loss(const Trials& trials, Loss loss, const Pool& pool) {
+  const Place output = loss.output;
+  loss.unclipped = clips_any(trials, pool.activations)
+                       ? standing_with(trials, output, pool.activations, Clipping::off)
+                       : loss.activations_alone;
   const bool is_weights = loss.weights_alone.db < loss.activations_alone.db;
   if (is_weights) {
     loss.source = Loss::Source::weights;
@@ -124,19 +185,27 @@ Loss trace_loss(const Trials& trials, Place output, const Pool& pool) {
 
 std::optional<Loss> find_loss(const Trials& trials, const Region& known) {
   const Pool pool = pool_outside(trials, known);
+  std::optional<Loss> weighed;
+  if (trials.baseline().size() == 1 && known.operators.empty()) {
+    // Where one kind of tensor gives the damage, there is no need to try both together.
+    weighed = weigh_sources(trials, trials.baseline().begin()->first, pool);
+    if (trials.accounts_for_damage(weighed->output, weighed->weights_alone) ||
+        trials.accounts_for_damage(weighed->output, weighed->activations_alone)) {
+      return trace_loss(trials, *weighed, pool);
+    }
+  }
   const Standings rest = trials.rounding_only(pool.all).value_or(trials.baseline());
   const auto& [output, standing] =
       *std::ranges::min_element(rest, {}, [](const auto& one) { return one.second.db; });
-  if (!known.operators.empty()) {
-    return standing.db < limit_db(trials.setup().budget) ? std::optional(trace_loss(trials, output, pool))
-                                                         : std::nullopt;
+  if (!known.operators.empty() && standing.db >= limit_db(trials.setup().budget)) {
+    return std::nullopt;
   }
-  if (!trials.accounts_for_damage(output, standing) &&
+  if (known.operators.empty() && !trials.accounts_for_damage(output, standing) &&
       standing.db > trials.baseline().at(output).db + culprit_margin_db) {
     return Loss{
         .output = output, .source = Loss::Source::arithmetic, .noisiest_kernel = noisiest_kernel(trials)};
   }
-  return trace_loss(trials, output, pool);
+  return trace_loss(trials, weighed ? *weighed : weigh_sources(trials, output, pool), pool);
 }
 
 Region region_of(const Trials& trials, const Loss& loss) {

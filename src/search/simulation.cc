@@ -1,11 +1,13 @@
 #include "search/simulation.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "measure/reals.h"
 #include "model/edit.h"
 #include "model/extras.h"
 #include "model/links.h"
+#include "ops/support/encoding.h"
 #include "quantize/channels.h"
 
 namespace tqlint {
@@ -34,14 +36,21 @@ bool is_rounding_of(const Tensor& stored, const Tensor& real) {
 
 Bytes decoded(const Tensor& stored) {
   const Quantization& parameters = stored.quantization;
-  const std::vector<int64_t> integers = integers_of(constant_value(stored));
   const Channels channels =
       channels_of(stored.shape, parameters.scales.size() > 1 ? parameters.axis : absent);
-  std::vector<float> reals(integers.size());
+  std::vector<float> reals(element_count(stored.shape));
+  const Value whole = constant_value(stored);
+  Value run{stored.type, {static_cast<int>(channels.run)}};
   for_each_run(channels, [&](size_t channel, size_t start) {
-    const auto zero = static_cast<double>(parameters.zero_points[channel % parameters.zero_points.size()]);
-    for (size_t i = start; i < start + channels.run; ++i) {
-      reals[i] = static_cast<float>((static_cast<double>(integers[i]) - zero) * parameters.scales[channel]);
+    const int64_t zero_point = parameters.zero_points[channel % parameters.zero_points.size()];
+    const float scale = parameters.scales[channel];
+    run.data = whole.data + (start * element_size(stored.type));
+    if (stored.type == TensorType::INT8 && std::in_range<int8_t>(zero_point)) {
+      decode(run, {scale, static_cast<int32_t>(zero_point)}, std::span(reals).subspan(start, channels.run));
+    } else {
+      std::ranges::transform(integers_of(run), &reals[start], [&](int64_t integer) {
+        return static_cast<float>((static_cast<double>(integer) - static_cast<double>(zero_point)) * scale);
+      });
     }
   });
   return Bytes::of(std::move(reals));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <memory>
 
@@ -17,17 +16,18 @@ constexpr size_t round_up(size_t size, size_t multiple) {
 class AlignedBytes {
  public:
   AlignedBytes() = default;
-  explicit AlignedBytes(size_t size) : lines_(new Line[round_up(size, cache_line) / cache_line]) {}
+  explicit AlignedBytes(size_t size);
 
-  std::byte* data() { return reinterpret_cast<std::byte*>(lines_.get()); }
-  const std::byte* data() const { return reinterpret_cast<const std::byte*>(lines_.get()); }
+  std::byte* data() const { return data_.get(); }
+  size_t size() const { return size_; }
 
  private:
-  struct alignas(cache_line) Line {
-    std::array<std::byte, cache_line> bytes;
+  struct Free {
+    void operator()(std::byte* data) const;
   };
 
-  std::unique_ptr<Line[]> lines_;
+  std::unique_ptr<std::byte, Free> data_;
+  size_t size_ = 0;
 };
 
 }  // namespace tqlint::simd

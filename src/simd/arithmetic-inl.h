@@ -39,13 +39,7 @@ struct WholeFloatArithmetic : FloatArithmetic {
   using Sum = int32_t;
 
   static HWY_INLINE Ints with_bias(Floats sums, const int32_t* bias) {
-#if HWY_TARGET == HWY_AVX3
-    // The sums are in range, and Highway's conversions spend as much again on those that are not.
-    const Ints whole{_mm512_maskz_cvtps_epi32(0xFFFF, sums.raw)};
-#else
-    const Ints whole = hn::ConvertTo(IntTag(), sums);
-#endif
-    return hn::Add(whole, hn::LoadU(IntTag(), bias));
+    return hn::Add(truncated(sums), hn::LoadU(IntTag(), bias));
   }
 };
 
@@ -96,6 +90,11 @@ struct WordArithmetic : GroupedArithmetic<int16_t> {
 #if HWY_TARGET == HWY_SCALAR
     const int32_t first = static_cast<int16_t>(inputs.raw) * static_cast<int16_t>(weights.raw);
     return hn::Add(sums, hn::Set(Tag(), first + (inputs.raw >> 16) * (weights.raw >> 16)));
+#elif HWY_TARGET == HWY_AVX2
+    // Left to itself, GCC adds into another register and moves the sum back.
+    auto raw = sums.raw;
+    asm volatile("vpaddd %1, %0, %0" : "+x"(raw) : "x"(_mm256_madd_epi16(inputs.raw, weights.raw)));
+    return Ints{raw};
 #else
     const hn::RepartitionToNarrow<Tag> words;
     Ints second = hn::Zero(Tag());

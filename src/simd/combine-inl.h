@@ -17,70 +17,130 @@ namespace tqlint::simd::HWY_NAMESPACE {
 
 /// rescale_twice(x << headroom, by) in each lane, for a multiplier that is not negative.
 template <class Tag>
-HWY_INLINE hn::Vec<Tag> rescaled(Tag tag, hn::Vec<Tag> x, Multiplier by, int headroom = 0) {
-  x = hn::ShiftLeftSame(x, headroom + std::max(by.shift, 0));
-#if HWY_TARGET == HWY_SCALAR
-  const auto product = hn::Set(tag, doubling_high_multiply(hn::GetLane(x), by.significand));
-#else
-  const hn::Repartition<uint64_t, Tag> wide;
-  const auto significand = hn::Set(tag, by.significand);
-  const auto nudge = hn::Set(wide, uint64_t{1} << 30U);
-  const auto odd_lanes = hn::BitCast(tag, hn::ShiftRight<32>(hn::BitCast(wide, x)));
-  const auto even = hn::Add(hn::BitCast(wide, hn::MulEven(x, significand)), nudge);
-  const auto odd = hn::Add(hn::BitCast(wide, hn::MulEven(odd_lanes, significand)), nudge);
-  const auto product =
-      hn::OddEven(hn::BitCast(tag, hn::ShiftLeft<1>(odd)), hn::BitCast(tag, hn::ShiftRight<31>(even)));
-#endif
-  if (by.shift >= 0) {
-    return product;
-  }
-  // One less for a negative product sends ties away from zero. The last bit is shifted out on its own, so
-  // that adding the half cannot overflow.
-  const auto halves = hn::ShiftRightSame(hn::Add(product, hn::BroadcastSignBit(product)), -by.shift - 1);
-  return hn::ShiftRight<1>(hn::Add(halves, hn::Set(tag, 1)));
-}
+class LaneMultiplier {
+ public:
+  using Vector = hn::Vec<Tag>;
 
-template <class Tag>
-HWY_INLINE hn::Vec<Tag> load_steps(Tag tag, Stream run, size_t at, int32_t zero_point) {
+  HWY_INLINE LaneMultiplier(Multiplier by, int headroom)
+      // The operand of an ADD that has the larger scale is only halved.
+      : is_shift_(by.significand == 1 << 30 && by.shift == 0 && headroom > 0),
+        rounds_again_(by.shift < 0),
+        significand_(hn::Set(Tag(), by.significand)),
+        left_(hn::Set(Tag(), headroom + std::max(by.shift, 0) - (is_shift_ ? 1 : 0))),
+        all_but_last_bit_(hn::Set(Tag(), std::max(-by.shift - 1, 0))) {}
+
+  HWY_INLINE Vector times(Vector x) const {
+    x = hn::Shl(x, left_);
+    if (is_shift_) {
+      return x;
+    }
+    const Vector product = high_half(x);
+    if (!rounds_again_) {
+      return product;
+    }
+    // One less for a negative product sends ties away from zero. The last bit is shifted out on its own, so
+    // that adding the half cannot overflow.
+    const Vector halves = hn::Shr(hn::Add(product, hn::BroadcastSignBit(product)), all_but_last_bit_);
+    return hn::ShiftRight<1>(hn::Add(halves, hn::Set(Tag(), 1)));
+  }
+
+ private:
+  HWY_INLINE Vector high_half(Vector x) const {
+    const Tag tag;
+#if HWY_TARGET == HWY_SCALAR
+    return hn::Set(tag, doubling_high_multiply(hn::GetLane(x), hn::GetLane(significand_)));
+#else
+    const hn::Repartition<uint64_t, Tag> wide;
+    const auto nudge = hn::Set(wide, uint64_t{1} << 30U);
+    const auto even = hn::Add(hn::BitCast(wide, hn::MulEven(x, significand_)), nudge);
+    const auto odd = hn::Add(hn::BitCast(wide, hn::MulEven(hn::Shuffle2301(x), significand_)), nudge);
+    return hn::OddEven(hn::BitCast(tag, hn::Add(odd, odd)), hn::BitCast(tag, hn::ShiftRight<31>(even)));
+#endif
+  }
+
+  bool is_shift_;
+  bool rounds_again_;
+  Vector significand_;
+  Vector left_;
+  Vector all_but_last_bit_;
+};
+
+template <class Tag, class T>
+HWY_INLINE hn::Vec<Tag> load_steps(Tag tag, Stream<T> run, size_t at, int32_t zero_point) {
   const auto stored = run.step == 0 ? hn::Set(tag, *run.elements) : load_widened(tag, run.elements + at);
   return hn::Sub(stored, hn::Set(tag, zero_point));
 }
 
 template <class Tag>
-HWY_INLINE hn::Vec<Tag> combined_steps(Tag tag, const Combination& with, hn::Vec<Tag> a, hn::Vec<Tag> b) {
-  if (with.kind == Combination::Kind::product) {
-    return rescaled(tag, hn::Mul(a, b), with.output);
+class Combiner {
+ public:
+  using Vector = hn::Vec<Tag>;
+
+  HWY_INLINE explicit Combiner(const Combination& with)
+      : first_(with.first, with.headroom), second_(with.second, with.headroom), output_(with.output, 0) {}
+
+  template <Combination::Kind Kind>
+  HWY_INLINE Vector steps(Vector a, Vector b) const {
+    using enum Combination::Kind;
+    if constexpr (Kind == product) {
+      return output_.times(hn::Mul(a, b));
+    } else if constexpr (Kind == rectified_product) {
+      return hn::IfThenElse(hn::Lt(a, hn::Zero(Tag())), output_.times(hn::Mul(a, b)), first_.times(a));
+    } else if constexpr (Kind == sum) {
+      return output_.times(hn::Add(first_.times(a), second_.times(b)));
+    } else {
+      const Vector apart = hn::Sub(first_.times(a), second_.times(b));
+      return output_.times(Kind == squared_difference ? hn::Mul(apart, apart) : apart);
+    }
   }
-  const auto first = rescaled(tag, a, with.first, with.headroom);
-  if (with.kind == Combination::Kind::rectified_product) {
-    return hn::IfThenElse(hn::Lt(a, hn::Zero(tag)), rescaled(tag, hn::Mul(a, b), with.output), first);
-  }
-  const auto second = rescaled(tag, b, with.second, with.headroom);
-  const auto joined = with.kind == Combination::Kind::sum ? hn::Add(first, second) : hn::Sub(first, second);
-  return rescaled(tag, with.kind == Combination::Kind::squared_difference ? hn::Mul(joined, joined) : joined,
-                  with.output);
-}
+
+ private:
+  LaneMultiplier<Tag> first_;
+  LaneMultiplier<Tag> second_;
+  LaneMultiplier<Tag> output_;
+};
 
 /// `count` fills at least one vector. The last one overlaps the one before it.
-template <class Tag>
-void combine_vectors(Tag tag, const Combination with, Stream first, Stream second, size_t count,
-                     int8_t* out) {
+template <Combination::Kind Kind, class Tag, class T>
+void combine_vectors(Tag tag, const Combination with, Stream<T> first, Stream<T> second, size_t count,
+                     T* out) {
   constexpr size_t lanes = lanes_of<Tag>;
+  const Combiner<Tag> combiner(with);
+  const hn::Rebind<T, Tag> narrow;
   for (size_t start = 0; start < count; start += lanes) {
     const size_t at = std::min(start, count - lanes);
     const auto a = load_steps(tag, first, at, with.first_zero_point);
     const auto b = load_steps(tag, second, at, with.second_zero_point);
-    const auto stored = hn::Add(combined_steps(tag, with, a, b), hn::Set(tag, with.output_zero_point));
+    const auto stored = hn::Add(combiner.template steps<Kind>(a, b), hn::Set(tag, with.output_zero_point));
     const auto bounded = clamp(stored, hn::Set(tag, with.low), hn::Set(tag, with.high));
-    store_low_bytes(bounded, tag, lanes, reinterpret_cast<uint8_t*>(out + at));
+    hn::StoreU(hn::DemoteTo(narrow, bounded), narrow, out + at);
   }
 }
 
-inline void combine(const Combination& with, Stream first, Stream second, size_t count, int8_t* out) {
+template <class Tag, class T>
+void combine_by_kind(Tag tag, const Combination& with, Stream<T> first, Stream<T> second, size_t count,
+                     T* out) {
+  using enum Combination::Kind;
+  switch (with.kind) {
+    case sum:
+      return combine_vectors<sum>(tag, with, first, second, count, out);
+    case difference:
+      return combine_vectors<difference>(tag, with, first, second, count, out);
+    case squared_difference:
+      return combine_vectors<squared_difference>(tag, with, first, second, count, out);
+    case product:
+      return combine_vectors<product>(tag, with, first, second, count, out);
+    case rectified_product:
+      return combine_vectors<rectified_product>(tag, with, first, second, count, out);
+  }
+}
+
+template <class T>
+void combine(const Combination& with, Stream<T> first, Stream<T> second, size_t count, T* out) {
   if (count >= lanes_of<IntTag>) {  // NOLINT(bugprone-branch-clone): alike only where vectors are that short.
-    combine_vectors(IntTag(), with, first, second, count, out);
+    combine_by_kind(IntTag(), with, first, second, count, out);
   } else {
-    combine_vectors(hn::CappedTag<int32_t, shortest_combined_run>(), with, first, second, count, out);
+    combine_by_kind(hn::CappedTag<int32_t, shortest_combined_run>(), with, first, second, count, out);
   }
 }
 

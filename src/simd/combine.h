@@ -31,8 +31,9 @@ struct Combination {
 };
 
 /// The elements of one operand: consecutive for a step of 1, and the same one throughout for 0.
+template <class T>
 struct Stream {
-  const int8_t* elements;
+  const T* elements;
   size_t step;
 };
 
@@ -40,6 +41,8 @@ struct Stream {
 inline constexpr size_t shortest_combined_run = 8;
 
 /// Combines `count` pairs by Rescaling::twice. `out` overlaps neither operand.
-void combine(const Combination& with, Stream first, Stream second, size_t count, int8_t* out);
+void combine(const Combination& with, Stream<int8_t> first, Stream<int8_t> second, size_t count, int8_t* out);
+void combine(const Combination& with, Stream<int16_t> first, Stream<int16_t> second, size_t count,
+             int16_t* out);
 
 }  // namespace tqlint::simd

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "simd/format.h"
 #include "simd/vector-inl.h"
@@ -46,8 +47,7 @@ struct EncodeStep {
     const Floats high = hn::Set(floats, static_cast<float>(std::numeric_limits<T>::max() - zero_point));
     const Floats steps = hn::Div(hn::LoadU(floats, reals), hn::Set(floats, scale));
     const Floats bounded = clamp(hn::IfThenZeroElse(hn::IsNaN(steps), steps), low, high);
-    const Ints values =
-        hn::Add(hn::ConvertTo(ints, nudge_outwards(floats, bounded)), hn::Set(ints, zero_point));
+    const Ints values = hn::Add(truncated(nudge_outwards(floats, bounded)), hn::Set(ints, zero_point));
     if constexpr (sizeof(T) == 1) {
       store_low_bytes(values, ints, lanes_of<IntTag>, reinterpret_cast<uint8_t*>(stored));
     } else {
@@ -57,21 +57,59 @@ struct EncodeStep {
   }
 };
 
+#if HWY_TARGET == HWY_AVX2
+
+/// Leaves the clamping to the packing. A NaN or a huge value converts to the lowest int32, and then this
+/// gives up. Returns how many are done.
+inline size_t encode_ordinary_values(const float* reals, float scale, int32_t zero_point, size_t count,
+                                     int8_t* stored) {
+  constexpr size_t lanes = lanes_of<FloatTag>;
+  const FloatTag floats;
+  const size_t whole = count - count % lanes_of<ByteTag>;
+  const Words offset = hn::Set(WordTag(), static_cast<int16_t>(zero_point));
+  Ints lowest = hn::Zero(IntTag());
+  for (size_t i = 0; i < whole; i += lanes_of<ByteTag>) {
+    Registers<Ints, 4> steps;
+    HWY_UNROLL(4)
+    for (size_t v = 0; v < 4; ++v) {
+      const Floats exact = hn::Div(hn::LoadU(floats, reals + i + v * lanes), hn::Set(floats, scale));
+      steps[v] = truncated(nudge_outwards(floats, exact));
+    }
+    lowest = hn::Min(lowest, hn::Min(hn::Min(steps[0], steps[1]), hn::Min(steps[2], steps[3])));
+    hn::StoreU(saturated_bytes(steps[0], steps[1], steps[2], steps[3], offset), ByteTag(), stored + i);
+  }
+  return hn::GetLane(hn::MinOfLanes(IntTag(), lowest)) == std::numeric_limits<int32_t>::min() ? 0 : whole;
+}
+
+#endif
+
 template <class T>
 struct DecodeStep {
   float scale;
   int32_t zero_point;
 
-  HWY_INLINE void operator()(const T* stored, float* reals) const {
-    const FloatTag floats;
+  HWY_INLINE Floats decoded(const T* stored) const {
     const Ints steps = hn::Sub(load_widened(IntTag(), stored), hn::Set(IntTag(), zero_point));
-    hn::StoreU(hn::Mul(hn::Set(floats, scale), hn::ConvertTo(floats, steps)), floats, reals);
+    return hn::Mul(hn::Set(FloatTag(), scale), hn::ConvertTo(FloatTag(), steps));
+  }
+
+  HWY_INLINE void operator()(const T* stored, float* reals) const {
+    hn::StoreU(decoded(stored), FloatTag(), reals);
   }
 };
 
 template <class T>
 void encode(const float* reals, float scale, int32_t zero_point, size_t count, T* stored) {
-  convert_all<lanes_of<FloatTag>>(reals, count, stored, EncodeStep<T>{scale, zero_point});
+  size_t done = 0;
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (std::is_same_v<T, int8_t>) {
+    done = std::in_range<T>(zero_point) ? encode_ordinary_values(reals, scale, zero_point, count, stored) : 0;
+  }
+#endif
+  if (done < count) {
+    convert_all<lanes_of<FloatTag>>(reals + done, count - done, stored + done,
+                                    EncodeStep<T>{scale, zero_point});
+  }
 }
 
 template <class T>

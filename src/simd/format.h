@@ -9,7 +9,8 @@ enum class Element {
   float32,
   int8,
   uint8,
-  int9,  ///< The difference of two 8-bit values, held in an int16.
+  int9,   ///< The difference of two 8-bit values, held in an int16.
+  int12,  ///< A sum of a few 8-bit values, likewise. Whoever multiplies them sees that the sums fit 32 bits.
   int16,
 };
 

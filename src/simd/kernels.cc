@@ -19,8 +19,12 @@
 #include "simd/functions-inl.h"
 #include "simd/product-inl.h"
 #include "simd/statistics-inl.h"
+#include "simd/winograd-inl.h"
 
 namespace tqlint::simd::HWY_NAMESPACE {
+
+template <class T>
+constexpr Coder<T> coder_of{encode<T>, decode<T>, add_stored_errors<T>};
 
 constexpr Kernels compiled{
     .fuses_multiply_add = HWY_NATIVE_FMA != 0,
@@ -33,14 +37,16 @@ constexpr Kernels compiled{
     .depthwise_floats = method_of<FloatArithmetic, true>(),
     .depthwise_whole_floats = method_of<WholeFloatArithmetic, true>(),
     .depthwise_doubles = method_of<DoubleArithmetic, true>(),
-    .coders = {{encode<int8_t>, decode<int8_t>},
-               {encode<uint8_t>, decode<uint8_t>},
-               {encode<int16_t>, decode<int16_t>}},
+    .float_tiles = {spread_tiles<float, float>, collect_tiles<float>},
+    .int8_tiles = {spread_tiles<int8_t, int16_t>, collect_tiles<int32_t>},
+    .requantize = requantize<int32_t>,
+    .coders = {coder_of<int8_t>, coder_of<uint8_t>, coder_of<int16_t>},
     .extent_of = extent_of,
     .add_errors = add_errors,
     .apply = apply,
     .look_up = look_up,
-    .combine = combine,
+    .combine_bytes = combine<int8_t>,
+    .combine_words = combine<int16_t>,
 };
 
 }  // namespace tqlint::simd::HWY_NAMESPACE

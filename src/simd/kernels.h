@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -56,11 +57,58 @@ struct ErrorLanes {
   std::array<double, count> sum{};
 };
 
+/// Sixteen matrices, each with a row of channels for each tile of an image.
+struct TilePlanes {
+  static constexpr size_t count = 16;
+  static constexpr size_t fewest_channels = 16;
+
+  void* data;
+  size_t plane_step;  ///< In elements.
+  size_t tiles;
+  size_t channels;
+};
+
+/// The sums of some rows for some neighbouring channels. Each row of `sums` is padded to whole vectors.
+template <class Sum>
+struct SumBlock {
+  const Sum* sums;
+  size_t row_step;
+  size_t rows;
+  size_t width;
+  size_t channel;  ///< The first, as the requantizer counts them.
+  void* output;    ///< With `row_starts`, where each row's output starts, in elements.
+  const size_t* row_starts;
+  size_t column;  ///< The first channel's place in a row of the output.
+
+  SumBlock columns(size_t first, size_t most) const {
+    return {sums + first,    row_step, rows,       std::min(most, width - first),
+            channel + first, output,   row_starts, column + first};
+  }
+
+  template <class T>
+  T* output_row(size_t row) const {
+    return static_cast<T*>(output) + row_starts[row] + column;
+  }
+};
+
 template <class T>
 struct Coder {
   void (*encode)(const float* reals, float scale, int32_t zero_point, size_t count, T* stored);
   void (*decode)(const T* stored, float scale, int32_t zero_point, size_t count, float* reals);
+  /// `count` is a multiple of the lanes.
+  void (*add_errors)(const float* real, const T* stored, float scale, int32_t zero_point, size_t count,
+                     ErrorLanes& lanes);
 };
+
+/// Winograd's two transforms, for one kind of number. See winograd.cc.
+struct TileTransforms {
+  void (*spread)(const TilePlanes& planes, const void* const* pixels, int32_t zero_point);
+  void (*collect)(const TilePlanes& planes, const void* bias, const Finish& finish, void* const* pixels);
+};
+
+template <class T>
+using CombineKernel = void (*)(const Combination& with, Stream<T> first, Stream<T> second, size_t count,
+                               T* out);
 
 struct Kernels {
   bool fuses_multiply_add;
@@ -71,13 +119,17 @@ struct Kernels {
   Method depthwise_floats;
   Method depthwise_whole_floats;
   Method depthwise_doubles;
+  TileTransforms float_tiles;
+  TileTransforms int8_tiles;
+  void (*requantize)(const SumBlock<int32_t>& block, const Requantizer* by);
   std::tuple<Coder<int8_t>, Coder<uint8_t>, Coder<int16_t>> coders;
   Extent (*extent_of)(const float* values, size_t count);
   /// `count` is a multiple of the lanes.
   void (*add_errors)(const float* real, const float* actual, size_t count, ErrorLanes& lanes);
   void (*apply)(Function function, const float* in, size_t count, float* out);
   void (*look_up)(const ByteTable& table, const uint8_t* in, size_t count, uint8_t* out);
-  void (*combine)(const Combination& with, Stream first, Stream second, size_t count, int8_t* out);
+  CombineKernel<int8_t> combine_bytes;
+  CombineKernel<int16_t> combine_words;
 };
 
 struct InstructionSet {

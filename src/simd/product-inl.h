@@ -10,6 +10,9 @@
 #include <algorithm>
 #include <array>
 #include <type_traits>
+#include <utility>
+
+#include <hwy/cache_control.h>
 
 #include "simd/arithmetic-inl.h"
 #include "simd/convert-inl.h"
@@ -28,27 +31,32 @@ constexpr size_t tile_rows(size_t vectors) {
 }
 
 /// The rows whose integer sums are requantized together: a multiple of every tile's.
-constexpr size_t strip_rows = 24;
+constexpr size_t strip_rows = 48;
 
 /// The rows that use a panel before the next one is read.
-constexpr size_t max_block_rows = 10 * strip_rows;
+constexpr size_t max_block_rows = 5 * strip_rows;
+
+/// The last strip of a block takes in what would be left over, if that is less than this.
+constexpr size_t fewest_strip_rows = 20;
+
+constexpr size_t prefetch_distance = 2048;
 
 /// Where each row of a block starts, in elements. The last one is repeated to fill its tile.
 struct RowBlock {
   size_t count = 0;
-  std::array<size_t, max_block_rows + strip_rows> inputs;
-  std::array<size_t, max_block_rows + strip_rows> outputs;
+  std::array<size_t, max_block_rows + tile_rows(1)> inputs;
+  std::array<size_t, max_block_rows + tile_rows(1)> outputs;
 
   void fill(const Grid grid, size_t first, size_t rows) {
     count = rows;
-    size_t line = first / grid.length;
-    size_t position = first % grid.length;
-    for (size_t row = 0; row < rows; ++row) {
-      inputs[row] = line * grid.input_line_step + position * grid.input_step;
-      outputs[row] = line * grid.output_line_step + position * grid.output_step;
-      if (++position == grid.length) {
-        position = 0;
-        ++line;
+    size_t line = first < grid.length ? 0 : first / grid.length;
+    size_t position = first - line * grid.length;
+    for (size_t row = 0; row < rows; ++line, position = 0) {
+      size_t input = line * grid.input_line_step + position * grid.input_step;
+      size_t output = line * grid.output_line_step + position * grid.output_step;
+      for (const size_t end = std::min(rows, row + grid.length - position); row < end; ++row) {
+        inputs[row] = std::exchange(input, input + grid.input_step);
+        outputs[row] = std::exchange(output, output + grid.output_step);
       }
     }
     std::fill_n(&inputs[rows], tile_rows(1), inputs[rows - 1]);
@@ -73,16 +81,12 @@ class Panel {
         channel_(channel),
         width_(std::min(padded_width, shape.channels - channel)) {}
 
-  HWY_NOINLINE void multiply(const RowBlock& block) {
-    for (size_t first = 0; first < block.count; first += strip_rows) {
-      const size_t rows = std::min(strip_rows, block.count - first);
-      multiply_strip(&block.inputs[first], &block.outputs[first], rows);
-      if constexpr (!is_float) {
-        const Finish& finish = operands_.finish;
-        requantize<Sum>({strip_.data(), padded_width, rows, width_, finish.first_channel + channel_,
-                         operands_.output, &block.outputs[first], channel_},
-                        finish.requantizer);
-      }
+  HWY_NOINLINE void multiply(const RowBlock& block) const {
+    if (is_float || (std::is_same_v<Sum, int32_t> && operands_.finish.requantizer == nullptr)) {
+      multiply_rows(block.inputs.data(), block.count,
+                    {static_cast<Sum*>(operands_.output) + channel_, block.outputs.data(), width_});
+    } else if constexpr (!is_float) {
+      multiply_and_requantize(block);
     }
   }
 
@@ -91,42 +95,86 @@ class Panel {
   using Vector = hn::Vec<Tag>;
   using Row = Registers<Vector, Vectors>;
 
-  HWY_INLINE void multiply_strip(const size_t* inputs, const size_t* outputs, size_t rows) {
-    for (size_t row = 0; row < rows; row += tile_rows(Vectors)) {
-      if (row + 1 == rows) {  // A lone row, such as that of a dense layer with a batch of one.
-        multiply_tile<1>(inputs, outputs, row);
-      } else {
-        multiply_tile<tile_rows(Vectors)>(inputs, outputs, row);
-      }
+  /// Where the sums go.
+  struct Destination {
+    Sum* sums;
+    const size_t* row_starts;
+    size_t width;
+  };
+
+  static constexpr size_t strip_capacity = strip_rows + fewest_strip_rows + tile_rows(1);
+  static constexpr auto strip_starts = [] {
+    std::array<size_t, strip_capacity> starts{};
+    for (size_t row = 0; row < starts.size(); ++row) {
+      starts[row] = row * padded_width;
+    }
+    return starts;
+  }();
+
+  HWY_INLINE void multiply_and_requantize(const RowBlock& block) const {
+    alignas(cache_line) std::array<Sum, strip_capacity * padded_width> strip;  // NOLINT(*-member-init)
+    const Finish& finish = operands_.finish;
+    for (size_t first = 0; first < block.count;) {
+      const size_t left = block.count - first;
+      const size_t rows = left < strip_rows + fewest_strip_rows ? left : strip_rows;
+      multiply_rows(&block.inputs[first], rows, {strip.data(), strip_starts.data(), padded_width});
+      requantize<Sum>({strip.data(), padded_width, rows, width_, finish.first_channel + channel_,
+                       operands_.output, &block.outputs[first], channel_},
+                      finish.requantizer);
+      first += rows;
+    }
+  }
+
+  /// Tiles of two heights cover any 20 rows or more exactly.
+  HWY_NOINLINE void multiply_rows(const size_t* inputs, size_t rows, Destination to) const {
+    constexpr size_t height = tile_rows(Vectors);
+    constexpr bool has_low_tile = !Depthwise && Vectors == panel_vectors;
+    const size_t tiles = (rows + height - 1) / height;
+    if (rows == 1) {  // Such as that of a dense layer with a batch of one.
+      return multiply_tiles<1>(inputs, 1, to);
+    }
+    const size_t low_tiles = has_low_tile ? std::min(tiles * height - rows, tiles) : 0;
+    multiply_tiles<height>(inputs, tiles - low_tiles, to);
+    if constexpr (has_low_tile) {
+      const size_t done = (tiles - low_tiles) * height;
+      multiply_tiles<height - 1>(inputs + done, low_tiles, {to.sums, to.row_starts + done, to.width});
     }
   }
 
   template <size_t Rows>
-  HWY_NOINLINE void multiply_tile(const size_t* inputs, const size_t* outputs, size_t first) {
-    std::array<const Input*, Rows> rows;
-    Registers<Row, Rows> sums;
-    HWY_UNROLL(8)
-    for (size_t r = 0; r < Rows; ++r) {
-      rows[r] = static_cast<const Input*>(operands_.input) + inputs[first + r] + (Depthwise ? channel_ : 0);
-      HWY_UNROLL(4)
-      for (size_t v = 0; v < Vectors; ++v) {
-        sums[r][v] = hn::Zero(Tag());
-      }
-    }
-    const std::byte* weights = weights_;
+  HWY_NOINLINE void multiply_tiles(const size_t* inputs, size_t tiles, const Destination to) const {
+    const Input* const input = static_cast<const Input*>(operands_.input) + (Depthwise ? channel_ : 0);
+    const std::span<const size_t> run_offsets = operands_.run_offsets;
     const size_t depth = Depthwise ? 1 : depth_;
-    for (const size_t offset : operands_.run_offsets) {
-      for (size_t k = offset; k < offset + depth; k += Math::group) {
-        add_step(rows, k, weights, sums);
-        weights += padded_width * step_bytes;
+    for (size_t first = 0; first < tiles * Rows; first += Rows) {
+      std::array<const Input*, Rows> rows;
+      Registers<Row, Rows> sums;
+      HWY_UNROLL(8)
+      for (size_t r = 0; r < Rows; ++r) {
+        rows[r] = input + inputs[first + r];
+        HWY_UNROLL(4)
+        for (size_t v = 0; v < Vectors; ++v) {
+          sums[r][v] = hn::Zero(Tag());
+        }
       }
+      const std::byte* weights = weights_;
+      for (const size_t offset : run_offsets) {
+        for (size_t k = offset; k < offset + depth; k += Math::group) {
+          add_step(rows, k, weights, sums);
+          weights += padded_width * step_bytes;
+        }
+      }
+      store(sums, to, first);
     }
-    store(sums, outputs, first);
   }
 
   template <size_t Rows>
   static HWY_INLINE void add_step(const std::array<const Input*, Rows>& rows, size_t k,
                                   const std::byte* packed, Registers<Row, Rows>& sums) {
+    if constexpr (!Depthwise) {
+      // The first tile to read a panel would wait for memory. Past its end lies the next panel.
+      hwy::Prefetch(packed + prefetch_distance);
+    }
     Row weights;
     HWY_UNROLL(4)
     for (size_t v = 0; v < Vectors; ++v) {
@@ -145,31 +193,26 @@ class Panel {
     }
   }
 
-  /// Floats go to the output, and integers to the strip.
   template <size_t Rows>
-  HWY_INLINE void store(const Registers<Row, Rows>& sums, const size_t* outputs, size_t first) {
+  HWY_INLINE void store(const Registers<Row, Rows>& sums, const Destination& to, size_t first) const {
     const Sum* bias = reinterpret_cast<const Sum*>(operands_.packed) + channel_;
-    Sum* output = static_cast<Sum*>(operands_.output) + (is_float ? channel_ : 0);
-    const size_t last_lanes = width_ - (Vectors - 1) * lanes;
+    const size_t last_lanes = to.width - (Vectors - 1) * lanes;
     const Floats low = hn::Set(FloatTag(), operands_.finish.low);
     const Floats high = hn::Set(FloatTag(), operands_.finish.high);
     HWY_UNROLL(8)
     for (size_t r = 0; r < Rows; ++r) {
-      Sum* to = is_float ? output + outputs[first + r] : strip_.data() + (first + r) * padded_width;
+      Sum* row = to.sums + to.row_starts[first + r];
       HWY_UNROLL(4)
       for (size_t v = 0; v < Vectors; ++v) {
-        const auto total = Math::with_bias(sums[r][v], bias + v * lanes);
+        auto total = Math::with_bias(sums[r][v], bias + v * lanes);
         if constexpr (is_float) {
-          store_first(clamp_keeping_nan(total, low, high), Tag(), v + 1 < Vectors ? lanes : last_lanes,
-                      to + v * lanes);
-        } else {
-          hn::Store(total, hn::ScalableTag<Sum>(), to + v * lanes);
+          total = clamp_keeping_nan(total, low, high);
         }
+        store_first(total, hn::ScalableTag<Sum>(), v + 1 < Vectors ? lanes : last_lanes, row + v * lanes);
       }
     }
   }
 
-  alignas(cache_line) std::array<Sum, is_float ? 1 : strip_rows * padded_width> strip_;
   const Operands& operands_;
   const std::byte* weights_;
   size_t depth_;
@@ -202,7 +245,7 @@ template <class Math, bool Depthwise>
 void run_product(const ProductShape& shape, const Operands& operands) {
   constexpr Method layout = layout_of<Math>;
   // A depthwise panel is tiny, so it is the input that is worth keeping in the cache.
-  constexpr size_t block_rows = Depthwise ? strip_rows : max_block_rows;
+  constexpr size_t block_rows = Depthwise ? strip_rows / 2 : max_block_rows;
   const std::byte* panels = operands.packed + layout.weights_start(shape.channels);
   const size_t channel_bytes = layout.steps(shape) * step_bytes;
   const size_t rows = operands.grid.lines * operands.grid.length;

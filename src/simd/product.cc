@@ -143,7 +143,8 @@ size_t Product::packed_bytes() const {
 }
 
 void Product::pack(const Weights& weights, std::byte* packed) const {
-  std::fill_n(packed, packed_bytes(), std::byte{0});
+  const bool has_padding = shape_.channels % method_->lanes != 0 || shape_.depth % method_->group != 0;
+  std::fill_n(packed, has_padding ? packed_bytes() : method_->weights_start(shape_.channels), std::byte{0});
   pack_bias(shape_, *method_, weights, packed);
   std::byte* panels = packed + method_->weights_start(shape_.channels);
   switch (method_->arithmetic) {

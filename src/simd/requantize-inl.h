@@ -11,35 +11,12 @@
 #include <cmath>
 #include <type_traits>
 
-#include "simd/product.h"
+#include "simd/kernels.h"
 #include "simd/vector-inl.h"
 #include "target/multiplier.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tqlint::simd::HWY_NAMESPACE {
-
-/// The sums of some rows for some neighbouring channels. Each row of `sums` is padded to whole vectors.
-template <class Sum>
-struct SumBlock {
-  const Sum* sums;
-  size_t row_step;
-  size_t rows;
-  size_t width;
-  size_t channel;  ///< The first, as the requantizer counts them.
-  void* output;    ///< With `row_starts`, where each row's output starts, in elements.
-  const size_t* row_starts;
-  size_t column;  ///< The first channel's place in a row of the output.
-
-  SumBlock columns(size_t first, size_t most) const {
-    return {sums + first,    row_step, rows,       std::min(most, width - first),
-            channel + first, output,   row_starts, column + first};
-  }
-
-  template <class T>
-  T* output_row(size_t row) const {
-    return static_cast<T*>(output) + row_starts[row] + column;
-  }
-};
 
 HWY_INLINE int64_t rescale_one(int64_t sum, const Requantizer& by, size_t channel) {
   const int64_t value = by.wide ? sum : static_cast<int32_t>(sum);
@@ -67,37 +44,103 @@ void requantize_singly(const SumBlock<Sum> block, const Requantizer& by) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-/// One vector of channels whose factors are all under a half, to 8 bits. Both integer roundings take the high
-/// half of a product and then shift it with ties rounded up. `twice` also rounds the product, and takes one
-/// off a negative value, which sends its ties away from zero.
-template <bool Twice>
-HWY_INLINE void requantize_in_integers(const SumBlock<int32_t> block, const Requantizer& by) {
-  const IntTag ints;
-  const hn::RepartitionToWide<IntTag> longs;
-  const hn::RebindToUnsigned<decltype(longs)> bits;
-  const Ints even_factors = hn::LoadU(ints, &by.significands[block.channel]);
-  const Ints odd_factors = hn::BitCast(ints, hn::ShiftRight<32>(hn::BitCast(bits, even_factors)));
-  const auto half = hn::Set(longs, Twice ? int64_t{1} << 30 : 0);
+/// Rescales one vector of channels whose factors are all under a half. Either integer rounding is then one
+/// addition to the 64-bit product and one shift. `twice` sends its ties away from zero, for which a negative
+/// product has to be lowered first.
+template <bool LowersNegatives>
+class ChannelFactors {
+ public:
+  HWY_INLINE ChannelFactors(const Requantizer& by, size_t channel)
+      : even_factors_(hn::LoadU(IntTag(), &by.significands[channel])),
+        odd_factors_(hn::Shuffle2301(even_factors_)),
+        shifts_(hn::Sub(hn::Set(IntTag(), -1), hn::LoadU(IntTag(), &by.shifts[channel]))),
+        even_halves_(halves_for(shifts_, by.rescaling)),
+        odd_halves_(halves_for(hn::Shuffle2301(shifts_), by.rescaling)) {}
 
-  // The last bit is shifted out after the clamp, so that adding the half cannot overflow.
-  const Ints all_but_last_bit = hn::Sub(hn::Set(ints, -1), hn::LoadU(ints, &by.shifts[block.channel]));
-  const Ints low = hn::Set(ints, 2 * (by.low - by.output.zero_point));
-  const Ints high = hn::Set(ints, 2 * (by.high - by.output.zero_point));
-  const Ints zero_and_half = hn::Set(ints, 2 * by.output.zero_point + 1);
-
-  for (size_t row = 0; row < block.rows; ++row) {
-    const Ints sums = hn::Load(ints, block.sums + row * block.row_step);
-    const auto even = hn::BitCast(bits, hn::Add(hn::MulEven(sums, even_factors), half));
-    const auto odd = hn::BitCast(bits, hn::Add(hn::MulEven(hn::Shuffle2301(sums), odd_factors), half));
-    Ints values =
-        hn::OddEven(hn::BitCast(ints, hn::Add(odd, odd)), hn::BitCast(ints, hn::ShiftRight<31>(even)));
-    if constexpr (Twice) {
-      values = hn::Add(values, hn::BroadcastSignBit(sums));
-    }
-    values = clamp(hn::Shr(values, all_but_last_bit), low, high);
-    values = hn::ShiftRight<1>(hn::Add(values, zero_and_half));
-    store_low_bytes(values, ints, block.width, block.output_row<uint8_t>(row));
+  HWY_INLINE Ints rescaled(const int32_t* from) const {
+    const Ints sums = hn::Load(IntTag(), from);
+    const Longs even = rounded_products(sums, even_factors_, even_halves_);
+    const Longs odd = rounded_products(hn::Shuffle2301(sums), odd_factors_, odd_halves_);
+    const Ints high_words =
+        hn::OddEven(hn::BitCast(IntTag(), odd), hn::BitCast(IntTag(), hn::ShiftRight<32>(even)));
+    return hn::Shr(high_words, shifts_);
   }
+
+ private:
+  using LongTag = hn::ScalableTag<uint64_t>;
+  using Longs = hn::Vec<LongTag>;
+
+  /// For the even lanes.
+  static HWY_INLINE Longs halves_for(Ints shifts, Rescaling rescaling) {
+    const LongTag tag;
+    const Longs counts = hn::And(hn::BitCast(tag, shifts), hn::Set(tag, 63));
+    const Longs first_half = hn::Set(tag, rescaling == Rescaling::twice ? uint64_t{1} << 30U : 0);
+    return hn::Add(hn::Shl(hn::Set(tag, uint64_t{1} << 31U), counts), first_half);
+  }
+
+  /// Of the even lanes.
+  static HWY_INLINE Longs rounded_products(Ints sums, Ints factors, Longs halves) {
+    const LongTag tag;
+    if constexpr (LowersNegatives) {
+      halves = hn::Sub(halves, hn::And(hn::BitCast(tag, sums), hn::Set(tag, uint64_t{1} << 31U)));
+    }
+    return hn::Add(hn::BitCast(tag, hn::MulEven(sums, factors)), halves);
+  }
+
+  Ints even_factors_;
+  Ints odd_factors_;
+  Ints shifts_;  // Of the product's high word.
+  Longs even_halves_;
+  Longs odd_halves_;
+};
+
+/// Stores the first `count` lanes, where that is most often all or half of them.
+template <class Tag>
+HWY_INLINE void store_row(hn::Vec<Tag> values, Tag tag, size_t count, int8_t* to) {
+  if (HWY_UNLIKELY(count == lanes_of<Tag> / 2)) {
+    hn::StoreU(hn::LowerHalf(values), hn::Half<Tag>(), to);
+  } else {
+    store_first(values, tag, count, to);
+  }
+}
+
+/// Up to two vectors of such channels, to 8 bits, two rows at a time.
+template <bool LowersNegatives>
+HWY_INLINE void requantize_in_integers(const SumBlock<int32_t> block, const Requantizer& by) {
+  constexpr size_t lanes = lanes_of<IntTag>;
+  const ByteTag tag;
+  const hn::Half<ByteTag> half;
+  const size_t second_start = block.width > lanes ? lanes : 0;
+  const ChannelFactors<LowersNegatives> first(by, block.channel);
+  const ChannelFactors<LowersNegatives> second(by, block.channel + second_start);
+
+  // Unsigned values are worked out as signed ones.
+  const int32_t shift = by.output.element == Element::uint8 ? -128 : 0;
+  const Words zero_point = hn::Set(WordTag(), static_cast<int16_t>(by.output.zero_point + shift));
+  const SignedBytes low = hn::Set(tag, static_cast<int8_t>(by.low + shift));
+  const SignedBytes high = hn::Set(tag, static_cast<int8_t>(by.high + shift));
+  const SignedBytes sign = hn::Set(tag, static_cast<int8_t>(shift));
+
+  for (size_t row = 0; row < block.rows; row += 2) {
+    const size_t next = std::min(row + 1, block.rows - 1);
+    const int32_t* upper = block.sums + row * block.row_step;
+    const int32_t* lower = block.sums + next * block.row_step;
+    const SignedBytes values =
+        saturated_bytes(first.rescaled(upper), second.rescaled(upper + second_start), first.rescaled(lower),
+                        second.rescaled(lower + second_start), zero_point);
+    const SignedBytes stored = hn::Xor(clamp(values, low, high), sign);
+    store_row(hn::LowerHalf(stored), half, block.width, block.output_row<int8_t>(row));
+    store_row(hn::UpperHalf(half, stored), half, block.width, block.output_row<int8_t>(next));
+  }
+}
+
+HWY_INLINE bool has_small_factors(const SumBlock<int32_t>& block, const Requantizer& by) {
+  const IntTag ints;
+  bool all_small = true;
+  for (size_t c = 0; c < block.width; c += lanes_of<IntTag>) {
+    all_small &= hn::AllTrue(ints, hn::Lt(hn::LoadU(ints, &by.shifts[block.channel + c]), hn::Zero(ints)));
+  }
+  return all_small;
 }
 
 /// One vector of doubles, to 8 bits.
@@ -122,12 +165,12 @@ inline void requantize_to_bytes(const SumBlock<int32_t>& block, const Requantize
     }
     return;
   }
-  const IntTag ints;
-  for (size_t c = 0; c < block.width; c += lanes_of<IntTag>) {
-    const SumBlock<int32_t> part = block.columns(c, lanes_of<IntTag>);
-    if (!hn::AllTrue(ints, hn::Lt(hn::LoadU(ints, &by.shifts[part.channel]), hn::Zero(ints)))) {
+  for (size_t c = 0; c < block.width; c += lanes_of<WordTag>) {
+    const SumBlock<int32_t> part = block.columns(c, lanes_of<WordTag>);
+    if (!has_small_factors(part, by)) {
       requantize_singly<uint8_t>(part, by);
-    } else if (by.rescaling == Rescaling::twice) {
+    } else if (by.rescaling == Rescaling::twice &&
+               by.low < by.output.zero_point) {  // A RELU hides negatives.
       requantize_in_integers<true>(part, by);
     } else {
       requantize_in_integers<false>(part, by);
@@ -177,9 +220,9 @@ template <class Sum>
 void store_sums(const SumBlock<Sum> block) {
   for (size_t row = 0; row < block.rows; ++row) {
     int32_t* output = block.template output_row<int32_t>(row);
-    for (size_t c = 0; c < block.width; ++c) {
-      output[c] = static_cast<int32_t>(static_cast<int64_t>(block.sums[row * block.row_step + c]));
-    }
+    const Sum* sums = block.sums + row * block.row_step;
+    std::transform(sums, sums + block.width, output,
+                   [](Sum sum) { return static_cast<int32_t>(static_cast<int64_t>(sum)); });
   }
 }
 

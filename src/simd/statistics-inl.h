@@ -11,13 +11,14 @@
 #include <cmath>
 #include <limits>
 
+#include "simd/convert-inl.h"
 #include "simd/kernels.h"
 #include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tqlint::simd::HWY_NAMESPACE {
 
-inline Extent extent_of(const float* values, size_t count) {
+inline Extent extent_of_finite(const float* values, size_t count) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   constexpr size_t lanes = lanes_of<FloatTag>;
   const FloatTag tag;
@@ -44,6 +45,83 @@ inline Extent extent_of(const float* values, size_t count) {
   }
   // Adding zero drops the sign of a zero, which would depend on the order of the comparisons.
   return {extent.low + 0.0F, extent.high + 0.0F, extent.all_finite};
+}
+
+/// Nearly every tensor is finite throughout, which a sum tells more cheaply than a test of each value.
+inline Extent extent_of(const float* values, size_t count) {
+  constexpr size_t lanes = lanes_of<FloatTag>;
+  constexpr size_t vectors = 4;
+  constexpr size_t step = vectors * lanes;
+  if (count < step) {
+    return extent_of_finite(values, count);
+  }
+  const FloatTag tag;
+  Floats lows = hn::LoadU(tag, values);
+  Floats highs = lows;
+  Floats sums = hn::Zero(tag);
+  for (size_t start = 0; start < count; start += step) {
+    const float* from = values + std::min(start, count - step);
+    const Floats a = hn::LoadU(tag, from);
+    const Floats b = hn::LoadU(tag, from + lanes);
+    const Floats c = hn::LoadU(tag, from + 2 * lanes);
+    const Floats d = hn::LoadU(tag, from + 3 * lanes);
+    lows = hn::Min(lows, hn::Min(hn::Min(a, b), hn::Min(c, d)));
+    highs = hn::Max(highs, hn::Max(hn::Max(a, b), hn::Max(c, d)));
+    sums = hn::Add(sums, hn::Add(hn::Add(a, b), hn::Add(c, d)));
+  }
+  if (!std::isfinite(hn::GetLane(hn::SumOfLanes(tag, sums)))) {
+    return extent_of_finite(values, count);
+  }
+  return {hn::GetLane(hn::MinOfLanes(tag, lows)) + 0.0F, hn::GetLane(hn::MaxOfLanes(tag, highs)) + 0.0F,
+          true};
+}
+
+/// Adds floats to the lanes of `totals` from `first` on.
+HWY_INLINE void add_to_lanes(Floats values, size_t first, std::array<double, ErrorLanes::count>& totals) {
+  std::array<float, lanes_of<FloatTag>> each{};
+  hn::StoreU(values, FloatTag(), each.data());
+  const DoubleTag tag;
+  for (size_t i = 0; i < each.size(); i += lanes_of<DoubleTag>) {
+    double* total = &totals[first + i];
+    hn::StoreU(hn::Add(hn::LoadU(tag, total), load_widened(tag, &each[i])), tag, total);
+  }
+}
+
+/// Sums in floats, and moves the sums into doubles before they have lost much.
+template <class T>
+void add_stored_errors(const float* real, const T* stored, float scale, int32_t zero_point, size_t count,
+                       ErrorLanes& totals) {
+  constexpr size_t stretch = 64 * ErrorLanes::count;
+  constexpr size_t lanes = lanes_of<FloatTag>;
+  constexpr size_t vectors = ErrorLanes::count / lanes;
+  const FloatTag tag;
+  const DecodeStep<T> decoder{scale, zero_point};
+  for (size_t start = 0; start < count; start += stretch) {
+    Registers<Floats, vectors> signal;
+    Registers<Floats, vectors> noise;
+    Registers<Floats, vectors> sum;
+    HWY_UNROLL(16)
+    for (size_t v = 0; v < vectors; ++v) {
+      signal[v] = noise[v] = sum[v] = hn::Zero(tag);
+    }
+    const size_t end = std::min(start + stretch, count);
+    for (size_t i = start; i < end; i += ErrorLanes::count) {
+      HWY_UNROLL(16)
+      for (size_t v = 0; v < vectors; ++v) {
+        const Floats value = hn::LoadU(tag, real + i + v * lanes);
+        const Floats error = hn::Sub(value, decoder.decoded(stored + i + v * lanes));
+        signal[v] = hn::Add(hn::Mul(value, value), signal[v]);
+        noise[v] = hn::Add(hn::Mul(error, error), noise[v]);
+        sum[v] = hn::Add(value, sum[v]);
+      }
+    }
+    HWY_UNROLL(16)
+    for (size_t v = 0; v < vectors; ++v) {
+      add_to_lanes(signal[v], v * lanes, totals.signal);
+      add_to_lanes(noise[v], v * lanes, totals.noise);
+      add_to_lanes(sum[v], v * lanes, totals.sum);
+    }
+  }
 }
 
 inline void add_errors(const float* real, const float* actual, size_t count, ErrorLanes& totals) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "simd/convert.h"
@@ -9,6 +10,8 @@
 
 namespace tqlint::simd {
 namespace {
+
+constexpr size_t fewest_summed_in_floats = 1024;
 
 /// Adds any number of values. Only the last call may have a count that is no multiple of the lanes.
 void add_errors(const float* real, const float* actual, size_t count, ErrorLanes& lanes) {
@@ -29,16 +32,32 @@ ErrorSums totals(const ErrorLanes& lanes) {
 }
 
 template <class T>
-ErrorSums stored_error_sums(const float* real, const T* stored, float scale, int32_t zero_point,
-                            size_t count) {
-  ErrorLanes lanes;
-  alignas(cache_line) std::array<float, 64 * ErrorLanes::count>
-      actual;  // NOLINT(*-member-init): written first
+void add_decoded_errors(const float* real, const T* stored, float scale, int32_t zero_point, size_t count,
+                        ErrorLanes& lanes) {
+  std::array<float, 64 * ErrorLanes::count> actual;  // NOLINT(*-member-init): written first
   for (size_t at = 0; at < count; at += actual.size()) {
     const size_t length = std::min(actual.size(), count - at);
     decode(stored + at, scale, zero_point, length, actual.data());
     add_errors(real + at, actual.data(), length, lanes);
   }
+}
+
+/// Whether no square overflowed a float, and those that vanished would not have counted.
+bool fits_floats(const ErrorSums& sums) {
+  return std::isfinite(sums.signal + sums.noise) && sums.signal > 1e-12;
+}
+
+template <class T>
+ErrorSums stored_error_sums(const float* real, const T* stored, float scale, int32_t zero_point,
+                            size_t count) {
+  ErrorLanes lanes;
+  size_t done = count < fewest_summed_in_floats ? 0 : count - count % ErrorLanes::count;
+  std::get<Coder<T>>(kernels().coders).add_errors(real, stored, scale, zero_point, done, lanes);
+  if (!fits_floats(totals(lanes))) {
+    lanes = {};
+    done = 0;
+  }
+  add_decoded_errors(real + done, stored + done, scale, zero_point, count - done, lanes);
   return totals(lanes);
 }
 

@@ -24,7 +24,8 @@ struct ErrorSums {
 /// Summed in double precision, so that no finite float overflows.
 ErrorSums error_sums(const float* real, const float* actual, size_t count);
 
-/// The same, where actual = scale * (stored - zero_point) in float32.
+/// The same, where actual = scale * (stored - zero_point) in float32. Large tensors are summed partly in
+/// floats, which keeps six digits.
 ErrorSums error_sums(const float* real, const int8_t* stored, float scale, int32_t zero_point, size_t count);
 ErrorSums error_sums(const float* real, const uint8_t* stored, float scale, int32_t zero_point, size_t count);
 ErrorSums error_sums(const float* real, const int16_t* stored, float scale, int32_t zero_point, size_t count);

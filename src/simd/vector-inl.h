@@ -35,7 +35,7 @@ using Registers = Vector[Count];  // NOLINT(*-avoid-c-arrays)
 /// Stores the first `count` lanes, and touches no memory after them.
 template <class Tag>
 HWY_INLINE void store_first(hn::Vec<Tag> values, Tag tag, size_t count, hn::TFromD<Tag>* to) {
-  if (count >= lanes_of<Tag>) {
+  if (HWY_LIKELY(count >= lanes_of<Tag>)) {
     hn::StoreU(values, tag, to);
     return;
   }
@@ -59,6 +59,44 @@ HWY_INLINE void store_low_bytes(hn::Vec<Tag> values, Tag /*tag*/, size_t count, 
   }
 #endif
   store_first(hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<Tag>(), values)), bytes, count, to);
+}
+
+#if HWY_TARGET != HWY_SCALAR
+
+using WordTag = hn::ScalableTag<int16_t>;
+using ByteTag = hn::ScalableTag<int8_t>;
+using Words = hn::Vec<WordTag>;
+using SignedBytes = hn::Vec<ByteTag>;
+
+/// The lanes of four vectors in their order, plus an offset that fits a byte, saturated to int8.
+HWY_INLINE SignedBytes saturated_bytes(Ints a, Ints b, Ints c, Ints d, Words offset) {
+#if HWY_TARGET == HWY_AVX2
+  // Packing works within halves of a vector. One permutation at the end does for all three.
+  const Words front = hn::SaturatedAdd(Words{_mm256_packs_epi32(a.raw, b.raw)}, offset);
+  const Words back = hn::SaturatedAdd(Words{_mm256_packs_epi32(c.raw, d.raw)}, offset);
+  return SignedBytes{_mm256_permutevar8x32_epi32(_mm256_packs_epi16(front.raw, back.raw),
+                                                 _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#else
+  const hn::Half<WordTag> words;
+  const hn::Half<ByteTag> bytes;
+  const Words front = hn::Combine(WordTag(), hn::DemoteTo(words, b), hn::DemoteTo(words, a));
+  const Words back = hn::Combine(WordTag(), hn::DemoteTo(words, d), hn::DemoteTo(words, c));
+  return hn::Combine(ByteTag(), hn::DemoteTo(bytes, hn::SaturatedAdd(back, offset)),
+                     hn::DemoteTo(bytes, hn::SaturatedAdd(front, offset)));
+#endif
+}
+
+#endif
+
+/// For values that an int32 holds. Highway's conversion spends as much again on those that it does not.
+HWY_INLINE Ints truncated(Floats values) {
+#if HWY_TARGET == HWY_AVX3
+  return Ints{_mm512_maskz_cvttps_epi32(0xFFFF, values.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return Ints{_mm256_cvttps_epi32(values.raw)};
+#else
+  return hn::ConvertTo(IntTag(), values);
+#endif
 }
 
 /// Loads narrow integers into the lanes of `tag`.

@@ -1,6 +1,7 @@
 #include "tune/histograms.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -10,6 +11,24 @@ namespace tqlint {
 namespace {
 
 constexpr size_t bins = 1024;
+
+constexpr size_t batch = 256;
+
+/// Finds all the bins first, which vectorizes. Each zero goes to a bin of its own past the end, since a
+/// branch is slow, and so is counting in one bin again and again.
+void count_batch(std::span<const float> reals, float low, float per_unit, std::span<uint32_t> counts) {
+  std::array<int, batch> found;  // NOLINT(*-member-init): written first
+  const auto size = static_cast<int>(reals.size());
+  for (int i = 0; i < size; ++i) {
+    const float position = (reals[i] - low) * per_unit;
+    const float above = position > 0 ? position : 0;
+    const auto bin = static_cast<int>(above < float{bins - 1} ? above : float{bins - 1});
+    found[i] = reals[i] == 0 ? int{bins} + i : bin;
+  }
+  for (const int bin : std::span(found).first(size)) {
+    ++counts[bin];
+  }
+}
 
 class HistogramObserver final : public SampleObserver {
  public:
@@ -22,11 +41,10 @@ class HistogramObserver final : public SampleObserver {
     }
     const Range range = total->second.range;
     const auto per_unit = static_cast<float>(bins / (double{range.high} - range.low));
-    // Zeros go to a bin past the end, which is quicker than a branch.
-    std::vector<uint32_t>& counts = counts_.try_emplace(tensor, bins + 1).first->second;
-    for (const float real : value.as<const float>()) {
-      const float position = std::min(std::max(0.0F, (real - range.low) * per_unit), float{bins - 1});
-      ++counts[real == 0 ? bins : static_cast<size_t>(static_cast<int>(position))];
+    std::vector<uint32_t>& counts = counts_.try_emplace(tensor, bins + batch).first->second;
+    const std::span<const float> reals = value.as<const float>();
+    for (size_t start = 0; start < reals.size(); start += batch) {
+      count_batch(reals.subspan(start, std::min(batch, reals.size() - start)), range.low, per_unit, counts);
     }
   }
 

@@ -94,7 +94,7 @@ std::vector<float> columns_of(std::span<const float> rows, const Moments& layer,
 /// The product of each of `width` columns with each of as many others, with a row for each of the former.
 std::vector<float> products_of(std::span<const float> columns, std::span<const float> others, size_t width) {
   const simd::DenseWeights packed({}, {}, others.data(), width, others.size() / width);
-  simd::AlignedBytes scratch(packed.scratch_bytes(width));
+  const simd::AlignedBytes scratch(packed.scratch_bytes(width));
   std::vector<float> products(width * width);
   packed.multiply(columns.data(), width, scratch.data(), products.data());
   return products;

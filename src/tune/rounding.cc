@@ -122,7 +122,7 @@ std::vector<float> amends_for(std::span<const float> weights, std::span<const fl
   std::vector<float> amends(weights.size());
   if (!regression.empty()) {
     const simd::DenseWeights packed({}, {}, regression.data(), width, width);
-    simd::AlignedBytes scratch(packed.scratch_bytes(weights.size() / width));
+    const simd::AlignedBytes scratch(packed.scratch_bytes(weights.size() / width));
     packed.multiply(weights.data(), weights.size() / width, scratch.data(), amends.data());
   }
   return amends;

@@ -1,5 +1,9 @@
 """Builds small .tflite models with LiteRT's own schema module."""
 
+import os
+import zlib
+from pathlib import Path
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -29,7 +33,12 @@ def parse(content):
 def pack(model):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    content = bytes(builder.Output())
+    if folder := os.environ.get("TQLINT_SEEDS"):  # tools/fuzz.py takes one model of each make-up.
+        codes = sorted({code.builtinCode for code in model.operatorCodes or []})
+        types = sorted({tensor.type for graph in model.subgraphs or [] for tensor in graph.tensors or []})
+        Path(folder, f"{zlib.crc32(repr((codes, types)).encode())}.tflite").write_bytes(content)
+    return content
 
 
 class Graph:

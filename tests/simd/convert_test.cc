@@ -11,9 +11,12 @@ namespace tqlint::simd {
 namespace {
 
 /// Ties, their neighbours, and what no type can hold.
-std::vector<float> awkward_reals(float scale) {
+std::vector<float> awkward_reals(float scale, bool is_finite) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   std::vector<float> reals{std::nanf(""), infinity, -infinity, 1e30F, -1e30F, -0.0F, 32767.5F * scale};
+  if (is_finite) {
+    reals = {1e9F * scale, -1e9F * scale, 32767.5F * scale};
+  }
   for (int halves = -600; halves <= 600; ++halves) {
     const float real = static_cast<float>(halves) / 2 * scale;
     reals.insert(reals.end(), {std::nextafter(real, -infinity), real, std::nextafter(real, infinity)});
@@ -23,8 +26,9 @@ std::vector<float> awkward_reals(float scale) {
 
 TEST_CASE_TEMPLATE("encoding and decoding agree with the plain formulas", T, int8_t, uint8_t, int16_t) {
   constexpr int32_t zero_point = 9;
-  for (const float scale : {1.0F, 0.0173F}) {
-    const std::vector<float> reals = awkward_reals(scale);
+  for (const auto& [scale, is_finite] :
+       {std::pair(1.0F, false), {1.0F, true}, {0.0173F, false}, {0.0173F, true}}) {
+    const std::vector<float> reals = awkward_reals(scale, is_finite);
     for (const size_t count : {size_t{0}, size_t{3}, size_t{16}, reals.size()}) {
       std::vector<T> expected;
       std::vector<float> expected_reals;

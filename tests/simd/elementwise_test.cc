@@ -13,7 +13,7 @@ namespace {
 
 using Kind = Combination::Kind;
 
-int8_t combined_plainly(const Combination& with, int32_t a, int32_t b) {
+int32_t combined_plainly(const Combination& with, int32_t a, int32_t b) {
   a -= with.first_zero_point;
   b -= with.second_zero_point;
   const int32_t first = rescale_twice(a << with.headroom, with.first);
@@ -26,21 +26,22 @@ int8_t combined_plainly(const Combination& with, int32_t a, int32_t b) {
   }
   const int32_t steps =
       with.kind == Kind::rectified_product && a >= 0 ? first : rescale_twice(joined, with.output);
-  return static_cast<int8_t>(std::clamp(steps + with.output_zero_point, with.low, with.high));
+  return std::clamp(steps + with.output_zero_point, with.low, with.high);
 }
 
+template <class T = int8_t>
 void check_combination(const Combination& with, size_t count, size_t first_step, size_t second_step) {
   std::mt19937 random(count);
-  std::vector<int8_t> first(count);
-  std::vector<int8_t> second(count);
-  std::vector<int8_t> expected(count);
+  std::vector<T> first(count);
+  std::vector<T> second(count);
+  std::vector<T> expected(count);
   for (size_t i = 0; i < count; ++i) {
-    first[i] = static_cast<int8_t>(random());
-    second[i] = static_cast<int8_t>(random());
-    expected[i] = combined_plainly(with, first[i * first_step], second[i * second_step]);
+    first[i] = static_cast<T>(random());
+    second[i] = static_cast<T>(random());
+    expected[i] = static_cast<T>(combined_plainly(with, first[i * first_step], second[i * second_step]));
   }
   on_every_instruction_set([&] {
-    std::vector<int8_t> actual(count);
+    std::vector<T> actual(count);
     combine(with, {first.data(), first_step}, {second.data(), second_step}, count, actual.data());
     CHECK(actual == expected);
   });
@@ -66,6 +67,20 @@ TEST_CASE("combine equals the scalar arithmetic, ties included") {
       check_combination(with, count, 0, 1);
       check_combination(with, count, 1, 0);
     }
+  }
+}
+
+TEST_CASE("combine equals the scalar arithmetic on int16") {
+  const std::vector<Combination> combinations{
+      {Kind::sum, 15, multiplier_of(0.5), multiplier_of(0.125), multiplier_of(0x1p-14)},
+      {Kind::difference, 15, multiplier_of(0.317), multiplier_of(0.5), multiplier_of(1.3e-4)},
+      {.kind = Kind::product, .output = multiplier_of(4.1e-5)},
+  };
+  for (Combination with : combinations) {
+    with.low = -32768;
+    with.high = 32767;
+    check_combination<int16_t>(with, 3001, 1, 1);
+    check_combination<int16_t>(with, 11, 1, 0);
   }
 }
 

@@ -109,10 +109,10 @@ struct Problem {
   template <class Output>
   std::vector<Output> actual(const void* bias, bool bias_is_int64, const Finish& finish) const {
     const Product product(shape);
-    AlignedBytes packed(product.packed_bytes());
+    const AlignedBytes packed(product.packed_bytes());
     product.pack({weights.stored.data(), shape.runs * shape.depth, run_starts, 1, bias, bias_is_int64},
                  packed.data());
-    AlignedBytes staged(input.values.size() * product.staged_size() + cache_line);
+    const AlignedBytes staged(input.values.size() * product.staged_size() + cache_line);
     product.stage(input.stored.data(), input.values.size(), staged.data());
     std::vector<Output> output(rows() * grid.output_step);
     product.run({product.reads_in_place() ? input.stored.data() : staged.data(), run_offsets, packed.data(),
@@ -126,15 +126,16 @@ std::vector<Problem> problems(Random& random, Format input, Format weights) {
   struct Sizes {
     size_t channels, runs, depth, lines, length;
   };
-  constexpr std::array<Sizes, 9> all{{{1, 1, 1, 1, 1},
-                                      {3, 2, 3, 5, 53},
-                                      {8, 3, 9, 1, 25},
-                                      {16, 1, 34, 2, 4},
-                                      {21, 9, 2, 3, 3},
-                                      {45, 2, 5, 1, 7},
-                                      {64, 1, 70, 1, 1},
-                                      {131, 3, 4, 2, 13},
-                                      {5, 300, 3, 1, 2}}};
+  constexpr std::array<Sizes, 10> all{{{1, 1, 1, 1, 1},
+                                       {70, 1, 3, 7, 7},
+                                       {3, 2, 3, 5, 53},
+                                       {8, 3, 9, 1, 25},
+                                       {16, 1, 34, 2, 4},
+                                       {21, 9, 2, 3, 3},
+                                       {45, 2, 5, 1, 7},
+                                       {64, 1, 70, 1, 1},
+                                       {131, 3, 4, 2, 13},
+                                       {5, 300, 3, 1, 2}}};
   std::vector<Problem> result;
   for (const Sizes& sizes : all) {
     result.emplace_back(random, ProductShape{input, weights, sizes.channels, sizes.runs, sizes.depth, false},
@@ -222,6 +223,7 @@ TEST_CASE("products are requantized as the scalar rules say") {
   using enum Element;
   for (const Rescaling rescaling : rescalings) {
     check_requantized<int8_t>({int8, -7}, {int8}, {{int8, -20}, -100, 127, rescaling});
+    check_requantized<int8_t>({int8, -7}, {int8}, {{int8, -20}, -20, 90, rescaling});
     check_requantized<uint8_t>({uint8, 120}, {uint8, 131}, {{uint8, 140}, 0, 250, rescaling});
     check_requantized<int16_t>({int16}, {int8}, {{int16}, -32768, 32767, rescaling, true});
     check_requantized<int16_t>({int16}, {int8}, {{int16}, 0, 32767, rescaling, false});
@@ -292,7 +294,7 @@ TEST_CASE("a dense int8 matrix takes off the input's zero point") {
     const std::array<int8_t, 4> weights{1, 2, -3, 4};
     const std::array<int8_t, 2> inputs{15, -128};
     const DenseWeights matrix({Element::int8, 5}, {Element::int8}, weights.data(), 2, 2);
-    AlignedBytes scratch(matrix.scratch_bytes(1));
+    const AlignedBytes scratch(matrix.scratch_bytes(1));
     std::array<int32_t, 2> sums{};
     matrix.multiply(inputs.data(), 1, scratch.data(), sums.data());
     CHECK(sums == std::array{10 - 266, -30 - 532});

@@ -14,7 +14,7 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 
 TEST_CASE("the extent finds the extremes and the values that are not finite, wherever they are") {
   on_every_instruction_set([] {
-    constexpr size_t count = 37;
+    constexpr size_t count = 77;
     for (const float odd_one : {1.0F, std::nanf(""), infinity, -infinity}) {
       for (size_t at = 0; at < count; ++at) {
         std::vector<float> values(count, 2);
@@ -41,6 +41,12 @@ TEST_CASE("the extent of no finite value is empty") {
   });
 }
 
+void check_same(const ErrorSums& sums, const ErrorSums& expected) {
+  CHECK(sums.signal == expected.signal);
+  CHECK(sums.noise == expected.noise);
+  CHECK(sums.sum == expected.sum);
+}
+
 TEST_CASE_TEMPLATE("error sums are accurate, and the same on every instruction set", T, int8_t, uint8_t,
                    int16_t) {
   constexpr int32_t zero_point = 11;
@@ -63,13 +69,13 @@ TEST_CASE_TEMPLATE("error sums are accurate, and the same on every instruction s
       CHECK(std::abs(first.signal - plain.signal) <= 1e-12 * plain.signal);
       CHECK(std::abs(first.noise - plain.noise) <= 1e-12 * plain.noise);
       CHECK(std::abs(first.sum - plain.sum) <= 1e-12 * std::sqrt(plain.signal));
+      const ErrorSums decoded = error_sums(real.data(), stored.data(), scale, zero_point, count);
+      CHECK(std::abs(decoded.signal - plain.signal) <= 1e-6 * plain.signal);
+      CHECK(std::abs(decoded.noise - plain.noise) <= 1e-6 * plain.noise);
+      CHECK(std::abs(decoded.sum - plain.sum) <= 1e-6 * std::sqrt(plain.signal));
       on_every_instruction_set([&] {
-        for (const ErrorSums sums : {error_sums(real.data(), actual.data(), count),
-                                     error_sums(real.data(), stored.data(), scale, zero_point, count)}) {
-          CHECK(sums.signal == first.signal);
-          CHECK(sums.noise == first.noise);
-          CHECK(sums.sum == first.sum);
-        }
+        check_same(error_sums(real.data(), actual.data(), count), first);
+        check_same(error_sums(real.data(), stored.data(), scale, zero_point, count), decoded);
       });
     }
   }

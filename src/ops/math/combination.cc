@@ -31,6 +31,15 @@ Kernel plain_kernel(const Node& node, const Combination& with) {
   });
 }
 
+template <class T>
+Kernel vector_kernel(const Node& node, const Combination& with) {
+  return [rows = BinaryRows(node), with](const Call& call) {
+    rows.for_each<T, T, T>(call, [&](const T* a, const T* b, T* out) {
+      simd::combine(with, {a, rows.step(0)}, {b, rows.step(1)}, rows.length(), out);
+    });
+  };
+}
+
 }  // namespace
 
 Kernel combination_kernel(const Node& node, Combination combination, FusedActivation activation) {
@@ -45,14 +54,10 @@ Kernel combination_kernel(const Node& node, Combination combination, FusedActiva
     return plain_kernel<int16_t, int8_t>(node, combination);
   }
   const TensorType type = shared_type(node, 2);
-  const BinaryRows rows(node);
-  if (type == TensorType::INT8 && node.rounding.other == Rescaling::twice &&
-      rows.length() >= simd::shortest_combined_run) {
-    return [rows, combination](const Call& call) {
-      rows.for_each<int8_t, int8_t, int8_t>(call, [&](const int8_t* a, const int8_t* b, int8_t* out) {
-        simd::combine(combination, {a, rows.step(0)}, {b, rows.step(1)}, rows.length(), out);
-      });
-    };
+  if (type != TensorType::UINT8 && node.rounding.other == Rescaling::twice &&
+      BinaryRows(node).length() >= simd::shortest_combined_run) {
+    return for_type<int8_t, int16_t>(node, type,
+                                     [&]<class T>(T) { return vector_kernel<T>(node, combination); });
   }
   return for_type<int8_t, uint8_t, int16_t>(node, type,
                                             [&]<class T>(T) { return plain_kernel<T>(node, combination); });

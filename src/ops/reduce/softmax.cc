@@ -88,20 +88,29 @@ struct DistanceTables {
   }
 };
 
+/// Nothing here is negative, so both roundings are an addition and a shift.
+template <class Out>
+void write_shares(std::span<const uint32_t> exponentials, uint32_t inverse, int shift, std::span<Out> out) {
+  using Limits = std::numeric_limits<Out>;
+  const auto all_but_last_bit = static_cast<uint32_t>(std::min(shift - 1, 31));
+  std::ranges::transform(exponentials, out.begin(), [=](uint32_t exponential) {
+    const auto share = static_cast<uint32_t>((uint64_t{exponential} * inverse + (1U << 30U)) >> 31U);
+    const auto steps = static_cast<int32_t>(((share >> all_but_last_bit) + 1) >> 1U);
+    return static_cast<Out>(std::min<int32_t>(steps + Limits::min(), Limits::max()));
+  });
+}
+
 template <class In, class Out>
 Kernel byte_softmax_kernel(const Node& node, float beta) {
   return [tables = DistanceTables(node, beta)](const Call& call) {
+    const auto exponentials = call.scratch<uint32_t>(call.inputs[0]->shape.back());
     for_each_last_axis<In, Out>(call, [&](std::span<const In> in, std::span<Out> out) {
       const In largest = fold<In>(in, Larger{});
+      std::ranges::transform(in, exponentials.begin(),
+                             [&, largest](In x) { return tables.exponentials[largest - x]; });
       const Multiplier inverse = fixed_reciprocal(tables.sum(in, largest));
       const int shift = 31 - 8 * static_cast<int>(sizeof(Out)) - sum_bits - inverse.shift;
-      const int64_t half = int64_t{1} << (shift - 1);
-      std::ranges::transform(in, out.begin(), [=, exponentials = tables.exponentials.data()](In x) {
-        // Nothing here is negative, so both roundings are an addition and a shift.
-        const int64_t share = (int64_t{exponentials[largest - x]} * inverse.significand + (1 << 30)) >> 31;
-        const int64_t stored = ((share + half) >> shift) + std::numeric_limits<Out>::min();
-        return static_cast<Out>(std::min<int64_t>(stored, std::numeric_limits<Out>::max()));
-      });
+      write_shares(exponentials, inverse.significand, shift, out);
     });
   };
 }

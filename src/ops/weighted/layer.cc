@@ -9,6 +9,39 @@ namespace {
 /// Packing pads the channels to whole vectors and may widen each weight.
 constexpr size_t max_packed_bytes = 4 * max_tensor_bytes;
 
+/// The axis, if each output along it reads three neighbouring inputs through the filter's taps in their
+/// order.
+std::optional<simd::SmallConvolution::Axis> as_three_taps(const Geometry& geometry, size_t axis) {
+  const Sweep& sweep = geometry.passes.front()[axis];
+  if (sweep.taps.size() != 3 || sweep.input_step != 1 || sweep.count != geometry.output[axis]) {
+    return std::nullopt;
+  }
+  const int64_t origin = sweep.taps.front().offset;
+  for (int tap = 0; tap < 3; ++tap) {
+    if (sweep.taps[tap].index != tap || sweep.taps[tap].offset != origin + tap) {
+      return std::nullopt;
+    }
+  }
+  return {{.input = geometry.input[axis], .output = sweep.count, .padding = -origin}};
+}
+
+std::optional<simd::SmallConvolution> as_small_convolution(const Geometry& geometry,
+                                                           const LayerNumbers& numbers) {
+  const bool is_flat = geometry.input[0] == 1 && geometry.output[0] == 1;
+  const bool is_channels_first =
+      geometry.filter.input_channel == 1 && geometry.filter.output_channel == 9 * geometry.input_channels;
+  if (!is_flat || !is_channels_first || geometry.groups != 1 || geometry.passes.size() != 1) {
+    return std::nullopt;
+  }
+  const auto down = as_three_taps(geometry, 1);
+  const auto across = as_three_taps(geometry, 2);
+  if (!down || !across) {
+    return std::nullopt;
+  }
+  return {
+      {numbers.input, numbers.weights, *down, *across, geometry.input_channels, geometry.output_channels}};
+}
+
 }  // namespace
 
 Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry, LayerParts parts)
@@ -21,25 +54,30 @@ Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry
       output_size_(element_size(node.output().type)),
       stored_filter_bytes_(node.input(rules.inputs.weights).count() / parts.filters *
                            size_of(numbers_.weights.element)) {
-  for (const PerAxis<Sweep>& sweeps : geometry.passes) {
-    const Pass& pass = passes_.emplace_back(geometry, sweeps, numbers_.input, numbers_.weights);
-    packed_filter_bytes_ += pass.packed_bytes();
-    staged_bytes_ = std::max(staged_bytes_, pass.scratch_bytes());
-  }
-  require<Unsupported>(packed_filter_bytes_ <= max_packed_bytes / parts.filters,
-                       "the weights are too large to run");
-
-  const Operand& weights = node.input(rules.inputs.weights);
   const bool has_bias = rules.inputs.bias != absent && node.has_input(rules.inputs.bias);
   const Operand* bias = has_bias ? &node.input(rules.inputs.bias) : nullptr;
   bias_size_ = has_bias ? element_size(bias->type) : 0;
-  if (weights.known() && (!has_bias || bias->known())) {
-    packed_ = simd::AlignedBytes(parts.filters * packed_filter_bytes_);
-    pack(weights.data, has_bias ? bias->data : nullptr, packed_.data());
+  has_constant_weights_ = node.input(rules.inputs.weights).known() && (!has_bias || bias->known());
+
+  const std::optional<simd::SmallConvolution> small = as_small_convolution(geometry, numbers_);
+  if (small && has_constant_weights_ && simd::Winograd::suits(*small)) {
+    packed_filter_bytes_ = winograd_.emplace(*small).packed_bytes();
+    staged_bytes_ = winograd_->scratch_bytes();
+  } else {
+    for (const PerAxis<Sweep>& sweeps : geometry.passes) {
+      const Pass& pass = passes_.emplace_back(geometry, sweeps, numbers_.input, numbers_.weights);
+      packed_filter_bytes_ += pass.packed_bytes();
+      staged_bytes_ = std::max(staged_bytes_, pass.scratch_bytes());
+    }
   }
+  require<Unsupported>(packed_filter_bytes_ <= max_packed_bytes / parts.filters,
+                       "the weights are too large to run");
 }
 
 void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* packed) const {
+  if (winograd_) {
+    return winograd_->pack(weights, bias, packed);
+  }
   for (size_t filter = 0; filter < parts_.filters; ++filter) {
     const StoredWeights stored{weights + filter * stored_filter_bytes_, is_hybrid() ? nullptr : bias,
                                bias_size_};
@@ -52,10 +90,19 @@ void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* pac
 
 Layer::Workspace Layer::start(const Call& call) const {
   const std::byte* bias = bias_size_ != 0 ? call.inputs[rules_.inputs.bias]->data : nullptr;
-  Workspace workspace{.packed = packed_.data(), .staged = call.host.scratch(staged_bytes_)};
-  if (workspace.packed == nullptr) {
+  const std::byte* weights = call.inputs[rules_.inputs.weights]->data;
+  Workspace workspace{.staged = call.host.scratch(staged_bytes_)};
+  if (has_constant_weights_) {
+    const std::scoped_lock lock(packing_);
+    if (packed_.data() == nullptr) {
+      simd::AlignedBytes packed(parts_.filters * packed_filter_bytes_);
+      pack(weights, bias, packed.data());
+      packed_ = std::move(packed);
+    }
+    workspace.packed = packed_.data();
+  } else {
     std::byte* packed = call.host.scratch(parts_.filters * packed_filter_bytes_);
-    pack(call.inputs[rules_.inputs.weights]->data, bias, packed);
+    pack(weights, bias, packed);
     workspace.packed = packed;
   }
   if (is_hybrid()) {
@@ -77,6 +124,9 @@ void Layer::run_passes(const Workspace& workspace, const std::byte* input, std::
                  .requantizer = numbers_.requantizer ? &*numbers_.requantizer : nullptr},
       .scratch = workspace.staged};
   const std::byte* packed = workspace.packed + filter * packed_filter_bytes_;
+  if (winograd_) {
+    return winograd_->run(packed, input, output, operands.finish, workspace.staged);
+  }
   for (const Pass& pass : passes_) {
     pass.run(packed, operands);
     packed += pass.packed_bytes();

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "ops/kernel.h"
@@ -9,6 +11,7 @@
 #include "ops/weighted/numbers.h"
 #include "ops/weighted/pass.h"
 #include "simd/aligned.h"
+#include "simd/winograd.h"
 
 namespace tqlint {
 
@@ -18,7 +21,8 @@ struct LayerParts {
   size_t hybrid_rows = 1;  ///< A hybrid layer quantizes so many parts of an item, each over its own range.
 };
 
-/// A prepared layer with weights, of any type. Constant weights are packed once, and others on each call.
+/// A prepared layer with weights, of any type. Constant weights are packed on the first call, so that a layer
+/// that never runs costs nothing, and others on each.
 class Layer {
  public:
   /// The memory of one call.
@@ -59,7 +63,10 @@ class Layer {
   size_t packed_filter_bytes_ = 0;
   size_t staged_bytes_ = 0;
   std::vector<Pass> passes_;
-  simd::AlignedBytes packed_;  // Null unless the weights and the bias are constant.
+  std::optional<simd::Winograd> winograd_;  // In place of the passes.
+  bool has_constant_weights_ = false;       // And a constant bias, if any.
+  mutable std::mutex packing_;
+  mutable simd::AlignedBytes packed_;
 };
 
 /// The kernel of an operator that applies one filter to each item of its input.
