@@ -3,6 +3,7 @@ project(tqlint VERSION 0.1.0 LANGUAGES CXX)
 
 option(TQLINT_TESTS "Build the tests" OFF)
 option(TQLINT_PYTHON "Build the Python package" OFF)
+option(TQLINT_BUNDLE_GRAPHVIZ "Put a link to Graphviz in the Python package, for auditwheel to follow" OFF)
 option(TQLINT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -79,6 +80,8 @@ set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-f
 
 add_executable(tqlint src/cli/main.cc)
 target_link_libraries(tqlint PRIVATE tqlint_cli tqlint_flags)
+
+include(cmake/Package.cmake)
 
 if(TQLINT_PYTHON)
   include(src/python/layer.cmake)

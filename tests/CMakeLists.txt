@@ -5,6 +5,7 @@ target_link_libraries(tqlint_test_main PUBLIC doctest::doctest)
 target_compile_definitions(tqlint_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 # One program per layer, from tests/LAYER/*.cc, so that a layer is tested with only what lies above it.
+add_custom_target(unit_tests)
 get_property(layers GLOBAL PROPERTY TQLINT_LAYERS)
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
@@ -15,6 +16,7 @@ foreach(layer IN LISTS layers)
   target_include_directories(${layer}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${layer}_test PRIVATE tqlint_${layer} tqlint_test_main tqlint_flags)
   target_compile_options(${layer}_test PRIVATE -O0)
+  add_dependencies(unit_tests ${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 

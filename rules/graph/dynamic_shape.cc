@@ -157,6 +157,20 @@ Finding merely_open(const Model& model, std::span<const Dimension> open) {
   };
 }
 
+Finding open_batch_on_edgetpu(const Model& model, std::span<const Dimension> open) {
+  return {
+      .severity = Severity::warning,
+      .message =
+          fmt::format("{}, and the Edge TPU needs every size to be constant. Whether its compiler takes the "
+                      "stored size for an open batch is not confirmed",
+                      open_text(model, open)),
+      .help = fix_sizes_help(model),
+      .explains = {std::string(delegate_failure)},
+      .location = {.tensor = open.front().tensor},
+      .fixable = true,
+  };
+}
+
 /// Whether an error already tells the user to fix the inputs' sizes.
 bool sizes_are_blamed(const Subject& subject) {
   return std::ranges::any_of(subject.findings, [](const Finding& finding) {
@@ -185,6 +199,8 @@ std::vector<Finding> on_any_target(const Subject& subject) {
     findings.push_back(from_shapes(subject, survey));
   } else if (std::ranges::any_of(open, is_beyond_batch)) {
     findings.push_back(merely_open(subject.model, open));
+  } else if (!open.empty() && subject.recipe.device.target == Target::edgetpu) {
+    findings.push_back(open_batch_on_edgetpu(subject.model, open));
   }
   return findings;
 }
@@ -205,7 +221,8 @@ Rule dynamic_shape_rule() {
                    "the data or an open dimension other than the batch, and else a note. An open "
                    "dimension that no operator reads is a note, unless it is the batch. With `--target` it "
                    "is an error where the device refuses the model: any computed size on the Edge TPU, and "
-                   "on TFLite Micro an operand that must be constant or a stored shape that is wrong.",
+                   "on TFLite Micro an operand that must be constant or a stored shape that is wrong. On the "
+                   "Edge TPU an open batch is a warning.",
                .hurts =
                    "TFLite Micro, the Edge TPU, Ethos-U and most delegates plan their memory in advance. "
                    "The stored shape shows 1 for an open dimension, so graph viewers make the model look "

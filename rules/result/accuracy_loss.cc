@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "base/text.h"
 #include "lint/rule.h"
@@ -125,6 +127,17 @@ void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t ca
   }
 }
 
+/// In whole decibels.
+int budget_met(const Measurements& measurements) {
+  double least = std::numeric_limits<int>::max();
+  for (const OutputMeasurement& output : measurements.outputs) {
+    if (output.is_judged) {
+      least = std::min(least, standing_of(output, {.min_sqnr_db = 0}).db);
+    }
+  }
+  return static_cast<int>(std::floor(least));
+}
+
 std::vector<Finding> check(const Subject& subject) {
   const std::vector<Damage> damages = find_damage(subject.measurements, subject.budget);
   if (damages.empty()) {
@@ -147,8 +160,12 @@ std::vector<Finding> check(const Subject& subject) {
     }
     offer_reliefs(subject, *subject.diagnosis, causes.size(), finding);
   }
-  if (!subject.budget.is_set() && causes.empty()) {
+  if (!subject.budget.is_set()) {
     finding.help += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
+    // Under that, an output is hardly more than noise, and nobody should be led to accept it.
+    if (const int met = budget_met(subject.measurements); met >= 2 * telling_db) {
+      finding.help += fmt::format(" This model meets:\n  --min-sqnr {}", met);
+    }
   }
   return {finding};
 }

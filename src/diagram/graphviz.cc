@@ -1,5 +1,6 @@
 #include "diagram/graphviz.h"
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -13,8 +14,10 @@
 namespace tqlint::diagram {
 namespace {
 
+/// The last is the one that a self-contained wheel has beside its module.
 void* open_library() {
-  for (const char* name : {"libgvc.so.6", "libgvc.so.7", "libgvc.so", "libgvc.dylib"}) {
+  for (const char* name :
+       {"libgvc.so.6", "libgvc.so.7", "libgvc.so", "libgvc.dylib", "$ORIGIN/libtqlint_graphviz.so"}) {
     if (void* library = dlopen(name, RTLD_NOW)) {
       return library;
     }
@@ -35,10 +38,22 @@ class Graphviz {
     return reinterpret_cast<Function*>(address);
   }
 
+  /// An installed Graphviz finds its own plugins. A bundled one comes with them loaded, and has to be told.
+  GVC_t* make_context() {
+    for (size_t i = 0; i + 1 < plugins_.size(); ++i) {
+      plugins_.at(i).address = dlsym(library_, plugins_.at(i).name);
+    }
+    return plugins_.front().address == nullptr
+               ? find<decltype(gvContext)>("gvContext")()
+               : find<decltype(gvContextPlugins)>("gvContextPlugins")(plugins_.data(), 0);
+  }
+
+  std::array<lt_symlist_t, 3> plugins_{
+      {{"gvplugin_core_LTX_library"}, {"gvplugin_dot_layout_LTX_library"}, {}}};
   void* library_ = open_library();  // Never closed, since its plugins do not survive that.
 
  public:
-  GVC_t* context = find<decltype(gvContext)>("gvContext")();
+  GVC_t* context = make_context();
   decltype(agseterr)* print_errors_from = find<decltype(agseterr)>("agseterr");
   decltype(agmemread)* read = find<decltype(agmemread)>("agmemread");
   decltype(agclose)* close = find<decltype(agclose)>("agclose");
@@ -92,7 +107,7 @@ std::string run_graphviz(const std::string& dot, const char* format) {
   graphviz.free_layout(graphviz.context, graph.get());
   std::string rendered = stream.contents();
   if (status != 0 || rendered.empty()) {
-    fail("Graphviz cannot render {}; check that its plugins are installed, or write the diagram as .dot",
+    fail("Graphviz cannot render {}; install graphviz with its plugins, or write the diagram as .svg or .dot",
          format);
   }
   return rendered;

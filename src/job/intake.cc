@@ -8,6 +8,7 @@
 #include "job/application.h"
 #include "job/cutting.h"
 #include "job/mended_data.h"
+#include "job/moved_mark.h"
 #include "job/scaling.h"
 #include "job/streaming.h"
 #include "job/usage.h"
@@ -153,6 +154,7 @@ std::set<Place> Intake::standardize() {
       names.insert(subject_.prepared.tensor(tensor).name);
     }
     subject_.prepared = cut_->pieces.body;
+    mark_normalization_moved(subject_.prepared);
     subject_.is_cut = true;
     for (const Place tensor : tensor_places(subject_.prepared)) {
       if (names.contains(subject_.prepared.tensor(tensor).name)) {

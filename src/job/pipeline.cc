@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "job/board_files.h"
 #include "job/keep.h"
+#include "job/moved_mark.h"
 #include "job/pins.h"
 #include "job/ranges_file.h"
 #include "job/repairing.h"
@@ -328,15 +329,8 @@ void Pipeline::open_captures() {
 void Pipeline::find_causes() {
   examine_damage(subject_);
   run_rules(all_rules(), Stage::quantized, subject_);
-  settle(subject_);
-  const Diagnosis* found = subject_.diagnosis.get();
-  const bool blames_constants =
-      found != nullptr && found->loss &&
-      (found->loss->source == Loss::Source::weights || found->loss->source == Loss::Source::arithmetic);
-  if (blames_constants && !optimized_.tuning.corrections.empty()) {
-    Diagnosis rest = *found;
-    rest.loss.reset();
-    subject_.diagnosis = std::make_shared<const Diagnosis>(std::move(rest));
+  settle(subject_, !optimized_.tuning.corrections.empty());
+  if (subject_.diagnosis && subject_.diagnosis->is_hidden_by_refit) {
     remark(
         "Refitted weights offset each other, so none can be blamed by itself. Run without --fix to see where "
         "the signal is lost.");
@@ -357,6 +351,10 @@ bool Pipeline::measure_quantized() {
   };
   if (!try_running(subject_.measured_on(), run)) {
     return false;
+  }
+  // Only damage shows that they differ, since a float twin from an earlier release has no mark.
+  if (!settings_.fix && !find_damage(subject_.measurements, {}).empty()) {
+    refuse_unlike_normalization(subject_.prepared, subject_.quantized.model);
   }
   if (has_graph_fixes() && subject_.moved_scalings.empty()) {
     measure_against_original(unrepaired_, subject_, outcome_.report);

@@ -9,6 +9,7 @@
 #include "measure/usage.h"
 #include "model/layer_name.h"
 #include "target/fit.h"
+#include "target/micro/cmsis_nn.h"
 
 namespace tqlint {
 namespace {
@@ -144,6 +145,7 @@ TargetFigures target_figures(const Subject& subject, const Fit& fit) {
   }
   if (fit.arena) {
     target.arena_bytes = fit.arena->bytes;
+    target.cmsis_nn_scratch_bytes = cmsis_nn_scratch_bytes(fit.model);
     target.arena_peak = fit.arena->peak.exists() ? layer_at(fit.arena->peak) : "";
   }
   return target;

@@ -89,6 +89,7 @@ struct TargetFigures {
   std::vector<std::string> resolver;
   std::optional<size_t> arena_bytes;
   std::string arena_peak;  ///< The layer at which the most is in use.
+  std::optional<size_t> cmsis_nn_scratch_bytes;
 };
 
 /// What a report states about a model besides its findings, and a baseline remembers.

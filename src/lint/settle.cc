@@ -96,7 +96,7 @@ void examine_damage(Subject& subject) {
   }
 }
 
-void settle(Subject& subject) {
+void settle(Subject& subject, bool has_refitted_weights) {
   if (subject.failure && subject.failure->in_quantized) {
     settle_failure(subject, subject.failure->op);
     return;
@@ -122,7 +122,8 @@ void settle(Subject& subject) {
                        .budget = subject.budget,
                        .workers = subject.workers,
                        .recipe = subject.recipe,
-                       .ranges = subject.layout.draft.subgraphs.empty() ? nullptr : &subject.ranges});
+                       .ranges = subject.layout.draft.subgraphs.empty() ? nullptr : &subject.ranges,
+                       .has_refitted_weights = has_refitted_weights});
   if (trials.baseline().empty()) {
     return;
   }

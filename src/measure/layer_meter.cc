@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "measure/reals.h"
 #include "model/options.h"
@@ -37,6 +38,22 @@ double largest_exp_sum(const Operator& softmax, const Tensor& input, const Value
   return largest;
 }
 
+/// Whether the kernel has just run on these very inputs, as a first layer has.
+bool is_same_run(const Subgraph& graph, const Operator& op, const Call& call, std::span<const Value> inputs) {
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const Value* given = call.inputs[position];
+    if (given == nullptr || given->data == inputs[position].data) {
+      continue;
+    }
+    const size_t size = given->bytes().size();
+    if (graph.tensors[op.inputs[position]].is_variable ||
+        (size > 0 && std::memcmp(given->data, inputs[position].data, size) != 0)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
@@ -47,6 +64,7 @@ LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, c
       cuts_(cuts),
       occurrences_(quantized),
       is_computed_(quantized),
+      latest_(quantized),
       errors_(quantized) {}
 
 const Value* LayerMeter::counterpart(Place tensor, const Value& value) const {
@@ -77,9 +95,11 @@ Deviation LayerMeter::deviation(Place tensor, const Value& real, const Value& ac
 
 void LayerMeter::on_tensor(Place tensor, const Value& value) {
   ++occurrences_[tensor];
+  latest_[tensor] = {};
   const Value* real = counterpart(tensor, value);
   if (real != nullptr && real->type == TensorType::FLOAT32) {
-    errors_[tensor].accumulated += deviation(tensor, *real, value);
+    latest_[tensor] = deviation(tensor, *real, value);
+    errors_[tensor].accumulated += latest_[tensor];
   }
 }
 
@@ -118,24 +138,53 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
     return;  // Control flow has no error of its own: the layers that it runs have.
   }
 
-  std::vector<Value> operands;
-  operands.reserve(call.inputs.size() + call.outputs.size());
-  std::vector<const Value*> inputs(call.inputs.begin(), call.inputs.end());
+  const std::optional<std::vector<Value>> ideal = ideal_inputs(op, call);
+  if (!ideal) {
+    return;
+  }
+  if (is_same_run(model_.subgraphs[op.subgraph], stored, call, *ideal)) {
+    for (const int output : stored.outputs) {
+      errors_[{op.subgraph, output}].local += latest_[{op.subgraph, output}];
+    }
+  } else {
+    measure_alone(op, kernel, call, *ideal);
+  }
+}
+
+std::optional<std::vector<Value>> LayerMeter::ideal_inputs(Place op, const Call& call) const {
+  const Operator& stored = model_.op(op);
+  std::vector<Value> inputs(call.inputs.size());
   for (int position = 0; position < std::ssize(inputs); ++position) {
+    if (call.inputs[position] == nullptr) {
+      continue;
+    }
+    inputs[position] = *call.inputs[position];
     // The kernel was prepared for the very values of the inputs that decide its shapes.
-    if (inputs[position] == nullptr || std::ranges::count(definition.shape_inputs, position) > 0) {
+    if (std::ranges::count(definition_of(stored).shape_inputs, position) > 0) {
       continue;
     }
     const Place tensor{op.subgraph, stored.inputs[position]};
-    if (std::optional<Value> ideal = ideal_input(tensor, *inputs[position], call.host)) {
-      inputs[position] = &operands.emplace_back(std::move(*ideal));
+    if (std::optional<Value> ideal = ideal_input(tensor, inputs[position], call.host)) {
+      inputs[position] = std::move(*ideal);
     } else if (is_computed_[tensor] != 0 && is_real_valued(model_.tensor(tensor))) {
-      return;  // With no partner for an input, the layer's own error cannot be told from what it inherits.
+      return std::nullopt;
     }
   }
-  std::vector<Value*> outputs;
-  for (const Value* output : call.outputs) {
-    outputs.push_back(&operands.emplace_back(scratch_like(*output, call.host)));
+  return inputs;
+}
+
+void LayerMeter::measure_alone(Place op, const Kernel& kernel, const Call& call,
+                               std::span<const Value> ideal) {
+  const Operator& stored = model_.op(op);
+  std::vector<const Value*> inputs(call.inputs.size());
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    inputs[position] = call.inputs[position] == nullptr ? nullptr : &ideal[position];
+  }
+  std::vector<Value> results(call.outputs.size());
+  std::vector<Value*> outputs(results.size());
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    results[position] = scratch_like(*call.outputs[position], call.host);
+    outputs[position] = &results[position];
   }
 
   try {

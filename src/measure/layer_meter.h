@@ -38,6 +38,12 @@ class LayerMeter final : public Observer {
   /// What an input would be if all before it were exact; nothing where the run's own value already is that.
   std::optional<Value> ideal_input(Place tensor, const Value& value, Host& host) const;
 
+  /// Nothing if an input has no partner, so that the layer's own error cannot be told from what it inherits.
+  std::optional<std::vector<Value>> ideal_inputs(Place op, const Call& call) const;
+
+  /// Runs the kernel again on those, and adds its error.
+  void measure_alone(Place op, const Kernel& kernel, const Call& call, std::span<const Value> ideal);
+
   /// Leaves out what was clipped beyond the tensor's cut, since no later layer tells that apart.
   Deviation deviation(Place tensor, const Value& real, const Value& actual) const;
 
@@ -47,6 +53,7 @@ class LayerMeter final : public Observer {
   const std::map<Place, Range>& cuts_;
   PerTensor<size_t> occurrences_;
   PerTensor<char> is_computed_;  // By a kernel, and so not worked out from constants.
+  PerTensor<Deviation> latest_;
   PerTensor<TensorErrors> errors_;
 };
 

@@ -96,13 +96,29 @@ class Profiler final : public Observer {
   PerTensor<TensorProfile> tensors;
 };
 
-size_t affordable_samples(const Program& program, const Dataset& data) {
+/// In one run. Only a model whose shapes or steps depend on the data has to be run to tell.
+size_t activation_count(const Program& program, const Dataset& data) {
   struct Counter final : Observer {
     void on_tensor(Place /*tensor*/, const Value& value) override { count += value.count(); }
-    size_t count = 1;
+    size_t count = 0;
   } counter;
-  Session(program).run_sample(0, data.sample(0), counter);
-  return std::min(data.size(), std::clamp(activation_budget / counter.count, fewest_samples, most_samples));
+  const Schedule& schedule = program.schedule(program.subgraph());
+  if (std::ranges::count(schedule.steps, Schedule::Timing::late, &Schedule::Step::timing) > 0) {
+    Session(program).run_sample(0, data.sample(0), counter);
+    return counter.count;
+  }
+  size_t count = 0;
+  for (const Operator& op : program.model().subgraphs[program.subgraph()].operators) {
+    for (const int output : op.outputs) {
+      count += schedule.known[output].value_or(Value{}).count();
+    }
+  }
+  return count;
+}
+
+size_t affordable_samples(const Program& program, const Dataset& data) {
+  const size_t count = activation_budget / (activation_count(program, data) + 1);
+  return std::min(data.size(), std::clamp(count, fewest_samples, most_samples));
 }
 
 }  // namespace

@@ -10,7 +10,20 @@ if(TARGET flatbuffers::flatbuffers_shared AND NOT APPLE)
   target_link_libraries(tqlint_native PRIVATE
     -Wl,--push-state,--no-as-needed flatbuffers::flatbuffers_shared -Wl,--pop-state)
 endif()
-install(TARGETS tqlint_native LIBRARY DESTINATION tqlint COMPONENT python)
+install(TARGETS tqlint_native LIBRARY DESTINATION tqlint COMPONENT python EXCLUDE_FROM_ALL)
+
+# An empty library that needs Graphviz and the two plugins that make an SVG. The module loads it if the system
+# has no Graphviz.
+if(TQLINT_BUNDLE_GRAPHVIZ)
+  pkg_get_variable(graphviz_folder libgvc libdir)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/empty.cc CONTENT "")
+  add_library(tqlint_graphviz MODULE ${PROJECT_BINARY_DIR}/embedded/empty.cc)
+  target_link_libraries(tqlint_graphviz PRIVATE -Wl,--no-as-needed ${graphviz_LINK_LIBRARIES}
+    ${graphviz_folder}/graphviz/libgvplugin_core.so ${graphviz_folder}/graphviz/libgvplugin_dot_layout.so)
+  set_target_properties(tqlint_graphviz PROPERTIES INSTALL_RPATH ${graphviz_folder}/graphviz)
+  add_dependencies(tqlint_native tqlint_graphviz)
+  install(TARGETS tqlint_graphviz LIBRARY DESTINATION tqlint COMPONENT python EXCLUDE_FROM_ALL)
+endif()
 
 # With these links, the package can be imported from the build folder's python/ as well.
 set(package ${PROJECT_BINARY_DIR}/python/tqlint)

@@ -128,10 +128,13 @@ std::vector<std::string> target_paragraphs(const TargetFigures& target) {
                                      counted(target.operator_count, "operator")));
   }
   if (target.arena_bytes) {
+    const size_t scratch = target.cmsis_nn_scratch_bytes.value_or(0);
     paragraphs.push_back(fmt::format(
-        "The arena needs {}{}. That is with the reference kernels; CMSIS-NN adds scratch buffers of its own.",
-        counted(*target.arena_bytes, "byte"),
-        target.arena_peak.empty() ? "" : fmt::format(", with its peak at '{}'", target.arena_peak)));
+        "The arena needs {}{}. That is with the reference kernels{}.", counted(*target.arena_bytes, "byte"),
+        target.arena_peak.empty() ? "" : fmt::format(", with its peak at '{}'", target.arena_peak),
+        scratch == 0 ? ""
+                     : fmt::format("; CMSIS-NN's scratch for int8 convolutions and pools adds up to {}",
+                                   counted(scratch, "byte"))));
   }
   return paragraphs;
 }

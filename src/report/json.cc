@@ -233,6 +233,7 @@ Json json_of(const TargetFigures& target) {
   put(object, "resolver", target.resolver);
   put(object, "arena_bytes", target.arena_bytes);
   put(object, "arena_peak", target.arena_peak);
+  put(object, "cmsis_nn_scratch_bytes", target.cmsis_nn_scratch_bytes);
   return object;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/edit.h"
 #include "model/fake_quantization.h"
 #include "model/links.h"
 #include "model/options.h"
@@ -33,14 +34,25 @@ void make_constant(Tensor& tensor, Shape shape, Bytes data, Quantization steps) 
   tensor.quantization = std::move(steps);
 }
 
+/// Training moves the range so that zero falls on a step.
+struct TrainedGrid {
+  float steps;
+  float scale;
+  float zero;
+};
+
+TrainedGrid grid_of(const schema::FakeQuantOptionsT& options) {
+  const auto steps = static_cast<float>((1 << options.num_bits) - (options.narrow_range ? 2 : 1));
+  const float scale = (options.max - options.min) / steps;
+  return {steps, scale, std::round(std::clamp(-options.min / scale, 0.0F, steps))};
+}
+
 /// By hand, since LiteRT has no kernel for the narrow range that weights are trained with.
 void fold_fake_quant(Subgraph& graph, const Operator& op) {
   const auto& options = options_of<schema::FakeQuantOptionsT>(op);
   require(options.num_bits >= 2 && options.num_bits <= 16 && options.min < options.max,
           "its range is empty, or it has {} bits", options.num_bits);
-  const auto steps = static_cast<float>((1 << options.num_bits) - (options.narrow_range ? 2 : 1));
-  const float scale = (options.max - options.min) / steps;
-  const float zero = std::round(std::clamp(-options.min / scale, 0.0F, steps));
+  const auto [steps, scale, zero] = grid_of(options);
 
   const Tensor& weights = graph.tensors[op.inputs.front()];
   std::vector<float> rounded;
@@ -84,6 +96,38 @@ void fuse_pair(const Subgraph& graph, const Operator& quantize, Operator& dequan
   set_options(dequantize, options);
 }
 
+/// A grid of under 8 bits is the low end of an 8-bit one with the same step. Such a FAKE_QUANT becomes a
+/// MINIMUM that cuts off the rest, with the wider grid on both sides. Any other operator stays as it is.
+std::vector<Operator> with_wide_grid(Subgraph& graph, Operator op) {
+  schema::FakeQuantOptionsT options = options_of<schema::FakeQuantOptionsT>(op);
+  if (op.code != OpCode::FAKE_QUANT || op.outputs.size() != 1 || options.num_bits < 2 ||
+      options.num_bits >= 8 || options.narrow_range || !(options.min < options.max)) {
+    return {op};
+  }
+  const auto [steps, scale, zero] = grid_of(options);
+  options.min = -zero * scale;
+  options.max = (255 - zero) * scale;
+  options.num_bits = 8;
+  set_options(op, options);
+
+  const Tensor output = graph.tensors[op.outputs.front()];
+  const auto add_like_output = [&](std::string_view suffix) {
+    const int added = add_tensor(graph, output);
+    graph.tensors[added].name += suffix;
+    return added;
+  };
+  const int top = add_like_output("/top");
+  make_constant(graph.tensors[top], {}, Bytes::of(std::vector{(steps - zero) * scale}), {});
+  Operator before = op;
+  before.outputs = {add_like_output("/unbounded")};
+  op.inputs = {add_like_output("/bounded")};
+  const Operator bound{.code = OpCode::MINIMUM,
+                       .inputs = {before.outputs.front(), top},
+                       .outputs = op.inputs,
+                       .origin = op.origin};
+  return {before, bound, op};
+}
+
 /// Returns whether the operator is still needed.
 bool unify_operator(Model& model, Place place, const Links& links) {
   Subgraph& graph = model.subgraphs[place.subgraph];
@@ -120,7 +164,7 @@ Model unify_trained_ranges(Model model) {
     for (int index = 0; index < std::ssize(graph.operators); ++index) {
       try {
         if (unify_operator(model, {subgraph, index}, links)) {
-          kept.push_back(graph.operators[index]);
+          std::ranges::move(with_wide_grid(graph, graph.operators[index]), std::back_inserter(kept));
         }
       } catch (const Error&) {
         rethrow_at(model, {subgraph, index});

@@ -174,6 +174,9 @@ Loss trace_loss(const Trials& trials, Loss loss, const Pool& pool) {
   } else if (loss.unclipped.db >= loss.activations_alone.db + telling_db) {
     loss.source = Loss::Source::clipping;
   }
+  if (is_weights && trials.setup().has_refitted_weights) {
+    return loss;
+  }
   const Standing& together = is_weights ? loss.weights_alone : loss.activations_alone;
   loss.culprits = find_culprits(trials, output, is_weights ? pool.constants : pool.activations, together);
   loss.is_spread = !give_most_noise(loss.culprits, together);
@@ -242,12 +245,20 @@ Region kin_of(const Model& model, Place weights) {
 
 Diagnosis diagnose(const Trials& trials, const Region& known) {
   Diagnosis diagnosis{.loss = find_loss(trials, known)};
+  if (diagnosis.loss && trials.setup().has_refitted_weights &&
+      (diagnosis.loss->source == Loss::Source::weights ||
+       diagnosis.loss->source == Loss::Source::arithmetic)) {
+    diagnosis = {.is_hidden_by_refit = true};
+  }
   Region spared = known;
   if (diagnosis.loss) {
     spared.include(region_of(trials, *diagnosis.loss));
   }
   if (!spared.operators.empty()) {
     diagnosis.in_float = trials.keeping_in_float(spared);
+  }
+  if (diagnosis.is_hidden_by_refit) {
+    diagnosis.in_int16 = trials.with_int16_activations();
   }
   if (!diagnosis.loss) {
     return diagnosis;

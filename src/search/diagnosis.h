@@ -39,6 +39,7 @@ struct Diagnosis {
   std::optional<Relief>
       of_its_kind;  ///< Where that is too little: from sparing every layer of the worst weights' type.
   std::optional<Relief> in_int16;
+  bool is_hidden_by_refit = false;  ///< The loss lies in weights that offset each other, so it is not traced.
 };
 
 /// Looks for the causes of damage outside the region of those that are known, in a bounded number of trials.

@@ -42,6 +42,7 @@ class Trials {
     const Workers& workers;
     const Recipe& recipe;
     const Ranges* ranges;  ///< Null for a model that was quantized elsewhere, which cannot be made anew.
+    bool has_refitted_weights = false;
   };
 
   explicit Trials(const Setup& setup);

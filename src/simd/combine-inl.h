@@ -15,16 +15,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace tqlint::simd::HWY_NAMESPACE {
 
-/// rescale_twice(x << headroom, by) in each lane, for a multiplier that is not negative.
+/// rescale(x << headroom, by, rescaling) in each lane, for a multiplier that is not negative.
 template <class Tag>
 class LaneMultiplier {
  public:
   using Vector = hn::Vec<Tag>;
 
-  HWY_INLINE LaneMultiplier(Multiplier by, int headroom)
+  HWY_INLINE LaneMultiplier(Multiplier by, int headroom, Rescaling rescaling)
       // The operand of an ADD that has the larger scale is only halved.
       : is_shift_(by.significand == 1 << 30 && by.shift == 0 && headroom > 0),
         rounds_again_(by.shift < 0),
+        nudge_(rounds_again_ && rescaling == Rescaling::once ? 0 : 1 << 30),
+        tie_breaker_(hn::Set(Tag(), rescaling == Rescaling::once ? 0 : -1)),
         significand_(hn::Set(Tag(), by.significand)),
         left_(hn::Set(Tag(), headroom + std::max(by.shift, 0) - (is_shift_ ? 1 : 0))),
         all_but_last_bit_(hn::Set(Tag(), std::max(-by.shift - 1, 0))) {}
@@ -40,7 +42,8 @@ class LaneMultiplier {
     }
     // One less for a negative product sends ties away from zero. The last bit is shifted out on its own, so
     // that adding the half cannot overflow.
-    const Vector halves = hn::Shr(hn::Add(product, hn::BroadcastSignBit(product)), all_but_last_bit_);
+    const Vector halves =
+        hn::Shr(hn::Add(product, hn::And(hn::BroadcastSignBit(product), tie_breaker_)), all_but_last_bit_);
     return hn::ShiftRight<1>(hn::Add(halves, hn::Set(Tag(), 1)));
   }
 
@@ -48,10 +51,11 @@ class LaneMultiplier {
   HWY_INLINE Vector high_half(Vector x) const {
     const Tag tag;
 #if HWY_TARGET == HWY_SCALAR
-    return hn::Set(tag, doubling_high_multiply(hn::GetLane(x), hn::GetLane(significand_)));
+    return hn::Set(
+        tag, static_cast<int32_t>((int64_t{hn::GetLane(x)} * hn::GetLane(significand_) + nudge_) >> 31));
 #else
     const hn::Repartition<uint64_t, Tag> wide;
-    const auto nudge = hn::Set(wide, uint64_t{1} << 30U);
+    const auto nudge = hn::Set(wide, nudge_);
     const auto even = hn::Add(hn::BitCast(wide, hn::MulEven(x, significand_)), nudge);
     const auto odd = hn::Add(hn::BitCast(wide, hn::MulEven(hn::Shuffle2301(x), significand_)), nudge);
     return hn::OddEven(hn::BitCast(tag, hn::Add(odd, odd)), hn::BitCast(tag, hn::ShiftRight<31>(even)));
@@ -60,6 +64,8 @@ class LaneMultiplier {
 
   bool is_shift_;
   bool rounds_again_;
+  uint32_t nudge_;  // Half of the product's last bit, where that is rounded.
+  Vector tie_breaker_;
   Vector significand_;
   Vector left_;
   Vector all_but_last_bit_;
@@ -77,7 +83,9 @@ class Combiner {
   using Vector = hn::Vec<Tag>;
 
   HWY_INLINE explicit Combiner(const Combination& with)
-      : first_(with.first, with.headroom), second_(with.second, with.headroom), output_(with.output, 0) {}
+      : first_(with.first, with.headroom, with.rescaling),
+        second_(with.second, with.headroom, with.rescaling),
+        output_(with.output, 0, with.rescaling) {}
 
   template <Combination::Kind Kind>
   HWY_INLINE Vector steps(Vector a, Vector b) const {

@@ -28,6 +28,7 @@ struct Combination {
   int32_t output_zero_point = 0;
   int32_t low = 0;
   int32_t high = 0;
+  Rescaling rescaling = Rescaling::twice;
 };
 
 /// The elements of one operand: consecutive for a step of 1, and the same one throughout for 0.
@@ -40,7 +41,7 @@ struct Stream {
 /// The fewest elements that combine() takes.
 inline constexpr size_t shortest_combined_run = 8;
 
-/// Combines `count` pairs by Rescaling::twice. `out` overlaps neither operand.
+/// Combines `count` pairs, by one of the integer rescalings. `out` overlaps neither operand.
 void combine(const Combination& with, Stream<int8_t> first, Stream<int8_t> second, size_t count, int8_t* out);
 void combine(const Combination& with, Stream<int16_t> first, Stream<int16_t> second, size_t count,
              int16_t* out);

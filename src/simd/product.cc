@@ -70,23 +70,31 @@ void pack_panel(const ProductShape& shape, const Weights& weights, size_t first,
 }
 
 template <class Packed, class Stored>
-void pack_panels(const ProductShape& shape, const Method& method, const Weights& weights, std::byte* panels) {
-  for (size_t first = 0; first < shape.channels; first += method.panel_width) {
+void pack_panels(const ProductShape& shape, const Method& method, const Weights& weights, Share share,
+                 std::byte* panels) {
+  const size_t channel_bytes = method.steps(shape) * step_bytes;
+  const size_t count = round_up(shape.channels, method.panel_width) / method.panel_width;
+  for (size_t index = share.begin(count); index < share.end(count); ++index) {
+    const size_t first = index * method.panel_width;
     const size_t width = std::min(method.panel_width, shape.channels - first);
-    auto* panel = reinterpret_cast<Packed*>(panels + first * method.steps(shape) * step_bytes);
-    pack_panel<Packed, Stored>(shape, weights, first, width, round_up(width, method.lanes), panel);
+    const size_t padded_width = round_up(width, method.lanes);
+    std::byte* panel = panels + first * channel_bytes;
+    if (width < padded_width || shape.depth % method.group != 0) {
+      std::fill_n(panel, padded_width * channel_bytes, std::byte{0});
+    }
+    pack_panel<Packed, Stored>(shape, weights, first, width, padded_width, reinterpret_cast<Packed*>(panel));
   }
 }
 
 template <class Packed>
-void pack_integers(const ProductShape& shape, const Method& method, const Weights& weights,
+void pack_integers(const ProductShape& shape, const Method& method, const Weights& weights, Share share,
                    std::byte* panels) {
   if (shape.weights.element == Element::int8) {
-    pack_panels<Packed, int8_t>(shape, method, weights, panels);
+    pack_panels<Packed, int8_t>(shape, method, weights, share, panels);
   } else if (shape.weights.element == Element::uint8) {
-    pack_panels<Packed, uint8_t>(shape, method, weights, panels);
+    pack_panels<Packed, uint8_t>(shape, method, weights, share, panels);
   } else {
-    pack_panels<Packed, int16_t>(shape, method, weights, panels);
+    pack_panels<Packed, int16_t>(shape, method, weights, share, panels);
   }
 }
 
@@ -142,21 +150,22 @@ size_t Product::packed_bytes() const {
   return method_->weights_start(shape_.channels) + round_up(panels, cache_line);
 }
 
-void Product::pack(const Weights& weights, std::byte* packed) const {
-  const bool has_padding = shape_.channels % method_->lanes != 0 || shape_.depth % method_->group != 0;
-  std::fill_n(packed, has_padding ? packed_bytes() : method_->weights_start(shape_.channels), std::byte{0});
-  pack_bias(shape_, *method_, weights, packed);
+void Product::pack(const Weights& weights, std::byte* packed, Share share) const {
+  if (share.index == 0) {
+    std::fill_n(packed, method_->weights_start(shape_.channels), std::byte{0});
+    pack_bias(shape_, *method_, weights, packed);
+  }
   std::byte* panels = packed + method_->weights_start(shape_.channels);
   switch (method_->arithmetic) {
     case Arithmetic::floats:
-      return pack_panels<float, float>(shape_, *method_, weights, panels);
+      return pack_panels<float, float>(shape_, *method_, weights, share, panels);
     case Arithmetic::whole_floats:
     case Arithmetic::doubles:
-      return pack_integers<float>(shape_, *method_, weights, panels);
+      return pack_integers<float>(shape_, *method_, weights, share, panels);
     case Arithmetic::words:
-      return pack_integers<int16_t>(shape_, *method_, weights, panels);
+      return pack_integers<int16_t>(shape_, *method_, weights, share, panels);
     case Arithmetic::bytes:
-      return pack_panels<int8_t, int8_t>(shape_, *method_, weights, panels);
+      return pack_panels<int8_t, int8_t>(shape_, *method_, weights, share, panels);
   }
 }
 

@@ -66,6 +66,15 @@ struct Operands {
   Finish finish;
 };
 
+/// One of some even parts of a task, which threads may do at once.
+struct Share {
+  size_t index = 0;
+  size_t count = 1;
+
+  size_t begin(size_t items) const { return items * index / count; }
+  size_t end(size_t items) const { return items * (index + 1) / count; }
+};
+
 struct Method;
 
 /// A product, with the fastest arithmetic that is exact for its formats on this processor. That arithmetic
@@ -78,7 +87,7 @@ class Product {
 
   /// A multiple of the cache line.
   size_t packed_bytes() const;
-  void pack(const Weights& weights, std::byte* packed) const;
+  void pack(const Weights& weights, std::byte* packed, Share share = {}) const;
 
   /// True if inputs need no staging.
   bool reads_in_place() const;

@@ -110,8 +110,8 @@ void add_stored_errors(const float* real, const T* stored, float scale, int32_t 
       for (size_t v = 0; v < vectors; ++v) {
         const Floats value = hn::LoadU(tag, real + i + v * lanes);
         const Floats error = hn::Sub(value, decoder.decoded(stored + i + v * lanes));
-        signal[v] = hn::Add(hn::Mul(value, value), signal[v]);
-        noise[v] = hn::Add(hn::Mul(error, error), noise[v]);
+        signal[v] = hn::MulAdd(value, value, signal[v]);
+        noise[v] = hn::MulAdd(error, error, noise[v]);
         sum[v] = hn::Add(value, sum[v]);
       }
     }

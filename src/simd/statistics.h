@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// Every result here is the same, bit for bit, on every instruction set.
+// Unless a function says otherwise, its results are the same, bit for bit, on every instruction set.
 namespace tqlint::simd {
 
 struct Extent {
@@ -25,7 +25,7 @@ struct ErrorSums {
 ErrorSums error_sums(const float* real, const float* actual, size_t count);
 
 /// The same, where actual = scale * (stored - zero_point) in float32. Large tensors are summed partly in
-/// floats, which keeps six digits.
+/// floats, which keeps six digits, and the last of those depend on whether the processor fuses multiply-adds.
 ErrorSums error_sums(const float* real, const int8_t* stored, float scale, int32_t zero_point, size_t count);
 ErrorSums error_sums(const float* real, const uint8_t* stored, float scale, int32_t zero_point, size_t count);
 ErrorSums error_sums(const float* real, const int16_t* stored, float scale, int32_t zero_point, size_t count);

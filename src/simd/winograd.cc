@@ -94,10 +94,11 @@ void transform_weights(const Stored* weights, size_t plane, size_t depth, Factor
 }
 
 template <class Factor, class Stored>
-void pack_planes(const Product& product, const Stored* weights, Factor quarter, std::byte* packed) {
+void pack_planes(const Product& product, const Stored* weights, Factor quarter, Share share,
+                 std::byte* packed) {
   const size_t depth = product.shape().depth;
   std::vector<Factor> matrix(product.shape().channels * depth);
-  for (size_t plane = 0; plane < planes; ++plane) {
+  for (size_t plane = share.begin(planes); plane < share.end(planes); ++plane) {
     transform_weights(weights, plane, depth, quarter, matrix);
     product.pack({.data = matrix.data(), .channel_step = depth, .run_starts = one_run},
                  packed + plane * product.packed_bytes());
@@ -261,11 +262,14 @@ size_t Winograd::packed_bytes() const {
   return planes * product_.packed_bytes() + padded_sum_bytes(convolution_);
 }
 
-void Winograd::pack(const void* weights, const void* bias, std::byte* packed) const {
+void Winograd::pack(const void* weights, const void* bias, std::byte* packed, Share share) const {
   if (is_float(convolution_)) {
-    pack_planes(product_, static_cast<const float*>(weights), 0.25F, packed);
+    pack_planes(product_, static_cast<const float*>(weights), 0.25F, share, packed);
   } else {
-    pack_planes(product_, static_cast<const int8_t*>(weights), int16_t{1}, packed);
+    pack_planes(product_, static_cast<const int8_t*>(weights), int16_t{1}, share, packed);
+  }
+  if (share.index != 0) {
+    return;
   }
   std::byte* const packed_bias = packed + planes * product_.packed_bytes();
   std::memset(packed_bias, 0, padded_sum_bytes(convolution_));

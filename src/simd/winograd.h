@@ -37,7 +37,7 @@ class Winograd {
   size_t packed_bytes() const;
 
   /// `bias` is null, or floats for float weights and int32 for integers.
-  void pack(const void* weights, const void* bias, std::byte* packed) const;
+  void pack(const void* weights, const void* bias, std::byte* packed, Share share = {}) const;
 
   size_t scratch_bytes() const;
 

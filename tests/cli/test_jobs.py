@@ -136,6 +136,15 @@ def test_a_moved_normalization_gives_its_constants(run, folder):
     assert np.mean(errors) < 0.2
 
 
+def test_compare_tells_a_moved_normalization_from_damage(run):
+    taken = run(*SENSOR, "--fix", "--move-normalization", "-o", "out.tflite").report["inputs"][0]["standardization"]
+    refused = run("compare", "sensor.tflite", "out.tflite", *SENSOR[1:])
+    assert refused.status == 2 and "float twin" in refused.report["error"]
+    assert run("fix", *SENSOR, "--move-normalization", "-o", "twin.tflite").status == 0
+    constants = [f"--{name}={','.join(map(str, taken[name]))}" for name in ("mean", "std")]
+    assert run("compare", "twin.tflite", "out.tflite", *SENSOR[1:], *constants).status == 0
+
+
 def played(path, recordings):
     """The first output at each step, with the model on its own state."""
     levels = []
@@ -190,6 +199,18 @@ def test_trained_ranges_need_no_data_and_are_never_tuned(run, folder):
     tuned = run("quantization_aware.tflite", *data, "--fix", "-o", "tuned.tflite")
     assert tuned.status == 0 and tuned.report["outputs"][0]["sqnr_db"] > 35
     assert (folder / "tuned.tflite").read_bytes() == (folder / "plain.tflite").read_bytes()
+
+
+@pytest.mark.parametrize("bits", [2, 3, 4, 7])
+def test_a_coarse_trained_grid_is_kept(run, folder, bits):
+    table = options("FakeQuantOptions", min=-0.31, max=0.5, num_bits=bits)
+    (folder / "aware.tflite").write_bytes(one_layer(lambda net, x: net.layer("FAKE_QUANT", net.conv(x), table=table)))
+    run("aware.tflite", "--data", "images.npy", "--force", "-o", "out.tflite")
+    image = np.load(folder / "images.npy")[:1]
+    (expected,), (found,) = (answers(folder / name, image) for name in ("aware.tflite", "out.tflite"))
+    step = 0.81 / (2**bits - 1)
+    assert found.max() == pytest.approx(expected.max()) and len(np.unique(found)) <= 2**bits
+    assert np.mean(np.abs(found - expected) < step * (1e-3 if bits < 7 else 2.5)) > 0.85
 
 
 def test_a_cut_keeps_a_trained_range(run, folder):
@@ -268,6 +289,9 @@ def test_what_cannot_be_meant_is_refused(run, words, message):
 def test_yolox_with_nms_ends_in_int8_by_its_findings(run):
     words = [SHARED / "corpus/yolox_with_nms/model.tflite", "--data", SHARED / "corpus/photos"]
     flags = flags_in(run(words[0]).findings("op-not-quantizable")[0], "--outputs")
-    done = run(*words, "--samples", 4, *flags)
+    words += ["--samples", 4, "--bgr", *flags, "-o", "out.tflite"]
+    (loss,) = run(*words).findings("accuracy-loss")
+    done = run(*words, *flags_in(loss, "--min-sqnr"))
+    assert done.status == 0 and done.report["written"] == "out.tflite"
     assert {layer["dtype"] for layer in done.report["layers"]} == {"int8"}
     assert done.report["end_to_end"][0]["kind"] == "detection"

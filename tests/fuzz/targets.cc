@@ -88,7 +88,8 @@ bool is_small(const Model& model) {
 std::string saved_samples_for(const Model& model) {
   std::mt19937 random(1);
   std::vector<NamedArray> arrays;
-  for (const Port& port : entries_of(model).at(0).inputs) {
+  const Entry entry = entries_of(model).at(0);
+  for (const Port& port : entry.inputs) {
     const Tensor& tensor = model.tensor(port.tensor);
     const bool is_real = tensor.type == TensorType::FLOAT32 || tensor.is_quantized();
     std::vector<float> values(sample_count * checked_element_count(tensor.shape).value_or(0));
@@ -97,7 +98,8 @@ std::string saved_samples_for(const Model& model) {
     });
     Shape shape = tensor.shape;
     shape.insert(shape.begin(), sample_count);
-    arrays.push_back({port.name, {stored_float32, Bytes::of(std::move(values))}, shape});
+    const Elements elements{stored_float32, Bytes::of(std::move(values))};
+    arrays.push_back({port.name, elements, shape});
   }
   return saved(npz_file(arrays), "samples.npz");
 }

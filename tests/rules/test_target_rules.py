@@ -104,3 +104,18 @@ def test_the_report_tells_the_resolver_and_the_placement(tmp_path):
     assert [obstacle["source_operator"] for obstacle in target["obstacles"]] == [1, 2]
     assert target["accelerated_share"] == pytest.approx(0.5, abs=0.02)
     assert (tmp_path / "graph.dot").read_text().count("<b>on the CPU</b>") == 2
+
+
+def test_an_open_batch_is_a_warning_on_the_edge_tpu_alone():
+    net = Layers()
+    model = net.ending(net.conv(net.real(1, 8, 8, 4, signature=[-1, 8, 8, 4])))
+    finding = fires("dynamic-shape", model, *EDGETPU, severity="warning")
+    assert "not confirmed" in finding["message"] and finding["fixable"]
+    silent("dynamic-shape", model, *EDGETPU, "--fix")
+    silent("dynamic-shape", model, *MICRO)
+
+
+def test_cmsis_nn_scratch_is_that_of_the_widest_window():
+    net = Layers()
+    model = net.ending(net.conv(net.conv(net.real(1, 8, 8, 7), (3, 5))))
+    assert lint(model, *MICRO).report["target"]["cmsis_nn_scratch_bytes"] == 4 * 112  # 105 weights fill 7 vectors.

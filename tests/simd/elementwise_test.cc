@@ -16,8 +16,8 @@ using Kind = Combination::Kind;
 int32_t combined_plainly(const Combination& with, int32_t a, int32_t b) {
   a -= with.first_zero_point;
   b -= with.second_zero_point;
-  const int32_t first = rescale_twice(a << with.headroom, with.first);
-  const int32_t second = rescale_twice(b << with.headroom, with.second);
+  const int32_t first = rescale(a << with.headroom, with.first, with.rescaling);
+  const int32_t second = rescale(b << with.headroom, with.second, with.rescaling);
   int32_t joined = a * b;
   if (with.kind == Kind::sum || with.kind == Kind::difference) {
     joined = with.kind == Kind::sum ? first + second : first - second;
@@ -25,7 +25,7 @@ int32_t combined_plainly(const Combination& with, int32_t a, int32_t b) {
     joined = (first - second) * (first - second);
   }
   const int32_t steps =
-      with.kind == Kind::rectified_product && a >= 0 ? first : rescale_twice(joined, with.output);
+      with.kind == Kind::rectified_product && a >= 0 ? first : rescale(joined, with.output, with.rescaling);
   return std::clamp(steps + with.output_zero_point, with.low, with.high);
 }
 
@@ -67,6 +67,8 @@ TEST_CASE("combine equals the scalar arithmetic, ties included") {
       check_combination(with, count, 0, 1);
       check_combination(with, count, 1, 0);
     }
+    with.rescaling = Rescaling::once;
+    check_combination(with, 3001, 1, 1);
   }
 }
 

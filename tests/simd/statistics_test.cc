@@ -41,6 +41,12 @@ TEST_CASE("the extent of no finite value is empty") {
   });
 }
 
+void check_near(const ErrorSums& sums, const ErrorSums& expected, double tolerance) {
+  CHECK(std::abs(sums.signal - expected.signal) <= tolerance * expected.signal);
+  CHECK(std::abs(sums.noise - expected.noise) <= tolerance * expected.noise);
+  CHECK(std::abs(sums.sum - expected.sum) <= tolerance * std::sqrt(expected.signal));
+}
+
 void check_same(const ErrorSums& sums, const ErrorSums& expected) {
   CHECK(sums.signal == expected.signal);
   CHECK(sums.noise == expected.noise);
@@ -66,16 +72,15 @@ TEST_CASE_TEMPLATE("error sums are accurate, and the same on every instruction s
         plain.sum += real[i];
       }
       const ErrorSums first = error_sums(real.data(), actual.data(), count);
-      CHECK(std::abs(first.signal - plain.signal) <= 1e-12 * plain.signal);
-      CHECK(std::abs(first.noise - plain.noise) <= 1e-12 * plain.noise);
-      CHECK(std::abs(first.sum - plain.sum) <= 1e-12 * std::sqrt(plain.signal));
       const ErrorSums decoded = error_sums(real.data(), stored.data(), scale, zero_point, count);
-      CHECK(std::abs(decoded.signal - plain.signal) <= 1e-6 * plain.signal);
-      CHECK(std::abs(decoded.noise - plain.noise) <= 1e-6 * plain.noise);
-      CHECK(std::abs(decoded.sum - plain.sum) <= 1e-6 * std::sqrt(plain.signal));
+      check_near(first, plain, 1e-12);
       on_every_instruction_set([&] {
         check_same(error_sums(real.data(), actual.data(), count), first);
-        check_same(error_sums(real.data(), stored.data(), scale, zero_point, count), decoded);
+        const ErrorSums sums = error_sums(real.data(), stored.data(), scale, zero_point, count);
+        check_near(sums, plain, 1e-6);
+        if (kernels().fuses_multiply_add) {
+          check_same(sums, decoded);
+        }
       });
     }
   }

@@ -8,7 +8,8 @@ namespace tqlint {
 namespace {
 
 /// The result in steps of the output, for inputs less their zero points.
-int32_t combined_steps(const Combination& with, Rescaling rescaling, int32_t a, int32_t b) {
+int32_t combined_steps(const Combination& with, int32_t a, int32_t b) {
+  const Rescaling rescaling = with.rescaling;
   using enum Combination::Kind;
   if (with.kind == product || (with.kind == rectified_product && a < 0)) {
     return rescale(a * b, with.output, rescaling);
@@ -24,11 +25,16 @@ int32_t combined_steps(const Combination& with, Rescaling rescaling, int32_t a, 
 
 template <class T, class Second = T>
 Kernel plain_kernel(const Node& node, const Combination& with) {
-  return binary_kernel<T, T, Second>(node, [with, rescaling = node.rounding.other](T a, Second b) {
-    const int32_t steps =
-        combined_steps(with, rescaling, a - with.first_zero_point, b - with.second_zero_point);
+  return binary_kernel<T, T, Second>(node, [with](T a, Second b) {
+    const int32_t steps = combined_steps(with, a - with.first_zero_point, b - with.second_zero_point);
     return std::clamp(Plus{}(steps, with.output_zero_point), with.low, with.high);
   });
+}
+
+/// The vector loop shifts left in 32 bits, as only `twice` does.
+bool can_vectorize(const Combination& with) {
+  const int largest_shift = std::max({with.first.shift, with.second.shift, with.output.shift});
+  return with.rescaling == Rescaling::twice || (with.rescaling == Rescaling::once && largest_shift <= 0);
 }
 
 template <class T>
@@ -49,12 +55,13 @@ Kernel combination_kernel(const Node& node, Combination combination, FusedActiva
   const Bounds<int32_t> bounds = quantized_clamp(activation, node.output());
   combination.low = bounds.low;
   combination.high = bounds.high;
+  combination.rescaling = node.rounding.other;
 
   if (shared_type(node) == TensorType::INT16 && node.input(1).type == TensorType::INT8) {
     return plain_kernel<int16_t, int8_t>(node, combination);
   }
   const TensorType type = shared_type(node, 2);
-  if (type != TensorType::UINT8 && node.rounding.other == Rescaling::twice &&
+  if (type != TensorType::UINT8 && can_vectorize(combination) &&
       BinaryRows(node).length() >= simd::shortest_combined_run) {
     return for_type<int8_t, int16_t>(node, type,
                                      [&]<class T>(T) { return vector_kernel<T>(node, combination); });

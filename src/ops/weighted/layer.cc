@@ -74,15 +74,16 @@ Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry
                        "the weights are too large to run");
 }
 
-void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* packed) const {
+void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* packed,
+                 simd::Share share) const {
   if (winograd_) {
-    return winograd_->pack(weights, bias, packed);
+    return winograd_->pack(weights, bias, packed, share);
   }
   for (size_t filter = 0; filter < parts_.filters; ++filter) {
     const StoredWeights stored{weights + filter * stored_filter_bytes_, is_hybrid() ? nullptr : bias,
                                bias_size_};
     for (const Pass& pass : passes_) {
-      pass.pack(stored, packed);
+      pass.pack(stored, packed, share);
       packed += pass.packed_bytes();
     }
   }
@@ -92,17 +93,13 @@ Layer::Workspace Layer::start(const Call& call) const {
   const std::byte* bias = bias_size_ != 0 ? call.inputs[rules_.inputs.bias]->data : nullptr;
   const std::byte* weights = call.inputs[rules_.inputs.weights]->data;
   Workspace workspace{.staged = call.host.scratch(staged_bytes_)};
+  const size_t packed_bytes = parts_.filters * packed_filter_bytes_;
   if (has_constant_weights_) {
-    const std::scoped_lock lock(packing_);
-    if (packed_.data() == nullptr) {
-      simd::AlignedBytes packed(parts_.filters * packed_filter_bytes_);
-      pack(weights, bias, packed.data());
-      packed_ = std::move(packed);
-    }
-    workspace.packed = packed_.data();
+    workspace.packed = packing_.get(
+        packed_bytes, [&](std::byte* packed, simd::Share share) { pack(weights, bias, packed, share); });
   } else {
-    std::byte* packed = call.host.scratch(parts_.filters * packed_filter_bytes_);
-    pack(weights, bias, packed);
+    std::byte* packed = call.host.scratch(packed_bytes);
+    pack(weights, bias, packed, {});
     workspace.packed = packed;
   }
   if (is_hybrid()) {

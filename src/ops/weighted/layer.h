@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -10,7 +9,7 @@
 #include "ops/weighted/geometry.h"
 #include "ops/weighted/numbers.h"
 #include "ops/weighted/pass.h"
-#include "simd/aligned.h"
+#include "ops/weighted/shared_packing.h"
 #include "simd/winograd.h"
 
 namespace tqlint {
@@ -48,7 +47,7 @@ class Layer {
 
  private:
   bool is_hybrid() const { return !numbers_.hybrid_scales.empty(); }
-  void pack(const std::byte* weights, const std::byte* bias, std::byte* packed) const;
+  void pack(const std::byte* weights, const std::byte* bias, std::byte* packed, simd::Share share) const;
   void run_passes(const Workspace& workspace, const std::byte* input, std::byte* output, size_t filter) const;
 
   LayerRules rules_;
@@ -65,8 +64,7 @@ class Layer {
   std::vector<Pass> passes_;
   std::optional<simd::Winograd> winograd_;  // In place of the passes.
   bool has_constant_weights_ = false;       // And a constant bias, if any.
-  mutable std::mutex packing_;
-  mutable simd::AlignedBytes packed_;
+  mutable SharedPacking packing_;
 };
 
 /// The kernel of an operator that applies one filter to each item of its input.

@@ -121,7 +121,7 @@ void Pass::place_runs(const PerAxis<Sweep>& sweeps) {
   }
 }
 
-void Pass::pack(const StoredWeights& stored, std::byte* packed) const {
+void Pass::pack(const StoredWeights& stored, std::byte* packed, simd::Share share) const {
   const simd::ProductShape& shape = product_.shape();
   for (size_t group = 0; group < products_; ++group) {
     const size_t channel = group * shape.channels;
@@ -131,7 +131,7 @@ void Pass::pack(const StoredWeights& stored, std::byte* packed) const {
                    .depth_step = filter_.input_channel,
                    .bias = stored.bias != nullptr ? stored.bias + channel * stored.bias_size : nullptr,
                    .bias_is_int64 = stored.bias_size == sizeof(int64_t)},
-                  packed + group * product_.packed_bytes());
+                  packed + group * product_.packed_bytes(), share);
   }
 }
 

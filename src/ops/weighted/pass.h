@@ -33,7 +33,7 @@ class Pass {
   Pass(const Geometry& geometry, const PerAxis<Sweep>& sweeps, simd::Format input, simd::Format weights);
 
   size_t packed_bytes() const { return products_ * product_.packed_bytes(); }
-  void pack(const StoredWeights& stored, std::byte* packed) const;
+  void pack(const StoredWeights& stored, std::byte* packed, simd::Share share) const;
 
   size_t scratch_bytes() const;
   void run(const std::byte* packed, const PassOperands& operands) const;

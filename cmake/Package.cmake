@@ -1,0 +1,16 @@
+include(GNUInstallDirs)
+install(TARGETS tqlint COMPONENT program)
+install(FILES README.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+install(FILES schema/report.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/tqlint COMPONENT program)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Linter and int8 quantizer for .tflite models")
+set(CPACK_PACKAGE_DESCRIPTION "Says why a model will not survive quantization, and shows what each layer lost.")
+set(CPACK_PACKAGE_CONTACT "The tqlint project" CACHE STRING "The maintainer that the .deb names")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Graphviz is loaded only to draw, so dpkg cannot see that it is used.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, fonts-dejavu-core")
+include(CPack)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "simd/aligned.h"
+#include "simd/product.h"
+
+namespace tqlint {
+
+/// Constant weights, packed when they are first needed by all the threads that need them then.
+class SharedPacking {
+ public:
+  using Pack = std::function<void(std::byte* packed, simd::Share share)>;
+
+  /// Returns once all is packed. `bytes` and `pack` must be the same in every call.
+  const std::byte* get(size_t bytes, const Pack& pack);
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable share_ended_;
+  simd::AlignedBytes packed_;
+  std::vector<size_t> waiting_;  // The shares that no thread has taken.
+  size_t done_ = 0;
+};
+
+}  // namespace tqlint

@@ -1,0 +1,182 @@
+"""Prints the tables of docs/performance.md: ./dev bench [TABLE...] [--models NAME...]
+
+Run it on an idle machine. Only the ratios within one run mean anything.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "oracle"))
+
+from graphs import Graph, options  # noqa: E402
+from paths import BUILD, FIXTURES, ROOT  # noqa: E402
+
+MODELS = ["mobilenet_v2", "mobilenet_v3", "encoder", "unet", "resnet50"]
+ZOO = BUILD / "zoo"
+TQLINT = BUILD / "tqlint"
+TENSORFLOW = ROOT / ".venv-tensorflow/bin/python"
+EDGE = ROOT / ".venv-edge/bin/python"
+
+# A child starts with its parent's peak memory, so a small process does the starting.
+LAUNCHER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stderr=subprocess.DEVNULL).pid, 0)
+print("", time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+    last_word: str
+
+
+def cost_of(*command, runs=1):
+    """Of the fastest run. Findings may fail tqlint's runs, but nothing else may."""
+    costs = []
+    for _ in range(runs):
+        launch = [sys.executable, "-IS", "-c", LAUNCHER, *map(str, command)]
+        *printed, seconds, megabytes, status = subprocess.check_output(launch, text=True).split()
+        if int(status) not in ((0, 1) if command[0] == TQLINT else (0,)):
+            sys.exit(f"exit status {status}: {' '.join(map(str, command))}")
+        costs.append(Cost(float(seconds), float(megabytes), printed[-1]))
+    return min(costs, key=lambda cost: cost.seconds)
+
+
+def files_of(name):
+    if not (ZOO / name / "calib.npz").exists():
+        subprocess.run([TENSORFLOW, HERE / "zoo.py", ZOO, name], check=True, capture_output=True)
+    return ZOO / name / "model.tflite", ZOO / name / "calib.npz"
+
+
+def job(model, data, folder):
+    return [TQLINT, model, "--data", data, "-o", folder / "int8.tflite", "--force", "--no-config", "--format", "json"]
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|---" + "|---:" * (len(cells) - 1) + "|")
+
+
+def whole_job(models, folder):
+    heading("Model", "TensorFlow", "ai-edge-quantizer", "tqlint", "Times faster", "Share of memory", "tqlint --fix")
+    ratios = []
+    for name in models:
+        files = files_of(name)
+        theirs = cost_of(TENSORFLOW, HERE / "rivals.py", "tensorflow", *files)
+        edge = cost_of(EDGE, HERE / "rivals.py", "edge", *files)
+        ours = cost_of(*job(*files, folder), runs=3)
+        fixing = cost_of(*job(*files, folder), "--fix")
+        ratios.append(float(theirs.last_word) / ours.seconds)
+        row(
+            name,
+            f"{float(theirs.last_word):.1f} s, {theirs.megabytes:,.0f} MB",
+            f"{float(edge.last_word):.1f} s",
+            f"{ours.seconds:.2f} s, {ours.megabytes:,.0f} MB",
+            f"{ratios[-1]:.1f}",
+            f"{ours.megabytes / theirs.megabytes:.2f}",
+            f"{fixing.seconds:.1f} s, {fixing.megabytes:,.0f} MB",
+        )
+    row("Geometric mean", "", "", "", f"{np.exp(np.mean(np.log(ratios))):.1f}", "", "")
+
+
+def xnnpack_milliseconds(model, samples):
+    interpreter = Interpreter(str(model), num_threads=1)
+    interpreter.allocate_tensors()
+    for port in interpreter.get_input_details():
+        size = 100 if port["dtype"] == np.int8 else 1
+        noise = np.random.default_rng(0).uniform(-size, size, port["shape"])
+        interpreter.set_tensor(port["index"], noise.astype(port["dtype"]))
+    rounds = []
+    for _ in range(5):
+        start = time.perf_counter()
+        for _ in range(samples):
+            interpreter.invoke()
+        rounds.append(1000 * (time.perf_counter() - start) / samples)
+    return min(rounds)
+
+
+def interpreters(models, folder):
+    heading("Model", "Float, ms", "XNNPACK", "Ratio", "int8, ms", "XNNPACK", "Ratio", "Gain from two threads")
+    for name in models:
+        model, data = files_of(name)
+        cost_of(*job(model, data, folder), "--samples", 4, "--min-sqnr", -200)
+        samples = 4 if name == "resnet50" else 30
+        cells, gains = [], []
+        for path in (model, folder / "int8.tflite"):
+            one, two = (float(cost_of(BUILD / "tests/time_model", path, n, samples).last_word) for n in (1, 2))
+            theirs = xnnpack_milliseconds(path, samples)
+            cells += [f"{one:.1f}", f"{theirs:.1f}", f"{one / theirs:.2f}"]
+            gains.append(f"{one / two:.2f}")
+        row(name, *cells, ", ".join(gains))
+
+
+def graph_lint(_models, _folder):
+    heading("Model", "tqlint", "TensorFlow's Analyzer", "The same without start-up")
+    large, data = files_of("resnet50")
+    for name, model in (("resnet50, 100 MB", large), ("A CNN of 60 kB", FIXTURES / "fashion/cnn.tflite")):
+        ours = cost_of(TQLINT, model, "--no-config", runs=9)
+        theirs = cost_of(TENSORFLOW, HERE / "rivals.py", "analyzer", model, data)
+        row(name, *(f"{1000 * float(s):,.0f} ms" for s in (ours.seconds, theirs.seconds, theirs.last_word)))
+
+
+def dense_chain(layers, width, rows):
+    """Each layer has weights of its own, which keep the signal as it is and round without loss."""
+    graph = Graph()
+    x = graph.input([rows, width], name="x")
+    for layer in range(layers):
+        weights = graph.constant(np.roll(np.eye(width, dtype=np.float32), layer + 1, axis=0))
+        y = graph.tensor(shape=[rows, width]) if layer + 1 < layers else graph.output(shape=[rows, width])
+        graph.op("FULLY_CONNECTED", [x, weights, -1], [y], options("FullyConnectedOptions"))
+        x = y
+    return graph.build()
+
+
+def growth(_models, folder):
+    heading("Operators", "Samples", "Model", "Graph lint", "Whole job", "Peak memory")
+    by_samples = [(100, samples, 64, 16) for samples in (100, 1000, 10_000)]
+    by_operators = [(operators, 100, 64, 16) for operators in (1000, 10_000)]
+    model, data = folder / "chain.tflite", folder / "chain.npy"
+    for operators, samples, width, rows in [*by_samples, *by_operators, (60, 10, 2048, 1)]:
+        model.write_bytes(dense_chain(operators, width, rows))
+        np.save(data, np.random.default_rng(0).standard_normal((samples, rows, width), np.float32))
+        lint = cost_of(TQLINT, model, "--no-config", runs=2)
+        whole = cost_of(*job(model, data, folder), runs=2)
+        row(
+            f"{operators:,}",
+            f"{samples:,}",
+            f"{model.stat().st_size / 1e6:,.0f} MB",
+            f"{1000 * lint.seconds:,.0f} ms",
+            f"{whole.seconds:.2f} s",
+            f"{whole.megabytes:,.0f} MB",
+        )
+
+
+TABLES = {"job": whole_job, "interpreter": interpreters, "lint": graph_lint, "growth": growth}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"{', '.join(TABLES)} (default: all)")
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tables) - TABLES.keys():
+        parser.error(f"there is no table {unknown.pop()}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for table in arguments.tables or TABLES:
+            TABLES[table](arguments.models, Path(scratch))
