@@ -51,6 +51,13 @@ std::optional<Starved> starved_input(const Model& model, const Steps& steps, Pla
     return std::nullopt;
   }
   const std::span<const Range> channels = steps.values(tensor).channels();
+  const auto is_coarse = [&](Range channel) {
+    const double levels = steps.levels(tensor, channel);
+    return levels > 0 && levels < least_levels;
+  };
+  if (std::ranges::none_of(channels, is_coarse)) {
+    return std::nullopt;  // Then there is no need to read the weights.
+  }
   std::vector<double> reliance =
       reliance_of(model.subgraphs[reader.subgraph], model.op(reader), channels.size());
   double signal = 0;

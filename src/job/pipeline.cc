@@ -324,6 +324,12 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
 
 void Pipeline::open_captures() {
   read_captures(settings_, subject_, outcome_.report);
+  if (settings_.samples && !(settings_.captured_inputs.empty() && settings_.captured_outputs.empty())) {
+    remark(
+        "--samples spreads its choice over the data, and the capture was held against the first of those. "
+        "Leave "
+        "it out if the device ran the first samples of the file.");
+  }
 }
 
 void Pipeline::find_causes() {
@@ -334,6 +340,22 @@ void Pipeline::find_causes() {
     remark(
         "Refitted weights offset each other, so none can be blamed by itself. Run without --fix to see where "
         "the signal is lost.");
+  }
+}
+
+/// Files from an earlier release have no mark, so it takes damage as well to show that the units differ.
+void Pipeline::check_units() {
+  if (find_damage(subject_.measurements, {}).empty()) {
+    return;
+  }
+  if (const auto reason = unlike_normalization(subject_.prepared, subject_.quantized.model)) {
+    subject_.measurements = {};
+    throw Error(*reason);
+  }
+  if (is_normalization_moved(subject_.model) && settings_.preprocessing.mean.empty()) {
+    remark(
+        "The float model was written with --move-normalization. If the data is not standardized yet, that is "
+        "the cause: pass the input's constants as --mean and --std.");
   }
 }
 
@@ -352,10 +374,7 @@ bool Pipeline::measure_quantized() {
   if (!try_running(subject_.measured_on(), run)) {
     return false;
   }
-  // Only damage shows that they differ, since a float twin from an earlier release has no mark.
-  if (!settings_.fix && !find_damage(subject_.measurements, {}).empty()) {
-    refuse_unlike_normalization(subject_.prepared, subject_.quantized.model);
-  }
+  check_units();
   if (has_graph_fixes() && subject_.moved_scalings.empty()) {
     measure_against_original(unrepaired_, subject_, outcome_.report);
   }

@@ -69,6 +69,8 @@ class Pipeline {
   bool has_usable_data() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
+  void check_units();
+
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
   void find_causes();
 

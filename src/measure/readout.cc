@@ -224,8 +224,10 @@ Readout readout_of(const Model& model, const Entry& entry, std::span<const std::
     check_given_kind(output, has_boxes);
     const OutputKind kind =
         has_boxes ? OutputKind::detection : inferred_kind(model, entry, output, labelled == i);
+    const bool is_probability =
+        output.sources.is_only(OpCode::LOGISTIC) || output.sources.is_only(OpCode::SOFTMAX);
     readout.outputs.push_back({.kind = output.given.value_or(kind),
-                               .threshold = output.sources.is_only(OpCode::LOGISTIC) ? 0.5F : 0,
+                               .threshold = is_probability ? 0.5F : 0,
                                .channels_first = is_channels_first(output.shape)});
   }
   return readout;

@@ -66,13 +66,15 @@ std::string finding_text(const Report& report, const Finding& finding, bool with
   if (!finding.other_layers.empty()) {
     text += footnote(terminal, "also in", other_layers_text(finding.other_layers));
   }
-  if (!with_help) {
+  if (!with_help && !finding.help.empty()) {
     text += footnote(terminal, "help", "As above.");
   } else {
     for (const std::string& message : finding.explains) {
       text += footnote(terminal, "explains", fmt::format("\"{}\"", printable(message)));
     }
-    text += footnote(terminal, "help", finding.help);
+    if (!finding.help.empty()) {
+      text += footnote(terminal, "help", finding.help);
+    }
     if (finding.fixable) {
       text += footnote(terminal, "fix",
                        finding.location.op.exists() ? "--fix repairs this in the file, with no retraining."

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "model/edit.h"
 #include "model/fake_quantization.h"
@@ -96,36 +97,42 @@ void fuse_pair(const Subgraph& graph, const Operator& quantize, Operator& dequan
   set_options(dequantize, options);
 }
 
-/// A grid of under 8 bits is the low end of an 8-bit one with the same step. Such a FAKE_QUANT becomes a
-/// MINIMUM that cuts off the rest, with the wider grid on both sides. Any other operator stays as it is.
+/// A grid of under 256 levels is the low end of an 8-bit one with the same step. Such a FAKE_QUANT becomes
+/// that one, with a MINIMUM and a MAXIMUM to keep its range in any type. Any other operator stays as it is.
 std::vector<Operator> with_wide_grid(Subgraph& graph, Operator op) {
   schema::FakeQuantOptionsT options = options_of<schema::FakeQuantOptionsT>(op);
-  if (op.code != OpCode::FAKE_QUANT || op.outputs.size() != 1 || options.num_bits < 2 ||
-      options.num_bits >= 8 || options.narrow_range || !(options.min < options.max)) {
+  const bool is_coarse = options.num_bits >= 2 && options.num_bits < (options.narrow_range ? 9 : 8);
+  if (op.code != OpCode::FAKE_QUANT || op.outputs.size() != 1 || !is_coarse || !(options.min < options.max)) {
     return {op};
   }
   const auto [steps, scale, zero] = grid_of(options);
   options.min = -zero * scale;
   options.max = (255 - zero) * scale;
   options.num_bits = 8;
+  options.narrow_range = false;
   set_options(op, options);
 
-  const Tensor output = graph.tensors[op.outputs.front()];
+  const int output = op.outputs.front();
   const auto add_like_output = [&](std::string_view suffix) {
-    const int added = add_tensor(graph, output);
+    const int added = add_tensor(graph, graph.tensors[output]);
     graph.tensors[added].name += suffix;
     return added;
   };
-  const int top = add_like_output("/top");
-  make_constant(graph.tensors[top], {}, Bytes::of(std::vector{(steps - zero) * scale}), {});
-  Operator before = op;
-  before.outputs = {add_like_output("/unbounded")};
-  op.inputs = {add_like_output("/bounded")};
-  const Operator bound{.code = OpCode::MINIMUM,
-                       .inputs = {before.outputs.front(), top},
-                       .outputs = op.inputs,
-                       .origin = op.origin};
-  return {before, bound, op};
+  // Each tensor on the way is rounded to the grid again, which gives it its range with no data.
+  std::vector<Operator> chain;
+  for (const auto& [code, name, bound] : {std::tuple(OpCode::MINIMUM, "/top", (steps - zero) * scale),
+                                          std::tuple(OpCode::MAXIMUM, "/bottom", -zero * scale)}) {
+    const int limit = add_like_output(name);
+    make_constant(graph.tensors[limit], {}, Bytes::of(std::vector{bound}), {});
+    op.outputs = {add_like_output(fmt::format("{}_input", name))};
+    chain.push_back(op);
+    op.inputs = {add_like_output(fmt::format("{}_output", name))};
+    chain.push_back(
+        {.code = code, .inputs = {op.outputs.front(), limit}, .outputs = op.inputs, .origin = op.origin});
+  }
+  op.outputs = {output};
+  chain.push_back(op);
+  return chain;
 }
 
 /// Returns whether the operator is still needed.

@@ -103,7 +103,7 @@ struct Coder {
 /// Winograd's two transforms, for one kind of number. See winograd.cc.
 struct TileTransforms {
   void (*spread)(const TilePlanes& planes, const void* const* pixels, int32_t zero_point);
-  void (*collect)(const TilePlanes& planes, const void* bias, const Finish& finish, void* const* pixels);
+  bool (*collect)(const TilePlanes& planes, const void* bias, const Finish& finish, void* const* pixels);
 };
 
 template <class T>

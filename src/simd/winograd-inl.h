@@ -8,6 +8,7 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "simd/kernels.h"
@@ -81,8 +82,9 @@ void spread_tiles(const TilePlanes& planes, const void* const* pixels, int32_t z
   }
 }
 
+/// Returns the sum of the four outputs before their clamp.
 template <class Sum>
-HWY_INLINE void collect_vector(const Sum* from, size_t plane_step, const Sum* bias, const Finish& finish,
+HWY_INLINE auto collect_vector(const Sum* from, size_t plane_step, const Sum* bias, const Finish& finish,
                                void* const* pixels, size_t channel) {
   const hn::ScalableTag<Sum> tag;
   Registers<hn::Vec<decltype(tag)>, 8> lines;
@@ -109,21 +111,27 @@ HWY_INLINE void collect_vector(const Sum* from, size_t plane_step, const Sum* bi
                  to);  // Integer weights are held four times over.
     }
   }
+  return hn::Add(hn::Add(lines[0], lines[1]), hn::Add(lines[4], lines[5]));
 }
 
-/// `pixels` has four for each tile. Floats are clamped, and integers are left as sums.
+/// `pixels` has four for each tile. Floats are clamped, and integers are left as sums. Returns false if any
+/// sum may not be finite.
 template <class Sum>
-void collect_tiles(const TilePlanes& planes, const void* bias, const Finish& finish, void* const* pixels) {
+bool collect_tiles(const TilePlanes& planes, const void* bias, const Finish& finish, void* const* pixels) {
   constexpr size_t lanes = lanes_of<hn::ScalableTag<Sum>>;
   const auto [data, plane_step, tiles, channels] = planes;
   const Finish bounds = finish;
+  const hn::ScalableTag<Sum> tag;
+  auto total = hn::Zero(tag);
   for (size_t tile = 0; tile < tiles; ++tile) {
     for (size_t start = 0; start < channels; start += lanes) {
       const size_t channel = std::min(start, channels - lanes);
-      collect_vector(static_cast<const Sum*>(data) + tile * channels + channel, plane_step,
-                     static_cast<const Sum*>(bias), bounds, pixels + 4 * tile, channel);
+      total =
+          hn::Add(total, collect_vector(static_cast<const Sum*>(data) + tile * channels + channel, plane_step,
+                                        static_cast<const Sum*>(bias), bounds, pixels + 4 * tile, channel));
     }
   }
+  return std::is_integral_v<Sum> || std::isfinite(hn::GetLane(hn::SumOfLanes(tag, total)));
 }
 
 }  // namespace tqlint::simd::HWY_NAMESPACE

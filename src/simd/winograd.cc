@@ -105,6 +105,20 @@ void pack_planes(const Product& product, const Stored* weights, Factor quarter, 
   }
 }
 
+/// A filter of one sign, such as a blur, keeps the sign of its input, and a root or a logarithm after it may
+/// rely on that. Here a sum that should be zero could come out just under it.
+bool mixes_signs(const SmallConvolution& convolution, const float* weights) {
+  const size_t size = 9 * convolution.input_channels;
+  for (size_t channel = 0; channel < convolution.output_channels; ++channel) {
+    const std::span filter(weights + channel * size, size);
+    if (std::ranges::any_of(filter, [](float x) { return x < 0; }) !=
+        std::ranges::any_of(filter, [](float x) { return x > 0; })) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Where the parts of the scratch memory start.
 struct ScratchLayout {
   size_t factor_plane;
@@ -179,7 +193,7 @@ class Winograd::Run {
   }
 
   /// Floats go straight to the output, and integers by way of a row of sums.
-  void collect(size_t first, size_t tiles, void* output) const {
+  bool collect(size_t first, size_t tiles, void* output) const {
     const size_t channels = convolution_.output_channels;
     const size_t row_bytes = padded_sum_bytes(convolution_);
     std::byte* const sums = scratch_ + layout_.sums;
@@ -202,8 +216,9 @@ class Winograd::Run {
         ++rows;
       }
     }
-    transforms_.collect({scratch_ + layout_.products, layout_.product_plane / sum_size, tiles, channels},
-                        packed_ + planes * product_.packed_bytes(), finish_, pixels.data());
+    const bool is_finite =
+        transforms_.collect({scratch_ + layout_.products, layout_.product_plane / sum_size, tiles, channels},
+                            packed_ + planes * product_.packed_bytes(), finish_, pixels.data());
     if (!is_float(convolution_)) {
       kernels().requantize({.sums = reinterpret_cast<const int32_t*>(sums),
                             .row_step = row_bytes / sum_size,
@@ -213,6 +228,7 @@ class Winograd::Run {
                             .row_starts = starts.data()},
                            finish_.requantizer);
     }
+    return is_finite;
   }
 
  private:
@@ -241,14 +257,16 @@ class Winograd::Run {
   std::byte* scratch_;
 };
 
-bool Winograd::suits(const SmallConvolution& convolution) {
+bool Winograd::suits(const SmallConvolution& convolution, const void* weights) {
   const bool is_plain_int8 = convolution.input.element == Element::int8 &&
                              convolution.weights.element == Element::int8 &&
                              convolution.weights.zero_point == 0;
   // The factors do not fit bytes, so a dot-product instruction does better on the plain convolution.
   const bool gains_in_int8 =
       is_plain_int8 && kernels().bytes.run == nullptr && convolution.input_channels <= most_integer_channels;
-  return (is_float(convolution) || gains_in_int8) && tile_count(convolution) >= fewest_tiles &&
+  const bool is_sound_in_float =
+      is_float(convolution) && mixes_signs(convolution, static_cast<const float*>(weights));
+  return (is_sound_in_float || gains_in_int8) && tile_count(convolution) >= fewest_tiles &&
          std::min(convolution.down.output, convolution.across.output) >= 2 &&
          std::min(convolution.input_channels, convolution.output_channels) >= TilePlanes::fewest_channels;
 }
@@ -282,7 +300,7 @@ size_t Winograd::scratch_bytes() const {
   return ScratchLayout(convolution_, product_.staged_size(), block_).end;
 }
 
-void Winograd::run(const std::byte* packed, const void* input, void* output, const Finish& finish,
+bool Winograd::run(const std::byte* packed, const void* input, void* output, const Finish& finish,
                    std::byte* scratch) const {
   const Run image(*this, packed, finish, scratch);
   const size_t count = tile_count(convolution_);
@@ -290,8 +308,11 @@ void Winograd::run(const std::byte* packed, const void* input, void* output, con
     const size_t tiles = std::min(block_, count - first);
     image.spread(static_cast<const std::byte*>(input), first, tiles);
     image.multiply(tiles);
-    image.collect(first, tiles, output);
+    if (!image.collect(first, tiles, output)) {
+      return false;
+    }
   }
+  return true;
 }
 
 }  // namespace tqlint::simd

@@ -28,8 +28,8 @@ struct SmallConvolution {
 /// inputs of its own window alone.
 class Winograd {
  public:
-  /// Whether it is exact for these formats, and faster than a Product on this processor.
-  static bool suits(const SmallConvolution& convolution);
+  /// Whether it is sound for these formats and weights, and faster than a Product on this processor.
+  static bool suits(const SmallConvolution& convolution, const void* weights);
 
   explicit Winograd(const SmallConvolution& convolution);
 
@@ -41,8 +41,9 @@ class Winograd {
 
   size_t scratch_bytes() const;
 
-  /// Integers need a requantizer.
-  void run(const std::byte* packed, const void* input, void* output, const Finish& finish,
+  /// Integers need a requantizer. Gives up and returns false if floats are not finite, since it would turn an
+  /// infinity into NaN.
+  bool run(const std::byte* packed, const void* input, void* output, const Finish& finish,
            std::byte* scratch) const;
 
  private:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from command import tqlint
 from graphs import Graph, options, pack, parse
+from layers import Layers
 from paths import FIXTURES, SHARED, needs_shared
 
 GENERATOR = FIXTURES / "generator"
@@ -112,3 +113,24 @@ def test_layers_from_another_training_are_not_paired(tmp_path):
     np.save(tmp_path / "x.npy", np.random.default_rng(1).standard_normal((100, 32)))
     run = tqlint("compare", "f.tflite", "q.tflite", "--data", "x.npy", cwd=tmp_path)
     assert "same training" in " ".join(run.report["remarks"])
+
+
+def test_branches_in_another_order_are_measured_alike(tmp_path):
+    """The two models run in step, so a float tensor has to outlast its turn in the other's order."""
+
+    def branches(order):
+        net = Layers()
+        x = net.real(1, 8, 8, 4)
+        ends = [net.layer("TANH", net.conv(net.conv(x))) for _ in range(3)]
+        net.ending(net.concatenate(*ends))
+        *layers, join = net.graph.operators
+        net.graph.operators = [op for branch in order for op in layers[3 * branch : 3 * branch + 3]] + [join]
+        (tmp_path / "m.tflite").write_bytes(net.build())
+        return tmp_path / "m.tflite"
+
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(8, 8, 8, 4)).astype("f4"))
+    data, out = ["--data", tmp_path / "x.npy"], tmp_path / "out.tflite"
+    own = tqlint(branches([0, 1, 2]), *data, "-o", out).report["layers"]
+    compared = tqlint("compare", branches([2, 1, 0]), out, *data).report["layers"]
+    for figure in ("sqnr_db", "local_sqnr_db"):
+        assert [layer[figure] for layer in compared] == [layer[figure] for layer in own]

@@ -143,6 +143,9 @@ def test_compare_tells_a_moved_normalization_from_damage(run):
     assert run("fix", *SENSOR, "--move-normalization", "-o", "twin.tflite").status == 0
     constants = [f"--{name}={','.join(map(str, taken[name]))}" for name in ("mean", "std")]
     assert run("compare", "twin.tflite", "out.tflite", *SENSOR[1:], *constants).status == 0
+    assert "--mean and --std" in str(run("compare", "twin.tflite", "out.tflite", *SENSOR[1:]).report["remarks"])
+    run(*SENSOR, "--force", "-o", "plain.tflite")
+    assert "original float model" in run("compare", "twin.tflite", "plain.tflite", *SENSOR[1:]).report["error"]
 
 
 def played(path, recordings):
@@ -211,6 +214,27 @@ def test_a_coarse_trained_grid_is_kept(run, folder, bits):
     step = 0.81 / (2**bits - 1)
     assert found.max() == pytest.approx(expected.max()) and len(np.unique(found)) <= 2**bits
     assert np.mean(np.abs(found - expected) < step * (1e-3 if bits < 7 else 2.5)) > 0.85
+
+
+@pytest.mark.parametrize("activations", ["int8", "int16"])
+@pytest.mark.parametrize(
+    ("bits", "is_narrow", "ends"), [(4, False, (-14 / 15, 16 / 15)), (4, True, (-1, 1)), (8, True, (-1, 1))]
+)
+def test_a_coarse_trained_range_is_kept(run, folder, activations, bits, is_narrow, ends):
+    table = options("FakeQuantOptions", min=-1, max=1, num_bits=bits, narrow_range=is_narrow)
+    (folder / "aware.tflite").write_bytes(one_layer(lambda net, x: net.layer("FAKE_QUANT", net.conv(x), table=table)))
+    assert run("aware.tflite", "--data", "images.npy", "--activations", activations, "-o", "out.tflite").status == 0
+    (found,) = answers(folder / "out.tflite", np.load(folder / "images.npy")[:1])
+    assert (found.min(), found.max()) == pytest.approx(ends, abs=2e-3)
+
+
+def test_one_probability_of_a_softmax_is_a_yes_above_a_half(run, folder):
+    def ending(net, x):
+        return net.subscript(net.softmax(net.dense(net.reshape(x, [1, 192]), 2)), np.s_[:, 1:])
+
+    (folder / "binary.tflite").write_bytes(one_layer(ending))
+    done = run("binary.tflite", "--data", "images.npy", "--std", 0.1, "--output-kind", "binary")
+    assert done.report["outputs"][0]["agreement"] >= 0.98
 
 
 def test_a_cut_keeps_a_trained_range(run, folder):

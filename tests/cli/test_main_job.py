@@ -115,6 +115,20 @@ def test_a_failed_write_leaves_the_earlier_file_and_no_other(tmp_path):
     assert done.returncode == 2 and out.read_text() == "earlier" and list(tmp_path.iterdir()) == [out]
 
 
+def test_a_full_device_is_an_error_that_names_it():
+    done = execute(*JOB, "-o", "/dev/full")
+    assert done.returncode == 2 and "/dev/full: cannot write: No space left" in done.stderr
+
+
+def test_a_closed_pipe_leaves_the_output_whole(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([BUILD / "tqlint", *map(str, JOB), "-o", tmp_path / "out.tflite"], stdout=writer, check=False)
+    os.close(writer)
+    assert done.returncode != 0 and [path.name for path in tmp_path.iterdir()] == ["out.tflite"]
+    assert tqlint(tmp_path / "out.tflite").status == 0
+
+
 def test_no_input_is_overwritten(tmp_path):
     model = shutil.copyfile(CNN, tmp_path / "m.tflite")
     (tmp_path / "link.tflite").symlink_to(model)

@@ -1,9 +1,11 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <doctest/doctest.h>
 
+#include "base/parallel.h"
 #include "runtime/failure.h"
 #include "runtime/graphs.h"
 
@@ -46,6 +48,32 @@ TEST_CASE("an operator whose shape the data decides is prepared again when that 
   CHECK(run(3) == std::vector<float>{-2, -3, -4});
   CHECK_THROWS_AS(run(4), OperatorError);
   CHECK(run(1) == std::vector<float>{-2});
+}
+
+TEST_CASE("threads share a program, and pack its weights together") {
+  constexpr int width = 512;
+  std::vector<float> weights(size_t{width} * width);
+  for (size_t unit = 0; unit < width; ++unit) {
+    weights[unit * (width + 1)] = static_cast<float>(unit);
+  }
+  TestGraph dense;
+  const int input = dense.input({1, width});
+  const int matrix =
+      add_tensor(dense.graph(), {.shape = {width, width}, .data = Bytes::of(std::move(weights))});
+  dense.op(OpCode::FULLY_CONNECTED, {input, matrix, absent});
+  Value ones = vector_of(TensorType::FLOAT32, std::vector(width, 1.0F));
+  ones.shape = {1, width};
+  std::vector<float> expected(width);
+  std::iota(expected.begin(), expected.end(), 0.0F);
+
+  for (int round = 0; round < 5; ++round) {
+    const Program program(dense.model, 0, std::vector{ones.shape}, litert_reference_rounding);
+    for_each_in_order({.threads = 4}, "running", 8, [&](int /*thread*/, size_t /*sample*/) -> Merge {
+      Session session(program);
+      const Value output = clone(session.run(std::span(&ones, 1)).front());
+      return [&, output] { CHECK(std::ranges::equal(output.as<float>(), expected)); };
+    });
+  }
 }
 
 TEST_CASE("our limits are told from the model's faults") {

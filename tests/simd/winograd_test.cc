@@ -47,7 +47,7 @@ std::vector<T> convolved(const SmallConvolution& convolution, const std::vector<
   const AlignedBytes scratch(winograd.scratch_bytes());
   std::vector<T> output(convolution.down.output * convolution.across.output * convolution.output_channels);
   winograd.pack(weights.data(), bias, packed.data());
-  winograd.run(packed.data(), input.data(), output.data(), finish, scratch.data());
+  CHECK(winograd.run(packed.data(), input.data(), output.data(), finish, scratch.data()));
   return output;
 }
 
@@ -100,9 +100,10 @@ TEST_CASE("Winograd's convolution holds the largest sums of the most channels th
              std::vector<int8_t>(weight_count(convolution), -128), 1e-7);
 
   convolution.down = convolution.across = {8, 8, 1};
-  on_every_instruction_set([&] { CHECK(Winograd::suits(convolution) == (kernels().bytes.run == nullptr)); });
+  on_every_instruction_set(
+      [&] { CHECK(Winograd::suits(convolution, nullptr) == (kernels().bytes.run == nullptr)); });
   ++convolution.input_channels;
-  on_every_instruction_set([&] { CHECK(!Winograd::suits(convolution)); });
+  on_every_instruction_set([&] { CHECK(!Winograd::suits(convolution, nullptr)); });
 }
 
 TEST_CASE("Winograd's convolution is accurate in float, even beside a huge value") {

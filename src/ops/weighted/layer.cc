@@ -60,15 +60,14 @@ Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry
   has_constant_weights_ = node.input(rules.inputs.weights).known() && (!has_bias || bias->known());
 
   const std::optional<simd::SmallConvolution> small = as_small_convolution(geometry, numbers_);
-  if (small && has_constant_weights_ && simd::Winograd::suits(*small)) {
-    packed_filter_bytes_ = winograd_.emplace(*small).packed_bytes();
-    staged_bytes_ = winograd_->scratch_bytes();
-  } else {
-    for (const PerAxis<Sweep>& sweeps : geometry.passes) {
-      const Pass& pass = passes_.emplace_back(geometry, sweeps, numbers_.input, numbers_.weights);
-      packed_filter_bytes_ += pass.packed_bytes();
-      staged_bytes_ = std::max(staged_bytes_, pass.scratch_bytes());
-    }
+  if (small && has_constant_weights_ &&
+      simd::Winograd::suits(*small, node.input(rules.inputs.weights).data)) {
+    staged_bytes_ = winograd_.emplace(*small).scratch_bytes();
+  }
+  for (const PerAxis<Sweep>& sweeps : geometry.passes) {
+    const Pass& pass = passes_.emplace_back(geometry, sweeps, numbers_.input, numbers_.weights);
+    packed_filter_bytes_ += pass.packed_bytes();
+    staged_bytes_ = std::max(staged_bytes_, pass.scratch_bytes());
   }
   require<Unsupported>(packed_filter_bytes_ <= max_packed_bytes / parts.filters,
                        "the weights are too large to run");
@@ -76,9 +75,6 @@ Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry
 
 void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* packed,
                  simd::Share share) const {
-  if (winograd_) {
-    return winograd_->pack(weights, bias, packed, share);
-  }
   for (size_t filter = 0; filter < parts_.filters; ++filter) {
     const StoredWeights stored{weights + filter * stored_filter_bytes_, is_hybrid() ? nullptr : bias,
                                bias_size_};
@@ -91,23 +87,35 @@ void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* pac
 
 Layer::Workspace Layer::start(const Call& call) const {
   const std::byte* bias = bias_size_ != 0 ? call.inputs[rules_.inputs.bias]->data : nullptr;
-  const std::byte* weights = call.inputs[rules_.inputs.weights]->data;
-  Workspace workspace{.staged = call.host.scratch(staged_bytes_)};
-  const size_t packed_bytes = parts_.filters * packed_filter_bytes_;
-  if (has_constant_weights_) {
-    workspace.packed = packing_.get(
-        packed_bytes, [&](std::byte* packed, simd::Share share) { pack(weights, bias, packed, share); });
-  } else {
-    std::byte* packed = call.host.scratch(packed_bytes);
-    pack(weights, bias, packed, {});
+  Workspace workspace{.weights = call.inputs[rules_.inputs.weights]->data,
+                      .bias = bias,
+                      .staged = call.host.scratch(staged_bytes_)};
+  if (!has_constant_weights_) {
+    std::byte* packed = call.host.scratch(parts_.filters * packed_filter_bytes_);
+    pack(workspace.weights, bias, packed, {});
     workspace.packed = packed;
   }
   if (is_hybrid()) {
     workspace.hybrid_input = call.scratch<int16_t>(input_count_).data();
     workspace.hybrid_scales = call.scratch<float>(parts_.hybrid_rows).data();
-    workspace.hybrid_bias = reinterpret_cast<const float*>(bias);
   }
   return workspace;
+}
+
+const std::byte* Layer::packed_for_passes(const Workspace& workspace) const {
+  if (!has_constant_weights_) {
+    return workspace.packed;
+  }
+  return packing_.get(parts_.filters * packed_filter_bytes_, [&](std::byte* packed, simd::Share share) {
+    pack(workspace.weights, workspace.bias, packed, share);
+  });
+}
+
+const std::byte* Layer::packed_for_winograd(const Workspace& workspace) const {
+  const simd::Winograd& winograd = winograd_.value();
+  return winograd_packing_.get(winograd.packed_bytes(), [&](std::byte* packed, simd::Share share) {
+    winograd.pack(workspace.weights, workspace.bias, packed, share);
+  });
 }
 
 void Layer::run_passes(const Workspace& workspace, const std::byte* input, std::byte* output,
@@ -120,10 +128,11 @@ void Layer::run_passes(const Workspace& workspace, const std::byte* input, std::
                  .high = numbers_.clamp.high,
                  .requantizer = numbers_.requantizer ? &*numbers_.requantizer : nullptr},
       .scratch = workspace.staged};
-  const std::byte* packed = workspace.packed + filter * packed_filter_bytes_;
-  if (winograd_) {
-    return winograd_->run(packed, input, output, operands.finish, workspace.staged);
+  if (winograd_ &&
+      winograd_->run(packed_for_winograd(workspace), input, output, operands.finish, workspace.staged)) {
+    return;
   }
+  const std::byte* packed = packed_for_passes(workspace) + filter * packed_filter_bytes_;
   for (const Pass& pass : passes_) {
     pass.run(packed, operands);
     packed += pass.packed_bytes();
@@ -144,7 +153,7 @@ void Layer::run(const Workspace& workspace, const std::byte* input, std::byte* o
   run_passes(workspace, reinterpret_cast<const std::byte*>(workspace.hybrid_input), output, filter);
   for (size_t row = 0; row < parts_.hybrid_rows; ++row) {
     scale_sums_back({reinterpret_cast<float*>(output) + row * outputs, outputs}, workspace.hybrid_scales[row],
-                    numbers_.hybrid_scales, workspace.hybrid_bias, numbers_.clamp);
+                    numbers_.hybrid_scales, reinterpret_cast<const float*>(workspace.bias), numbers_.clamp);
   }
 }
 

@@ -26,11 +26,12 @@ class Layer {
  public:
   /// The memory of one call.
   struct Workspace {
-    const std::byte* packed = nullptr;
+    const std::byte* weights = nullptr;
+    const std::byte* bias = nullptr;
+    const std::byte* packed = nullptr;  ///< Only if they are not constant.
     std::byte* staged = nullptr;
     int16_t* hybrid_input = nullptr;
     float* hybrid_scales = nullptr;
-    const float* hybrid_bias = nullptr;
   };
 
   /// The output must not be empty.
@@ -48,6 +49,8 @@ class Layer {
  private:
   bool is_hybrid() const { return !numbers_.hybrid_scales.empty(); }
   void pack(const std::byte* weights, const std::byte* bias, std::byte* packed, simd::Share share) const;
+  const std::byte* packed_for_passes(const Workspace& workspace) const;
+  const std::byte* packed_for_winograd(const Workspace& workspace) const;
   void run_passes(const Workspace& workspace, const std::byte* input, std::byte* output, size_t filter) const;
 
   LayerRules rules_;
@@ -62,9 +65,10 @@ class Layer {
   size_t packed_filter_bytes_ = 0;
   size_t staged_bytes_ = 0;
   std::vector<Pass> passes_;
-  std::optional<simd::Winograd> winograd_;  // In place of the passes.
+  std::optional<simd::Winograd> winograd_;  // Tried before the passes.
   bool has_constant_weights_ = false;       // And a constant bias, if any.
   mutable SharedPacking packing_;
+  mutable SharedPacking winograd_packing_;
 };
 
 /// The kernel of an operator that applies one filter to each item of its input.

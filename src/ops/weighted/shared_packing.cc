@@ -10,6 +10,9 @@ const std::byte* SharedPacking::get(size_t bytes, const Pack& pack) {
   constexpr size_t most_shares = 8;
   const size_t shares = std::clamp<size_t>(bytes / share_bytes, 1, most_shares);
 
+  if (done_ == shares) {
+    return packed_.data();
+  }
   std::unique_lock lock(mutex_);
   if (packed_.data() == nullptr) {
     waiting_.resize(shares);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -22,8 +23,8 @@ class SharedPacking {
   std::mutex mutex_;
   std::condition_variable share_ended_;
   simd::AlignedBytes packed_;
-  std::vector<size_t> waiting_;  // The shares that no thread has taken.
-  size_t done_ = 0;
+  std::vector<size_t> waiting_;   // The shares that no thread has taken.
+  std::atomic<size_t> done_ = 0;  // Read without the lock, so that threads do not queue at a packed layer.
 };
 
 }  // namespace tqlint

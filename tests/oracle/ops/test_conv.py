@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import options, schema
+from graphs import Graph, options, schema
 from harness import RefusedError, assert_agrees, assert_quantizes, run_ours
 from weighted import SCHEMES, Layer, activation, pick
 
@@ -61,6 +61,39 @@ def test_depthwise(name):
         shapes = [pick(rng, 1, 2), *sizes, channels], [1, *taps, channels * pick(rng, 1, 1, 2, 3)]
         layer = depthwise(rng, SCHEMES[name], *shapes, constant=seed % 5 != 0, bias=seed % 4 != 0, **fields)
         assert_agrees(layer.graph, layer.values)
+
+
+@pytest.mark.parametrize("name", SCHEMES)
+def test_wide_3x3_filters_which_may_take_winograds_way(name):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        depth, channels = pick(rng, 16, 19, 64), pick(rng, 16, 24, 37)
+        shapes = [pick(rng, 1, 2), pick(rng, 10, 11, 31), pick(rng, 9, 10, 26), depth], [channels, 3, 3, depth]
+        fields = {"padding": pick(rng, SAME, VALID), "fused_activation_function": activation(rng)}
+        layer = conv(rng, SCHEMES[name], *shapes, **fields)
+        assert_agrees(layer.graph, layer.values)
+
+
+def wide_convolution(weights, **fields):
+    graph = Graph()
+    operands = [graph.input([1, 12, 12, 16]), graph.constant(weights, "float32"), graph.constant(np.zeros(16, "f4"))]
+    graph.op("CONV_2D", operands, graph.output(), options("Conv2DOptions", stride_h=1, stride_w=1, **fields))
+    return graph
+
+
+def test_a_blur_of_what_is_not_negative_is_not_negative():
+    rng = np.random.default_rng(0)
+    cross = np.einsum("oi,yx->oyxi", np.eye(16), [[0, 0.3, 0], [0.1, 0.7, 0.2], [0, 0.9, 0]])
+    image = rng.normal(size=(1, 12, 12, 16)).clip(0).astype("f4")
+    assert min(values.min() for values in assert_agrees(wide_convolution(cross), [image]).values()) == 0
+
+
+def test_an_infinity_stays_one_through_a_wide_convolution():
+    rng = np.random.default_rng(0)
+    image = rng.normal(size=(1, 12, 12, 16)).astype("f4")
+    image[0, 5, 6, 3] = -np.inf
+    graph = wide_convolution(rng.normal(size=(16, 3, 3, 16)), fused_activation_function=3)
+    assert not any(np.isnan(values).any() for values in assert_agrees(graph, [image]).values())
 
 
 @pytest.mark.parametrize("name", ["float", "int8", "16x8"])
