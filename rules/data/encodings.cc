@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/shell.h"
 #include "dataset/conventions.h"
 #include "lint/context.h"
 #include "rules/data/medium.h"
@@ -144,7 +145,7 @@ bool are_alike(const Normalization& first, const Normalization& second, const Da
 }
 
 std::string flags_for(const Normalization& normalization, const std::string& name) {
-  const std::string prefix = name.empty() ? "" : in_quotes(name) + "=";
+  const std::string prefix = name.empty() ? "" : for_shell(name) + "=";
   return fmt::format("--mean {0}{1:g} --std {0}{2:g}{3}", prefix, fmt::join(normalization.mean, ","),
                      fmt::join(normalization.deviation, ","), normalization.to_bgr ? " --bgr" : "");
 }

@@ -16,7 +16,7 @@ struct Capture {
   size_t position = 0;
   size_t samples = 0;
   std::vector<double> numbers;
-  bool are_reals = false;  ///< They have fractions, so they are not what a quantized tensor stores.
+  bool are_reals = false;  ///< Not stored steps: the port is float32, or they have fractions.
   double blur = 0;         ///< How far printing may have moved each.
 };
 

@@ -33,7 +33,7 @@ Value stored_by(const Storing& storing, bool truncates, const Tensor& input, con
 /// One way to read a quantized output.
 struct Decoding {
   Slip slip;
-  bool gives_reals = false;   ///< `steps` is then multiplied by the scale.
+  bool gives_reals = false;   ///< The result is then multiplied by the scale.
   bool changes_sign = false;  ///< int8 is read as uint8, or the reverse.
   int zero_points = 0;        ///< How many it adds.
 };

@@ -1,6 +1,8 @@
 #include "job/baseline_file.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include <nlohmann/json.hpp>
 
@@ -49,6 +51,9 @@ Severity severity_named(const std::string& name) {
 Encoding encoding_from(const Json& row) {
   Encoding encoding{type_named(row.at("dtype"))};
   if (row.contains("scale")) {
+    if (!(std::abs(row.at("scale").get<double>()) <= std::numeric_limits<float>::max())) {
+      fail("a scale is too large for a float");
+    }
     encoding.affine = Affine{row.at("scale"), row.at("zero_point")};
   }
   return encoding;
@@ -113,6 +118,9 @@ std::vector<Baseline::Entry> entries_from(const Json& report) {
 }
 
 Baseline baseline_from(const Json& report, const std::string& path) {
+  if (!report.value("inputs", Json::array()).empty() && !report.contains("bytes")) {
+    fail("it has inputs but no \"bytes\", without which nothing would be compared");
+  }
   return {.file = path,
           .model = report.at("model"),
           .entries = entries_from(report),

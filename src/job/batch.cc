@@ -30,7 +30,7 @@ std::vector<ModelFile> configured_models(const Configuration& configuration) {
   return models;
 }
 
-/// A configuration says how to quantize. Comparing takes from it only how to measure.
+/// A configuration says how to quantize. Comparing ignores what it says of that, and of saving a model.
 void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
   for (const std::string_view name :
        {"output", "ranges", "save-ranges", "save-self-test", "keep-float", "keep-int16", "range", "save-head",

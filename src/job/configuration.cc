@@ -200,6 +200,27 @@ class Reader {
   std::string path_;
 };
 
+/// The parser limits how deep values nest, but recurses without end on a key such as a.a.a. Numbers in a long
+/// list have dots too, and commas between them.
+void refuse_deep_keys(std::string_view text, const std::string& path) {
+  constexpr size_t most_parts = 1000;
+  size_t dots = 0;
+  char quote = '\0';
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '\n' || (letter == ',' && quote == '\0')) {
+      dots = 0;
+      quote = '\0';
+    } else if (letter == '\\' && quote == '"') {
+      ++i;
+    } else if (letter == quote || (quote == '\0' && (letter == '"' || letter == '\''))) {
+      quote = quote == '\0' ? letter : '\0';
+    } else if (letter == '.' && quote == '\0' && ++dots > most_parts) {
+      fail("{}: a key passes the limit of {} parts", path, most_parts);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> find_configuration() {
@@ -221,6 +242,7 @@ Configuration read_configuration(const std::string& path) {
   if (content.text().starts_with("\xff\xfe") || content.text().starts_with("\xfe\xff")) {
     fail("{}: it is UTF-16; save it as UTF-8", path);
   }
+  refuse_deep_keys(content.text(), path);
   try {
     return Reader(path).read(toml::parse(content.text()));
   } catch (const toml::parse_error& error) {

@@ -19,10 +19,10 @@ void keep_body(const Pieces& pieces, Subject& subject);
 /// Whether some of these sources are for an input that the cut made, and not for the whole model's.
 bool feeds_the_body(const Pieces& pieces, std::span<const Named<std::string>> sources);
 
-/// The whole model's samples as the body gets them, with the head run on demand. Throws OperatorError.
+/// The whole model's samples as the body gets them, with the head run on demand. Throws Error.
 Samples samples_of_body(const Pieces& pieces, const Samples& whole);
 
-/// Says what was left out, and how the pieces are measured.
+/// Says what was left out.
 std::string cut_remark(const Pieces& pieces);
 
 /// Writes the files of `--save-head` and `--save-tail`. `check_pieces_exist` is for before the work is done.

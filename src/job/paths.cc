@@ -6,6 +6,8 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "base/error.h"
+
 namespace tqlint {
 namespace {
 
@@ -72,6 +74,12 @@ std::string portable_path(const std::string& path) {
 
 std::vector<std::string> expand_pattern(const std::string& folder, const std::string& pattern) {
   const std::string literal = path_from(folder, pattern);
+  // Each "*/.." multiplies the folders to look into, and leads to none that a plain path would not.
+  if (const size_t wildcard = pattern.find_first_of("*?[");
+      wildcard != std::string::npos && pattern.find("/../", wildcard) != std::string::npos &&
+      !path_exists(literal)) {
+    fail("'{}' goes up a folder after a wildcard", pattern);
+  }
   std::vector<std::string> paths;
   glob_t found{};
   if (!path_exists(literal) &&

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "job/board_files.h"
 #include "job/keep.h"
-#include "job/moved_mark.h"
 #include "job/pins.h"
 #include "job/ranges_file.h"
 #include "job/repairing.h"
+#include "job/review.h"
 #include "job/saved_samples.h"
 #include "job/source_job.h"
 #include "job/summary.h"
@@ -18,7 +18,6 @@
 #include "lint/engine.h"
 #include "lint/settle.h"
 #include "lint/verdict.h"
-#include "measure/damage.h"
 #include "measure/measure.h"
 #include "measure/pairing.h"
 #include "model/foreign.h"
@@ -78,35 +77,6 @@ void require_ranges(const Subject& subject, std::string_view source) {
   }
 }
 
-/// Names the layers of a compared model that could not be measured.
-std::optional<std::string> unpaired_layers(const Subject& subject) {
-  constexpr size_t most_named = 5;
-  std::vector<std::string> names;
-  size_t count = 0;
-  for (const LayerMeasurement& layer : subject.measurements.layers) {
-    const Place tensor{layer.op.subgraph, layer.tensor};
-    if (subject.quantized.partners[tensor] == absent) {
-      ++count;
-      std::string name = quoted_layer(subject.quantized.model, layer.op);
-      if (names.size() <= most_named && std::ranges::count(names, name) == 0) {
-        names.push_back(std::move(name));
-      }
-    }
-  }
-  if (names.size() > most_named) {
-    names.back() = "others";
-  }
-  if (count == 0) {
-    return std::nullopt;
-  }
-  const bool is_doubtful =
-      2 * count > subject.measurements.layers.size() && !find_damage(subject.measurements, {}).empty();
-  return fmt::format(
-      "{} no partner in the float model, and so no figures: {}.{}",
-      counted(count, "layer has", "layers have"), listed(names),
-      is_doubtful ? " Partners must have like weights: are both files from the same training?" : "");
-}
-
 }  // namespace
 
 Pipeline::Pipeline(const Settings& settings, const Progress& progress)
@@ -131,6 +101,7 @@ void Pipeline::lint_source(const ModelFile& file, bool wants_quantizing) {
 
 void Pipeline::read(const ModelFile& file) {
   const Bytes content = content_of(file);
+  given_path_ = file.path;
   given_file_ = content;
   subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
@@ -231,7 +202,8 @@ void Pipeline::lint_data() {
   }
   run_rules(all_rules(), Stage::data, subject_);
   if (!settings_.save_samples.empty() && has_usable_data()) {
-    save_samples(subject_.calibration.empty() ? subject_.evaluation : subject_.calibration, settings_);
+    save_samples(subject_.calibration.empty() ? subject_.evaluation : subject_.calibration, settings_,
+                 given_path_);
     remark(fmt::format("Saved the first samples in {}.", settings_.save_samples));
   }
 }
@@ -343,22 +315,6 @@ void Pipeline::find_causes() {
   }
 }
 
-/// Files from an earlier release have no mark, so it takes damage as well to show that the units differ.
-void Pipeline::check_units() {
-  if (find_damage(subject_.measurements, {}).empty()) {
-    return;
-  }
-  if (const auto reason = unlike_normalization(subject_.prepared, subject_.quantized.model)) {
-    subject_.measurements = {};
-    throw Error(*reason);
-  }
-  if (is_normalization_moved(subject_.model) && settings_.preprocessing.mean.empty()) {
-    remark(
-        "The float model was written with --move-normalization. If the data is not standardized yet, that is "
-        "the cause: pass the input's constants as --mean and --std.");
-  }
-}
-
 bool Pipeline::measure_quantized() {
   if (subject_.measured_on().empty()) {
     remark(
@@ -374,25 +330,10 @@ bool Pipeline::measure_quantized() {
   if (!try_running(subject_.measured_on(), run)) {
     return false;
   }
-  check_units();
   if (has_graph_fixes() && subject_.moved_scalings.empty()) {
     measure_against_original(unrepaired_, subject_, outcome_.report);
   }
-  const auto has_score = [](const OutputMeasurement& output) { return drop_points(output).has_value(); };
-  if (subject_.budget.max_drop_points && std::ranges::none_of(subject_.measurements.outputs, has_score)) {
-    fail("--max-drop has nothing to go by: the float model finds no box or mask in these samples");
-  }
-  const auto lacks_boxes = [](const OutputMeasurement& output) {
-    return output.kind == OutputKind::detection && output.choices.count == 0;
-  };
-  if (std::ranges::any_of(subject_.measurements.outputs, lacks_boxes)) {
-    remark(
-        "The float model finds no box in these samples, so the detector is judged by signal to noise alone. "
-        "Give it images that show what it detects.");
-  }
-  if (std::optional<std::string> unpaired = unpaired_layers(subject_)) {
-    remark(std::move(*unpaired));
-  }
+  review_measurements(settings_, subject_, outcome_.report);
   find_causes();
   run_rules(all_rules(), Stage::result, subject_);
   for (Finding& finding : subject_.findings) {

@@ -69,8 +69,6 @@ class Pipeline {
   bool has_usable_data() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
-  void check_units();
-
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
   void find_causes();
 
@@ -80,6 +78,7 @@ class Pipeline {
   Intake intake_;
   Model unrepaired_;               // `Subject::prepared` before its repairs.
   std::set<Place> float_tensors_;  // Those that a repair keeps on the float side of a port.
+  std::string given_path_;
   Bytes given_file_;
   Bytes quantized_file_;
   Optimized optimized_;

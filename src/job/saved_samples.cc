@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "dataset/save.h"
+#include "job/usage.h"
 
 namespace tqlint {
 namespace {
@@ -34,9 +35,17 @@ void check_apart_from_data(const fs::path& path, const Settings& settings) {
   }
 }
 
+void check_apart_from_inputs(const fs::path& path, const Settings& settings, const std::string& model_path) {
+  std::vector<std::string> inputs = files_read(settings);
+  inputs.push_back(model_path);
+  if (std::ranges::any_of(inputs, [&](const std::string& input) { return same_file(path, input); })) {
+    fail("--save-samples: this run also reads {}, so it would be lost; choose another folder", path.string());
+  }
+}
+
 }  // namespace
 
-void save_samples(std::span<const Samples> entries, const Settings& settings) {
+void save_samples(std::span<const Samples> entries, const Settings& settings, const std::string& model_path) {
   std::vector<SampleFile> files;
   for (const Samples& samples : entries) {
     const std::string prefix = entries.size() > 1 ? samples.entry.key + ":" : "";
@@ -46,6 +55,7 @@ void save_samples(std::span<const Samples> entries, const Settings& settings) {
   try {
     for (const SampleFile& file : files) {
       check_apart_from_data(folder / file.name, settings);
+      check_apart_from_inputs(folder / file.name, settings, model_path);
     }
     fs::create_directories(folder);
   } catch (const fs::filesystem_error& error) {

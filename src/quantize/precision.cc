@@ -47,9 +47,13 @@ bool has_foreign_state(const Subgraph& graph, const Operator& op, const Quantiza
 std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place,
                                        const Recipe& recipe) {
   const Operator& op = model.op(place);
-  // A FAKE_QUANT needs no kernel: it becomes the scale of its tensor.
-  if (type == TensorType::FLOAT32 || op.code == OpCode::FAKE_QUANT) {
+  if (type == TensorType::FLOAT32) {
     return std::nullopt;
+  }
+  // A FAKE_QUANT needs no kernel: it becomes the scale of its tensor.
+  if (op.code == OpCode::FAKE_QUANT) {
+    const bool is_whole = op.input(0) != absent && op.outputs.size() == 1;
+    return is_whole ? std::nullopt : std::optional<std::string>("it lacks its input or its one output");
   }
   const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
   const bool is_wide = type == TensorType::INT16;
@@ -63,6 +67,9 @@ std::optional<std::string> obstacle_to(TensorType type, const Model& model, Plac
     const int bias = use.bias == absent ? absent : op.input(use.bias);
     if (bias != absent && !model.tensor({place.subgraph, bias}).is_constant()) {
       return "its bias is computed as the model runs, and an integer bias must be a constant";
+    }
+    if (bias != absent && model.tensor({place.subgraph, bias}).type != TensorType::FLOAT32) {
+      return "its bias is not float32";
     }
   }
   if (has_foreign_state(model.subgraphs[place.subgraph], op, traits)) {

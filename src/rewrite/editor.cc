@@ -117,6 +117,9 @@ void Editor::bypass(int op, int same) {
   replace(op);
   const int result = output(op);
   same = resolved(same);
+  if (same == result) {
+    return;  // A variable that is copied onto itself.
+  }
   if (!is_output(result)) {
     renamed_[result] = same;
   } else if (is_output(same) || tensor(same).is_constant() || tensor(same).is_variable ||

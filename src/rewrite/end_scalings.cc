@@ -202,7 +202,10 @@ bool standardize_input(Editor& edit, const Features& features, EndScaling& scali
     op = edit.sole_reader(edit.output(op));
   }
   std::optional<Layer> layer = layer_at(edit, op);
-  if (!layer || layer->shape.back() % features.size() != 0 || !reads_no_padding(edit.op(op), *layer) ||
+  if (!layer || (layer->shape.size() == 4 && edit.tensor(edit.input(op)).shape.empty())) {
+    return false;
+  }
+  if (layer->shape.back() % features.size() != 0 || !reads_no_padding(edit.op(op), *layer) ||
       (layer->shape.size() == 4 && edit.tensor(edit.input(op)).shape.back() != layer->shape.back())) {
     return false;
   }

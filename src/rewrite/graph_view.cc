@@ -33,8 +33,11 @@ int GraphView::producer(int tensor, std::initializer_list<OpCode> codes) const {
 }
 
 int GraphView::sole_reader(int tensor, std::initializer_list<OpCode> codes) const {
-  return readers(tensor).size() != 1 || is_output(tensor) ? absent
-                                                          : if_one_of(readers(tensor).front(), codes);
+  // A variable outlives the run, and a chain of readers that passed through one could come back to it.
+  if (readers(tensor).size() != 1 || is_output(tensor) || graph_.tensors[tensor].is_variable) {
+    return absent;
+  }
+  return if_one_of(readers(tensor).front(), codes);
 }
 
 std::span<const int> GraphView::readers(int tensor) const {

@@ -20,7 +20,7 @@ bool is_only_pooled(const Subgraph& graph, int padded) {
     }
     for (const int reader : links.consumers[tensor]) {
       const Operator& op = graph.operators[reader];
-      if (op.code == OpCode::TRANSPOSE && reader > links.producer[tensor]) {
+      if (op.code == OpCode::TRANSPOSE && !graph.tensors[tensor].is_variable && op.outputs.size() == 1) {
         pending.insert(pending.end(), op.outputs.begin(), op.outputs.end());
       } else if (op.code != OpCode::MAX_POOL_2D) {
         return false;

@@ -116,7 +116,8 @@ bool is_adaptable(const GraphView& view, int op, int position, int rank) {
   if (form == Form::per_axis && view.ints(input)) {
     return !shape.empty() && shape.front() == rank;
   }
-  return form == Form::uneven_split || (!view.floats(input).empty() && std::ssize(shape) <= rank);
+  return (form == Form::uneven_split && view.ints(input)) ||
+         (!view.floats(input).empty() && std::ssize(shape) <= rank);
 }
 
 int transposed_constant(Editor& edit, int constant, const Permutation& permutation) {

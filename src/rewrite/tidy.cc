@@ -1,6 +1,7 @@
 #include "rewrite/tidy.h"
 
 #include <algorithm>
+#include <set>
 
 #include "model/edit.h"
 #include "model/entry.h"
@@ -96,9 +97,8 @@ void update_metadata(Model& model) {
   }
 }
 
-}  // namespace
-
-bool has_side_effects(const Model& model, const Subgraph& graph, const Operator& op) {
+/// Each subgraph is looked into once, however often it is called.
+bool has_side_effects(const Model& model, const Subgraph& graph, const Operator& op, std::set<int>& seen) {
   if (op.outputs.empty() || (op.code == OpCode::CUSTOM && !is_list_operator(op))) {
     return true;
   }
@@ -107,11 +107,19 @@ bool has_side_effects(const Model& model, const Subgraph& graph, const Operator&
   };
   const auto calls_for_effect = [&](int subgraph) {
     const Subgraph& called = model.subgraphs[subgraph];
-    return std::ranges::any_of(called.operators,
-                               [&](const Operator& inner) { return has_side_effects(model, called, inner); });
+    return seen.insert(subgraph).second && std::ranges::any_of(called.operators, [&](const Operator& inner) {
+             return has_side_effects(model, called, inner, seen);
+           });
   };
   return std::ranges::any_of(op.inputs, holds_state) || std::ranges::any_of(op.outputs, holds_state) ||
          std::ranges::any_of(called_subgraphs(op), calls_for_effect);
+}
+
+}  // namespace
+
+bool has_side_effects(const Model& model, const Subgraph& graph, const Operator& op) {
+  std::set<int> seen;
+  return has_side_effects(model, graph, op, seen);
 }
 
 void remove_dead_operators(Model& model, int subgraph) {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "model/edit.h"
+#include "model/extras.h"
 #include "model/fake_quantization.h"
 #include "model/links.h"
 #include "model/options.h"
@@ -150,6 +151,7 @@ bool unify_operator(Model& model, Place place, const Links& links) {
     }
     return op.code != OpCode::QUANTIZE;
   }
+  require<Unsupported>(sparsity_of(input) == nullptr, "its input is sparse");
   if (converts) {
     fold_conversion(model, place);
   } else if (input.type == TensorType::FLOAT32) {

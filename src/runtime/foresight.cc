@@ -169,7 +169,7 @@ Kernel prepare_kernel(const Node& node) {
   const OpDefinition& definition = definition_of(node.op);
   require<Unsupported>(definition.prepare != nullptr, "it has no kernel here");
   for (const Operand& input : node.inputs) {
-    if (!input.present() || !input.tensor->is_constant()) {
+    if (!input.present() || (!input.tensor->is_constant() && sparsity_of(*input.tensor) == nullptr)) {
       continue;
     }
     if (element_size(input.type) == 0) {

@@ -46,7 +46,9 @@ Frame::Frame(const Program& program, int subgraph)
   for (size_t i = 0; i < values_.size(); ++i) {
     const Tensor& tensor = graph_.tensors[i];
     if (const std::optional<Value>& known = schedule_.known[i]) {
-      values_[i] = tensor.is_variable ? make_value(tensor.type, known->shape) : *known;
+      values_[i] = tensor.is_variable && element_size(tensor.type) != 0
+                       ? make_value(tensor.type, known->shape)
+                       : *known;
     }
   }
   for (size_t index = 0; index < bindings_.size(); ++index) {

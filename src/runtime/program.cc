@@ -1,5 +1,7 @@
 #include "runtime/program.h"
 
+#include <algorithm>
+
 #include "model/extras.h"
 #include "model/links.h"
 #include "ops/support/sparse.h"
@@ -10,11 +12,10 @@ namespace tqlint {
 namespace {
 
 /// Some of LiteRT's kernels take sparse weights as they are stored. Ours get all the elements.
-void densify_inputs(const Subgraph& graph, const Operator& op, Foresight& known) {
-  for (const int input : op.inputs) {
-    const bool is_sparse = input != absent && sparsity_of(graph.tensors[input]) != nullptr;
-    if (is_sparse && op.code != OpCode::DENSIFY) {
-      known[input] = densify(graph.tensors[input]);
+void densify_all(const Subgraph& graph, const std::vector<int>& tensors, Foresight& known) {
+  for (const int tensor : tensors) {
+    if (tensor != absent && sparsity_of(graph.tensors[tensor]) != nullptr) {
+      known[tensor] = densify(graph.tensors[tensor]);
     }
   }
 }
@@ -46,7 +47,13 @@ void Program::prepare(int subgraph, Foresight known, std::span<const int> kept_u
     const Place place{subgraph, static_cast<int>(index)};
     try {
       require<Unsupported>(definition_of(op).prepare != nullptr, "it has no kernel here");
-      densify_inputs(graph, op, known);
+      // A variable may be written many times, in as many shapes, and a tensor has one place in the arena.
+      require<Unsupported>(
+          std::ranges::none_of(op.outputs, [&](int output) { return graph.tensors[output].is_variable; }),
+          "its output is a variable tensor");
+      if (op.code != OpCode::DENSIFY) {
+        densify_all(graph, op.inputs, known);
+      }
       const std::optional<Node> node = foresee_shapes(model_, place, rounding_, known);
       if (node && can_fold(*node)) {
         fold(*node, known);
@@ -66,6 +73,7 @@ void Program::prepare(int subgraph, Foresight known, std::span<const int> kept_u
       }
     }
   }
+  densify_all(graph, graph.outputs, known);
   schedule.known = std::move(known);
   schedule.arena = lay_out_arena(graph, arena_bytes, kept_until);
 }

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include <fmt/format.h>
 
+#include "model/extras.h"
 #include "model/options.h"
 #include "model/value.h"
+#include "target/operation.h"
 
 namespace tqlint {
 namespace {
@@ -22,15 +25,15 @@ enum class Types { floats, with_int8, with_8_bits };
 struct Support {
   OpCode code;
   Types types = Types::floats;
-  int data = 0;            ///< The input whose type counts.
-  int constants_from = 9;  ///< The other inputs from this position on must be constants.
+  int data = 0;  ///< The input whose type counts.
+  /// The other inputs from this position on must be constants.
+  int constants_from = std::numeric_limits<int>::max();
   Check options = nullptr;
   Check scales = nullptr;
 };
 
 const Tensor& input_of(const Subgraph& graph, const Operator& op, size_t position) {
-  static const Tensor none;
-  return op.input(position) == absent ? none : graph.tensors[op.input(position)];
+  return Operation(graph, op).input(position);
 }
 
 float scale_of(const Tensor& tensor) {
@@ -48,7 +51,8 @@ Reason reason_if(bool applies, std::string_view reason) {
 /// Whether any element of an integer constant passes the test.
 bool any_element(const Tensor& tensor, bool (*test)(int64_t)) {
   const bool is_index = tensor.type == TensorType::INT32 || tensor.type == TensorType::INT64;
-  return is_index && tensor.is_constant() && std::ranges::any_of(integers_of(constant_value(tensor)), test);
+  return is_index && tensor.is_constant() && sparsity_of(tensor) == nullptr &&
+         std::ranges::any_of(integers_of(constant_value(tensor)), test);
 }
 
 Reason convolution_options(const Subgraph& graph, const Operator& op) {

@@ -67,7 +67,7 @@ TEST_CASE("threads share a program, and pack its weights together") {
   std::iota(expected.begin(), expected.end(), 0.0F);
 
   for (int round = 0; round < 5; ++round) {
-    const Program program(dense.model, 0, std::vector{ones.shape}, litert_reference_rounding);
+    const Program program(dense.model, 0, std::span(&ones.shape, 1), litert_reference_rounding);
     for_each_in_order({.threads = 4}, "running", 8, [&](int /*thread*/, size_t /*sample*/) -> Merge {
       Session session(program);
       const Value output = clone(session.run(std::span(&ones, 1)).front());

@@ -14,7 +14,7 @@
 namespace tqlint {
 namespace {
 
-/// The most steps that a loop may take, those of the loops inside it included.
+/// The most steps that a loop or a call may take, those of the loops and calls inside it included.
 constexpr size_t max_loop_steps = 1'000'000;
 
 /// Counts one run of a loop against the limit. Loops within loops draw on the allowance of the outermost,
@@ -32,7 +32,7 @@ class StepCounter {
 
   static void count() {
     if (++steps > max_loop_steps) {
-      fail<Unsupported>("the loop has not ended after {}, the most that tqlint runs",
+      fail<Unsupported>("it has not ended after {}, the most that tqlint runs",
                         counted(max_loop_steps, "step"));
     }
   }
@@ -54,8 +54,7 @@ void check_ports(const Model& model, int subgraph, const std::vector<int>& ports
   require(ports.size() == operands.size(), "subgraph {} has {}, but the operator has {} for it", subgraph,
           counted(ports.size(), side), operands.size());
   for (size_t i = 0; i < ports.size(); ++i) {
-    require<Unsupported>(operands[i].present() && ports[i] != absent, "{} {} of subgraph {} is left out",
-                         side, i, subgraph);
+    require<Unsupported>(operands[i].present(), "{} {} of subgraph {} is left out", side, i, subgraph);
     const TensorType type = model.tensor({subgraph, ports[i]}).type;
     require(type == operands[i].type, "{} {} of subgraph {} is {}, but '{}' is {}", side, i, subgraph,
             name_of(type), operands[i].tensor->name, name_of(operands[i].type));
@@ -82,6 +81,13 @@ void give(const Call& call, std::vector<Value> results) {
   for (size_t i = 0; i < results.size(); ++i) {
     *call.outputs[i] = std::move(results[i]);
   }
+}
+
+/// Calls that each make two more would otherwise run for ever with no loop.
+std::vector<Value> counted_call(const Call& call, int subgraph, std::span<const Value> arguments) {
+  const StepCounter counter;
+  StepCounter::count();
+  return call.host.run_subgraph(subgraph, arguments);
 }
 
 bool is_true(const Value& condition) {
@@ -131,7 +137,7 @@ std::vector<int> checked_branches(const Node& node, size_t least, TensorType sel
 Kernel prepare_if(const Node& node) {
   return [branches = checked_branches(node, 2, TensorType::BOOL)](const Call& call) {
     const int branch = is_true(*call.inputs[0]) ? branches[0] : branches[1];
-    give(call, call.host.run_subgraph(branch, arguments_of(call, 1)));
+    give(call, counted_call(call, branch, arguments_of(call, 1)));
   };
 }
 
@@ -139,7 +145,7 @@ Kernel prepare_case(const Node& node) {
   return [branches = checked_branches(node, 1, TensorType::INT32)](const Call& call) {
     const int32_t index = call.in<int32_t>(0).front();
     const bool exists = index >= 0 && std::cmp_less(index, branches.size());
-    give(call, call.host.run_subgraph(exists ? branches[index] : branches.back(), arguments_of(call, 1)));
+    give(call, counted_call(call, exists ? branches[index] : branches.back(), arguments_of(call, 1)));
   };
 }
 
@@ -152,7 +158,7 @@ int checked_callee(const Node& node) {
 
 Kernel prepare_composite(const Node& node) {
   return [decomposition = checked_callee(node)](const Call& call) {
-    give(call, call.host.run_subgraph(decomposition, arguments_of(call)));
+    give(call, counted_call(call, decomposition, arguments_of(call)));
   };
 }
 

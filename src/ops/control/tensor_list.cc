@@ -19,6 +19,9 @@ namespace {
 
 constexpr size_t max_list_length = size_t{1} << 20U;
 
+/// Each push copies the list, so an endless loop would take hours to reach the limit on its steps.
+constexpr size_t max_pushed_length = size_t{1} << 15U;
+
 /// A shape in which -1 marks an open dimension; nothing if even the rank is open.
 using PartialShape = std::optional<Shape>;
 
@@ -139,6 +142,9 @@ void set_item(const Call& call, TensorType /*output*/) {
 
 void push_back(const Call& call, TensorType /*output*/) {
   TensorList list = list_in(call);
+  require<Unsupported>(list.items.size() < max_pushed_length,
+                       "a list that grows step by step has passed the limit of {} elements",
+                       max_pushed_length);
   list.items.push_back(item_in(call, 1, list));
   give_list(call, std::move(list));
 }

@@ -5,8 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <flatbuffers/flexbuffers.h>
-
+#include "model/flex_options.h"
 #include "ops/errors.h"
 
 namespace tqlint {
@@ -34,16 +33,12 @@ PostprocessOptions read(const flexbuffers::Map& map) {
 }  // namespace
 
 PostprocessOptions postprocess_options(const Operator& op) {
-  // A copy is aligned, which the file's bytes need not be, and its final 0 ends any unterminated key.
-  const std::span<const uint8_t> stored = op.custom_options.as<uint8_t>();
-  std::vector<uint8_t> bytes(stored.size() + 1);
-  std::ranges::copy(stored, bytes.begin());
-  std::vector<uint8_t> visited;  // Keeps the check linear where offsets lead to one place many times.
-  require(flexbuffers::VerifyBuffer(bytes.data(), stored.size(), &visited) &&
-              flexbuffers::GetRoot(bytes.data(), stored.size()).IsMap(),
-          "its options are not a FlexBuffers map");
-
-  const PostprocessOptions options = read(flexbuffers::GetRoot(bytes.data(), stored.size()).AsMap());
+  const FlexOptions stored(op);
+  const std::optional<flexbuffers::Map> map = stored.map();
+  if (!map) {
+    fail<InvalidOperator>("its options are not a FlexBuffers map");
+  }
+  const PostprocessOptions options = read(*map);
   require(options.num_classes > 0, "num_classes is {}", options.num_classes);
   require(options.max_detections >= 0, "max_detections is {}", options.max_detections);
   require(options.max_classes_per_detection > 0, "max_classes_per_detection is {}",

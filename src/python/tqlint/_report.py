@@ -105,6 +105,7 @@ class Target:
     resolver: list[str] = field(default_factory=list)
     arena_bytes: int | None = None
     arena_peak: str | None = None
+    cmsis_nn_scratch_bytes: int | None = None
 
 
 @dataclass(frozen=True)

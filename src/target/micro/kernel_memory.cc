@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <flatbuffers/flexbuffers.h>
-
+#include "model/flex_options.h"
 #include "model/options.h"
 #include "target/micro/operators.h"
 
@@ -34,13 +33,13 @@ size_t transposed_copy_bytes(const Tensor& tensor) {
 }
 
 std::optional<std::vector<size_t>> detection_scratch(const Subgraph& graph, const Operator& op) {
-  const std::span<const uint8_t> stored = op.custom_options.as<uint8_t>();
-  if (stored.empty() || !flexbuffers::VerifyBuffer(stored.data(), stored.size())) {
+  const FlexOptions stored(op);
+  const std::optional<flexbuffers::Map> options = stored.map();
+  if (!options) {
     return std::nullopt;
   }
-  const flexbuffers::Map options = flexbuffers::GetRoot(stored.data(), stored.size()).AsMap();
-  const size_t detections = options["max_detections"].AsUInt16();
-  const size_t classes = options["num_classes"].AsUInt16();
+  const size_t detections = (*options)["max_detections"].AsUInt16();
+  const size_t classes = (*options)["num_classes"].AsUInt16();
   const size_t boxes = dimension(tensor_at(graph, op.input(0)), 1);
   const size_t row = boxes * word;
   return std::vector{boxes,

@@ -1,0 +1,144 @@
+"""Files that are well-formed and lie. None may crash tqlint or hang it."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from command import execute, tqlint
+from graphs import Graph, options, schema
+from layers import Layers
+from paths import FIXTURES
+
+SENSOR = [FIXTURES / "jobs/sensor.tflite", "--data", FIXTURES / "jobs/sensor_calib.npy"]
+SHAPE = [1, 4, 4, 2]
+
+
+def make_sparse(graph, tensor, stored):
+    """Of the 32 elements, the first `stored` are there."""
+
+    def vector(values):
+        return schema.Int32VectorT(np.array(values, "i4"))
+
+    kind = schema.SparseIndexVector.Int32Vector
+    level = schema.DimensionMetadataT(1, 0, kind, vector([0, stored]), kind, vector(range(stored)))
+    graph.graph.tensors[tensor].shape = [32]
+    graph.graph.tensors[tensor].sparsity = schema.SparsityParametersT([0], None, [level])
+    return tensor
+
+
+def sparse_input_with_no_bytes(net, x):
+    return net.layer("RELU", make_sparse(net, x, 0))
+
+
+def sparse_output(net, x):
+    net.ending(make_sparse(net, net.constant([1], "f4"), 1))
+    return net.layer("RELU", x)
+
+
+def sparse_weights_rounded_in_training(net, x):
+    weights = make_sparse(net, net.constant([1], "f4"), 1)
+    net.ending(net.layer("FAKE_QUANT", weights, table=options("FakeQuantOptions", min=-1, max=1, num_bits=8)))
+    return net.layer("RELU", x)
+
+
+def fake_quant_of_nothing(net, x):
+    net.op("FAKE_QUANT", [], net.output(shape=SHAPE), options("FakeQuantOptions", min=-1, max=1, num_bits=8))
+    return net.layer("RELU", x)
+
+
+def variable_of_two_sizes(net, x):
+    state = net.tensor(shape=[1], variable=True)
+    net.op("TILE", [x, net.ints([1, 100, 100, 1])], state)
+    net.op("RELU", [x], state)
+    return net.layer("RELU", state)
+
+
+def padding_that_circles_in_a_variable(net, x):
+    padded = net.pad("PADV2", x, [[0, 0], [1, 1], [1, 1], [0, 0]], net.constant(-3e38, "f4"))
+    state = net.tensor(shape=net.shape(padded), variable=True)
+    for source in (padded, state):
+        net.op("TRANSPOSE", [source, net.ints([0, 2, 1, 3])], state)
+    return net.layer("RELU", x)
+
+
+def variable_cast_onto_itself(net, x):
+    state = net.tensor(shape=SHAPE, variable=True)
+    net.op("CAST", [state], state)
+    return net.arithmetic("ADD", x, state)
+
+
+def half_precision_bias(net, x):
+    rounded = net.layer("FAKE_QUANT", x, table=options("FakeQuantOptions", min=-1, max=1, num_bits=8))
+    return net.dense(rounded, 4, bias=net.constant(np.ones(4), "f2"))
+
+
+def calls_that_double(net, x):
+    table = [options("IfOptions", then_subgraph_index=depth, else_subgraph_index=depth) for depth in range(1, 50)]
+    graph, source, ends = net, x, []
+    for branch in table:
+        for _ in range(2):
+            source, before = graph.tensor(shape=SHAPE), source
+            graph.op("IF", [graph.constant([True], "bool"), before], source, branch)
+        ends.append(source)
+        graph.graph.outputs = [] if graph is net else [source]
+        graph = Graph(net.model)
+        source = graph.input(SHAPE)
+    graph.graph.outputs = [source]
+    return ends[0]
+
+
+LIES = [
+    sparse_input_with_no_bytes,
+    sparse_output,
+    sparse_weights_rounded_in_training,
+    fake_quant_of_nothing,
+    variable_of_two_sizes,
+    padding_that_circles_in_a_variable,
+    variable_cast_onto_itself,
+    half_precision_bias,
+    calls_that_double,
+]
+
+
+@pytest.mark.parametrize("lie", LIES)
+def test_a_lying_model_gets_an_answer(lie, tmp_path):
+    net = Layers()
+    (tmp_path / "m.tflite").write_bytes(net.ending(lie(net, net.real(*SHAPE))).build())
+    np.save(tmp_path / "x.npy", np.ones([2, *SHAPE], "f4"))
+    for words in ([], ["--data", "x.npy", "--force"], ["--data", "x.npy", "--force", "--fix"]):
+        run = tqlint("m.tflite", *words, cwd=tmp_path, timeout=300)
+        assert "a fault in tqlint" not in run.report.get("error", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a." * 200_000 + "a = 1", "limit of 1000 parts"),
+        ('"a,".' * 200_000 + "a = 1", "limit of 1000 parts"),
+        (f'[[model]]\npath = "{"*/../" * 12}x"', "after a wildcard"),
+    ],
+    ids=["key", "quoted key", "pattern"],
+)
+def test_a_configuration_without_end_is_refused(text, cause, tmp_path):
+    (tmp_path / "tqlint.toml").write_text(text)
+    done = execute(cwd=tmp_path)
+    assert done.returncode == 2 and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [(lambda report: report.pop("bytes"), "bytes"), (lambda report: report["inputs"][0].update(scale=1e300), "scale")],
+)
+def test_a_spoiled_baseline_is_refused(spoil, cause, tmp_path):
+    report = tqlint(*SENSOR).report
+    spoil(report)
+    (tmp_path / "baseline.json").write_text(json.dumps(report))
+    run = tqlint(*SENSOR, "--baseline", tmp_path / "baseline.json")
+    assert run.status == 2 and cause in run.report["error"]
+
+
+def test_saved_samples_never_replace_the_model(tmp_path):
+    model = shutil.copyfile(SENSOR[0], tmp_path / "x.npy")
+    assert tqlint(model, *SENSOR[1:], "--save-samples", tmp_path).status == 2
+    assert model.read_bytes() == SENSOR[0].read_bytes()
