@@ -13,7 +13,7 @@ namespace tqlint {
 namespace {
 
 // Each sample runs twice more, so only one in so many does.
-constexpr size_t one_sample_in = 25;
+constexpr size_t one_sample_in = 50;
 constexpr size_t most_samples = 8;
 
 /// Anybody who compares two runtimes allows for so many steps.
@@ -27,7 +27,7 @@ struct Drift {
 
 std::vector<Drift> drifts_of(const Subject& subject, const Samples& samples) {
   const Model& model = subject.quantized.model;
-  const size_t count = std::min(samples.data->size() / one_sample_in, most_samples);
+  const size_t count = std::min((samples.data->size() + one_sample_in / 2) / one_sample_in, most_samples);
   if (count == 0) {
     return {};
   }
@@ -92,7 +92,7 @@ Rule target_drift_rule() {
       .page =
           {.detects =
                "The reference kernels, the optimized ones, XNNPACK, CMSIS-NN and the accelerators round a "
-               "rescaled sum in different ways. For the target `litert`, one sample in 25, and at most 8, "
+               "rescaled sum in different ways. For the target `litert`, one sample in 50, and at most 8, "
                "runs again with every sum rounded once. It is a note if an output moves by more than 2 "
                "steps. That is the size to expect and no bound: more samples show more.",
            .hurts = "Results differ by a step at some operators, and the differences add up with depth. "

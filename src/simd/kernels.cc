@@ -19,6 +19,7 @@
 #include "simd/functions-inl.h"
 #include "simd/product-inl.h"
 #include "simd/statistics-inl.h"
+#include "simd/wide_product-inl.h"
 #include "simd/winograd-inl.h"
 
 namespace tqlint::simd::HWY_NAMESPACE {
@@ -31,6 +32,7 @@ constexpr Kernels compiled{
     .floats = method_of<FloatArithmetic>(),
     .doubles = method_of<DoubleArithmetic>(),
     .words = method_of<WordArithmetic>(),
+    .wide_words = wide_method(),
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
     .bytes = method_of<ByteArithmetic>(),
 #endif

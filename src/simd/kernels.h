@@ -23,6 +23,7 @@ enum class Arithmetic {
   whole_floats,  ///< Integers as floats, for sums that stay within 24 bits.
   doubles,       ///< Integers as doubles, for sums that pass 32 bits.
   words,         ///< Pairs of int16, less their zero points.
+  wide_words,    ///< Pairs of int16 too, with the sums carried over into doubles.
   bytes,         ///< Fours of bytes, by a dot-product instruction. The input's zero point goes into the bias.
 };
 
@@ -115,6 +116,7 @@ struct Kernels {
   Method floats;
   Method doubles;
   Method words;
+  Method wide_words;
   Method bytes;
   Method depthwise_floats;
   Method depthwise_whole_floats;

@@ -24,7 +24,8 @@ const Method& method_for(const ProductShape& shape) {
     return fits_float ? available.depthwise_whole_floats : available.depthwise_doubles;
   }
   if (wide) {
-    return available.doubles;
+    const bool has_plain_weights = shape.weights.element == Element::int8 && shape.weights.zero_point == 0;
+    return has_plain_weights ? available.wide_words : available.doubles;
   }
   const bool plain_int8 = shape.input.element == Element::int8 && shape.weights.element == Element::int8 &&
                           shape.weights.zero_point == 0;
@@ -130,7 +131,7 @@ void pack_bias(const ProductShape& shape, const Method& method, const Weights& w
   for (size_t c = 0; c < shape.channels; ++c) {
     if (arithmetic == Arithmetic::floats) {
       reinterpret_cast<float*>(packed)[c] = weights.bias ? static_cast<const float*>(weights.bias)[c] : 0;
-    } else if (arithmetic == Arithmetic::doubles) {
+    } else if (arithmetic == Arithmetic::doubles || arithmetic == Arithmetic::wide_words) {
       reinterpret_cast<double*>(packed)[c] = static_cast<double>(integer_bias(weights, c));
     } else {
       const int64_t excess = arithmetic == Arithmetic::bytes ? (shape.input.zero_point + method.byte_offset) *
@@ -163,6 +164,7 @@ void Product::pack(const Weights& weights, std::byte* packed, Share share) const
     case Arithmetic::doubles:
       return pack_integers<float>(shape_, *method_, weights, share, panels);
     case Arithmetic::words:
+    case Arithmetic::wide_words:
       return pack_integers<int16_t>(shape_, *method_, weights, share, panels);
     case Arithmetic::bytes:
       return pack_panels<int8_t, int8_t>(shape_, *method_, weights, share, panels);

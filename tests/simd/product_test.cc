@@ -126,7 +126,8 @@ std::vector<Problem> problems(Random& random, Format input, Format weights) {
   struct Sizes {
     size_t channels, runs, depth, lines, length;
   };
-  constexpr std::array<Sizes, 10> all{{{1, 1, 1, 1, 1},
+  constexpr std::array<Sizes, 11> all{{{9, 2, 1031, 1, 2},
+                                       {1, 1, 1, 1, 1},
                                        {70, 1, 3, 7, 7},
                                        {3, 2, 3, 5, 53},
                                        {8, 3, 9, 1, 25},
@@ -274,6 +275,19 @@ TEST_CASE("requantizing 64-bit sums is exact at ties and beyond the precision of
           [&] { CHECK(problem.actual<int16_t>(sums.data(), true, {.requantizer = &by}) == expected); });
     }
   }
+}
+
+TEST_CASE("the largest sums of 16x8 do not overflow") {
+  Random random(1);
+  Problem problem(random, {{Element::int16}, {Element::int8}, 3, 1, 2000}, 1, 1);
+  std::ranges::fill(problem.weights.stored, std::byte{0x80});
+  for (size_t i = 0; i < problem.input.stored.size(); ++i) {
+    problem.input.stored[i] = i % 2 == 0 ? std::byte{0} : std::byte{0x80};
+  }
+  Requantizer by{{Element::int16}, -32768, 32767, Rescaling::twice, true};
+  by.set_factors(std::vector(3, 0x1p-22));
+  on_every_instruction_set(
+      [&] { CHECK(problem.actual<int16_t>(nullptr, false, {.requantizer = &by}).front() == 2000); });
 }
 
 TEST_CASE("a dense matrix multiplies vectors, and NaN passes through") {
