@@ -127,15 +127,20 @@ void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t ca
   }
 }
 
-/// In whole decibels.
-int budget_met(const Measurements& measurements) {
+/// In whole decibels. Nothing where nobody should be led to accept it: an output is hardly more than noise,
+/// or the figure would hide a part that is.
+std::optional<int> budget_met(const Measurements& measurements) {
   double least = std::numeric_limits<int>::max();
   for (const OutputMeasurement& output : measurements.outputs) {
-    if (output.is_judged) {
-      least = std::min(least, standing_of(output, {.min_sqnr_db = 0}).db);
+    if (!output.is_judged) {
+      continue;
     }
+    if (!output.is_selection && standing_of(output, {}).db < 2 * telling_db) {
+      return std::nullopt;
+    }
+    least = std::min(least, standing_of(output, {.min_sqnr_db = 0}).db);
   }
-  return static_cast<int>(std::floor(least));
+  return least < 2 * telling_db ? std::nullopt : std::optional(static_cast<int>(std::floor(least)));
 }
 
 std::vector<Finding> check(const Subject& subject) {
@@ -160,11 +165,12 @@ std::vector<Finding> check(const Subject& subject) {
     }
     offer_reliefs(subject, *subject.diagnosis, causes.size(), finding);
   }
-  if (!subject.budget.is_set()) {
+  const bool is_past_curing =
+      subject.diagnosis && subject.diagnosis->in_float && !subject.diagnosis->in_float->heals;
+  if (!subject.budget.is_set() && (causes.empty() || is_past_curing)) {
     finding.help += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
-    // Under that, an output is hardly more than noise, and nobody should be led to accept it.
-    if (const int met = budget_met(subject.measurements); met >= 2 * telling_db) {
-      finding.help += fmt::format(" This model meets:\n  --min-sqnr {}", met);
+    if (const std::optional<int> met = budget_met(subject.measurements)) {
+      finding.help += fmt::format(" This model meets:\n  --min-sqnr {}", *met);
     }
   }
   return {finding};
