@@ -90,7 +90,7 @@ def configurations() -> Seeds:
 
 
 def saved_by_tqlint(flag: str) -> Seeds:
-    job = [ROOT / "build/tqlint", FIXTURES / "jobs/sensor.tflite", "--data", FIXTURES / "jobs/sensor_calib.npy"]
+    job = [f"{ROOT}/build/tqlint", f"{FIXTURES}/jobs/sensor.tflite", f"--data={FIXTURES}/jobs/sensor_calib.npy"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "saved.json")
         for target in ("litert", "micro"):

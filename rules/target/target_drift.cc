@@ -5,6 +5,7 @@
 #include "board/spread.h"
 #include "lint/context.h"
 #include "lint/rule.h"
+#include "measure/damage.h"
 #include "measure/reals.h"
 #include "runtime/failure.h"
 #include "target/device_rounding.h"
@@ -55,7 +56,9 @@ std::vector<Drift> drifts_of(const Subject& subject, const Samples& samples) {
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  if (subject.recipe.device.target != Target::litert) {
+  // In a damaged model, drift is only one more sign of the damage.
+  if (subject.recipe.device.target != Target::litert ||
+      !find_damage(subject.measurements, subject.budget).empty()) {
     return {};
   }
   Drift worst;

@@ -245,7 +245,7 @@ template <class Math, bool Depthwise>
 void run_product(const ProductShape& shape, const Operands& operands) {
   constexpr Method layout = layout_of<Math>;
   // A depthwise panel is tiny, so it is the input that is worth keeping in the cache.
-  constexpr size_t block_rows = Depthwise ? strip_rows / 2 : max_block_rows;
+  constexpr size_t block_rows = Depthwise ? strip_rows : max_block_rows;
   const std::byte* panels = operands.packed + layout.weights_start(shape.channels);
   const size_t channel_bytes = layout.steps(shape) * step_bytes;
   const size_t rows = operands.grid.lines * operands.grid.length;

@@ -50,6 +50,25 @@ void pack_stretch(const Stored* from, size_t from_step, size_t count, int32_t ze
   }
 }
 
+/// The same for `width` channels that are stored side by side, as they are in a panel.
+template <class Packed, class Stored>
+void pack_across(const Stored* __restrict from, size_t depth, size_t depth_step, size_t width,
+                 int32_t zero_point, Packed* __restrict to, size_t step) {
+  constexpr size_t group = step_bytes / sizeof(Packed);
+  size_t k = 0;
+  for (; k + group <= depth; k += group, to += step) {
+    for (size_t c = 0; c < width; ++c) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < group; ++i) {
+        to[c * group + i] = static_cast<Packed>(from[(k + i) * depth_step + c] - zero_point);
+      }
+    }
+  }
+  for (size_t c = 0; c < width && k < depth; ++c) {
+    pack_stretch(from + k * depth_step + c, depth_step, depth - k, zero_point, to + c * group, step);
+  }
+}
+
 /// Packs `width` channels from `first` on, into a panel that is `padded_width` wide.
 template <class Packed, class Stored>
 void pack_panel(const ProductShape& shape, const Weights& weights, size_t first, size_t width,
@@ -59,7 +78,11 @@ void pack_panel(const ProductShape& shape, const Weights& weights, size_t first,
       32 * group;  // So few steps of the panel stay in the cache while they are filled.
   const Stored* stored = static_cast<const Stored*>(weights.data) + first * weights.channel_step;
   for (const size_t run_start : weights.run_starts) {
-    for (size_t k = 0; k < shape.depth; k += stretch) {
+    if (weights.channel_step == 1) {
+      pack_across(stored + run_start, shape.depth, weights.depth_step, width, shape.weights.zero_point, panel,
+                  padded_width * group);
+    }
+    for (size_t k = 0; weights.channel_step != 1 && k < shape.depth; k += stretch) {
       for (size_t c = 0; c < width; ++c) {
         pack_stretch(stored + c * weights.channel_step + run_start + k * weights.depth_step,
                      weights.depth_step, std::min(stretch, shape.depth - k), shape.weights.zero_point,

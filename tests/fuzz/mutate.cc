@@ -3,6 +3,8 @@
 #include <array>
 #include <limits>
 
+#include "model/edit.h"
+
 namespace tqlint::fuzz {
 namespace {
 
@@ -126,8 +128,7 @@ class Mutator {
     }
     any_of(op.inputs) = op.outputs.front();
     for (int& output : op.outputs) {
-      graph_.tensors.push_back(Tensor(graph_.tensors[output]));
-      output = static_cast<int>(graph_.tensors.size()) - 1;
+      output = add_tensor(graph_, graph_.tensors[output]);
     }
     graph_.outputs.push_back(op.outputs.front());
     graph_.operators.push_back(std::move(op));
