@@ -174,7 +174,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"{', '.join(TABLES)} (default: all)")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--tensorflow", default=TENSORFLOW, metavar="PYTHON", help="one with another build of it")
     arguments = parser.parse_args()
+    TENSORFLOW = arguments.tensorflow
     if unknown := set(arguments.tables) - TABLES.keys():
         parser.error(f"there is no table {unknown.pop()}")
     with tempfile.TemporaryDirectory() as scratch:
