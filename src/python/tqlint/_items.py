@@ -41,6 +41,15 @@ class Unreadable(Exception):
         self.slip = slip
 
 
+@dataclass(frozen=True)
+class Rearranged:
+    """An array whose axes were mended, and what was wrong with them."""
+
+    array: Array
+    cause: str
+    is_transposed: bool = False
+
+
 @dataclass
 class Item:
     """What an item holds for each input of one signature, and the code that would yield it properly."""
@@ -166,13 +175,11 @@ class ItemReader:
         given, shape = array.shape, wanted.shape
         if len(shape) <= 1 and fits(given, shape):
             return array
-        cause = None
         if len(shape) <= 1 or not fits(given[1:], shape[1:]):
-            array, cause = _rearranged(array, wanted, item)
-        if cause:
+            mended = _rearranged(array, wanted, item)
+            array, cause = mended.array, mended.cause
             # A model that starts by reshaping takes the same values in any axes.
-            is_same_order = "transpose" not in item.expressions[wanted.name]
-            if is_same_order and self._survives(wanted, given):
+            if not mended.is_transposed and self._survives(wanted, given):
                 cause += ". This model happens to take that in TensorFlow 2, but 1.x fails"
                 item.slips.append(Slip("calib-shape", cause, WRONG_SHAPE, wanted, "warning"))
             else:
@@ -297,12 +304,12 @@ def _numbers(value: Any, wanted: Input, item: Item) -> Array:
     return array.astype(wanted.dtype) if wanted.dtype == "float32" else array
 
 
-def _rearranged(array: Array, wanted: Input, item: Item) -> tuple[Array, str]:
-    """Mends the axes of an array that is no batch of the input's samples, and gives the cause."""
+def _rearranged(array: Array, wanted: Input, item: Item) -> Rearranged:
+    """Mends the axes of an array that is no batch of the input's samples."""
     shape, sample = wanted.shape, wanted.shape[1:]
     if fits(array.shape, sample):
         item.wrap(wanted, "{}[None]")
-        return array[None], "it has no batch axis"
+        return Rearranged(array[None], "it has no batch axis")
     if len(shape) > 2 and array.ndim in (len(sample), len(shape)):
         batch = array if array.ndim == len(shape) else array[None]
         inner = range(2, len(shape) - 1)
@@ -312,12 +319,13 @@ def _rearranged(array: Array, wanted: Input, item: Item) -> tuple[Array, str]:
         ):
             if fits(batch.transpose(order).shape[1:], sample):
                 item.wrap(wanted, f"np.transpose({'{}' if batch is array else '{}[None]'}, {order})")
-                return batch.transpose(order), cause if len(shape) > 3 else "its last two axes are swapped"
+                cause = cause if len(shape) > 3 else "its last two axes are swapped"
+                return Rearranged(batch.transpose(order), cause, is_transposed=True)
     if shape and OPEN not in sample and 0 not in sample:
         kept, wanted_kept = ([size for size in axes if size != 1] for axes in (array.shape, sample))
         if wanted_kept in (kept, kept[1:]):
             item.wrap(wanted, f"np.reshape({{}}, {(-1, *sample)})")
-            return array.reshape(-1, *sample), "it has too few or too many axes of size 1"
+            return Rearranged(array.reshape(-1, *sample), "it has too few or too many axes of size 1")
     raise Unreadable(Slip("calib-shape", _misfit(array, wanted, item), WRONG_SHAPE, wanted, fixable=False))
 
 
