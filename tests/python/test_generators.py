@@ -6,7 +6,7 @@ import traceback
 
 import numpy as np
 import pytest
-from graphs import Graph, options
+from graphs import Graph, options, random_values
 from paths import FIXTURES
 from slips import MENDABLE, OPEN, SIGNALS, STATIC, UNMENDABLE, corrected, one_by_one
 
@@ -15,6 +15,35 @@ tqlint = pytest.importorskip("tqlint", reason="the package is not built; configu
 
 def about_generator(report):
     return [f for f in report.findings if "generator" in f.message]
+
+
+def pasted(finding, items):
+    """A generator that runs the code of a finding's help on each list of arrays."""
+    names = "x" if len(items[0]) == 1 else ", ".join(f"x{n + 1}" for n in range(len(items[0])))
+    code = "".join(f"      {line}\n" for line in finding.help.splitlines()[1:])
+    scope = {"np": np, "items": items}
+    exec(f"def generate():\n    for [{names}] in items:\n{code}", scope)
+    return scope["generate"]
+
+
+def model_taking(*shapes):
+    """Each input goes through a TANH of its own."""
+    graph = Graph()
+    for n, shape in enumerate(shapes):
+        stored = {"shape": [abs(size) for size in shape], "signature": shape if -1 in shape else None}
+        graph.op("TANH", [graph.input(name=f"in{n}", **stored)], [graph.output(**stored)])
+    return graph.build()
+
+
+def random_items(*shapes, count=3):
+    rng = np.random.default_rng(0)
+    return [[random_values(rng, shape) for shape in shapes] for _ in range(count)]
+
+
+def outcome(model, generator, **options):
+    """Any other sample, or other pairing of them, shows in the figures."""
+    report = tqlint.quantize(model, generator, **options)
+    return report.model, report.outputs, samples_used(report)
 
 
 def samples_used(report):
@@ -36,9 +65,9 @@ def test_a_slip_is_one_finding_that_shows_both_sides_and_the_line_to_write(name)
 def test_the_corrected_line_and_the_fix_both_give_the_model_of_the_right_data(name):
     case = MENDABLE[name]
     [finding] = about_generator(tqlint.check(case.model, case.generator))
-    pasted = tqlint.check(case.model, corrected(case, finding))
-    assert all(f.severity == "note" for f in about_generator(pasted))
-    assert pasted.model == tqlint.quantize(case.model, case.samples).model
+    report = tqlint.check(case.model, corrected(case, finding))
+    assert all(f.severity == "note" for f in about_generator(report))
+    assert report.model == tqlint.quantize(case.model, case.samples).model
 
     mended = tqlint.quantize(case.model, case.generator, fix=True)
     assert ("data", case.rule) in [(fix.kind, fix.rule) for fix in mended.fixes]
@@ -147,3 +176,78 @@ def test_samples_of_several_lengths_are_not_dropped_in_silence():
     ragged = [x[:8] if n < 3 else x for n, x in enumerate(samples)]
     report = tqlint.check(FIXTURES / "tcn/tcn_dyntime_tf219.tflite", one_by_one(ragged))
     assert "only the 7 of 10" in about_generator(report)[0].message
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "cause", "advice"),
+    [
+        ([8], [5], "its shape does not fit", "a sample of shape [8]"),
+        ([8], [1], "its shape does not fit", "a sample of shape [8]"),
+        ([8], [], "its shape does not fit", "a sample of shape [8]"),
+        ([8], [2, 4], "the right number of values", "np.reshape(x, (8,))"),
+        ([], [5], "its shape does not fit", "a sample of shape []"),
+    ],
+)
+def test_a_vector_of_another_length_is_not_mended(wanted, given, cause, advice):
+    report = tqlint.check(model_taking(wanted), lambda: random_items(given), fix=True)
+    [finding] = report.findings
+    assert (finding.rule, finding.severity, finding.fixable) == ("calib-shape", "error", False)
+    assert cause in finding.message and advice in finding.help and report.model is None
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "code"),
+    [
+        ([], [1], "np.reshape(x, ())"),
+        ([], [1, 1], "np.reshape(x, ())"),
+        ([8], [1, 8], "np.reshape(x, (8,))"),
+        ([-1], [5, 1], "np.reshape(x, (-1,))"),
+        ([1], [], "x[None]"),
+    ],
+)
+def test_a_scalar_or_a_vector_loses_or_gains_axes_of_size_one(wanted, given, code):
+    model, items = model_taking(wanted), random_items(given, count=20)
+    [finding] = about_generator(tqlint.check(model, lambda: items))
+    assert finding.fixable and f"yield [{code}]" in finding.help
+    assert not about_generator(tqlint.check(model, pasted(finding, items)))
+    right = [[x.reshape(wanted)] for [x] in items]
+    assert outcome(model, lambda: items, fix=True) == outcome(model, lambda: right, fix=True)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "line", "count"),
+    [
+        ([[-1, 4], [-1]], [[8, 4], [8]], "[x1[i:i + 1], x2[i:i + 1]]", 24),
+        ([[1, 4], [1]], [[8, 4], [8]], "[x1[i:i + 1], x2[i:i + 1]]", 24),
+        ([[1, 4], [1]], [[8, 4], [8, 1]], "[x1[i:i + 1], np.reshape(x2, (-1,))[i:i + 1]]", 24),
+        ([[4, 4], [4]], [[8, 4], [8]], "[x1[i:i + 4], x2[i:i + 4]]", 6),
+        ([[-1, 4], [3]], [[8, 4], [3]], "[x1[i:i + 1], x2]", 24),
+        ([[-1, 4], [3]], [[3, 4], [3]], "[x1[i:i + 1], x2]", 9),  # A slice would not fit.
+        ([[-1, 4], [-1]], [[8, 4], [3]], "[x1[i:i + 1], x2]", 24),
+        ([[-1, 4], []], [[8, 4], []], "[x1[i:i + 1], x2]", 24),
+        ([[-1, 4], [1, 3]], [[8, 4], [1, 3]], "[x1[i:i + 1], x2]", 24),
+        ([[3], [-1, 4]], [[3], [8, 4]], "[x1, x2[i:i + 1]]", 24),
+        ([[3], [4, 4]], [[3], [8, 4]], "[x1, x2[i:i + 4]]", 6),
+    ],
+)
+def test_an_input_beside_a_batch_is_sliced_with_it_or_repeated(wanted, given, line, count):
+    model, items = model_taking(*wanted), random_items(*given)
+    findings = about_generator(tqlint.check(model, lambda: items))
+    assert findings and all(f.fixable and f"yield {line}" in f.help for f in findings)
+    right = pasted(findings[0], items)
+    assert not about_generator(tqlint.check(model, right))
+    mended = outcome(model, lambda: items, fix=True)
+    assert mended == outcome(model, right, fix=True) and mended[-1] == count
+
+
+def test_a_batch_beyond_the_limit_is_thinned_alike_in_every_input():
+    model, items = model_taking([3], [-1], [-1, 4]), random_items([3], [2000], [2000, 4], count=1)
+    [[whole, vector, batch]] = items
+    right = [[whole, vector[i : i + 1], batch[i : i + 1]] for i in range(0, 2000, 2)]
+    assert outcome(model, lambda: items) == outcome(model, lambda: right)
+
+
+def test_a_part_of_a_fixed_batch_is_not_paired_with_a_vector():
+    report = tqlint.check(model_taking([4, 4], [3]), lambda: random_items([6, 4], [3]), fix=True)
+    [finding] = report.findings
+    assert not finding.fixable and "a part of a batch to go with 'in1'" in finding.message

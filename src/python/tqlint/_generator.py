@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tqlint._items import Array, Item, ItemReader, batch_size, describe
+from tqlint._items import Array, Item, ItemReader, describe, is_flat
 from tqlint._native import Model
 from tqlint._seen import Seen
 from tqlint._spool import Spool
@@ -59,11 +59,11 @@ class Generator:
             if item.arrays is None:
                 return Reading(list(findings.values()))
             # The whole training array, yielded on every step, counts once.
-            if not (item.is_batch and previous and all(map(np.array_equal, previous, item.arrays))):
+            if not (item.batch and previous and all(map(np.array_equal, previous, item.arrays))):
                 spool.add(item.inputs[0].signature if item.inputs else "", _rows(item, limit - spool.count()))
-                previous = [array.copy() for array in item.arrays] if item.is_batch else []
+                previous = [array.copy() for array in item.arrays] if item.batch else []
             count += 1
-            if item.is_batch and len(item.arrays[0]) > limit:
+            if item.batch and item.batch.count > limit:
                 return self._reading(list(findings.values()), spool, is_cut_off=True)
             show_progress("reading samples", spool.count(), limit)
         return self._reading(list(findings.values()), spool, is_cut_off=False) if count else self._empty(reader)
@@ -118,11 +118,17 @@ def _is_worse(severity: str, fixable: bool, than: Seen) -> bool:
 
 def _rows(item: Item, room: int) -> dict[str, Array]:
     """The item's samples along the first axis, by the names that the library knows the inputs by."""
+    count, step = (item.batch.count, item.batch.step) if item.batch else (1, 1)
+    is_thinned = count > room and step == 1
+    slices = room if is_thinned else count // step
     rows = {}
     for wanted, array in zip(item.inputs, item.arrays or [], strict=True):
-        if len(wanted.shape) <= 1:
-            array = array.reshape(-1, 1) if item.is_batch else array[None]
-        elif len(array) > room and batch_size(wanted) == 1:
+        is_sliced = wanted.name in item.sliced
+        if is_flat(wanted):
+            array = array.reshape(-1, step) if is_sliced else array[None]
+        if not is_sliced:
+            array = np.tile(array, (slices,) + (1,) * (array.ndim - 1))
+        elif is_thinned:
             array = array[np.arange(room) * len(array) // room]  # A spread, since data is often sorted by class.
         rows[f"{wanted.signature}:{wanted.name}" if item.has_signatures else wanted.name] = array
     return rows

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ NO_SHAPE = "'{}' object has no attribute 'shape'"
 WRONG_COUNT = "Invalid input shapes: expected {} items got {} items."
 NO_LIST = "You need to provide either a dictionary with input names and values"
 WRONG_SHAPE = "Cannot set tensor: Dimension mismatch"
+NO_BATCH_AXIS = "it has no batch axis"
+AXES_OF_ONE = "it has too few or too many axes of size 1"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,15 @@ class Rearranged:
     is_transposed: bool = False
 
 
+@dataclass(frozen=True)
+class Batch:
+    """An item's samples, where the model is stored with another number of them."""
+
+    input: Input  # The first that holds them.
+    count: int
+    step: int  # How many the model takes at once.
+
+
 @dataclass
 class Item:
     """What an item holds for each input of one signature, and the code that would yield it properly."""
@@ -60,10 +71,15 @@ class Item:
     slips: list[Slip] = field(default_factory=list)
     preamble: list[str] = field(default_factory=list)
     expressions: dict[str, str] = field(default_factory=dict)  # By input name, of `{}` for the user's array.
-    is_batch: bool = False  # Whether it holds more samples than the model is stored with.
+    batch: Batch | None = None
+    sliced: set[str] = field(default_factory=set)  # By name. The other inputs go whole with each slice of the batch.
 
     def wrap(self, wanted: Input, code: str) -> None:
         self.expressions[wanted.name] = code.format(self.expressions.get(wanted.name, "{}"))
+
+    def slice(self, wanted: Input, step: int) -> None:
+        self.wrap(wanted, f"{{}}[i:i + {step}]")
+        self.sliced.add(wanted.name)
 
     def variables(self) -> list[str]:
         return ["x"] if len(self.inputs) == 1 else [f"x{n + 1}" for n in range(len(self.inputs))]
@@ -79,9 +95,9 @@ class Item:
         if self.has_signatures:
             item = f"{self.inputs[0].signature!r}, {item}"
         lines = [f"yield {item}"]
-        if self.is_batch:
-            size = batch_size(self.inputs[0])
-            starts = f"len({names[0]})" if size == 1 else f"0, len({names[0]}) - {size - 1}, {size}"
+        if self.batch:
+            x, step = names[self.inputs.index(self.batch.input)], self.batch.step
+            starts = f"len({x})" if step == 1 else f"0, len({x}) - {step - 1}, {step}"
             lines = [f"for i in range({starts}):", f"    yield {item}"]
         return "\n".join(f"  {line}" for line in self.preamble + lines)
 
@@ -121,8 +137,13 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "shape") and hasattr(value, "__array__")
 
 
+def is_flat(wanted: Input) -> bool:
+    """Whether the input is a scalar or a vector, whose shape shows no batch axis."""
+    return len(wanted.shape) <= 1
+
+
 def batch_size(wanted: Input) -> int:
-    return max(wanted.shape[0], 1) if wanted.shape else 1
+    return max(wanted.shape[0], 1)
 
 
 def fits(shape: Sequence[int], wanted: Sequence[int]) -> bool:
@@ -144,17 +165,13 @@ class ItemReader:
         """How to yield one sample, for when there is no item to correct."""
         item = self._blank()
         for wanted in item.inputs:
-            item.wrap(wanted, f"np.asarray({{}}[None], np.{wanted.dtype})")
+            item.wrap(wanted, f"np.asarray({'{}' if is_flat(wanted) else '{}[None]'}, np.{wanted.dtype})")
         return item.corrected_code()
 
     def read(self, yielded: Any) -> Item:
         item = self._blank()
         try:
-            values = self._values(yielded, item)
-            item.arrays = [
-                _cast(self._shaped(_numbers(value, wanted, item), wanted, item), wanted, item)
-                for value, wanted in zip(values, item.inputs, strict=True)
-            ]
+            item.arrays = self._arrays(self._values(yielded, item), item)
         except Unreadable as unreadable:
             item.slips.append(unreadable.slip)
         return item
@@ -170,25 +187,46 @@ class ItemReader:
             raise _unreadable("it does not say which signature it is for", "SignatureDef signature_key is None")
         return _unpack(yielded, item)
 
+    def _arrays(self, values: list[Any], item: Item) -> list[Array]:
+        arrays: dict[int, Array] = {}
+        # The flat inputs come last, since the others tell whether there is a batch.
+        for n, wanted in sorted(enumerate(item.inputs), key=lambda pair: is_flat(pair[1])):
+            shaped = self._shaped_flat if is_flat(wanted) else self._shaped
+            arrays[n] = _cast(shaped(_numbers(values[n], wanted, item), wanted, item), wanted, item)
+        _check_remainder(item)
+        return [arrays[n] for n in sorted(arrays)]
+
     def _shaped(self, array: Array, wanted: Input, item: Item) -> Array:
         """The array with a batch axis, of any size, and then the input's own axes."""
-        given, shape = array.shape, wanted.shape
-        if len(shape) <= 1 and fits(given, shape):
-            return array
-        if len(shape) <= 1 or not fits(given[1:], shape[1:]):
-            mended = _rearranged(array, wanted, item)
-            array, cause = mended.array, mended.cause
-            # A model that starts by reshaping takes the same values in any axes.
-            if not mended.is_transposed and self._survives(wanted, given):
-                cause += ". This model happens to take that in TensorFlow 2, but 1.x fails"
-                item.slips.append(Slip("calib-shape", cause, WRONG_SHAPE, wanted, "warning"))
-            else:
-                item.slips.append(Slip("calib-shape", cause, WRONG_SHAPE, wanted))
-        if len(shape) > 1 and len(array) != batch_size(wanted):
+        if not fits(array.shape[1:], wanted.shape[1:]):
+            array = self._noted(_rearranged(array, wanted, item), array.shape, wanted, item)
+        if len(array) != batch_size(wanted):
             item.slips.append(_batch_slip(len(array), wanted))
-            item.wrap(wanted, f"{{}}[i:i + {batch_size(wanted)}]")
-            item.is_batch = True
+            item.batch = item.batch or Batch(wanted, len(array), batch_size(wanted))
+            item.slice(wanted, batch_size(wanted))
         return array
+
+    def _shaped_flat(self, array: Array, wanted: Input, item: Item) -> Array:
+        """The array for a scalar or a vector: whole, or with a value for each sample of the item's batch."""
+        batch = item.batch
+        is_sliced = batch is not None and array.size == batch.count and fits((batch.step,), wanted.shape)
+        shape = (OPEN,) if is_sliced else tuple(wanted.shape)
+        if not fits(array.shape, shape):
+            array = self._noted(_flattened(array, shape, wanted, item), array.shape, wanted, item)
+        if batch and is_sliced:
+            if not fits(array.shape, wanted.shape):
+                item.slips.append(_batch_slip(len(array), wanted))
+            item.slice(wanted, batch.step)
+        return array
+
+    def _noted(self, mended: Rearranged, given: Shape, wanted: Input, item: Item) -> Array:
+        # A model that starts by reshaping takes the same values in any axes.
+        if not mended.is_transposed and self._survives(wanted, given):
+            cause = f"{mended.cause}. This model happens to take that in TensorFlow 2, but 1.x fails"
+            item.slips.append(Slip("calib-shape", cause, WRONG_SHAPE, wanted, "warning"))
+        else:
+            item.slips.append(Slip("calib-shape", mended.cause, WRONG_SHAPE, wanted))
+        return mended.array
 
     def _survives(self, wanted: Input, shape: Shape) -> bool:
         if (wanted, shape) not in self._survivals:
@@ -247,6 +285,18 @@ def _check_order(values: Sequence[Any], inputs: list[Input]) -> None:
         raise Unreadable(Slip("input-order", cause, WRONG_SHAPE, fixable=False))
 
 
+def _check_remainder(item: Item) -> None:
+    """Samples that are left over join those of the next item, which only inputs with a batch axis can do."""
+    batch = item.batch
+    if batch is None or batch.count % batch.step == 0:
+        return
+    for wanted in item.inputs:
+        if is_flat(wanted) or wanted.name not in item.sliced:
+            slip = _batch_slip(batch.count, batch.input)
+            cause = f"{slip.cause}, which leaves a part of a batch to go with {wanted.name!r}"
+            raise Unreadable(replace(slip, cause=cause, fixable=False))
+
+
 def _by_name(yielded: Mapping[Any, Any], item: Item) -> list[Any]:
     if not all(wanted.signature for wanted in item.inputs):
         raise _unreadable("a dict needs a model with a signature, and this has none", "No SignatureDef")
@@ -283,7 +333,7 @@ def _joined(parts: Sequence[Any], item: Item) -> tuple[Array, str] | None:
         what = "time step" if len(wanted) <= 3 else "row"
         return stacked.reshape(shape), f"it holds an array for each {what}, not for each input"
     for join, joined in ("stack", stacked), ("concatenate", stacked.reshape(-1, *stacked.shape[2:])):
-        if fits(joined.shape[1:], wanted[1:]):
+        if fits(joined.shape[1:], wanted[1:]) if len(wanted) > 1 else fits(joined.shape, wanted):
             item.preamble.append(f"x = np.{join}(samples)")
             return joined, "it holds an array for each sample, not for each input"
     return None
@@ -309,7 +359,7 @@ def _rearranged(array: Array, wanted: Input, item: Item) -> Rearranged:
     shape, sample = wanted.shape, wanted.shape[1:]
     if fits(array.shape, sample):
         item.wrap(wanted, "{}[None]")
-        return Rearranged(array[None], "it has no batch axis")
+        return Rearranged(array[None], NO_BATCH_AXIS)
     if len(shape) > 2 and array.ndim in (len(sample), len(shape)):
         batch = array if array.ndim == len(shape) else array[None]
         inner = range(2, len(shape) - 1)
@@ -321,11 +371,22 @@ def _rearranged(array: Array, wanted: Input, item: Item) -> Rearranged:
                 item.wrap(wanted, f"np.transpose({'{}' if batch is array else '{}[None]'}, {order})")
                 cause = cause if len(shape) > 3 else "its last two axes are swapped"
                 return Rearranged(batch.transpose(order), cause, is_transposed=True)
-    if shape and OPEN not in sample and 0 not in sample:
+    if OPEN not in sample and 0 not in sample:
         kept, wanted_kept = ([size for size in axes if size != 1] for axes in (array.shape, sample))
         if wanted_kept in (kept, kept[1:]):
             item.wrap(wanted, f"np.reshape({{}}, {(-1, *sample)})")
-            return Rearranged(array.reshape(-1, *sample), "it has too few or too many axes of size 1")
+            return Rearranged(array.reshape(-1, *sample), AXES_OF_ONE)
+    raise Unreadable(Slip("calib-shape", _misfit(array, wanted, item), WRONG_SHAPE, wanted, fixable=False))
+
+
+def _flattened(array: Array, shape: Shape, wanted: Input, item: Item) -> Rearranged:
+    """Mends the axes of an array that should be a scalar or a vector of this shape."""
+    if array.ndim == 0 and fits((1,), shape):
+        item.wrap(wanted, "{}[None]")
+        return Rearranged(array[None], NO_BATCH_AXIS)
+    if sum(size != 1 for size in array.shape) <= 1 and fits((array.size,), shape or (1,)):
+        item.wrap(wanted, f"np.reshape({{}}, {shape})")
+        return Rearranged(array.reshape(shape), AXES_OF_ONE)
     raise Unreadable(Slip("calib-shape", _misfit(array, wanted, item), WRONG_SHAPE, wanted, fixable=False))
 
 
@@ -335,8 +396,9 @@ def _misfit(array: Array, wanted: Input, item: Item) -> str:
     if array.ndim == len(wanted.shape) == 4 and array.shape[3] == sample[2] and OPEN not in sample:
         item.wrap(wanted, f"tf.image.resize({{}}, {tuple(sample[:2])})")
         return "the image is of another size"
-    if OPEN not in sample and array.size == math.prod(sample):
-        item.wrap(wanted, f"np.reshape({{}}, {(1, *sample)})")
+    single = tuple(wanted.shape) if is_flat(wanted) else (1, *sample)
+    if OPEN not in single and array.size == math.prod(single):
+        item.wrap(wanted, f"np.reshape({{}}, {single})")
         return "it has the right number of values in other axes, which a reshape mends only if they are in order"
     item.preamble.append(f"# prepare a sample of shape {shape_text(wanted.shape)}, as the application will")
     return f"its shape does not fit {wanted.name!r}"
