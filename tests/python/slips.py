@@ -33,6 +33,7 @@ MENDABLE = {
     "pair in a list": Case(STATIC, SIGNALS, lambda x: [(x[None], LABEL)], "generator-item"),
     "pair": Case(STATIC, SIGNALS, lambda x: (x[None], LABEL), "generator-item"),
     "pair as a list": Case(OPEN, SIGNALS, lambda x: [x[None], LABEL], "generator-item"),
+    "pair of one shape": Case(OPEN, SIGNALS, lambda x: (x[None], x[None] * 9), "generator-item"),
     "tuple": Case(OPEN, SIGNALS, lambda x: (x[None],), "generator-item"),
     "no list": Case(OPEN, SIGNALS, lambda x: x[None], "generator-item"),
     "time steps": Case(OPEN, SIGNALS, list, "generator-item"),
@@ -49,6 +50,7 @@ UNMENDABLE = {
     "another size": Case(IMAGE_MODEL, IMAGES, lambda x: [x[None, :8, :8]], "calib-shape"),
     "wrong key": Case(OPEN, SIGNALS, lambda x: {"input": x[None]}, "generator-item"),
     "file names": Case(OPEN, SIGNALS, lambda x: ["walk.csv"], "generator-item"),
+    "sample and target": Case(OPEN, SIGNALS, lambda x: [x[None], x[None] * 9], "generator-item"),
     "none": Case(OPEN, SIGNALS, lambda x: None, "generator-item"),
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from graphs import Graph, options, random_values
 from paths import FIXTURES
-from slips import MENDABLE, OPEN, SIGNALS, STATIC, UNMENDABLE, corrected, one_by_one
+from slips import MENDABLE, OPEN, SIGNALS, STATIC, UNMENDABLE, Case, corrected, one_by_one
 
 tqlint = pytest.importorskip("tqlint", reason="the package is not built; configure with -DTQLINT_PYTHON=ON")
 
@@ -251,3 +251,22 @@ def test_a_part_of_a_fixed_batch_is_not_paired_with_a_vector():
     report = tqlint.check(model_taking([4, 4], [3]), lambda: random_items([6, 4], [3]), fix=True)
     [finding] = report.findings
     assert not finding.fixable and "a part of a batch to go with 'in1'" in finding.message
+
+
+@pytest.mark.parametrize("item", [lambda x: [x[None], x[None] * 9], lambda x: [x, x * 9]])
+def test_two_arrays_of_one_shape_get_both_readings(item):
+    case = Case(OPEN, SIGNALS, item, "generator-item")
+    [finding] = about_generator(tqlint.check(OPEN, case.generator, fix=True))
+    assert not finding.fixable and "a sample and its target" in finding.message and "two samples" in finding.message
+    assert tqlint.quantize(OPEN, corrected(case, finding)).model == tqlint.quantize(OPEN, SIGNALS).model
+
+
+def test_lists_of_samples_may_end_in_a_list_of_two():
+    lists = [list(SIGNALS[start : start + 5]) for start in range(0, len(SIGNALS), 5)]
+    assert len(lists[-1]) == 2
+    assert outcome(OPEN, lambda: lists, fix=True) == outcome(OPEN, SIGNALS, fix=True)
+
+
+def test_two_time_steps_have_one_reading():
+    model, items = model_taking([1, 2, 4]), random_items([4], [4])
+    assert outcome(model, lambda: items, fix=True) == outcome(model, np.array(items), fix=True)

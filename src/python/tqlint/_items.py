@@ -71,6 +71,7 @@ class Item:
     slips: list[Slip] = field(default_factory=list)
     preamble: list[str] = field(default_factory=list)
     expressions: dict[str, str] = field(default_factory=dict)  # By input name, of `{}` for the user's array.
+    lists_samples: bool = False  # Whether this item, or one before it, is a list of samples.
     batch: Batch | None = None
     sliced: set[str] = field(default_factory=set)  # By name. The other inputs go whole with each slice of the batch.
 
@@ -155,6 +156,7 @@ class ItemReader:
         self._model = model
         self._signatures: dict[str, list[Input]] = {}
         self._survivals: dict[tuple[Input, Shape], bool] = {}
+        self._lists_samples = False
         for wanted in model.inputs:
             self._signatures.setdefault(wanted.signature, []).append(wanted)
 
@@ -170,10 +172,12 @@ class ItemReader:
 
     def read(self, yielded: Any) -> Item:
         item = self._blank()
+        item.lists_samples = self._lists_samples
         try:
             item.arrays = self._arrays(self._values(yielded, item), item)
         except Unreadable as unreadable:
             item.slips.append(unreadable.slip)
+        self._lists_samples = item.lists_samples
         return item
 
     def _values(self, yielded: Any, item: Item) -> list[Any]:
@@ -334,9 +338,22 @@ def _joined(parts: Sequence[Any], item: Item) -> tuple[Array, str] | None:
         return stacked.reshape(shape), f"it holds an array for each {what}, not for each input"
     for join, joined in ("stack", stacked), ("concatenate", stacked.reshape(-1, *stacked.shape[2:])):
         if fits(joined.shape[1:], wanted[1:]) if len(wanted) > 1 else fits(joined.shape, wanted):
+            # After longer lists, two arrays are the last samples. Nor is a part of one vector a sample.
+            if len(parts) == 2 and not item.lists_samples and (len(wanted) > 1 or fits(np.shape(parts[0]), wanted)):
+                raise _two_readings(parts[0], item)
+            item.lists_samples = True
             item.preamble.append(f"x = np.{join}(samples)")
             return joined, "it holds an array for each sample, not for each input"
     return None
+
+
+def _two_readings(first: Array, item: Item) -> Unreadable:
+    wanted = item.inputs[0]
+    item.preamble.append("x = pair[0]  # without the target; if both are samples, yield each in turn")
+    if np.ndim(first) < len(wanted.shape):
+        item.wrap(wanted, "{}[None]")
+    cause = "its two arrays of one shape may be a sample and its target, as for an autoencoder, or two samples"
+    return _unreadable(cause, WRONG_COUNT.format(1, 2))
 
 
 def _numbers(value: Any, wanted: Input, item: Item) -> Array:
