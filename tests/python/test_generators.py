@@ -12,6 +12,11 @@ from slips import MENDABLE, OPEN, SIGNALS, STATIC, UNMENDABLE, Case, corrected, 
 
 tqlint = pytest.importorskip("tqlint", reason="the package is not built; configure with -DTQLINT_PYTHON=ON")
 
+SIGNATURES = FIXTURES / "jobs/signatures.tflite"
+X, Z = (np.load(FIXTURES / f"jobs/signatures_{name}.npy") for name in "xz")
+ENCODE = [("encode", {"x": row[None]}) for row in X]
+DECODE = [("decode", {"z": row[None]}) for row in Z]
+
 
 def about_generator(report):
     return [f for f in report.findings if "generator" in f.message]
@@ -146,12 +151,34 @@ def test_an_iterator_that_the_check_used_up_is_a_warning():
 
 
 def test_each_signature_gets_its_own_samples():
-    model = FIXTURES / "jobs/signatures.tflite"
-    x, z = (np.load(FIXTURES / f"jobs/signatures_{name}.npy") for name in "xz")
-    items = [("encode", {"x": row[None]}) for row in x] + [("decode", {"z": row[None]}) for row in z]
-    assert tqlint.quantize(model, lambda: items).model == tqlint.quantize(model, {"x": x, "z": z}).model
-    [finding] = about_generator(tqlint.check(model, lambda: [{"x": x[:1]}]))
+    report = tqlint.quantize(SIGNATURES, lambda: ENCODE + DECODE)
+    assert report.model == tqlint.quantize(SIGNATURES, {"x": X, "z": Z}).model and not about_generator(report)
+    [finding] = about_generator(tqlint.check(SIGNATURES, lambda: [{"x": X[:1]}]))
     assert "which signature" in finding.message
+
+
+@pytest.mark.parametrize(
+    "first",
+    [list(itertools.islice(itertools.cycle(ENCODE), 1500)), [("encode", {"x": np.resize(X, (1500, *X.shape[1:]))})]],
+    ids=["one by one", "at once"],
+)
+def test_the_limit_is_for_each_signature(first):
+    report = tqlint.quantize(SIGNATURES, lambda: first + DECODE, fix=True)
+    assert samples_used(report) == 1000 + len(Z)
+    [note] = about_generator(report)
+    assert note.message.endswith("cut off after 1,000 samples for 'encode'")
+
+
+def test_an_endless_generator_stops_once_every_signature_has_its_samples():
+    report = tqlint.check(SIGNATURES, lambda: itertools.cycle(ENCODE + DECODE))
+    assert samples_used(report) == 2000
+    assert "1,000 samples for 'decode'" in about_generator(report)[0].message
+
+
+def test_an_endless_generator_that_leaves_out_a_signature_ends():
+    report = tqlint.check(SIGNATURES, lambda: itertools.cycle(ENCODE))
+    assert not report.ok
+    assert any("stopped 10,000 items later, with 0 for 'decode'" in f.message for f in report.findings)
 
 
 def test_several_inputs_come_in_order_and_may_have_labels():

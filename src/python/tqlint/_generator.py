@@ -1,7 +1,7 @@
 """Runs a representative dataset once, judges it for TensorFlow's sake, and keeps its samples."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tqlint._seen import Seen
 from tqlint._spool import Spool
 
 USUAL_LIMIT = 1000
+PATIENCE = 10  # This many times the limit is how many items are passed over in search of another signature's.
 NO_RANGES = "Max and min for dynamic tensors should be recorded during calibration"
 FRESH_ITERATOR = (
     "Make the iterator inside the function, so that each call starts again:\n"
@@ -23,6 +24,63 @@ FRESH_ITERATOR = (
 class Reading:
     findings: list[Seen]
     is_usable: bool = False  # Whether the spool holds a sample for every item that was read.
+
+
+@dataclass
+class _Share:
+    """What has come for one signature."""
+
+    items: int = 0
+    is_cut: bool = False  # Whether some of its samples were left out.
+    previous: list[Array] = field(default_factory=list)  # The last item, if that was a batch.
+
+
+class _Intake:
+    """Spools each signature's samples up to the limit, and says when to stop reading."""
+
+    def __init__(self, model: Model, spool: Spool, limit: int) -> None:
+        self._shares = {wanted.signature: _Share() for wanted in model.inputs}
+        self._spool = spool
+        self._limit = limit
+        self._passed_over = 0
+
+    def most(self) -> int:
+        return self._limit * len(self._shares)
+
+    def _is_full(self, signature: str) -> bool:
+        return max(self._shares[signature].items, self._spool.count(signature)) >= self._limit
+
+    def is_over(self) -> bool:
+        return all(map(self._is_full, self._shares)) or self._passed_over >= PATIENCE * self._limit
+
+    def take(self, item: Item, arrays: list[Array]) -> None:
+        signature = item.inputs[0].signature
+        share = self._shares[signature]
+        if self._is_full(signature):
+            share.is_cut = True
+            self._passed_over += 1
+            return
+        share.items += 1
+        # The whole training array, yielded on every step, counts once.
+        if item.batch and share.previous and all(map(np.array_equal, share.previous, arrays)):
+            return
+        room = self._limit - self._spool.count(signature)
+        self._spool.add(signature, _rows(item, room))
+        share.is_cut = item.batch is not None and item.batch.is_thinned(room)
+        share.previous = [array.copy() for array in arrays] if item.batch else []
+
+    def cut(self, has_ended: bool) -> str | None:
+        """What was kept, in words, if that is not all that the generator has."""
+        cut = [key for key, share in self._shares.items() if share.is_cut or (not has_ended and self._is_full(key))]
+        if not cut:
+            return None
+        if len(self._shares) == 1:
+            return f"{self._spool.count():,} samples"
+        text = " and ".join(f"{self._spool.count(key):,} samples for {key!r}" for key in cut)
+        short = [f"{self._spool.count(key):,} for {key!r}" for key in self._shares if key not in cut]
+        if short and not has_ended:
+            text += f". Reading stopped {self._passed_over:,} items later, with {' and '.join(short)}"
+        return text
 
 
 class Generator:
@@ -37,7 +95,7 @@ class Generator:
         return self._source() if callable(self._source) else self._source
 
     def read(self, model: Model, spool: Spool, limit: int, show_progress: Callable[[str, int, int], None]) -> Reading:
-        """Reads up to `limit` samples. What the user's code raises goes on to the caller untouched."""
+        """Reads up to `limit` samples a signature. What the user's code raises goes on to the caller untouched."""
         reader = ItemReader(model)
         self._items = self._start()
         if not isinstance(self._items, Iterable) and not hasattr(self._items, "__getitem__"):
@@ -46,11 +104,11 @@ class Generator:
             return Reading([Seen("generator-item", "error", message, advice, ("object is not iterable",))])
 
         findings: dict[tuple[str, str], Seen] = {}
-        previous: list[Array] = []
+        intake = _Intake(model, spool, limit)
         count = 0
         for yielded in self._items:
-            if max(count, spool.count()) >= limit:
-                return self._reading(list(findings.values()), spool, is_cut_off=True)
+            if intake.is_over():
+                return self._reading(list(findings.values()), spool, intake.cut(has_ended=False))
             item = reader.read(yielded)
             for slip in item.slips:
                 key = slip.rule, slip.input.name if slip.input else ""
@@ -58,19 +116,18 @@ class Generator:
                     findings[key] = item.finding(slip, yielded, f"item {count} of {self._title}")
             if item.arrays is None:
                 return Reading(list(findings.values()))
-            # The whole training array, yielded on every step, counts once.
-            if not (item.batch and previous and all(map(np.array_equal, previous, item.arrays))):
-                spool.add(item.inputs[0].signature if item.inputs else "", _rows(item, limit - spool.count()))
-                previous = [array.copy() for array in item.arrays] if item.batch else []
+            intake.take(item, item.arrays)
             count += 1
-            if item.batch and item.batch.count > limit:
-                return self._reading(list(findings.values()), spool, is_cut_off=True)
-            show_progress("reading samples", spool.count(), limit)
-        return self._reading(list(findings.values()), spool, is_cut_off=False) if count else self._empty(reader)
+            if item.batch and item.batch.count > limit and intake.is_over():
+                return self._reading(list(findings.values()), spool, intake.cut(has_ended=False))
+            show_progress("reading samples", spool.count(), intake.most())
+        if not count:
+            return self._empty(reader)
+        return self._reading(list(findings.values()), spool, intake.cut(has_ended=True))
 
-    def _reading(self, findings: list[Seen], spool: Spool, is_cut_off: bool) -> Reading:
-        if is_cut_off:
-            message = f"{self._title} was cut off after {spool.count():,} samples"
+    def _reading(self, findings: list[Seen], spool: Spool, cut: str | None) -> Reading:
+        if cut:
+            message = f"{self._title} was cut off after {cut}"
             advice = (
                 "Pass samples=N to read more. TensorFlow reads to the end, so with an endless generator, such as a "
                 "Keras iterator, convert() never returns. Bound the loop:\n"
@@ -119,7 +176,7 @@ def _is_worse(severity: str, fixable: bool, than: Seen) -> bool:
 def _rows(item: Item, room: int) -> dict[str, Array]:
     """The item's samples along the first axis, by the names that the library knows the inputs by."""
     count, step = (item.batch.count, item.batch.step) if item.batch else (1, 1)
-    is_thinned = count > room and step == 1
+    is_thinned = item.batch is not None and item.batch.is_thinned(room)
     slices = room if is_thinned else count // step
     rows = {}
     for wanted, array in zip(item.inputs, item.arrays or [], strict=True):

@@ -60,6 +60,10 @@ class Batch:
     count: int
     step: int  # How many the model takes at once.
 
+    def is_thinned(self, room: int) -> bool:
+        """Whether only some of the samples are kept. Those of a fixed batch stay together."""
+        return self.count > room and self.step == 1
+
 
 @dataclass
 class Item:

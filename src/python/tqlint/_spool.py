@@ -43,8 +43,8 @@ class Spool:
                 kept[signature] = form, pile
         return list(kept.values())
 
-    def count(self) -> int:
-        return sum(pile.counts[0] for pile in self._piles.values())
+    def count(self, signature: str | None = None) -> int:
+        return sum(pile.counts[0] for (key, _), pile in self._piles.items() if signature in (None, key))
 
     def count_kept(self) -> int:
         return sum(pile.counts[0] for _, pile in self._kept())
