@@ -297,3 +297,10 @@ def test_lists_of_samples_may_end_in_a_list_of_two():
 def test_two_time_steps_have_one_reading():
     model, items = model_taking([1, 2, 4]), random_items([4], [4])
     assert outcome(model, lambda: items, fix=True) == outcome(model, np.array(items), fix=True)
+
+
+def test_a_model_with_no_inputs_takes_no_generator():
+    graph = Graph()
+    graph.op("TANH", [graph.constant([1, 2], "float32")], [graph.output(shape=[2])])
+    with pytest.raises(tqlint.Error, match="the model has no inputs"):
+        tqlint.check(graph.build(), lambda: [[], []])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tqlint._errors import Error
 from tqlint._items import Array, Item, ItemReader, describe, is_flat
 from tqlint._native import Model
 from tqlint._seen import Seen
@@ -96,6 +97,8 @@ class Generator:
 
     def read(self, model: Model, spool: Spool, limit: int, show_progress: Callable[[str, int, int], None]) -> Reading:
         """Reads up to `limit` samples a signature. What the user's code raises goes on to the caller untouched."""
+        if not model.inputs:
+            raise Error(f"the model has no inputs, so there is nothing for {self._title} to feed")
         reader = ItemReader(model)
         self._items = self._start()
         if not isinstance(self._items, Iterable) and not hasattr(self._items, "__getitem__"):

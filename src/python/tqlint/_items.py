@@ -165,7 +165,7 @@ class ItemReader:
             self._signatures.setdefault(wanted.signature, []).append(wanted)
 
     def _blank(self) -> Item:
-        return Item(next(iter(self._signatures.values()), []), len(self._signatures) > 1)
+        return Item(next(iter(self._signatures.values())), len(self._signatures) > 1)
 
     def usual_code(self) -> str:
         """How to yield one sample, for when there is no item to correct."""
