@@ -15,4 +15,13 @@ std::span<const Rule> all_rules() {
   return rules;
 }
 
+std::span<const Rule> range_rules() {
+  static const std::vector<Rule> rules = {
+#define RULE(name) name##_rule(),
+#include "rules/range/rules.inc"
+#undef RULE
+  };
+  return rules;
+}
+
 }  // namespace tqlint

@@ -10,4 +10,7 @@ namespace tqlint {
 /// entry, behind its first, with no summary and no page.
 std::span<const Rule> all_rules();
 
+/// Those of `range/`, which need nothing that `compare` lacks.
+std::span<const Rule> range_rules();
+
 }  // namespace tqlint

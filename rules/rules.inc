@@ -4,6 +4,6 @@
 #include "rules/data/rules.inc"
 #include "rules/range/rules.inc"
 #include "rules/result/rules.inc"
-#include "rules/source/rules.inc"
 #include "rules/gate/rules.inc"
 #include "rules/pages/rules.inc"
+// Those of source/ share their ids and pages with rules on .tflite files, and are listed in its checks.cc.

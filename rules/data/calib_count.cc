@@ -2,11 +2,10 @@
 #include <set>
 
 #include "base/text.h"
-#include "dataset/wording.h"
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "measure/readout.h"
-#include "rules/data/evidence.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 namespace {
@@ -66,9 +65,8 @@ std::optional<Finding> unsettled_ranges(const Subject& subject, const Calibrated
   }
   finding.severity = data.size() < usual_count ? Severity::warning : Severity::note;
   finding.message = fmt::format(
-      "the ranges have not settled after {}: the second half of them widened a quarter of the ranges by {} "
-      "or "
-      "more, and that of {} by {}",
+      "the ranges have not settled after {}: a quarter of them are at least {} wider than from half as many "
+      "samples, and that of {} is {} wider",
       counted(data.size(), "sample"), share_text(growth), tensor_text(subject, growths.back().tensor),
       share_text(growths.back().share));
   finding.help =
@@ -144,19 +142,18 @@ Rule calib_count_rule() {
       .id = "calib-count",
       .summary = "There are too few samples, or too few kinds",
       .stage = Stage::range,
-      .page =
-          {.detects =
-               "Fewer than 10 samples. Ranges that have not settled: a quarter of them are 25% wider over "
-               "all "
-               "the samples than over half. That is a note from 100 samples, and passes from 500. Classes "
-               "that the float model never chooses, given five samples for each: a warning if they are half "
-               "or more, else a note. When the rule is silent, more samples of the same kind would change "
-               "little.",
-           .hurts = "A range holds only what calibration saw. Larger values are clipped on the device, and "
-                    "figures measured on the calibration data do not show it.",
-           .example = "`dataset.take(1)`, or the first 100 images of a set that is sorted by class.",
-           .remedy = "Use 100 to 500 shuffled samples from all classes and conditions, and pass others to "
-                     "`--eval`."},
+      .page = {.detects = "Fewer than 10 samples. Ranges that have not settled: a quarter of them are 25% "
+                          "wider over all the samples than over half. That is a note from 100 samples, and "
+                          "passes from 500. Classes that the float model never chooses, given five samples "
+                          "for each: a warning if they are half or more, else a note. When the rule is "
+                          "silent, more samples of the same kind would change little.",
+               .hurts =
+                   "A range holds only what calibration saw. Larger values are clipped on the device, and "
+                   "figures measured on the calibration data do not show it.",
+               .example = "`dataset.take(1)`, or the first 100 images of a set that is sorted by class.",
+               .remedy =
+                   "Use 100 to 500 shuffled samples from all classes and conditions, and pass others to "
+                   "`--eval`."},
       .check = check,
   };
 }

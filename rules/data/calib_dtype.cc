@@ -36,8 +36,7 @@ std::optional<Finding> truncated_images(const Dataset& data, size_t input) {
                              source_text(feed), feed.stored_type, range.low, range.high),
       .help =
           "They seem to have been normalized and then cast to integers, which cut off the fractions. Save "
-          "them "
-          "as float32, or save the pixels and pass --mean and --std.",
+          "them as float32, or save the pixels and pass --mean and --std.",
   };
 }
 
@@ -52,8 +51,7 @@ std::optional<Finding> encoded_samples(const Feed& feed) {
       .help =
           "Samples are what the float model takes, even if the quantized one is to take int8. If these were "
           "encoded for a device, pass the originals, or decode them with --mean ZERO_POINT and --std "
-          "1/SCALE. "
-          "If the float model was trained on these very numbers, save them as float32.",
+          "1/SCALE. If the float model was trained on these very numbers, save them as float32.",
   };
 }
 

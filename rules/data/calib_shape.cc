@@ -7,7 +7,7 @@
 #include "lint/rule.h"
 #include "rules/data/sources.h"
 #include "rules/data/swapped_sources.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {
@@ -37,7 +37,8 @@ bool fits(std::span<const int> given, std::span<const int> wanted) {
 /// Axes in another order. `stored` has the sample axis, and `order` is how to transpose it.
 std::optional<Slip> transposed(const Shape& stored, const Shape& wanted) {
   constexpr size_t highest_rank = 6;
-  if (stored.size() != wanted.size() + 1 || stored.size() > highest_rank) {
+  if (stored.size() != wanted.size() + 1 || stored.size() > highest_rank ||
+      fits(std::span(stored).subspan(1), wanted)) {
     return std::nullopt;
   }
   const auto works = [&](const std::vector<int>& order) {
@@ -95,8 +96,9 @@ std::optional<Slip> other_image(const Shape& stored, const Shape& wanted) {
   }
   const int channels = stored.size() == 4 ? stored[3] : 1;
   if (!fits(std::span(stored).subspan(1, 2), std::span(wanted).first(2))) {
-    const std::string remedy = fmt::format(
-        "Resize them as the application will:\n  x = tf.image.resize(x, ({}, {}))", wanted[0], wanted[1]);
+    const std::string remedy =
+        fmt::format("Resize them as the application will:\n  x = tf.image.resize(x, ({}, {}))",
+                    wanted[0] == open ? stored[1] : wanted[0], wanted[1] == open ? stored[2] : wanted[1]);
     return channels == wanted[2] ? std::optional(Slip{"the images are of another size", remedy})
                                  : std::nullopt;
   }
@@ -139,8 +141,7 @@ Finding finding_for(const Model& model, const Feed& feed) {
                              shape_text(input), source_text(feed), to_string(feed.stored_shape)),
       .help =
           "Save the samples along the first axis, each shaped as the input is, with or without its batch "
-          "axis. "
-          "Check that this is the data for this model.",
+          "axis. Check that this is the data for this model.",
       .explains = {std::string(mismatch_failure)},
       .location = {.tensor = feed.port.tensor, .file = feed.file},
   };
@@ -179,19 +180,16 @@ Rule calib_shape_rule() {
       .id = "calib-shape",
       .summary = "Samples have the wrong shape",
       .stage = Stage::data,
-      .page =
-          {.detects =
-               "Data whose samples do not fit the input, with the likely slip: channels first or last, "
-               "swapped "
-               "axes, no batch axis, flattened samples, or images with other channels or of another size.",
-           .hurts =
-               "TensorFlow's calibrator resizes the model to the first sample, so its error names some inner "
-               "operator. If every operator happens to take the wrong shape, it says nothing and calibrates "
-               "on "
-               "scrambled data.",
-           .example = "Images of shape `[64,3,12,12]` for an input of `[1,12,12,3]`.",
-           .remedy = "Transpose, reshape or resize the data exactly as the application will. `--fix` takes "
-                     "images that only have their channels at the other end."},
+      .page = {.detects = "Data whose samples do not fit the input, with the likely slip: channels first or "
+                          "last, swapped axes, no batch axis, flattened samples, or images with other "
+                          "channels or of another size.",
+               .hurts = "TensorFlow's calibrator resizes the model to the first sample, so its error names "
+                        "some inner operator. If every operator happens to take the wrong shape, it says "
+                        "nothing and calibrates on scrambled data.",
+               .example = "Images of shape `[64,3,12,12]` for an input of `[1,12,12,3]`.",
+               .remedy =
+                   "Transpose, reshape or resize the data exactly as the application will. `--fix` takes "
+                   "images that only have their channels at the other end."},
       .messages = {mismatch_failure, "Cannot set tensor: Dimension count mismatch",
                    "Cannot set tensor: Size mismatch", "input->dims->size != 4 (3 != 4)",
                    "op_context->perm->dims->data[0] != dims", "num_input_elements != num_output_elements",

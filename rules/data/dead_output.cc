@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "lint/context.h"
 #include "lint/rule.h"
-#include "rules/data/evidence.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 namespace {
@@ -22,6 +22,10 @@ constexpr size_t fewest_for_each_class = 5;
 constexpr std::string_view mend_first =
     "This is not quantization's doing. Check that the samples are prepared as in training (--save-samples "
     "shows what the model gets), and that the trained weights were loaded before the export.";
+
+constexpr std::string_view small_answer =
+    "\nIf so small a change is the answer, as for a quantity with a large offset, int8 cannot hold it: "
+    "--fix --output-type float32 keeps an offset that the model adds at its end in float.";
 
 std::optional<Finding> same_answer(const Model& model, const CalibratedEntry& entry) {
   const std::vector<OutputObservation>& outputs = entry.observed.outputs;
@@ -41,7 +45,8 @@ std::optional<Finding> same_answer(const Model& model, const CalibratedEntry& en
                       outputs.size() > 1 ? "the outputs" : "output " + in_quotes(port.name),
                       variation < unnoticeable ? "did not change"
                                                : fmt::format("changed by at most {:.2g}%", 100 * variation)),
-      .help = std::string(mend_first) + " If the samples are all of one kind, add the others.",
+      .help = std::string(mend_first) + " If the samples are all of one kind, add the others." +
+              (variation < unnoticeable ? "" : std::string(small_answer)),
       .location = {.tensor = model.tensor(port.tensor).origin},
   };
 }
@@ -87,8 +92,7 @@ std::string advice_on_labels(const Dataset& data, std::span<const int> choices, 
   if (const double accuracy = renumbered_accuracy(data, choices); accuracy >= needed) {
     return fmt::format(
         "The labels seem to be numbered in another order than the model's classes: renumbered, it gets {} "
-        "right. "
-        "Subfolders and class names are numbered in sorted order.",
+        "right. Subfolders and class names are numbered in sorted order.",
         share_text(accuracy));
   }
   return std::string(mend_first);

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "dataset/spread.h"
 #include "lint/rule.h"
-#include "rules/data/evidence.h"
 #include "rules/data/medium.h"
 #include "rules/data/sources.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 namespace {
@@ -86,8 +86,7 @@ std::optional<Finding> repeated_samples(const CalibratedEntry& entry) {
                                              copies_of(hashes[commonest])),
       .help =
           "Copies add nothing to the ranges. Look for a loop that restarts its iterator, as "
-          "next(iter(dataset)) "
-          "does, or an array that was only partly filled.",
+          "next(iter(dataset)) does, or an array that was only partly filled.",
       .location = {.file = position.file, .sample = position.number},
   };
 }
@@ -169,8 +168,7 @@ std::optional<Finding> noise_input(const Dataset& data, size_t input) {
           source_text(feed), in_quotes(feed.port.name), is_uniform ? "uniform" : "Gaussian",
           texture.correlation()),
       "Noise does not drive the layers as real data does, so their ranges come out wrong, and figures "
-      "measured "
-      "on it say nothing of accuracy. " +
+      "measured on it say nothing of accuracy. " +
           std::string(use_real_samples));
 }
 
@@ -207,19 +205,14 @@ Rule fake_calib_rule() {
       .id = "fake-calib",
       .summary = "The samples are constant, repeated or noise",
       .stage = Stage::range,
-      .page =
-          {.detects =
-               "An input whose values are all the same (beside other inputs, all zero). Data of which half "
-               "or "
-               "more is copies, leaving under 100 distinct samples. Noise in place of images, sound or a "
-               "time "
-               "series: neighbours correlate by under 0.03 beyond chance, and the kurtosis is within 12% of "
-               "a uniform "
-               "distribution's or, for images and sound, a Gaussian's. Rows of a table are never taken for "
-               "noise.",
-           .hurts = "Conversion succeeds, but with ranges that real data overflows or barely uses.",
-           .example = "`yield [np.random.rand(1, 96, 96, 3)]`, kept from a tutorial.",
-           .remedy = use_real_samples},
+      .page = {.detects = "An input whose values are all the same (beside other inputs, all zero). Data of "
+                          "which half or more is copies, leaving under 100 distinct samples. Noise in place "
+                          "of images, sound or a time series: neighbours correlate by under 0.03 beyond "
+                          "chance, and the kurtosis is within 12% of a uniform distribution's or, for images "
+                          "and sound, a Gaussian's. Rows of a table are never taken for noise.",
+               .hurts = "Conversion succeeds, but with ranges that real data overflows or barely uses.",
+               .example = "`yield [np.random.rand(1, 96, 96, 3)]`, kept from a tutorial.",
+               .remedy = use_real_samples},
       .check = check,
   };
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "lint/rule.h"
 #include "rules/data/sources.h"
@@ -22,7 +23,7 @@ std::optional<Finding> missing_inputs(const GivenSamples& given, bool has_signat
   for (const Feed& feed : given.samples.data->feeds()) {
     if (feed.file.empty() && !feed.carried) {
       finding.location.tensor = names.empty() ? feed.port.tensor : finding.location.tensor;
-      finding.help += fmt::format(" {} {}=PATH", given.option, in_quotes(prefix + feed.port.name));
+      finding.help += fmt::format(" {} {}=PATH", given.option, printable(for_shell(prefix + feed.port.name)));
       names.push_back(in_quotes(feed.port.name));
     }
   }
@@ -73,8 +74,9 @@ std::optional<Finding> swapped_inputs(const Model& model, const GivenSamples& gi
       finding.location = {.tensor = port.tensor, .file = feeds[input].file};
     }
     moves.push_back(fmt::format("{} fits {}", source_text(source), in_quotes(port.name)));
-    flags += fmt::format(" {} {}={}", given.option, in_quotes(prefix_of(given, has_signatures) + port.name),
-                         in_quotes(source.file));
+    flags += fmt::format(" {} {}={}", given.option,
+                         printable(for_shell(prefix_of(given, has_signatures) + port.name)),
+                         printable(for_shell(source.file)));
     is_from_archive = is_from_archive || !source.array.empty();
   }
   if (moves.empty()) {

@@ -5,8 +5,8 @@
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "model/links.h"
-#include "rules/data/evidence.h"
 #include "rules/data/sources.h"
+#include "rules/support/evidence.h"
 #include "simd/statistics.h"
 
 namespace tqlint {
@@ -27,11 +27,7 @@ bool has_non_finite_constant(const Subgraph& graph, const Operator& op) {
   });
 }
 
-std::vector<Finding> in_calibration(const Subject& subject) {
-  if (!subject.ranges.non_finite) {
-    return {};
-  }
-  const Ranges::NonFinite& first = *subject.ranges.non_finite;
+Finding in_calibration(const Subject& subject, const Ranges::NonFinite& first) {
   const Model& model = subject.prepared;
   const Dataset::Position position = subject.calibration[first.entry].data->position(first.sample);
   const int producer = links_of(model.subgraphs[first.tensor.subgraph]).producer[first.tensor.index];
@@ -48,7 +44,7 @@ std::vector<Finding> in_calibration(const Subject& subject) {
     finding.message = fmt::format("sample {} gives {} NaN or infinity{}", position.number,
                                   tensor_text(subject, first.tensor), others);
     finding.help = drop_them;
-    return {finding};
+    return finding;
   }
   const Place op{first.tensor.subgraph, producer};
   finding.severity = first.reaches_output ? Severity::error : Severity::warning;
@@ -59,16 +55,15 @@ std::vector<Finding> in_calibration(const Subject& subject) {
                     name_of(model.op(op)), quoted_layer(model, op), position.number, others);
     finding.help =
         "An integer tensor holds neither. If these are weights, training diverged: export an earlier "
-        "checkpoint. "
-        "If it is a mask or a padding value, use a finite one just beyond the real values.";
-    return {finding};
+        "checkpoint. If it is a mask or a padding value, use a finite one just beyond the real values.";
+    return finding;
   }
   finding.message = fmt::format("the {} of {} turns finite inputs into NaN or infinity on sample {}{}",
                                 name_of(model.op(op)), quoted_layer(model, op), position.number, others);
   finding.help =
       "An integer tensor holds neither, so the quantized model will differ there. Keep the operand of a "
       "logarithm, root or division above 0 with a small epsilon.";
-  return {finding};
+  return finding;
 }
 
 /// Only a source of floats can hold such a value, so images and integers are not read.
@@ -101,7 +96,16 @@ std::optional<Finding> in_evaluation(const Dataset& data) {
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings = in_calibration(subject);
+  std::vector<Finding> findings;
+  const Ranges& ranges = subject.ranges;
+  if (ranges.non_finite_data) {
+    findings.push_back(in_calibration(subject, *ranges.non_finite_data));
+  }
+  // In a stream, one bad sample spoils the state for those that follow.
+  if (ranges.non_finite &&
+      !(ranges.non_finite_data && subject.calibration[ranges.non_finite->entry].is_stream())) {
+    findings.push_back(in_calibration(subject, *ranges.non_finite));
+  }
   for (const Samples& samples : subject.evaluation) {
     if (std::optional<Finding> finding = in_evaluation(*samples.data)) {
       findings.push_back(std::move(*finding));
@@ -122,8 +126,7 @@ Rule nan_calib_rule() {
                "The first sample, and the first operator, at which a value is not finite. It is an error if "
                "the value is in the data or reaches an output, and otherwise a warning.",
            .hurts = "TensorFlow's calibrator skips NaN but takes an infinity into the range, which ruins the "
-                    "scale. "
-                    "tqlint leaves both out of ranges.",
+                    "scale. tqlint leaves both out of ranges.",
            .example = "The logarithm of a silent audio frame.",
            .remedy = "Clean the data, or guard the operator with an epsilon."},
       .messages = {nan_warning},

@@ -2,11 +2,11 @@
 
 #include "base/text.h"
 #include "lint/rule.h"
-#include "rules/data/evidence.h"
 #include "rules/data/medium.h"
 #include "rules/data/scale_signs.h"
 #include "rules/data/sources.h"
 #include "rules/data/trial.h"
+#include "rules/support/evidence.h"
 #include "runtime/failure.h"
 
 namespace tqlint {
@@ -213,8 +213,7 @@ Rule preprocess_mismatch_rule() {
                "Nothing fails, and the quantized model even agrees with the float one on this data. But its "
                "ranges suit values that the application never gives it.",
            .example = "Pixels of 0..255 for a model trained on 0..1: the input's step is 1, so real input is "
-                      "rounded "
-                      "to black and white.",
+                      "rounded to black and white.",
            .remedy = "Share one preprocessing routine between training, calibration and the application."},
       .check = check,
   };

@@ -5,7 +5,9 @@
 #include "dataset/spread.h"
 #include "lint/context.h"
 #include "lint/rule.h"
-#include "rules/data/evidence.h"
+#include "model/width.h"
+#include "rules/support/evidence.h"
+#include "rules/support/suspects.h"
 #include "runtime/failure.h"
 #include "runtime/session.h"
 #include "simd/statistics.h"
@@ -50,19 +52,21 @@ Finding outlier_finding(const Subject& subject, const Outliers& outliers, size_t
     numbers.push_back(std::to_string(position(seen).number));
   }
   const bool is_one = numbers.size() == 1;
+  const TensorType type = subject.recipe.activations;
+  const int levels = 1 << element_bits(type);
   Finding finding{
       .severity = Severity::warning,
-      .message = fmt::format("{} {} {} the range of {} to {}, {:.0f} times that of any other sample ({}), "
-                             "which is left {} of the "
-                             "256 int8 levels",
-                             is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
-                             tensor_text(subject, outliers.tensor),
-                             range_text(outliers.samples.front().range), outliers.stretch(),
-                             range_text(outliers.next), std::lround(std::max(256 / outliers.stretch(), 1.0))),
+      .message =
+          fmt::format("{} {} {} the range of {} to {}, {:.0f} times that of any other sample ({}), "
+                      "which is left {} of the {} {} levels",
+                      is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
+                      tensor_text(subject, outliers.tensor), range_text(outliers.samples.front().range),
+                      outliers.stretch(), range_text(outliers.next),
+                      std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
       .help = fmt::format(
           "Look at {0}, and mend or drop {0} if corrupt or in other units. If such values are real, "
-          "clip them in the application too, or use --activations int16.",
-          is_one ? "it" : "them"),
+          "clip them in the application too{1}.",
+          is_one ? "it" : "them", type == TensorType::INT8 ? ", or use --activations int16" : ""),
       .location = location_of(subject, outliers.tensor),
   };
   if (stretched > 1) {
@@ -183,15 +187,13 @@ std::optional<Finding> clipped_evaluation(const Subject& subject, const Samples&
   Finding finding{
       .severity = Severity::warning,
       .message = fmt::format("the --eval data takes {} to {}, but its range is {}: clipping alone leaves "
-                             "{:.1f} dB there over {}, and "
-                             "cuts most from sample {}",
+                             "{:.1f} dB there over {}, and cuts most from sample {}",
                              tensor_text(subject, *first), range_text(sums.range),
                              range_text(subject.ranges.tensors[*first]), sums.db(), counted(count, "sample"),
                              worst.number),
       .help =
           "Check that --data and --eval are prepared in the same way. If they are, the calibration data "
-          "lacks "
-          "such samples: add some.",
+          "lacks such samples: add some.",
       .location = location_of(subject, *first),
   };
   finding.location.file = worst.file;
@@ -208,7 +210,7 @@ std::optional<Finding> capped_score(const Subject& subject, const Samples& sampl
     }
     const Place logits{op.subgraph, subject.prepared.op(op).input(0)};
     const Range range = subject.ranges.tensors[logits];
-    if (!range.empty() && range.high <= 0) {
+    if (!range.empty() && range.high <= 0 && rounded_tensors(subject).contains(logits)) {
       return Finding{
           .severity = Severity::warning,
           .message = fmt::format("once quantized, output {} can never exceed 0.5: over all {}, the input of "
@@ -266,18 +268,17 @@ Rule range_clipping_rule() {
       .id = "range-clipping",
       .summary = "Ranges are set by outliers, or are too narrow",
       .stage = Stage::range,
-      .page = {.detects = "Up to five samples, and no more than one in eight, whose range is 8 times that of "
-                          "any other, at "
-                          "an input or at a quarter of the tensors. A tensor at which clipping alone leaves "
-                          "under 13 dB on "
-                          "16 samples of `--eval`. A sigmoid at an output whose input never rises above 0.",
-               .hurts =
-                   "A scale spans the lowest and the highest value seen. One wild sample leaves the others a "
-                   "few levels, and whatever lies beyond the range is cut off, so that a score sticks at a "
-                   "ceiling.",
-               .example =
-                   "One image of 0..255 among images of 0..1, or a detector calibrated on empty scenes.",
-               .remedy = "Drop corrupt samples, and include positives and real extremes."},
+      .page =
+          {.detects =
+               "Up to five samples, and no more than one in eight, whose range is 8 times that of any other, "
+               "at an input or at a quarter of the tensors. A tensor at which clipping alone leaves under 13 "
+               "dB on 16 samples of `--eval`. A sigmoid at an output whose input never rises above 0.",
+           .hurts =
+               "A scale spans the lowest and the highest value seen. One wild sample leaves the others a "
+               "few levels, and whatever lies beyond the range is cut off, so that a score sticks at a "
+               "ceiling.",
+           .example = "One image of 0..255 among images of 0..1, or a detector calibrated on empty scenes.",
+           .remedy = "Drop corrupt samples, and include positives and real extremes."},
       .check = check,
   };
 }

@@ -7,10 +7,10 @@
 #include "dataset/conventions.h"
 #include "dataset/spread.h"
 #include "lint/context.h"
-#include "rules/data/evidence.h"
 #include "rules/data/first_layer.h"
 #include "rules/data/medium.h"
 #include "rules/data/trial.h"
+#include "rules/support/evidence.h"
 #include "simd/statistics.h"
 
 namespace tqlint {
@@ -251,8 +251,7 @@ std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimps
   }
   std::string reason = fmt::format(
       "the model seems to expect far {} values: its first layer's outputs vary by {:.3g} beside biases of "
-      "{:.2g}, where "
-      "training leaves the two alike",
+      "{:.2g}, where training leaves the two alike",
       is_too_high ? "smaller" : "larger", response->spread, response->bias);
   if (is_saturated) {
     reason += fmt::format(", and its softmax is saturated by scores of {}", range_text(logits));

@@ -5,7 +5,7 @@
 
 #include "dataset/views.h"
 #include "quantize/calibrate.h"
-#include "rules/data/evidence.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 namespace {

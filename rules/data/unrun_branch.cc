@@ -4,7 +4,7 @@
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "model/links.h"
-#include "rules/data/evidence.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 namespace {

@@ -98,11 +98,10 @@ Rule accuracy_regression_rule() {
       .summary = "The quantized model is less accurate than the baseline's",
       .stage = Stage::gate,
       .page =
-          {.detects = "With `--baseline`, when both runs measured: an output whose signal over noise, or "
-                      "whose own score "
-                      "(top-1 accuracy, agreement, IoU, boxes kept or the user's metric), fell by more than "
-                      "`--tolerance` allows. "
-                      "A regression's mean error may grow by as many decibels as its noise.",
+          {.detects =
+               "With `--baseline`, when both runs measured: an output whose signal over noise, or whose own "
+               "score (top-1 accuracy, agreement, IoU, boxes kept or the user's metric), fell by more than "
+               "`--tolerance` allows. A regression's mean error may grow by as many decibels as its noise.",
            .hurts = "A model can lose much and still pass the fixed limits of `accuracy-loss`.",
            .example = "Retraining without weight decay widens one layer's range, and the output loses 8 dB.",
            .remedy =

@@ -3,7 +3,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/quantized.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -5,7 +5,7 @@
 #include "model/links.h"
 #include "model/value.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

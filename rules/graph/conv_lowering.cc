@@ -7,7 +7,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "rewrite/lowered_convolution.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -9,7 +9,7 @@
 #include "lint/rule.h"
 #include "model/quantized.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

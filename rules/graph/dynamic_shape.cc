@@ -6,9 +6,9 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/graph/fixed_sizes.h"
 #include "rules/graph/size_origin.h"
-#include "rules/target/fixed_sizes.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -5,7 +5,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "lint/engine.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

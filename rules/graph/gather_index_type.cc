@@ -6,7 +6,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
 
 namespace tqlint {
 namespace {
@@ -118,10 +118,11 @@ Rule gather_index_type_rule() {
       .page =
           {.detects =
                "A GATHER or GATHER_ND whose indices are not int32, and the constant, input or operator that "
-               "gave them their type.",
+               "gave them their type. In a frozen graph or a SavedModel, also one that the converter would "
+               "fold away.",
            .hurts = "LiteRT runs int64 indices, so this is a warning. TFLite Micro does not, which makes it "
-                    "an error for that target, and TensorFlow 1's "
-                    "converter aborts when it folds a constant Gather that has them.",
+                    "an error for that target, and TensorFlow 1's converter aborts when it folds a constant "
+                    "Gather that has them.",
            .example = "`tf.gather(table, tf.argmax(x, 1))`, since `tf.argmax` gives int64.",
            .remedy = "`--fix` narrows the indices in a .tflite file. In the source, pass "
                      "`output_type=tf.int32`, give constants the type `tf.int32`, or cast."},

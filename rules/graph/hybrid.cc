@@ -4,8 +4,8 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/quantized.h"
-#include "rules/graph/operators.h"
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -5,8 +5,8 @@
 #include "lint/rule.h"
 #include "model/links.h"
 #include "rewrite/lowered_convolution.h"
-#include "rules/graph/operators.h"
 #include "rules/graph/size_origin.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {
@@ -24,12 +24,6 @@ std::string remedy(const Model& model) {
   return "A current converter handles open sizes, and any handles fixed ones. " + fix_sizes_help(model);
 }
 
-/// The operator that writes a tensor, if any does.
-Place producer_of(const Model& model, Place tensor) {
-  const int index = links_of(model.subgraphs[tensor.subgraph]).producer[tensor.index];
-  return index == absent ? Place{} : Place{tensor.subgraph, index};
-}
-
 /// "the SPACE_TO_BATCH_ND of Conv1D layer 'model/conv1d_1'".
 std::string describe(const Model& model, Place op) {
   for (const LoweredConvolution& layer : find_lowered_convolutions(model)) {
@@ -42,7 +36,7 @@ std::string describe(const Model& model, Place op) {
 }
 
 std::string describe_tensor(const Model& model, Place tensor) {
-  const Place producer = producer_of(model, tensor);
+  const Place producer = writer_of(model, tensor);
   return producer.exists() ? "the output of " + describe(model, producer)
                            : "tensor " + in_quotes(model.tensor(tensor).name);
 }
@@ -57,7 +51,7 @@ std::optional<Finding> impossible_shapes(const Subject& subject) {
     return std::nullopt;
   }
   const Place first = tensors.front();
-  const Place producer = producer_of(model, first);
+  const Place producer = writer_of(model, first);
   Finding finding{
       .message = fmt::format(
           "{}{} is stored with the impossible shape {}, so LiteRT cannot load even the float model",
@@ -153,7 +147,7 @@ std::optional<Finding> stale_shapes(const Subject& subject) {
       .help =
           "LiteRT corrects this as it loads the model, but TFLite Micro and accelerator compilers trust "
           "stored shapes. If the file was edited to change its input size, export it at that size instead.",
-      .location = {.op = producer_of(model, first), .tensor = first},
+      .location = {.op = writer_of(model, first), .tensor = first},
   };
 }
 

@@ -1,12 +1,13 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "lint/context.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/entry.h"
 #include "model/links.h"
 #include "model/quantized.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

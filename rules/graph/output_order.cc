@@ -5,7 +5,7 @@
 #include "lint/context.h"
 #include "lint/rule.h"
 #include "model/entry.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -6,7 +6,7 @@
 #include "lint/rule.h"
 #include "model/links.h"
 #include "rewrite/recurrent_loop.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {
@@ -146,7 +146,9 @@ Rule rnn_loop_rule() {
           {.detects =
                "A WHILE loop whose body multiplies a state by weights and carries the result to the next "
                "step, with the TensorList operators that serve it. The cell is told by its gates. TensorList "
-               "operators that serve some other loop are a finding of their own. Both are errors.",
+               "operators that serve some other loop are a finding of their own. Both are errors. In a "
+               "frozen graph or a SavedModel, a layer that will become such a loop is a warning, and one "
+               "whose batch is open an error.",
            .hurts =
                "TensorFlow 2.4 refuses to calibrate a model with subgraphs, and hides the reason behind "
                "`factory function returned nullptr`. TensorFlow 2.19 ends in a segmentation fault, or leaves "

@@ -5,7 +5,7 @@
 #include "lint/rule.h"
 #include "ops/support/encoding.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

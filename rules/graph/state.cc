@@ -10,7 +10,7 @@
 #include "model/links.h"
 #include "model/variables.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {
@@ -105,8 +105,7 @@ std::string state_help(std::span<const Loop> pairs) {
     flags.push_back("--state " + for_shell(pair.output.name + "=" + pair.input.name));
   }
   return "To run each recording in order with its state fed back, and give both ends one scale, give data "
-         "for "
-         "the other inputs alone and pass:" +
+         "for the other inputs alone and pass:" +
          flags_as_code(flags);
 }
 
@@ -127,8 +126,8 @@ std::optional<Finding> variables(const Model& model) {
                              counted(reads.size(), "read"), counted(writes.size(), "write")),
       .help =
           "Samples run in order and the variables carry on, so give consecutive steps, a file for each "
-          "recording. On TFLite Micro, "
-          "pass the interpreter a MicroResourceVariables with room for every variable.",
+          "recording. On TFLite Micro, pass the interpreter a MicroResourceVariables with room for every "
+          "variable.",
       .explains = {std::string(variables_failure)},
       .location = {.op = reads.front()},
   };

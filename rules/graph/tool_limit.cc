@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

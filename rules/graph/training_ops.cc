@@ -3,7 +3,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -6,7 +6,7 @@
 #include "lint/context.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {

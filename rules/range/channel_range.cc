@@ -4,7 +4,7 @@
 #include "lint/context.h"
 #include "lint/producer.h"
 #include "rewrite/constant_values.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -47,7 +47,7 @@ std::vector<double> reliance_of(const Subgraph& graph, const Operator& op, size_
 
 std::optional<Starved> starved_input(const Model& model, const Steps& steps, Place reader) {
   const Place tensor{reader.subgraph, model.op(reader).input(0)};
-  if (!steps.is_open(tensor)) {
+  if (!steps.can_be_blamed(tensor)) {
     return std::nullopt;
   }
   const std::span<const Range> channels = steps.values(tensor).channels();

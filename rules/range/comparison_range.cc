@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "lint/context.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -40,9 +40,9 @@ std::vector<Finding> check(const Subject& subject) {
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
     const auto is_rounded = [&](int input) { return steps.step({place.subgraph, input}) > 0; };
-    const auto is_open = [&](int input) { return steps.is_open({place.subgraph, input}); };
+    const auto can_be_blamed = [&](int input) { return steps.can_be_blamed({place.subgraph, input}); };
     if (!compares(op) || !std::ranges::all_of(op.inputs, is_rounded) ||
-        std::ranges::none_of(op.inputs, is_open)) {
+        std::ranges::none_of(op.inputs, can_be_blamed)) {
       continue;
     }
     for (const int input : op.inputs) {

@@ -8,7 +8,7 @@
 #include "model/links.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 #include "search/region.h"
 
 namespace tqlint {
@@ -34,7 +34,7 @@ struct Shares {
 };
 
 std::optional<Shares> starved_share(const Steps& steps, Place tensor, std::span<const Range> ranges) {
-  if (!steps.is_open(tensor) || ranges.size() < 2) {
+  if (!steps.can_be_blamed(tensor) || ranges.size() < 2) {
     return std::nullopt;
   }
   const auto reach = [](Range range) { return range.empty() ? 0 : std::max(-range.low, range.high); };
@@ -57,7 +57,7 @@ std::optional<Shares> starved_feature(const Steps& steps, Place tensor) {
 }
 
 /// The layer that computes a tensor, looking behind those that only move its values.
-std::string source_text(const Model& model, Place tensor) {
+std::string branch_text(const Model& model, Place tensor) {
   const Subgraph& graph = model.subgraphs[tensor.subgraph];
   const Links links = links_of(graph);
   int producer = links.producer[tensor.index];
@@ -126,7 +126,7 @@ Finding describe_join(const Subject& subject, const Steps& steps, const Shares& 
   const Model& model = subject.prepared;
   const Place join = operator_at(model, shares.tensor);
   const auto branch = [&](size_t position) {
-    return fmt::format("{} ({})", source_text(model, {join.subgraph, model.op(join).inputs[position]}),
+    return fmt::format("{} ({})", branch_text(model, {join.subgraph, model.op(join).inputs[position]}),
                        range_text(shares.ranges[position]));
   };
   Finding finding = suspect(subject, join, {.tensors = {shares.tensor}});
@@ -239,9 +239,8 @@ Finding describe_port(const Subject& subject, const Steps& steps, const Port& po
   } else if (is_input) {
     finding.help =
         "Each feature must be standardized before it is rounded, so a normalization behind an int8 input "
-        "comes too late. "
-        "--fix --input-type float32 does it on the float side, and --fix --move-normalization leaves it to "
-        "the application.";
+        "comes too late. --fix --input-type float32 does it on the float side, and --fix "
+        "--move-normalization leaves it to the application.";
   } else {
     finding.help =
         "--fix --output-type float32 gives each feature its units on the float side, and --fix "

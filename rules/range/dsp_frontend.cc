@@ -5,7 +5,7 @@
 #include "model/links.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -59,10 +59,10 @@ bool computes_spectrum(const Subgraph& graph, const Links& links, const std::set
   });
 }
 
-std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& rounded, Place log) {
+std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& rounded, const Links& links,
+                                 Place log) {
   const Model& model = subject.prepared;
   const Subgraph& graph = model.subgraphs[log.subgraph];
-  const Links links = links_of(graph);
   const std::set<int> operators = operators_up_to(graph, links, log.index);
   if (!rounded.contains({log.subgraph, model.op(log).input(0)}) ||
       !computes_spectrum(graph, links, operators)) {
@@ -90,12 +90,14 @@ std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& 
 
 std::vector<Finding> check(const Subject& subject) {
   const std::set<Place> rounded = rounded_tensors(subject);
+  std::vector<Links> links;
+  std::ranges::transform(subject.prepared.subgraphs, std::back_inserter(links), links_of);
   std::vector<Finding> findings;
   for (const Place place : operator_places(subject.prepared)) {
     if (subject.prepared.op(place).code != OpCode::LOG) {
       continue;
     }
-    if (std::optional<Finding> finding = check_log(subject, rounded, place)) {
+    if (std::optional<Finding> finding = check_log(subject, rounded, links[place.subgraph], place)) {
       findings.push_back(std::move(*finding));
     }
   }

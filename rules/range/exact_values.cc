@@ -2,7 +2,7 @@
 
 #include "lint/context.h"
 #include "lint/producer.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -57,7 +57,7 @@ std::vector<Finding> check(const Subject& subject) {
     }
     for (const int input : op.inputs) {
       const Place tensor{place.subgraph, input};
-      if (!steps.is_open(tensor) || !steps.values(tensor).is_whole() ||
+      if (!steps.can_be_blamed(tensor) || !steps.values(tensor).is_whole() ||
           !spoils_whole_numbers(steps.step(tensor))) {
         continue;
       }

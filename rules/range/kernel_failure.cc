@@ -41,8 +41,7 @@ Rule kernel_failure_rule() {
       .stage = Stage::range,
       .reads_failure = true,
       .page = {.detects = "An operator of the float or the quantized model that refuses the shapes, scales "
-                          "or values that "
-                          "reach it, with the sample.",
+                          "or values that reach it, with the sample.",
                .hurts = "The same input stops the model on the device.",
                .example =
                    "A token id beyond the embedding table, or an int8 DIV whose divisor rounds to zero.",

@@ -4,7 +4,7 @@
 
 #include "lint/context.h"
 #include "lint/producer.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -25,7 +25,7 @@ Vanishing worst_link(const Steps& steps, const NormEpsilon& norm) {
   for (const int index : std::span(norm.tensors).first(count)) {
     const Place tensor{norm.op.subgraph, index};
     const double share =
-        steps.is_open(tensor) ? steps.values(tensor).share_below(few_steps * steps.step(tensor)) : 0;
+        steps.can_be_blamed(tensor) ? steps.values(tensor).share_below(few_steps * steps.step(tensor)) : 0;
     if (share > worst.share) {
       worst.tensor = tensor;
       worst.share = share;

@@ -4,7 +4,7 @@
 
 #include "lint/context.h"
 #include "lint/producer.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {

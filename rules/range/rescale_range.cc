@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "lint/context.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -30,7 +30,6 @@ Rescaling rescaling_of(const Subgraph& graph, const Operator& op) {
   const double larger = std::max(first, second);
   switch (op.code) {
     case OpCode::ADD:
-
       return {larger / output, 0x1p19, true};
     case OpCode::SQUARED_DIFFERENCE:
       return {larger * larger / output, 0x1p12, true};
@@ -72,7 +71,11 @@ std::vector<Finding> check(const Subject& subject) {
     return rescaling_of(model.subgraphs[place.subgraph], model.op(place));
   };
   std::vector<Place> refused = operator_places(model);
-  std::erase_if(refused, [&](Place place) { return rescaling_at(place).factor < rescaling_at(place).limit; });
+  const bool has_xnnpack = subject.recipe.device.target == Target::litert;
+  std::erase_if(refused, [&](Place place) {
+    const Rescaling rescaling = rescaling_at(place);
+    return rescaling.factor < rescaling.limit || (!rescaling.aborts && !has_xnnpack);
+  });
   if (refused.empty()) {
     return {};
   }

@@ -3,7 +3,7 @@
 #include "lint/context.h"
 #include "lint/producer.h"
 #include "measure/layer_meter.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {

@@ -5,7 +5,7 @@
 #include "model/links.h"
 #include "model/options.h"
 #include "rewrite/constant_values.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -89,7 +89,7 @@ std::vector<Finding> check(const Subject& subject) {
   std::vector<Swish> swishes = find_swishes(model);
   const size_t total = swishes.size();
   std::erase_if(swishes, [&](const Swish& swish) {
-    return !steps.is_open(result(swish)) || levels(swish) >= least_levels;
+    return !steps.can_be_blamed(result(swish)) || levels(swish) >= least_levels;
   });
   if (swishes.empty()) {
     return {};

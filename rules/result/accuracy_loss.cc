@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "lint/trial_text.h"
-#include "rules/range/suspects.h"
 #include "rules/result/loss_text.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -113,16 +113,16 @@ void name_causes(std::span<const Finding* const> causes, Finding& finding) {
 void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t causes, Finding& finding) {
   const bool is_news = diagnosis.loss || causes > 1;
   if (is_news && diagnosis.in_float && diagnosis.in_float->helps) {
-    finding.help +=
+    finding.other_ways +=
         fmt::format("\nKeeping {} in float {}", causes > 0 ? "all of these" : "what is named here",
                     relief_text(subject, *diagnosis.in_float));
   }
   if (diagnosis.of_its_kind && diagnosis.of_its_kind->helps) {
-    finding.help +=
+    finding.other_ways +=
         "\nKeeping every layer of that type in float " + relief_text(subject, *diagnosis.of_its_kind);
   }
   if (diagnosis.in_int16 && diagnosis.in_int16->helps) {
-    finding.help +=
+    finding.other_ways +=
         "\nIf the target runs 16-bit activations, using them " + relief_text(subject, *diagnosis.in_int16);
   }
 }
@@ -168,9 +168,9 @@ std::vector<Finding> check(const Subject& subject) {
   const bool is_past_curing =
       subject.diagnosis && subject.diagnosis->in_float && !subject.diagnosis->in_float->heals;
   if (!subject.budget.is_set() && (causes.empty() || is_past_curing)) {
-    finding.help += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
+    finding.other_ways += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
     if (const std::optional<int> met = budget_met(subject.measurements)) {
-      finding.help += fmt::format(" This model meets:\n  --min-sqnr {}", *met);
+      finding.other_ways += fmt::format(" This model meets:\n  --min-sqnr {}", *met);
     }
   }
   return {finding};

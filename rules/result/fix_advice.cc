@@ -25,20 +25,19 @@ size_t count_scalable(const Subject& subject, std::span<const Place> tensors) {
   return count;
 }
 
-/// It goes after the rule's own remedy, and before the options that were tried.
-void add_help(std::string_view line, Finding& finding) {
-  const size_t end = std::min({finding.help.find("\nKeeping"), finding.help.find("\nIf the target"),
-                               finding.help.find("\nTo accept"), finding.help.size()});
-  finding.help.insert(end, fmt::format("\n{}", line));
+void advise_on_constant(const Subject& subject, Finding& finding) {
+  finding.fixable = !subject.calibration.empty();
+  if (!finding.fixable) {
+    finding.help += "\nWith --data, --fix shrinks the constant.";
+  }
 }
 
 void advise_on_channels(const Subject& subject, Finding& finding) {
   const size_t scalable = count_scalable(subject, finding.suspicion.tensors);
   finding.fixable = scalable == finding.suspicion.tensors.size();
   if (!finding.fixable && scalable > 0) {
-    add_help(fmt::format("Try --fix, which can equalize {} of these {} tensors.", scalable,
-                         finding.suspicion.tensors.size()),
-             finding);
+    finding.help += fmt::format("\nTry --fix, which can equalize {} of these {} tensors.", scalable,
+                                finding.suspicion.tensors.size());
   }
 }
 
@@ -47,10 +46,10 @@ void advise_on_loss(const Diagnosis& diagnosis, Finding& finding) {
     return;
   }
   if (diagnosis.loss->source == Loss::Source::weights) {
-    add_help("Try --fix, which rounds weights so that their errors offset each other, and corrects biases.",
-             finding);
+    finding.help +=
+        "\nTry --fix, which rounds weights so that their errors offset each other, and corrects biases.";
   } else if (diagnosis.loss->source == Loss::Source::rounding) {
-    add_help("Try --fix, which chooses ranges by their error, and not by the extremes.", finding);
+    finding.help += "\nTry --fix, which chooses ranges by their error, and not by the extremes.";
   }
 }
 
@@ -59,10 +58,11 @@ void advise_on_loss(const Diagnosis& diagnosis, Finding& finding) {
 void advise_on_fix(Subject& subject) {
   for (Finding& finding : subject.findings) {
     if (finding.rule == "mask-constant") {
-      finding.fixable = true;
+      advise_on_constant(subject, finding);
     } else if (finding.rule == "pad-constant") {
-      finding.fixable =
-          std::ranges::all_of(find_pad_constants(subject.prepared), &PadConstant::only_loses_maxima);
+      if (std::ranges::all_of(find_pad_constants(subject.prepared), &PadConstant::only_loses_maxima)) {
+        advise_on_constant(subject, finding);
+      }
     } else if (finding.rule == "channel-range") {
       advise_on_channels(subject, finding);
     } else if (finding.rule == "accuracy-loss" && subject.diagnosis) {

@@ -6,10 +6,11 @@
 #include "base/text.h"
 #include "lint/context.h"
 #include "lint/trial_text.h"
+#include "model/links.h"
 #include "ops/support/encoding.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 namespace tqlint {
 namespace {
@@ -26,7 +27,7 @@ constexpr double bulk = 0.99;
 /// A tensor whose bulk lies in under a quarter of its range has outliers, or a range that is not its own.
 constexpr double least_filling = 0.25;
 
-std::string tensor_text(const Model& model, Place tensor) {
+std::string culprit_text(const Model& model, Place tensor) {
   for (const Entry& entry : entries_of(model)) {
     for (const Port& port : entry.inputs) {
       if (port.tensor == tensor) {
@@ -35,16 +36,17 @@ std::string tensor_text(const Model& model, Place tensor) {
     }
   }
   const Place op = operator_at(model, tensor);
+  if (!op.exists()) {
+    return "tensor " + in_quotes(model.tensor(tensor).name);
+  }
   const std::string_view constant = model.tensor(tensor).shape.size() > 1 ? "weights" : "constants";
   return fmt::format("the {} of {} {}", model.tensor(tensor).is_constant() ? constant : "output",
                      printable(name_of(model.op(op))), quoted_layer(model, op));
 }
 
 Range held_by(const Tensor& stored) {
-  const Affine affine = affine_of(stored);
-  const Bounds<int32_t> bounds = bounds_of(stored.type);
-  return {affine.scale * static_cast<float>(bounds.low - affine.zero_point),
-          affine.scale * static_cast<float>(bounds.high - affine.zero_point)};
+  const Bounds<float> held = real_bounds_of(stored);
+  return {held.low, held.high};
 }
 
 Reason reason_for_weights(const Model& model, const Loss& loss, Place tensor, const Tensor& stored) {
@@ -117,9 +119,9 @@ Reason reason_for(const Subject& subject, const Loss& loss, Place tensor) {
             "Calibrate on samples that reach the extremes of real use, and that are preprocessed in the same "
             "way."};
   }
-  const Operator& op = subject.prepared.op(operator_at(subject.prepared, tensor));
-  if (definition_of(op).quantization.form == IntegerForm::fixed_output &&
-      std::ranges::count(op.outputs, tensor.index) > 0) {
+  const Place writer = writer_of(subject.prepared, tensor);
+  if (writer.exists() &&
+      definition_of(subject.prepared.op(writer)).quantization.form == IntegerForm::fixed_output) {
     const double step = stored.quantization.scales.front();
     return {
         fmt::format(
@@ -130,7 +132,7 @@ Reason reason_for(const Subject& subject, const Loss& loss, Place tensor) {
   return reason_for_activation(values, stored);
 }
 
-std::string source_text(const Loss& loss) {
+std::string where_lost_text(const Loss& loss) {
   const std::string weights = figure_of(loss.weights_alone);
   const std::string activations = figure_of(loss.activations_alone);
   if (loss.source == Loss::Source::weights) {
@@ -168,7 +170,7 @@ void explain_loss(const Subject& subject, const Loss& loss, bool is_all, Finding
   const std::string whose =
       subject.measurements.outputs.size() > 1 ? " of " + output_text(subject, loss.output) : "";
   finding.message += fmt::format(". {} signal{} is lost {}", is_all ? "The" : "Apart from that, the", whose,
-                                 source_text(loss));
+                                 where_lost_text(loss));
   if (loss.culprits.empty()) {
     finding.message += ". No single tensor stands out";
     finding.help = "A loss that is spread over the whole model calls for quantization-aware training.";
@@ -181,16 +183,17 @@ void explain_loss(const Subject& subject, const Loss& loss, bool is_all, Finding
   finding.message += fmt::format(
       ". {} {} ({} alone): {}",
       loss.is_spread ? "It is spread over many layers, with the most found in" : "Most is lost in",
-      tensor_text(model, worst.tensor), figure_of(worst.alone), reason.cause);
+      culprit_text(model, worst.tensor), figure_of(worst.alone), reason.cause);
   std::vector<std::string> others;
   for (const Culprit& culprit : std::span(loss.culprits).subspan(1)) {
-    others.push_back(fmt::format("{} ({})", tensor_text(model, culprit.tensor), figure_of(culprit.alone)));
+    others.push_back(fmt::format("{} ({})", culprit_text(model, culprit.tensor), figure_of(culprit.alone)));
   }
   if (!others.empty()) {
     finding.message += ". Less is lost in " + listed(others);
   }
   finding.help = reason.help;
-  finding.location = {.op = model.op(operator_at(model, worst.tensor)).origin,
+  const Place op = operator_at(model, worst.tensor);
+  finding.location = {.op = op.exists() ? model.op(op).origin : Place{},
                       .tensor = model.tensor(worst.tensor).origin};
 }
 

@@ -96,8 +96,7 @@ std::string unrolling(const Loop& loop) {
   const std::string units = loop.units ? std::to_string(*loop.units) : "units";
   return fmt::format(
       "Give the model's Input batch_size=1 and a fixed number of steps, unroll the layer, and export again. "
-      "Its "
-      "trained weights still fit:\n  keras.layers.{}({}, unroll=True)",
+      "Its trained weights still fit:\n  keras.layers.{}({}, unroll=True)",
       cell, cell == "RNN" ? "cell" : units);
 }
 

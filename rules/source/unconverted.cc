@@ -8,7 +8,7 @@ namespace tqlint {
 namespace {
 
 // Operators that TensorFlow 2.19's converter refuses whatever their operands are, as
-// tests/rules/test_source_converter.py has it do. Those that draw random numbers are left to training-ops.
+// tests/rules/sources_with_tensorflow.py has it do. Those that draw random numbers are left to training-ops.
 
 constexpr std::string_view select_ops = R"(
 AdjustContrastv2 AdjustHue AdjustSaturation Angle AsString Atan AudioSpectrogram AvgPool3D Bincount

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "lint/rule.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "target/fit.h"
 
 namespace tqlint {
@@ -60,8 +60,8 @@ Rule arena_rule() {
       .summary = "TFLite Micro's tensor arena is too small",
       .stage = Stage::gate,  // By then the fit is that of the file itself, if there is one.
       .page = {.detects = "A model that needs a larger arena than `--max-arena`. The arena must hold all the "
-                          "activations that are alive at one time, with the "
-                          "kernels' scratch space and the interpreter's own records.",
+                          "activations that are alive at one time, with the kernels' scratch space and the "
+                          "interpreter's own records.",
                .hurts =
                    "`AllocateTensors` fails. The size follows from the largest layers and not from the size "
                    "of the file. The bytes reported as missing cover only the one allocation that failed.",

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "lint/engine.h"
 #include "model/links.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "target/accelerator.h"
 #include "target/arithmetic.h"
 
@@ -140,6 +140,31 @@ bool is_cheap(const Subject& subject, std::span<const Place> operators) {
   return share_of_arithmetic(subject.fit->model, operators) <= cheap_share;
 }
 
+/// Takes the causes that concern only a little work at the end of the graph, and gives one note for them all.
+std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes) {
+  const auto is_serious = [&](const CpuCause& cause) {
+    return !cause.is_at_end || cause.breach.limit->stops_compiler || !is_cheap(subject, work_of({&cause, 1}));
+  };
+  const auto cheap = std::ranges::stable_partition(causes, is_serious);
+  const std::vector<CpuCause> tail(cheap.begin(), cheap.end());
+  causes.erase(cheap.begin(), cheap.end());
+  if (tail.empty()) {
+    return std::nullopt;
+  }
+  const Model& model = subject.fit->model;
+  const std::vector<Place> work = work_of(tail);
+  Finding finding = finding_about(subject, tail.front());
+  finding.severity = Severity::note;
+  finding.covers = origins_of(subject, work);
+  finding.message = fmt::format(
+      "the CPU runs {} at the end of the graph ({}), with {}. The {} {} take {}, because {}",
+      counted(work.size(), "operator"), listed_briefly(kinds_of(model, work)), work_share_text(subject, work),
+      subject.fit->device, tail.front().breach.limit->is_confirmed ? "does not" : "probably does not",
+      operator_text(model, tail.front().operators.front()), printable(tail.front().breach.reason));
+  finding.help = "That is the best place for such work.";
+  return finding;
+}
+
 }  // namespace
 
 std::vector<CpuCause> cpu_causes(const Subject& subject, Target target) {
@@ -174,30 +199,6 @@ Finding finding_about(const Subject& subject, const CpuCause& cause) {
   return finding;
 }
 
-std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes) {
-  const auto is_serious = [&](const CpuCause& cause) {
-    return !cause.is_at_end || cause.breach.limit->stops_compiler || !is_cheap(subject, work_of({&cause, 1}));
-  };
-  const auto cheap = std::ranges::stable_partition(causes, is_serious);
-  const std::vector<CpuCause> tail(cheap.begin(), cheap.end());
-  causes.erase(cheap.begin(), cheap.end());
-  if (tail.empty()) {
-    return std::nullopt;
-  }
-  const Model& model = subject.fit->model;
-  const std::vector<Place> work = work_of(tail);
-  Finding finding = finding_about(subject, tail.front());
-  finding.severity = Severity::note;
-  finding.covers = origins_of(subject, work);
-  finding.message = fmt::format(
-      "the CPU runs {} at the end of the graph ({}), with {}. The {} {} take {}, because {}",
-      counted(work.size(), "operator"), listed_briefly(kinds_of(model, work)), share_text(subject, work),
-      subject.fit->device, tail.front().breach.limit->is_confirmed ? "does not" : "probably does not",
-      operator_text(model, tail.front().operators.front()), printable(tail.front().breach.reason));
-  finding.help = "That is the best place for such work.";
-  return finding;
-}
-
 std::string culprits_text(const Subject& subject, const CpuCause& cause) {
   const Model& model = subject.fit->model;
   const std::string first = operator_text(model, cause.operators.front());
@@ -209,7 +210,7 @@ std::string culprits_text(const Subject& subject, const CpuCause& cause) {
                      listed_briefly(kinds));
 }
 
-std::string share_text(const Subject& subject, std::span<const Place> operators) {
+std::string work_share_text(const Subject& subject, std::span<const Place> operators) {
   const double percent = 100 * share_of_arithmetic(subject.fit->model, operators);
   if (percent < 0.1) {
     return "under 0.1% of the multiply-adds";

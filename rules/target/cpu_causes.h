@@ -28,9 +28,6 @@ std::vector<CpuCause> cpu_causes(const Subject& subject, Target target);
 /// The caller words the message.
 Finding finding_about(const Subject& subject, const CpuCause& cause);
 
-/// Takes the causes that concern only a little work at the end of the graph, and gives one note for them all.
-std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes);
-
 /// A finding for each cause, as `describe` words it, and then one note for those that `take_cheap_tail`
 /// takes.
 std::vector<Finding> findings_about(const Subject& subject, std::vector<CpuCause> causes,
@@ -40,7 +37,7 @@ std::vector<Finding> findings_about(const Subject& subject, std::vector<CpuCause
 std::string culprits_text(const Subject& subject, const CpuCause& cause);
 
 /// "12% of the multiply-adds".
-std::string share_text(const Subject& subject, std::span<const Place> operators);
+std::string work_share_text(const Subject& subject, std::span<const Place> operators);
 
 /// The operators of the user's file that these stand for.
 std::vector<Place> origins_of(const Subject& subject, std::span<const Place> operators);

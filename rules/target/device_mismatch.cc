@@ -6,7 +6,7 @@
 #include "board/examine.h"
 #include "lint/context.h"
 #include "lint/rule.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "target/device_rounding.h"
 
 namespace tqlint {
@@ -155,12 +155,11 @@ Rule device_mismatch_rule() {
       .page =
           {.detects =
                "`compare` holds the values of `--captured-input` and `--captured-output` against those of "
-               "the "
-               "first samples of the data. If they differ, it makes each slip that it knows, runs the model, "
-               "and names the one that gives the captured values: a zero point that is missing or has the "
-               "wrong sign, wrap-around, a plain cast, a scale that multiplies, swapped or planar channels, "
-               "no normalization, or an output read with the wrong sign. A slip is an error, and so is a "
-               "difference that nothing explains. Agreement and mere rounding are notes.",
+               "the first samples of the data. If they differ, it makes each slip that it knows, runs the "
+               "model, and names the one that gives the captured values: a zero point that is missing or has "
+               "the wrong sign, wrap-around, a plain cast, a scale that multiplies, swapped or planar "
+               "channels, no normalization, or an output read with the wrong sign. A slip is an error, and "
+               "so is a difference that nothing explains. Agreement and mere rounding are notes.",
            .hurts = "Nothing fails. The model is accurate on the desktop and poor on the device.",
            .example = "`memcpy(input->data.int8, pixels, size)`, where the input's zero point is -128.",
            .remedy = "Convert as the finding says; see `io-scaling`. `--save-self-test` writes inputs that "

@@ -39,7 +39,8 @@ std::vector<Finding> check(const Subject& subject) {
   }
   std::vector<Place> work = cause->operators;
   work.insert(work.end(), cause->followers.begin(), cause->followers.end());
-  finding.message += fmt::format("With what follows, that leaves {} to the CPU", share_text(subject, work));
+  finding.message +=
+      fmt::format("With what follows, that leaves {} to the CPU", work_share_text(subject, work));
   return {finding};
 }
 

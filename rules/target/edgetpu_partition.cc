@@ -21,12 +21,12 @@ Finding finding_for(const Subject& subject, const CpuCause& cause) {
   finding.message = fmt::format("{} {} map to the Edge TPU, because {}. ", culprits,
                                 limit.is_confirmed ? "does not" : "probably does not", reason);
   if (cause.is_at_end && !cause.followers.empty()) {
-    finding.message +=
-        fmt::format("That strands {} on the CPU too, with {}",
-                    counted(cause.followers.size(), "later operator"), share_text(subject, cause.followers));
+    finding.message += fmt::format("That strands {} on the CPU too, with {}",
+                                   counted(cause.followers.size(), "later operator"),
+                                   work_share_text(subject, cause.followers));
     finding.explains.emplace_back(stranded_message);
   } else {
-    finding.message += fmt::format("That leaves {} to the CPU", share_text(subject, cause.operators));
+    finding.message += fmt::format("That leaves {} to the CPU", work_share_text(subject, cause.operators));
   }
   if (!limit.is_confirmed) {
     finding.help += " This limit is unconfirmed: the log of `edgetpu_compiler -s` settles it.";

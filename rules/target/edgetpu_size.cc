@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "lint/cut_advice.h"
 #include "lint/rule.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "rules/target/cpu_causes.h"
 #include "target/edgetpu/memory.h"
 

@@ -15,7 +15,7 @@ Finding finding_for(const Subject& subject, const CpuCause& cause) {
     return finding;
   }
   finding.message = fmt::format("the {} leaves {} to the CPU, because {}. That is {}", subject.fit->device,
-                                culprits, reason, share_text(subject, cause.operators));
+                                culprits, reason, work_share_text(subject, cause.operators));
   if (!cause.is_at_start && !cause.is_at_end) {
     finding.message += ", and the NPU waits for it in the middle of each run";
   }

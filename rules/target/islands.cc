@@ -8,7 +8,7 @@
 #include "lint/engine.h"
 #include "model/links.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {

@@ -1,8 +1,8 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/edit.h"
-#include "rules/graph/operators.h"
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
+#include "rules/support/operators.h"
 #include "target/fit.h"
 
 namespace tqlint {

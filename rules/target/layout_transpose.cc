@@ -6,7 +6,7 @@
 #include "lint/rule.h"
 #include "rewrite/relayout.h"
 #include "rewrite/repair.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 namespace tqlint {
 namespace {
@@ -17,43 +17,52 @@ bool needs_channels_last(OpCode code) {
          code == MAX_POOL_2D || code == RESIZE_BILINEAR || code == RESIZE_NEAREST_NEIGHBOR;
 }
 
-/// Whether a layer that needs the channels last reads the tensor or writes it, be it through operators that
-/// work in any layout. Attention has the same permutations, but no such layer.
-bool meets_image_layer(const GraphView& view, int first) {
-  std::set<int> seen;
-  for (std::vector<int> pending{first}; !pending.empty();) {
+/// For each tensor, whether a layer that needs the channels last reads it or writes it, be it through
+/// operators that work in any layout. Attention has the same permutations, but no such layer.
+std::vector<bool> image_tensors(const GraphView& view) {
+  std::vector<int> pending;
+  for (const Operator& op : view.graph().operators) {
+    if (needs_channels_last(op.code)) {
+      std::ranges::copy(op.inputs, std::back_inserter(pending));
+      std::ranges::copy(op.outputs, std::back_inserter(pending));
+    }
+  }
+  std::vector<bool> is_image(view.graph().tensors.size());
+  std::set<int> crossed{absent};
+  while (!pending.empty()) {
     const int tensor = pending.back();
     pending.pop_back();
-    if (tensor == absent || !seen.insert(tensor).second) {
+    if (tensor == absent || is_image[tensor]) {
       continue;
     }
+    is_image[tensor] = true;
     std::vector<int> neighbours{view.producer(tensor)};
     std::ranges::copy(view.readers(tensor), std::back_inserter(neighbours));
-    std::erase(neighbours, absent);
     for (const int op : neighbours) {
-      if (needs_channels_last(view.op(op).code)) {
-        return true;
+      if (!view.graph().tensors[tensor].is_constant() && crossed.insert(op).second) {
+        std::ranges::copy(movable_operands(view, op), std::back_inserter(pending));
       }
-      std::ranges::copy(movable_operands(view, op), std::back_inserter(pending));
     }
   }
-  return false;
+  return is_image;
 }
 
-bool changes_layout(const GraphView& view, int op) {
+/// The operand that has the channels last, if the operator is a transpose to or from that layout.
+int channels_last_side(const GraphView& view, int op) {
   const Permutation permutation = permutation_of(view, op);
   if (permutation == Permutation{0, 2, 3, 1}) {
-    return meets_image_layer(view, view.output(op));
+    return view.output(op);
   }
-  return permutation == Permutation{0, 3, 1, 2} && meets_image_layer(view, view.input(op));
+  return permutation == Permutation{0, 3, 1, 2} ? view.input(op) : absent;
 }
 
 std::vector<Place> layout_transposes(const Model& model) {
   std::vector<Place> found;
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     const GraphView view(model.subgraphs[subgraph]);
+    const std::vector<bool> is_image = image_tensors(view);
     for (int op = 0; op < view.size(); ++op) {
-      if (changes_layout(view, op)) {
+      if (const int side = channels_last_side(view, op); side != absent && is_image[side]) {
         found.push_back({subgraph, op});
       }
     }

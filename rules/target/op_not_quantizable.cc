@@ -4,7 +4,7 @@
 #include "lint/rule.h"
 #include "model/quantized.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "rules/target/islands.h"
 
 namespace tqlint {

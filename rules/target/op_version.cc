@@ -4,7 +4,8 @@
 #include "lint/engine.h"
 #include "lint/rule.h"
 #include "quantize/versions.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
+#include "target/oldest_runtime.h"
 
 namespace tqlint {
 namespace {

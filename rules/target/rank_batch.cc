@@ -1,5 +1,5 @@
 #include "lint/rule.h"
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
 
 namespace tqlint {
 namespace {
@@ -25,9 +25,8 @@ Rule rank_batch_rule() {
       .page =
           {.detects =
                "With `--target micro`, an operator on more dimensions than its kernel takes: at most six, "
-               "and for some four or five. "
-               "The Edge TPU takes sizes above 1 only in the three innermost dimensions, and Ethos-U55 and "
-               "U65 at most four dimensions and mostly a batch of 1; "
+               "and for some four or five. The Edge TPU takes sizes above 1 only in the three innermost "
+               "dimensions, and Ethos-U55 and U65 at most four dimensions and mostly a batch of 1; "
                "`edgetpu-partition` and `ethosu-constraint` report those, with what they leave to the CPU.",
            .hurts = "TFLite Micro's kernel fails, or writes past its memory. An accelerator leaves the "
                     "operator to the CPU.",

@@ -1,7 +1,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
-#include "rules/graph/operators.h"
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
+#include "rules/support/operators.h"
 #include "target/fit.h"
 
 namespace tqlint {
@@ -36,9 +36,9 @@ Rule uint8_on_micro_rule() {
       .id = "uint8-on-micro",
       .summary = "TFLite Micro has no uint8 arithmetic",
       .stage = Stage::target,
-      .page = {.detects = "With `--target micro`, operators that compute in uint8. TFLite Micro takes it "
-                          "only at the interface, where a QUANTIZE turns it into "
-                          "int8. Older builds do not take even that.",
+      .page = {.detects =
+                   "With `--target micro`, operators that compute in uint8. TFLite Micro takes it only at "
+                   "the interface, where a QUANTIZE turns it into int8. Older builds do not take even that.",
                .hurts = "Many tutorials and hosted models are from TensorFlow 1, which quantized to uint8 "
                         "throughout. They fail at their first layer.",
                .example = "`mobilenet_v1_0.25_128_quant.tflite` on a microcontroller.",

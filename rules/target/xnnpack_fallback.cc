@@ -5,7 +5,7 @@
 #include "lint/rule.h"
 #include "model/links.h"
 #include "ops/table.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "target/xnnpack.h"
 
 namespace tqlint {

@@ -86,6 +86,10 @@ std::optional<Status> status_of(const fs::path& path) {
   return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
 }
 
+bool is_same(const Status& one, const Status& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 Bytes read_stream(const Descriptor& file, const std::string& path) {
   std::vector<std::byte> contents;
   std::array<std::byte, 65536> chunk{};
@@ -201,6 +205,20 @@ int replace(const fs::path& target, std::span<const std::byte> contents) {
   return code ? *code : replace_by_named(target, contents);
 }
 
+/// Standard output or error, if `path` is a name for one, such as /dev/stdout. The shell may have sent it to
+/// a file, which is then to be added to and not replaced.
+std::optional<int> standard_stream_at(const std::string& path, const std::optional<Status>& status) {
+  if (!status || !(path.starts_with("/dev/") || path.starts_with("/proc/"))) {
+    return std::nullopt;
+  }
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (Status open{}; fstat(stream, &open) == 0 && is_same(open, *status)) {
+      return stream;
+    }
+  }
+  return std::nullopt;
+}
+
 int write_stream(const std::string& path, std::span<const std::byte> contents) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   return file.is_open() ? write_all(file, contents) : errno;
@@ -232,8 +250,14 @@ Bytes map_file(const std::string& path) {
 void write_file(const std::string& path, std::span<const std::byte> contents) {
   check_writable(path);
   const std::optional<Status> status = status_of(path);
-  const bool is_stream = status && !S_ISREG(status->st_mode);
-  const int code = is_stream ? write_stream(path, contents) : replace(destination_of(path), contents);
+  int code = 0;
+  if (const std::optional<int> stream = standard_stream_at(path, status)) {
+    code = write_all(Descriptor(dup(*stream)), contents);
+  } else if (status && !S_ISREG(status->st_mode)) {
+    code = write_stream(path, contents);
+  } else {
+    code = replace(destination_of(path), contents);
+  }
   if (code != 0) {
     cannot_write(path, code);
   }
@@ -265,7 +289,7 @@ bool same_file(const std::string& first, const std::string& second) {
   const std::optional<Status> one = status_of(first);
   const std::optional<Status> other = status_of(second);
   if (one || other) {
-    return one && other && one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+    return one && other && is_same(*one, *other);
   }
   const auto resolved = [](const std::string& path) {
     const fs::path destination = destination_of(path);

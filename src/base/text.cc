@@ -103,6 +103,14 @@ std::string listed(std::span<const std::string> items, std::string_view conjunct
   return result;
 }
 
+std::string listed_briefly(std::vector<std::string> items, size_t most_named) {
+  if (const size_t count = items.size(); count > most_named + 1) {
+    items.resize(most_named);
+    items.push_back(counted(count - most_named, "more", "more"));
+  }
+  return listed(items);
+}
+
 std::string byte_count(size_t bytes) {
   const auto size = static_cast<double>(bytes);
   if (size < 1e3) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tqlint {
 
@@ -13,6 +14,9 @@ std::string counted(size_t count, std::string_view singular, std::string_view pl
 
 /// "a", "a and b", "a, b and c".
 std::string listed(std::span<const std::string> items, std::string_view conjunction = "and");
+
+/// "a, b, c and 4 more". One further item is named rather than counted.
+std::string listed_briefly(std::vector<std::string> items, size_t most_named = 5);
 
 /// "812 B", "94.3 kB", "1.90 MB".
 std::string byte_count(size_t bytes);

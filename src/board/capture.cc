@@ -15,6 +15,7 @@
 #include "dataset/npy.h"
 #include "dataset/table/records.h"
 #include "dataset/zip.h"
+#include "model/foreign.h"
 
 namespace tqlint {
 namespace {
@@ -243,6 +244,7 @@ Capture from_file(const std::string& path, Side side, const Value& expected) {
     fail("{}: at {} it is too large for a capture; a few samples will do", path, byte_count(file.size()));
   }
   const Bytes bytes = file.read(0, file.size());
+  refuse_failed_download(bytes, path);
   if (bytes.text().starts_with(npy_magic)) {
     return from_npy(file, path, expected.type);
   }

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "job/batch.h"
 #include "job/configuration.h"
+#include "job/paths.h"
 #include "job/report_files.h"
 #include "lint/explain.h"
 #include "report/rule_pages.h"
@@ -34,24 +35,44 @@ Batch batch_of(Task task, Arguments arguments) {
   return batch;
 }
 
-/// Text appears as each model is done, and a document when all are.
+/// A fault with one model must not cost the reports of the others.
+Report report_on(const Job& job) {
+  try {
+    return run_job(job, progress_bar()).report;
+  } catch (const std::exception& error) {
+    Report report{.status = Status::error};
+    report.model = job.model.path;
+    report.error = fmt::format("{}: a fault in tqlint itself: {}", job.model.path, error.what());
+    return report;
+  }
+}
+
+void show(const Report& report, const Job& job, Format format) {
+  if (format == Format::text) {
+    print(to_text(report, terminal_of(stdout), job.settings.all_layers));
+  }
+  if (report.status == Status::error) {
+    print_error(report.error);
+  }
+}
+
+/// Text appears as each model is done, and a document when all are. The last model's text waits for the
+/// report files, so that a closed pipe cannot leave a new model beside an old report.
 Status run_batch(const Batch& batch, Format& format) {
   format = batch.settings.format;
   std::vector<Report> reports;
   for (const Job& job : batch.jobs) {
-    Report& report = reports.emplace_back(run_job(job, progress_bar()).report);
+    Report& report = reports.emplace_back(report_on(job));
     clear_progress();
-    if (format == Format::text) {
-      print(to_text(report, terminal_of(stdout), job.settings.all_layers));
-    }
-    if (report.status == Status::error) {
-      print_error(report.error);
-    }
-    if (batch.jobs.size() > 1) {
+    if (reports.size() < batch.jobs.size()) {
+      show(report, job, format);
       report.subject.reset();  // Only a page needs the graphs and the data, and it shows one model.
     }
   }
-  if (const std::optional<std::string> failure = finish_batch(batch, reports)) {
+  const Report last = reports.back();
+  const std::optional<std::string> failure = finish_batch(batch, reports);
+  show(last, batch.jobs.back(), format);
+  if (failure) {
     print_error(*failure);
   }
   if (format != Format::text) {
@@ -60,7 +81,17 @@ Status run_batch(const Batch& batch, Format& format) {
   return worst_status(reports);
 }
 
+/// People guess these from other tools, and from the Python API.
+void refuse_guessed_command(const std::vector<std::string>& operands) {
+  for (const char* guess : {"check", "lint", "quantize", "help"}) {
+    if (!operands.empty() && operands.front() == guess && !path_exists(guess)) {
+      fail("there is no command '{}'; run tqlint MODEL [--data PATH] [-o OUT], or see tqlint --help", guess);
+    }
+  }
+}
+
 Status run_check(const Arguments& arguments, Format& format) {
+  refuse_guessed_command(arguments.operands);
   return run_batch(batch_of(Task::check, arguments), format);
 }
 

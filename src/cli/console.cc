@@ -73,8 +73,8 @@ void print(std::string_view text) {
 }
 
 void print_error(std::string_view message) {
-  write_to_error(
-      fmt::format("{} {}\n", paint(terminal_of(stderr), Ink::red, "tqlint: error:"), printable(message)));
+  write_to_error(fmt::format("{} {}\n", paint(terminal_of(stderr), Ink::red, "tqlint: error:"),
+                             safe_for_logs(printable(message))));
 }
 
 }  // namespace tqlint

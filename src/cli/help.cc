@@ -19,8 +19,10 @@ Exit status: 0 passed, 1 findings failed the run, 2 tqlint could not do its job.
 
 std::string option_line(const Terminal& terminal, std::string_view usage, std::string_view help) {
   constexpr size_t help_column = 30;
-  return fmt::format("  {:{}} {}\n", usage, help_column - 3,
-                     wrap(terminal, help, help_column, std::string(help_column, ' ')));
+  const std::string indent(help_column, ' ');
+  const std::string lead = fmt::format("  {:{}} ", usage, help_column - 3);
+  return fmt::format("{}{}\n", lead.size() > help_column ? fmt::format("  {}\n{}", usage, indent) : lead,
+                     wrap(terminal, help, help_column, indent));
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "dataset/feeder.h"
 #include "dataset/source.h"
 #include "dataset/spread.h"
-#include "dataset/wording.h"
 #include "model/variables.h"
 
 namespace tqlint {

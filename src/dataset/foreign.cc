@@ -49,6 +49,8 @@ std::optional<std::string_view> describe_foreign(const Bytes& start) {
     case FileKind::gzip:
       return "this is a gzip archive; unpack it";
     case FileKind::tflite:
+    case FileKind::onnx:
+    case FileKind::saved_model:
       return "this is a model, not data";
     default:
       return std::nullopt;

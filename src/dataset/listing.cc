@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/ascii.h"
-#include "dataset/wording.h"
 
 namespace tqlint {
 namespace {

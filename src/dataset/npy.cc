@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -40,7 +41,7 @@ class Header {
     const size_t prefix = version == 1 ? 10 : 12;
     const size_t length = little_endian(start, 8, prefix - 8);
     if (length > max_header_bytes) {
-      damaged("length");
+      fail("{}: the .npy header is damaged, or past the limit of {}", name_, byte_count(max_header_bytes));
     }
     size_ = prefix + length;
     if (size_ > file.size()) {
@@ -71,6 +72,10 @@ class Header {
     while (!rest.starts_with(')')) {
       int dimension = 0;
       const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), dimension);
+      if (error == std::errc::result_out_of_range) {
+        fail("{}: an axis of the array is past the limit of {}; use a part of the data", name_,
+             counted(std::numeric_limits<int>::max(), "element"));
+      }
       if (error != std::errc() || dimension < 0 || shape.size() == max_rank) {
         damaged("shape");
       }

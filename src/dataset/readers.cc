@@ -7,6 +7,7 @@
 #include "dataset/foreign.h"
 #include "dataset/npy.h"
 #include "dataset/table/records.h"
+#include "model/foreign.h"
 
 namespace tqlint {
 namespace {
@@ -30,7 +31,8 @@ SampleFormat format_of(const Storage& file, const std::string& path) {
   if (start.text().starts_with(npy_magic)) {
     return SampleFormat::npy;
   }
-  if (named == SampleFormat::raw) {  // which may start with any bytes
+  refuse_failed_download(start, path);
+  if (named == SampleFormat::raw) {  // which may start with any other bytes
     return SampleFormat::raw;
   }
   if (const std::optional<std::string_view> description = describe_foreign(start)) {

@@ -1,8 +1,10 @@
 #include "dataset/source.h"
 
+#include <limits>
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tqlint {
 namespace {
@@ -21,7 +23,8 @@ class ArraySource final : public Source {
 
 int row_count(size_t rows, const std::string& path) {
   if (!std::in_range<int>(rows)) {
-    fail("{}: {} rows are more than tqlint can count; use a part of the data", path, rows);
+    fail("{}: it is past the limit of {}; use a part of the data", path,
+         counted(std::numeric_limits<int>::max(), "row"));
   }
   return static_cast<int>(rows);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "measure/measurements.h"
 #include "report/wording.h"
 
 namespace tqlint::diagram {
@@ -74,7 +75,7 @@ std::vector<std::string> wrapped(std::string_view text, size_t width, size_t mos
 }
 
 std::string decibels(double figure) {
-  return figure >= 200 ? "exact" : fmt::format("{:.1f} dB", figure);
+  return figure >= exact_db ? "exact" : fmt::format("{:.1f} dB", figure);
 }
 
 std::string operator_number(Place op) {

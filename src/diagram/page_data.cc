@@ -7,6 +7,7 @@
 
 #include "diagram/distribution.h"
 #include "diagram/palette.h"
+#include "measure/measurements.h"
 #include "ops/support/encoding.h"
 
 namespace tqlint::diagram {
@@ -87,7 +88,7 @@ std::string page_data(const Report& report) {
         distributions.samples > 0 ? values_of(*report.subject, distributions, i, layer.encoding) : "null";
     append(layers, fmt::format(R"({{"own":{},"total":{},"colour":"{}","grid":{},"values":{}}})",
                                number(layer.local_sqnr_db), number(layer.sqnr_db),
-                               palette::band_of(layer.local_sqnr_db.value_or(200)).colours.fill,
+                               palette::band_of(layer.local_sqnr_db.value_or(exact_db)).colours.fill,
                                grid_of(layer.encoding), values));
   }
   return fmt::format(R"({{"samples":{},"fewestUsefulSteps":{},"layers":[{}]}})", distributions.samples,

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "diagram/markup.h"
+#include "measure/measurements.h"
 #include "model/layer_name.h"
 
 namespace tqlint::diagram {
@@ -75,7 +76,7 @@ void show_findings(const AnnotatedModel& annotated, std::set<Place>& shown) {
 }
 
 void show_worst(const AnnotatedModel& annotated, std::set<Place>& shown) {
-  const auto own_db = [&](Place op) { return annotated.at(op).own_db.value_or(200); };
+  const auto own_db = [&](Place op) { return annotated.at(op).own_db.value_or(exact_db); };
   std::vector<Place> places =
       operators_where(annotated, [&](Place op) { return own_db(op) < lossy_below_db; });
   std::ranges::stable_sort(places, {}, own_db);

@@ -24,7 +24,7 @@ class Message {
     std::vector<std::string_view> values;
     for (protozero::pbf_reader reader = start(); reader.next(field, sized);) {
       if (values.size() == most_repeats) {
-        fail("it has a list of more than {} entries", most_repeats);
+        fail("it has a list past the limit of {} entries", most_repeats);
       }
       const protozero::data_view view = reader.get_view();
       values.emplace_back(view.data(), view.size());

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "model/foreign.h"
 #include "report/json.h"
 #include "rules/catalogue.h"
 
@@ -104,8 +104,8 @@ std::vector<Baseline::Entry> entries_from(const Json& report) {
     const Finding finding{
         .severity = severity_named(row.at("severity")),
         .message = row.at("message"),
-        .rule = row.at("rule"),
         .layer = row.at("location").value("layer", ""),
+        .rule = row.at("rule"),
         .other_layers = row.at("location").value("other_layers", std::vector<std::string>{}),
         .fingerprint = row.at("fingerprint")};
     // A regression from an even older baseline excuses no regression from this one.
@@ -172,7 +172,7 @@ std::string file_name(const std::string& path) {
 }  // namespace
 
 std::vector<Baseline> read_baselines(const std::string& path) {
-  const Bytes content = map_file(path);
+  const Bytes content = map_json_file(path);
   std::string cause;
   try {
     return baselines_from(content.text(), path);

@@ -8,9 +8,10 @@
 #include "graphdef/read.h"
 #include "job/baseline_file.h"
 #include "job/configuration.h"
+#include "job/idle_options.h"
+#include "job/job_files.h"
 #include "job/paths.h"
 #include "job/report_files.h"
-#include "job/usage.h"
 
 namespace tqlint {
 namespace {
@@ -79,8 +80,9 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
   if (count > 1 && has_page) {
     fail("an HTML report takes one model, but there are {}", count);
   }
-  for (const std::string_view name : {"output", "graph", "save-ranges", "save-samples", "save-config",
-                                      "save-self-test", "save-head", "save-tail"}) {
+  std::vector<std::string_view> names{"graph"};
+  std::ranges::transform(saving_options, std::back_inserter(names), &SavingOption::name);
+  for (const std::string_view name : names) {
     if (count > 1 && is_given(given, name)) {
       fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
            name == "output" ? "-o" : fmt::format("--{}", name), count);
@@ -134,7 +136,8 @@ void mark_as_error(Report& report, const std::string& why) {
 
 /// A finding that does not stand may still stop the job, as data of the wrong shape does. The run must not
 /// then pass for one that wrote its file or met its limits.
-void check_completed(const Settings& settings, Report& report) {
+void check_completed(const Job& job, Report& report) {
+  const Settings& settings = job.settings;
   const bool has_findings =
       !report.findings.empty() || !report.suppressed.empty() || report.ignored_count > 0;
   if (report.status != Status::passed || !has_findings) {
@@ -143,7 +146,7 @@ void check_completed(const Settings& settings, Report& report) {
   constexpr std::string_view cause =
       "a finding that is ignored, suppressed or in the baseline stopped the job";
   const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
-  const bool is_unmeasured = has_samples && !report.evaluation_samples;
+  const bool is_unmeasured = job.task != Task::fix && has_samples && !report.evaluation_samples;
   const bool has_limits = settings.budget.min_sqnr_db || settings.budget.max_drop_points ||
                           (settings.policy.baseline && settings.policy.baseline->evaluation_samples);
   if (!settings.output.empty() && report.written.empty()) {
@@ -188,6 +191,7 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
   }
   for (Job& job : batch.jobs) {
     job.settings = settings_for(job, configuration, given);
+    job.remarks = remarks_on_idle_options(job, given);
   }
   batch.settings.focus = batch.jobs.front().settings.focus;
   check_one_model_options(batch, given);
@@ -201,7 +205,8 @@ Outcome run_job(const Job& job, const Progress& progress) {
   Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
                                               : on_one_model(job.model, job.settings, progress);
   outcome.report.configuration = job.settings.configuration;
-  check_completed(job.settings, outcome.report);
+  std::ranges::copy(job.remarks, std::back_inserter(outcome.report.remarks));
+  check_completed(job, outcome.report);
   point_into_folder(outcome.report);
   try {
     write_graph(outcome.report, job.settings);

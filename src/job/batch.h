@@ -18,6 +18,7 @@ struct Job {
   ModelFile model;
   ModelFile compared;  ///< For Task::compare.
   Settings settings;   ///< The options given, over the model's sections of the configuration, over the rest.
+  std::vector<std::string> remarks;  ///< On those options, for its report.
 };
 
 struct Batch {

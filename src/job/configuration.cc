@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "job/paths.h"
 #include "job/rule_names.h"
+#include "model/foreign.h"
 
 namespace tqlint {
 namespace {
@@ -239,6 +240,7 @@ std::optional<std::string> find_configuration() {
 
 Configuration read_configuration(const std::string& path) {
   const Bytes content = map_file(path);
+  refuse_failed_download(content, path);
   if (content.text().starts_with("\xff\xfe") || content.text().starts_with("\xfe\xff")) {
     fail("{}: it is UTF-16; save it as UTF-8", path);
   }

@@ -24,6 +24,10 @@ void run_source_check(Pipeline& pipeline, const ModelFile& model, const Settings
   without_output.output.clear();
   check_usage(without_output, std::array{graph_file_of(model.path)});
   pipeline.lint_source(model, settings.has_ranges() || asks_for_model(settings));
+  const Device& device = settings.recipe.device;
+  if (device.max_arena_bytes || device.max_file_bytes || !settings.save_ranges.empty()) {
+    pipeline.remark("A source graph is only linted: no size was held to a limit, and no ranges were saved.");
+  }
 }
 
 /// Every stage that can still run does run, so that one run shows all the causes.

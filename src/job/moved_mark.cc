@@ -24,14 +24,11 @@ std::optional<std::string> unlike_normalization(const Model& reference, const Mo
   }
   if (is_normalization_moved(reference)) {
     return "the float model was written with --move-normalization and the quantized one was not, so they "
-           "work in "
-           "other units. Compare with the original float model";
+           "work in other units. Compare with the original float model";
   }
   return "the quantized model was written with --move-normalization, so it works in other units than this "
-         "float "
-         "model. Write its float twin with `tqlint fix FLOAT --data DATA --move-normalization -o TWIN`, and "
-         "compare "
-         "it with that, passing the input's constants as --mean and --std";
+         "float model. Write its float twin with `tqlint fix FLOAT --data DATA --move-normalization -o "
+         "TWIN`, and compare it with that, passing the input's constants as --mean and --std";
 }
 
 }  // namespace tqlint

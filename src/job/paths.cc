@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include <glob.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tqlint {
 namespace {
@@ -45,6 +47,31 @@ std::string without_wildcards(const std::string& text) {
   return escaped;
 }
 
+void add_matches(const std::string& pattern, std::vector<std::string>& paths) {
+  glob_t found{};
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
+    paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+}
+
+/// One part at a time, since each "*/.." or link to a parent multiplies the folders to look into.
+std::vector<std::string> matches_of(const std::string& folder, const std::string& pattern) {
+  constexpr size_t most_paths = 100'000;
+  size_t passed = 0;
+  std::vector<std::string> paths{folder};
+  for (const fs::path& part : fs::path(pattern)) {
+    for (const std::string& parent : std::exchange(paths, {})) {
+      add_matches(path_from(without_wildcards(parent), part), paths);
+      if (passed + paths.size() > most_paths) {
+        fail("'{}' leads through more than the limit of {}", pattern, counted(most_paths, "path"));
+      }
+    }
+    passed += paths.size();
+  }
+  return paths;
+}
+
 }  // namespace
 
 bool path_exists(const std::string& path) {
@@ -74,23 +101,14 @@ std::string portable_path(const std::string& path) {
 
 std::vector<std::string> expand_pattern(const std::string& folder, const std::string& pattern) {
   const std::string literal = path_from(folder, pattern);
-  // Each "*/.." multiplies the folders to look into, and leads to none that a plain path would not.
-  if (const size_t wildcard = pattern.find_first_of("*?[");
-      wildcard != std::string::npos && pattern.find("/../", wildcard) != std::string::npos &&
-      !path_exists(literal)) {
-    fail("'{}' goes up a folder after a wildcard", pattern);
-  }
-  std::vector<std::string> paths;
-  glob_t found{};
-  if (!path_exists(literal) &&
-      glob(path_from(without_wildcards(folder), pattern).c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  } else {
+  std::vector<std::string> paths =
+      path_exists(literal) ? std::vector<std::string>() : matches_of(folder, pattern);
+  if (paths.empty()) {
     paths.push_back(literal);
   }
-  globfree(&found);
   std::ranges::transform(paths, paths.begin(), portable_path);
   std::ranges::sort(paths);
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
   return paths;
 }
 

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "job/board_files.h"
+#include "job/job_files.h"
 #include "job/keep.h"
 #include "job/pins.h"
 #include "job/ranges_file.h"
@@ -30,7 +31,6 @@
 #include "rewrite/fuse_activations.h"
 #include "rewrite/trained_ranges.h"
 #include "rules/catalogue.h"
-#include "rules/range/suspects.h"
 #include "runtime/failure.h"
 #include "search/diagnosis.h"
 #include "target/device_rounding.h"
@@ -40,6 +40,15 @@ namespace {
 
 Bytes content_of(const ModelFile& file) {
   return file.content ? *file.content : map_model_file(file.path);
+}
+
+/// Which other files a model keeps weights in is known only once it is read.
+Model read_sparing_weights(const Bytes& content, const std::string& path, const Settings& settings) {
+  Model model = read_model(content, path);
+  for (const std::string& output : files_written(settings)) {
+    check_apart(output, model.weight_files);
+  }
+  return model;
 }
 
 /// A model as it is read back from its file, but with the origins that it had.
@@ -77,6 +86,15 @@ void require_ranges(const Subject& subject, std::string_view source) {
   }
 }
 
+/// For a step before calibration. If the model does not run, calibration meets that too, and reports it.
+void if_model_runs(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const OperatorError&) {
+    return;
+  }
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Settings& settings, const Progress& progress)
@@ -105,7 +123,7 @@ void Pipeline::read(const ModelFile& file) {
   given_file_ = content;
   subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
-  subject_.model = read_model(content, file.path);
+  subject_.model = read_sparing_weights(content, file.path, settings_);
   take(file.handover);
   try {
     subject_.prepared = fold_weights(unify_trained_ranges(subject_.model));
@@ -163,15 +181,12 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
 
 void Pipeline::repair(bool will_quantize) {
   unrepaired_ = subject_.prepared;
-  try {
-    intake_.feed_state();
-  } catch (const OperatorError&) {  // NOLINT(bugprone-empty-catch): it is tried again on the repaired model.
-  }
+  if_model_runs([&] { intake_.feed_state(); });
   repair_graph(settings_, subject_, outcome_.report);
   if (subject_.calibration.empty() || !has_usable_data()) {
     return;
   }
-  try {
+  if_model_runs([&] {
     if (settings_.split_outputs && split_joined_outputs(subject_, outcome_.report)) {
       intake_.open(settings_.data, settings_.evaluation);  // Labels go with an output.
     }
@@ -180,8 +195,7 @@ void Pipeline::repair(bool will_quantize) {
     if (will_quantize || settings_.move_normalization) {
       float_tensors_ = intake_.standardize();
     }
-  } catch (const OperatorError&) {  // NOLINT(bugprone-empty-catch): calibration meets it too, and reports it.
-  }
+  });
 }
 
 bool Pipeline::bind_data() {
@@ -283,7 +297,7 @@ void Pipeline::quantize() {
 
 void Pipeline::adopt_quantized(const ModelFile& file) {
   const Bytes content = content_of(file);
-  Model model = read_model(content, file.path);
+  Model model = read_sparing_weights(content, file.path, settings_);
   try {
     subject_.quantized = pair_with(subject_.prepared, std::move(model));
   } catch (const Error& error) {
@@ -299,8 +313,7 @@ void Pipeline::open_captures() {
   if (settings_.samples && !(settings_.captured_inputs.empty() && settings_.captured_outputs.empty())) {
     remark(
         "--samples spreads its choice over the data, and the capture was held against the first of those. "
-        "Leave "
-        "it out if the device ran the first samples of the file.");
+        "Leave it out if the device ran the first samples of the file.");
   }
 }
 

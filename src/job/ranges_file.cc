@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "model/foreign.h"
 
 namespace tqlint {
 namespace {
@@ -94,7 +94,7 @@ std::string ranges_to_json(const Model& model, const Ranges& ranges) {
 }
 
 void merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
-  const Bytes file = map_file(path);
+  const Bytes file = map_json_file(path);
   try {
     merge_document(Json::parse(file.text()), model, ranges);
   } catch (const Json::exception& error) {

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "dataset/save.h"
-#include "job/usage.h"
+#include "job/job_files.h"
 
 namespace tqlint {
 namespace {
@@ -35,14 +35,6 @@ void check_apart_from_data(const fs::path& path, const Settings& settings) {
   }
 }
 
-void check_apart_from_inputs(const fs::path& path, const Settings& settings, const std::string& model_path) {
-  std::vector<std::string> inputs = files_read(settings);
-  inputs.push_back(model_path);
-  if (std::ranges::any_of(inputs, [&](const std::string& input) { return same_file(path, input); })) {
-    fail("--save-samples: this run also reads {}, so it would be lost; choose another folder", path.string());
-  }
-}
-
 }  // namespace
 
 void save_samples(std::span<const Samples> entries, const Settings& settings, const std::string& model_path) {
@@ -52,10 +44,13 @@ void save_samples(std::span<const Samples> entries, const Settings& settings, co
     std::ranges::move(sample_files(*samples.data, prefix), std::back_inserter(files));
   }
   const fs::path folder = settings.save_samples;
+  std::vector<std::string> others = files_read(settings);
+  std::ranges::move(files_written(settings), std::back_inserter(others));
+  others.push_back(model_path);
   try {
     for (const SampleFile& file : files) {
       check_apart_from_data(folder / file.name, settings);
-      check_apart_from_inputs(folder / file.name, settings, model_path);
+      check_apart(folder / file.name, others);
     }
     fs::create_directories(folder);
   } catch (const fs::filesystem_error& error) {

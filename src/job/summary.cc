@@ -1,6 +1,7 @@
 #include "job/summary.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -31,6 +32,7 @@ size_t add_data(std::span<const Samples> all, bool is_evaluation, Report& report
 
 void add_findings(const Subject& subject, Report& report) {
   for (Judgement& judged : judge(subject)) {
+    judged.finding.help += std::exchange(judged.finding.other_ways, {});
     if (judged.is_ignored) {
       ++report.ignored_count;
     } else if (judged.suppression != nullptr) {

@@ -3,7 +3,6 @@
 #include "lint/engine.h"
 #include "ops/table.h"
 #include "rules/catalogue.h"
-#include "rules/range/suspects.h"
 #include "target/edgetpu/fit.h"
 #include "target/edgetpu/operators.h"
 #include "target/ethos_u/fit.h"

@@ -1,16 +1,11 @@
 #include "job/usage.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "job/board_files.h"
+#include "job/job_files.h"
 
 namespace tqlint {
 namespace {
-
-std::vector<std::string> without_empty(std::vector<std::string> paths) {
-  std::erase(paths, "");
-  return paths;
-}
 
 void refuse_captures(const Settings& settings) {
   if (!settings.captured_inputs.empty() || !settings.captured_outputs.empty()) {
@@ -31,38 +26,6 @@ void check_reshaping(const Settings& settings) {
 }
 
 }  // namespace
-
-std::vector<std::string> files_read(const Settings& settings) {
-  std::vector<std::string> paths{settings.baseline, settings.configuration};
-  paths.insert(paths.end(), settings.ranges.begin(), settings.ranges.end());
-  for (const RangeRequest& pin : settings.pins) {
-    paths.push_back(pin.file);
-  }
-  for (const auto* sources :
-       {&settings.data, &settings.evaluation, &settings.captured_inputs, &settings.captured_outputs}) {
-    for (const Named<std::string>& source : *sources) {
-      paths.push_back(source.value);
-    }
-  }
-  return without_empty(std::move(paths));
-}
-
-std::vector<std::string> files_written(const Settings& settings) {
-  return without_empty({settings.output, settings.save_ranges, settings.save_configuration,
-                        settings.save_self_test, settings.save_head, settings.save_tail, settings.graph});
-}
-
-void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
-  for (const std::string& output : outputs) {
-    for (const std::string& other : inputs) {
-      if (same_file(output, other)) {
-        fail("{}: this run also reads or writes that file, so it would be lost; choose another name", output);
-      }
-    }
-    check_writable(output);
-    inputs.push_back(output);
-  }
-}
 
 void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
   const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();

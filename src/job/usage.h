@@ -2,20 +2,12 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "job/settings.h"
 
 namespace tqlint {
 
-/// The files that one model's job reads besides the model, and those that it writes.
-std::vector<std::string> files_read(const Settings& settings);
-std::vector<std::string> files_written(const Settings& settings);
-
-// Each of the rest throws an Error for settings that cannot be meant, before any work is spent on them.
-
-/// Outputs that cannot be written, or would replace an input or each other.
-void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs);
+// Each throws an Error for settings that cannot be meant, before any work is spent on them.
 
 /// Options that need others, and output files that cannot be written or would replace one of the inputs.
 void check_usage(const Settings& settings, std::span<const std::string> model_paths);

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "lint/stable_names.h"
+#include "measure/measurements.h"
 
 namespace tqlint {
 namespace {
@@ -20,8 +21,6 @@ using Part = Change::Part;
 constexpr double least_output_db = 0.05;
 constexpr double least_layer_db = 1;
 constexpr double least_share = 1e-4;
-
-constexpr double exact_db = 200;
 
 /// For each row of today, the index of its row in the baseline, if it has one.
 using Partners = std::vector<std::optional<size_t>>;

@@ -49,16 +49,17 @@ struct Finding {
   Severity severity = Severity::error;
   std::string message;  ///< One sentence or two: what is wrong, with the numbers.
   std::string help;  ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
+  std::string other_ways;  ///< Lines that the report puts at the end of the help: ways round it, not cures.
   std::vector<std::string> explains;  ///< The opaque messages that other tools give for this very case.
   Location location;
   std::vector<Place> covers;     ///< Further operators that show the same cause, which later rules pass over.
   bool predicts_damage = false;  ///< Measurement is to settle whether it is an error or a note.
   bool fixable = false;
   Suspicion suspicion;  ///< With one, the blame for predicted damage is put to the test.
+  std::string layer;    ///< Where it is left empty, the engine names the layer of the location.
 
   // The engine sets these.
   std::string rule;
-  std::string layer;
   std::vector<std::string> other_layers;  ///< Where it covers more operators of its own operator's kind.
   std::string tensor_name;
   std::vector<Neighbour> context;

@@ -76,9 +76,9 @@ Region put_to_test(const Subject& subject, const Trials& trials, Finding& findin
 
 void tell_relief(const Subject& subject, const std::optional<Relief>& relief, Finding& finding) {
   if (relief && relief->helps) {
-    finding.help += "\nKeeping just this in float " + relief_text(subject, *relief);
+    finding.other_ways += "\nKeeping just this in float " + relief_text(subject, *relief);
   } else if (relief) {
-    finding.help += "\nKeeping just this in float wins back little, since it is not the only cause.";
+    finding.other_ways += "\nKeeping just this in float wins back little, since it is not the only cause.";
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataset/samples.h"
+#include "measure/candidates.h"
 #include "measure/layer_meter.h"
 #include "measure/outputs.h"
 #include "measure/pace.h"

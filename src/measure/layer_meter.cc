@@ -82,11 +82,9 @@ Deviation LayerMeter::deviation(Place tensor, const Value& real, const Value& ac
   if (cut == cuts_.end() || !stored.is_quantized()) {
     return deviation_of(real.as<const float>(), stored, actual);
   }
-  const Affine affine = affine_of(stored);
-  const Bounds<int32_t> steps = bounds_of(stored.type);
+  const Bounds<float> held = real_bounds_of(stored);
   Range kept = cut->second;
-  kept.include({affine.scale * static_cast<float>(steps.low - affine.zero_point),
-                affine.scale * static_cast<float>(steps.high - affine.zero_point)});
+  kept.include({held.low, held.high});
   std::vector<float> clipped(real.count());
   std::ranges::transform(real.as<const float>(), clipped.begin(),
                          [&](float value) { return std::clamp(value, kept.low, kept.high); });

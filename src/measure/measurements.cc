@@ -6,14 +6,12 @@
 namespace tqlint {
 namespace {
 
-constexpr double limit_db = 200;
-
 double decibels(double signal, double noise) {
   if (noise == 0) {
-    return limit_db;
+    return exact_db;
   }
   const double ratio = 10 * std::log10(signal / noise);
-  return std::isnan(ratio) ? -limit_db : std::clamp(ratio, -limit_db, limit_db);
+  return std::isnan(ratio) ? -exact_db : std::clamp(ratio, -exact_db, exact_db);
 }
 
 }  // namespace

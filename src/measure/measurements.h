@@ -9,6 +9,9 @@
 
 namespace tqlint {
 
+/// The figure for a result with no error at all. Every figure lies between its negative and it.
+inline constexpr double exact_db = 200;
+
 /// How far a tensor's values are from the float model's, summed over samples.
 struct Deviation {
   double signal = 0;  ///< Of the float values' squares.
@@ -18,7 +21,7 @@ struct Deviation {
 
   Deviation& operator+=(const Deviation& other);
 
-  /// Signal to quantization noise, within -200..200 dB.
+  /// Signal to quantization noise, in dB.
   double sqnr_db() const;
 
   /// The same once the overall mean is removed, so that a large offset does not pass for signal.

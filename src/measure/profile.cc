@@ -204,10 +204,10 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
     for_each_in_order(team, "diagnosing", few.data->size(), [&](int thread, size_t sample) -> Merge {
       const Subgraph& graph = model.subgraphs[part.entry.subgraph];
       Profiler& profiler = profilers[thread];
-      memory->answers(graph.outputs, sample, [&] {
-        return answers_of(graph, profiler.session.run_sample(sample, memory->sample(sample), profiler,
-                                                             few.step_of(sample) > 0));
-      });
+      const std::vector<Value> inputs = memory->sample(sample);
+      const bool continues = few.step_of(sample) > 0;
+      memory->remember(graph.outputs, sample,
+                       answers_of(graph, profiler.session.run_sample(sample, inputs, profiler, continues)));
       return [] {};
     });
     for (const Profiler& profiler : profilers) {

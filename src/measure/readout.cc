@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "measure/parts.h"
+#include "measure/candidates.h"
 #include "model/links.h"
 
 namespace tqlint {

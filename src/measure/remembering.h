@@ -20,6 +20,9 @@ class Remembering final : public Adapter {
   std::vector<Value> answers(const std::vector<int>& outputs, size_t sample,
                              const std::function<std::vector<Value>()>& run) const;
 
+  /// Keeps a sample's answers, while there is room.
+  void remember(const std::vector<int>& outputs, size_t sample, const std::vector<Value>& answers) const;
+
  private:
   mutable std::mutex mutex_;
   mutable std::map<std::pair<std::vector<int>, size_t>, std::vector<Value>> answers_;

@@ -1,11 +1,11 @@
 #include "model/constants.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "model/extras.h"
+#include "model/sparse.h"
 #include "model/width.h"
 
 namespace tqlint {
@@ -29,61 +29,6 @@ void check_strings(const Bytes& data, size_t count) {
   }
 }
 
-bool distinct_and_below(std::vector<int> values, size_t limit) {
-  std::ranges::sort(values);
-  return std::ranges::adjacent_find(values) == values.end() &&
-         (values.empty() || (values.front() >= 0 && std::cmp_less(values.back(), limit)));
-}
-
-/// The size of each dimension of a sparse tensor: those that count blocks, then those within a block.
-Shape blocked_shape(const Shape& shape, const Sparsity& sparsity) {
-  const size_t rank = shape.size() + sparsity.block_map.size();
-  if (sparsity.levels.size() != rank || sparsity.traversal_order.size() != rank ||
-      !distinct_and_below(sparsity.traversal_order, rank) ||
-      !distinct_and_below(sparsity.block_map, shape.size())) {
-    fail("is sparse, with dimensions that do not match its shape {}", to_string(shape));
-  }
-  Shape sizes = shape;
-  for (const int axis : sparsity.block_map) {
-    const auto level = std::ranges::find(sparsity.traversal_order, std::ssize(sizes));
-    const int block = sparsity.levels[level - sparsity.traversal_order.begin()].dense_size;
-    if (block <= 0 || shape[axis] % block != 0) {
-      fail("is sparse, with blocks of {} along an axis of {}", block, shape[axis]);
-    }
-    sizes[axis] /= block;
-    sizes.push_back(block);
-  }
-  return sizes;
-}
-
-/// How many positions a level of `size` stores, below the `above` positions of the levels before it.
-size_t positions_in(const Sparsity::Level& level, int size, size_t above) {
-  if (!level.compressed) {
-    if (level.dense_size != size) {
-      fail("is sparse, with a dense dimension of {} where its shape has {}", level.dense_size, size);
-    }
-    return above * size;
-  }
-  const bool sound =
-      level.segments.size() > above && level.segments.front() >= 0 &&
-      std::ranges::is_sorted(level.segments) && level.segments[above] <= std::ssize(level.indices) &&
-      std::ranges::all_of(level.indices, [&](int index) { return index >= 0 && index < size; });
-  // Repeated indices could otherwise multiply, level by level, past any bound.
-  if (!sound || std::cmp_greater(level.segments[above], above * size)) {
-    fail("is sparse, with segments or indices out of range");
-  }
-  return level.segments[above];
-}
-
-size_t stored_count(const Shape& shape, const Sparsity& sparsity) {
-  const Shape sizes = blocked_shape(shape, sparsity);
-  size_t count = 1;
-  for (size_t level = 0; level < sizes.size(); ++level) {
-    count = positions_in(sparsity.levels[level], sizes[sparsity.traversal_order[level]], count);
-  }
-  return count;
-}
-
 }  // namespace
 
 void check_constant(const Tensor& tensor) {
@@ -92,7 +37,7 @@ void check_constant(const Tensor& tensor) {
     fail("is a constant of the impossible shape {}", to_string(tensor.shape));
   }
   const Sparsity* sparsity = sparsity_of(tensor);
-  const size_t count = sparsity ? stored_count(tensor.shape, *sparsity) : *dense_count;
+  const size_t count = sparsity ? checked_stored_count(tensor.shape, *sparsity) : *dense_count;
   if (tensor.type == TensorType::STRING) {
     check_strings(tensor.data, count);
   }

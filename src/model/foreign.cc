@@ -38,7 +38,7 @@ Wording wording_of(FileKind kind) {
     case FileKind::onnx:
       return {"an ONNX model", "convert it first, for example with onnx2tf"};
     case FileKind::pytorch:
-      return {"a PyTorch or pickle file", "convert the model first, for example with ai-edge-torch"};
+      return {"a PyTorch or pickle file", "convert the model first, for example with litert-torch"};
     case FileKind::frozen_graph:
       return {"a frozen TensorFlow graph",
               "convert it with tf.compat.v1.lite.TFLiteConverter.from_frozen_graph"};
@@ -155,6 +155,24 @@ std::string_view describe(FileKind kind) {
 std::string why_not_a_model(FileKind kind) {
   const auto [what, advice] = wording_of(kind);
   return fmt::format("not a .tflite model: the file is {}{}{}", what, advice.empty() ? "" : "; ", advice);
+}
+
+void refuse_failed_download(const Bytes& start, const std::string& path) {
+  if (const FileKind kind = kind_of_file(start);
+      kind == FileKind::git_lfs_pointer || kind == FileKind::html) {
+    const auto [what, advice] = wording_of(kind);
+    fail("{}: this is {}; {}", printable(path), what, advice);
+  }
+}
+
+Bytes map_json_file(const std::string& path) {
+  Bytes file = map_file(path);
+  refuse_failed_download(file, path);
+  const FileKind kind = kind_of_file(file);
+  if (kind != FileKind::json && kind != FileKind::text && kind != FileKind::unknown) {
+    fail("{}: it should be JSON, but the file is {}", printable(path), describe(kind));
+  }
+  return file;
 }
 
 Bytes map_model_file(const std::string& path) {

@@ -34,6 +34,13 @@ std::string_view describe(FileKind kind);
 /// For a file of another kind than `tflite`, one line on what it is and how to get a model from it.
 std::string why_not_a_model(FileKind kind);
 
+/// Throws an Error that names `path` if a file that starts so is what a failed download leaves: a Git LFS
+/// pointer or a web page.
+void refuse_failed_download(const Bytes& start, const std::string& path);
+
+/// As `map_file`, but it tells a file that is plainly no JSON for what it is.
+Bytes map_json_file(const std::string& path);
+
 /// As `map_file`, but it also says what to do with a directory that was given as a model.
 Bytes map_model_file(const std::string& path);
 

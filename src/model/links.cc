@@ -1,5 +1,9 @@
 #include "model/links.h"
 
+#include <algorithm>
+#include <iterator>
+
+#include "model/entry.h"
 #include "model/more_options.h"
 
 namespace tqlint {
@@ -25,6 +29,11 @@ Links links_of(const Subgraph& graph) {
     }
   }
   return links;
+}
+
+Place writer_of(const Model& model, Place tensor) {
+  const int index = links_of(model.subgraphs[tensor.subgraph]).producer[tensor.index];
+  return index == absent ? Place{} : Place{tensor.subgraph, index};
 }
 
 std::vector<int> called_subgraphs(const Operator& op) {
@@ -62,6 +71,26 @@ std::vector<int> called_subgraphs(const Operator& op) {
     default:
       return {};
   }
+}
+
+std::vector<bool> reachable_subgraphs(const Model& model) {
+  std::vector<bool> reachable(model.subgraphs.size());
+  std::vector<int> pending;
+  for (const Entry& entry : entries_of(model)) {
+    pending.push_back(entry.subgraph);
+  }
+  while (!pending.empty()) {
+    const int subgraph = pending.back();
+    pending.pop_back();
+    if (reachable[subgraph]) {
+      continue;
+    }
+    reachable[subgraph] = true;
+    for (const Operator& op : model.subgraphs[subgraph].operators) {
+      std::ranges::copy(called_subgraphs(op), std::back_inserter(pending));
+    }
+  }
+  return reachable;
 }
 
 }  // namespace tqlint

@@ -14,7 +14,13 @@ struct Links {
 
 Links links_of(const Subgraph& graph);
 
+/// The operator that writes one tensor, if any does. For many, use `links_of`.
+Place writer_of(const Model& model, Place tensor);
+
 /// The subgraphs that an operator runs: a WHILE's condition then its body, an IF's then and else, and so on.
 std::vector<int> called_subgraphs(const Operator& op);
+
+/// For each subgraph, whether an entry can lead to it.
+std::vector<bool> reachable_subgraphs(const Model& model);
 
 }  // namespace tqlint

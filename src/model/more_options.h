@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <utility>
-
 #include "model/options.h"
 #include "schema/more_options_generated.h"
 
@@ -20,15 +17,6 @@ const T& more_options_of(const Operator& op) {
   const MoreOptions* more = op.options ? op.options->more.get() : nullptr;
   const bool stored = more && more->builtin.type == kind && more->builtin.value;
   return stored ? *static_cast<const T*>(more->builtin.value) : defaults;
-}
-
-template <class T>
-void set_more_options(Operator& op, T options) {
-  auto more = std::make_shared<MoreOptions>();
-  more->builtin.Set(std::move(options));
-  auto stored = std::make_shared<Options>();
-  stored->more = std::move(more);
-  op.options = std::move(stored);
 }
 
 }  // namespace tqlint

@@ -44,7 +44,8 @@ Bytes range_of(const Bytes& file, uint64_t offset, uint64_t size, std::string_vi
 const Bytes& WeightFiles::open(const std::string& name) {
   auto found = files_.find(name);
   if (found == files_.end()) {
-    found = files_.emplace(name, map_file(locate(model_path_, name))).first;
+    paths_.push_back(locate(model_path_, name));
+    found = files_.emplace(name, map_file(paths_.back())).first;
     total_size_ += found->second.size();
   }
   return found->second;

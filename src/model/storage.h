@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 
@@ -22,10 +23,12 @@ class WeightFiles {
 
   /// Of the files opened so far.
   size_t total_size() const { return total_size_; }
+  const std::vector<std::string>& paths() const { return paths_; }
 
  private:
   std::string model_path_;
   std::map<std::string, Bytes> files_;
+  std::vector<std::string> paths_;
   size_t total_size_ = 0;
 };
 

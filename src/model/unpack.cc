@@ -144,6 +144,7 @@ class Unpacker {
     model.metadata = each(root_.metadata(), [&](const schema::Metadata& entry) {
       return Metadata{flatbuffers::GetString(entry.name()), buffer(entry.buffer())};
     });
+    model.weight_files = weight_files_.paths();
     if (size_of(root_.metadata_buffer()) > 0) {
       auto extras = std::make_shared<ModelExtras>();
       for (const int index : *root_.metadata_buffer()) {

@@ -170,6 +170,26 @@ void check_signature(const Signature& signature, const Model& model) {
   }
 }
 
+/// A few bytes can describe a huge sparse constant, which is expanded for each operator that reads it.
+void check_sparse_size(const Model& model) {
+  constexpr size_t most_elements = size_t{1} << 30U;
+  size_t elements = 0;
+  for (const Subgraph& graph : model.subgraphs) {
+    const auto count = [&](int index) {
+      if (index != absent && sparsity_of(graph.tensors[index]) != nullptr) {
+        elements += std::min(element_count(graph.tensors[index].shape), most_elements + 1);
+      }
+    };
+    for (const Operator& op : graph.operators) {
+      std::ranges::for_each(op.inputs, count);
+    }
+    std::ranges::for_each(graph.outputs, count);
+  }
+  if (elements > most_elements) {
+    fail("its sparse constants expand past the limit of {}", counted(most_elements, "element"));
+  }
+}
+
 /// Walks the calls between subgraphs, each subgraph once.
 class Calls {
  public:
@@ -217,6 +237,7 @@ void validate(const Model& model) {
     naming([&] { return fmt::format("signature '{}'", printable(signature.key)); },
            [&] { check_signature(signature, model); });
   }
+  check_sparse_size(model);
   Calls calls(model);
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     calls.height(subgraph, 0);

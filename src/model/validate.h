@@ -13,7 +13,8 @@ inline constexpr int max_tensor_rank = 64;
 /// Throws Error unless the model keeps the promises on which all other code relies:
 ///  - Every index of a tensor or a subgraph is in range. Only an operator's input may be `absent`.
 ///  - A constant has the bytes that its shape needs, and is neither written nor a variable.
-///  - Scales and zero points are as many, and either one or as many as their axis is long.
+///  - Scales and zero points are as many, and either one or as many as their axis is long. The axis of a
+///    vector may be out of range, and then means its only one.
 ///  - Variables aside, a tensor gets its value once at most, and before any operator reads it.
 ///  - No subgraph calls itself, even through others.
 /// As in LiteRT, a tensor may never get a value, an input may be a constant, a shape signature may be of

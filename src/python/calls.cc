@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "job/job_files.h"
 #include "model/foreign.h"
 
 namespace tqlint {
@@ -55,13 +56,9 @@ void withhold_data(Job& job) {
   settings.evaluation.clear();
   settings.ranges.clear();
   settings.budget = {};
-  settings.output.clear();
-  settings.save_ranges.clear();
-  settings.save_samples.clear();
-  settings.save_configuration.clear();
-  settings.save_self_test.clear();
-  settings.save_head.clear();
-  settings.save_tail.clear();
+  for (const SavingOption& option : saving_options) {
+    (settings.*option.path).clear();
+  }
   settings.needs_model = false;
   settings.split_outputs = false;
   settings.move_normalization = false;

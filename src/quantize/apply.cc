@@ -7,6 +7,7 @@
 #include "model/entry.h"
 #include "quantize/stored_data.h"
 #include "quantize/versions.h"
+#include "target/oldest_runtime.h"
 
 namespace tqlint {
 namespace {
@@ -42,11 +43,7 @@ void update_metadata(Model& model) {
   // These describe the float tensors: a precomputed arena, and a licence to compute in float16.
   remove_metadata(model, "OfflineMemoryAllocation");
   remove_metadata(model, "reduced_precision_support");
-  if (const std::optional<Release> oldest = oldest_runtime(model)) {
-    std::string text = to_string(*oldest) + ".0";
-    text.resize(16);  // LiteRT expects this length, padded with NULs.
-    set_metadata(model, "min_runtime_version", Bytes::of(std::string_view(text)));
-  }
+  record_oldest_runtime(model);
 }
 
 }  // namespace

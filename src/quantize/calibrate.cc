@@ -45,6 +45,16 @@ bool all_finite(std::span<const Value> values) {
   });
 }
 
+/// State that is fed back is the model's doing, and no part of the data.
+bool is_data_finite(const Dataset& data, std::span<const Value> inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!data.feeds()[i].carried && !all_finite(inputs.subspan(i, 1))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void note_non_finite(const Ranges::NonFinite& seen, std::optional<Ranges::NonFinite>& first) {
   if (!first) {
     first = seen;
@@ -87,11 +97,13 @@ class Calibration {
       const std::vector<Value> inputs = data.sample(sample);
       std::vector<Value> answers =
           copies_of(sessions[thread].run_sample(sample, inputs, observer, samples.step_of(sample) > 0));
-      return [&, sample, hash = hash_of(inputs), outputs = std::move(answers), seen = std::move(observer)] {
+      const bool has_bad_data = observer.first_non_finite && !is_data_finite(data, inputs);
+      return [&, sample, has_bad_data, hash = hash_of(inputs), outputs = std::move(answers),
+              seen = std::move(observer)] {
         add_ranges(seen, entry, sample);
         if (seen.first_non_finite) {
           note_non_finite({*seen.first_non_finite, entry, sample, 0, !all_finite(outputs)},
-                          ranges_.non_finite);
+                          has_bad_data ? ranges_.non_finite_data : ranges_.non_finite);
         }
         observed.hashes.push_back(hash);
         for (size_t i = 0; i < watchers.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "model/links.h"
 #include "ops/support/encoding.h"
 #include "quantize/channels.h"
+#include "quantize/observations.h"
 
 namespace tqlint {
 namespace {
@@ -36,7 +37,7 @@ double highest_bias(TensorType type) {
 }
 
 bool is_dead(Range range) {
-  return range.empty() || double{std::max(range.high, 0.0F)} - std::min(range.low, 0.0F) < narrowest_range;
+  return width_of(range) < narrowest_range;
 }
 
 Quantization per_tensor(Affine affine) {

@@ -9,18 +9,6 @@
 namespace tqlint {
 namespace {
 
-void mark_reachable(const Model& model, int subgraph, std::vector<bool>& reachable) {
-  if (reachable[subgraph]) {
-    return;
-  }
-  reachable[subgraph] = true;
-  for (const Operator& op : model.subgraphs[subgraph].operators) {
-    for (const int called : called_subgraphs(op)) {
-      mark_reachable(model, called, reachable);
-    }
-  }
-}
-
 bool has_real_operand(const Subgraph& graph, const Operator& op) {
   const auto is_real = [&](int index) {
     const TensorType type = index == absent ? TensorType::BOOL : graph.tensors[index].type;
@@ -120,10 +108,7 @@ void fall_back(const Model& model, Place op, const Recipe& recipe, std::string o
 }
 
 Precisions choose_precisions(const Model& model, const Recipe& recipe) {
-  std::vector<bool> reachable(model.subgraphs.size());
-  for (const Entry& entry : entries_of(model)) {
-    mark_reachable(model, entry.subgraph, reachable);
-  }
+  const std::vector<bool> reachable = reachable_subgraphs(model);
   Precisions precisions;
   for (const Subgraph& graph : model.subgraphs) {
     precisions.emplace_back(graph.operators.size());

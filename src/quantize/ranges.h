@@ -45,10 +45,11 @@ struct Ranges {
     Place tensor;
     int entry = 0;
     size_t sample = 0;
-    size_t sample_count = 0;  ///< How many samples gave one, anywhere.
+    size_t sample_count = 0;  ///< How many samples gave one.
     bool reaches_output = false;
   };
-  std::optional<NonFinite> non_finite;
+  std::optional<NonFinite> non_finite_data;  ///< Of the samples that hold one.
+  std::optional<NonFinite> non_finite;       ///< Of the others.
 
   std::shared_ptr<const Observations> observations;  ///< Of the samples, for the data rules. May be null.
 };

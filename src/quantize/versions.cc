@@ -30,13 +30,4 @@ void set_versions(Model& model) {
   }
 }
 
-std::optional<Release> oldest_runtime(const Model& model) {
-  std::optional<Release> oldest;
-  for (const Place place : operator_places(model)) {
-    const Operator& op = model.op(place);
-    oldest = std::max(oldest, first_release(op.code, op.version));
-  }
-  return oldest;
-}
-
 }  // namespace tqlint

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-
 #include "model/model.h"
-#include "target/release.h"
 
 namespace tqlint {
 
@@ -12,8 +9,5 @@ int version_needed(const Subgraph& graph, const Operator& op);
 
 /// Gives all operators of a kind the highest version that any of them needs, as the converter does.
 void set_versions(Model& model);
-
-/// The oldest runtime that loads the model, going by its operators' versions.
-std::optional<Release> oldest_runtime(const Model& model);
 
 }  // namespace tqlint

@@ -38,8 +38,7 @@ std::string steps_text(const DriftRow& stretch) {
              : fmt::format("{}-{}", stretch.first_step, stretch.last_step);
 }
 
-}  // namespace
-
+/// The measured outputs, and then those of a tail that was cut off, whose names say so.
 std::vector<PortRow> measured_outputs(const Report& report) {
   std::vector<PortRow> outputs = report.outputs;
   for (const PortRow& output : report.end_to_end) {
@@ -49,6 +48,8 @@ std::vector<PortRow> measured_outputs(const Report& report) {
   std::erase_if(outputs, [](const PortRow& output) { return !output.kind; });
   return outputs;
 }
+
+}  // namespace
 
 std::vector<Cells> output_cells(const Report& report) {
   std::vector<Cells> rows{{"output", "kind", "SQNR dB", "without mean", "worst part", "same answer",

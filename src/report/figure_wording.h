@@ -11,9 +11,6 @@ namespace tqlint {
 
 using Cells = std::vector<std::string>;
 
-/// The measured outputs, and then those of a tail that was cut off, whose names say so.
-std::vector<PortRow> measured_outputs(const Report& report);
-
 /// A heading, and a row for each of `measured_outputs`. No column is empty. Nothing if none was measured.
 std::vector<Cells> output_cells(const Report& report);
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/status.h"
+#include "report/terminal.h"
 #include "report/wording.h"
 
 namespace tqlint {
@@ -29,13 +30,8 @@ std::string annotation(Severity severity, std::string_view file, std::string_vie
                      place, property(title), encoded(text, "%\n"));
 }
 
-/// The runner obeys "::" at the start of a line, and its older "##[" anywhere in one.
 std::string log_line(std::string_view text) {
-  std::string line = printable(text);
-  for (size_t at = line.find("##["); at != std::string::npos; at = line.find("##[", at)) {
-    line.replace(at + 2, 1, "\\x5b");
-  }
-  return fmt::format("tqlint: {}\n", line);
+  return safe_for_logs(fmt::format("tqlint: {}\n", printable(text)));
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ constexpr std::array<Group, 9> groups{{
     {"range", "The calibrated ranges", "tqlint MODEL.tflite --data SAMPLES"},
     {"quantized", "The quantized graph", "tqlint MODEL.tflite --data SAMPLES"},
     {"result", "The quantized model", "tqlint MODEL.tflite --data SAMPLES"},
-    {"gate", "The baseline and the configuration", "tqlint MODEL.tflite --data SAMPLES --baseline OLD.json"},
-    {"page", "Explained, but not checked", ""},
+    {"gate", "Limits, the baseline and the configuration",
+     "tqlint MODEL.tflite --data SAMPLES --baseline OLD.json"},
+    {"page", "The converter and the application, which no file shows", ""},
 }};
 
 /// A rule that checks at a second stage has a second entry, with only its id, stage and check.
@@ -64,17 +65,14 @@ std::array<Section, 4> sections_of(const Rule& rule) {
            {"remedy", "What to do", rule.page.remedy}}};
 }
 
-/// A page's Markdown for a terminal. Each line is a paragraph, or code if it is indented or fenced.
+/// A page's Markdown for a terminal. Each line is a paragraph, or code if it is indented.
 std::string paragraphs(std::string_view markdown, std::string_view indent, const Terminal& terminal) {
   std::string text;
-  bool is_fenced = false;
   while (!markdown.empty()) {
     const std::string_view line = markdown.substr(0, markdown.find('\n'));
     markdown.remove_prefix(std::min(markdown.size(), line.size() + 1));
-    if (line.starts_with("```")) {
-      is_fenced = !is_fenced;
-    } else if (is_fenced || line.starts_with(' ')) {
-      text += fmt::format("{}{}{}\n", indent, is_fenced ? "  " : "", paint(terminal, Ink::green, line));
+    if (line.starts_with(' ')) {
+      text += fmt::format("{}{}\n", indent, paint(terminal, Ink::green, line));
     } else if (!line.empty()) {
       text += fmt::format("{}{}\n", indent, wrap(terminal, line, indent.size(), indent));
     }
@@ -135,9 +133,6 @@ std::string next_text(std::span<const Rule* const> rules, const Terminal& termin
 
 /// Markdown needs an empty line between paragraphs, and a fence round code.
 std::string markdown_of(std::string_view page) {
-  if (page.find("```") != std::string_view::npos) {
-    return std::string(page);
-  }
   std::string text;
   bool in_code = false;
   while (!page.empty()) {

@@ -81,4 +81,17 @@ std::string render(const Terminal& terminal, Table table, std::string_view inden
   return result;
 }
 
+std::string safe_for_logs(std::string text) {
+  for (size_t at = text.find("##["); at != std::string::npos; at = text.find("##[", at)) {
+    text.replace(at + 2, 1, "\\x5b");
+  }
+  for (size_t at = text.find("::"); at != std::string::npos; at = text.find("::", at + 1)) {
+    const size_t before = std::string_view(text).substr(0, at).find_last_not_of(' ');
+    if (before == std::string::npos || text[before] == '\n') {
+      text.replace(at, 1, "\\x3a");
+    }
+  }
+  return text;
+}
+
 }  // namespace tqlint

@@ -22,6 +22,10 @@ std::string paint(const Terminal& terminal, Ink ink, std::string_view text);
 /// first line is to follow `used` columns of something else; the others start with `indent`.
 std::string wrap(const Terminal& terminal, std::string_view text, size_t used, std::string_view indent);
 
+/// Finished text, with what a CI runner would take for a command spelled out: GitHub's obeys "::" at the
+/// start of a line, be it indented, and "##[" anywhere.
+std::string safe_for_logs(std::string text);
+
 /// Columns of text, each as wide as its widest cell.
 struct Table {
   enum class Align {

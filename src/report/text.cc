@@ -41,7 +41,7 @@ std::string to_text(const Report& report, const Terminal& terminal, bool all_lay
   for (const std::string& remark : report.remarks) {
     text += wrap(terminal, remark, 0, "  ") + "\n";
   }
-  return report.status == Status::error ? text : text + verdict(report, terminal);
+  return safe_for_logs(report.status == Status::error ? text : text + verdict(report, terminal));
 }
 
 }  // namespace tqlint

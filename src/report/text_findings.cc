@@ -46,15 +46,6 @@ std::string footnote(const Terminal& terminal, std::string_view label, std::stri
   return result;
 }
 
-std::string other_layers_text(std::vector<std::string> layers) {
-  constexpr size_t most_named = 3;
-  if (const size_t count = layers.size(); count > most_named + 1) {
-    layers.resize(most_named);
-    layers.push_back(fmt::format("{} more", count - most_named));
-  }
-  return printable(listed(layers));
-}
-
 std::string finding_text(const Report& report, const Finding& finding, bool with_help,
                          const Terminal& terminal) {
   const std::string label = fmt::format("{}[{}]", name_of(finding.severity), finding.rule);
@@ -64,7 +55,7 @@ std::string finding_text(const Report& report, const Finding& finding, bool with
   text += fmt::format("  {} {}\n", paint(terminal, Ink::blue, "-->"), place_text(report, finding));
   text += context_text(finding, terminal);
   if (!finding.other_layers.empty()) {
-    text += footnote(terminal, "also in", other_layers_text(finding.other_layers));
+    text += footnote(terminal, "also in", printable(listed_briefly(finding.other_layers, 3)));
   }
   if (!with_help && !finding.help.empty()) {
     text += footnote(terminal, "help", "As above.");

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "measure/measurements.h"
 #include "ops/support/encoding.h"
 #include "report/figure_wording.h"
 #include "report/wording.h"
@@ -170,7 +171,8 @@ std::string layers_text(const Report& report, const Terminal& terminal, bool all
   Table table{.columns = {right, left, shrink, left, right, right, right, right, left}};
   table.rows.push_back({{"op", "type", "layer", "dtype", "range", "scale", "own", "total"}, Ink::faint});
   for (const size_t i : shown) {
-    table.rows.push_back(layer_row(layers[i], i == worst && layers[i].local_sqnr_db.value_or(200) < 200));
+    table.rows.push_back(
+        layer_row(layers[i], i == worst && layers[i].local_sqnr_db.value_or(exact_db) < exact_db));
   }
   std::string body = render(terminal, std::move(table), "  ");
   if (is_cut) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "measure/measurements.h"
 
 namespace tqlint {
 namespace {
@@ -155,7 +156,7 @@ std::string decibel_text(std::optional<double> figure) {
   if (!figure) {
     return "-";
   }
-  return *figure >= 200 ? "exact" : fmt::format("{:.1f}", *figure);
+  return *figure >= exact_db ? "exact" : fmt::format("{:.1f}", *figure);
 }
 
 std::string percent_text(std::optional<double> share) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "model/options.h"
+#include "rewrite/fused_activation.h"
 #include "rewrite/graph_view.h"
 
 namespace tqlint {
@@ -17,29 +18,7 @@ using Activation = schema::ActivationFunctionType;
 constexpr float room_under_cap = 2;
 
 Activation activation_of(const Operator& op) {
-  switch (op.code) {
-    case OpCode::CONV_2D:
-      return options_of<schema::Conv2DOptionsT>(op).fused_activation_function;
-    case OpCode::DEPTHWISE_CONV_2D:
-      return options_of<schema::DepthwiseConv2DOptionsT>(op).fused_activation_function;
-    case OpCode::TRANSPOSE_CONV:
-      return options_of<schema::TransposeConvOptionsT>(op).fused_activation_function;
-    case OpCode::FULLY_CONNECTED:
-      return options_of<schema::FullyConnectedOptionsT>(op).fused_activation_function;
-    case OpCode::ADD:
-      return options_of<schema::AddOptionsT>(op).fused_activation_function;
-    case OpCode::SUB:
-      return options_of<schema::SubOptionsT>(op).fused_activation_function;
-    case OpCode::MAX_POOL_2D:
-    case OpCode::AVERAGE_POOL_2D:
-      return options_of<schema::Pool2DOptionsT>(op).fused_activation_function;
-    case OpCode::CONCATENATION:
-      return options_of<schema::ConcatenationOptionsT>(op).fused_activation_function;
-    case OpCode::RELU6:
-      return Activation::RELU6;
-    default:
-      return Activation::NONE;
-  }
+  return op.code == OpCode::RELU6 ? Activation::RELU6 : fused_activation_of(op);
 }
 
 /// Joins channels, operator by operator.

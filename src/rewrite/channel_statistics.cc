@@ -76,10 +76,6 @@ class ChannelObserver final : public SampleObserver {
 
 }  // namespace
 
-double ChannelStatistics::variance(size_t channel) const {
-  return std::max(0.0, mean_square(channel) - (mean(channel) * mean(channel)));
-}
-
 float ChannelStatistics::lowest() const {
   return low.empty() ? 0 : std::ranges::min(low);
 }

@@ -1,7 +1,7 @@
 #include "rewrite/fold_weights.h"
 
 #include "model/extras.h"
-#include "ops/support/sparse.h"
+#include "ops/support/operands.h"
 #include "runtime/failure.h"
 #include "runtime/foresight.h"
 

@@ -4,7 +4,7 @@
 
 namespace tqlint {
 
-/// Of the arithmetic operators, CONCATENATION and the common weighted ones; NONE for all others.
+/// Of the arithmetic operators, CONCATENATION, the pools and the common weighted ones; NONE for all others.
 inline schema::ActivationFunctionType fused_activation_of(const Operator& op) {
   switch (op.code) {
     case OpCode::ADD:
@@ -23,6 +23,11 @@ inline schema::ActivationFunctionType fused_activation_of(const Operator& op) {
       return options_of<schema::Conv2DOptionsT>(op).fused_activation_function;
     case OpCode::DEPTHWISE_CONV_2D:
       return options_of<schema::DepthwiseConv2DOptionsT>(op).fused_activation_function;
+    case OpCode::TRANSPOSE_CONV:
+      return options_of<schema::TransposeConvOptionsT>(op).fused_activation_function;
+    case OpCode::AVERAGE_POOL_2D:
+    case OpCode::MAX_POOL_2D:
+      return options_of<schema::Pool2DOptionsT>(op).fused_activation_function;
     default:
       return schema::ActivationFunctionType::NONE;
   }

@@ -5,6 +5,7 @@
 
 #include "model/extras.h"
 #include "model/value.h"
+#include "rewrite/constant_values.h"
 
 namespace tqlint {
 namespace {
@@ -49,10 +50,7 @@ bool GraphView::is_output(int tensor) const {
 }
 
 std::span<const float> GraphView::floats(int tensor) const {
-  if (tensor == absent || !is_dense_constant(graph_.tensors[tensor], TensorType::FLOAT32)) {
-    return {};
-  }
-  return constant_value(graph_.tensors[tensor]).as<const float>();
+  return constant_floats(graph_, tensor);
 }
 
 std::optional<float> GraphView::uniform(int tensor) const {

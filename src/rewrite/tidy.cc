@@ -8,7 +8,7 @@
 #include "model/links.h"
 #include "model/options.h"
 #include "rewrite/recurrent_loop.h"
-#include "target/release.h"
+#include "target/oldest_runtime.h"
 
 namespace tqlint {
 namespace {
@@ -42,27 +42,12 @@ void renumber_calls(Operator& op, const std::vector<int>& new_index) {
   }
 }
 
-void mark_live(const Model& model, int subgraph, std::vector<bool>& is_live) {
-  if (is_live[subgraph]) {
-    return;
-  }
-  is_live[subgraph] = true;
-  for (const Operator& op : model.subgraphs[subgraph].operators) {
-    for (const int called : called_subgraphs(op)) {
-      mark_live(model, called, is_live);
-    }
-  }
-}
-
 void remove_dead_subgraphs(Model& model) {
   const auto is_plain = [&](Place place) { return can_renumber(model.op(place)); };
   if (!std::ranges::all_of(operator_places(model), is_plain)) {
     return;
   }
-  std::vector<bool> is_live(model.subgraphs.size());
-  for (const Entry& entry : entries_of(model)) {
-    mark_live(model, entry.subgraph, is_live);
-  }
+  const std::vector<bool> is_live = reachable_subgraphs(model);
   std::vector<int> new_index(is_live.size(), absent);
   std::vector<Subgraph> before = std::exchange(model.subgraphs, {});
   for (size_t index = 0; index < before.size(); ++index) {
@@ -86,14 +71,8 @@ void update_metadata(Model& model) {
   remove_metadata(model, "OfflineMemoryAllocation");
   remove_metadata(model, "model_control_dependencies");
 
-  std::optional<Release> oldest;
-  for (const Place place : operator_places(model)) {
-    oldest = std::max(oldest, first_release(model.op(place).code, model.op(place).version));
-  }
-  if (oldest && find_metadata(model, "min_runtime_version") != nullptr) {
-    std::string text = to_string(*oldest) + ".0";
-    text.resize(16);  // LiteRT expects this length, padded with NULs.
-    set_metadata(model, "min_runtime_version", Bytes::of(std::string_view(text)));
+  if (find_metadata(model, oldest_runtime_entry) != nullptr) {
+    record_oldest_runtime(model);
   }
 }
 

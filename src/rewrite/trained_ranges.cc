@@ -10,6 +10,7 @@
 #include "model/links.h"
 #include "model/options.h"
 #include "ops/support/encoding.h"
+#include "ops/support/trained_grid.h"
 #include "runtime/failure.h"
 #include "runtime/foresight.h"
 
@@ -36,25 +37,12 @@ void make_constant(Tensor& tensor, Shape shape, Bytes data, Quantization steps) 
   tensor.quantization = std::move(steps);
 }
 
-/// Training moves the range so that zero falls on a step.
-struct TrainedGrid {
-  float steps;
-  float scale;
-  float zero;
-};
-
-TrainedGrid grid_of(const schema::FakeQuantOptionsT& options) {
-  const auto steps = static_cast<float>((1 << options.num_bits) - (options.narrow_range ? 2 : 1));
-  const float scale = (options.max - options.min) / steps;
-  return {steps, scale, std::round(std::clamp(-options.min / scale, 0.0F, steps))};
-}
-
 /// By hand, since LiteRT has no kernel for the narrow range that weights are trained with.
 void fold_fake_quant(Subgraph& graph, const Operator& op) {
   const auto& options = options_of<schema::FakeQuantOptionsT>(op);
   require(options.num_bits >= 2 && options.num_bits <= 16 && options.min < options.max,
           "its range is empty, or it has {} bits", options.num_bits);
-  const auto [steps, scale, zero] = grid_of(options);
+  const auto [steps, scale, zero] = trained_grid(options);
 
   const Tensor& weights = graph.tensors[op.inputs.front()];
   std::vector<float> rounded;
@@ -86,11 +74,10 @@ void fold_conversion(Model& model, Place place) {
 /// Makes the DEQUANTIZE of a pair do the work of both.
 void fuse_pair(const Subgraph& graph, const Operator& quantize, Operator& dequantize) {
   const Tensor& stored = graph.tensors[quantize.outputs.front()];
-  const Affine affine = affine_of(stored);
-  const Bounds<int32_t> bounds = bounds_of(stored.type);
+  const Bounds<float> held = real_bounds_of(stored);
   schema::FakeQuantOptionsT options;
-  options.min = affine.scale * static_cast<float>(bounds.low - affine.zero_point);
-  options.max = affine.scale * static_cast<float>(bounds.high - affine.zero_point);
+  options.min = held.low;
+  options.max = held.high;
   options.num_bits = static_cast<int>(8 * element_size(stored.type));
   dequantize.code = OpCode::FAKE_QUANT;
   dequantize.version = 1;
@@ -106,7 +93,7 @@ std::vector<Operator> with_wide_grid(Subgraph& graph, Operator op) {
   if (op.code != OpCode::FAKE_QUANT || op.outputs.size() != 1 || !is_coarse || !(options.min < options.max)) {
     return {op};
   }
-  const auto [steps, scale, zero] = grid_of(options);
+  const auto [steps, scale, zero] = trained_grid(options);
   options.min = -zero * scale;
   options.max = (255 - zero) * scale;
   options.num_bits = 8;

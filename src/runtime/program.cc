@@ -4,7 +4,7 @@
 
 #include "model/extras.h"
 #include "model/links.h"
-#include "ops/support/sparse.h"
+#include "ops/support/operands.h"
 #include "ops/table.h"
 #include "runtime/failure.h"
 

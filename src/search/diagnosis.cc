@@ -44,6 +44,14 @@ Pool pool_outside(const Trials& trials, const Region& known) {
       }
     }
   }
+  // An input may be an output too, with no operator in between.
+  for (const auto& [tensor, stored] : trials.roundings()) {
+    if (std::ranges::count(model.subgraphs[tensor.subgraph].outputs, tensor.index) > 0 &&
+        seen.insert(tensor).second) {
+      pool.activations.push_back(tensor);
+      pool.all.push_back(tensor);
+    }
+  }
   return pool;
 }
 
@@ -149,11 +157,10 @@ Place noisiest_kernel(const Trials& trials) {
 bool clips_any(const Trials& trials, std::span<const Place> activations) {
   return std::ranges::any_of(activations, [&](Place tensor) {
     const Tensor& stored = *trials.roundings().at(tensor);
-    const Affine affine = affine_of(stored);
-    const Bounds<int32_t> steps = bounds_of(stored.type);
+    const float step = affine_of(stored).scale;
+    const Bounds<float> held = real_bounds_of(stored);
     const Range range = trials.setup().profile.tensors[tensor].range();
-    return range.low < affine.scale * static_cast<float>(steps.low - 1 - affine.zero_point) ||
-           range.high > affine.scale * static_cast<float>(steps.high + 1 - affine.zero_point);
+    return range.low < held.low - step || range.high > held.high + step;
   });
 }
 

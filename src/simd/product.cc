@@ -74,19 +74,20 @@ template <class Packed, class Stored>
 void pack_panel(const ProductShape& shape, const Weights& weights, size_t first, size_t width,
                 size_t padded_width, Packed* panel) {
   constexpr size_t group = step_bytes / sizeof(Packed);
-  constexpr size_t stretch =
-      32 * group;  // So few steps of the panel stay in the cache while they are filled.
+  // So few steps of the panel stay in the cache while they are filled.
+  constexpr size_t stretch = 32 * group;
   const Stored* stored = static_cast<const Stored*>(weights.data) + first * weights.channel_step;
   for (const size_t run_start : weights.run_starts) {
     if (weights.channel_step == 1) {
       pack_across(stored + run_start, shape.depth, weights.depth_step, width, shape.weights.zero_point, panel,
                   padded_width * group);
-    }
-    for (size_t k = 0; weights.channel_step != 1 && k < shape.depth; k += stretch) {
-      for (size_t c = 0; c < width; ++c) {
-        pack_stretch(stored + c * weights.channel_step + run_start + k * weights.depth_step,
-                     weights.depth_step, std::min(stretch, shape.depth - k), shape.weights.zero_point,
-                     panel + k * padded_width + c * group, padded_width * group);
+    } else {
+      for (size_t k = 0; k < shape.depth; k += stretch) {
+        for (size_t c = 0; c < width; ++c) {
+          pack_stretch(stored + c * weights.channel_step + run_start + k * weights.depth_step,
+                       weights.depth_step, std::min(stretch, shape.depth - k), shape.weights.zero_point,
+                       panel + k * padded_width + c * group, padded_width * group);
+        }
       }
     }
     panel += round_up(shape.depth, group) * padded_width;

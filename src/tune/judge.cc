@@ -72,7 +72,8 @@ Score Judge::score(const Candidate& candidate) const {
     return {};
   }
 
-  Score score{.mean_db = 0, .worst_db = 200, .excess = 0, .passes = find_damage(measured, budget_).empty()};
+  Score score{
+      .mean_db = 0, .worst_db = exact_db, .excess = 0, .passes = find_damage(measured, budget_).empty()};
   double weights = 0;
   for (const OutputMeasurement& output : measured.outputs) {
     if (!output.is_judged) {

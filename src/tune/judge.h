@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "dataset/samples.h"
 #include "measure/budget.h"
+#include "measure/measurements.h"
 #include "quantize/recipe.h"
 #include "tune/tuning.h"
 
@@ -22,8 +23,8 @@ struct Candidate {
 
 /// How a candidate's outputs fare. The default is that of one which does not run.
 struct Score {
-  double mean_db = -200;   ///< Over the outputs.
-  double worst_db = -200;  ///< The figure that the budget limits, of the worst output.
+  double mean_db = -exact_db;   ///< Over the outputs.
+  double worst_db = -exact_db;  ///< The figure that the budget limits, of the worst output.
   double excess =
       std::numeric_limits<double>::infinity();  ///< The noise, in units of what the budget allows.
   bool passes = false;

@@ -15,6 +15,8 @@ TEST_CASE("counts have separators and the right number") {
 TEST_CASE("lists read as a sentence does") {
   CHECK(listed(std::vector<std::string>{"a"}) == "a");
   CHECK(listed(std::vector<std::string>{"a", "b", "c"}, "or") == "a, b or c");
+  CHECK(listed_briefly({"a", "b", "c"}, 2) == "a, b and c");
+  CHECK(listed_briefly({"a", "b", "c", "d"}, 2) == "a, b and 2 more");
 }
 
 TEST_CASE("a terminal is shown controls and invalid bytes, and obeys none") {

@@ -171,7 +171,8 @@ def test_a_baseline_that_an_editor_saved_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("", "not JSON"),
+        ("", "the file is empty"),
+        ("{", "not JSON"),
         ("[1]", "no report of tqlint's"),
         ("[" * 1000, "nested too deeply"),
         ('{"schema_version": 2, "status": "passed"}', "schema_version"),
@@ -182,4 +183,4 @@ def test_a_baseline_that_an_editor_saved_is_read(tmp_path):
 def test_what_is_no_baseline_is_refused(text, words, tmp_path):
     (tmp_path / "old.json").write_text(text)
     run = tqlint(HEALTHY, "--baseline", "old.json", cwd=tmp_path)
-    assert run.status == 2 and run.report["error"].startswith("old.json cannot") and words in run.report["error"]
+    assert run.status == 2 and run.report["error"].startswith("old.json") and words in run.report["error"]

@@ -116,12 +116,14 @@ def test_a_lying_model_gets_an_answer(lie, tmp_path):
     [
         ("a." * 200_000 + "a = 1", "limit of 1000 parts"),
         ('"a,".' * 200_000 + "a = 1", "limit of 1000 parts"),
-        (f'[[model]]\npath = "{"*/../" * 12}x"', "after a wildcard"),
+        (f'[[model]]\npath = "{"*/../" * 12}x"', "limit of 100,000 paths"),
     ],
     ids=["key", "quoted key", "pattern"],
 )
 def test_a_configuration_without_end_is_refused(text, cause, tmp_path):
     (tmp_path / "tqlint.toml").write_text(text)
+    for name in "abcd":
+        (tmp_path / name).mkdir()
     done = execute(cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr
 
@@ -142,3 +144,57 @@ def test_saved_samples_never_replace_the_model(tmp_path):
     model = shutil.copyfile(SENSOR[0], tmp_path / "x.npy")
     assert tqlint(model, *SENSOR[1:], "--save-samples", tmp_path).status == 2
     assert model.read_bytes() == SENSOR[0].read_bytes()
+
+
+def test_a_pattern_may_go_up_a_folder(tmp_path):
+    for name in ("a/sub", "b"):
+        (tmp_path / name).mkdir(parents=True)
+        shutil.copy(SENSOR[0], tmp_path / name[0] / "m.tflite")
+    (tmp_path / "tqlint.toml").write_text('[[model]]\npath = "*/sub/../*.tflite"')
+    assert tqlint(cwd=tmp_path).report["model"] == "a/m.tflite"
+
+
+def test_sparse_constants_have_a_limit_together(tmp_path):
+    net = Layers()
+    weights = make_sparse(net, net.constant([1], "f4"), 1)
+    net.graph.tensors[weights].shape = [1 << 28]
+    for _ in range(5):
+        net.ending(net.layer("DENSIFY", weights))
+    (tmp_path / "m.tflite").write_bytes(net.build())
+    run = tqlint(tmp_path / "m.tflite")
+    assert run.status == 2 and "sparse constants expand past the limit" in run.report["error"]
+
+
+@pytest.fixture(scope="module")
+def wrong_operands(tmp_path_factory):
+    """A folder with every builtin operator, each with operands missing in four ways."""
+    folder = tmp_path_factory.mktemp("operands")
+    np.save(folder / "x.npy", np.ones([2, *SHAPE], "f4"))
+    for code in filter(str.isupper, dir(schema.BuiltinOperator)):
+        for way in range(4):
+            net = Layers()
+            x, y = net.real(*SHAPE), net.tensor(shape=SHAPE)
+            inputs = [[], [-1, net.ints([0, 2, 3, 1])], [x, -1, -1], [x, x]][way]
+            net.op(code, inputs, [y] if way < 3 else [])
+            (folder / f"{code}_{way}.tflite").write_bytes(net.ending(net.pool("MAX_POOL_2D", y, 1)).build())
+    return folder
+
+
+@pytest.mark.parametrize("target", ["litert", "micro", "edgetpu", "ethos-u"])
+@pytest.mark.parametrize("words", [[], ["--data", "x.npy", "--force", "--fix"]])
+def test_any_operator_may_lack_operands(wrong_operands, target, words):
+    models = sorted(path.name for path in wrong_operands.glob("*.tflite"))
+    done = execute(*models, *words, "--target", target, "--threads", 1, cwd=wrong_operands)
+    assert done.returncode in (1, 2)
+    assert [line for line in done.stderr.splitlines() if "a fault in tqlint" in line] == []
+
+
+def test_a_name_is_no_command_for_a_ci_runner(tmp_path):
+    net = Layers()
+    x = net.input(SHAPE, name="::error::forged ##[error]x")
+    net.op("TANH", [x], net.output(shape=SHAPE, name="::error::forged"))
+    (tmp_path / "m.tflite").write_bytes(net.build())
+    np.save(tmp_path / "x.npy", np.ones([2, *SHAPE], "f4"))
+    text = execute("m.tflite", "--data", "x.npy", cwd=tmp_path).stdout
+    assert "forged" in text and "##[" not in text
+    assert not any(line.lstrip().startswith("::") for line in text.splitlines())

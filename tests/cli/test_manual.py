@@ -45,3 +45,10 @@ def test_links_lead_to_files():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([\w./-]+\.(?:md|svg|json))", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_commands_for_source_graphs(tmp_path):
+    shutil.copytree(FIXTURES / "source/gelu", tmp_path / "exported")
+    shutil.copy(FIXTURES / "source/inverse_constant.pb", tmp_path / "frozen.pb")
+    models = re.findall(r"^tqlint (\S+)", (ROOT / "docs/source-graphs.md").read_text().split("```")[1], re.MULTILINE)
+    assert [execute(model, cwd=tmp_path).returncode for model in models] == [0, 0]

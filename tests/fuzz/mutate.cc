@@ -2,8 +2,12 @@
 
 #include <array>
 #include <limits>
+#include <memory>
+#include <utility>
 
 #include "model/edit.h"
+#include "model/extras.h"
+#include "model/options.h"
 
 namespace tqlint::fuzz {
 namespace {
@@ -29,7 +33,7 @@ class Mutator {
 
   void change_tensor() {
     Tensor& tensor = any_of(graph_.tensors);
-    switch (random_() % 7) {
+    switch (random_() % 8) {
       case 0:
         change_list(tensor.shape, any_of(odd_integers));
         tensor.shape_signature.clear();
@@ -47,6 +51,8 @@ class Mutator {
       case 4:
         tensor.is_variable = !tensor.is_variable;
         return;
+      case 5:
+        return make_sparse(tensor);
       default:
         return change_element(tensor);
     }
@@ -54,7 +60,7 @@ class Mutator {
 
   void change_operator() {
     Operator& op = any_of(graph_.operators);
-    switch (random_() % 6) {
+    switch (random_() % 7) {
       case 0:
         op.code = static_cast<OpCode>(random_() % (static_cast<unsigned>(OpCode::MAX) + 1));
         return;
@@ -65,12 +71,47 @@ class Mutator {
         return;
       case 3:
         return append_copy_of(op);
+      case 4:
+        return write_to_variable(op);
       default:
         return change_list(op.inputs, random_() % 4 == 0 ? absent : any_tensor());
     }
   }
 
   void change_ports() { change_list(random_() % 2 == 0 ? graph_.inputs : graph_.outputs, any_tensor()); }
+
+  /// Moves an operator into a new subgraph, which it returns, and has both branches of an IF call that.
+  Subgraph outline_operator(int new_subgraph) {
+    Operator& op = any_of(graph_.operators);
+    Subgraph branch;
+    Operator moved = op;
+    moved.intermediates.clear();
+    const int condition = add_tensor(
+        graph_, {.type = TensorType::BOOL, .shape = {1}, .data = Bytes::of(std::vector<uint8_t>{1})});
+    Operator call{.code = OpCode::IF, .inputs = {condition}, .outputs = op.outputs};
+    for (int& input : moved.inputs) {
+      if (input == absent) {
+        continue;
+      }
+      const int outer = std::exchange(input, add_tensor(branch, graph_.tensors[input]));
+      if (!branch.tensors[input].is_constant() || random_() % 4 == 0) {
+        branch.tensors[input].data = {};
+        branch.inputs.push_back(input);
+        call.inputs.push_back(outer);
+      }
+    }
+    for (int& output : moved.outputs) {
+      output = add_tensor(branch, graph_.tensors[output]);
+    }
+    branch.outputs = moved.outputs;
+    branch.operators.push_back(std::move(moved));
+    schema::IfOptionsT options;
+    options.then_subgraph_index = new_subgraph;
+    options.else_subgraph_index = new_subgraph;
+    set_options(call, options);
+    op = std::move(call);
+    return branch;
+  }
 
  private:
   template <class Items>
@@ -121,6 +162,25 @@ class Mutator {
     }
   }
 
+  /// Soundly, so that the reader takes it: only the first element is stored, or none.
+  void make_sparse(Tensor& tensor) {
+    const bool stores_one = tensor.is_constant() && random_() % 2 == 0;
+    Sparsity sparsity;
+    for (int axis = 0; axis < std::ssize(tensor.shape); ++axis) {
+      sparsity.traversal_order.push_back(axis);
+      sparsity.levels.push_back({.compressed = true, .segments = {0, stores_one ? 1 : 0}, .indices = {0}});
+    }
+    tensor.extras = std::make_shared<TensorExtras>(TensorExtras{.sparsity = sparsity});
+  }
+
+  /// Only a variable may be written twice, or after it is read.
+  void write_to_variable(Operator& op) {
+    const int variable = any_tensor();
+    graph_.tensors[variable].data = {};
+    graph_.tensors[variable].is_variable = true;
+    change_list(op.outputs, variable);
+  }
+
   /// The copy reads what the operator wrote, and is a further output.
   void append_copy_of(Operator op) {
     if (op.inputs.empty() || op.outputs.empty()) {
@@ -146,11 +206,13 @@ void mutate(Model& model, std::mt19937& random) {
     return;
   }
   Mutator mutator(graph, random);
-  const unsigned way = random() % 10;
+  const unsigned way = random() % 11;
   if (way < 6) {
     mutator.change_tensor();
   } else if (way < 9) {
     mutator.change_operator();
+  } else if (way < 10) {
+    model.subgraphs.push_back(mutator.outline_operator(static_cast<int>(model.subgraphs.size())));
   } else {
     mutator.change_ports();
   }

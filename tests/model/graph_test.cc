@@ -29,7 +29,11 @@ TEST_CASE("called subgraphs come from either union") {
   schema::StableHLOCompositeOptionsT composite;
   composite.decomposition_subgraph_index = 3;
   op.code = OpCode::STABLEHLO_COMPOSITE;
-  set_more_options(op, composite);
+  auto more = std::make_shared<MoreOptions>();
+  more->builtin.Set(composite);
+  auto options = std::make_shared<Options>();
+  options->more = more;
+  op.options = options;
   CHECK(called_subgraphs(op) == std::vector{3});
   CHECK(called_subgraphs(Operator{}).empty());
 }

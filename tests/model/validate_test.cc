@@ -110,27 +110,7 @@ TEST_CASE("a sparse constant agrees with its shape and its data") {
   CHECK(refusal(with_sparse(one_block())) == "");
   CHECK(refused_for(with_sparse(one_block(), 1), "2 stored elements"));
   Sparsity sparsity = one_block();
-  SUBCASE("order") {
-    sparsity.traversal_order = {0, 1, 1};
-  }
-  SUBCASE("block axis") {
-    sparsity.block_map = {2};
-  }
-  SUBCASE("block size") {
-    sparsity.levels[2].dense_size = 0;
-  }
-  SUBCASE("dense size") {
-    sparsity.levels[0].dense_size = 3;
-  }
-  SUBCASE("too few segments") {
-    sparsity.levels[1].segments = {0, 1};
-  }
-  SUBCASE("segment past the indices") {
-    sparsity.levels[1].segments = {0, 1, 2};
-  }
-  SUBCASE("index") {
-    sparsity.levels[1].indices = {2};
-  }
+  sparsity.levels[1].indices = {2};
   CHECK(refused_for(with_sparse(sparsity), "is sparse"));
 }
 

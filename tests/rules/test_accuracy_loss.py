@@ -145,3 +145,9 @@ def test_dtln_has_joined_state_and_outliers():
     run = lint(folder / "model.tflite", "--data", folder / "calib.npz")
     (state,) = run.findings("concat-range")
     assert "recurrent state" in state["help"] and "outliers" in run.findings(RULE)[0]["message"]
+
+
+def test_an_input_that_is_an_output_too():
+    net = Net()
+    net.ending(net.input([1, 8], name="x"))
+    assert "Most is lost in input 'x'" in fires(RULE, net, "--data", X + 1000)["message"]

@@ -45,3 +45,8 @@ def test_pages_name_only_rules_and_flags_that_exist():
         text = " ".join(rule[section] for section in SECTIONS)
         assert set(re.findall(r"`(--[a-z-]+)[ `]", text)) <= flags, rule["rule"]
         assert set(re.findall(r"[Ss]ee `([a-z0-9-]+)`", text)) <= set(IDS), rule["rule"]
+
+
+def test_folders_of_rules_share_code_only_through_support():
+    for path in [*ROOT.glob("rules/*/*.cc"), *ROOT.glob("rules/*/*.h")]:
+        assert set(re.findall(r'#include "rules/(\w+)/', path.read_text())) <= {path.parent.name, "support"}, path

@@ -1,8 +1,11 @@
 """Data that does not fit the model: empty-calib, calib-shape, input-order and calib-dtype."""
 
+import shlex
+
 import numpy as np
 import pytest
 from data_rules_support import CLOTHES, CNN, COLOURS, PIXELS, SQUARES, alarms, alone, passing, rows
+from graphs import Graph
 from paths import FIXTURES
 from rule_support import silent, snapshot
 
@@ -82,3 +85,17 @@ def test_images_that_lost_their_fractions():
 @pytest.mark.parametrize("dtype", ["float64", "float16"])
 def test_any_float_type_will_do(dtype):
     assert not alarms(CNN, "--data", CLOTHES.astype(dtype))
+
+
+def test_a_name_in_a_printed_flag_stays_one_word():
+    name = "b'; echo other; '"
+    graph = passing(a=[1, 8], **{name: [1, 8]})
+    finding = alone("input-order", graph, "--data", {"a": rows(20)})
+    assert shlex.split(finding["help"].splitlines()[-1]) == ["--data", f"{name}=PATH"]
+
+
+def test_an_open_side_keeps_its_size_in_the_advice():
+    graph = Graph()
+    x = graph.input([1, 16, 16, 1], signature=[1, -1, 16, 1])
+    graph.op("TANH", [x], graph.output(shape=[1, 16, 16, 1]))
+    assert "(x, (9, 16))" in alone("calib-shape", graph, "--data", np.ones([20, 9, 9, 1], "f4"))["help"]

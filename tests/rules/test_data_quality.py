@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from damage_support import Net
 from data_rules_support import (
     CLOTHES,
     CNN,
@@ -225,3 +226,29 @@ def test_findings_do_not_depend_on_the_threads():
     spoiled = replaced(CLOTHES, [9, 80], 255 * CLOTHES[[9, 80]])
     one, many = (alarms(CNN, "--data", spoiled, "--threads", threads) for threads in (1, 5))
     assert one and one == many
+
+
+def test_a_harmless_infinity_does_not_hide_nan_in_the_data():
+    net = Net()
+    logarithm = net.layer("LOG", net.layer("ABS", net.input([1, 8])))
+    net.ending(net.layer("MAXIMUM", logarithm, net.real(-20)))
+    found = lint(net, "--data", replaced(replaced(rows(50), (0, 0), 0), (5, 0), np.nan)).findings("nan-calib")
+    assert {(f["severity"], f["location"]["sample"]) for f in found} == {("error", 5), ("warning", 0)}
+
+
+def test_a_sigmoid_in_float_is_not_capped():
+    arguments = dense(rows(1), -30, "LOGISTIC"), "--data", rows(120)
+    assert "never exceed" in fires("range-clipping", *arguments)["message"]
+    silent("range-clipping", *arguments, "--keep-float", "*", "--input-type", "float32", "--output-type", "float32")
+
+
+def test_outliers_are_counted_in_the_levels_of_the_activations():
+    finding = fires("range-clipping", LAYER, "--data", replaced(rows(120), 3, 60), "--activations", "int16")
+    assert "65536 int16 levels" in finding["message"] and "--activations" not in finding["help"]
+
+
+def test_a_small_answer_on_a_large_offset():
+    net = Net()
+    net.ending(net.layer("ADD", net.dense(net.input([1, 8]), 1), net.real([10_000])))
+    assert "--fix --output-type float32" in fires("dead-output", net, "--data", rows(120))["help"]
+    assert lint(net, "--data", rows(120), "--fix", "--output-type", "float32").status == 0

@@ -53,3 +53,9 @@ def test_a_mask_that_measurement_clears_is_a_note():
 def test_text():
     snapshot(RULE, FASHION / "masked_attention.tflite", *FASHION_DATA)
     snapshot(RULE, FASHION / "masked_attention.tflite", case="no-data")
+
+
+def test_the_repair_is_promised_only_with_data():
+    finding = fires(RULE, attention("add"))
+    assert not finding["fixable"] and "With --data, --fix" in finding["help"]
+    assert fires(RULE, attention("add"), "--data", X)["fixable"]

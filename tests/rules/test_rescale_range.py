@@ -58,3 +58,8 @@ def test_a_layer_that_barely_answers():
 def test_tqlint_gives_a_dead_layer_a_scale_that_loads(tmp_path):
     silent(RULE, nearly_dead(-1), "--data", X, "--force", "-o", tmp_path / "out.tflite")
     assert litert_loads((tmp_path / "out.tflite").read_bytes())
+
+
+def test_only_litert_has_xnnpack_s_limit():
+    arguments = "compare", *pair("FULLY_CONNECTED", 256), "--data", X
+    assert RULE not in lint(*arguments, "--target", "micro").rules()

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/ascii.h"
-#include "dataset/wording.h"
 
 namespace tqlint {
 namespace {

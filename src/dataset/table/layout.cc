@@ -243,8 +243,7 @@ char find_decimal_mark(const Storage& text, const TableLayout& layout, const std
     if (!column.open_cell.empty() && (unusual || (column.any_unmarked && layout.delimiter != ','))) {
       fail(
           "{}, line {}: '{}' may have three decimals or a thousands separator, and no other cell tells "
-          "which; "
-          "save the numbers without separators, or with four decimals",
+          "which; save the numbers without separators, or with four decimals",
           path, column.open_line, column.open_cell);
     }
   }

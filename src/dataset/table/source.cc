@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/ascii.h"
 #include "dataset/readers.h"
 #include "dataset/table/columns.h"
 #include "dataset/table/numbers.h"
 #include "dataset/windows.h"
-#include "dataset/wording.h"
 
 namespace tqlint {
 namespace {

@@ -108,8 +108,7 @@ std::vector<Option> gate_options() {
        .value = "WHAT=AMOUNT",
        .group = group,
        .help = "How much worse: sqnr=DB (3), accuracy=POINTS (1), size=PERCENT (5), arena=PERCENT (0), and "
-               "scale=PERCENT for "
-               "inputs and outputs (any)",
+               "scale=PERCENT for inputs and outputs (any)",
        .set = set_tolerances,
        .repeats = true,
        .accumulates = true},

@@ -36,7 +36,8 @@ std::vector<Option> quantizing_options() {
       {.name = "output",
        .value = "FILE",
        .group = group,
-       .help = "Write the quantized model, unless an error stands; as a C array if FILE ends in .h or .cc",
+       .help =
+           "Write the quantized model, unless an error stands; as a C array if FILE ends in .h, .c or .cc",
        .set = [](Settings& s, Text text) { s.output = text; },
        .letter = 'o'},
       {.name = "activations",

@@ -7,6 +7,7 @@
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
 #include "ops/support/checked_multiplier.h"
+#include "ops/support/trained_grid.h"
 
 namespace tqlint {
 namespace {
@@ -24,10 +25,9 @@ Channels channels_of(const Operand& operand) {
   require<SizeMismatch>(static_cast<size_t>(operand.shape[axis]) == count,
                         "'{}' has {} scales, but {} slices along axis {}", operand.tensor->name, count,
                         operand.shape[axis], axis);
-  require(!quantization.zero_points.empty(), "'{}' has no zero points", operand.tensor->name);
   Channels channels{.run = element_count(std::span(operand.shape).subspan(axis + 1))};
   for (size_t i = 0; i < count; ++i) {
-    const int64_t zero_point = quantization.zero_points[std::min(i, quantization.zero_points.size() - 1)];
+    const int64_t zero_point = quantization.zero_points[i];
     require(std::in_range<int16_t>(zero_point), "'{}' has a zero point of {}", operand.tensor->name,
             zero_point);
     channels.affines.push_back({quantization.scales[i], static_cast<int32_t>(zero_point)});
@@ -117,12 +117,8 @@ Kernel prepare_fake_quant(const Node& node) {
   if (shared_type(node) != TensorType::FLOAT32) {
     unsupported_types(node);
   }
-  // The range moves so that zero falls on a step.
-  const auto steps = static_cast<float>((1 << options.num_bits) - 1);
-  const float scale = (options.max - options.min) / steps;
-  const float zero_point = std::round(std::clamp(-options.min / scale, 0.0F, steps));
-  const Bounds<float> range{-zero_point * scale, (steps - zero_point) * scale};
-  return unary_kernel<float>([range, scale, inverse = 1 / scale](float x) {
+  const TrainedGrid grid = trained_grid(options);
+  return unary_kernel<float>([range = grid.range(), scale = grid.scale, inverse = 1 / grid.scale](float x) {
     return std::round((range.clamp(x) - range.low) * inverse) * scale + range.low;
   });
 }

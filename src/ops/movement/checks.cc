@@ -42,23 +42,12 @@ void require_same_scale(const Operand& first, const Operand& second) {
           first.tensor->name, one.scale, one.zero_point, second.tensor->name, other.scale, other.zero_point);
 }
 
-void require_single(const Operand& operand, std::string_view role) {
-  if (operand.count() != 1) {
-    fail<InvalidOperator>("the {} has shape {}, but must be one value", role, to_string(operand.shape));
-  }
-}
-
 void require_shape(const Operand& operand, const Shape& shape, std::string_view role) {
   require_rank(operand, static_cast<int>(shape.size()), role);
   if (operand.shape != shape) {
     fail<SizeMismatch>("the {} has shape {}, but must have shape {}", role, to_string(operand.shape),
                        to_string(shape));
   }
-}
-
-int single_int(const Operand& operand, std::string_view role) {
-  require_single(operand, role);
-  return operand.ints().front();
 }
 
 std::vector<int> ints_shaped(const Operand& operand, const Shape& shape, std::string_view role) {

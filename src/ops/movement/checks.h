@@ -25,14 +25,8 @@ Affine stated_affine(const Operand& operand);
 /// Throws InvalidOperator if two quantized operands differ in scale or zero point.
 void require_same_scale(const Operand& first, const Operand& second);
 
-/// Throws InvalidOperator unless the operand has exactly one element.
-void require_single(const Operand& operand, std::string_view role);
-
 /// Throws SizeMismatch, or InvalidOperator if even the rank is wrong.
 void require_shape(const Operand& operand, const Shape& shape, std::string_view role);
-
-/// The value of a known operand of one element.
-int single_int(const Operand& operand, std::string_view role);
 
 /// The values of a known operand that must have exactly this shape.
 std::vector<int> ints_shaped(const Operand& operand, const Shape& shape, std::string_view role);

@@ -3,7 +3,6 @@
 #include "ops/definition.h"
 #include "ops/movement/checks.h"
 #include "ops/support/operands.h"
-#include "ops/support/sparse.h"
 
 namespace tqlint {
 namespace {

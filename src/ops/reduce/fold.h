@@ -54,13 +54,6 @@ void for_each_last_axis(const Call& call, Visit visit) {
   }
 }
 
-/// The one integer that an input holds.
-inline int single_integer(const Operand& operand, std::string_view role) {
-  require(operand.count() == 1, "the {} must be one number, but has shape {}", role,
-          to_string(operand.shape));
-  return operand.ints().front();
-}
-
 /// A tensor seen as [outer, length, inner], where `length` is that of one axis.
 struct AroundAxis {
   size_t outer;
@@ -75,7 +68,7 @@ struct AroundAxis {
 
 /// The axis of the first input that the second names.
 inline int axis_operand(const Node& node) {
-  return resolve_axis(single_integer(node.input(1), "axis"), node.input(0).rank());
+  return resolve_axis(single_int(node.input(1), "axis"), node.input(0).rank());
 }
 
 }  // namespace tqlint

@@ -68,7 +68,7 @@ int arg_version(const Subgraph& graph, const Operator& op) {
 
 std::vector<Shape> top_k_shapes(const Node& node) {
   Shape shape = same_shape_by_rows(node).front();
-  const int k = std::max(single_integer(node.input(1), "count"), 0);
+  const int k = std::max(single_int(node.input(1), "count"), 0);
   require<SizeMismatch>(k <= shape.back(), "the largest {} are asked of only {} elements", k, shape.back());
   shape.back() = k;
   return {shape, shape};

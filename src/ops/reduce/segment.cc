@@ -33,7 +33,7 @@ std::vector<Shape> sorted_shapes(const Node& node) {
 }
 
 std::vector<Shape> unsorted_shapes(const Node& node) {
-  const int segments = single_integer(node.input(2), "number of segments");
+  const int segments = single_int(node.input(2), "number of segments");
   require(segments >= 0, "the number of segments is {}", segments);
   return {segmented_shape(node, segments)};
 }

@@ -42,6 +42,13 @@ Bounds<int32_t> bounds_of(TensorType type) {
   }
 }
 
+Bounds<float> real_bounds_of(const Tensor& stored) {
+  const Affine affine = affine_of(stored);
+  const Bounds<int32_t> steps = bounds_of(stored.type);
+  const auto real = [&](int64_t step) { return affine.scale * static_cast<float>(step - affine.zero_point); };
+  return {real(steps.low), real(steps.high)};
+}
+
 void encode(std::span<const float> reals, Affine affine, const Value& stored) {
   with_elements(stored, [&]<class T>(std::span<T> elements) {
     simd::encode(reals.data(), affine.scale, affine.zero_point, reals.size(), elements.data());

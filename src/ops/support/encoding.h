@@ -22,6 +22,9 @@ struct Bounds {
 /// Of int8, uint8, int16 or int32. Throws Unsupported for other types.
 Bounds<int32_t> bounds_of(TensorType type);
 
+/// The real numbers that the lowest and highest step of a tensor with one scale stand for.
+Bounds<float> real_bounds_of(const Tensor& stored);
+
 /// A real number as the reference QUANTIZE stores it: divided in float32, ties away from zero, saturated.
 /// NaN becomes the zero point. The bounds are those of a type of at most 16 bits.
 inline int32_t encode(float real, Affine affine, Bounds<int32_t> bounds) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "model/sparse.h"
 
 namespace tqlint {
 namespace {
@@ -40,6 +41,24 @@ void require_type(const Operand& operand, TensorType type, std::string_view role
   if (operand.type != type) {
     fail<InvalidOperator>("the {} is {}, but must be {}", role, name_of(operand.type), name_of(type));
   }
+}
+
+void require_single(const Operand& operand, std::string_view role) {
+  if (operand.count() != 1) {
+    fail<InvalidOperator>("the {} has shape {}, but must be one value", role, to_string(operand.shape));
+  }
+}
+
+int single_int(const Operand& operand, std::string_view role) {
+  require_single(operand, role);
+  return operand.ints().front();
+}
+
+Value densify(const Tensor& tensor) {
+  require(sparsity_of(tensor) != nullptr, "'{}' is not a sparse constant", tensor.name);
+  require<Unsupported>(element_size(tensor.type) != 0, "'{}' is a sparse constant of type {}", tensor.name,
+                       name_of(tensor.type));
+  return expand_sparse(tensor);
 }
 
 int resolve_axis(int axis, int rank) {

@@ -14,6 +14,15 @@ namespace tqlint {
 void require_rank(const Operand& operand, int rank, std::string_view role);
 void require_type(const Operand& operand, TensorType type, std::string_view role);
 
+/// Throws InvalidOperator unless the operand has exactly one element.
+void require_single(const Operand& operand, std::string_view role);
+
+/// The value of a known operand of one element.
+int single_int(const Operand& operand, std::string_view role);
+
+/// All the elements of a sparse constant. Throws InvalidOperator if the tensor is none.
+Value densify(const Tensor& tensor);
+
 /// An axis that may count from the end, as one within 0..rank-1. Throws InvalidOperator.
 int resolve_axis(int axis, int rank);
 

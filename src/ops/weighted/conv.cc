@@ -57,7 +57,7 @@ Kernel prepare_conv(const Node& node) {
   geometry.input_channels = node.input(0).shape[3];
   geometry.output_channels = filter.shape[0];
   geometry.groups = geometry.input_channels / filter.shape[3];
-  geometry.filter = channels_first_filter(filter.shape);
+  geometry.filter = outputs_first_filter(filter.shape);
 
   // LiteRT keeps its older hybrid kernel for ungrouped filters whose scales are all the same.
   const std::vector<float>& scales = filter.tensor->quantization.scales;
@@ -109,7 +109,7 @@ Kernel prepare_depthwise(const Node& node) {
   geometry.groups = geometry.input_channels;
   geometry.filter = {.output_channel = 1,
                      .input_channel = geometry.output_channels,
-                     .taps = channels_first_filter(filter).taps};
+                     .taps = outputs_first_filter(filter).taps};
   return layer_kernel(
       node,
       {.inputs = depthwise_inputs,

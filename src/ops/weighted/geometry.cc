@@ -38,7 +38,7 @@ std::vector<Sweep> transposed_sweeps(const Window& window) {
 
 }  // namespace
 
-FilterSteps channels_first_filter(const Shape& shape) {
+FilterSteps outputs_first_filter(const Shape& shape) {
   const auto pixel = static_cast<size_t>(shape[3]);
   const size_t line = pixel * shape[2];
   return {.output_channel = line * shape[1], .taps = {0, line, pixel}};

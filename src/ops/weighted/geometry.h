@@ -53,7 +53,7 @@ struct Geometry {
 };
 
 /// The steps of a filter stored as [output channel, height, width, input channel].
-FilterSteps channels_first_filter(const Shape& shape);
+FilterSteps outputs_first_filter(const Shape& shape);
 
 /// The steps between the taps of a filter stored as [depth, height, width, channel, channel].
 PerAxis<size_t> volume_filter_taps(const Shape& shape);

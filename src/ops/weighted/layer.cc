@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/text.h"
+
 namespace tqlint {
 namespace {
 
@@ -70,7 +72,8 @@ Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry
     staged_bytes_ = std::max(staged_bytes_, pass.scratch_bytes());
   }
   require<Unsupported>(packed_filter_bytes_ <= max_packed_bytes / parts.filters,
-                       "the weights are too large to run");
+                       "its weights, laid out for running, pass the limit of {}",
+                       byte_count(max_packed_bytes));
 }
 
 void Layer::pack(const std::byte* weights, const std::byte* bias, std::byte* packed,

@@ -59,7 +59,7 @@ Geometry geometry_2d(const PerAxis<Window>& windows, const Shape& filter) {
   Geometry geometry = transposed_geometry(windows);
   geometry.input_channels = filter[3];
   geometry.output_channels = filter[0];
-  geometry.filter = channels_first_filter(filter);
+  geometry.filter = outputs_first_filter(filter);
   return geometry;
 }
 

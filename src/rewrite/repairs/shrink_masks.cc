@@ -45,8 +45,7 @@ void shrink(Editor& edit, int reader, int constant, float magnitude) {
 }  // namespace
 
 void shrink_masks(Attempt& attempt) {
-  std::vector<MaskConstant> masks = find_mask_constants(attempt.model);
-  std::erase_if(masks, [](const MaskConstant& mask) { return mask.logits == absent; });
+  const std::vector<MaskConstant> masks = find_mask_constants(attempt.model);
   if (masks.empty()) {
     return;
   }

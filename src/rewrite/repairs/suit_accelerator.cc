@@ -64,7 +64,8 @@ bool can_be_respelled(const Model& model, const InferredShapes& inferred, Place 
     return tensor.is_constant() || (is_fixed(tensor) && size_of(tensor) > 0 &&
                                     inferred.shapes[{place.subgraph, index}] == tensor.shape);
   };
-  return Operation(model, place).output().type == TensorType::FLOAT32 &&
+  return !op.outputs.empty() && op.input(0) != absent &&
+         Operation(model, place).output().type == TensorType::FLOAT32 &&
          std::ranges::count(inferred.problems, place, &ShapeProblem::op) == 0 &&
          std::ranges::all_of(op.inputs, is_sound) && std::ranges::all_of(op.outputs, is_sound);
 }

@@ -50,8 +50,7 @@ std::string what_happened(const RecurrentLoop& loop, const LoopOutcome& outcome)
     default:
       return fmt::format(
           "The loop of {} stays, as its number of steps is left to run time. If that is an open dimension of "
-          "an "
-          "input, pass --input-shape or --data.",
+          "an input, pass --input-shape or --data.",
           title_of(loop));
   }
 }

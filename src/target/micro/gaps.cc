@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -10,6 +11,7 @@
 #include "model/options.h"
 #include "model/value.h"
 #include "target/micro/operators.h"
+#include "target/operation.h"
 
 namespace tqlint {
 namespace {
@@ -17,33 +19,6 @@ namespace {
 using enum TensorType;
 using Kind = MicroGap::Kind;
 using Gap = std::optional<MicroGap>;
-
-/// An operator with its tensors. One that is left out is an empty float tensor.
-class Operands {
- public:
-  Operands(const Subgraph& graph, const Operator& op) : graph_(graph), op_(op) {}
-
-  const Operator& op() const { return op_; }
-  bool has_input(size_t position) const { return op_.input(position) != absent; }
-  const Tensor& input(size_t position) const { return at(op_.input(position)); }
-  const Tensor& output() const { return at(op_.outputs.empty() ? absent : op_.outputs.front()); }
-
-  const Tensor& at(int index) const {
-    static const Tensor none;
-    return index == absent ? none : graph_.tensors[index];
-  }
-
-  /// The elements of an int32 input; none unless it is a dense constant.
-  std::vector<int64_t> integers(size_t position) const {
-    const Tensor& tensor = input(position);
-    const bool is_known = tensor.is_constant() && tensor.type == INT32 && sparsity_of(tensor) == nullptr;
-    return is_known ? integers_of(constant_value(tensor)) : std::vector<int64_t>();
-  }
-
- private:
-  const Subgraph& graph_;
-  const Operator& op_;
-};
 
 Gap variant_if(bool condition, std::string_view reason, std::string_view message = {}) {
   return condition ? Gap({Kind::variant, std::string(reason), std::string(message)}) : std::nullopt;
@@ -64,10 +39,10 @@ Gap data_type_gap(const MicroKernel& kernel, TensorType type) {
       fmt::format("TFLite Micro's kernel takes {}, and not {}", listed(names, "or"), name_of(type))};
 }
 
-Gap padded_batch_gap(const Operands& operands, TensorType type) {
-  const std::vector<int64_t> paddings = operands.integers(2);
+Gap padded_batch_gap(const Operation& operation, TensorType type) {
+  const std::vector<int64_t> paddings = operation.integers(2);
   const bool pads = paddings.empty() || std::ranges::any_of(paddings, [](int64_t size) { return size != 0; });
-  if (operands.op().code != OpCode::SPACE_TO_BATCH_ND || type != INT8 || !pads) {
+  if (operation.op().code != OpCode::SPACE_TO_BATCH_ND || type != INT8 || !pads) {
     return std::nullopt;
   }
   return MicroGap{
@@ -75,43 +50,43 @@ Gap padded_batch_gap(const Operands& operands, TensorType type) {
       "TFLite Micro's int8 kernel pads with whatever the arena holds, and not with the zero point"};
 }
 
-Gap type_gap(const MicroKernel& kernel, const Operands& operands, TensorType type) {
+Gap type_gap(const MicroKernel& kernel, const Operation& operation, TensorType type) {
   const Gap gap = data_type_gap(kernel, type);
-  return gap ? gap : padded_batch_gap(operands, type);
+  return gap ? gap : padded_batch_gap(operation, type);
 }
 
-Gap operand_gap(const MicroKernel& kernel, const Operands& operands) {
+Gap operand_gap(const MicroKernel& kernel, const Operation& operation) {
   for (const int position : kernel.int32_inputs) {
-    if (const TensorType type = operands.input(position).type;
-        operands.has_input(position) && type != INT32) {
+    if (const TensorType type = operation.input(position).type;
+        operation.has_input(position) && type != INT32) {
       return MicroGap{Kind::index, fmt::format("its input {} is {}, and TFLite Micro takes only int32 there",
                                                position, name_of(type))};
     }
   }
   for (const int position : kernel.constant_inputs) {
-    if (operands.has_input(position) && !operands.input(position).is_constant()) {
+    if (operation.has_input(position) && !operation.input(position).is_constant()) {
       return MicroGap{
           Kind::computed,
           fmt::format("its input {} is computed as the model runs, and TFLite Micro needs a constant there",
                       position)};
     }
   }
-  const auto is_sparse = [&](int input) { return sparsity_of(operands.at(input)) != nullptr; };
-  const auto has_elements = [&](int index) { return checked_element_count(operands.at(index).shape) != 0; };
-  if (std::ranges::any_of(operands.op().intermediates, has_elements)) {
+  const auto has_elements = [](const Tensor* tensor) { return checked_element_count(tensor->shape) != 0; };
+  if (std::ranges::any_of(operation.intermediates(), has_elements)) {
     return MicroGap{Kind::variant, "its intermediate tensors have a size, which TFLite Micro does not allow",
                     "Does not support intermediate tensor with non-zero size"};
   }
-  return variant_if(std::ranges::any_of(operands.op().inputs, is_sparse),
+  const auto is_sparse = [&](size_t position) { return sparsity_of(operation.input(position)) != nullptr; };
+  return variant_if(std::ranges::any_of(std::views::iota(size_t{0}, operation.op().inputs.size()), is_sparse),
                     "its weights are sparse, and TFLite Micro reads them as dense");
 }
 
-Gap rank_gap(const MicroKernel& kernel, const Operands& operands) {
-  const bool is_float_prelu = kernel.code == OpCode::PRELU && operands.input(0).type == FLOAT32;
+Gap rank_gap(const MicroKernel& kernel, const Operation& operation) {
+  const bool is_float_prelu = kernel.code == OpCode::PRELU && operation.input(0).type == FLOAT32;
   const size_t most = is_float_prelu ? 4 : kernel.max_rank;
-  size_t rank = operands.output().shape.size();
-  for (const int input : operands.op().inputs) {
-    rank = std::max(rank, operands.at(input).shape.size());
+  size_t rank = operation.output().shape.size();
+  for (size_t position = 0; position < operation.op().inputs.size(); ++position) {
+    rank = std::max(rank, operation.input(position).shape.size());
   }
   if (rank <= most) {
     return std::nullopt;
@@ -121,9 +96,9 @@ Gap rank_gap(const MicroKernel& kernel, const Operands& operands) {
       fmt::format("it works on {} dimensions, and TFLite Micro's kernel on at most {}", rank, most)};
 }
 
-Gap weights_gap(const MicroKernel& kernel, const Operands& operands) {
-  const TensorType data = operands.input(kernel.data).type;
-  const Tensor& weights = operands.input(1);
+Gap weights_gap(const MicroKernel& kernel, const Operation& operation) {
+  const TensorType data = operation.input(kernel.data).type;
+  const Tensor& weights = operation.input(1);
   if (data == FLOAT32 && weights.type != FLOAT32) {
     return MicroGap{Kind::hybrid,
                     fmt::format("it has {} weights and float32 activations, which TFLite Micro does not mix",
@@ -138,12 +113,12 @@ Gap weights_gap(const MicroKernel& kernel, const Operands& operands) {
                                 name_of(weights.type), name_of(data)));
 }
 
-Gap conversion_gap(const Operands& operands) {
-  const TensorType from = operands.input(0).type;
-  const TensorType to = operands.output().type;
+Gap conversion_gap(const Operation& operation) {
+  const TensorType from = operation.input(0).type;
+  const TensorType to = operation.output().type;
   bool is_taken = to == INT8 || to == INT16 || (to == INT32 && from != FLOAT32 && from != INT32);
-  if (operands.op().code == OpCode::CAST) {
-    is_taken = std::ranges::count(micro_kernel(operands.op())->types, to) > 0;
+  if (operation.op().code == OpCode::CAST) {
+    is_taken = std::ranges::count(micro_kernel(operation.op())->types, to) > 0;
   } else if (from == UINT8 || to == UINT8) {
     is_taken = from == INT8 || to == INT8;
   }
@@ -154,11 +129,11 @@ Gap conversion_gap(const Operands& operands) {
                   fmt::format("TFLite Micro's kernel does not turn {} into {}", name_of(from), name_of(to))};
 }
 
-Gap lstm_gap(const Operands& operands) {
-  const auto has = [&](int position) { return operands.has_input(position); };
+Gap lstm_gap(const Operation& operation) {
+  const auto has = [&](int position) { return operation.has_input(position); };
   constexpr std::array extras{9, 10, 11, 16, 17, 20, 21, 22, 23};
-  const auto& options = options_of<schema::UnidirectionalSequenceLSTMOptionsT>(operands.op());
-  const bool is_plain = operands.op().inputs.size() == 24 && has(1) && std::ranges::none_of(extras, has) &&
+  const auto& options = options_of<schema::UnidirectionalSequenceLSTMOptionsT>(operation.op());
+  const bool is_plain = operation.op().inputs.size() == 24 && has(1) && std::ranges::none_of(extras, has) &&
                         options.fused_activation_function == schema::ActivationFunctionType::TANH;
   return variant_if(
       !is_plain,
@@ -166,17 +141,17 @@ Gap lstm_gap(const Operands& operands) {
       "layer normalization");
 }
 
-Gap strided_slice_gap(const Operands& operands) {
-  const auto& options = options_of<schema::StridedSliceOptionsT>(operands.op());
+Gap strided_slice_gap(const Operation& operation) {
+  const auto& options = options_of<schema::StridedSliceOptionsT>(operation.op());
   return variant_if(options.ellipsis_mask != 0 || options.new_axis_mask != 0 || options.offset ||
-                        operands.integers(1).size() != operands.input(0).shape.size(),
+                        operation.integers(1).size() != operation.input(0).shape.size(),
                     "TFLite Micro needs a start and an end for each axis, with no ellipsis and no new axis");
 }
 
-Gap reverse_gap(const Operands& operands) {
-  std::vector<int64_t> axes = operands.integers(1);
+Gap reverse_gap(const Operation& operation) {
+  std::vector<int64_t> axes = operation.integers(1);
   for (int64_t& axis : axes) {
-    axis += axis < 0 ? std::ssize(operands.input(0).shape) : 0;
+    axis += axis < 0 ? std::ssize(operation.input(0).shape) : 0;
   }
   std::ranges::sort(axes);
   return variant_if(!axes.empty() && axes.back() - axes.front() >= std::ssize(axes),
@@ -184,11 +159,11 @@ Gap reverse_gap(const Operands& operands) {
                     "Non-contiguous `axes` not supported");
 }
 
-Gap own_gap(const MicroKernel& kernel, const Operands& operands) {
+Gap own_gap(const MicroKernel& kernel, const Operation& operation) {
   constexpr size_t most_joined = 10;
-  const Operator& op = operands.op();
-  const Quantization& in = operands.input(0).quantization;
-  const Quantization& out = operands.output().quantization;
+  const Operator& op = operation.op();
+  const Quantization& in = operation.input(0).quantization;
+  const Quantization& out = operation.output().quantization;
   switch (op.code) {
     case OpCode::BATCH_MATMUL:
     case OpCode::CONV_2D:
@@ -197,23 +172,23 @@ Gap own_gap(const MicroKernel& kernel, const Operands& operands) {
     case OpCode::PRELU:
     case OpCode::SVDF:
     case OpCode::TRANSPOSE_CONV:
-      return weights_gap(kernel, operands);
+      return weights_gap(kernel, operation);
     case OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM: {
-      const Gap gap = lstm_gap(operands);
-      return gap ? gap : weights_gap(kernel, operands);
+      const Gap gap = lstm_gap(operation);
+      return gap ? gap : weights_gap(kernel, operation);
     }
     case OpCode::CAST:
     case OpCode::QUANTIZE:
-      return conversion_gap(operands);
+      return conversion_gap(operation);
     case OpCode::DEQUANTIZE:
       return variant_if(in.scales.size() > 1,
                         "it has a scale for each channel, and TFLite Micro applies the first to all");
     case OpCode::ARG_MAX:
     case OpCode::ARG_MIN:
     case OpCode::SHAPE:
-      return variant_if(operands.output().type != INT32,
+      return variant_if(operation.output().type != INT32,
                         fmt::format("its result is {}, and TFLite Micro gives only int32",
-                                    name_of(operands.output().type)));
+                                    name_of(operation.output().type)));
     case OpCode::CONCATENATION:
       return variant_if(
           op.inputs.size() > most_joined,
@@ -223,9 +198,9 @@ Gap own_gap(const MicroKernel& kernel, const Operands& operands) {
       return variant_if(in.scales != out.scales || in.zero_points != out.zero_points,
                         "its output has a scale of its own, which TFLite Micro ignores");
     case OpCode::REVERSE_V2:
-      return reverse_gap(operands);
+      return reverse_gap(operation);
     case OpCode::STRIDED_SLICE:
-      return strided_slice_gap(operands);
+      return strided_slice_gap(operation);
     default:
       return std::nullopt;
   }
@@ -240,20 +215,20 @@ Gap micro_gap(const Subgraph& graph, const Operator& op) {
     return MicroGap{Kind::no_kernel, "TFLite Micro has no kernel for it",
                     fmt::format("Failed to get registration from op code {}", code)};
   }
-  const Operands operands(graph, op);
-  Gap gap = operand_gap(*kernel, operands);
-  gap = gap ? gap : rank_gap(*kernel, operands);
-  gap = gap ? gap : type_gap(*kernel, operands, operands.input(kernel->data).type);
-  return gap ? gap : own_gap(*kernel, operands);
+  const Operation operation(graph, op);
+  Gap gap = operand_gap(*kernel, operation);
+  gap = gap ? gap : rank_gap(*kernel, operation);
+  gap = gap ? gap : type_gap(*kernel, operation, operation.input(kernel->data).type);
+  return gap ? gap : own_gap(*kernel, operation);
 }
 
 Gap micro_gap_in(TensorType activations, const Subgraph& graph, const Operator& op) {
   const MicroKernel* kernel = micro_kernel(op);
-  const Operands operands(graph, op);
-  if (kernel == nullptr || operands.input(kernel->data).type != FLOAT32) {
+  const Operation operation(graph, op);
+  if (kernel == nullptr || operation.input(kernel->data).type != FLOAT32) {
     return std::nullopt;
   }
-  return type_gap(*kernel, operands, activations);
+  return type_gap(*kernel, operation, activations);
 }
 
 }  // namespace tqlint

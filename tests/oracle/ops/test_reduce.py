@@ -115,7 +115,7 @@ def test_segments(dtype):
         ("MEAN", (2, 3), [[2]], "invalid", "axis 2 does not exist"),
         ("CUMSUM", (2, 3), [-3], "invalid", "axis -3 does not exist"),
         ("ARG_MAX", (2, 0), [1], "invalid", "is empty"),
-        ("ARG_MAX", (2, 3), [[0, 1]], "invalid", "must be one number"),
+        ("ARG_MAX", (2, 3), [[0, 1]], "invalid", "must be one value"),
         ("TOPK_V2", (2, 3), [4], "invalid", "only 3 elements"),
         ("SEGMENT_SUM", (2, 3), [[0, 2]], "invalid", "without gaps"),
         ("SEGMENT_SUM", (2, 3), [[0, 0, 0]], "invalid", "segment ids have shape"),

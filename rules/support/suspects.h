@@ -7,15 +7,12 @@
 
 #include "lint/rule.h"
 #include "measure/profile.h"
-#include "rules/data/evidence.h"
+#include "rules/support/evidence.h"
 #include "search/simulation.h"
 
 namespace tqlint {
 
 // What the rules that predict damage share. Places are in the prepared model.
-
-/// The rules of this folder, which need nothing that `compare` lacks.
-std::span<const Rule> range_rules();
 
 /// The tensors that become integers: in the quantized model if there is one yet, else in the layout.
 std::set<Place> rounded_tensors(const Subject& subject);
@@ -30,7 +27,7 @@ class Steps {
   const TensorProfile& values(Place tensor) const { return profile_.tensors[tensor]; }
 
   /// Whether a tensor is rounded, was reached by a sample, and is not yet blamed by an earlier finding.
-  bool is_open(Place tensor) const;
+  bool can_be_blamed(Place tensor) const;
 
   /// How many of the tensor's steps a range spans.
   double levels(Place tensor, Range range) const;

@@ -1,4 +1,4 @@
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 
 #include <algorithm>
 
@@ -34,16 +34,6 @@ std::string operator_text(const Model& model, Place op) {
 
 std::string and_more(size_t count, std::string_view noun) {
   return count > 1 ? fmt::format(" (and {})", counted(count - 1, fmt::format("more {}", noun))) : "";
-}
-
-std::string listed_briefly(std::vector<std::string> items) {
-  constexpr size_t most_named = 5;
-  if (items.size() > most_named + 1) {
-    const size_t others = items.size() - most_named;
-    items.resize(most_named);
-    items.push_back(fmt::format("{} more", others));
-  }
-  return listed(items);
 }
 
 std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> results) {

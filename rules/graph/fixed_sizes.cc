@@ -1,4 +1,4 @@
-#include "rules/target/fixed_sizes.h"
+#include "rules/graph/fixed_sizes.h"
 
 #include <algorithm>
 #include <set>
@@ -6,8 +6,8 @@
 #include "lint/engine.h"
 #include "lint/producer.h"
 #include "model/quantized.h"
-#include "rules/graph/operators.h"
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
+#include "rules/support/operators.h"
 #include "target/device_types.h"
 
 namespace tqlint {

@@ -1,4 +1,4 @@
-#include "rules/data/evidence.h"
+#include "rules/support/evidence.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,13 +8,6 @@
 #include "model/links.h"
 
 namespace tqlint {
-namespace {
-
-Place producer_of(const Model& model, Place tensor) {
-  return {tensor.subgraph, links_of(model.subgraphs[tensor.subgraph]).producer[tensor.index]};
-}
-
-}  // namespace
 
 bool has_fired(const Subject& subject, std::initializer_list<std::string_view> rules) {
   return std::ranges::any_of(subject.findings, [&](const Finding& finding) {
@@ -70,7 +63,7 @@ std::vector<Place> scale_setting_tensors(const Subject& subject) {
 }
 
 Location location_of(const Subject& subject, Place tensor) {
-  const Place op = producer_of(subject.prepared, tensor);
+  const Place op = writer_of(subject.prepared, tensor);
   return {.op = op.exists() ? subject.prepared.op(op).origin : Place{},
           .tensor = subject.prepared.tensor(tensor).origin};
 }
@@ -83,19 +76,19 @@ std::string tensor_text(const Subject& subject, Place tensor) {
       return "input " + in_quotes(port->name);
     }
   }
-  const Place op = producer_of(model, tensor);
+  const Place op = writer_of(model, tensor);
   return op.exists() ? "the output of " + quoted_layer(model, op)
                      : "tensor " + in_quotes(model.tensor(tensor).name);
 }
 
 Place last_operator(const Model& model, Place output) {
-  Place place = producer_of(model, output);
+  Place place = writer_of(model, output);
   while (place.exists()) {
     const Operator& op = model.op(place);
     if ((op.code != OpCode::RESHAPE && op.code != OpCode::SQUEEZE) || op.input(0) == absent) {
       break;
     }
-    place = producer_of(model, {output.subgraph, op.input(0)});
+    place = writer_of(model, {output.subgraph, op.input(0)});
   }
   return place;
 }

@@ -1,4 +1,4 @@
-#include "rules/range/suspects.h"
+#include "rules/support/suspects.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,19 +7,6 @@
 #include "search/region.h"
 
 namespace tqlint {
-
-#define RULE(name) Rule name##_rule();
-#include "rules/range/rules.inc"
-#undef RULE
-
-std::span<const Rule> range_rules() {
-  static const std::vector<Rule> rules = {
-#define RULE(name) name##_rule(),
-#include "rules/range/rules.inc"
-#undef RULE
-  };
-  return rules;
-}
 
 std::set<Place> rounded_tensors(const Subject& subject) {
   std::set<Place> rounded;
@@ -49,7 +36,7 @@ float Steps::step(Place tensor) const {
   return found == roundings_.end() ? 0 : found->second->quantization.scales.front();
 }
 
-bool Steps::is_open(Place tensor) const {
+bool Steps::can_be_blamed(Place tensor) const {
   return step(tensor) > 0 && !values(tensor).range().empty() && !blamed_.contains(tensor);
 }
 

@@ -27,9 +27,6 @@ std::string operator_text(const Model& model, Place op);
 /// What follows the first of `count` alike: " (and 3 more layers)". Nothing if it is the only one.
 std::string and_more(size_t count, std::string_view noun);
 
-/// "a, b, c and 4 more".
-std::string listed_briefly(std::vector<std::string> items);
-
 /// The findings of those checks that had one.
 std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> results);
 

@@ -1,9 +1,9 @@
-#include "rules/target/micro_findings.h"
+#include "rules/support/micro_findings.h"
 
 #include <algorithm>
 
 #include "lint/engine.h"
-#include "rules/graph/operators.h"
+#include "rules/support/operators.h"
 #include "target/device_types.h"
 #include "target/fit.h"
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "job/settings.h"
+
+namespace tqlint {
+
+/// An option that names where to put something that a job makes from one model.
+struct SavingOption {
+  std::string_view name;
+  std::string Settings::* path;
+  bool is_folder = false;
+};
+
+inline constexpr std::array saving_options{
+    SavingOption{"output", &Settings::output},
+    SavingOption{"save-ranges", &Settings::save_ranges},
+    SavingOption{"save-samples", &Settings::save_samples, true},
+    SavingOption{"save-config", &Settings::save_configuration},
+    SavingOption{"save-self-test", &Settings::save_self_test},
+    SavingOption{"save-head", &Settings::save_head},
+    SavingOption{"save-tail", &Settings::save_tail},
+};
+
+/// The files that one model's job reads besides the model, and those that it writes.
+std::vector<std::string> files_read(const Settings& settings);
+std::vector<std::string> files_written(const Settings& settings);
+
+/// Throws an Error if writing `output` would replace one of the others.
+void check_apart(const std::string& output, std::span<const std::string> others);
+
+/// Throws an Error for outputs that cannot be written, or would replace an input or each other.
+void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs);
+
+}  // namespace tqlint

@@ -1,0 +1,75 @@
+"""No output replaces a file that the run reads without being told its name, or one that the shell has opened."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from command import execute, tqlint
+from graphs import Graph, options
+from paths import BUILD, FIXTURES
+
+MODEL = FIXTURES / "jobs/sensor.tflite"
+DATA = FIXTURES / "jobs/sensor_calib.npy"
+
+
+def assert_spares(file, *arguments, cwd):
+    before = file.read_bytes()
+    run = tqlint(*arguments, "--force", cwd=cwd)
+    assert run.status == 2 and "would be lost" in run.report["error"]
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize("output", [("-o", "samples/1.npy"), ("--report", "link.json")])
+def test_a_sample_in_a_folder(output, tmp_path):
+    (tmp_path / "samples").mkdir()
+    for index, sample in enumerate(np.load(DATA)[:3]):
+        np.save(tmp_path / f"samples/{index}.npy", sample)
+    (tmp_path / "link.json").symlink_to("samples/1.npy")
+    assert_spares(tmp_path / "samples/1.npy", MODEL, "--data", "samples", *output, cwd=tmp_path)
+    for _ in range(2):
+        assert tqlint(MODEL, "--data", "samples", "--force", "-o", "samples/q.tflite", cwd=tmp_path).status != 2
+
+
+def test_the_graph_of_a_saved_model(tmp_path):
+    shutil.copytree(FIXTURES / "source/gelu", tmp_path / "exported")
+    (tmp_path / "link.json").symlink_to("exported/saved_model.pb")
+    assert_spares(tmp_path / "link.json", "exported", "--report", "link.json", cwd=tmp_path)
+
+
+def test_external_weights(tmp_path):
+    graph = Graph()
+    x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
+    graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
+    graph.graph.tensors[weights].externalBuffer = 7
+    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name="w.bin")]
+    graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.ones(4, "f4").tofile(tmp_path / "w.bin")
+    assert_spares(tmp_path / "w.bin", "m.tflite", "--data", DATA, "-o", "w.bin", cwd=tmp_path)
+
+
+def test_saved_samples_and_another_output(tmp_path):
+    execute(MODEL, "--data", DATA, "--save-samples", "seen", cwd=tmp_path)
+    saved = next((tmp_path / "seen").iterdir())
+    assert_spares(saved, MODEL, "--data", DATA, "--save-samples", "seen", "-o", saved, cwd=tmp_path)
+
+
+def test_a_log_behind_standard_output(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as output:
+        subprocess.run(
+            [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"], stdout=output, check=False
+        )
+    assert log.read_text().startswith("earlier\n{") and "sensor.tflite: " in log.read_text()
+
+
+def test_a_closed_pipe_leaves_a_model_with_its_report(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [BUILD / "tqlint", MODEL, "--data", DATA, "--force", "-o", "q.tflite", "--report", "q.json"]
+    subprocess.run(command, stdout=writer, cwd=tmp_path, check=False)
+    os.close(writer)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["q.json", "q.tflite"]

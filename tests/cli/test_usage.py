@@ -1,0 +1,71 @@
+"""Slips on the command line: wrong files, guessed commands and options that change nothing."""
+
+import io
+
+import numpy as np
+import pytest
+from command import execute, tqlint
+from paths import FIXTURES
+
+MODEL = FIXTURES / "batch/conv_static_tf219.tflite"
+DATA = ["--data", FIXTURES / "batch/samples.npy"]
+DOWNLOADS = {
+    "git lfs pull": "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 1\n".ljust(128),
+    "an HTML page": "<!DOCTYPE html><html></html>".ljust(128),
+}
+
+
+@pytest.fixture(scope="module")
+def comparing(tmp_path_factory):
+    quantized = tmp_path_factory.mktemp("usage") / "q.tflite"
+    assert tqlint(MODEL, *DATA, "-o", quantized).status == 0
+    return ["compare", MODEL, quantized, *DATA]
+
+
+@pytest.mark.parametrize("cause", DOWNLOADS)
+@pytest.mark.parametrize("flag", ["--eval", "--baseline", "--ranges", "--config", "--captured-input"])
+def test_a_failed_download_is_told_wherever_it_is_given(flag, cause, comparing, tmp_path):
+    (tmp_path / "file.bin").write_text(DOWNLOADS[cause])
+    run = tqlint(*(comparing if "captured" in flag else [MODEL, *DATA]), flag, tmp_path / "file.bin")
+    assert run.status == 2 and cause in run.report["error"] and "file.bin" in run.report["error"]
+
+
+def test_a_model_is_no_baseline():
+    assert "the file is a .tflite model" in tqlint(MODEL, "--baseline", MODEL).report["error"]
+
+
+def test_too_many_rows_name_their_limit(tmp_path):
+    file = io.BytesIO()
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (2**31, 4)})
+    (tmp_path / "x.npy").write_bytes(file.getvalue())
+    assert "limit of 2,147,483,647" in tqlint(MODEL, "--data", tmp_path / "x.npy").report["error"]
+
+
+@pytest.mark.parametrize("guess", ["check", "quantize", "help"])
+def test_a_guessed_command(guess, tmp_path):
+    done = execute(guess, MODEL, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "") and f"no command '{guess}'" in done.stderr
+
+
+def test_an_option_that_changes_nothing_is_named(comparing, tmp_path):
+    for words, idle in [
+        (comparing, ["--input-type", "uint8"]),
+        (comparing, ["--save-config", tmp_path / "c.toml"]),
+        (comparing, ["--max-arena", "1"]),
+        (["fix", MODEL, "-o", tmp_path / "f.tflite"], ["--eval", DATA[1]]),
+        ([MODEL, *DATA], ["--window", "5"]),
+        ([MODEL], ["--tolerance", "size=1"]),
+    ]:
+        assert "no effect" not in execute(*words).stdout
+        done = execute(*words, *idle)
+        assert done.returncode == 0 and f"{idle[0]} had no effect" in done.stdout
+
+
+def test_a_source_graph_has_no_size_to_limit():
+    assert "no size was held to a limit" in execute(FIXTURES / "source/gelu", "--max-size", "1").stdout
+
+
+def test_fix_is_not_held_to_a_baseline_s_measurements(tmp_path):
+    execute(MODEL, *DATA, "--report", tmp_path / "base.json")
+    done = execute("fix", MODEL, *DATA, "--baseline", tmp_path / "base.json", "-o", tmp_path / "f.tflite")
+    assert done.returncode == 0 and "Nothing was measured" not in done.stdout
