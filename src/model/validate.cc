@@ -30,6 +30,11 @@ std::string of_subgraph(int subgraph) {
   return subgraph == 0 ? "" : fmt::format(" of subgraph {}", subgraph);
 }
 
+/// A sparse constant that is all zeros has no bytes.
+bool is_stored(const Tensor& tensor) {
+  return tensor.is_constant() || sparsity_of(tensor) != nullptr;
+}
+
 void check_index(int index, size_t count, std::string_view noun) {
   if (index < 0 || std::cmp_greater_equal(index, count)) {
     fail("refers to {} {} among only {}", noun, index, count);
@@ -69,10 +74,10 @@ void check_tensor(const Tensor& tensor, const Subgraph& graph) {
   if (std::ssize(tensor.shape) > max_tensor_rank) {
     fail("has {} dimensions, above the rank limit of {}", tensor.shape.size(), max_tensor_rank);
   }
-  if (tensor.is_constant() && tensor.is_variable) {
+  if (is_stored(tensor) && tensor.is_variable) {
     fail("is both a constant and a variable");
   }
-  if (tensor.is_constant() || sparsity_of(tensor)) {
+  if (is_stored(tensor)) {
     check_constant(tensor);
   }
   check_quantization(tensor);
@@ -105,7 +110,7 @@ class Dataflow {
   void write(int index) {
     check_tensor_index(index, graph_);
     const Tensor& tensor = graph_.tensors[index];
-    if (tensor.is_constant()) {
+    if (is_stored(tensor)) {
       fail("writes to the constant {}", tensor_label(graph_, index));
     }
     if (!tensor.is_variable && states_[index] != State::untouched) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/sparse.h"
 
 namespace tqlint {
 namespace {
@@ -41,6 +42,9 @@ Value clone(const Value& value) {
 }
 
 Value constant_value(const Tensor& tensor) {
+  if (sparsity_of(tensor) != nullptr && element_size(tensor.type) != 0) {
+    return expand_sparse(tensor);
+  }
   // A variant's `data` is taken for an object, which bytes from a file must never pass for.
   const std::byte* data = tensor.type == TensorType::VARIANT ? nullptr : tensor.data.data();
   return {tensor.type, tensor.shape, const_cast<std::byte*>(data), nullptr};

@@ -14,6 +14,15 @@ void make_constant(Tensor& tensor, const Value& value) {
   tensor.data = Bytes(value.owner, value.bytes());
 }
 
+void expand_all(Subgraph& graph, const std::vector<int>& tensors) {
+  for (const int index : tensors) {
+    if (index != absent && sparsity_of(graph.tensors[index]) != nullptr) {
+      make_constant(graph.tensors[index], densify(graph.tensors[index]));
+      graph.tensors[index].extras = nullptr;
+    }
+  }
+}
+
 bool unpacks_weights(const Subgraph& graph, const Operator& op) {
   if (op.inputs.size() != 1 || op.inputs.front() == absent || op.outputs.size() != 1) {
     return false;
@@ -39,19 +48,14 @@ void fold_subgraph(Model& model, int subgraph) {
         make_constant(graph.tensors[op.outputs.front()], known[op.outputs.front()].value_or(Value{}));
         continue;
       }
-      // Some kernels take sparse weights as they are.
-      for (const int input : op.inputs) {
-        if (input != absent && sparsity_of(graph.tensors[input]) != nullptr) {
-          make_constant(graph.tensors[input], densify(graph.tensors[input]));
-          graph.tensors[input].extras = nullptr;
-        }
-      }
+      expand_all(graph, op.inputs);  // Some kernels take sparse weights as they are.
     } catch (const Error&) {
       rethrow_at(model, {subgraph, index});
     }
     kept.push_back(op);
   }
   graph.operators = std::move(kept);
+  expand_all(graph, graph.outputs);
 }
 
 }  // namespace

@@ -42,6 +42,10 @@ def sparse_weights_rounded_in_training(net, x):
     return net.layer("RELU", x)
 
 
+def sparse_result_of_a_layer(net, x):
+    return net.layer("RELU", make_sparse(net, net.layer("TANH", x), 0))
+
+
 def fake_quant_of_nothing(net, x):
     net.op("FAKE_QUANT", [], net.output(shape=SHAPE), options("FakeQuantOptions", min=-1, max=1, num_bits=8))
     return net.layer("RELU", x)
@@ -91,6 +95,7 @@ def calls_that_double(net, x):
 LIES = [
     sparse_input_with_no_bytes,
     sparse_output,
+    sparse_result_of_a_layer,
     sparse_weights_rounded_in_training,
     fake_quant_of_nothing,
     variable_of_two_sizes,
@@ -198,3 +203,12 @@ def test_a_name_is_no_command_for_a_ci_runner(tmp_path):
     text = execute("m.tflite", "--data", "x.npy", cwd=tmp_path).stdout
     assert "forged" in text and "##[" not in text
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
+
+
+def test_a_sparse_output_is_written_with_all_its_elements(tmp_path):
+    net = Layers()
+    (tmp_path / "m.tflite").write_bytes(net.ending(sparse_output(net, net.real(*SHAPE))).build())
+    assert tqlint("fix", "m.tflite", "-o", "f.tflite", cwd=tmp_path).status == 0
+    model = schema.ModelT.InitFromPackedBuf((tmp_path / "f.tflite").read_bytes())
+    tensor = model.subgraphs[0].tensors[model.subgraphs[0].outputs[0]]
+    assert tensor.sparsity is None and list(model.buffers[tensor.buffer].data.view("f4")) == [1] + [0] * 31

@@ -27,7 +27,7 @@ std::vector<float> densified(const Sparsity& sparsity) {
                       .data = Bytes::of(std::vector<float>{1, 2}),
                       .extras = std::make_shared<TensorExtras>(TensorExtras{.sparsity = sparsity})};
   check_constant(tensor);
-  const Value value = expand_sparse(tensor);
+  const Value value = constant_value(tensor);
   return {value.as<float>().begin(), value.as<float>().end()};
 }
 
