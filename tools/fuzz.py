@@ -19,6 +19,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "fixtures"
+FAULTS = ROOT / "tests/fuzz/faults"  # A folder for each target, of inputs that once failed. They are run first.
 LARGEST_SEED = 40_000
 
 Seeds = Iterator[bytes]
@@ -127,7 +128,7 @@ def fuzz(build: Path, target: str, minutes: float) -> bool:
         sow(target, folder / "corpus")
     limits = [f"-max_total_time={round(60 * minutes)}", f"-max_len={LARGEST_SEED}", "-timeout=60", "-rss_limit_mb=4096"]
     with (folder / "log").open("w") as log:
-        command = [str(build / "tests/fuzz"), "corpus", *limits]
+        command = [str(build / "tests/fuzz"), "corpus", *map(str, FAULTS.glob(target)), *limits]
         done = subprocess.run(command, cwd=folder, env={**os.environ, "TQLINT_FUZZ": target}, stderr=log, check=False)
     last_line = (folder / "log").read_text(errors="replace").splitlines()[-1]
     print(f"{target}: {f'a fault; see {log.name}' if done.returncode else last_line}", flush=True)

@@ -22,6 +22,7 @@
 #include "measure/measure.h"
 #include "measure/pairing.h"
 #include "model/foreign.h"
+#include "model/origins.h"
 #include "model/read.h"
 #include "model/write.h"
 #include "quantize/assign.h"
@@ -49,17 +50,6 @@ Model read_sparing_weights(const Bytes& content, const std::string& path, const 
     check_apart(output, model.weight_files);
   }
   return model;
-}
-
-/// A model as it is read back from its file, but with the origins that it had.
-Model with_origins_of(const Model& before, Model reread) {
-  for (const Place place : tensor_places(before)) {
-    reread.tensor(place).origin = before.tensor(place).origin;
-  }
-  for (const Place place : operator_places(before)) {
-    reread.subgraphs[place.subgraph].operators[place.index].origin = before.op(place).origin;
-  }
-  return reread;
 }
 
 /// A limit that the user sets is enforced, whichever rules are selected.

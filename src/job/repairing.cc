@@ -6,6 +6,7 @@
 #include "lint/engine.h"
 #include "measure/measure.h"
 #include "model/edit.h"
+#include "model/origins.h"
 #include "model/write.h"
 #include "rewrite/repair.h"
 #include "rewrite/split_outputs.h"
@@ -24,12 +25,15 @@ bool concerns(const Finding& finding, const std::set<Place>& operators) {
 /// A finding is mended if a fix answers it, or if its rule finds nothing in the repaired model, as when
 /// pinning a shape for one rule's sake also satisfies another.
 void drop_mended(std::span<const Fix> fixes, Subject& subject) {
+  // It stands in for the user's file, into which rules follow origins.
+  Model model = subject.prepared;
+  reset_origins(model);
   Subject repaired{.policy = subject.policy,
-                   .model = subject.prepared,
-                   .shapes = infer_shapes(subject.prepared),
+                   .model = model,
+                   .shapes = infer_shapes(model),
                    .recipe = subject.recipe,
                    .wants_quantizing = subject.wants_quantizing,
-                   .prepared = subject.prepared};
+                   .prepared = model};
   run_rules(all_rules(), Stage::graph, repaired);
 
   std::erase_if(subject.findings, [&](const Finding& finding) {

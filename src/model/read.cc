@@ -5,6 +5,7 @@
 #include "model/archive.h"
 #include "model/extras.h"
 #include "model/foreign.h"
+#include "model/origins.h"
 #include "model/survey.h"
 #include "model/unpack.h"
 #include "model/validate.h"
@@ -33,12 +34,9 @@ Model read_tflite(const Bytes& file, const std::string& path) {
   model.unknown_fields = std::move(survey.unknown_fields);
   model.archive = find_archive(file.slice(survey.end, file.size() - survey.end));
   for (const Place place : tensor_places(model)) {
-    model.tensor(place).origin = place;
     drop_surplus_bytes(model.tensor(place));
   }
-  for (const Place place : operator_places(model)) {
-    model.subgraphs[place.subgraph].operators[place.index].origin = place;
-  }
+  reset_origins(model);
   return model;
 }
 

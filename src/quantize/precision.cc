@@ -59,6 +59,11 @@ std::optional<std::string> obstacle_to(TensorType type, const Model& model, Plac
     if (bias != absent && model.tensor({place.subgraph, bias}).type != TensorType::FLOAT32) {
       return "its bias is not float32";
     }
+    // A bias takes its scale from the data's.
+    const int data = use.bias == absent ? absent : op.input(use.data);
+    if (data != absent && model.tensor({place.subgraph, data}).type != TensorType::FLOAT32) {
+      return "its input is not float32";
+    }
   }
   if (has_foreign_state(model.subgraphs[place.subgraph], op, traits)) {
     return "its state is not a variable tensor that only operators of its kind read";

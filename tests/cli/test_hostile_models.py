@@ -77,6 +77,11 @@ def half_precision_bias(net, x):
     return net.dense(rounded, 4, bias=net.constant(np.ones(4), "f2"))
 
 
+def empty_layer_on_integers(net, x):
+    operands = net.ints([1, 2]), net.values([3, 128], x), net.bias(3, x)
+    return net.layer("FULLY_CONNECTED", *operands, shape=[0, 3], dtype="float32")
+
+
 def calls_that_double(net, x):
     table = [options("IfOptions", then_subgraph_index=depth, else_subgraph_index=depth) for depth in range(1, 50)]
     graph, source, ends = net, x, []
@@ -102,6 +107,7 @@ LIES = [
     padding_that_circles_in_a_variable,
     variable_cast_onto_itself,
     half_precision_bias,
+    empty_layer_on_integers,
     calls_that_double,
 ]
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/model.h"
+
+namespace tqlint {
+
+/// Makes each tensor and operator its own origin, as they are in a model that was just read.
+void reset_origins(Model& model);
+
+/// A model as it is read back from its file, but with the origins that it had.
+Model with_origins_of(const Model& before, Model reread);
+
+}  // namespace tqlint
