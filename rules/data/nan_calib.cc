@@ -102,8 +102,12 @@ std::vector<Finding> check(const Subject& subject) {
     findings.push_back(in_calibration(subject, *ranges.non_finite_data));
   }
   // In a stream, one bad sample spoils the state for those that follow.
-  if (ranges.non_finite &&
-      !(ranges.non_finite_data && subject.calibration[ranges.non_finite->entry].is_stream())) {
+  const auto follows_bad_data = [&](const Ranges::NonFinite& inner) {
+    const std::optional<Ranges::NonFinite>& data = ranges.non_finite_data;
+    return data && data->entry == inner.entry && data->sample < inner.sample &&
+           subject.calibration[inner.entry].is_stream();
+  };
+  if (ranges.non_finite && !follows_bad_data(*ranges.non_finite)) {
     findings.push_back(in_calibration(subject, *ranges.non_finite));
   }
   for (const Samples& samples : subject.evaluation) {

@@ -205,10 +205,10 @@ int replace(const fs::path& target, std::span<const std::byte> contents) {
   return code ? *code : replace_by_named(target, contents);
 }
 
-/// Standard output or error, if `path` is a name for one, such as /dev/stdout. The shell may have sent it to
-/// a file, which is then to be added to and not replaced.
+/// Standard output or error, if `path` is a name for one, such as /dev/stdout, and the shell has sent it
+/// to a file that holds something already. That is to be added to, and not replaced.
 std::optional<int> standard_stream_at(const std::string& path, const std::optional<Status>& status) {
-  if (!status || !(path.starts_with("/dev/") || path.starts_with("/proc/"))) {
+  if (!status || status->st_size == 0 || !(path.starts_with("/dev/") || path.starts_with("/proc/"))) {
     return std::nullopt;
   }
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {

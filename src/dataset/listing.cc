@@ -142,6 +142,20 @@ Contents contents_of(const std::string& path) {
 
 }  // namespace
 
+std::vector<std::string> sample_paths_in(const std::string& path) {
+  Contents contents;
+  try {
+    walk(path, "", {}, contents);
+  } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): those found so far are the answer.
+  }
+  set_tables_aside(contents);
+  std::vector<std::string> paths;
+  for (const auto& [format, files] : contents.samples) {
+    std::ranges::transform(files, std::back_inserter(paths), &File::path);
+  }
+  return paths;
+}
+
 Listing list_folder(const std::string& path) {
   Contents contents = contents_of(path);
   Listing listing;

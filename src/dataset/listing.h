@@ -19,4 +19,7 @@ struct Listing {
 /// Throws Error if the folder cannot be read, or holds samples of several formats.
 Listing list_folder(const std::string& path);
 
+/// Every file in a folder that has the name of a sample, of any format. Never throws Error.
+std::vector<std::string> sample_paths_in(const std::string& path);
+
 }  // namespace tqlint

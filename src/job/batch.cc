@@ -205,7 +205,9 @@ Outcome run_job(const Job& job, const Progress& progress) {
   Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
                                               : on_one_model(job.model, job.settings, progress);
   outcome.report.configuration = job.settings.configuration;
-  std::ranges::copy(job.remarks, std::back_inserter(outcome.report.remarks));
+  if (outcome.report.status != Status::error) {
+    std::ranges::copy(job.remarks, std::back_inserter(outcome.report.remarks));
+  }
   check_completed(job, outcome.report);
   point_into_folder(outcome.report);
   try {

@@ -35,7 +35,7 @@ std::vector<std::string> remarks_on_idle_options(const Job& job, const GivenOpti
   };
   const Settings& settings = job.settings;
   if (job.task == Task::compare) {
-    idle({"fix", "split-outputs", "input-shape", "activations", "per-tensor", "input-type", "output-type",
+    idle({"split-outputs", "input-shape", "activations", "per-tensor", "input-type", "output-type",
           "save-config"},
          "compare takes the quantized model as it is");
   }

@@ -99,6 +99,8 @@ void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& setting
   pipeline.lint_data();
   if (!settings.data.empty() && is_bound && pipeline.calibrate_ranges() && !pipeline.is_stopped()) {
     pipeline.tune_float_model();
+  } else if (!settings.data.empty() && !pipeline.is_blocked()) {
+    pipeline.remark("The model was not tuned on the data: a finding stopped that.");
   }
   pipeline.lint_gate();
   if (!pipeline.is_blocked()) {
@@ -164,6 +166,7 @@ Outcome check(const ModelFile& model, const Settings& settings, const Progress& 
 Outcome fix(const ModelFile& model, const Settings& settings, const Progress& progress) {
   Settings fixing = settings;
   fixing.fix = true;
+  fixing.evaluation.clear();
   return run(model.path, fixing, progress, [&](Pipeline& pipeline) { run_fix(pipeline, model, fixing); });
 }
 

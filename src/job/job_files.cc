@@ -23,13 +23,9 @@ std::vector<std::string> files_in(const std::string& input) {
   if (std::error_code missing; !std::filesystem::is_directory(input, missing)) {
     return {input};
   }
-  try {
-    std::vector<std::string> files = list_folder(input).paths;
-    files.push_back(graph_file_of(input));
-    return files;
-  } catch (const Error&) {
-    return {graph_file_of(input)};  // The job meets that too, and reads no sample.
-  }
+  std::vector<std::string> files = sample_paths_in(input);
+  files.push_back(graph_file_of(input));
+  return files;
 }
 
 }  // namespace

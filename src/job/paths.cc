@@ -62,6 +62,10 @@ std::vector<std::string> matches_of(const std::string& folder, const std::string
   std::vector<std::string> paths{folder};
   for (const fs::path& part : fs::path(pattern)) {
     for (const std::string& parent : std::exchange(paths, {})) {
+      // glob lets a plain name pass for a folder, though a slash follows it.
+      if (std::error_code error; !parent.empty() && !fs::is_directory(parent, error)) {
+        continue;
+      }
       add_matches(path_from(without_wildcards(parent), part), paths);
       if (passed + paths.size() > most_paths) {
         fail("'{}' leads through more than the limit of {}", pattern, counted(most_paths, "path"));

@@ -218,3 +218,10 @@ def test_a_sparse_output_is_written_with_all_its_elements(tmp_path):
     model = schema.ModelT.InitFromPackedBuf((tmp_path / "f.tflite").read_bytes())
     tensor = model.subgraphs[0].tensors[model.subgraphs[0].outputs[0]]
     assert tensor.sparsity is None and list(model.buffers[tensor.buffer].data.view("f4")) == [1] + [0] * 31
+
+
+def test_a_pattern_that_ends_in_a_slash_matches_only_folders(tmp_path):
+    shutil.copytree(FIXTURES / "source/gelu", tmp_path / "exported/gelu")
+    (tmp_path / "exported/README").write_text("Models")
+    (tmp_path / "tqlint.toml").write_text('[[model]]\npath = "exported/*/"')
+    assert tqlint(cwd=tmp_path).report["model"] == "exported/gelu/"

@@ -1,5 +1,6 @@
 """No output replaces a file that the run reads without being told its name, or one that the shell has opened."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -30,6 +31,12 @@ def test_a_sample_in_a_folder(output, tmp_path):
     assert_spares(tmp_path / "samples/1.npy", MODEL, "--data", "samples", *output, cwd=tmp_path)
     for _ in range(2):
         assert tqlint(MODEL, "--data", "samples", "--force", "-o", "samples/q.tflite", cwd=tmp_path).status != 2
+
+
+def test_a_sample_in_a_folder_that_cannot_be_used(tmp_path):
+    for name in ("0.png", "labels.npy"):
+        (tmp_path / name).write_bytes(b"kept")
+    assert_spares(tmp_path / "0.png", MODEL, "--data", ".", "--graph", "0.png", cwd=tmp_path)
 
 
 def test_the_graph_of_a_saved_model(tmp_path):
@@ -64,6 +71,14 @@ def test_a_log_behind_standard_output(tmp_path):
             [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"], stdout=output, check=False
         )
     assert log.read_text().startswith("earlier\n{") and "sensor.tflite: " in log.read_text()
+
+
+def test_a_new_file_behind_standard_output_holds_only_what_was_saved(tmp_path):
+    with (tmp_path / "ranges.json").open("w") as output:
+        subprocess.run(
+            [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"], stdout=output, check=False
+        )
+    assert json.loads((tmp_path / "ranges.json").read_text())
 
 
 def test_a_closed_pipe_leaves_a_model_with_its_report(tmp_path):

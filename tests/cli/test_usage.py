@@ -69,3 +69,9 @@ def test_fix_is_not_held_to_a_baseline_s_measurements(tmp_path):
     execute(MODEL, *DATA, "--report", tmp_path / "base.json")
     done = execute("fix", MODEL, *DATA, "--baseline", tmp_path / "base.json", "-o", tmp_path / "f.tflite")
     assert done.returncode == 0 and "Nothing was measured" not in done.stdout
+
+
+def test_fix_says_that_it_did_not_use_the_data(tmp_path):
+    wrong = FIXTURES / "jobs/sensor_calib.npy"
+    done = execute("fix", MODEL, "--data", wrong, "--ignore", "calib-shape", "-o", tmp_path / "f.tflite")
+    assert "not tuned on the data" in done.stdout

@@ -50,7 +50,6 @@ UNMENDABLE = {
     "another size": Case(IMAGE_MODEL, IMAGES, lambda x: [x[None, :8, :8]], "calib-shape"),
     "wrong key": Case(OPEN, SIGNALS, lambda x: {"input": x[None]}, "generator-item"),
     "file names": Case(OPEN, SIGNALS, lambda x: ["walk.csv"], "generator-item"),
-    "sample and target": Case(OPEN, SIGNALS, lambda x: [x[None], x[None] * 9], "generator-item"),
     "none": Case(OPEN, SIGNALS, lambda x: None, "generator-item"),
 }
 

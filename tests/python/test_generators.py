@@ -280,18 +280,26 @@ def test_a_part_of_a_fixed_batch_is_not_paired_with_a_vector():
     assert not finding.fixable and "a part of a batch to go with 'in1'" in finding.message
 
 
+ECHO = model_taking([1, *SIGNALS.shape[1:]])
+
+
 @pytest.mark.parametrize("item", [lambda x: [x[None], x[None] * 9], lambda x: [x, x * 9]])
 def test_two_arrays_of_one_shape_get_both_readings(item):
-    case = Case(OPEN, SIGNALS, item, "generator-item")
-    [finding] = about_generator(tqlint.check(OPEN, case.generator, fix=True))
+    case = Case(ECHO, SIGNALS, item, "generator-item")
+    [finding] = about_generator(tqlint.check(ECHO, case.generator, fix=True))
     assert not finding.fixable and "a sample and its target" in finding.message and "two samples" in finding.message
-    assert tqlint.quantize(OPEN, corrected(case, finding)).model == tqlint.quantize(OPEN, SIGNALS).model
+    assert tqlint.quantize(ECHO, corrected(case, finding)).model == tqlint.quantize(ECHO, SIGNALS).model
 
 
 def test_lists_of_samples_may_end_in_a_list_of_two():
     lists = [list(SIGNALS[start : start + 5]) for start in range(0, len(SIGNALS), 5)]
     assert len(lists[-1]) == 2
-    assert outcome(OPEN, lambda: lists, fix=True) == outcome(OPEN, SIGNALS, fix=True)
+    assert outcome(ECHO, lambda: lists, fix=True) == outcome(ECHO, SIGNALS, fix=True)
+
+
+def test_two_arrays_are_samples_where_no_output_fits_a_target():
+    pairs = [list(SIGNALS[start : start + 2]) for start in range(0, len(SIGNALS), 2)]
+    assert outcome(OPEN, lambda: pairs, fix=True) == outcome(OPEN, SIGNALS, fix=True)
 
 
 def test_two_time_steps_have_one_reading():

@@ -75,7 +75,9 @@ class Item:
     slips: list[Slip] = field(default_factory=list)
     preamble: list[str] = field(default_factory=list)
     expressions: dict[str, str] = field(default_factory=dict)  # By input name, of `{}` for the user's array.
-    lists_samples: bool = False  # Whether this item, or one before it, is a list of samples.
+    lists_samples: bool = (
+        False  # Whether two arrays can only be samples: no output fits a target, or lists came before.
+    )
     batch: Batch | None = None
     sliced: set[str] = field(default_factory=set)  # By name. The other inputs go whole with each slice of the batch.
 
@@ -160,7 +162,9 @@ class ItemReader:
         self._model = model
         self._signatures: dict[str, list[Input]] = {}
         self._survivals: dict[tuple[Input, Shape], bool] = {}
-        self._lists_samples = False
+        self._lists_samples = model.output_sizes.isdisjoint(
+            math.prod(max(size, 1) for size in wanted.shape) for wanted in model.inputs
+        )
         for wanted in model.inputs:
             self._signatures.setdefault(wanted.signature, []).append(wanted)
 
@@ -342,7 +346,7 @@ def _joined(parts: Sequence[Any], item: Item) -> tuple[Array, str] | None:
         return stacked.reshape(shape), f"it holds an array for each {what}, not for each input"
     for join, joined in ("stack", stacked), ("concatenate", stacked.reshape(-1, *stacked.shape[2:])):
         if fits(joined.shape[1:], wanted[1:]) if len(wanted) > 1 else fits(joined.shape, wanted):
-            # After longer lists, two arrays are the last samples. Nor is a part of one vector a sample.
+            # A part of one vector is no sample.
             if len(parts) == 2 and not item.lists_samples and (len(wanted) > 1 or fits(np.shape(parts[0]), wanted)):
                 raise _two_readings(parts[0], item)
             item.lists_samples = True
