@@ -10,4 +10,5 @@ endif()
 
 if(TQLINT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
+  set_source_files_properties(src/ops/control/calls.cc PROPERTIES COMPILE_DEFINITIONS TQLINT_FUZZING)
 endif()

@@ -124,10 +124,11 @@ def test_what_cannot_be_done_raises_error(call, message):
 
 
 CTRL_C = """
-import _thread, sys, threading
+import _thread, signal, sys, threading
 import numpy as np
 import tqlint
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 working = threading.Event()
 tqlint._console.ProgressBar.__call__ = lambda *_: working.set()
 threading.Thread(target=lambda: working.wait() and _thread.interrupt_main(), daemon=True).start()

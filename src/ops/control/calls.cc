@@ -15,7 +15,11 @@ namespace tqlint {
 namespace {
 
 /// The most steps that a loop or a call may take, those of the loops and calls inside it included.
+#ifdef TQLINT_FUZZING
+constexpr size_t max_loop_steps = 10'000;  // Under the sanitizers, a million would pass for a hang.
+#else
 constexpr size_t max_loop_steps = 1'000'000;
+#endif
 
 /// Counts one run of a loop against the limit. Loops within loops draw on the allowance of the outermost,
 /// which runs on the same thread; with one each, nesting would multiply it.
