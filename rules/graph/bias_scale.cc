@@ -5,6 +5,7 @@
 #include "model/links.h"
 #include "model/value.h"
 #include "ops/table.h"
+#include "rules/support/mismatches.h"
 #include "rules/support/operators.h"
 
 namespace tqlint {
@@ -79,14 +80,7 @@ std::optional<Mismatch> mismatch_at(const Model& model, Place place) {
 }
 
 std::vector<Finding> check_scales(const Model& model) {
-  std::vector<Mismatch> mismatches;
-  std::vector<Place> places;
-  for (const Place place : operator_places(model)) {
-    if (const std::optional<Mismatch> mismatch = mismatch_at(model, place)) {
-      mismatches.push_back(*mismatch);
-      places.push_back(place);
-    }
-  }
+  const auto [mismatches, places] = mismatches_in(model, mismatch_at);
   if (mismatches.empty()) {
     return {};
   }

@@ -5,6 +5,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
+#include "rules/support/mismatches.h"
 #include "rules/support/operators.h"
 
 namespace tqlint {
@@ -74,14 +75,7 @@ std::optional<Mismatch> mismatch_at(const Model& model, Place place) {
 
 std::optional<Finding> wrong_parameters(const Subject& subject) {
   const Model& model = subject.model;
-  std::vector<Mismatch> mismatches;
-  std::vector<Place> places;
-  for (const Place place : operator_places(model)) {
-    if (const std::optional<Mismatch> mismatch = mismatch_at(model, place)) {
-      mismatches.push_back(*mismatch);
-      places.push_back(place);
-    }
-  }
+  const auto [mismatches, places] = mismatches_in(model, mismatch_at);
   if (mismatches.empty()) {
     return std::nullopt;
   }

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tqlint._errors import Error
-from tqlint._items import Array, Item, ItemReader, describe, is_flat
+from tqlint._item_reader import ItemReader
+from tqlint._items import Array, Item, describe, is_flat
 from tqlint._native import Model
 from tqlint._seen import Seen
 from tqlint._spool import Spool
