@@ -248,6 +248,13 @@ class Assigner {
     return use.data_scale > 0 ? absent : op.inputs[use.data];
   }
 
+  /// Scales and a bias are made for each channel, and no bytes vouch for the shape of computed weights.
+  static bool has_channels(const Tensor& weights, int axis) {
+    constexpr int most_channels = 1 << 24;
+    return axis != absent && axis < std::ssize(weights.shape) && weights.shape[axis] >= 0 &&
+           weights.shape[axis] <= most_channels;
+  }
+
   void add_weights(Operator& op, const WeightsInput& use, TensorType type) {
     const int source = op.inputs[use.weights];
     const Tensor& weights = source_.tensors[source];
@@ -255,7 +262,7 @@ class Assigner {
     const bool was_trained_so = has_trained_scales(weights) && weights.quantization.scales.size() == 1;
     const bool per_tensor = was_trained_so || recipe_.per_tensor == PerTensorWeights::all ||
                             (recipe_.per_tensor == PerTensorWeights::dense && is_dense);
-    const bool has_axis = use.channel_axis != absent && use.channel_axis < std::ssize(weights.shape);
+    const bool has_axis = has_channels(weights, use.channel_axis);
     op.inputs[use.weights] =
         weights.is_constant()
             ? draft_.weights(source, has_axis && !per_tensor ? use.channel_axis : absent, use.bits)

@@ -82,6 +82,11 @@ def empty_layer_on_integers(net, x):
     return net.layer("FULLY_CONNECTED", *operands, shape=[0, 3], dtype="float32")
 
 
+def computed_weights_of_a_negative_size(net, x):
+    weights = net.layer("TANH", x, shape=[-2, 1, 1, 2])
+    return net.layer("CONV_2D", x, weights, -1, table=options("Conv2DOptions", stride_w=1, stride_h=1))
+
+
 def calls_that_double(net, x):
     table = [options("IfOptions", then_subgraph_index=depth, else_subgraph_index=depth) for depth in range(1, 50)]
     graph, source, ends = net, x, []
@@ -108,6 +113,7 @@ LIES = [
     variable_cast_onto_itself,
     half_precision_bias,
     empty_layer_on_integers,
+    computed_weights_of_a_negative_size,
     calls_that_double,
 ]
 
