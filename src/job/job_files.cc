@@ -9,6 +9,7 @@
 #include "dataset/listing.h"
 #include "graphdef/read.h"
 #include "job/paths.h"
+#include "model/read.h"
 
 namespace tqlint {
 namespace {
@@ -18,10 +19,24 @@ std::vector<std::string> without_empty(std::vector<std::string> paths) {
   return paths;
 }
 
-/// The files that a run may read from an input: those of a folder of samples or a SavedModel, or itself.
-std::vector<std::string> files_in(const std::string& input) {
-  if (std::error_code missing; !std::filesystem::is_directory(input, missing)) {
-    return {input};
+/// None for a file that is no sound model: the job will say what is wrong with it.
+std::vector<std::string> weight_files_of(const std::string& path) {
+  try {
+    return read_model(map_file(path), path).weight_files;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// The further files that a run may read through an input: a model's external weights, a folder's samples
+/// or a SavedModel's graph. A pipe is left alone, since it can be read only once.
+std::vector<std::string> files_behind(const std::string& input) {
+  std::error_code missing;
+  if (std::filesystem::is_regular_file(input, missing)) {
+    return weight_files_of(input);
+  }
+  if (!std::filesystem::is_directory(input, missing)) {
+    return {};
   }
   std::vector<std::string> files = sample_paths_in(input);
   files.push_back(graph_file_of(input));
@@ -65,10 +80,10 @@ void check_apart(const std::string& output, std::span<const std::string> others)
 }
 
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
-  // Listing a large folder takes time, and only a file that exists can be in it.
+  // Looking behind the inputs takes time, and only a file that exists can be there.
   if (std::ranges::any_of(outputs, path_exists)) {
     for (const std::string& input : std::set(inputs.begin(), inputs.end())) {
-      std::ranges::move(files_in(input), std::back_inserter(inputs));
+      std::ranges::move(files_behind(input), std::back_inserter(inputs));
     }
   }
   for (const std::string& output : outputs) {

@@ -45,16 +45,26 @@ def test_the_graph_of_a_saved_model(tmp_path):
     assert_spares(tmp_path / "link.json", "exported", "--report", "link.json", cwd=tmp_path)
 
 
-def test_external_weights(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("w.bin", ["m.tflite", "--data", DATA, "-o"]),
+        ("w.dot", ["m.tflite", "--graph"]),
+        ("w.json", ["m.tflite", "--report"]),
+        ("w.json", [MODEL, "m.tflite", "--report"]),
+        ("w.json", ["compare", MODEL, "m.tflite", "--data", DATA, "--report"]),
+    ],
+)
+def test_external_weights(name, words, tmp_path):
     graph = Graph()
     x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
     graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
     graph.graph.tensors[weights].externalBuffer = 7
-    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name="w.bin")]
+    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name)]
     graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
     (tmp_path / "m.tflite").write_bytes(graph.build())
-    np.ones(4, "f4").tofile(tmp_path / "w.bin")
-    assert_spares(tmp_path / "w.bin", "m.tflite", "--data", DATA, "-o", "w.bin", cwd=tmp_path)
+    np.ones(4, "f4").tofile(tmp_path / name)
+    assert_spares(tmp_path / name, *words, name, cwd=tmp_path)
 
 
 def test_saved_samples_and_another_output(tmp_path):
