@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "model/foreign.h"
-
 namespace tqlint {
 namespace {
 
@@ -33,7 +31,11 @@ std::optional<std::string_view> describe_foreign(const Bytes& start) {
       return mark.description;
     }
   }
-  switch (kind_of_file(start)) {
+  return describe_foreign(kind_of_file(start));
+}
+
+std::optional<std::string_view> describe_foreign(FileKind kind) {
+  switch (kind) {
     case FileKind::empty:
       return "the file is empty";
     case FileKind::git_lfs_pointer:
@@ -43,9 +45,9 @@ std::optional<std::string_view> describe_foreign(const Bytes& start) {
     case FileKind::json:
       return "this is JSON; save the samples as CSV or with np.save";
     case FileKind::pytorch:
-      return "this is a Python pickle, which tqlint never loads; save the samples with np.save";
+      return "this is a PyTorch file or a pickle, which tqlint never loads; save the samples with np.save";
     case FileKind::keras:
-      return "this is an HDF5 file; save the samples with np.save";
+      return "this is a Keras or HDF5 file; save the samples with np.save";
     case FileKind::gzip:
       return "this is a gzip archive; unpack it";
     case FileKind::tflite:

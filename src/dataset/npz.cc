@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "dataset/foreign.h"
 #include "dataset/npy.h"
 
 namespace tqlint {
 namespace {
 
 constexpr std::string_view extension = ".npy";
+constexpr std::string_view no_arrays =
+    "this zip archive holds no NumPy arrays; unpack a folder of samples, save a workbook as CSV, "
+    "or save tensors with np.savez";
 
 bool names_an_input(const std::string& name, const Model& model) {
   return std::ranges::any_of(entries_of(model), [&](const Entry& entry) {
@@ -20,17 +24,16 @@ bool names_an_input(const std::string& name, const Model& model) {
 }  // namespace
 
 Npz::Npz(const Storage& file, std::string path, const Model& model) : model_(&model), path_(std::move(path)) {
+  std::string all_names;
   for (ZipMember& stored : zip_members(file, path_)) {
+    all_names += stored.name + '\n';
     if (stored.name.ends_with(extension) && !stored.name.starts_with("__MACOSX/")) {
       const std::string name = stored.name.substr(0, stored.name.size() - extension.size());
       members_.push_back({std::move(stored), name, names_an_input(name, model)});
     }
   }
   if (members_.empty()) {
-    fail(
-        "{}: this zip archive holds no NumPy arrays; unpack a folder of samples, save a workbook as CSV, "
-        "or save tensors with np.savez",
-        path_);
+    fail("{}: {}", path_, describe_foreign(kind_of_zip(all_names)).value_or(no_arrays));
   }
 }
 

@@ -60,17 +60,10 @@ bool holds(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-/// Tells the formats that are zip files apart by the names in the directory, which comes last.
-FileKind kind_of_zip(std::string_view file) {
+/// It comes last, and holds the names of the members.
+std::string_view zip_directory(std::string_view file) {
   const std::string_view tail = file.substr(file.size() - std::min<size_t>(file.size(), 1U << 20U));
-  const std::string_view directory = tail.substr(std::min(tail.find("PK\1\2"), tail.size()));
-  if (holds(directory, "model.weights.")) {
-    return FileKind::keras;
-  }
-  if (holds(directory, ".pkl")) {
-    return FileKind::pytorch;
-  }
-  return holds(directory, ".npy") ? FileKind::numpy : FileKind::zip;
+  return tail.substr(std::min(tail.find("PK\1\2"), tail.size()));
 }
 
 bool is_text(std::string_view head) {
@@ -121,6 +114,16 @@ bool is_of_type(const std::string& path, mode_t type) {
 
 }  // namespace
 
+FileKind kind_of_zip(std::string_view names) {
+  if (holds(names, "model.weights.")) {
+    return FileKind::keras;
+  }
+  if (holds(names, ".pkl")) {
+    return FileKind::pytorch;
+  }
+  return holds(names, ".npy") ? FileKind::numpy : FileKind::zip;
+}
+
 FileKind kind_of_file(const Bytes& file) {
   const std::string_view head = file.text().substr(0, 512);
   if (head.empty()) {
@@ -140,7 +143,7 @@ FileKind kind_of_file(const Bytes& file) {
   }
   // MediaPipe's .task bundles put two bytes of padding in front of their zip file.
   if (head.starts_with("PK\3\4") || head.starts_with("\0\0PK\3\4"sv)) {
-    return kind_of_zip(file.text());
+    return kind_of_zip(zip_directory(file.text()));
   }
   if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {  // A pickle and its protocol.
     return FileKind::pytorch;

@@ -28,6 +28,9 @@ enum class FileKind {
 
 FileKind kind_of_file(const Bytes& file);
 
+/// Tells the formats that are zip files apart, from text that holds the names of the members.
+FileKind kind_of_zip(std::string_view names);
+
 /// Completes "the file is ...": "a Git LFS pointer", "empty".
 std::string_view describe(FileKind kind);
 

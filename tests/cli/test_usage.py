@@ -1,6 +1,8 @@
 """Slips on the command line: wrong files, guessed commands and options that change nothing."""
 
 import io
+import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -28,6 +30,34 @@ def test_a_failed_download_is_told_wherever_it_is_given(flag, cause, comparing, 
     (tmp_path / "file.bin").write_text(DOWNLOADS[cause])
     run = tqlint(*(comparing if "captured" in flag else [MODEL, *DATA]), flag, tmp_path / "file.bin")
     assert run.status == 2 and cause in run.report["error"] and "file.bin" in run.report["error"]
+
+
+def zipped(*names):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in names:
+            archive.writestr(name, "1")
+    return file.getvalue()
+
+
+WRONG_DATA = {
+    "calib.pt": (zipped("calib/data.pkl", "calib/data/0"), "a PyTorch file"),
+    "calib.pkl": (pickle.dumps([1.0]), "a pickle"),
+    "model.keras": (zipped("metadata.json", "config.json", "model.weights.h5"), "a Keras"),
+    "calib.h5": (b"\x89HDF\r\n\x1a\n", "HDF5"),
+    "calib.xlsx": (zipped("xl/workbook.xml"), "save a workbook as CSV"),
+    "calib.parquet": (b"PAR1", "a Parquet file"),
+    "calib.npy": (b"", "the file is empty"),
+    "model.tflite": (MODEL.read_bytes(), "a model, not data"),
+}
+
+
+@pytest.mark.parametrize("name", WRONG_DATA)
+def test_wrong_data_is_told_for_what_it_is(name, tmp_path):
+    content, cause = WRONG_DATA[name]
+    (tmp_path / name).write_bytes(content)
+    run = tqlint(MODEL, "--data", tmp_path / name)
+    assert run.status == 2 and cause in run.report["error"] and name in run.report["error"]
 
 
 def test_a_model_is_no_baseline():
