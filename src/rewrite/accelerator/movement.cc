@@ -95,8 +95,8 @@ int add_subsampling(Editor& edit, int tensor, int down, int across) {
   options.stride_h = down;
   options.stride_w = across;
   Shape shape = edit.tensor(tensor).shape;
-  shape[1] = (shape[1] + down - 1) / down;
-  shape[2] = (shape[2] + across - 1) / across;
+  shape[1] = (shape[1] - 1) / down + 1;
+  shape[2] = (shape[2] - 1) / across + 1;
   const int result = edit.add_activation(TensorType::FLOAT32, shape, "subsampled");
   set_options(edit.add(OpCode::MAX_POOL_2D, {tensor}, {result}), options);
   return result;
@@ -135,8 +135,8 @@ bool gather_by_slices(Editor& edit, int op) {
   const int axis = from_first(options.axis, shape);
   const std::optional<std::vector<int>> indices = edit.ints(edit.input(op, 1));
   const auto is_outside = [&](int index) { return index < 0 || index >= shape[axis]; };
-  if (options.batch_dims != 0 || !indices || count_runs(*indices) > max_slices ||
-      std::ranges::any_of(*indices, is_outside)) {
+  if (options.batch_dims != 0 || !indices || std::ranges::any_of(*indices, is_outside) ||
+      count_runs(*indices) > max_slices) {
     return false;
   }
   edit.replace(op);
@@ -146,7 +146,7 @@ bool gather_by_slices(Editor& edit, int op) {
 
 bool mirror_by_slices(Editor& edit, int op) {
   const std::optional<std::vector<int>> pads = edit.ints(edit.input(op, 1));
-  if (!pads || pads->empty() || 2 * std::ranges::max(*pads) > max_slices) {
+  if (!pads || pads->empty() || std::ranges::max(*pads) > max_slices / 2) {
     return false;
   }
   const int skips_edge =
