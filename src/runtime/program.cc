@@ -31,7 +31,11 @@ Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes,
   }
   Foresight known = initial_foresight(graph);
   for (size_t i = 0; i < input_shapes.size(); ++i) {
-    known[graph.inputs[i]] = Value{graph.tensors[graph.inputs[i]].type, input_shapes[i]};
+    const Tensor& input = graph.tensors[graph.inputs[i]];
+    if (!checked_element_count(input_shapes[i])) {
+      fail("input '{}' cannot have the shape {}", input.name, to_string(input_shapes[i]));
+    }
+    known[graph.inputs[i]] = Value{input.type, input_shapes[i]};
   }
   prepare(subgraph, std::move(known), kept_until);
 }

@@ -50,6 +50,13 @@ TEST_CASE("an operator whose shape the data decides is prepared again when that 
   CHECK(run(1) == std::vector<float>{-2});
 }
 
+TEST_CASE("no operator sees an input of a negative size") {
+  TestGraph test;
+  test.op(OpCode::NEG, {test.input({7, -2})});
+  CHECK_THROWS_WITH_AS(Program(test.model, 0, std::vector<Shape>{{7, -2}}, litert_reference_rounding),
+                       doctest::Contains("cannot have the shape"), Error);
+}
+
 TEST_CASE("threads share a program, and pack its weights together") {
   constexpr int width = 512;
   std::vector<float> weights(size_t{width} * width);
