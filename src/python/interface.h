@@ -20,6 +20,9 @@ struct WantedInput {
 /// The inputs of every entry, each entry's in the order that TensorFlow's calibrator takes them.
 std::vector<WantedInput> wanted_inputs(const Model& model);
 
+/// Of every signature. -1 marks an open dimension.
+std::vector<Shape> output_shapes(const Model& model);
+
 /// The types of operator that the model holds, custom ones by their own names.
 std::set<std::string> operator_types(const Model& model);
 

@@ -125,16 +125,6 @@ int run_command_with(const std::vector<std::string>& words, const py::function& 
   });
 }
 
-std::set<size_t> output_sizes(const Model& model) {
-  std::set<size_t> sizes;
-  for (const Entry& entry : entries_of(model)) {
-    for (const Port& port : entry.outputs) {
-      sizes.insert(checked_element_count(model.tensor(port.tensor).shape).value_or(0));
-    }
-  }
-  return sizes;
-}
-
 void bind_models(py::module_& module) {
   py::class_<WantedInput>(module, "Input")
       .def_readonly("signature", &WantedInput::signature)
@@ -143,7 +133,7 @@ void bind_models(py::module_& module) {
       .def_readonly("dtype", &WantedInput::type);
   py::class_<Model>(module, "Model")
       .def_property_readonly("inputs", wanted_inputs)
-      .def_property_readonly("output_sizes", output_sizes)
+      .def_property_readonly("output_shapes", output_shapes)
       .def_property_readonly("operator_types", operator_types)
       .def("survives_resizing", [](const Model& model, const WantedInput& input, const Shape& shape) {
         return survives_resizing(model, input.tensor, shape);

@@ -302,6 +302,20 @@ def test_two_arrays_are_samples_where_no_output_fits_a_target():
     assert outcome(OPEN, lambda: pairs, fix=True) == outcome(OPEN, SIGNALS, fix=True)
 
 
+def two_classes_for_each_pixel():
+    graph = Graph()
+    image = graph.input([1, 8, 8, 1])
+    graph.op("CONCATENATION", [image, image], graph.output(shape=[1, 8, 8, 2]), options("ConcatenationOptions", axis=3))
+    return graph.build()
+
+
+@pytest.mark.parametrize("model", [two_classes_for_each_pixel(), model_taking([1, -1, -1, 1])], ids=["mask", "open"])
+@pytest.mark.parametrize("shape", [(8, 8, 1), (1, 8, 8, 1), (4, 8, 8, 1)])
+def test_an_image_s_target_is_never_taken_for_a_sample(model, shape):
+    [finding] = about_generator(tqlint.check(model, lambda: random_items(shape, shape), fix=True))
+    assert not finding.fixable and "a sample and its target" in finding.message
+
+
 def test_two_time_steps_have_one_reading():
     model, items = model_taking([1, 2, 4]), random_items([4], [4])
     assert outcome(model, lambda: items, fix=True) == outcome(model, np.array(items), fix=True)

@@ -1,6 +1,5 @@
 """Reads what a generator yields as an Item, for one model."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -29,9 +28,8 @@ class ItemReader:
         self._model = model
         self._signatures: dict[str, list[Input]] = {}
         self._survivals: dict[tuple[Input, Shape], bool] = {}
-        self._lists_samples = model.output_sizes.isdisjoint(
-            math.prod(max(size, 1) for size in wanted.shape) for wanted in model.inputs
-        )
+        self._lists_samples = False
+        self._output_shapes = model.output_shapes
         for wanted in model.inputs:
             self._signatures.setdefault(wanted.signature, []).append(wanted)
 
@@ -48,6 +46,7 @@ class ItemReader:
     def read(self, yielded: Any) -> Item:
         item = self._blank()
         item.lists_samples = self._lists_samples
+        item.output_shapes = self._output_shapes
         try:
             item.arrays = self._arrays(self._values(yielded, item), item)
         except Unreadable as unreadable:

@@ -59,9 +59,8 @@ class Item:
     slips: list[Slip] = field(default_factory=list)
     preamble: list[str] = field(default_factory=list)
     expressions: dict[str, str] = field(default_factory=dict)  # By input name, of `{}` for the user's array.
-    lists_samples: bool = (
-        False  # Whether two arrays can only be samples: no output fits a target, or lists came before.
-    )
+    lists_samples: bool = False  # Whether this item, or one before it, is a list of samples.
+    output_shapes: Sequence[Sequence[int]] = ()
     batch: Batch | None = None
     sliced: set[str] = field(default_factory=set)  # By name. The other inputs go whole with each slice of the batch.
 

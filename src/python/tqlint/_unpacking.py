@@ -1,6 +1,7 @@
 """Finds the array for each input in what a generator yields: a list, a dict, or one of the usual slips."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -110,12 +111,23 @@ def _joined(parts: Sequence[Any], item: Item) -> tuple[Array, str] | None:
     for join, joined in ("stack", stacked), ("concatenate", stacked.reshape(-1, *stacked.shape[2:])):
         if fits(joined.shape[1:], wanted[1:]) if len(wanted) > 1 else fits(joined.shape, wanted):
             # A part of one vector is no sample.
-            if len(parts) == 2 and not item.lists_samples and (len(wanted) > 1 or fits(np.shape(parts[0]), wanted)):
+            are_samples = len(wanted) > 1 or fits(np.shape(parts[0]), wanted)
+            size = math.prod(joined.shape[1:]) if len(wanted) > 1 else np.size(parts[0])
+            if len(parts) == 2 and are_samples and not item.lists_samples and _fits_a_target(size, item):
                 raise _two_readings(parts[0], item)
             item.lists_samples = True
             item.preamble.append(f"x = np.{join}(samples)")
             return joined, "it holds an array for each sample, not for each input"
     return None
+
+
+def _fits_a_target(size: int, item: Item) -> bool:
+    """Whether so many values are one for each element of an output, or for each place in it, as in a class mask."""
+    for shape in item.output_shapes:
+        axes = shape[1:] if len(shape) > 1 else shape
+        if OPEN in axes or math.prod(axes) in {size, *(size * classes for classes in axes)}:
+            return True
+    return False
 
 
 def _two_readings(first: Array, item: Item) -> Unreadable:
