@@ -205,10 +205,10 @@ int replace(const fs::path& target, std::span<const std::byte> contents) {
   return code ? *code : replace_by_named(target, contents);
 }
 
-/// Standard output or error, if `path` is a name for one, such as /dev/stdout, and the shell has sent it
-/// to a file that holds something already. That is to be added to, and not replaced.
+/// Standard output or error, if `path` is a name for one, such as /dev/stdout, and it leads to a file or a
+/// pipe. Others may write to that file before and after, so it is added to and not replaced.
 std::optional<int> standard_stream_at(const std::string& path, const std::optional<Status>& status) {
-  if (!status || status->st_size == 0 || !(path.starts_with("/dev/") || path.starts_with("/proc/"))) {
+  if (!status || S_ISCHR(status->st_mode) || !(path.starts_with("/dev/") || path.starts_with("/proc/"))) {
     return std::nullopt;
   }
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
@@ -271,6 +271,9 @@ void check_writable(const std::string& path) {
     if (S_ISDIR(status->st_mode)) {
       cannot_write(path, EISDIR);
     }
+    if (standard_stream_at(path, status)) {
+      return;
+    }
     if (access(path.c_str(), W_OK) != 0) {
       cannot_write(path, errno);
     }
@@ -283,6 +286,10 @@ void check_writable(const std::string& path) {
   if (access(destination_of(path).parent_path().c_str(), W_OK | X_OK) != 0) {
     cannot_write(path, errno);
   }
+}
+
+bool is_standard_output(const std::string& path) {
+  return standard_stream_at(path, status_of(path)) == STDOUT_FILENO;
 }
 
 bool same_file(const std::string& first, const std::string& second) {

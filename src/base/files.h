@@ -16,6 +16,9 @@ void write_file(const std::string& path, std::span<const std::byte> contents);
 /// Throws the Error that `write_file` would if `path` plainly cannot be written, before any work is spent.
 void check_writable(const std::string& path);
 
+/// Whether `path` is a name such as /dev/stdout for the file or pipe that standard output goes to.
+bool is_standard_output(const std::string& path);
+
 /// Whether two paths lead to one file, through links or not. Neither has to exist.
 bool same_file(const std::string& first, const std::string& second);
 

@@ -1,10 +1,13 @@
 #include "cli/commands.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/console.h"
 #include "job/batch.h"
 #include "job/configuration.h"
+#include "job/job_files.h"
 #include "job/paths.h"
 #include "job/report_files.h"
 #include "lint/explain.h"
@@ -47,9 +50,17 @@ Report report_on(const Job& job) {
   }
 }
 
-void show(const Report& report, const Job& job, Format format) {
+/// The report gives way to a file that is saved to standard output.
+std::FILE* report_stream(const Batch& batch) {
+  const bool is_taken = std::ranges::any_of(batch.jobs, [](const Job& job) {
+    return std::ranges::any_of(files_written(job.settings), is_standard_output);
+  });
+  return is_taken ? stderr : stdout;
+}
+
+void show(const Report& report, const Job& job, Format format, std::FILE* stream) {
   if (format == Format::text) {
-    print(to_text(report, terminal_of(stdout), job.settings.all_layers));
+    print(to_text(report, terminal_of(stream), job.settings.all_layers), stream);
   }
   if (report.status == Status::error) {
     print_error(report.error);
@@ -60,23 +71,24 @@ void show(const Report& report, const Job& job, Format format) {
 /// report files, so that a closed pipe cannot leave a new model beside an old report.
 Status run_batch(const Batch& batch, Format& format) {
   format = batch.settings.format;
+  std::FILE* const stream = report_stream(batch);
   std::vector<Report> reports;
   for (const Job& job : batch.jobs) {
     Report& report = reports.emplace_back(report_on(job));
     clear_progress();
     if (reports.size() < batch.jobs.size()) {
-      show(report, job, format);
+      show(report, job, format, stream);
       report.subject.reset();  // Only a page needs the graphs and the data, and it shows one model.
     }
   }
   const Report last = reports.back();
   const std::optional<std::string> failure = finish_batch(batch, reports);
-  show(last, batch.jobs.back(), format);
+  show(last, batch.jobs.back(), format, stream);
   if (failure) {
     print_error(*failure);
   }
   if (format != Format::text) {
-    print(document_of(reports, format));
+    print(document_of(reports, format), stream);
   }
   return worst_status(reports);
 }

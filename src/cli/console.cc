@@ -66,9 +66,9 @@ void clear_progress() {
   }
 }
 
-void print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    fail("standard output: {}", std::generic_category().message(errno));
+void print(std::string_view text, std::FILE* stream) {
+  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
+    fail("standard {}: {}", stream == stdout ? "output" : "error", std::generic_category().message(errno));
   }
 }
 

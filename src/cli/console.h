@@ -17,8 +17,8 @@ Progress progress_bar();
 /// Erases a bar that a stopped stage left behind.
 void clear_progress();
 
-/// Writes to standard output. Throws Error if that fails, as on a full disk.
-void print(std::string_view text);
+/// Throws Error if that fails, as on a full disk.
+void print(std::string_view text, std::FILE* stream = stdout);
 
 /// Writes one line to standard error.
 void print_error(std::string_view message);

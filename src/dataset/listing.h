@@ -19,7 +19,7 @@ struct Listing {
 /// Throws Error if the folder cannot be read, or holds samples of several formats.
 Listing list_folder(const std::string& path);
 
-/// Every file in a folder that has the name of a sample, of any format. Never throws Error.
+/// The files in a folder that may be read as samples, even if their formats are mixed. Never throws Error.
 std::vector<std::string> sample_paths_in(const std::string& path);
 
 }  // namespace tqlint

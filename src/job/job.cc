@@ -100,7 +100,9 @@ void run_fix(Pipeline& pipeline, const ModelFile& model, const Settings& setting
   if (!settings.data.empty() && is_bound && pipeline.calibrate_ranges() && !pipeline.is_stopped()) {
     pipeline.tune_float_model();
   } else if (!settings.data.empty() && !pipeline.is_blocked()) {
-    pipeline.remark("The model was not tuned on the data: a finding stopped that.");
+    pipeline.remark(
+        "The model was not tuned on the data: an error stopped that, though it is ignored or in the "
+        "baseline.");
   }
   pipeline.lint_gate();
   if (!pipeline.is_blocked()) {

@@ -72,6 +72,10 @@ std::vector<std::string> files_written(const Settings& settings) {
 }
 
 void check_apart(const std::string& output, std::span<const std::string> others) {
+  // A device such as /dev/null keeps nothing that could be lost.
+  if (std::error_code missing; std::filesystem::is_character_file(output, missing)) {
+    return;
+  }
   for (const std::string& other : others) {
     if (same_file(output, other)) {
       fail("{}: this run also reads or writes that file, so it would be lost; choose another name", output);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "job/board_files.h"
+#include "job/job_files.h"
 #include "job/keep.h"
 #include "job/pins.h"
 #include "job/ranges_file.h"
@@ -40,6 +41,15 @@ namespace {
 
 Bytes content_of(const ModelFile& file) {
   return file.content ? *file.content : map_model_file(file.path);
+}
+
+/// A model from a pipe or from memory tells only now which other files it keeps weights in.
+Model read_sparing_weights(const Bytes& content, const std::string& path, const Settings& settings) {
+  Model model = read_model(content, path);
+  for (const std::string& output : files_written(settings)) {
+    check_apart(output, model.weight_files);
+  }
+  return model;
 }
 
 /// A limit that the user sets is enforced, whichever rules are selected.
@@ -103,7 +113,7 @@ void Pipeline::read(const ModelFile& file) {
   given_file_ = content;
   subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
-  subject_.model = read_model(content, file.path);
+  subject_.model = read_sparing_weights(content, file.path, settings_);
   take(file.handover);
   try {
     subject_.prepared = fold_weights(unify_trained_ranges(subject_.model));
@@ -277,7 +287,7 @@ void Pipeline::quantize() {
 
 void Pipeline::adopt_quantized(const ModelFile& file) {
   const Bytes content = content_of(file);
-  Model model = read_model(content, file.path);
+  Model model = read_sparing_weights(content, file.path, settings_);
   try {
     subject_.quantized = pair_with(subject_.prepared, std::move(model));
   } catch (const Error& error) {

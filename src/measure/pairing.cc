@@ -191,6 +191,15 @@ class Matcher {
   std::map<std::string, int> by_name_;  // `absent` where a name is not unique.
 };
 
+std::string listed_shapes(const Model& model, const std::vector<Port>& ports) {
+  std::vector<std::string> shapes;
+  shapes.reserve(ports.size());
+  for (const Port& port : ports) {
+    shapes.push_back(to_string(model.tensor(port.tensor).shape));
+  }
+  return listed_briefly(shapes);
+}
+
 /// By signature or tensor name, and what is left by size, in order.
 void pair_ports(const Model& reference, std::vector<Port> free, const std::vector<Port>& ports,
                 std::string_view side, Quantized& result) {
@@ -208,8 +217,8 @@ void pair_ports(const Model& reference, std::vector<Port> free, const std::vecto
         result.partners[port.tensor] = match->tensor.index;
         free.erase(match);
       } else if (result.partners[port.tensor] == absent && !needs_name) {
-        fail("the quantized model's {} '{}' has shape {}, and no {} of the float model has", side, port.name,
-             to_string(tensor.shape), side);
+        fail("the quantized model's {} '{}' has shape {}, where the float model has {}", side, port.name,
+             to_string(tensor.shape), listed_shapes(reference, free));
       }
     }
   }

@@ -30,9 +30,9 @@ Wording wording_of(FileKind kind) {
     case FileKind::html:
       return {"an HTML page", "download it again, from the link to the raw file"};
     case FileKind::json:
-      return {"JSON text"};
+      return {"JSON text", "name the .tflite file that the converter wrote"};
     case FileKind::text:
-      return {"plain text"};
+      return {"plain text", "name the .tflite file that the converter wrote"};
     case FileKind::keras:
       return {"a Keras or HDF5 file", "convert it with tf.lite.TFLiteConverter.from_keras_model"};
     case FileKind::onnx:
@@ -118,7 +118,7 @@ FileKind kind_of_zip(std::string_view names) {
   if (holds(names, "model.weights.")) {
     return FileKind::keras;
   }
-  if (holds(names, ".pkl")) {
+  if (holds(names, "/data.pkl")) {
     return FileKind::pytorch;
   }
   return holds(names, ".npy") ? FileKind::numpy : FileKind::zip;

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 
 import numpy as np
 import pytest
@@ -45,6 +46,17 @@ def test_the_graph_of_a_saved_model(tmp_path):
     assert_spares(tmp_path / "link.json", "exported", "--report", "link.json", cwd=tmp_path)
 
 
+def save_with_external_weights(name, folder):
+    graph = Graph()
+    x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
+    graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
+    graph.graph.tensors[weights].externalBuffer = 7
+    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name)]
+    graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
+    (folder / "m.tflite").write_bytes(graph.build())
+    np.ones(4, "f4").tofile(folder / name)
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [
@@ -56,15 +68,17 @@ def test_the_graph_of_a_saved_model(tmp_path):
     ],
 )
 def test_external_weights(name, words, tmp_path):
-    graph = Graph()
-    x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
-    graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
-    graph.graph.tensors[weights].externalBuffer = 7
-    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name)]
-    graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
-    (tmp_path / "m.tflite").write_bytes(graph.build())
-    np.ones(4, "f4").tofile(tmp_path / name)
+    save_with_external_weights(name, tmp_path)
     assert_spares(tmp_path / name, *words, name, cwd=tmp_path)
+
+
+def test_external_weights_of_a_model_from_a_pipe(tmp_path):
+    save_with_external_weights("w.bin", tmp_path)
+    (tmp_path / "piped.tflite").symlink_to("/dev/stdin")
+    command = [BUILD / "tqlint", "piped.tflite", "--data", DATA, "-o", "w.bin"]
+    model = (tmp_path / "m.tflite").read_bytes()
+    done = subprocess.run(command, input=model, capture_output=True, cwd=tmp_path, check=False)
+    assert done.returncode == 2 and b"would be lost" in done.stderr
 
 
 def test_saved_samples_and_another_output(tmp_path):
@@ -73,22 +87,31 @@ def test_saved_samples_and_another_output(tmp_path):
     assert_spares(saved, MODEL, "--data", DATA, "--save-samples", "seen", "-o", saved, cwd=tmp_path)
 
 
-def test_a_log_behind_standard_output(tmp_path):
+SAVING_TO_STDOUT = [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"]
+
+
+@pytest.mark.parametrize("earlier", ["", "earlier\n"])
+def test_a_log_behind_standard_output(earlier, tmp_path):
     log = tmp_path / "log"
-    log.write_text("earlier\n")
+    log.write_text(earlier)
     with log.open("a") as output:
-        subprocess.run(
-            [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"], stdout=output, check=False
-        )
-    assert log.read_text().startswith("earlier\n{") and "sensor.tflite: " in log.read_text()
+        subprocess.run(SAVING_TO_STDOUT, stdout=output, stderr=output, check=False)
+        output.write("later")
+    text = log.read_text()
+    assert text.startswith(earlier + "{") and "sensor.tflite: " in text and text.endswith("later")
 
 
-def test_a_new_file_behind_standard_output_holds_only_what_was_saved(tmp_path):
-    with (tmp_path / "ranges.json").open("w") as output:
-        subprocess.run(
-            [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"], stdout=output, check=False
-        )
-    assert json.loads((tmp_path / "ranges.json").read_text())
+def test_standard_output_holds_only_what_was_saved(tmp_path):
+    piped = subprocess.run(SAVING_TO_STDOUT, capture_output=True, check=False)
+    assert json.loads(piped.stdout) and b"sensor.tflite: " in piped.stderr
+    with tempfile.TemporaryFile(dir=tmp_path) as nameless:
+        subprocess.run(SAVING_TO_STDOUT, stdout=nameless, check=False)
+        nameless.seek(0)
+        assert nameless.read() == piped.stdout and not any(tmp_path.iterdir())
+
+
+def test_several_outputs_may_be_discarded():
+    assert tqlint(MODEL, "--data", DATA, "--force", "-o", os.devnull, "--save-ranges", os.devnull).status != 2
 
 
 def test_a_closed_pipe_leaves_a_model_with_its_report(tmp_path):

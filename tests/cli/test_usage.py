@@ -46,6 +46,7 @@ WRONG_DATA = {
     "model.keras": (zipped("metadata.json", "config.json", "model.weights.h5"), "a Keras"),
     "calib.h5": (b"\x89HDF\r\n\x1a\n", "HDF5"),
     "calib.xlsx": (zipped("xl/workbook.xml"), "save a workbook as CSV"),
+    "images.zip": (zipped("0.jpg", "labels.pkl"), "unpack a folder of samples"),
     "calib.parquet": (b"PAR1", "a Parquet file"),
     "calib.npy": (b"", "the file is empty"),
     "model.tflite": (MODEL.read_bytes(), "a model, not data"),
