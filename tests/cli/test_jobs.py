@@ -173,6 +173,13 @@ def test_state_is_fed_back_and_drift_is_real(run, folder):
     assert run(*STREAM, "--threads", 1).report["outputs"] == done.report["outputs"]
 
 
+def test_nan_that_a_state_carries_on_is_one_finding(run, folder):
+    frames = np.load(folder / "recordings/0.npy")
+    frames[5, 0] = np.nan
+    np.save(folder / "recordings/0.npy", frames)
+    assert [finding["location"]["sample"] for finding in run(*STREAM).findings("nan-calib")] == [5]
+
+
 def test_variables_become_int8_and_carry_on(run, folder):
     (folder / "sum.tflite").write_bytes(running_sum())
     frames = np.random.default_rng(0).uniform(0, 1, (100, 1, 8)).astype("f4")

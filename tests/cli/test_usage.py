@@ -96,6 +96,11 @@ def test_a_source_graph_has_no_size_to_limit():
     assert "no size was held to a limit" in execute(FIXTURES / "source/gelu", "--max-size", "1").stdout
 
 
+def test_a_run_that_ends_in_an_error_names_no_idle_option(tmp_path):
+    done = execute(MODEL, "--data", tmp_path / "missing.npy", "--tolerance", "size=1", "--format", "json")
+    assert done.returncode == 2 and "no effect" not in done.stdout
+
+
 def test_fix_is_not_held_to_a_baseline_s_measurements(tmp_path):
     execute(MODEL, *DATA, "--report", tmp_path / "base.json")
     done = execute("fix", MODEL, *DATA, "--baseline", tmp_path / "base.json", "-o", tmp_path / "f.tflite")
