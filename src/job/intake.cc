@@ -174,8 +174,11 @@ std::map<Place, Pin> Intake::pins_from_head() const {
   const Entry entry = entries_of(subject_.prepared).at(cut_->pieces.entry);
   for (const Place place : operator_places(cut_->whole)) {
     const Operator& op = cut_->whole.op(place);
-    for (const Port& port : op.code == OpCode::FAKE_QUANT ? entry.inputs : std::vector<Port>{}) {
-      const Place origin = cut_->whole.tensor({place.subgraph, op.outputs.at(0)}).origin;
+    if (op.code != OpCode::FAKE_QUANT || op.outputs.empty()) {
+      continue;
+    }
+    const Place origin = cut_->whole.tensor({place.subgraph, op.outputs.front()}).origin;
+    for (const Port& port : entry.inputs) {
       if (origin.exists() && origin == subject_.prepared.tensor(port.tensor).origin) {
         pins[port.tensor] = trained_pin(op);
       }

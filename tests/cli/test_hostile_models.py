@@ -12,6 +12,7 @@ from paths import FIXTURES
 
 SENSOR = [FIXTURES / "jobs/sensor.tflite", "--data", FIXTURES / "jobs/sensor_calib.npy"]
 SHAPE = [1, 4, 4, 2]
+FORCED = ["--data", "x.npy", "--force", "--fix"]
 
 
 def make_sparse(graph, tensor, stored):
@@ -123,7 +124,7 @@ def test_a_lying_model_gets_an_answer(lie, tmp_path):
     net = Layers()
     (tmp_path / "m.tflite").write_bytes(net.ending(lie(net, net.real(*SHAPE))).build())
     np.save(tmp_path / "x.npy", np.ones([2, *SHAPE], "f4"))
-    for words in ([], ["--data", "x.npy", "--force"], ["--data", "x.npy", "--force", "--fix"]):
+    for words in ([], ["--data", "x.npy", "--force"], FORCED):
         run = tqlint("m.tflite", *words, cwd=tmp_path, timeout=300)
         assert "a fault in tqlint" not in run.report.get("error", "")
 
@@ -190,7 +191,9 @@ def wrong_operands(tmp_path_factory):
     for code in filter(str.isupper, dir(schema.BuiltinOperator)):
         for way in range(4):
             net = Layers()
-            x, y = net.real(*SHAPE), net.tensor(shape=SHAPE)
+            x, y = net.tensor(shape=SHAPE, name="before"), net.tensor(shape=SHAPE)
+            net.op("TANH", [net.real(*SHAPE)], x)
+            net.ending(net.layer("RELU", x))
             inputs = [[], [-1, net.ints([0, 2, 3, 1])], [x, -1, -1], [x, x]][way]
             net.op(code, inputs, [y] if way < 3 else [])
             (folder / f"{code}_{way}.tflite").write_bytes(net.ending(net.pool("MAX_POOL_2D", y, 1)).build())
@@ -198,7 +201,7 @@ def wrong_operands(tmp_path_factory):
 
 
 @pytest.mark.parametrize("target", ["litert", "micro", "edgetpu", "ethos-u"])
-@pytest.mark.parametrize("words", [[], ["--data", "x.npy", "--force", "--fix"]])
+@pytest.mark.parametrize("words", [[], FORCED, [*FORCED, "--inputs", "before"], [*FORCED, "--outputs", "before"]])
 def test_any_operator_may_lack_operands(wrong_operands, target, words):
     models = sorted(path.name for path in wrong_operands.glob("*.tflite"))
     done = execute(*models, *words, "--target", target, "--threads", 1, cwd=wrong_operands)

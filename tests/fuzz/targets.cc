@@ -104,6 +104,17 @@ std::string saved_samples_for(const Model& model) {
   return saved(npz_file(arrays), "samples.npz");
 }
 
+/// The name of a tensor half way through the model.
+std::string middle_of(const Model& model) {
+  const Subgraph& graph = model.subgraphs.front();
+  if (graph.operators.empty()) {
+    return "none";
+  }
+  const std::vector<int>& outputs = graph.operators[(graph.operators.size() - 1) / 2].outputs;
+  const std::string name = outputs.empty() ? "none" : graph.tensors[outputs.front()].name;
+  return name.substr(0, name.find(' '));
+}
+
 void fuzz_model(unsigned choices, const Bytes& file) {
   Chooser choose(choices);
   const ModelFile given{"model.tflite", file};
@@ -113,10 +124,10 @@ void fuzz_model(unsigned choices, const Bytes& file) {
     return run(Task::check, {given}, "target=" + target, choose);
   }
   const std::string data = fmt::format("force target={} data={} ", target, saved_samples_for(model));
-  const std::string job =
-      choose.among({"", "", "fix", "fix split-outputs move-normalization", "activations=int16 allow=float",
-                    "allow=int16,float min-sqnr=40", "fix input-type=float32 output-type=uint8",
-                    "output=model.h save-self-test=test.h", "outputs=1", "inputs=2"});
+  const std::string job = choose.among(
+      {"", "", "fix", "fix split-outputs move-normalization", "activations=int16 allow=float",
+       "allow=int16,float min-sqnr=40", "fix input-type=float32 output-type=uint8",
+       "output=model.h save-self-test=test.h", "outputs=" + middle_of(model), "inputs=" + middle_of(model)});
   switch (choose.under(6)) {
     case 1:
       return run(Task::fix, {given}, "force target=" + target, choose);
