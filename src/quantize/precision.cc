@@ -40,8 +40,13 @@ std::optional<std::string> obstacle_to(TensorType type, const Model& model, Plac
   }
   // A FAKE_QUANT needs no kernel: it becomes the scale of its tensor.
   if (op.code == OpCode::FAKE_QUANT) {
-    const bool is_whole = op.input(0) != absent && op.outputs.size() == 1;
-    return is_whole ? std::nullopt : std::optional<std::string>("it lacks its input or its one output");
+    const auto is_float = [&](int tensor) {
+      return tensor != absent && model.tensor({place.subgraph, tensor}).type == TensorType::FLOAT32;
+    };
+    if (is_float(op.input(0)) && op.outputs.size() == 1 && is_float(op.outputs.front())) {
+      return std::nullopt;
+    }
+    return "it lacks its float32 input or its one float32 output";
   }
   const QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
   const bool is_wide = type == TensorType::INT16;

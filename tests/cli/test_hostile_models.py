@@ -185,17 +185,18 @@ def test_sparse_constants_have_a_limit_together(tmp_path):
 
 @pytest.fixture(scope="module")
 def wrong_operands(tmp_path_factory):
-    """A folder with every builtin operator, each with operands missing in four ways."""
+    """A folder with every builtin operator, each with operands missing in four ways and mistyped in three."""
     folder = tmp_path_factory.mktemp("operands")
     np.save(folder / "x.npy", np.ones([2, *SHAPE], "f4"))
     for code in filter(str.isupper, dir(schema.BuiltinOperator)):
-        for way in range(4):
+        for way in range(7):
             net = Layers()
             x, y = net.tensor(shape=SHAPE, name="before"), net.tensor(shape=SHAPE)
             net.op("TANH", [net.real(*SHAPE)], x)
             net.ending(net.layer("RELU", x))
-            inputs = [[], [-1, net.ints([0, 2, 3, 1])], [x, -1, -1], [x, x]][way]
-            net.op(code, inputs, [y] if way < 3 else [])
+            whole, spare = net.layer("CAST", x, shape=SHAPE, dtype="uint8"), net.tensor(schema.TensorType.INT32, SHAPE)
+            inputs = [[], [-1, net.ints([0, 2, 3, 1])], [x, -1, -1], [x, x], [whole], [x, whole], [x]][way]
+            net.op(code, inputs, {3: [], 6: [spare]}.get(way, [y]))
             (folder / f"{code}_{way}.tflite").write_bytes(net.ending(net.pool("MAX_POOL_2D", y, 1)).build())
     return folder
 
