@@ -144,6 +144,10 @@ bool can_fold(const Node& node) {
   if (definition.prepare == nullptr || definition.dependence == Dependence::state) {
     return false;
   }
+  // A variable has no one value, and may be an input of the very operator that writes it.
+  if (std::ranges::any_of(node.outputs, [](const Operand& output) { return output.tensor->is_variable; })) {
+    return false;
+  }
   const auto is_fixed = [](const Operand& input) {
     return !input.present() || input.known() || sparsity_of(*input.tensor) != nullptr;
   };

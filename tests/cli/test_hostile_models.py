@@ -73,6 +73,13 @@ def variable_cast_onto_itself(net, x):
     return net.arithmetic("ADD", x, state)
 
 
+def known_variable_reshaped_onto_itself(net, x):
+    state = net.tensor(schema.TensorType.INT32, [4], variable=True)
+    net.op("SHAPE", [x], state, options("ShapeOptions", out_type=schema.TensorType.INT32))
+    net.op("RESHAPE", [state, net.ints([4])], state)
+    return net.layer("RELU", x)
+
+
 def half_precision_bias(net, x):
     rounded = net.layer("FAKE_QUANT", x, table=options("FakeQuantOptions", min=-1, max=1, num_bits=8))
     return net.dense(rounded, 4, bias=net.constant(np.ones(4), "f2"))
@@ -112,6 +119,7 @@ LIES = [
     variable_of_two_sizes,
     padding_that_circles_in_a_variable,
     variable_cast_onto_itself,
+    known_variable_reshaped_onto_itself,
     half_precision_bias,
     empty_layer_on_integers,
     computed_weights_of_a_negative_size,
