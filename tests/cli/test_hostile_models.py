@@ -74,7 +74,7 @@ def variable_cast_onto_itself(net, x):
 
 
 def known_variable_reshaped_onto_itself(net, x):
-    state = net.tensor(schema.TensorType.INT32, [4], variable=True)
+    state = net.tensor("int32", shape=[4], variable=True)
     net.op("SHAPE", [x], state, options("ShapeOptions", out_type=schema.TensorType.INT32))
     net.op("RESHAPE", [state, net.ints([4])], state)
     return net.layer("RELU", x)
@@ -202,7 +202,7 @@ def wrong_operands(tmp_path_factory):
             x, y = net.tensor(shape=SHAPE, name="before"), net.tensor(shape=SHAPE)
             net.op("TANH", [net.real(*SHAPE)], x)
             net.ending(net.layer("RELU", x))
-            whole, spare = net.layer("CAST", x, shape=SHAPE, dtype="uint8"), net.tensor(schema.TensorType.INT32, SHAPE)
+            whole, spare = net.layer("CAST", x, shape=SHAPE, dtype="uint8"), net.tensor("int32", shape=SHAPE)
             inputs = [[], [-1, net.ints([0, 2, 3, 1])], [x, -1, -1], [x, x], [whole], [x, whole], [x]][way]
             net.op(code, inputs, {3: [], 6: [spare]}.get(way, [y]))
             (folder / f"{code}_{way}.tflite").write_bytes(net.ending(net.pool("MAX_POOL_2D", y, 1)).build())
