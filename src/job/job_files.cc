@@ -19,10 +19,10 @@ std::vector<std::string> without_empty(std::vector<std::string> paths) {
   return paths;
 }
 
-/// None for a file that is no sound model: the job will say what is wrong with it.
-std::vector<std::string> weight_files_of(const std::string& path) {
+/// None for a file that cannot be read: the job will say what is wrong with it.
+std::vector<std::string> weight_files_behind(const std::string& path) {
   try {
-    return read_model(map_file(path), path).weight_files;
+    return weight_files_of(map_file(path), path);
   } catch (const Error&) {
     return {};
   }
@@ -33,7 +33,7 @@ std::vector<std::string> weight_files_of(const std::string& path) {
 std::vector<std::string> files_behind(const std::string& input) {
   std::error_code missing;
   if (std::filesystem::is_regular_file(input, missing)) {
-    return weight_files_of(input);
+    return weight_files_behind(input);
   }
   if (!std::filesystem::is_directory(input, missing)) {
     return {};

@@ -7,6 +7,7 @@
 #include "job/board_files.h"
 #include "job/job_files.h"
 #include "job/keep.h"
+#include "job/paths.h"
 #include "job/pins.h"
 #include "job/ranges_file.h"
 #include "job/repairing.h"
@@ -45,11 +46,12 @@ Bytes content_of(const ModelFile& file) {
 
 /// A model from a pipe or from memory tells only now which other files it keeps weights in.
 Model read_sparing_weights(const Bytes& content, const std::string& path, const Settings& settings) {
-  Model model = read_model(content, path);
   for (const std::string& output : files_written(settings)) {
-    check_apart(output, model.weight_files);
+    if (path_exists(output)) {
+      check_apart(output, weight_files_of(content, path));
+    }
   }
-  return model;
+  return read_model(content, path);
 }
 
 /// A limit that the user sets is enforced, whichever rules are selected.

@@ -110,7 +110,6 @@ struct Model {
 
   /// What the file holds that is newer than our schema. Such a model can be read but not written.
   std::vector<std::string> unknown_fields;
-  std::vector<std::string> weight_files;  ///< The paths of those beside its own that it was read from.
 
   const Tensor& tensor(Place place) const { return subgraphs[place.subgraph].tensors[place.index]; }
   Tensor& tensor(Place place) { return subgraphs[place.subgraph].tensors[place.index]; }

@@ -6,6 +6,7 @@
 #include "model/extras.h"
 #include "model/foreign.h"
 #include "model/origins.h"
+#include "model/storage.h"
 #include "model/survey.h"
 #include "model/unpack.h"
 #include "model/validate.h"
@@ -40,6 +41,19 @@ Model read_tflite(const Bytes& file, const std::string& path) {
   return model;
 }
 
+std::vector<std::string> weight_file_names(const Bytes& file) {
+  if (kind_of_file(file) != FileKind::tflite) {
+    return {};
+  }
+  const Bytes aligned = aligned_for_reading(file);
+  try {
+    verify_and_survey(aligned);
+  } catch (const Error&) {
+    return {};
+  }
+  return unpack_weight_file_names(aligned);
+}
+
 }  // namespace
 
 Model read_model(const Bytes& file, const std::string& path) {
@@ -51,6 +65,18 @@ Model read_model(const Bytes& file, const std::string& path) {
   } catch (const Error& error) {
     fail("{}: {}", printable(path), error.what());
   }
+}
+
+std::vector<std::string> weight_files_of(const Bytes& file, const std::string& path) {
+  std::vector<std::string> paths;
+  for (const std::string& name : weight_file_names(file)) {
+    try {
+      paths.push_back(locate_weights(path, name));
+    } catch (const Error&) {
+      continue;  // It would not be read.
+    }
+  }
+  return paths;
 }
 
 }  // namespace tqlint

@@ -15,12 +15,14 @@ bool leaves(const fs::path& relative) {
   return relative.empty() || relative.is_absolute() || *relative.begin() == "..";
 }
 
-fs::path locate(const std::string& model_path, const std::string& name) {
+}  // namespace
+
+std::string locate_weights(const std::string& model_path, const std::string& name) {
   std::error_code error;
   const fs::path folder = fs::weakly_canonical(fs::absolute(model_path, error).parent_path(), error);
   const bool named_outside =
       leaves(fs::path(name).lexically_normal()) || name.find('\0') != std::string::npos;
-  fs::path file = named_outside ? fs::path() : fs::weakly_canonical(folder / name, error);
+  const fs::path file = named_outside ? fs::path() : fs::weakly_canonical(folder / name, error);
   if (named_outside || (!error && leaves(file.lexically_relative(folder)))) {
     fail("its weights are in '{}', outside the model's folder, where tqlint does not follow",
          printable(name));
@@ -30,8 +32,6 @@ fs::path locate(const std::string& model_path, const std::string& name) {
   }
   return file;
 }
-
-}  // namespace
 
 Bytes range_of(const Bytes& file, uint64_t offset, uint64_t size, std::string_view what) {
   if (offset > file.size() || size > file.size() - offset) {
@@ -44,8 +44,7 @@ Bytes range_of(const Bytes& file, uint64_t offset, uint64_t size, std::string_vi
 const Bytes& WeightFiles::open(const std::string& name) {
   auto found = files_.find(name);
   if (found == files_.end()) {
-    paths_.push_back(locate(model_path_, name));
-    found = files_.emplace(name, map_file(paths_.back())).first;
+    found = files_.emplace(name, map_file(locate_weights(model_path_, name))).first;
     total_size_ += found->second.size();
   }
   return found->second;

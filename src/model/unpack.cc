@@ -144,7 +144,6 @@ class Unpacker {
     model.metadata = each(root_.metadata(), [&](const schema::Metadata& entry) {
       return Metadata{flatbuffers::GetString(entry.name()), buffer(entry.buffer())};
     });
-    model.weight_files = weight_files_.paths();
     if (size_of(root_.metadata_buffer()) > 0) {
       auto extras = std::make_shared<ModelExtras>();
       for (const int index : *root_.metadata_buffer()) {
@@ -297,6 +296,11 @@ class Unpacker {
 
 Model unpack(const Bytes& file, const std::string& path) {
   return Unpacker(file, path).model();
+}
+
+std::vector<std::string> unpack_weight_file_names(const Bytes& file) {
+  return each(schema::GetModel(file.data())->external_buffer_groups(),
+              [](const schema::ExternalBufferGroup& group) { return flatbuffers::GetString(group.name()); });
 }
 
 }  // namespace tqlint

@@ -46,14 +46,18 @@ def test_the_graph_of_a_saved_model(tmp_path):
     assert_spares(tmp_path / "link.json", "exported", "--report", "link.json", cwd=tmp_path)
 
 
-def save_with_external_weights(name, folder):
+def with_external_weights(names):
     graph = Graph()
     x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
     graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
     graph.graph.tensors[weights].externalBuffer = 7
-    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name)]
+    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name) for name in names]
     graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
-    (folder / "m.tflite").write_bytes(graph.build())
+    return graph
+
+
+def save_with_external_weights(name, folder):
+    (folder / "m.tflite").write_bytes(with_external_weights([name]).build())
     np.ones(4, "f4").tofile(folder / name)
 
 
@@ -70,6 +74,16 @@ def save_with_external_weights(name, folder):
 def test_external_weights(name, words, tmp_path):
     save_with_external_weights(name, tmp_path)
     assert_spares(tmp_path / name, *words, name, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("fault", ["too short", "packed", "after a missing one"])
+def test_external_weights_of_a_model_that_is_refused(fault, tmp_path):
+    graph = with_external_weights(["gone.bin", "w.json"] if fault == "after a missing one" else ["w.json"])
+    graph.model.externalBuffers[0].packing = "tiled" if fault == "packed" else "unpacked"
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.ones(3 if fault == "too short" else 4, "f4").tofile(tmp_path / "w.json")
+    assert tqlint("m.tflite", cwd=tmp_path).status == 2
+    assert_spares(tmp_path / "w.json", "m.tflite", "--report", "w.json", cwd=tmp_path)
 
 
 def test_external_weights_of_a_model_from_a_pipe(tmp_path):
