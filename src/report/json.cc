@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "report/status.h"
+#include "report/terminal.h"
 
 namespace tqlint {
 namespace {
@@ -288,7 +289,7 @@ Json json_of(const Report& report) {
 
 std::string to_json(std::span<const Report> reports) {
   if (reports.size() == 1) {
-    return json_of(reports.front()).dump(2) + "\n";
+    return json_safe_for_logs(json_of(reports.front()).dump(2)) + "\n";
   }
   Json document{{"schema_version", report_schema_version},
                 {"status", name_of(worst_status(reports))},
@@ -296,7 +297,7 @@ std::string to_json(std::span<const Report> reports) {
   for (const Report& report : reports) {
     document["models"].push_back(json_of(report));
   }
-  return document.dump(2) + "\n";
+  return json_safe_for_logs(document.dump(2)) + "\n";
 }
 
 }  // namespace tqlint

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "report/figure_wording.h"
 #include "report/status.h"
+#include "report/terminal.h"
 #include "report/wording.h"
 
 namespace tqlint {
@@ -249,7 +250,8 @@ std::string to_markdown(std::span<const Report> reports) {
   for (const Report* report : order) {
     std::vector<std::string> pieces = details_of(*report);
     pieces.insert(pieces.begin(), headline(*report));
-    for (const std::string& piece : pieces) {
+    for (const std::string& raw : pieces) {
+      const std::string piece = safe_for_logs(raw);  // Code shows a name as it is.
       if (text.size() + piece.size() > longest_document) {
         return text + "The rest does not fit in a comment; see the full report.\n";
       }

@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "report/rule_pages.h"
 #include "report/status.h"
+#include "report/terminal.h"
 #include "report/wording.h"
 
 namespace tqlint {
@@ -124,7 +125,7 @@ std::string to_sarif(std::span<const Report> reports, std::span<const Rule> rule
   const Json log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                  {"version", "2.1.0"},
                  {"runs", Json::array({run})}};
-  return log.dump(2) + "\n";
+  return json_safe_for_logs(log.dump(2)) + "\n";
 }
 
 }  // namespace tqlint

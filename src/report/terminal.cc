@@ -31,6 +31,19 @@ std::vector<size_t> column_widths(const Terminal& terminal, const Table& table, 
   return widths;
 }
 
+/// With `bracket` in place of the last character of each "##[".
+std::string with_commands_broken(std::string_view text, std::string_view bracket) {
+  std::string result;
+  for (const char c : text) {
+    if (c == '[' && result.ends_with("##")) {
+      result += bracket;
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string paint(const Terminal& terminal, Ink ink, std::string_view text) {
@@ -81,10 +94,12 @@ std::string render(const Terminal& terminal, Table table, std::string_view inden
   return result;
 }
 
-std::string safe_for_logs(std::string text) {
-  for (size_t at = text.find("##["); at != std::string::npos; at = text.find("##[", at)) {
-    text.replace(at + 2, 1, "\\x5b");
-  }
+std::string json_safe_for_logs(std::string_view json) {
+  return with_commands_broken(json, "\\u005b");
+}
+
+std::string safe_for_logs(std::string_view finished) {
+  std::string text = with_commands_broken(finished, "\\x5b");
   for (size_t at = text.find("::"); at != std::string::npos; at = text.find("::", at + 1)) {
     const size_t before = std::string_view(text).substr(0, at).find_last_not_of(' ');
     if (before == std::string::npos || text[before] == '\n') {

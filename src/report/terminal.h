@@ -24,7 +24,10 @@ std::string wrap(const Terminal& terminal, std::string_view text, size_t used, s
 
 /// Finished text, with what a CI runner would take for a command spelled out: GitHub's obeys "::" at the
 /// start of a line, be it indented, and "##[" anywhere.
-std::string safe_for_logs(std::string text);
+std::string safe_for_logs(std::string_view finished);
+
+/// The same for a JSON document, whose strings keep their values.
+std::string json_safe_for_logs(std::string_view json);
 
 /// Columns of text, each as wide as its widest cell.
 struct Table {

@@ -218,15 +218,18 @@ def test_any_operator_may_lack_operands(wrong_operands, target, words):
     assert [line for line in done.stderr.splitlines() if "a fault in tqlint" in line] == []
 
 
-def test_a_name_is_no_command_for_a_ci_runner(tmp_path):
+@pytest.mark.parametrize("form", ["text", "json", "sarif", "markdown"])
+def test_a_name_is_no_command_for_a_ci_runner(form, tmp_path):
     net = Layers()
     x = net.input(SHAPE, name="::error::forged ##[error]x")
-    net.op("TANH", [x], net.output(shape=SHAPE, name="::error::forged"))
+    net.op("TANH", [x], net.output(shape=SHAPE, name="::error::forged ##[error]y"))
     (tmp_path / "m.tflite").write_bytes(net.build())
     np.save(tmp_path / "x.npy", np.ones([2, *SHAPE], "f4"))
-    text = execute("m.tflite", "--data", "x.npy", cwd=tmp_path).stdout
+    text = execute("m.tflite", "--data", "x.npy", "--format", form, cwd=tmp_path).stdout
     assert "forged" in text and "##[" not in text
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
+    if form == "json":
+        assert json.loads(text)["outputs"][0]["tensor"] == "::error::forged ##[error]y"
 
 
 def test_a_sparse_output_is_written_with_all_its_elements(tmp_path):

@@ -134,10 +134,8 @@ def test_names_stay_text_in_every_format(tmp_path):
     assert "{{0}}" in message and "](" not in message
 
     page = rendered(model)
-    assert (
-        re.findall(r"<\w+", page) == re.findall(r"<\w+", rendered(BROKEN))
-        and f"{html.escape(shown.decode())}</code>" in page
-    )
+    assert re.findall(r"<\w+", page) == re.findall(r"<\w+", rendered(BROKEN))
+    assert html.escape(shown.decode().replace("##[", r"##\x5b")) + "</code>" in page
     prose = html.unescape(re.sub(r"<code>.*?</code>", "", page, flags=re.DOTALL))
     assert "@me" not in prose and "#1" not in prose and shown.decode()[-60:] in prose.replace("\u200b", "")
 
