@@ -40,4 +40,13 @@ target_link_libraries(tqlint_fuzz PUBLIC tqlint_job PRIVATE tqlint_flags)
 if(TQLINT_FUZZ)
   add_executable(fuzz)
   target_link_libraries(fuzz PRIVATE tqlint_fuzz -fsanitize=fuzzer)
+
+  # Inputs that once failed run with the unit tests. Given files, libFuzzer runs each once.
+  add_dependencies(unit_tests fuzz)
+  file(GLOB targets RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/faults CONFIGURE_DEPENDS fuzz/faults/*)
+  foreach(target IN LISTS targets)
+    file(GLOB faults CONFIGURE_DEPENDS fuzz/faults/${target}/*)
+    add_test(NAME ${target}_faults COMMAND fuzz ${faults})
+    set_tests_properties(${target}_faults PROPERTIES ENVIRONMENT TQLINT_FUZZ=${target})
+  endforeach()
 endif()
