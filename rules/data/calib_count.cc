@@ -53,6 +53,7 @@ std::optional<Finding> unsettled_ranges(const Subject& subject, const Calibrated
     return std::nullopt;
   }
   Finding finding{.severity = Severity::warning, .location = {.file = data.feeds().front().file}};
+  finding.causes["unsettled ranges"] = 1;
   const double growth = growths[(growths.size() - 1) * 3 / 4].share;
   if (data.size() < fewest_to_judge) {
     finding.message = fmt::format("{} too few to set ranges by, or to tell whether they have settled",
@@ -106,6 +107,7 @@ std::optional<Finding> unreached_classes(const Subject& subject, const Calibrate
           "What such samples would light up is left out of the ranges, and out of the figures. Add some of "
           "each class; the first samples of a sorted set are all of one.",
       .location = {.tensor = subject.prepared.tensor(port.tensor).origin, .file = data.feeds().front().file},
+      .causes = {{"unreached class", missing.size()}},
   };
 }
 
@@ -122,10 +124,6 @@ std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  if (has_fired(subject, {"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch", "range-clipping",
-                          "dead-output"})) {
-    return {};
-  }
   std::vector<Finding> findings;
   for (const CalibratedEntry& entry : calibrated_entries(subject)) {
     if (std::optional<Finding> finding = check_entry(subject, entry)) {
@@ -154,6 +152,8 @@ Rule calib_count_rule() {
                .remedy =
                    "Use 100 to 500 shuffled samples from all classes and conditions, and pass others to "
                    "`--eval`."},
+      .superseded_by = anywhere(
+          {"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch", "range-clipping", "dead-output"}),
       .check = check,
   };
 }

@@ -160,13 +160,14 @@ Finding finding_for(const Model& model, const Feed& feed) {
 std::vector<Finding> check(const Subject& subject) {
   std::vector<Finding> findings;
   for (const GivenSamples& given : given_samples(subject)) {
-    if (!fitting_order(subject.model, given.samples.data->feeds()).empty()) {
-      continue;  // input-order's
-    }
+    const bool are_swapped = !fitting_order(subject.model, given.samples.data->feeds()).empty();
     for (const Feed& feed : given.samples.data->feeds()) {
       const bool is_empty = !feed.stored_shape.empty() && feed.stored_shape.front() == 0;
       if (!feed.file.empty() && !feed.fed_shape && !is_empty) {
         findings.push_back(finding_for(subject.model, feed));
+        if (are_swapped) {
+          findings.back().superseded_by = anywhere({"input-order"});
+        }
       }
     }
   }

@@ -48,6 +48,7 @@ std::optional<Finding> same_answer(const Model& model, const CalibratedEntry& en
       .help = std::string(mend_first) + " If the samples are all of one kind, add the others." +
               (variation < unnoticeable ? "" : std::string(small_answer)),
       .location = {.tensor = model.tensor(port.tensor).origin},
+      .causes = {{"one answer", 1}},
   };
 }
 
@@ -118,13 +119,11 @@ std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& 
       .help = advice_on_labels(data, output->choices, chance + good_accuracy * (1 - chance)),
       .location =
           {.tensor = model.tensor(entry.samples.entry.outputs[data.labelled_output().value()].tensor).origin},
+      .causes = {{"missed labels", 1}},
   };
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  if (has_fired(subject, {"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch"})) {
-    return {};
-  }
   std::vector<Finding> findings;
   for (const CalibratedEntry& entry : calibrated_entries(subject)) {
     if (std::optional<Finding> same = same_answer(subject.prepared, entry)) {
@@ -151,6 +150,7 @@ Rule dead_output_rule() {
            .hurts = "The ranges are those of a model that is not working, and quantization gets the blame.",
            .example = "A model that was exported before its weights were loaded.",
            .remedy = "Mend the float model, its data or the labels first."},
+      .superseded_by = anywhere({"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch"}),
       .check = check,
   };
 }

@@ -28,11 +28,12 @@ constexpr std::string_view use_real_samples =
     "Calibrate on a few hundred real samples that cover all classes and conditions, prepared as the "
     "application will prepare them.";
 
-Finding warning_at(const Feed& feed, std::string message, std::string_view help) {
+Finding warning_at(const Feed& feed, const std::string& cause, std::string message, std::string_view help) {
   return {.severity = Severity::warning,
           .message = std::move(message),
           .help = std::string(help),
-          .location = {.tensor = feed.port.tensor, .file = feed.file}};
+          .location = {.tensor = feed.port.tensor, .file = feed.file},
+          .causes = {{cause, 1}}};
 }
 
 /// A setting or a mask may be the same for every sample, so beside inputs that vary only zeros are suspect.
@@ -45,7 +46,7 @@ std::optional<Finding> constant_input(const Subject& subject, const CalibratedEn
   if (range.low != range.high || !is_suspect) {
     return std::nullopt;
   }
-  return warning_at(feed,
+  return warning_at(feed, "constant",
                     fmt::format("every value that {} gives input {} is {:g}", source_text(feed),
                                 in_quotes(feed.port.name), range.low),
                     is_only_input ? use_real_samples
@@ -88,6 +89,7 @@ std::optional<Finding> repeated_samples(const CalibratedEntry& entry) {
           "Copies add nothing to the ranges. Look for a loop that restarts its iterator, as "
           "next(iter(dataset)) does, or an array that was only partly filled.",
       .location = {.file = position.file, .sample = position.number},
+      .causes = {{"copies", 1}},
   };
 }
 
@@ -162,7 +164,7 @@ std::optional<Finding> noise_input(const Dataset& data, size_t input) {
     return std::nullopt;
   }
   return warning_at(
-      feed,
+      feed, "noise",
       fmt::format(
           "{} gives input {} {} noise: neighbouring values are unrelated, with a correlation of {:.2f}",
           source_text(feed), in_quotes(feed.port.name), is_uniform ? "uniform" : "Gaussian",

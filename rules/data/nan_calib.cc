@@ -39,6 +39,7 @@ Finding in_calibration(const Subject& subject, const Ranges::NonFinite& first) {
       .location = {.tensor = model.tensor(first.tensor).origin,
                    .file = position.file,
                    .sample = position.number},
+      .causes = {{"calibration sample", first.sample_count}},
   };
   if (producer == absent) {
     finding.message = fmt::format("sample {} gives {} NaN or infinity{}", position.number,
@@ -89,6 +90,7 @@ std::optional<Finding> in_evaluation(const Dataset& data) {
                                  in_quotes(port.name)),
           .help = std::string(drop_them),
           .location = {.tensor = port.tensor, .file = position.file, .sample = position.number},
+          .causes = {{"evaluation sample", 1}},
       };
     }
   }

@@ -167,9 +167,6 @@ std::optional<Finding> check_input(const Subject& subject, const CalibratedEntry
 }
 
 std::vector<Finding> check(const Subject& subject) {
-  if (has_fired(subject, {"calib-dtype", "fake-calib"})) {
-    return {};
-  }
   std::vector<Finding> findings;
   for (const CalibratedEntry& entry : calibrated_entries(subject)) {
     for (size_t input = 0; input < entry.samples.data->feeds().size(); ++input) {
@@ -215,6 +212,7 @@ Rule preprocess_mismatch_rule() {
            .example = "Pixels of 0..255 for a model trained on 0..1: the input's step is 1, so real input is "
                       "rounded to black and white.",
            .remedy = "Share one preprocessing routine between training, calibration and the application."},
+      .superseded_by = anywhere({"calib-dtype", "fake-calib"}),
       .check = check,
   };
 }

@@ -7,6 +7,7 @@
 #include "lint/rule.h"
 #include "model/width.h"
 #include "rules/support/evidence.h"
+#include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 #include "runtime/failure.h"
 #include "runtime/session.h"
@@ -15,33 +16,10 @@
 namespace tqlint {
 namespace {
 
-constexpr double outlier_stretch = 8;  // Three of the eight bits.
-constexpr size_t samples_for_each_outlier = 8;
 constexpr double widespread_share = 0.25;
 
 constexpr size_t most_held_out = 16;
 constexpr double least_clipping_db = 13;
-
-/// Samples that reach far beyond all the others at one tensor.
-struct Outliers {
-  Place tensor;
-  std::span<const SampleRange> samples;  ///< The widest first.
-  Range next;                            ///< Of the widest other sample.
-
-  double stretch() const { return width_of(samples.front().range) / width_of(next); }
-};
-
-std::optional<Outliers> outliers_at(const Subject& subject, Place tensor) {
-  const std::span<const SampleRange> widest = subject.ranges.observations->tensors[tensor].widest;
-  const size_t samples = subject.calibration[widest.front().entry].data->size();
-  for (size_t count = std::min(widest.size() - 1, samples / samples_for_each_outlier); count > 0; --count) {
-    const double rest = width_of(widest[count].range);
-    if (rest > 0 && width_of(widest[count - 1].range) >= outlier_stretch * rest) {
-      return Outliers{tensor, widest.first(count), widest[count].range};
-    }
-  }
-  return std::nullopt;
-}
 
 Finding outlier_finding(const Subject& subject, const Outliers& outliers, size_t stretched) {
   const auto position = [&](const SampleRange& seen) {
@@ -227,11 +205,10 @@ std::optional<Finding> capped_score(const Subject& subject, const Samples& sampl
   return std::nullopt;
 }
 
-/// Ranges that are too narrow, unless poor data accounts for that.
+/// Ranges that are too narrow, though there were samples enough.
 std::optional<Finding> narrow_ranges(const Subject& subject, std::span<const Place> tensors) {
   const auto are_few = [](const Samples& samples) { return samples.data->size() < fewest_to_judge; };
-  if (std::ranges::any_of(subject.calibration, are_few) ||
-      has_fired(subject, {"calib-dtype", "nan-calib", "unrun-branch", "fake-calib", "preprocess-mismatch"})) {
+  if (std::ranges::any_of(subject.calibration, are_few)) {
     return std::nullopt;
   }
   for (const Samples& samples : subject.calibration) {
@@ -250,12 +227,17 @@ std::optional<Finding> narrow_ranges(const Subject& subject, std::span<const Pla
 std::vector<Finding> check(const Subject& subject) {
   const std::vector<Place> tensors = scale_setting_tensors(subject);
   std::vector<Finding> findings;
-  if (!calibrated_entries(subject).empty() && !has_fired(subject, {"nan-calib"})) {
+  if (!calibrated_entries(subject).empty()) {
     if (std::optional<Finding> finding = stretching_samples(subject, tensors)) {
+      finding->superseded_by = anywhere({"nan-calib"});
+      finding->causes["outliers"] = 1;
       findings.push_back(std::move(*finding));
     }
   }
   if (std::optional<Finding> finding = narrow_ranges(subject, tensors)) {
+    finding->superseded_by =
+        anywhere({"calib-dtype", "nan-calib", "unrun-branch", "fake-calib", "preprocess-mismatch"});
+    finding->causes["narrow range"] = 1;
     findings.push_back(std::move(*finding));
   }
   return findings;

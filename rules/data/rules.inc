@@ -1,5 +1,5 @@
-// One line for each rule of this folder, in the order that they run. A rule keeps quiet about what an
-// earlier one accounts for.
+// One line for each rule of this folder, in the order that they run. Only an earlier finding can supersede
+// another, so causes come before their symptoms.
 RULE(input_order)
 RULE(calib_shape)
 RULE(empty_calib)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -11,8 +12,12 @@ namespace {
 
 using Aspect = Change::Aspect;
 
+/// Student's t for the jackknife's 12 degrees of freedom, which chance passes in one run of 40.
+constexpr double standard_errors = 2.18;
+
 double fall_of(const Change& change) {
-  return std::get<double>(change.before) - std::get<double>(change.after);
+  const double fall = std::get<double>(change.before) - std::get<double>(change.after);
+  return change.aspect == Aspect::mean_error ? -fall : fall;
 }
 
 std::string_view score_name(Aspect aspect) {
@@ -30,24 +35,81 @@ std::string_view score_name(Aspect aspect) {
   }
 }
 
-std::optional<std::string> loss(const Change& change, const Tolerances& tolerances) {
-  if (change.aspect == Aspect::sqnr_db && fall_of(change) > tolerances.sqnr_db) {
-    return fmt::format("{} of signal over noise (the tolerance is {} dB)", from_to(change),
-                       tolerances.sqnr_db);
-  }
+double growth_of(const Tolerances& tolerances) {
+  return std::pow(10, tolerances.sqnr_db / 20);
+}
+
+bool exceeds_tolerance(const Change& change, const Tolerances& tolerances) {
   // The baseline's share is rounded, which must not turn a fall of exactly the tolerance into a failure.
   constexpr double rounding_points = 0.005;
-  if (is_share(change.aspect) && fall_of(change) * 100 > tolerances.accuracy_points + rounding_points) {
+  if (is_share(change.aspect)) {
+    return 100 * fall_of(change) > tolerances.accuracy_points + rounding_points;
+  }
+  if (change.aspect == Aspect::mean_error) {
+    return std::get<double>(change.after) > growth_of(tolerances) * std::get<double>(change.before);
+  }
+  return fall_of(change) > tolerances.sqnr_db;
+}
+
+std::string loss_text(const Change& change, const Tolerances& tolerances) {
+  if (is_share(change.aspect)) {
     return fmt::format("{} in {} (the tolerance is {} point{})", from_to(change), score_name(change.aspect),
                        tolerances.accuracy_points, tolerances.accuracy_points == 1 ? "" : "s");
   }
-  const double most_growth = std::pow(10, tolerances.sqnr_db / 20);
-  if (change.aspect == Aspect::mean_error &&
-      std::get<double>(change.after) > most_growth * std::get<double>(change.before)) {
+  if (change.aspect == Aspect::mean_error) {
     return fmt::format("behind in mean error, {} (the tolerance is {:.2f} times)", from_to(change),
-                       most_growth);
+                       growth_of(tolerances));
   }
-  return std::nullopt;
+  return fmt::format("{} of signal over noise{} (the tolerance is {} dB)", from_to(change),
+                     change.aspect == Aspect::sqnr_db ? "" : " in its worst part", tolerances.sqnr_db);
+}
+
+const Change* change_to(const Change& output, Aspect aspect, std::span<const Change> changes) {
+  const auto found = std::ranges::find_if(changes, [&](const Change& change) {
+    return change.part == output.part && change.name == output.name && change.aspect == aspect;
+  });
+  return found == changes.end() ? nullptr : &*found;
+}
+
+/// The same score of the float model, if its fall accounts for most of this one.
+const Change* fall_in_float(const Change& score, std::span<const Change> changes) {
+  if (score.aspect != Aspect::top1 && score.aspect != Aspect::metric) {
+    return nullptr;
+  }
+  const Change* in_float =
+      change_to(score, score.aspect == Aspect::top1 ? Aspect::float_top1 : Aspect::float_metric, changes);
+  return in_float != nullptr && 2 * fall_of(*in_float) > fall_of(score) ? in_float : nullptr;
+}
+
+/// The outputs' figures that fell by more than both the tolerance and chance.
+std::vector<Change> regressions_among(std::vector<Change> changes, const Tolerances& tolerances) {
+  std::erase_if(changes, [&](const Change& change) {
+    const bool is_judged = change.aspect == Aspect::sqnr_db || change.aspect == Aspect::worst_part_sqnr_db ||
+                           change.aspect == Aspect::mean_error ||
+                           (is_share(change.aspect) && change.aspect != Aspect::float_top1 &&
+                            change.aspect != Aspect::float_metric);
+    return !is_judged || !exceeds_tolerance(change, tolerances) ||
+           fall_of(change) <= standard_errors * change.standard_error;
+  });
+  // Where the whole fell, that its worst part did too is no news.
+  const std::vector<Change> all = changes;
+  std::erase_if(changes, [&](const Change& change) {
+    return change.aspect == Aspect::worst_part_sqnr_db && change_to(change, Aspect::sqnr_db, all) != nullptr;
+  });
+  return changes;
+}
+
+std::string losses_text(std::span<const Change> losses, const Tolerances& tolerances) {
+  std::string text;
+  for (size_t i = 0; i < losses.size(); ++i) {
+    if (i > 0 && losses[i - 1].name == losses[i].name) {
+      text += " and ";
+    } else {
+      text += fmt::format("{}output {} fell ", i > 0 ? "; " : "", in_quotes(losses[i].name));
+    }
+    text += loss_text(losses[i], tolerances);
+  }
+  return text;
 }
 
 /// Of the layers that grew noisier, the one that is now the noisiest.
@@ -62,23 +124,31 @@ const Change* likeliest_cause(const std::vector<Change>& changes) {
   return cause;
 }
 
+Finding float_model_finding(const Change& score, const Change& in_float) {
+  return {
+      .message =
+          fmt::format("the float model itself is worse than the baseline's: before any quantizing, "
+                      "output {} fell {} in {}, and so the quantized model fell {}",
+                      in_quotes(score.name), from_to(in_float), score_name(score.aspect), from_to(score)),
+      .help = fmt::format("Look at the training and the export, and check that the data, its labels and its "
+                          "preprocessing are the baseline's. {}",
+                          renew_the_baseline)};
+}
+
 std::vector<Finding> check(const Subject& subject) {
   const std::vector<Change> changes = changes_from_baseline(subject);
-  std::string losses;
-  const Change* previous = nullptr;
-  for (const Change& change : changes) {
-    const std::optional<std::string> how = loss(change, subject.policy.tolerances);
-    if (how && previous != nullptr && previous->name == change.name) {
-      losses += " and " + *how;
-    } else if (how) {
-      losses += fmt::format("{}output {} fell {}", losses.empty() ? "" : "; ", in_quotes(change.name), *how);
-      previous = &change;
-    }
-  }
+  const std::vector<Change> losses = regressions_among(changes, subject.tolerances);
   if (losses.empty()) {
     return {};
   }
-  Finding finding{.message = "the quantized model is worse than the baseline's: " + losses,
+  // A worse model is less sure of its answers, which moves every other figure as well.
+  for (const Change& loss : losses) {
+    if (const Change* in_float = fall_in_float(loss, changes)) {
+      return {float_model_finding(loss, *in_float)};
+    }
+  }
+  Finding finding{.message = "the quantized model is worse than the baseline's: " +
+                             losses_text(losses, subject.tolerances),
                   .help = fmt::format(
                       "Check that the data and its preprocessing are the baseline's, then look at the layers "
                       "that changed. --tolerance sqnr=DB,accuracy=POINTS allows more. {}",
@@ -90,6 +160,17 @@ std::vector<Finding> check(const Subject& subject) {
   return {finding};
 }
 
+std::string_view lacks_measurements(const Subject& subject) {
+  if (!subject.baseline) {
+    return lacks_baseline(subject);
+  }
+  if (std::ranges::none_of(subject.baseline->outputs,
+                           [](const PortRow& row) { return row.sqnr_db.has_value(); })) {
+    return "the baseline was not measured";
+  }
+  return subject.measurements.samples > 0 ? "" : "this run was not measured";
+}
+
 }  // namespace
 
 Rule accuracy_regression_rule() {
@@ -98,14 +179,20 @@ Rule accuracy_regression_rule() {
       .summary = "The quantized model is less accurate than the baseline's",
       .stage = Stage::gate,
       .page =
-          {.detects =
-               "With `--baseline`, when both runs measured: an output whose signal over noise, or whose own "
-               "score (top-1 accuracy, agreement, IoU, boxes kept or the user's metric), fell by more than "
-               "`--tolerance` allows. A regression's mean error may grow by as many decibels as its noise.",
+          {.detects = "With `--baseline`, when both runs measured: an output whose signal over noise, as a "
+                      "whole or in its "
+                      "worst part, or whose own score (top-1 accuracy, agreement, IoU, boxes kept or the "
+                      "user's metric), "
+                      "fell by more than `--tolerance` allows and by more than chance explains. A "
+                      "regression's mean error "
+                      "may grow by as many decibels as its noise. If the float model's own score accounts "
+                      "for most of the "
+                      "fall, the finding says so.",
            .hurts = "A model can lose much and still pass the fixed limits of `accuracy-loss`.",
            .example = "Retraining without weight decay widens one layer's range, and the output loses 8 dB.",
            .remedy =
                "Find the layer among the report's changes. If the loss is accepted, make a new baseline."},
+      .lacks = lacks_measurements,
       .check = check,
   };
 }

@@ -44,7 +44,7 @@ std::vector<Finding> check(const Subject& subject) {
   std::vector<std::string> broken;
   for (const Change& change : changes_from_baseline(subject)) {
     const bool is_port = change.part == Change::Part::input || change.part == Change::Part::output;
-    if (const auto how = is_port ? breakage(change, subject.policy.tolerances) : std::nullopt) {
+    if (const auto how = is_port ? breakage(change, subject.tolerances) : std::nullopt) {
       broken.push_back(fmt::format("{} {} {}", name_of(change.part), in_quotes(change.name), *how));
     }
   }
@@ -73,6 +73,7 @@ Rule interface_change_rule() {
                     "constants. The new model still loads, and its answers are misread.",
            .example = "A detector that is exported again, with boxes and scores in the other order.",
            .remedy = "Restore the interface, or change the callers and make a new baseline."},
+      .lacks = lacks_baseline,
       .check = check,
   };
 }

@@ -2,15 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "lint/baseline.h"
-
 namespace tqlint {
 
+std::string_view lacks_baseline(const Subject& subject) {
+  return subject.baseline
+             ? ""
+             : "no baseline holds this model; to write one, pass --no-baseline --report FILE.json";
+}
+
 std::vector<Change> changes_from_baseline(const Subject& subject) {
-  if (!subject.policy.baseline) {
+  if (!subject.baseline) {
     return {};
   }
-  return changes_between(subject.policy.baseline->figures, figures_of(subject));
+  return changes_between(*subject.baseline, figures_of(subject));
 }
 
 std::string from_to(const Change& change) {

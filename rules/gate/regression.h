@@ -11,6 +11,9 @@ namespace tqlint {
 
 // What the rules that compare with a baseline share.
 
+/// For `Rule::lacks`.
+std::string_view lacks_baseline(const Subject& subject);
+
 /// Empty without a baseline.
 std::vector<Change> changes_from_baseline(const Subject& subject);
 

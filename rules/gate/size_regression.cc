@@ -7,7 +7,7 @@ namespace tqlint {
 namespace {
 
 std::vector<Finding> check(const Subject& subject) {
-  const double tolerance = subject.policy.tolerances.size_percent;
+  const double tolerance = subject.tolerances.size_percent;
   for (const Change& change : changes_from_baseline(subject)) {
     if (change.aspect != Change::Aspect::bytes) {
       continue;
@@ -39,6 +39,7 @@ Rule size_regression_rule() {
            .example = "A dense layer that falls back to float takes four times the bytes.",
            .remedy =
                "Find the layer among the report's changes. If the growth is accepted, make a new baseline."},
+      .lacks = lacks_baseline,
       .check = check,
   };
 }

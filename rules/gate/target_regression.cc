@@ -3,12 +3,25 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "rules/gate/regression.h"
+#include "target/device.h"
+#include "target/fit.h"
 
 namespace tqlint {
 namespace {
 
+std::string_view lacks_target(const Subject& subject) {
+  if (!subject.baseline) {
+    return lacks_baseline(subject);
+  }
+  const std::optional<TargetFigures>& old = subject.baseline->target;
+  if (!old || !subject.fit || old->name != name_of(subject.recipe.device.target)) {
+    return "it takes the same --target in this run and in the baseline's";
+  }
+  return old->arena_bytes && !subject.fit->arena ? "the arena of this model cannot be told" : "";
+}
+
 std::vector<Finding> check(const Subject& subject) {
-  const double most_growth = 1 + (subject.policy.tolerances.arena_percent / 100);
+  const double most_growth = 1 + (subject.tolerances.arena_percent / 100);
   std::vector<Finding> findings;
   std::vector<std::string> operators;
   for (const Change& change : changes_from_baseline(subject)) {
@@ -47,6 +60,7 @@ Rule target_regression_rule() {
                         "`AllocateTensors` fails on the board.",
                .example = "A new pooling layer brings in MEAN.",
                .remedy = "Change the firmware to match, and make a new baseline."},
+      .lacks = lacks_target,
       .check = check,
   };
 }

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "lint/producer.h"
 #include "lint/rule.h"
@@ -8,16 +7,16 @@
 namespace tqlint {
 namespace {
 
-/// Whether another rule says what kind of quantized file this is.
-bool has_closer_diagnosis(const Subject& subject) {
-  const auto is_compiled = [](const Subgraph&, const Operator& op) { return is_compiled_operator(op); };
-  return std::ranges::count(subject.findings, "hybrid", &Finding::rule) > 0 ||
-         !operators_where(subject.model, is_compiled).empty();
+/// The layers of a compiled model are hidden, so nothing is known of them.
+bool is_compiled(const Model& model) {
+  return !operators_where(model, [](const Subgraph&, const Operator& op) {
+            return is_compiled_operator(op);
+          }).empty();
 }
 
 std::vector<Finding> check(const Subject& subject) {
   const Place first = first_quantized_operator(subject.model);
-  if (!first.exists() || has_closer_diagnosis(subject)) {
+  if (!first.exists() || is_compiled(subject.model)) {
     return {};
   }
   const std::string compare =
@@ -49,6 +48,7 @@ Rule already_quantized_rule() {
                .remedy =
                    "Export without `converter.optimizations`, or judge the file with `tqlint compare`."},
       .messages = {"Quantization not yet supported for op: 'DEQUANTIZE'."},
+      .superseded_by = anywhere({"hybrid"}),
       .check = check,
   };
 }

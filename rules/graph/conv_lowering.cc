@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::string_view channel_failure = "input->dims->data[3] != filter->dims->data[3]";
 
+/// It has the same cause and the same remedy.
+constexpr SameCause open_sizes{"dynamic-shape", SameCause::Scope::any_operator};
+
 std::string spelling(const Model& model, const LoweredConvolution& layer) {
   std::vector<std::string> names;
   names.reserve(layer.operators.size());
@@ -58,6 +61,7 @@ Finding dilated_finding(const Model& model, std::span<const LoweredConvolution> 
           fix_sizes_help(model),
       .location = {.op = first.convolution},
       .covers = places_of(layers),
+      .superseded_by = {open_sizes},
   };
 }
 
@@ -72,6 +76,7 @@ Finding plain_finding(const Model& model, std::span<const LoweredConvolution> la
           "TFLite Micro, register these operators too.",
       .location = {.op = first.convolution},
       .covers = places_of(layers),
+      .superseded_by = {open_sizes},
   };
 }
 
@@ -110,10 +115,7 @@ std::vector<Finding> check(const Subject& subject) {
   std::vector<LoweredConvolution> dilated;
   std::vector<LoweredConvolution> plain;
   for (LoweredConvolution& layer : find_lowered_convolutions(subject.model)) {
-    const Place start{layer.convolution.subgraph, layer.operators.front()};
-    if (!is_reported_by(subject, "dynamic-shape", start)) {  // Which has the same cause and the same remedy.
-      (layer.is_dilated ? dilated : plain).push_back(std::move(layer));
-    }
+    (layer.is_dilated ? dilated : plain).push_back(std::move(layer));
   }
   const std::vector<Place> grouped = operators_where(
       subject.model, [](const Subgraph& graph, const Operator& op) { return groups_of(graph, op) > 1; });

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "lint/cut_advice.h"
-#include "lint/engine.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/quantized.h"
@@ -97,7 +96,7 @@ std::vector<Finding> check(const Subject& subject) {
   std::map<std::string_view, std::vector<Place>> by_code;
   for (const Place place : operator_places(subject.model)) {
     const Operator& op = subject.model.op(place);
-    if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex") && !is_explained(subject, place)) {
+    if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex")) {
       by_code[op.custom_code].push_back(place);
     }
   }
@@ -136,6 +135,7 @@ Rule custom_op_rule() {
                      "Elsewhere, write the step with builtin operators."},
       .messages = {"Quantization not yet supported for op: 'CUSTOM'.",
                    "There are unresolved custom ops: [<op>]", "Encountered unresolved custom op: <op>."},
+      .superseded_by = {error_at_its_operators},
       .check = check,
   };
 }

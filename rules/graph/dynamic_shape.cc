@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "lint/context.h"
-#include "lint/engine.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
@@ -59,9 +58,7 @@ Survey survey_of(const Subject& subject) {
     const Subgraph& graph = subject.model.subgraphs[entry.subgraph];
     const Links links = links_of(graph);
     for (int index = 0; index < std::ssize(graph.operators); ++index) {
-      if (!is_explained(subject, {entry.subgraph, index})) {
-        add_operator(subject, links, {entry.subgraph, index}, survey);
-      }
+      add_operator(subject, links, {entry.subgraph, index}, survey);
     }
   }
   return survey;
@@ -113,6 +110,7 @@ Finding from_shapes(const Subject& subject, const Survey& survey) {
       .help = std::string(who_minds) + fix_sizes_help(model),
       .location = {.op = survey.from_shapes.front()},
       .covers = survey.from_shapes,
+      .superseded_by = errors_about_sizes(),
   };
   if (finding.severity == Severity::warning) {
     finding.explains = {std::string(delegate_failure)};
@@ -154,6 +152,7 @@ Finding merely_open(const Model& model, std::span<const Dimension> open) {
       .help = "Resize the input before allocating tensors. TFLite Micro and accelerator compilers cannot. " +
               fix_sizes_help(model),
       .location = {.tensor = open.front().tensor},
+      .superseded_by = errors_about_sizes(),
   };
 }
 
@@ -168,15 +167,8 @@ Finding open_batch_on_edgetpu(const Model& model, std::span<const Dimension> ope
       .explains = {std::string(delegate_failure)},
       .location = {.tensor = open.front().tensor},
       .fixable = true,
+      .superseded_by = errors_about_sizes(),
   };
-}
-
-/// Whether an error already tells the user to fix the inputs' sizes.
-bool sizes_are_blamed(const Subject& subject) {
-  return std::ranges::any_of(subject.findings, [](const Finding& finding) {
-    return finding.severity == Severity::error &&
-           (finding.rule == "rnn-loop" || finding.rule == "invalid-shape");
-  });
 }
 
 std::vector<Finding> on_any_target(const Subject& subject) {
@@ -191,9 +183,6 @@ std::vector<Finding> on_any_target(const Subject& subject) {
       survey.from_shapes.clear();
     }
     findings.push_back(from_values(subject.model, survey));
-  }
-  if (sizes_are_blamed(subject)) {
-    return findings;
   }
   if (!survey.from_shapes.empty()) {
     findings.push_back(from_shapes(subject, survey));
@@ -233,6 +222,7 @@ Rule dynamic_shape_rule() {
                          "--input-shape`. Move steps such as non-max suppression into the application."},
       .messages = {delegate_failure, "Input(s) and Output tensors must not be dynamic",
                    "Non-constant <operand> tensor is not supported"},
+      .superseded_by = {error_at_its_operators},
       .check = check,
   };
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "lint/engine.h"
 #include "lint/producer.h"
 #include "model/quantized.h"
 #include "rules/support/micro_findings.h"
@@ -20,7 +19,8 @@ std::optional<Finding> wrong_stored_shape(const Subject& subject) {
     return Finding{.message = fmt::format("TFLite Micro goes by the shapes that the file stores, and {} {}",
                                           operator_text(model, op), what),
                    .help = fix_sizes_help(model),
-                   .location = {.op = op}};
+                   .location = {.op = op},
+                   .superseded_by = errors_about_sizes()};
   };
   std::set<Place> unfolded;
   for (const Place op : operator_places(subject.prepared)) {
@@ -30,9 +30,6 @@ std::optional<Finding> wrong_stored_shape(const Subject& subject) {
   for (const Place op : operator_places(model)) {
     if (!is_quantized && !unfolded.contains(op)) {
       continue;
-    }
-    if (is_explained(subject, op)) {
-      break;  // What follows may only be its consequence.
     }
     for (const int output : model.op(op).outputs) {
       const Place tensor{op.subgraph, output};

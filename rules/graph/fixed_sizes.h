@@ -11,4 +11,9 @@ namespace tqlint {
 /// wrong.
 std::vector<Finding> weighed_for_target(const Subject& subject, std::vector<Finding> findings);
 
+/// For `superseded_by`: the rules whose errors already tell the user to fix the inputs' sizes.
+inline std::vector<SameCause> errors_about_sizes() {
+  return anywhere({"rnn-loop", "invalid-shape"});
+}
+
 }  // namespace tqlint

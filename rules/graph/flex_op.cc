@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.h"
-#include "lint/engine.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "ops/table.h"
+#include "rewrite/recurrent_loop.h"
 #include "rules/support/operators.h"
 
 namespace tqlint {
@@ -53,22 +54,14 @@ std::string remedy(const Model& model, const std::vector<std::string>& kinds) {
                                 "where it can:\n  onnx2tf -i model.onnx -rtpo Erf GeLU"});
 }
 
-std::vector<Finding> check(const Subject& subject) {
+Finding finding_for(const Subject& subject, const std::vector<Place>& found) {
   const Model& model = subject.model;
-  std::vector<Place> found = operators_where(
-      model, [](const Subgraph&, const Operator& op) { return op.custom_code.starts_with("Flex"); });
-  std::erase_if(found, [&](Place place) {
-    return is_explained(subject, place) || is_reported_by(subject, "training-ops", place);
-  });
-  if (found.empty()) {
-    return {};
-  }
   const std::vector<std::string> kinds = kinds_of(model, found);
   const bool has_float =
       std::ranges::any_of(found, [&](Place place) { return computes_in_float(model, place); });
   const bool has_kernels = std::ranges::all_of(
       found, [&](Place place) { return definition_of(model.op(place)).prepare != nullptr; });
-  return {{
+  return {
       .severity = has_float && float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
       .message =
           fmt::format("{}{} is an operator of full TensorFlow, which {}runs only with the Flex delegate{}{}",
@@ -80,7 +73,22 @@ std::vector<Finding> check(const Subject& subject) {
       .explains = {std::string(delegate_failure)},
       .location = {.op = found.front()},
       .covers = found,
-  }};
+  };
+}
+
+/// Those that serve a loop or training have causes of their own, and so findings of their own.
+std::vector<Finding> check(const Subject& subject) {
+  std::map<std::pair<bool, bool>, std::vector<Place>> groups;
+  for (const Place place : operator_places(subject.model)) {
+    if (const Operator& op = subject.model.op(place); op.custom_code.starts_with("Flex")) {
+      groups[{is_list_operator(op), is_random(op) || is_batch_norm(op)}].push_back(place);
+    }
+  }
+  std::vector<Finding> findings;
+  for (const auto& [kind, found] : groups) {
+    findings.push_back(finding_for(subject, found));
+  }
+  return findings;
 }
 
 }  // namespace
@@ -101,6 +109,7 @@ Rule flex_op_rule() {
                    "Regular TensorFlow ops are not supported by this interpreter.",
                    "Some ops are not supported by the native TFLite runtime, you can enable TF kernels "
                    "fallback using TF Select."},
+      .superseded_by = {error_at_its_operators, {"training-ops"}},
       .check = check,
   };
 }

@@ -8,10 +8,9 @@ namespace {
 
 std::vector<Finding> check(const Subject& subject) {
   // The rules custom-op and flex-op speak for custom operators.
-  std::vector<Place> found = operators_where(subject.model, [](const Subgraph&, const Operator& op) {
+  const std::vector<Place> found = operators_where(subject.model, [](const Subgraph&, const Operator& op) {
     return definition_of(op).prepare == nullptr && op.code != OpCode::CUSTOM;
   });
-  std::erase_if(found, [&](Place place) { return is_reported_by(subject, "training-ops", place); });
   if (found.empty()) {
     return {};
   }
@@ -23,6 +22,7 @@ std::vector<Finding> check(const Subject& subject) {
       .help = "This is a limit of tqlint, not a fault of the model. To quantize the rest, export the model "
               "without that part. docs/operators.md lists what tqlint runs.",
       .location = {.op = found.front()},
+      .covers = found,
   }};
 }
 
@@ -38,6 +38,7 @@ Rule tool_limit_rule() {
                    "unless an error gives 1.",
                .example = "A hash table that looks up words inside the model.",
                .remedy = "Export the model without that part."},
+      .superseded_by = {{"training-ops"}},
       .check = check,
   };
 }

@@ -8,19 +8,6 @@
 namespace tqlint {
 namespace {
 
-bool is_random(const Operator& op) {
-  const std::string& custom = op.custom_code;
-  return op.code == OpCode::RANDOM_UNIFORM || op.code == OpCode::RANDOM_STANDARD_NORMAL ||
-         op.code == OpCode::MULTINOMIAL || op.code == OpCode::STABLEHLO_RNG_BIT_GENERATOR ||
-         custom.starts_with("FlexRandom") || custom.starts_with("FlexStatelessRandom") ||
-         custom.ends_with("TruncatedNormal") || custom == "FlexRngReadAndSkip" || custom == "FlexMultinomial";
-}
-
-/// In inference mode the converter folds batch normalization away.
-bool is_batch_norm(const Operator& op) {
-  return op.custom_code.starts_with("FlexFusedBatchNorm");
-}
-
 /// The comparison that turns random numbers into a mask, and its cast. Empty if they serve something else.
 std::vector<Place> dropout_mask(const Model& model, Place random) {
   const Subgraph& graph = model.subgraphs[random.subgraph];

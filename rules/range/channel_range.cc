@@ -129,6 +129,7 @@ Rule channel_range_rule() {
                    "Batch normalization whose learned gains differ a hundredfold, folded into a convolution.",
                .remedy = "`--fix` equalizes the channels across the layers on either side, where what lies "
                          "between them permits. Otherwise keep that tensor in 16 bits."},
+      .superseded_by = {error_at_its_tensors},
       .check = check,
   };
 }

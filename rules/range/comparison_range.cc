@@ -82,6 +82,7 @@ Rule comparison_range_rule() {
            .example = "`distance > 500.0`, where distances run up to 1000.",
            .remedy =
                "Scale both sides into a range between 1 and 250 wide, or keep the comparison in float."},
+      .superseded_by = {error_at_its_operators},
       .check = check,
   };
 }

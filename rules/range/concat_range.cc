@@ -8,6 +8,7 @@
 #include "model/links.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
+#include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 #include "search/region.h"
 
@@ -274,7 +275,7 @@ std::vector<Finding> check(const Subject& subject) {
             side == Side::outputs && op.exists() &&
             definition_of(subject.prepared.op(op)).quantization.form == IntegerForm::fixed_output;
         const std::optional<Shares> shares = starved_feature(steps, port.tensor);
-        if (shares && !is_bounded && !has_wild_samples(subject) && !joined.contains(port.tensor)) {
+        if (shares && !is_bounded && !has_outliers_at_input(subject) && !joined.contains(port.tensor)) {
           add_finding(describe_port(subject, steps, port, side, *shares), findings);
         }
       }
@@ -301,6 +302,7 @@ Rule concat_range_rule() {
                           "pascals beside acceleration in g.",
                .remedy =
                    "Make the parts separate outputs. Standardize features before they reach the model."},
+      .superseded_by = {error_at_its_tensors},
       .check = check,
   };
 }

@@ -87,6 +87,7 @@ Rule exact_values_rule() {
                .example = "A Keras `Embedding` behind an `Input` of the default type, float32.",
                .remedy = "Make the input int32, or leave it in float with `--input-type float32`."},
       .messages = {"gather index out of bounds"},
+      .superseded_by = {error_at_its_tensors},
       .check = check,
   };
 }

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "lint/context.h"
-#include "lint/engine.h"
 #include "lint/rule.h"
 
 namespace tqlint {
@@ -11,9 +10,6 @@ std::vector<Finding> check(const Subject& subject) {
     return {};
   }
   const RunFailure& failure = *subject.failure;
-  if (is_explained(subject, failure.op)) {
-    return {};
-  }
   Finding finding{
       .message = fmt::format("the {} model stops at its {}{}: {}",
                              failure.in_quantized ? "quantized" : "float", printable(failure.type),
@@ -25,6 +21,7 @@ std::vector<Finding> check(const Subject& subject) {
                     "value.",
       .location = {.op = failure.op},
   };
+  finding.causes[failure.in_quantized ? "quantized model" : "float model"] = 1;
   if (failure.sample) {
     finding.location.file = failure.sample->file;
     finding.location.sample = failure.sample->number;
@@ -47,6 +44,7 @@ Rule kernel_failure_rule() {
                    "A token id beyond the embedding table, or an int8 DIV whose divisor rounds to zero.",
                .remedy = "Mend the data or, if only the quantized model stops, keep that layer in float."},
       .messages = {"Node number 3 (GATHER) failed to invoke."},
+      .superseded_by = {error_at_its_operators},
       .check = check,
   };
 }

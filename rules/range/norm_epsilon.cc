@@ -106,6 +106,7 @@ Rule norm_epsilon_rule() {
                    "in float or 16 bits, train with a larger epsilon, or use batch normalization."},
       .messages = {"Rsqrt is only defined for positive values", "data[i] != zero_point was not true.",
                    "data[i] != 0 was not true."},
+      .superseded_by = {error_at_its_tensors},
       .check = check,
   };
 }

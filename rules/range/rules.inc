@@ -1,5 +1,5 @@
-// One line for each rule of this folder, in the order that they run. A tensor is blamed by the first rule that
-// suspects it, so the narrower patterns come first.
+// One line for each rule of this folder, in the order that they run. Only an earlier finding can supersede
+// another, so the narrower patterns come first.
 RULE(mask_constant)
 RULE(pad_constant)
 RULE(dsp_frontend)

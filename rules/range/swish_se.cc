@@ -137,6 +137,7 @@ Rule swish_se_rule() {
            .example = "The first blocks of MobileNetV3, EfficientNet and the YOLO detectors that use SiLU.",
            .remedy = "Keep the worst layers in float or 16 bits, use the Lite or minimalistic variant of the "
                      "network, or fine-tune with quantization-aware training."},
+      .superseded_by = {error_at_its_tensors},
       .check = check,
   };
 }

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/text.h"
 #include "lint/rule.h"
 #include "lint/trial_text.h"
 #include "rules/result/loss_text.h"
+#include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint {
@@ -46,20 +46,22 @@ std::string choices_text(const OutputMeasurement& output, const Budget& budget) 
 std::string signal_text(const OutputMeasurement& output, const Standing& standing, const Budget& budget) {
   const double whole = output.deviation.sqnr_db();
   const std::string limit = budget.min_sqnr_db
-                                ? fmt::format("and --min-sqnr is {}", *budget.min_sqnr_db)
-                                : fmt::format("where {} dB is the least to trust", least_sqnr_db);
+                                ? fmt::format(", and --min-sqnr is {}", *budget.min_sqnr_db)
+                                : fmt::format(", where {} dB is the least to trust", least_sqnr_db);
   if (output.is_selection) {
-    return fmt::format("has {:.1f} dB of signal over noise in {}, {}", standing.db, standing.part, limit);
+    return fmt::format("has {:.1f} dB of signal over noise in {}{}", standing.db, standing.part, limit);
   }
-  if (budget.min_sqnr_db || (whole < least_sqnr_db && standing.part.empty())) {
-    return fmt::format("has {:.1f} dB of signal over noise, {}", whole, limit);
+  const bool is_whole_too_noisy = whole < limit_db(budget);
+  if (standing.part.empty() && is_whole_too_noisy && !budget.min_sqnr_db) {
+    return fmt::format("has {:.1f} dB of signal over noise{}", whole, limit);
   }
-  if (standing.part.empty()) {
-    return fmt::format("has {:.1f} dB of signal over noise, but only {:.1f} dB once its mean is removed",
-                       whole, standing.db);
-  }
-  return fmt::format("has {:.1f} dB of signal over noise as a whole, {} only {:.1f} dB in {}", whole,
-                     whole < least_sqnr_db ? "and" : "but", standing.db, standing.part);
+  const std::string text =
+      standing.part.empty()
+          ? fmt::format("has {:.1f} dB of signal over noise, {} {:.1f} dB once its mean is removed", whole,
+                        is_whole_too_noisy ? "or" : "but only", standing.db)
+          : fmt::format("has {:.1f} dB of signal over noise as a whole, {} only {:.1f} dB in {}", whole,
+                        is_whole_too_noisy ? "and" : "but", standing.db, standing.part);
+  return budget.min_sqnr_db ? text + limit : text;
 }
 
 std::string damage_text(const Subject& subject, std::span<const Damage> damages) {
@@ -88,21 +90,11 @@ std::string damage_text(const Subject& subject, std::span<const Damage> damages)
   return text;
 }
 
-std::vector<const Finding*> confirmed_causes(const Subject& subject) {
-  std::vector<const Finding*> causes;
-  for (const Finding& finding : subject.findings) {
-    if (finding.predicts_damage && finding.severity == Severity::error) {
-      causes.push_back(&finding);
-    }
-  }
-  return causes;
-}
-
-void name_causes(std::span<const Finding* const> causes, Finding& finding) {
+void name_causes(std::span<const std::string> causes, Finding& finding) {
   std::vector<std::string> rules;
-  for (const Finding* cause : causes) {
-    if (std::ranges::count(rules, cause->rule) == 0) {
-      rules.push_back(cause->rule);
+  for (const std::string& cause : causes) {
+    if (std::ranges::count(rules, cause) == 0) {
+      rules.push_back(cause);
     }
   }
   finding.message += fmt::format(". The {} {}", rules.size() > 1 ? "causes are" : "cause is", listed(rules));
@@ -127,20 +119,48 @@ void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t ca
   }
 }
 
-/// In whole decibels. Nothing where nobody should be led to accept it: an output is hardly more than noise,
-/// or the figure would hide a part that is.
-std::optional<int> budget_met(const Measurements& measurements) {
-  double least = std::numeric_limits<int>::max();
+/// The flags that accept this much damage, in whole decibels and points. None where nobody should be led to
+/// accept it, since an output is hardly more than noise.
+std::vector<std::string> budget_met(const Measurements& measurements, std::span<const Damage> damages) {
+  double least_db = exact_db;
+  double most_drop = 0;
   for (const OutputMeasurement& output : measurements.outputs) {
-    if (!output.is_judged) {
-      continue;
+    if (output.is_judged) {
+      least_db = std::min(least_db, standing_of(output, {.min_sqnr_db = 0}).db);
+      most_drop = std::max(most_drop, drop_points(output).value_or(0));
     }
-    if (!output.is_selection && standing_of(output, {}).db < 2 * telling_db) {
-      return std::nullopt;
-    }
-    least = std::min(least, standing_of(output, {.min_sqnr_db = 0}).db);
   }
-  return least < 2 * telling_db ? std::nullopt : std::optional(static_cast<int>(std::floor(least)));
+  if (least_db < 2 * telling_db) {
+    return {};
+  }
+  std::vector<std::string> flags;
+  if (std::ranges::any_of(damages, &Damage::to_signal)) {
+    flags.push_back(fmt::format("--min-sqnr {}", std::floor(least_db)));
+  }
+  if (std::ranges::any_of(damages, &Damage::to_choices)) {
+    flags.push_back(fmt::format("--max-drop {}", std::ceil(most_drop)));
+  }
+  return flags;
+}
+
+std::map<std::string, double> missed_limits(std::span<const Damage> damages, const Budget& budget) {
+  std::map<std::string, double> limits;
+  if (budget.min_sqnr_db && std::ranges::any_of(damages, &Damage::to_signal)) {
+    limits["min-sqnr"] = *budget.min_sqnr_db;
+  }
+  if (budget.max_drop_points && std::ranges::any_of(damages, &Damage::to_choices)) {
+    limits["max-drop"] = *budget.max_drop_points;
+  }
+  return limits;
+}
+
+std::string_view lacks_numbers(const Subject& subject) {
+  const auto has_figures = [](const OutputMeasurement& output) {
+    return output.is_judged && (output.deviation.count > 0 || output.is_selection);
+  };
+  return std::ranges::any_of(subject.measurements.outputs, has_figures)
+             ? ""
+             : "no output gave float32 or integer values to compare";
 }
 
 std::vector<Finding> check(const Subject& subject) {
@@ -148,11 +168,16 @@ std::vector<Finding> check(const Subject& subject) {
   if (damages.empty()) {
     return {};
   }
-  Finding finding{.message = fmt::format("the quantized model {}: {}",
-                                         subject.budget.is_set() ? "misses its budget" : "is damaged",
-                                         damage_text(subject, damages)),
-                  .help = "Check that the calibration data is preprocessed as the model's real input is."};
-  const std::vector<const Finding*> causes = confirmed_causes(subject);
+  Finding finding{.help = "Check that the calibration data is preprocessed as the model's real input is.",
+                  .limits = missed_limits(damages, subject.budget)};
+  finding.message =
+      fmt::format("the quantized model {}: {}", finding.limits.empty() ? "is damaged" : "misses its budget",
+                  damage_text(subject, damages));
+  for (const Damage& damage : damages) {
+    finding.causes[fmt::format("output {}", damage.output)] = 1;
+  }
+  const std::vector<std::string> causes =
+      subject.diagnosis ? subject.diagnosis->causes : std::vector<std::string>();
   if (!causes.empty()) {
     name_causes(causes, finding);
   }
@@ -160,17 +185,17 @@ std::vector<Finding> check(const Subject& subject) {
     if (subject.diagnosis->loss) {
       explain_loss(subject, *subject.diagnosis->loss, causes.empty(), finding);
     }
-    if (causes.empty() && has_wild_samples(subject)) {
+    if (causes.empty() && has_outliers_at_input(subject)) {
       finding.help = "See range-clipping first: a few wild samples set the ranges.";
     }
     offer_reliefs(subject, *subject.diagnosis, causes.size(), finding);
   }
   const bool is_past_curing =
       subject.diagnosis && subject.diagnosis->in_float && !subject.diagnosis->in_float->heals;
-  if (!subject.budget.is_set() && (causes.empty() || is_past_curing)) {
+  if (finding.limits.empty() && (causes.empty() || is_past_curing)) {
     finding.other_ways += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
-    if (const std::optional<int> met = budget_met(subject.measurements)) {
-      finding.other_ways += fmt::format(" This model meets:\n  --min-sqnr {}", *met);
+    if (const std::vector<std::string> flags = budget_met(subject.measurements, damages); !flags.empty()) {
+      finding.other_ways += " This model meets:" + flags_as_code(flags);
     }
   }
   return {finding};
@@ -185,10 +210,11 @@ Rule accuracy_loss_rule() {
       .stage = Stage::result,
       .page =
           {.detects =
-               "With no budget: an output, or a part of one, with under 15 dB of signal over noise once its "
+               "By default: an output, or a part of one, with under 15 dB of signal over noise once its "
                "mean is removed; top-1 accuracy that falls by more than 3 points and by more than chance "
                "explains (McNemar's test, at two deviations); or an integer output that agrees with the "
-               "float model's less than 90% of the time. `--min-sqnr` and `--max-drop` replace these limits. "
+               "float model's less than 90% of the time. `--min-sqnr` replaces the first limit, and "
+               "`--max-drop` the others. "
                "The parts of an output are the tensors joined into it, or groups of its columns that differ "
                "eightfold in size. Behind non-max suppression, 80% of the float model's boxes must survive; "
                "with fewer than 20 boxes, the boxes and scores that feed it are judged. State is not judged, "
@@ -199,6 +225,7 @@ Rule accuracy_loss_rule() {
                      "whether weights, rounding or clipping lose the signal, and in which tensors. Any "
                      "options that it prints were tried, and helped by as much as it says."},
       .messages = {"Tensor range is too wide to be quantized.", "fully_quantize: 0"},
+      .lacks = lacks_numbers,
       .check = check,
   };
 }

@@ -55,8 +55,8 @@ void advise_on_loss(const Diagnosis& diagnosis, Finding& finding) {
 
 }  // namespace
 
-void advise_on_fix(Subject& subject) {
-  for (Finding& finding : subject.findings) {
+void advise_on_fix(const Subject& subject, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
     if (finding.rule == "mask-constant") {
       advise_on_constant(subject, finding);
     } else if (finding.rule == "pad-constant") {

@@ -9,12 +9,6 @@
 
 namespace tqlint {
 
-bool has_fired(const Subject& subject, std::initializer_list<std::string_view> rules) {
-  return std::ranges::any_of(subject.findings, [&](const Finding& finding) {
-    return finding.severity != Severity::note && std::ranges::count(rules, finding.rule) > 0;
-  });
-}
-
 std::vector<CalibratedEntry> calibrated_entries(const Subject& subject) {
   std::vector<CalibratedEntry> entries;
   if (const Observations* observations = subject.ranges.observations.get()) {

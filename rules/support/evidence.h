@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,9 +12,6 @@ namespace tqlint {
 
 /// With fewer samples, that they are few is the cause of whatever is wrong with the ranges.
 inline constexpr size_t fewest_to_judge = 10;
-
-/// Whether one of these rules has given a warning or an error.
-bool has_fired(const Subject& subject, std::initializer_list<std::string_view> rules);
 
 /// One entry's calibration data, and what its run showed.
 struct CalibratedEntry {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "lint/engine.h"
 #include "rules/support/operators.h"
 #include "target/device_types.h"
 #include "target/fit.h"
@@ -30,7 +29,7 @@ std::vector<Stopped> stopped_operators(const Subject& subject, std::initializer_
     const Model& model = subject.fit->model;
     const Operator& op = model.op(place);
     const std::optional<MicroGap> gap = micro_gap(model.subgraphs[place.subgraph], op);
-    if (!gap || std::ranges::count(kinds, gap->kind) == 0 || is_explained(subject, op.origin)) {
+    if (!gap || std::ranges::count(kinds, gap->kind) == 0) {
       continue;
     }
     const auto same = std::ranges::find_if(causes, [&](const Stopped& cause) {
@@ -63,6 +62,7 @@ Finding stopped_finding(const Subject& subject, const Stopped& stopped, std::str
   if (!stopped.gap.message.empty()) {
     finding.explains = {stopped.gap.message};
   }
+  finding.superseded_by = {error_at_its_operators};
   point_at(subject, stopped.operators, finding);
   return finding;
 }

@@ -21,7 +21,7 @@ struct Stopped {
 /// The operators of `subject.fit`'s model that TFLite Micro has to run. None for another target.
 std::vector<Place> operators_for_micro(const Subject& subject);
 
-/// Those with a gap of these kinds that no error accounts for yet.
+/// Those with a gap of these kinds.
 std::vector<Stopped> stopped_operators(const Subject& subject, std::initializer_list<MicroGap::Kind> kinds);
 
 /// An error that says which operators will not run, and why.

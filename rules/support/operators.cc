@@ -46,11 +46,16 @@ std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> r
   return findings;
 }
 
-bool is_reported_by(const Subject& subject, std::string_view rule, Place op) {
-  return op.exists() && std::ranges::any_of(subject.findings, [&](const Finding& finding) {
-           return finding.rule == rule && finding.severity >= Severity::warning &&
-                  (finding.location.op == op || std::ranges::count(finding.covers, op) > 0);
-         });
+bool is_random(const Operator& op) {
+  const std::string& custom = op.custom_code;
+  return op.code == OpCode::RANDOM_UNIFORM || op.code == OpCode::RANDOM_STANDARD_NORMAL ||
+         op.code == OpCode::MULTINOMIAL || op.code == OpCode::STABLEHLO_RNG_BIT_GENERATOR ||
+         custom.starts_with("FlexRandom") || custom.starts_with("FlexStatelessRandom") ||
+         custom.ends_with("TruncatedNormal") || custom == "FlexRngReadAndSkip" || custom == "FlexMultinomial";
+}
+
+bool is_batch_norm(const Operator& op) {
+  return op.custom_code.starts_with("FlexFusedBatchNorm");
 }
 
 bool float_is_an_obstacle(const Subject& subject) {

@@ -30,8 +30,9 @@ std::string and_more(size_t count, std::string_view noun);
 /// The findings of those checks that had one.
 std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> results);
 
-/// Whether a finding of this rule, a warning or worse, points at the operator or covers it.
-bool is_reported_by(const Subject& subject, std::string_view rule, Place op);
+/// Whether the operator draws random numbers, or is a batch normalization that inference would have folded.
+bool is_random(const Operator& op);
+bool is_batch_norm(const Operator& op);
 
 /// Whether an operator that can only compute in float stands in the way of what the user has asked for.
 bool float_is_an_obstacle(const Subject& subject);

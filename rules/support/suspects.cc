@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "search/region.h"
 
 namespace tqlint {
 
@@ -25,11 +24,7 @@ std::set<Place> rounded_tensors(const Subject& subject) {
 }
 
 Steps::Steps(const Subject& subject)
-    : profile_(*subject.profile), roundings_(roundings_of(subject.prepared, subject.quantized)) {
-  for (const Finding& finding : subject.findings) {
-    blamed_.merge(region_around(subject.prepared, finding.suspicion.tensors).tensors);
-  }
-}
+    : profile_(*subject.profile), roundings_(roundings_of(subject.prepared, subject.quantized)) {}
 
 float Steps::step(Place tensor) const {
   const auto found = roundings_.find(tensor);
@@ -37,7 +32,7 @@ float Steps::step(Place tensor) const {
 }
 
 bool Steps::can_be_blamed(Place tensor) const {
-  return step(tensor) > 0 && !values(tensor).range().empty() && !blamed_.contains(tensor);
+  return step(tensor) > 0 && !values(tensor).range().empty();
 }
 
 double Steps::levels(Place tensor, Range range) const {
@@ -68,19 +63,6 @@ std::string levels_text(double levels) {
 
 std::string others_text(size_t count, std::string_view noun) {
   return count > 1 ? fmt::format(" (and {} like it)", counted(count - 1, fmt::format("more {}", noun))) : "";
-}
-
-bool has_wild_samples(const Subject& subject) {
-  return std::ranges::any_of(subject.findings, [&](const Finding& finding) {
-    const Location& place = finding.location;
-    const auto is_from = [&](const Samples& samples) {
-      return std::ranges::any_of(samples.data->feeds(), [&](const Feed& feed) {
-        return feed.port.tensor == place.tensor && place.file.starts_with(feed.file);
-      });
-    };
-    return finding.rule == "range-clipping" && place.sample &&
-           std::ranges::any_of(subject.calibration, is_from);
-  });
 }
 
 }  // namespace tqlint

@@ -26,7 +26,7 @@ class Steps {
   float step(Place tensor) const;
   const TensorProfile& values(Place tensor) const { return profile_.tensors[tensor]; }
 
-  /// Whether a tensor is rounded, was reached by a sample, and is not yet blamed by an earlier finding.
+  /// Whether a tensor is rounded, and was reached by a sample.
   bool can_be_blamed(Place tensor) const;
 
   /// How many of the tensor's steps a range spans.
@@ -35,7 +35,6 @@ class Steps {
  private:
   const Profile& profile_;
   Roundings roundings_;
-  std::set<Place> blamed_;
 };
 
 /// A warning at an operator, for measurement to settle.
@@ -49,8 +48,5 @@ std::string levels_text(double levels);
 
 /// "", or " (and 2 more layers like it)".
 std::string others_text(size_t count, std::string_view noun);
-
-/// Whether `range-clipping` found calibration samples that stretch an input, and so every range behind it.
-bool has_wild_samples(const Subject& subject);
 
 }  // namespace tqlint

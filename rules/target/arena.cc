@@ -22,19 +22,24 @@ std::string traffic_of(const Model& model, Place place) {
                      text_of(model.op(place).outputs));
 }
 
+std::string_view lacks_arena(const Subject& subject) {
+  if (!subject.recipe.device.max_arena_bytes) {
+    return "there is no --max-arena";
+  }
+  return subject.fit && subject.fit->arena
+             ? ""
+             : "the arena can be told only for a .tflite file on --target micro, and not with a custom "
+               "operator, a "
+               "memory plan of its own or impossible shapes; read arena_used_bytes() on the board";
+}
+
 std::vector<Finding> check(const Subject& subject) {
-  const std::optional<size_t> limit = subject.recipe.device.max_arena_bytes;
-  if (!limit || !subject.fit) {
+  if (!lacks_arena(subject).empty()) {
     return {};
   }
+  const std::optional<size_t> limit = subject.recipe.device.max_arena_bytes;
   const Model& model = subject.fit->model;
   const std::optional<Arena>& arena = subject.fit->arena;
-  if (!arena) {
-    return {{.severity = Severity::warning,
-             .message = "--max-arena was not checked: the arena cannot be told for a model with a custom "
-                        "operator, a memory plan of its own or impossible shapes",
-             .help = "Start with a generous arena on the board, and read arena_used_bytes()."}};
-  }
   if (arena->bytes <= *limit) {
     return {};
   }
@@ -43,7 +48,8 @@ std::vector<Finding> check(const Subject& subject) {
                   .help =
                       "Lower the resolution or the width of the layers there, use an int8 interface, and "
                       "leave no layer in float.",
-                  .explains = {"Failed to resize buffer."}};
+                  .explains = {"Failed to resize buffer."},
+                  .limits = {{"max-arena", *limit}}};
   if (arena->peak.exists()) {
     finding.message += fmt::format(". The peak is at {}, {}", operator_text(model, arena->peak),
                                    traffic_of(model, arena->peak));
@@ -73,6 +79,7 @@ Rule arena_rule() {
                    "Failed to allocate tail memory.", "Failed to allocate temp memory.",
                    "Arena size is too small for all buffers."},
       .command = "tqlint MODEL.tflite --target micro --max-arena 256k",
+      .lacks = lacks_arena,
       .check = check,
   };
 }

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "lint/engine.h"
 #include "model/links.h"
 #include "rules/support/operators.h"
 #include "target/accelerator.h"
@@ -173,10 +172,6 @@ std::vector<CpuCause> cpu_causes(const Subject& subject, Target target) {
   }
   const Flow flow(*subject.fit);
   std::vector<CpuCause> causes = grouped_obstacles(*subject.fit, subject.recipe.device, flow);
-  std::erase_if(causes, [&](const CpuCause& cause) {
-    const Place origin = subject.fit->model.op(cause.operators.front()).origin;
-    return is_explained(subject, origin) || is_reported_by(subject, "hybrid", origin);
-  });
   for (CpuCause& cause : causes) {
     const Flow::Reach onwards = flow.reach(cause.operators, &Flow::readers);
     std::ranges::set_difference(onwards.on_cpu, cause.operators, std::back_inserter(cause.followers));
@@ -188,11 +183,13 @@ std::vector<CpuCause> cpu_causes(const Subject& subject, Target target) {
 }
 
 Finding finding_about(const Subject& subject, const CpuCause& cause) {
+  using enum SameCause::Scope;
   const Limit& limit = *cause.breach.limit;
   Finding finding{.severity = limit.stops_compiler ? Severity::error : Severity::warning,
                   .help = std::string(limit.remedy),
                   .location = {.op = subject.fit->model.op(cause.operators.front()).origin},
-                  .covers = origins_of(subject, cause.operators)};
+                  .covers = origins_of(subject, cause.operators),
+                  .superseded_by = {{.scope = any_operator}, {"hybrid", any_operator}}};
   if (!limit.message.empty()) {
     finding.explains = {std::string(limit.message)};
   }

@@ -20,8 +20,7 @@ struct CpuCause {
   bool is_at_end = true;         ///< They lead to none.
 };
 
-/// In execution order, and without those that an earlier error accounts for. None unless the job is for
-/// `target`.
+/// In execution order. None unless the job is for `target`.
 std::vector<CpuCause> cpu_causes(const Subject& subject, Target target);
 
 /// A warning that points at the cause and says how to remove it, or an error if the compiler will stop.

@@ -121,6 +121,10 @@ std::vector<Capture> those_of(const Entry& entry, std::vector<Capture> captures)
   return captures;
 }
 
+std::string_view lacks_captures(const Subject& subject) {
+  return subject.captures ? "" : "there is no --captured-input or --captured-output";
+}
+
 std::vector<Finding> check(const Subject& subject) {
   if (!subject.captures) {
     return {};
@@ -165,6 +169,7 @@ Rule device_mismatch_rule() {
            .remedy = "Convert as the finding says; see `io-scaling`. `--save-self-test` writes inputs that "
                      "are already stored, which tells a fault of the application from one of the runtime."},
       .command = "tqlint compare FLOAT.tflite INT8.tflite --data SAMPLES --captured-output serial.log",
+      .lacks = lacks_captures,
       .check = check,
   };
 }

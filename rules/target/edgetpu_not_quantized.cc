@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "model/quantized.h"
+#include "rules/support/needs.h"
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
 
@@ -62,6 +63,7 @@ Rule edgetpu_not_quantized_rule() {
       .messages = {"Model not quantized", "Invalid model: <file>",
                    "Operation is working on an unsupported data type"},
       .command = "tqlint MODEL.tflite --target edgetpu",
+      .lacks = lacks_edgetpu,
       .check = check,
   };
 }

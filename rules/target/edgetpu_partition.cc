@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "lint/rule.h"
+#include "rules/support/needs.h"
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
 
@@ -65,6 +66,7 @@ Rule edgetpu_partition_rule() {
                    "Tensor has unsupported rank (up to 3 innermost dimensions mapped)",
                    "Only Strided-Slice with unitary strides supported"},
       .command = "tqlint MODEL.tflite --target edgetpu",
+      .lacks = lacks_edgetpu,
       .check = check,
   };
 }

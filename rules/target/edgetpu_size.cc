@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "lint/cut_advice.h"
 #include "lint/rule.h"
+#include "rules/support/needs.h"
 #include "rules/support/operators.h"
 #include "rules/target/cpu_causes.h"
 #include "target/edgetpu/memory.h"
@@ -77,6 +78,7 @@ Rule edgetpu_size_rule() {
       .messages = {too_large, "Internal compiler error. Aborting!",
                    "Off-chip memory used for streaming uncached model parameters"},
       .command = "tqlint MODEL.tflite --target edgetpu",
+      .lacks = lacks_edgetpu,
       .check = check,
   };
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "lint/rule.h"
+#include "rules/support/needs.h"
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
 
@@ -48,6 +49,7 @@ Rule ethosu_constraint_rule() {
                    "Non-passthrough operation (<op>) could not run on NPU",
                    "Does not have valid TFLite Semantics."},
       .command = "tqlint MODEL.tflite --target ethos-u",
+      .lacks = lacks_ethos_u,
       .check = check,
   };
 }

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "lint/cut_advice.h"
-#include "lint/engine.h"
 #include "model/links.h"
 #include "ops/table.h"
 #include "rules/support/operators.h"
@@ -35,11 +34,10 @@ bool casts_at_float_port(const Subject& subject, Place place) {
                     : !op.outputs.empty() && stays_float(op.outputs.front(), graph.outputs, draft.outputs);
 }
 
-/// The rules custom-op, flex-op and training-ops speak for their operators, whether allowed or not.
+/// A custom operator has no form but its author's, which is the matter of custom-op and flex-op.
 bool is_stranded(const Subject& subject, Place place) {
   const Operator& op = subject.prepared.op(place);
   return precision_at(subject, place).reason == Precision::Reason::fallback && op.code != OpCode::CUSTOM &&
-         !is_explained(subject, op.origin) && !is_reported_by(subject, "training-ops", op.origin) &&
          !casts_at_float_port(subject, place);
 }
 
@@ -156,7 +154,8 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
 
   Finding finding{.severity = is_allowed ? Severity::note : Severity::error,
                   .help = std::move(advice),
-                  .location = {.op = model.op(op).origin}};
+                  .location = {.op = model.op(op).origin},
+                  .superseded_by = {error_at_its_operators, {"training-ops"}}};
   size_t converted = 0;
   for (const Island& island : alike) {
     converted += values_converted(subject, island);

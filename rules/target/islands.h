@@ -17,7 +17,7 @@ struct Island {
 /// Islands of the same operators, which have one cause, such as one activation function in every block.
 using Islands = std::vector<Island>;
 
-/// The islands among the operators that `belongs` picks. Those that a graph rule accounts for are left out.
+/// The islands among the operators that `belongs` picks.
 std::vector<Islands> find_islands(const Subject& subject, const std::function<bool(Place)>& belongs);
 
 /// For each operator of the prepared model, whether it falls back only because the activations are int16.

@@ -2,6 +2,7 @@
 #include "lint/rule.h"
 #include "model/edit.h"
 #include "rules/support/micro_findings.h"
+#include "rules/support/needs.h"
 #include "rules/support/operators.h"
 #include "target/fit.h"
 
@@ -87,6 +88,7 @@ Rule kernel_type_gap_rule() {
                      "spell the step another way. For an old LiteRT, pass `--runtime-version`."},
       .messages = {"Type '<type>' is not supported by <op>.", "Input data type INT8 (9) is not supported."},
       .command = "tqlint MODEL.tflite --target micro",
+      .lacks = lacks_micro,
       .check = check,
   };
 }

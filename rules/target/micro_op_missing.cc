@@ -2,6 +2,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "rules/support/micro_findings.h"
+#include "rules/support/needs.h"
 #include "rules/support/operators.h"
 #include "target/fit.h"
 #include "target/micro/arena.h"
@@ -75,10 +76,7 @@ std::optional<Finding> variable_store(const Subject& subject) {
 std::vector<Finding> check(const Subject& subject) {
   std::vector<Finding> findings = those_found({variable_store(subject)});
   for (const Stopped& stopped : stopped_operators(subject, {MicroGap::Kind::no_kernel})) {
-    const Operator& op = subject.fit->model.op(stopped.operators.front());
-    if (!is_reported_by(subject, "custom-op", op.origin)) {
-      findings.push_back(missing_kernel(subject, stopped));
-    }
+    findings.push_back(missing_kernel(subject, stopped));
   }
   return findings;
 }
@@ -106,6 +104,8 @@ Rule micro_op_missing_rule() {
       .messages = {"Didn't find op for builtin opcode '<op>'", "Failed to get registration from op code <op>",
                    "Couldn't register builtin op #<number>"},
       .command = "tqlint MODEL.tflite --target micro",
+      .superseded_by = {{"custom-op"}},
+      .lacks = lacks_micro,
       .check = check,
   };
 }

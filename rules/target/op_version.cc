@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <map>
 
-#include "lint/engine.h"
 #include "lint/rule.h"
 #include "quantize/versions.h"
 #include "rules/support/operators.h"
@@ -40,7 +39,7 @@ Refused refused_operators(const Subject& subject, const Model& model) {
     const int newest_known = newest_version(op.code, any_release);
     const bool is_too_new =
         first ? *first > subject.recipe.runtime : newest_known > 0 && op.version > newest_known;
-    if (is_too_new && !is_explained(subject, op.origin)) {
+    if (is_too_new) {
       refused[{op.code, op.version}].push_back(place);
     }
   }
@@ -68,7 +67,8 @@ Finding finding_for(const Subject& subject, const Model& model, const std::vecto
                                        and_more(alike.size(), "layer"), op.version);
   Finding finding{.explains = {fmt::format("Didn't find op for builtin opcode '{}' version '{}'", name_of(op),
                                            op.version)},
-                  .location = {.op = op.origin}};
+                  .location = {.op = op.origin},
+                  .causes = {{fmt::format("version {}", op.version), alike.size()}}};
   if (const std::optional<Release> first = first_release(op.code, op.version)) {
     finding.message = fmt::format("{}, which needs TensorFlow Lite {}, and --runtime-version is {}", what,
                                   to_string(*first), to_string(subject.recipe.runtime));
@@ -119,6 +119,7 @@ Rule op_version_rule() {
                    "might be supported. Are you using an old TFLite binary with a newer model?",
                    "Operation version not supported", "Model could not be parsed"},
       .command = "tqlint MODEL.tflite --runtime-version 2.4",
+      .superseded_by = {error_at_its_operators},
       .check = check,
   };
 }

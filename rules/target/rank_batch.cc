@@ -1,5 +1,6 @@
 #include "lint/rule.h"
 #include "rules/support/micro_findings.h"
+#include "rules/support/needs.h"
 
 namespace tqlint {
 namespace {
@@ -38,6 +39,7 @@ Rule rank_batch_rule() {
                    "Input(s) and Output tensors must not be greater than 4D",
                    "IFM Tensor batch size must be 1"},
       .command = "tqlint MODEL.tflite --target micro",
+      .lacks = lacks_micro,
       .check = check,
   };
 }

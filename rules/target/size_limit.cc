@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -27,30 +29,47 @@ size_t estimated_file_bytes(const Layout& layout) {
   return constants + write_model(bare).size();
 }
 
+/// 0 where the job has no quantized file.
+size_t file_bytes(const Subject& subject) {
+  return first_quantized_operator(subject.model).exists() ? subject.model_bytes : subject.quantized_bytes;
+}
+
+std::string_view lacks_size(const Subject& subject) {
+  if (!subject.recipe.device.max_file_bytes) {
+    return "there is no --max-size";
+  }
+  if (file_bytes(subject) > 0) {
+    return "";
+  }
+  if (subject.layout.draft.subgraphs.empty()) {
+    return "there is no quantized model to take the size of";
+  }
+  const auto limit = static_cast<double>(*subject.recipe.device.max_file_bytes);
+  return std::abs(static_cast<double>(estimated_file_bytes(subject.layout)) - limit) > estimate_doubt * limit
+             ? ""
+             : "the size is only estimated until the model is quantized, and lies too near the limit to "
+               "tell; pass "
+               "--data";
+}
+
 std::vector<Finding> check(const Subject& subject) {
-  const std::optional<size_t> limit = subject.recipe.device.max_file_bytes;
-  if (!limit) {
+  if (!lacks_size(subject).empty()) {
     return {};
   }
-  size_t bytes =
-      first_quantized_operator(subject.model).exists() ? subject.model_bytes : subject.quantized_bytes;
-  const bool is_estimate = bytes == 0 && !subject.layout.draft.subgraphs.empty();
-  if (is_estimate) {
-    bytes = estimated_file_bytes(subject.layout);
-  }
+  const std::optional<size_t> limit = subject.recipe.device.max_file_bytes;
+  const bool is_estimate = file_bytes(subject) == 0;
+  const size_t bytes = is_estimate ? estimated_file_bytes(subject.layout) : file_bytes(subject);
   if (bytes <= *limit) {
     return {};
   }
-  const bool is_certain =
-      !is_estimate || static_cast<double>(bytes - *limit) > estimate_doubt * static_cast<double>(*limit);
-  return {{.severity = is_certain ? Severity::error : Severity::warning,
-           .message = fmt::format("the quantized file {} {}, and --max-size allows {}",
+  return {{.message = fmt::format("the quantized file {} {}, and --max-size allows {}",
                                   is_estimate ? "will take about" : "takes", counted(bytes, "byte"),
                                   counted(*limit, "byte")),
            .help =
                "Weights take a byte each, or four in a layer that stays in float. Make the widest layers "
                "narrower. A scale for each channel takes 24 bytes with its bias's; --per-tensor all saves "
-               "those, at some cost in accuracy."}};
+               "those, at some cost in accuracy.",
+           .limits = {{"max-size", *limit}}}};
 }
 
 }  // namespace
@@ -61,13 +80,14 @@ Rule size_limit_rule() {
       .summary = "The quantized file is larger than the flash that it may take",
       .stage = Stage::gate,
       .page = {.detects = "A quantized file that is larger than `--max-size`. With no data the size is "
-                          "estimated, and an excess of under 5% is a warning.",
+                          "estimated, which cannot tell within 5% of the limit.",
                .hurts = "The firmware does not link, or no longer leaves room for an update.",
                .example = "A Flatten before a Dense layer, which gives it a weight for every pixel and unit.",
                .remedy = "Make the widest layers narrower, pool before a dense layer, and leave no layer in "
                          "float."},
       .messages = {"region `<name>' overflowed by N bytes"},
       .command = "tqlint MODEL.tflite --max-size 1M",
+      .lacks = lacks_size,
       .check = check,
   };
 }

@@ -1,6 +1,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "rules/support/micro_findings.h"
+#include "rules/support/needs.h"
 #include "rules/support/operators.h"
 #include "target/fit.h"
 
@@ -48,6 +49,7 @@ Rule uint8_on_micro_rule() {
                    "input->type == kTfLiteFloat32 || input->type == kTfLiteInt16 || input->type == "
                    "kTfLiteInt8 was not true."},
       .command = "tqlint MODEL.tflite --target micro",
+      .lacks = lacks_micro,
       .check = check,
   };
 }

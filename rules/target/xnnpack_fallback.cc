@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "lint/engine.h"
 #include "lint/rule.h"
 #include "model/links.h"
 #include "ops/table.h"
@@ -43,13 +42,13 @@ bool only_passes_on(const Operator& op) {
 }
 
 /// The notable ones first, and then those that read the most.
-std::vector<Group> groups_in(const Subject& subject, const Model& model, Scales scales) {
+std::vector<Group> groups_in(const Model& model, Scales scales) {
   std::vector<Group> groups;
   for (const Place place : operator_places(model)) {
     const Subgraph& graph = model.subgraphs[place.subgraph];
     const Operator& op = model.op(place);
     const std::optional<Handback> handback = xnnpack_handback(graph, op, scales);
-    if (!handback || only_passes_on(op) || op.code == OpCode::CUSTOM || is_explained(subject, op.origin)) {
+    if (!handback || only_passes_on(op) || op.code == OpCode::CUSTOM) {
       continue;
     }
     auto group = std::ranges::find_if(groups, [&](const Group& known) {
@@ -79,7 +78,7 @@ std::vector<Finding> check_model(const Subject& subject, const Model& model, Sca
   if (subject.recipe.device.target != Target::litert) {
     return {};
   }
-  const std::vector<Group> groups = groups_in(subject, model, scales);
+  const std::vector<Group> groups = groups_in(model, scales);
   const std::vector<Place> all = operator_places(model);
   double all_values = 0;
   for (const Place place : all) {
@@ -103,7 +102,8 @@ std::vector<Finding> check_model(const Subject& subject, const Model& model, Sca
                       "read {:.0f}% of the values that pass between layers",
                       count, counted(all.size(), "operator"), 100 * values / std::max(all_values, 1.0)),
       .help = "The results are still right. If speed matters, time the model before you change these:\n",
-      .location = {.op = model.op(groups.front().operators.front()).origin}};
+      .location = {.op = model.op(groups.front().operators.front()).origin},
+      .superseded_by = {error_at_its_operators}};
   for (const Group& group : std::span(groups).first(std::min(groups.size(), most_listed))) {
     finding.help += line_for(model, group);
   }

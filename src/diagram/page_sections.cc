@@ -1,6 +1,7 @@
 #include "diagram/page_sections.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -151,8 +152,9 @@ std::string figures_html(const Report& report) {
         figure("Size", byte_count(*report.quantized_bytes), byte_count(*report.float_bytes) + " in float");
   }
   if (report.evaluation_samples) {
+    static constexpr std::array sources{"the calibration data", "evaluation data", "held out from tuning"};
     html += figure("Measured on", counted(*report.evaluation_samples, "sample"),
-                   report.measured_on_calibration ? "the calibration data" : "evaluation data");
+                   sources.at(static_cast<size_t>(report.measured_on)));
   }
   return html;
 }

@@ -1,6 +1,7 @@
 #include "job/baseline_file.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -78,12 +79,17 @@ std::vector<PortRow> ports_from(const Json& report, const char* key) {
                      .shape = row.at("shape").get<Shape>(),
                      .encoding = encoding_from(row),
                      .sqnr_db = optional_at<double>(row, "sqnr_db"),
+                     .centred_sqnr_db = optional_at<double>(row, "centred_sqnr_db"),
+                     .worst_part_sqnr_db = optional_at<double>(row, "worst_part_sqnr_db"),
                      .agreement = optional_at<double>(row, "agreement"),
+                     .float_top1 = optional_at<double>(row, "float_top1"),
                      .top1 = optional_at<double>(row, "top1"),
                      .iou = optional_at<double>(row, "iou"),
                      .boxes_kept = optional_at<double>(row, "boxes_kept"),
+                     .float_metric = optional_at<double>(row, "float_metric"),
                      .metric = optional_at<double>(row, "metric"),
-                     .mean_error = optional_at<double>(row, "mean_error")});
+                     .mean_error = optional_at<double>(row, "mean_error"),
+                     .jackknife = row.value("jackknife", decltype(PortRow::jackknife){})});
   }
   return ports;
 }
@@ -98,40 +104,61 @@ std::optional<TargetFigures> target_from(const Json& report) {
                        .arena_bytes = count_at(report, "target", "arena_bytes")};
 }
 
-std::vector<Baseline::Entry> entries_from(const Json& report) {
-  std::vector<Baseline::Entry> entries;
-  for (const Json& row : report.at("findings")) {
-    const Finding finding{
-        .severity = severity_named(row.at("severity")),
-        .message = row.at("message"),
-        .layer = row.at("location").value("layer", ""),
-        .rule = row.at("rule"),
-        .other_layers = row.at("location").value("other_layers", std::vector<std::string>{}),
-        .fingerprint = row.at("fingerprint")};
+/// A report that records no causes names the budget that was missed only in the message.
+std::map<std::string, double> limits_named_in(const std::string& message) {
+  std::map<std::string, double> limits;
+  for (const std::string option : {"min-sqnr", "max-drop"}) {
+    const std::string lead = fmt::format(", and --{} is ", option);
+    if (const size_t start = message.find(lead); start != std::string::npos) {
+      const char* const end = message.data() + message.size();
+      std::from_chars(message.data() + start + lead.size(), end, limits[option]);
+    }
+  }
+  return limits;
+}
+
+Finding finding_from(const Json& row) {
+  Finding finding{.severity = severity_named(row.at("severity")),
+                  .message = row.at("message"),
+                  .layer = row.at("location").value("layer", ""),
+                  .rule = row.at("rule"),
+                  .other_layers = row.at("location").value("other_layers", std::vector<std::string>{}),
+                  .fingerprint = row.at("fingerprint")};
+  finding.causes = row.value("causes", finding.causes);
+  finding.limits =
+      row.contains("causes") ? row.value("limits", finding.limits) : limits_named_in(finding.message);
+  return finding;
+}
+
+void add_findings(const Json& rows, Baseline& baseline) {
+  for (const Json& row : rows) {
+    Finding finding = finding_from(row);
+    baseline.records_causes = baseline.records_causes && row.contains("causes");
     // A regression from an even older baseline excuses no regression from this one.
     const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
     if (rule != all_rules().end() && rule->stage != Stage::gate) {
-      entries.push_back({finding, rule->stage});
+      baseline.findings.push_back(std::move(finding));
     }
   }
-  return entries;
 }
 
 Baseline baseline_from(const Json& report, const std::string& path) {
   if (!report.value("inputs", Json::array()).empty() && !report.contains("bytes")) {
     fail("it has inputs but no \"bytes\", without which nothing would be compared");
   }
-  return {.file = path,
-          .model = report.at("model"),
-          .entries = entries_from(report),
-          .figures = {.layers = layers_from(report),
-                      .inputs = ports_from(report, "inputs"),
-                      .outputs = ports_from(report, "outputs"),
-                      .end_to_end = ports_from(report, "end_to_end"),
-                      .target = target_from(report),
-                      .float_bytes = count_at(report, "bytes", "float"),
-                      .quantized_bytes = count_at(report, "bytes", "quantized")},
-          .evaluation_samples = count_at(report, "samples", "evaluation")};
+  Baseline baseline{.file = path,
+                    .model = report.at("model"),
+                    .figures = {.layers = layers_from(report),
+                                .inputs = ports_from(report, "inputs"),
+                                .outputs = ports_from(report, "outputs"),
+                                .end_to_end = ports_from(report, "end_to_end"),
+                                .target = target_from(report),
+                                .float_bytes = count_at(report, "bytes", "float"),
+                                .quantized_bytes = count_at(report, "bytes", "quantized")},
+                    .evaluation_samples = count_at(report, "samples", "evaluation")};
+  add_findings(report.at("findings"), baseline);
+  add_findings(report.value("superseded", Json::array()), baseline);
+  return baseline;
 }
 
 std::vector<Baseline> baselines_from(std::string_view text, const std::string& path) {
@@ -200,8 +227,21 @@ Baseline baseline_for(const std::string& model, const std::vector<Baseline>& bas
   if (std::ranges::count_if(baselines, is_namesake) == 1) {
     return *std::ranges::find_if(baselines, is_namesake);
   }
-  return all_models.size() == 1 && baselines.size() == 1 ? baselines.front()
-                                                         : Baseline{.file = baselines.front().file};
+  if (all_models.size() == 1 && baselines.size() == 1) {
+    return baselines.front();
+  }
+  Baseline none{.file = baselines.front().file};
+  for (const Baseline& other : baselines) {
+    const auto claims_it = [&](const std::string& rival) {
+      return valid_utf8(rival) == other.model ||
+             (rival != model && file_name(valid_utf8(rival)) == file_name(other.model) &&
+              std::ranges::count(baselines, valid_utf8(rival), &Baseline::model) == 0);
+    };
+    if (std::ranges::none_of(all_models, claims_it)) {
+      none.other_models.push_back(other.model);
+    }
+  }
+  return none;
 }
 
 }  // namespace tqlint

@@ -11,7 +11,10 @@
 #include "job/idle_options.h"
 #include "job/job_files.h"
 #include "job/paths.h"
+#include "job/questions.h"
 #include "job/report_files.h"
+#include "job/rule_names.h"
+#include "rules/catalogue.h"
 
 namespace tqlint {
 namespace {
@@ -54,7 +57,33 @@ void keep_for_fixing(GivenOptions& configured) {
   }
 }
 
-Settings settings_for(const Job& job, const Configuration& configuration, const GivenOptions& given) {
+bool names_only_gate_rules(const std::string& pattern) {
+  const std::set<std::string> named = rules_matching(pattern);
+  return std::ranges::all_of(all_rules(), [&](const Rule& rule) {
+    return rule.stage == Stage::gate || !named.contains(std::string(rule.id));
+  });
+}
+
+/// What the file says in general must not answer for what the flags ask now.
+void let_flags_ask(const Settings& flags, Job& job) {
+  for (const SetLimit& limit : limits_in(job.settings)) {
+    const bool is_flag = std::ranges::any_of(job.options, [&](const GivenOption& given) {
+      return given.option->name == limit.option && given.file.empty();
+    });
+    if (is_flag && !flags.policy.severities.contains(limit.rule)) {
+      job.settings.policy.severities.erase(limit.rule);
+    }
+  }
+  // The rules that a file selects are those of its gate, which `fix` and `compare` are not.
+  if (job.task != Task::check) {
+    job.settings.selected = flags.selected;
+  }
+  if (is_given(job.options, "no-baseline")) {
+    std::erase_if(job.settings.selected, names_only_gate_rules);
+  }
+}
+
+void configure(Job& job, const Configuration& configuration, const GivenOptions& given) {
   GivenOptions options = configuration.common.options;
   std::vector<Suppression> suppressions = configuration.common.suppressions;
   const auto is_this_model = [&](const std::string& path) { return same_file(path, job.model.path); };
@@ -69,9 +98,10 @@ Settings settings_for(const Job& job, const Configuration& configuration, const 
   } else if (job.task == Task::fix) {
     keep_for_fixing(options);
   }
-  Settings settings = settings_from(overlay(std::move(options), given));
-  settings.policy.suppressions = std::move(suppressions);
-  return settings;
+  job.options = overlay(std::move(options), given);
+  job.settings = settings_from(job.options);
+  job.settings.policy.suppressions = std::move(suppressions);
+  let_flags_ask(settings_from(given), job);
 }
 
 void check_one_model_options(const Batch& batch, const GivenOptions& given) {
@@ -108,7 +138,14 @@ void check_files(const Batch& batch) {
   check_outputs(outputs, std::move(inputs));
 }
 
-void load_baselines(std::vector<Job>& jobs) {
+bool is_configured(const std::string& model, const Configuration& configuration) {
+  return path_exists(model) &&
+         std::ranges::any_of(configuration.models, [&](const Configuration::Section& section) {
+           return std::ranges::count(section.models, model) > 0;
+         });
+}
+
+void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) {
   std::vector<std::string> models(jobs.size());
   std::ranges::transform(jobs, models.begin(), [](const Job& job) { return job.model.path; });
   std::map<std::string, std::vector<Baseline>> files;
@@ -124,39 +161,16 @@ void load_baselines(std::vector<Job>& jobs) {
     const auto shares_it = [&](const Job& other) { return other.settings.baseline == path; };
     const std::span<const std::string> rivals =
         std::ranges::count_if(jobs, shares_it) > 1 ? std::span(models) : std::span(&job.model.path, 1);
-    job.settings.policy.baseline =
-        std::make_shared<const Baseline>(baseline_for(job.model.path, files[path], rivals));
+    Baseline baseline = baseline_for(job.model.path, files[path], rivals);
+    std::erase_if(baseline.other_models,
+                  [&](const std::string& model) { return is_configured(model, configuration); });
+    job.settings.policy.baseline = std::make_shared<const Baseline>(std::move(baseline));
   }
 }
 
 void mark_as_error(Report& report, const std::string& why) {
   report.status = Status::error;
   report.error += (report.error.empty() ? "" : "; ") + why;
-}
-
-/// A finding that does not stand may still stop the job, as data of the wrong shape does. The run must not
-/// then pass for one that wrote its file or met its limits.
-void check_completed(const Job& job, Report& report) {
-  const Settings& settings = job.settings;
-  const bool has_findings =
-      !report.findings.empty() || !report.suppressed.empty() || report.ignored_count > 0;
-  if (report.status != Status::passed || !has_findings) {
-    return;
-  }
-  constexpr std::string_view cause =
-      "a finding that is ignored, suppressed or in the baseline stopped the job";
-  const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
-  const bool is_unmeasured = job.task != Task::fix && has_samples && !report.evaluation_samples;
-  const bool has_limits = settings.budget.min_sqnr_db || settings.budget.max_drop_points ||
-                          (settings.policy.baseline && settings.policy.baseline->evaluation_samples);
-  if (!settings.output.empty() && report.written.empty()) {
-    mark_as_error(report, fmt::format("{} cannot be written: {}", settings.output, cause));
-  } else if (is_unmeasured && has_limits) {
-    mark_as_error(report,
-                  fmt::format("{} cannot be held to its budget or baseline: {}", report.model, cause));
-  } else if (is_unmeasured) {
-    report.remarks.push_back(fmt::format("Nothing was measured: {}.", cause));
-  }
 }
 
 /// A SavedModel is a folder, but an annotation or an alert needs a file.
@@ -190,13 +204,12 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
     }
   }
   for (Job& job : batch.jobs) {
-    job.settings = settings_for(job, configuration, given);
-    job.remarks = remarks_on_idle_options(job, given);
+    configure(job, configuration, given);
   }
   batch.settings.focus = batch.jobs.front().settings.focus;
   check_one_model_options(batch, given);
   check_files(batch);
-  load_baselines(batch.jobs);
+  load_baselines(configuration, batch.jobs);
   return batch;
 }
 
@@ -206,9 +219,9 @@ Outcome run_job(const Job& job, const Progress& progress) {
                                               : on_one_model(job.model, job.settings, progress);
   outcome.report.configuration = job.settings.configuration;
   if (outcome.report.status != Status::error) {
-    std::ranges::copy(job.remarks, std::back_inserter(outcome.report.remarks));
+    std::ranges::move(remarks_on_idle_options(job, outcome.report),
+                      std::back_inserter(outcome.report.remarks));
   }
-  check_completed(job, outcome.report);
   point_into_folder(outcome.report);
   try {
     write_graph(outcome.report, job.settings);

@@ -10,15 +10,13 @@ namespace tqlint {
 
 // What every front end does: plan a batch from the options as given, run each job, then finish the batch.
 
-enum class Task { check, compare, fix };
-
 /// The work on one model.
 struct Job {
   Task task = Task::check;
   ModelFile model;
   ModelFile compared;  ///< For Task::compare.
   Settings settings;   ///< The options given, over the model's sections of the configuration, over the rest.
-  std::vector<std::string> remarks;  ///< On those options, for its report.
+  GivenOptions options;  ///< That the settings were made from.
 };
 
 struct Batch {

@@ -125,7 +125,7 @@ std::optional<Cut> requested_cut(const Settings& settings, const Model& model) {
   return cut;
 }
 
-void keep_body(const Pieces& pieces, Subject& subject) {
+void keep_body(const Pieces& pieces, Subject& subject, std::vector<Finding>& findings) {
   std::set<Place> operators;
   std::set<Place> tensors;
   for (const Place place : operator_places(subject.prepared)) {
@@ -138,7 +138,7 @@ void keep_body(const Pieces& pieces, Subject& subject) {
     tensors.insert(pieces.body.tensor(place).origin);
   }
   const auto is_gone = [&](Place op) { return operators.contains(op); };
-  std::erase_if(subject.findings, [&](const Finding& finding) {
+  std::erase_if(findings, [&](const Finding& finding) {
     const Location& location = finding.location;
     return location.op.exists() ? is_gone(location.op) && std::ranges::all_of(finding.covers, is_gone)
                                 : location.tensor.exists() && !tensors.contains(location.tensor);

@@ -14,7 +14,7 @@ namespace tqlint {
 std::optional<Cut> requested_cut(const Settings& settings, const Model& model);
 
 /// Makes the body the model that is quantized, and drops the findings about the other pieces.
-void keep_body(const Pieces& pieces, Subject& subject);
+void keep_body(const Pieces& pieces, Subject& subject, std::vector<Finding>& findings);
 
 /// Whether some of these sources are for an input that the cut made, and not for the whole model's.
 bool feeds_the_body(const Pieces& pieces, std::span<const Named<std::string>> sources);

@@ -1,58 +1,156 @@
 #include "job/idle_options.h"
 
 #include <algorithm>
-#include <initializer_list>
-
-#include <fmt/core.h>
+#include <functional>
+#include <map>
 
 #include "base/text.h"
+#include "lint/subject.h"
+#include "model/quantized.h"
+#include "rules/graph/size_origin.h"
 
 namespace tqlint {
 namespace {
 
-bool are_all_arrays(const Settings& settings) {
-  const auto is_array = [](const Named<std::string>& source) {
-    return source.value.ends_with(".npy") || source.value.ends_with(".npz");
+// Each function gives the reason why a need is not met, or nothing. A job that stopped short of the point
+// gives none, since its options would have counted had it gone on.
+
+std::string_view unless_tflite(const Subject& subject) {
+  return subject.source ? "a source graph is only linted" : "";
+}
+
+std::string_view unless_assigned(const Job& job, const Subject& subject) {
+  if (job.task == Task::compare) {
+    return "compare takes the quantized model as it is";
+  }
+  return first_quantized_operator(subject.model).exists() ? "the model is already quantized"
+                                                          : unless_tflite(subject);
+}
+
+/// An integer port keeps its type.
+bool sets_a_type(const std::vector<Named<TensorType>>& types, const Model& model, Side side) {
+  for (const Entry& entry : entries_of(model)) {
+    for (const Port& port : side == Side::inputs ? entry.inputs : entry.outputs) {
+      if (model.tensor(port.tensor).type == TensorType::FLOAT32 &&
+          value_for(types, model, entry, port) != nullptr) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool has_wider_operator(const Subject& subject) {
+  return std::ranges::any_of(subject.layout.precisions, [&](const std::vector<Precision>& row) {
+    return std::ranges::any_of(row, [&](const Precision& precision) {
+      return precision.type != subject.recipe.activations &&
+             (precision.type == TensorType::FLOAT32 || precision.type == TensorType::INT16);
+    });
+  });
+}
+
+bool has_feed(const Subject& subject, const std::function<bool(const Feed&)>& test) {
+  const auto has_one = [&](const Samples& samples) {
+    return !samples.data->usable() || std::ranges::any_of(samples.data->feeds(), test);
   };
-  return !settings.data.empty() && std::ranges::all_of(settings.data, is_array) &&
-         std::ranges::all_of(settings.evaluation, is_array);
+  return std::ranges::any_of(subject.calibration, has_one) ||
+         std::ranges::any_of(subject.evaluation, has_one);
+}
+
+bool is_table_or_sound(const Feed& feed) {
+  return !feed.file.empty() && !feed.images && !feed.file.ends_with(".npy") && !feed.file.ends_with(".npz");
+}
+
+size_t output_count(const Model& model) {
+  size_t count = 0;
+  for (const Entry& entry : entries_of(model)) {
+    count += entry.outputs.size();
+  }
+  return count;
+}
+
+/// For the needs of a job in which tqlint chose the types.
+std::string_view unless_it_changes_model(Need need, const Report& report) {
+  const Subject& subject = *report.subject;
+  const Recipe& recipe = subject.recipe;
+  switch (need) {
+    case Need::float_input:
+      return sets_a_type(recipe.input_types, subject.prepared, Side::inputs)
+                 ? ""
+                 : "an integer input keeps its type";
+    case Need::float_output:
+      return sets_a_type(recipe.output_types, subject.prepared, Side::outputs)
+                 ? ""
+                 : "an integer output keeps its type";
+    case Need::wider_operator:
+      return has_wider_operator(subject) ? "" : "no operator was given a wider type";
+    case Need::repair:
+      return report.fixes.empty() ? "nothing was repaired or tuned" : "";
+    case Need::open_dimension:
+      return open_dimensions(subject.model).empty() ? "no input has an open dimension" : "";
+    case Need::joined_output:
+      return output_count(subject.prepared) > output_count(subject.model) ? ""
+                                                                          : "no output joins unlike ranges";
+    default:
+      return "";
+  }
+}
+
+std::string_view unless_it_has_samples(Need need, const Job& job, const Subject& subject) {
+  if (job.task == Task::fix && (need == Need::measurement || need == Need::measured_layers)) {
+    return "fix measures no quantized model";
+  }
+  if (job.settings.data.empty() && (job.settings.evaluation.empty() || job.task == Task::fix)) {
+    return "there is no --data";
+  }
+  if (subject.measured_on().empty()) {
+    return unless_tflite(subject);
+  }
+  if (need == Need::image_files && !has_feed(subject, &Feed::images)) {
+    return "no input is read from image files";
+  }
+  return need == Need::tables_or_sound && !has_feed(subject, is_table_or_sound)
+             ? "no input is read from a table or a recording"
+             : "";
+}
+
+std::string_view unless_met(Need need, const Job& job, const Report& report) {
+  const Subject& subject = *report.subject;
+  switch (need) {
+    case Need::nothing:
+      return "";
+    case Need::tflite_file:
+      return unless_tflite(subject);
+    case Need::micro_target:
+      return subject.recipe.device.target == Target::micro ? "" : "the target is not micro";
+    case Need::baseline:
+      return job.settings.baseline.empty() ? "there is no baseline" : "";
+    case Need::samples:
+    case Need::image_files:
+    case Need::tables_or_sound:
+    case Need::measurement:
+    case Need::measured_layers:
+      return unless_it_has_samples(need, job, subject);
+    default:
+      return subject.layout.precisions.empty() ? unless_assigned(job, subject)
+                                               : unless_it_changes_model(need, report);
+  }
 }
 
 }  // namespace
 
-std::vector<std::string> remarks_on_idle_options(const Job& job, const GivenOptions& given) {
+std::vector<std::string> remarks_on_idle_options(const Job& job, const Report& report) {
+  std::map<std::string_view, std::vector<std::string>> flags_by_reason;
+  for (const Option& option : all_options()) {
+    const std::string_view why =
+        is_given(job.options, option.name) ? unless_met(option.need, job, report) : "";
+    if (!why.empty()) {
+      flags_by_reason[why].push_back(fmt::format("--{}", option.name));
+    }
+  }
   std::vector<std::string> remarks;
-  const auto idle = [&](std::initializer_list<std::string_view> names, std::string_view why) {
-    std::vector<std::string> flags;
-    for (const std::string_view name : names) {
-      if (is_given(given, name)) {
-        flags.push_back(fmt::format("--{}", name));
-      }
-    }
-    if (!flags.empty()) {
-      remarks.push_back(fmt::format("{} had no effect: {}.", listed(flags), why));
-    }
-  };
-  const Settings& settings = job.settings;
-  if (job.task == Task::compare) {
-    idle({"split-outputs", "input-shape", "activations", "per-tensor", "input-type", "output-type",
-          "save-config"},
-         "compare takes the quantized model as it is");
-  }
-  if (job.task == Task::fix) {
-    idle({"eval"}, "fix measures no quantized model");
-  }
-  if (job.task == Task::fix && settings.data.empty()) {
-    idle({"save-samples"}, "there is no --data");
-  }
-  if (settings.recipe.device.target != Target::micro) {
-    idle({"max-arena"}, "the target is not micro");
-  }
-  if (settings.baseline.empty()) {
-    idle({"tolerance"}, "there is no baseline");
-  }
-  if (are_all_arrays(settings)) {
-    idle({"resize", "columns", "label", "window"}, "arrays are taken as they are");
+  for (const auto& [why, flags] : flags_by_reason) {
+    remarks.push_back(fmt::format("{} had no effect: {}.", listed(flags), why));
   }
   return remarks;
 }

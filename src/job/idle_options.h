@@ -7,8 +7,8 @@
 
 namespace tqlint {
 
-/// A remark for each of the options that changes nothing in this job. They are not refused, so that one set
-/// of flags can serve several commands.
-std::vector<std::string> remarks_on_idle_options(const Job& job, const GivenOptions& given);
+/// A remark for the options that changed nothing in a job that has run. They are not refused, so that one set
+/// of flags can serve several commands and models.
+std::vector<std::string> remarks_on_idle_options(const Job& job, const Report& report);
 
 }  // namespace tqlint

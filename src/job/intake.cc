@@ -47,7 +47,7 @@ void mark_recordings(const Recipe& recipe, const Model& model, Samples& samples)
 
 }  // namespace
 
-void Intake::cut() {
+void Intake::cut(std::vector<Finding>& findings) {
   if (settings_.has_cut() && first_quantized_operator(subject_.model).exists()) {
     fail("--inputs and --outputs cut a float model, and this one is quantized");
   }
@@ -56,7 +56,7 @@ void Intake::cut() {
     const bool is_fed_directly =
         feeds_the_body(pieces, settings_.data) || feeds_the_body(pieces, settings_.evaluation);
     cut_ = {subject_.prepared, std::move(pieces), is_fed_directly};
-    keep_body(cut_->pieces, subject_);
+    keep_body(cut_->pieces, subject_, findings);
     report_.remarks.push_back(cut_remark(cut_->pieces));
   }
   const Pieces* pieces = cut_ ? &cut_->pieces : nullptr;

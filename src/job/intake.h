@@ -24,7 +24,7 @@ class Intake {
   void use(StandIns stand_ins) { stand_ins_ = std::move(stand_ins); }
 
   /// Makes the cut that the user asked for, if any, and checks the names that options give to ports.
-  void cut();
+  void cut(std::vector<Finding>& findings);
 
   /// Opens the data for the model as it is now. Only the first call reports what was mended.
   void open(const Sources& calibration, const Sources& evaluation);

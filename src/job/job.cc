@@ -24,10 +24,6 @@ void run_source_check(Pipeline& pipeline, const ModelFile& model, const Settings
   without_output.output.clear();
   check_usage(without_output, std::array{graph_file_of(model.path)});
   pipeline.lint_source(model, settings.has_ranges() || asks_for_model(settings));
-  const Device& device = settings.recipe.device;
-  if (device.max_arena_bytes || device.max_file_bytes || !settings.save_ranges.empty()) {
-    pipeline.remark("A source graph is only linted: no size was held to a limit, and no ranges were saved.");
-  }
 }
 
 /// Every stage that can still run does run, so that one run shows all the causes.
@@ -71,7 +67,6 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
     return;
   }
   if (pipeline.is_stopped()) {
-    pipeline.remark("The errors above stop the job before quantizing; --force goes on despite them.");
     return;
   }
   pipeline.quantize();
@@ -131,9 +126,9 @@ void run_compare(Pipeline& pipeline, const ModelFile& original, const ModelFile&
   }
 }
 
-Outcome run(const std::string& path, const Settings& settings, const Progress& progress,
+Outcome run(Task task, const std::string& path, const Settings& settings, const Progress& progress,
             const std::function<void(Pipeline&)>& stages) {
-  Pipeline pipeline(settings, progress);
+  Pipeline pipeline(task, settings, progress);
   std::string error;
   try {
     stages(pipeline);
@@ -145,15 +140,13 @@ Outcome run(const std::string& path, const Settings& settings, const Progress& p
   } catch (const std::bad_alloc&) {
     error = fmt::format("{}: there is not enough memory to run it", path);
   }
-  Outcome outcome = pipeline.finish(std::move(error));
-  outcome.report.model = path;
-  return outcome;
+  return pipeline.finish(path, std::move(error));
 }
 
 }  // namespace
 
 Outcome check(const ModelFile& model, const Settings& settings, const Progress& progress) {
-  return run(model.path, settings, progress, [&](Pipeline& pipeline) {
+  return run(Task::check, model.path, settings, progress, [&](Pipeline& pipeline) {
     if (model.handover.lacks_model) {
       run_check(pipeline, model, settings);
       return;
@@ -169,12 +162,13 @@ Outcome fix(const ModelFile& model, const Settings& settings, const Progress& pr
   Settings fixing = settings;
   fixing.fix = true;
   fixing.evaluation.clear();
-  return run(model.path, fixing, progress, [&](Pipeline& pipeline) { run_fix(pipeline, model, fixing); });
+  return run(Task::fix, model.path, fixing, progress,
+             [&](Pipeline& pipeline) { run_fix(pipeline, model, fixing); });
 }
 
 Outcome compare(const ModelFile& original, const ModelFile& quantized, const Settings& settings,
                 const Progress& progress) {
-  Outcome outcome = run(original.path, settings, progress,
+  Outcome outcome = run(Task::compare, original.path, settings, progress,
                         [&](Pipeline& pipeline) { run_compare(pipeline, original, quantized, settings); });
   outcome.report.compared = quantized.path;
   return outcome;

@@ -8,6 +8,26 @@
 
 namespace tqlint {
 
+/// What a job must have or do for an option to have any effect. See job/idle_options.h.
+enum class Need {
+  nothing,
+  tflite_file,
+  assigned_types,  ///< tqlint chooses the types, and does not take them from a quantized file.
+  float_input,
+  float_output,
+  wider_operator,
+  samples,
+  image_files,
+  tables_or_sound,
+  measurement,
+  measured_layers,
+  repair,
+  open_dimension,
+  joined_output,
+  micro_target,
+  baseline
+};
+
 /// One option, as every front end offers it.
 struct Option {
   std::string_view name;  ///< Without dashes in front: "input-type".
@@ -20,6 +40,7 @@ struct Option {
   bool repeats = false;
   char letter = '\0';
   bool accumulates = false;  ///< A flag adds to the configuration file's values, and does not replace them.
+  Need need = Need::nothing;
 };
 
 /// In the order that the help lists them.

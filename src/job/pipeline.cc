@@ -1,6 +1,7 @@
 #include "job/pipeline.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -9,6 +10,7 @@
 #include "job/keep.h"
 #include "job/paths.h"
 #include "job/pins.h"
+#include "job/questions.h"
 #include "job/ranges_file.h"
 #include "job/repairing.h"
 #include "job/review.h"
@@ -17,9 +19,8 @@
 #include "job/summary.h"
 #include "job/targeting.h"
 #include "lint/context.h"
-#include "lint/engine.h"
 #include "lint/settle.h"
-#include "lint/verdict.h"
+#include "lint/suppressions.h"
 #include "measure/measure.h"
 #include "measure/pairing.h"
 #include "model/foreign.h"
@@ -54,20 +55,6 @@ Model read_sparing_weights(const Bytes& content, const std::string& path, const 
   return read_model(content, path);
 }
 
-/// A limit that the user sets is enforced, whichever rules are selected.
-Policy policy_of(const Settings& settings) {
-  Policy policy = settings.policy;
-  const Device& device = settings.recipe.device;
-  for (const auto& [rule, is_set] : {std::pair("accuracy-loss", settings.budget.is_set()),
-                                     std::pair("arena", device.max_arena_bytes.has_value()),
-                                     std::pair("size-limit", device.max_file_bytes.has_value())}) {
-    if (is_set && !policy.selected.empty()) {
-      policy.selected.insert(rule);
-    }
-  }
-  return policy;
-}
-
 /// Saved ranges and trained ones may leave out tensors that calibration never would.
 void require_ranges(const Subject& subject, std::string_view source) {
   for (const ScaleGroup& group : subject.layout.groups) {
@@ -89,21 +76,33 @@ void if_model_runs(const std::function<void()>& step) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Settings& settings, const Progress& progress)
-    : settings_(settings), intake_(settings, subject_, outcome_.report) {
+Pipeline::Pipeline(Task task, const Settings& settings, const Progress& progress)
+    : task_(task), settings_(settings), intake_(settings, subject_, outcome_.report) {
   subject_.workers = {settings.threads.value_or(available_cores()), progress};
-  subject_.policy = policy_of(settings);
   subject_.recipe = recipe_of(settings);
   subject_.budget = settings.budget;
+  subject_.tolerances = settings.tolerances;
+  if (const std::shared_ptr<const Baseline>& baseline = settings.policy.baseline;
+      baseline && !baseline->model.empty()) {
+    subject_.baseline = {baseline, &baseline->figures};
+  }
+}
+
+void Pipeline::lint(Stage stage) {
+  run_rules(all_rules(), stage, subject_, results_);
+}
+
+Verdict Pipeline::verdict_so_far() const {
+  return resolve(results_.findings, {}, settings_.policy);
 }
 
 void Pipeline::lint_source(const ModelFile& file, bool wants_quantizing) {
-  lint_source_graph(content_of(file), file.path, subject_, outcome_.report);
+  lint_source_graph(content_of(file), file.path, subject_, results_, outcome_.report);
   lint_gate();
   if (!wants_quantizing) {
     return;
   }
-  if (!has_error(subject_)) {
+  if (!verdict_so_far().has_error) {
     throw Error(why_not_quantized(*subject_.source));
   }
   remark(why_not_quantized(*subject_.source));
@@ -131,14 +130,14 @@ void Pipeline::take(const Handover& handover) {
     if (rule == all_rules().end()) {
       fail("there is no rule '{}'", finding.rule);
     }
-    add_findings(*rule, {finding}, subject_);
+    add_findings(*rule, {finding}, subject_.model, results_);
   }
 }
 
 void Pipeline::lint_graph(bool wants_quantizing) {
   subject_.wants_quantizing = wants_quantizing;
   subject_.shapes = infer_shapes(subject_.model);
-  run_rules(all_rules(), Stage::graph, subject_);
+  lint(Stage::graph);
 }
 
 void Pipeline::assign_types() {
@@ -159,11 +158,11 @@ void Pipeline::assign_types() {
   subject_.layout = assign(subject_.prepared, subject_.recipe);
   check_pins_hold(requested, subject_.prepared, subject_.layout);
   judge_fit(subject_.layout.draft, subject_);
-  run_rules(all_rules(), Stage::target, subject_);
+  lint(Stage::target);
 }
 
 void Pipeline::lint_quantized_file() {
-  lint_for_target(subject_.model, subject_);
+  lint_for_target(subject_.model, subject_, results_);
 }
 
 void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
@@ -174,7 +173,7 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
 void Pipeline::repair(bool will_quantize) {
   unrepaired_ = subject_.prepared;
   if_model_runs([&] { intake_.feed_state(); });
-  repair_graph(settings_, subject_, outcome_.report);
+  repair_graph(settings_, subject_, results_.findings, outcome_.report);
   if (subject_.calibration.empty() || !has_usable_data()) {
     return;
   }
@@ -206,7 +205,7 @@ void Pipeline::lint_data() {
   if (subject_.calibration.empty() && subject_.evaluation.empty()) {
     return;
   }
-  run_rules(all_rules(), Stage::data, subject_);
+  lint(Stage::data);
   if (!settings_.save_samples.empty() && has_usable_data()) {
     save_samples(subject_.calibration.empty() ? subject_.evaluation : subject_.calibration, settings_,
                  given_path_);
@@ -226,7 +225,7 @@ bool Pipeline::try_running(std::span<const Samples> samples, const std::function
     return true;
   } catch (const OperatorError& error) {
     if (error.kind == OperatorError::Kind::unsupported) {
-      if (!has_error(subject_)) {
+      if (!verdict_so_far().has_error) {
         throw;
       }
       remark(fmt::format("The model was not run on the data, as {}.", error.what()));
@@ -241,7 +240,7 @@ bool Pipeline::try_running(std::span<const Samples> samples, const std::function
     if (!subject_.quantized.model.subgraphs.empty()) {
       find_causes();
     }
-    run_failure_rules(all_rules(), subject_);
+    run_failure_rules(all_rules(), subject_, results_);
     return false;
   }
 }
@@ -263,10 +262,11 @@ bool Pipeline::calibrate_ranges() {
     remark(fmt::format("Ranges {} {}.", subject_.calibration.empty() ? "come from" : "were merged with",
                        listed(settings_.ranges)));
   }
-  run_rules(all_rules(), Stage::range, subject_);
+  lint(Stage::range);
   if (!settings_.save_ranges.empty() && !is_stopped()) {
     const std::string text = ranges_to_json(subject_.prepared, subject_.ranges);
     write_file(settings_.save_ranges, std::as_bytes(std::span(text)));
+    has_saved_ranges_ = true;
     remark(fmt::format("Saved the ranges to {}.", settings_.save_ranges));
   }
   return true;
@@ -296,8 +296,8 @@ void Pipeline::adopt_quantized(const ModelFile& file) {
     fail("{} does not match the float model: {}", file.path, error.what());
   }
   subject_.quantized_bytes = content.size();
-  run_rules(range_rules(), Stage::target, subject_);
-  lint_for_target(subject_.quantized.model, subject_);
+  run_rules(range_rules(), Stage::target, subject_, results_);
+  lint_for_target(subject_.quantized.model, subject_, results_);
 }
 
 void Pipeline::open_captures() {
@@ -311,8 +311,8 @@ void Pipeline::open_captures() {
 
 void Pipeline::find_causes() {
   examine_damage(subject_);
-  run_rules(all_rules(), Stage::quantized, subject_);
-  settle(subject_, !optimized_.tuning.corrections.empty());
+  lint(Stage::quantized);
+  settle(subject_, !optimized_.tuning.corrections.empty(), results_.findings);
   if (subject_.diagnosis && subject_.diagnosis->is_hidden_by_refit) {
     remark(
         "Refitted weights offset each other, so none can be blamed by itself. Run without --fix to see where "
@@ -340,8 +340,8 @@ bool Pipeline::measure_quantized() {
   }
   review_measurements(settings_, subject_, outcome_.report);
   find_causes();
-  run_rules(all_rules(), Stage::result, subject_);
-  for (Finding& finding : subject_.findings) {
+  lint(Stage::result);
+  for (Finding& finding : results_.findings) {
     if (finding.rule == "accuracy-loss" && !optimized_.shortfall.empty()) {
       finding.message += ". " + optimized_.shortfall;
     }
@@ -350,17 +350,40 @@ bool Pipeline::measure_quantized() {
 }
 
 void Pipeline::lint_gate() {
-  if (!subject_.stages_run.contains(Stage::gate)) {
-    run_rules(all_rules(), Stage::gate, subject_);
+  if (std::exchange(has_run_gate_, true)) {
+    return;
   }
+  lint(Stage::gate);
+  add_findings(*std::ranges::find(all_rules(), "unused-suppression", &Rule::id),
+               unused_suppressions(settings_.policy.suppressions, results_), subject_.model, results_);
 }
 
 bool Pipeline::is_stopped() const {
-  return has_certain_error(subject_) && !settings_.force;
+  return !settings_.force && verdict_so_far().has_certain_error;
 }
 
 bool Pipeline::is_blocked() const {
-  return has_error(subject_) && !settings_.force;
+  const Verdict verdict = resolve(
+      results_.findings, unanswered_questions(task_, settings_, subject_, results_), settings_.policy);
+  return !settings_.force && (verdict.has_error || !verdict.unanswered.empty());
+}
+
+std::vector<Unanswered> Pipeline::missing_files() const {
+  const bool could_write = !quantized_file_.empty() || task_ == Task::fix;
+  const std::string why =
+      could_write ? "only --force writes despite errors" : why_it_stopped(task_, settings_, subject_);
+  std::vector<Unanswered> missing;
+  for (const SavingOption& option : saving_options) {
+    const std::string& path = settings_.*option.path;
+    const bool is_saved = option.path == &Settings::save_ranges ? has_saved_ranges_ : has_written_;
+    if (!path.empty() && !option.is_folder && !is_saved) {
+      missing.push_back({fmt::format("the file {} was not written", path), why});
+    }
+  }
+  if (settings_.needs_model && !has_written_ && settings_.output.empty()) {
+    missing.push_back({"no model was made", why});
+  }
+  return missing;
 }
 
 void Pipeline::write() {
@@ -380,15 +403,18 @@ void Pipeline::write() {
 }
 
 void Pipeline::write_self_test() {
+  has_written_ = true;
   save_self_test(settings_, subject_, outcome_.report);
 }
 
 void Pipeline::write_given_file() {
+  has_written_ = true;
   write_model_file(settings_.output, {.file = given_file_, .fit = subject_.fit.get()});
   outcome_.report.written = settings_.output;
 }
 
 void Pipeline::write_float_model() {
+  has_written_ = true;
   outcome_.repaired = float_file_of(subject_);
   intake_.save_pieces();
   if (outcome_.report.fixes.empty()) {
@@ -400,20 +426,25 @@ void Pipeline::write_float_model() {
   }
 }
 
-Outcome Pipeline::finish(std::string error) {
+Outcome Pipeline::finish(const std::string& path, std::string error) {
   Report& report = outcome_.report;
+  report.model = path;
   if (!settings_.fix && !subject_.layout.precisions.empty()) {
-    mark_fixable(subject_);
+    mark_fixable(subject_, results_.findings);
+  }
+  std::vector<Unanswered> unanswered;
+  if (error.empty()) {
+    unanswered = unanswered_questions(task_, settings_, subject_, results_);
+    std::ranges::move(missing_files(), std::back_inserter(unanswered));
   }
   summarize(subject_, report);
-  report.status = fails(subject_) ? Status::failed : Status::passed;
+  add_verdict(results_.findings, unanswered, settings_.policy, report);
+  if (settings_.policy.baseline && has_run_gate_) {
+    compare_with(*settings_.policy.baseline, subject_, results_, report);
+  }
   if (!error.empty()) {
     report.status = Status::error;
     report.error = std::move(error);
-  } else if (!settings_.output.empty() && report.written.empty()) {
-    remark(
-        fmt::format("{} was not written{}.", settings_.output,
-                    quantized_file_.empty() || settings_.force ? "" : "; --force writes it despite errors"));
   }
   report.subject = std::make_shared<const Subject>(std::move(subject_));
   return std::move(outcome_);

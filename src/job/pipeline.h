@@ -9,6 +9,8 @@
 #include "job/intake.h"
 #include "job/job.h"
 #include "job/optimizing.h"
+#include "lint/engine.h"
+#include "lint/resolve.h"
 #include "lint/subject.h"
 
 namespace tqlint {
@@ -17,7 +19,7 @@ namespace tqlint {
 /// rules. A stage throws Error if tqlint cannot do its job.
 class Pipeline {
  public:
-  Pipeline(const Settings& settings, const Progress& progress);
+  Pipeline(Task task, const Settings& settings, const Progress& progress);
 
   /// Reads and lints a frozen graph or a SavedModel, which no other stage takes.
   void lint_source(const ModelFile& file, bool wants_quantizing);
@@ -26,7 +28,7 @@ class Pipeline {
   void read(const ModelFile& file);
   void take(const Handover& handover);  ///< Part of `read`, for when there is no model to read.
   void lint_graph(bool wants_quantizing);
-  void cut() { intake_.cut(); }
+  void cut() { intake_.cut(results_.findings); }
   void open_data(const std::vector<Named<std::string>>& calibration,
                  const std::vector<Named<std::string>>& evaluation);
   void repair(bool will_quantize);
@@ -50,7 +52,8 @@ class Pipeline {
   /// Judges the run against its baseline and suppressions, once: before the write, or wherever it stopped.
   void lint_gate();
 
-  /// Whether an error that the user has not forced past stops quantizing, and whether one blocks the write.
+  /// Whether an error that the user has not forced past stops quantizing, and whether one, or a
+  /// question that went unanswered, blocks the write.
   bool is_stopped() const;
   bool is_blocked() const;
 
@@ -62,9 +65,12 @@ class Pipeline {
   const Subject& subject() const { return subject_; }
 
   /// Ends the run. `error` is why tqlint could not do its job, if it could not.
-  Outcome finish(std::string error);
+  Outcome finish(const std::string& path, std::string error);
 
  private:
+  void lint(Stage stage);
+  Verdict verdict_so_far() const;
+  std::vector<Unanswered> missing_files() const;
   bool has_graph_fixes() const;
   bool has_usable_data() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
@@ -72,8 +78,13 @@ class Pipeline {
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
   void find_causes();
 
+  Task task_;
   const Settings& settings_;
   Subject subject_;
+  LintResults results_;
+  bool has_run_gate_ = false;
+  bool has_written_ = false;
+  bool has_saved_ranges_ = false;
   Outcome outcome_;
   Intake intake_;
   Model unrepaired_;               // `Subject::prepared` before its repairs.

@@ -22,21 +22,39 @@ bool concerns(const Finding& finding, const std::set<Place>& operators) {
   return is_among(finding.location.op) || std::ranges::any_of(finding.covers, is_among);
 }
 
-/// A finding is mended if a fix answers it, or if its rule finds nothing in the repaired model, as when
-/// pinning a shape for one rule's sake also satisfies another.
-void drop_mended(std::span<const Fix> fixes, Subject& subject) {
+/// What the rules of the graph find in the repaired model, with its operators as those of the user's file.
+std::vector<Finding> findings_left(const Subject& subject) {
   // It stands in for the user's file, into which rules follow origins.
   Model model = subject.prepared;
   reset_origins(model);
-  Subject repaired{.policy = subject.policy,
-                   .model = model,
-                   .shapes = infer_shapes(model),
-                   .recipe = subject.recipe,
-                   .wants_quantizing = subject.wants_quantizing,
-                   .prepared = model};
-  run_rules(all_rules(), Stage::graph, repaired);
+  const Subject repaired{.model = model,
+                         .shapes = infer_shapes(model),
+                         .recipe = subject.recipe,
+                         .wants_quantizing = subject.wants_quantizing,
+                         .prepared = model};
+  LintResults results;
+  run_rules(all_rules(), Stage::graph, repaired, results);
+  for (Finding& finding : results.findings) {
+    finding.covers = operators_of(finding);
+    finding.location.op = {};
+    for (Place& op : finding.covers) {
+      op = subject.prepared.op(op).origin;
+    }
+  }
+  return std::move(results.findings);
+}
 
-  std::erase_if(subject.findings, [&](const Finding& finding) {
+bool overlap(const Finding& one, const Finding& other) {
+  const std::vector<Place> operators = operators_of(other);
+  return one.rule == other.rule && concerns(one, {operators.begin(), operators.end()});
+}
+
+/// A finding is mended if a fix answers it, or if its rule no longer finds it in the repaired model, as when
+/// pinning a shape for one rule's sake also satisfies another.
+void drop_mended(std::span<const Fix> fixes, const Subject& subject, std::vector<Finding>& findings) {
+  const std::vector<Finding> before = findings;
+  const std::vector<Finding> left = findings_left(subject);
+  std::erase_if(findings, [&](const Finding& finding) {
     const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
     if (rule == all_rules().end() || rule->stage != Stage::graph ||
         !(finding.location.op.exists() || finding.location.tensor.exists())) {
@@ -45,11 +63,12 @@ void drop_mended(std::span<const Fix> fixes, Subject& subject) {
     const bool is_answered = std::ranges::any_of(fixes, [&](const Fix& fix) {
       return fix.rule == finding.rule && concerns(finding, {fix.operators.begin(), fix.operators.end()});
     });
-    const auto is_as_bad = [&](const Finding& left) {
-      return left.rule == finding.rule && left.severity >= finding.severity;
+    const auto may_be_it = [&](const Finding& remnant) {
+      const auto is_its_own = [&](const Finding& other) { return overlap(other, remnant); };
+      return remnant.rule == finding.rule && remnant.severity >= finding.severity &&
+             (is_its_own(finding) || std::ranges::none_of(before, is_its_own));
     };
-    return (is_answered && finding.severity != Severity::error) ||
-           std::ranges::none_of(repaired.findings, is_as_bad);
+    return (is_answered && finding.severity != Severity::error) || std::ranges::none_of(left, may_be_it);
   });
 }
 
@@ -79,7 +98,8 @@ std::optional<Quantized> paired_with(const Model& original, const Subject& subje
 
 }  // namespace
 
-void repair_graph(const Settings& settings, Subject& subject, Report& report) {
+void repair_graph(const Settings& settings, Subject& subject, std::vector<Finding>& findings,
+                  Report& report) {
   const RepairOptions options{
       .input_shapes = settings.input_shapes,
       .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
@@ -91,7 +111,7 @@ void repair_graph(const Settings& settings, Subject& subject, Report& report) {
   subject.prepared = std::move(repaired.model);
   rebind_samples(subject);
   if (!repaired.fixes.empty()) {
-    drop_mended(repaired.fixes, subject);
+    drop_mended(repaired.fixes, subject, findings);
   }
   std::ranges::move(repaired.fixes, std::back_inserter(report.fixes));
   for (const Refusal& refusal : repaired.refusals) {
@@ -106,9 +126,9 @@ bool split_joined_outputs(Subject& subject, Report& report) {
   return !fixes.empty();
 }
 
-void mark_fixable(Subject& subject) {
+void mark_fixable(const Subject& subject, std::vector<Finding>& findings) {
   std::map<std::string, std::set<Place>> by_rule;
-  for (Finding& finding : subject.findings) {
+  for (Finding& finding : findings) {
     if (finding.location.op.exists()) {
       if (!by_rule.contains(finding.rule)) {
         by_rule[finding.rule] = fixable_operators(subject.prepared, finding.rule, subject.recipe.device);
@@ -116,7 +136,7 @@ void mark_fixable(Subject& subject) {
       finding.fixable = finding.fixable || concerns(finding, by_rule[finding.rule]);
     }
   }
-  advise_on_fix(subject);
+  advise_on_fix(subject, findings);
 }
 
 void measure_against_original(const Model& original, Subject& subject, Report& report) {

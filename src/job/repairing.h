@@ -5,14 +5,14 @@
 
 namespace tqlint {
 
-/// Repairs `subject.prepared`. The findings that this mends leave the subject, and the fixes join the report.
-void repair_graph(const Settings& settings, Subject& subject, Report& report);
+/// Repairs `subject.prepared`. The findings that this mends are dropped, and the fixes join the report.
+void repair_graph(const Settings& settings, Subject& subject, std::vector<Finding>& findings, Report& report);
 
 /// Splits the outputs that join unlike ranges. Returns whether there were any.
 bool split_joined_outputs(Subject& subject, Report& report);
 
 /// Marks the findings that --fix would repair.
-void mark_fixable(Subject& subject);
+void mark_fixable(const Subject& subject, std::vector<Finding>& findings);
 
 /// Puts the outputs' figures against the user's own model in place of those against the repaired one, where
 /// the former can run.

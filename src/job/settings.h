@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "dataset/request.h"
+#include "lint/policy.h"
 #include "lint/subject.h"
+#include "lint/tolerances.h"
 #include "measure/metric.h"
 #include "quantize/recipe.h"
 
@@ -25,6 +27,8 @@ struct RangeRequest {
   std::string file;
   std::string output;  ///< Of that file. Empty for its only one.
 };
+
+enum class Task { check, compare, fix };
 
 enum class Format { text, json, sarif, markdown, github };
 
@@ -64,6 +68,8 @@ struct Settings {
 
   Budget budget;
   Policy policy;
+  std::vector<std::string> selected;  ///< As --select names them. Each is a question that must be answered.
+  Tolerances tolerances;
   std::string baseline;  ///< The report that `plan_batch` reads into the policy.
   bool force = false;
 

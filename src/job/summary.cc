@@ -1,12 +1,13 @@
 #include "job/summary.h"
 
 #include <algorithm>
+#include <cctype>
+#include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
-#include "lint/baseline.h"
-#include "lint/verdict.h"
+#include "base/text.h"
 
 namespace tqlint {
 namespace {
@@ -30,17 +31,25 @@ size_t add_data(std::span<const Samples> all, bool is_evaluation, Report& report
   return total;
 }
 
-void add_findings(const Subject& subject, Report& report) {
-  for (Judgement& judged : judge(subject)) {
-    judged.finding.help += std::exchange(judged.finding.other_ways, {});
-    if (judged.is_ignored) {
-      ++report.ignored_count;
-    } else if (judged.suppression != nullptr) {
-      report.suppressed.push_back({std::move(judged.finding), judged.suppression->reason});
-    } else {
-      report.findings.push_back(std::move(judged.finding));
-    }
+/// One clause for each reason.
+std::vector<std::string> clauses_for(std::span<const Unanswered> unanswered) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const Unanswered& question : unanswered) {
+    by_reason[question.why].push_back(question.what);
   }
+  std::vector<std::string> clauses;
+  for (const auto& [why, questions] : by_reason) {
+    clauses.push_back(fmt::format("{}: {}", listed(questions), why));
+  }
+  return clauses;
+}
+
+size_t sample_count(std::span<const Samples> all) {
+  size_t count = 0;
+  for (const Samples& samples : all) {
+    count += samples.data->size();
+  }
+  return count;
 }
 
 /// tflite_convert describes an input by real = (stored - mean) / deviation.
@@ -65,30 +74,56 @@ void add_converter_flags(Report& report) {
   }
 }
 
-void add_baseline(const Subject& subject, const Figures& figures, Report& report) {
-  const Baseline& baseline = *subject.policy.baseline;
+}  // namespace
+
+void compare_with(const Baseline& baseline, const Subject& subject, const LintResults& results,
+                  Report& report) {
   if (baseline.model.empty()) {
     report.remarks.push_back(
         fmt::format("{} does not hold this model, so every finding is new.", baseline.file));
     return;
   }
-  report.baseline = {baseline.file, resolved_findings(subject), changes_between(baseline.figures, figures)};
-  if (baseline.evaluation_samples && !report.evaluation_samples) {
-    report.remarks.emplace_back(
-        "The baseline was measured and this run was not, so accuracy was not compared.");
-  } else if (!baseline.evaluation_samples && report.evaluation_samples) {
+  report.baseline = {baseline.file, resolved_findings(results.findings, baseline, results.checked),
+                     changes_between(baseline.figures, figures_of(subject))};
+  if (!baseline.evaluation_samples && report.evaluation_samples) {
     report.remarks.emplace_back("The baseline was not measured, so accuracy was not compared.");
-  } else if (baseline.evaluation_samples != report.evaluation_samples) {
+  } else if (report.evaluation_samples && baseline.evaluation_samples != report.evaluation_samples) {
     report.remarks.push_back(
         fmt::format("The baseline was measured on other samples: {} of them, against {} now.",
                     *baseline.evaluation_samples, *report.evaluation_samples));
   }
 }
 
-}  // namespace
+void add_verdict(std::span<const Finding> findings, std::span<const Unanswered> unanswered,
+                 const Policy& policy, Report& report) {
+  Verdict verdict = resolve(findings, unanswered, policy);
+  report.findings = std::move(verdict.findings);
+  report.superseded = std::move(verdict.superseded);
+  report.suppressed = std::move(verdict.suppressed);
+  report.ignored_count = verdict.ignored_count;
+  // Ways round a finding come after all that later stages added to its help.
+  const auto end_help = [](Finding& finding) { finding.help += std::exchange(finding.other_ways, {}); };
+  std::ranges::for_each(report.findings, end_help);
+  std::ranges::for_each(report.superseded, end_help);
+  std::ranges::for_each(report.suppressed, end_help, &SuppressedFinding::finding);
+  for (const Unanswered& question : verdict.unanswered) {
+    report.unanswered.push_back(fmt::format("{}: {}", question.what, question.why));
+  }
+
+  if (!verdict.fails && !verdict.passes()) {
+    report.status = Status::error;
+    report.error = fmt::format("{}: {}", report.model, fmt::join(clauses_for(verdict.unanswered), "; "));
+    return;
+  }
+  report.status = verdict.fails ? Status::failed : Status::passed;
+  // What went unanswered is said even where it does not decide the run.
+  for (std::string& clause : clauses_for(unanswered)) {
+    clause.front() = static_cast<char>(std::toupper(clause.front()));
+    report.remarks.push_back(clause + ".");
+  }
+}
 
 void summarize(const Subject& subject, Report& report) {
-  add_findings(subject, report);
   if (!subject.model.subgraphs.empty()) {
     report.operator_count = operator_places(subject.model).size();
   }
@@ -98,12 +133,15 @@ void summarize(const Subject& subject, Report& report) {
   add_data(subject.evaluation, true, report);
   if (subject.measurements.samples > 0) {
     report.evaluation_samples = subject.measurements.samples;
-    report.measured_on_calibration = subject.evaluation.empty();
+    report.measured_on = subject.evaluation.empty() ? MeasuredOn::calibration : MeasuredOn::evaluation;
+    if (!subject.held_out.empty()) {
+      report.measured_on = MeasuredOn::held_out;
+    }
+  }
+  if (!subject.tuning.empty()) {
+    report.tuning_samples = sample_count(subject.tuning);
   }
   Figures figures = figures_of(subject);
-  if (subject.policy.baseline && subject.stages_run.contains(Stage::gate)) {
-    add_baseline(subject, figures, report);
-  }
   report.layers = std::move(figures.layers);
   report.inputs = std::move(figures.inputs);
   report.outputs = std::move(figures.outputs);

@@ -1,6 +1,5 @@
 #include "job/targeting.h"
 
-#include "lint/engine.h"
 #include "ops/table.h"
 #include "rules/catalogue.h"
 #include "target/edgetpu/fit.h"
@@ -71,12 +70,12 @@ void judge_fit(const Model& quantized, Subject& subject) {
   }
 }
 
-void lint_for_target(const Model& quantized, Subject& subject) {
+void lint_for_target(const Model& quantized, Subject& subject, LintResults& results) {
   judge_fit(quantized, subject);
   for (const Rule& rule : all_rules()) {
     // The rules about ranges look for suspects in a float model.
     if (std::ranges::count(range_rules(), rule.id, &Rule::id) == 0) {
-      run_rules({&rule, 1}, Stage::target, subject);
+      run_rules({&rule, 1}, Stage::target, subject, results);
     }
   }
 }

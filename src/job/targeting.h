@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "job/settings.h"
+#include "lint/engine.h"
 #include "lint/subject.h"
 
 namespace tqlint {
@@ -14,7 +15,7 @@ Recipe recipe_of(const Settings& settings);
 void judge_fit(const Model& quantized, Subject& subject);
 
 /// Judges a file that was quantized elsewhere, and runs the rules that need no layout.
-void lint_for_target(const Model& quantized, Subject& subject);
+void lint_for_target(const Model& quantized, Subject& subject, LintResults& results);
 
 /// The builtins that the recipe's device, runtime or activations lack, and that no repair is to bring in.
 std::vector<OpCode> unwanted_operators(const Recipe& recipe);

@@ -1,36 +1,36 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "lint/figures.h"
 #include "lint/finding.h"
-#include "lint/rule.h"
 
 namespace tqlint {
 
 /// What an earlier report said about one model.
 struct Baseline {
-  struct Entry {
-    Finding finding;
-    Stage stage = Stage::graph;  ///< Of its rule: a run that stops short of it cannot say that it is gone.
-  };
-
   std::string file;
-  std::string model;  ///< Empty if the report does not hold the model, and then so is all the rest.
-  std::vector<Entry> entries;
+  std::string model;              ///< Empty if the report does not hold the model, and then so is the rest.
+  std::vector<Finding> findings;  ///< Superseded ones too.
   Figures figures;
   std::optional<size_t> evaluation_samples;
+
+  /// Without them, a finding stands for all its causes, and for the findings that it would supersede.
+  bool records_causes = true;
+
+  /// Where it does not hold the model: those of its models that the run does not know, and this one may be.
+  std::vector<std::string> other_models;
 };
 
-/// For each finding, the entry of the baseline that it repeats, or null. No entry serves twice.
-std::vector<const Baseline::Entry*> match_findings(std::span<const Finding> findings,
-                                                   const Baseline& baseline);
+/// Whether each finding is in the baseline, and no worse than there: no more severe, in no more layers, with
+/// no new cause, and missing no limit that is new or tighter. No finding of the baseline serves twice.
+std::vector<bool> forgiven_findings(std::span<const Finding> findings, const Baseline& baseline);
 
-/// The findings of the subject's baseline that this run looked for and did not find.
-std::vector<Finding> resolved_findings(const Subject& subject);
+/// The findings of the baseline that these rules no longer give.
+std::vector<Finding> resolved_findings(std::span<const Finding> findings, const Baseline& baseline,
+                                       const std::set<std::string>& checked_rules);
 
 }  // namespace tqlint

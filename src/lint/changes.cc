@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "lint/stable_names.h"
+#include "measure/jackknife.h"
 #include "measure/measurements.h"
 
 namespace tqlint {
@@ -113,10 +114,10 @@ struct Comparison {
     }
   }
 
-  void figure(Aspect aspect, std::optional<double> before, std::optional<double> after,
-              double least = 0) const {
+  void figure(Aspect aspect, std::optional<double> before, std::optional<double> after, double least = 0,
+              double standard_error = 0) const {
     if (before && after && *before != *after && std::abs(*after - *before) >= least) {
-      changes.push_back({part, name, aspect, *before, *after});
+      changes.push_back({part, name, aspect, *before, *after, standard_error});
     }
   }
 };
@@ -149,18 +150,30 @@ void compare_encodings(const Comparison& compare, const PortRow& before, const P
   }
 }
 
-void compare_figures(const Comparison& compare, const PortRow& before, const PortRow& after) {
-  compare.figure(Aspect::sqnr_db, before.sqnr_db, after.sqnr_db, least_output_db);
-  if (before.top1 && after.top1) {
-    compare.figure(Aspect::top1, before.top1, after.top1, least_share);
-  } else {
-    compare.figure(Aspect::agreement, before.agreement, after.agreement, least_share);
+double least_change(Aspect aspect, double before) {
+  if (aspect == Aspect::mean_error) {
+    return before / 100;
   }
-  compare.figure(Aspect::iou, before.iou, after.iou, least_share);
-  compare.figure(Aspect::boxes_kept, before.boxes_kept, after.boxes_kept, least_share);
-  compare.figure(Aspect::metric, before.metric, after.metric, least_share);
-  compare.figure(Aspect::mean_error, before.mean_error, after.mean_error,
-                 before.mean_error.value_or(0) / 100);
+  return is_share(aspect) ? least_share : least_output_db;
+}
+
+std::span<const double> jackknife_of(const PortRow& output, Aspect aspect) {
+  const auto found = output.jackknife.find(std::string(name_of(aspect)));
+  return found == output.jackknife.end() ? std::span<const double>() : found->second;
+}
+
+void compare_figures(const Comparison& compare, const PortRow& before, const PortRow& after) {
+  const std::map<Aspect, double> today = compared_figures(after);
+  for (const auto& [aspect, old] : compared_figures(before)) {
+    // With labels, another answer is no loss unless it is wrong.
+    if (!today.contains(aspect) || (aspect == Aspect::agreement && before.top1 && after.top1)) {
+      continue;
+    }
+    compare.figure(aspect, old, today.at(aspect), least_change(aspect, old),
+                   standard_error_of_difference(jackknife_of(before, aspect), jackknife_of(after, aspect)));
+  }
+  compare.figure(Aspect::float_top1, before.float_top1, after.float_top1, least_share);
+  compare.figure(Aspect::float_metric, before.float_metric, after.float_metric, least_share);
 }
 
 /// Types are compared only between two runs that both quantized, or two that did not.
@@ -226,6 +239,7 @@ std::string number_text(Aspect aspect, double value) {
   }
   switch (aspect) {
     case Aspect::sqnr_db:
+    case Aspect::worst_part_sqnr_db:
     case Aspect::local_sqnr_db:
       return value >= exact_db ? "exact" : fmt::format("{:.1f} dB", value);
     case Aspect::mean_error:
@@ -261,9 +275,45 @@ std::vector<Change> changes_between(const Figures& before, const Figures& after)
   return changes;
 }
 
+std::map<Aspect, double> compared_figures(const PortRow& output) {
+  std::map<Aspect, double> figures;
+  for (const auto& [aspect, figure] :
+       {std::pair(Aspect::sqnr_db, output.sqnr_db),
+        std::pair(Aspect::worst_part_sqnr_db,
+                  output.worst_part_sqnr_db ? output.worst_part_sqnr_db : output.centred_sqnr_db),
+        std::pair(Aspect::top1, output.top1), std::pair(Aspect::agreement, output.agreement),
+        std::pair(Aspect::iou, output.iou), std::pair(Aspect::boxes_kept, output.boxes_kept),
+        std::pair(Aspect::metric, output.metric), std::pair(Aspect::mean_error, output.mean_error)}) {
+    if (figure) {
+      figures[aspect] = *figure;
+    }
+  }
+  return figures;
+}
+
+std::vector<Change> missing_scores(const Figures& before, const Figures& after) {
+  std::vector<Change> missing;
+  for (const auto outputs : {&Figures::outputs, &Figures::end_to_end}) {
+    const Partners partners = pair_ports(before.*outputs, after.*outputs);
+    for (size_t i = 0; i < partners.size(); ++i) {
+      if (!partners[i]) {
+        continue;
+      }
+      const PortRow& now = (after.*outputs)[i];
+      for (const auto& [aspect, figure] : compared_figures((before.*outputs)[*partners[i]])) {
+        if (is_share(aspect) && !compared_figures(now).contains(aspect)) {
+          missing.push_back(
+              {.part = Part::output, .name = title_of(now), .aspect = aspect, .before = figure});
+          break;
+        }
+      }
+    }
+  }
+  return missing;
+}
+
 bool is_share(Aspect aspect) {
-  using enum Aspect;
-  return aspect == top1 || aspect == agreement || aspect == iou || aspect == boxes_kept || aspect == metric;
+  return aspect >= Aspect::float_top1 && aspect <= Aspect::metric;
 }
 
 std::string_view name_of(Part part) {
@@ -273,9 +323,10 @@ std::string_view name_of(Part part) {
 
 std::string_view name_of(Aspect aspect) {
   static constexpr std::array names{
-      "presence",   "name",    "position",      "shape", "dtype",       "scale",
-      "zero_point", "sqnr_db", "local_sqnr_db", "top1",  "agreement",   "iou",
-      "boxes_kept", "metric",  "mean_error",    "bytes", "arena_bytes", "micro_operator"};
+      "presence",   "name",        "position",           "shape",         "dtype",      "scale",
+      "zero_point", "sqnr_db",     "worst_part_sqnr_db", "local_sqnr_db", "float_top1", "top1",
+      "agreement",  "iou",         "boxes_kept",         "float_metric",  "metric",     "mean_error",
+      "bytes",      "arena_bytes", "micro_operator"};
   return names[static_cast<size_t>(aspect)];
 }
 

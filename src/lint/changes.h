@@ -22,11 +22,14 @@ struct Change {
     scale,
     zero_point,
     sqnr_db,
+    worst_part_sqnr_db,  ///< With its mean removed. It is the whole where no part fares worse.
     local_sqnr_db,
+    float_top1,  ///< From here to `metric`, they are shares.
     top1,
     agreement,
     iou,
     boxes_kept,
+    float_metric,
     metric,
     mean_error,
     bytes,
@@ -40,11 +43,18 @@ struct Change {
   Aspect aspect = Aspect::presence;
   Value before;
   Value after;
+  double standard_error = 0;  ///< Of an output's figure: how far the choice of samples may move the change.
 };
 
 /// What differs, of all that both sides state: the size, inputs, outputs, and then layers. Parts are paired
 /// by their stable names. A layer's figure counts only if it moved by a decibel or more.
 std::vector<Change> changes_between(const Figures& before, const Figures& after);
+
+/// The figures that an output has, of those that tell whether quantization got worse.
+std::map<Change::Aspect, double> compared_figures(const PortRow& output);
+
+/// The scores that the baseline has for an output and this run lacks, as changes with no value after.
+std::vector<Change> missing_scores(const Figures& before, const Figures& after);
 
 /// Whether an aspect is a score from 0 to 1.
 bool is_share(Change::Aspect aspect);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "lint/context.h"
 #include "lint/stable_names.h"
 #include "model/layer_name.h"
@@ -46,54 +47,68 @@ std::string fingerprint_of(std::string_view rule, std::string_view place,
   }
 }
 
+std::string_view what_it_lacks(const Rule& rule, const Subject& subject) {
+  // Saved or trained ranges take a job through these stages with no samples.
+  if ((rule.stage == Stage::range && subject.calibration.empty()) ||
+      (rule.stage == Stage::quantized && subject.measured_on().empty())) {
+    return "there is no --data";
+  }
+  return rule.lacks != nullptr ? rule.lacks(subject) : "";
+}
+
 }  // namespace
 
-void add_findings(const Rule& rule, std::vector<Finding> findings, Subject& subject) {
+void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& model, LintResults& results) {
   if (findings.empty()) {
     return;
   }
-  const StableNames layers(layer_names(subject.model));
-  const StableNames tensors(tensor_names(subject.model));
+  const StableNames layers(layer_names(model));
+  const StableNames tensors(tensor_names(model));
   std::set<std::string> taken;
-  for (const Finding& earlier : subject.findings) {
+  for (const Finding& earlier : results.findings) {
     taken.insert(earlier.fingerprint);
   }
   for (Finding& finding : findings) {
     finding.rule = rule.id;
-    add_context(subject.model, finding);
-    // A result is the whole model's: the layer that it points at is only the worst with these weights.
+    std::ranges::copy(rule.superseded_by, std::back_inserter(finding.superseded_by));
+    add_context(model, finding);
+    // A result or a limit is the whole model's: the layer that it points at is only the worst this time.
     std::string place;
-    if (rule.stage != Stage::result) {
+    if (rule.stage != Stage::result && finding.limits.empty()) {
       place = finding.layer.empty() ? tensors(finding.tensor_name) : layers(finding.layer);
+      for (const Place op : operators_of(finding)) {
+        ++finding.causes[valid_utf8(name_of(model.op(op)))];
+      }
     }
     finding.fingerprint = fingerprint_of(rule.id, place, taken);
     taken.insert(finding.fingerprint);
-    subject.findings.push_back(std::move(finding));
+    results.findings.push_back(std::move(finding));
   }
 }
 
-void run_rules(std::span<const Rule> rules, Stage stage, Subject& subject) {
-  subject.stages_run.insert(stage);
+void run_rules(std::span<const Rule> rules, Stage stage, const Subject& subject, LintResults& results) {
   for (const Rule& rule : rules) {
-    if (rule.stage == stage && !rule.reads_failure && rule.check != nullptr) {
-      add_findings(rule, rule.check(subject), subject);
+    if (rule.stage != stage) {
+      continue;
+    }
+    if (const std::string_view lack = what_it_lacks(rule, subject); lack.empty()) {
+      results.checked.emplace(rule.id);
+    } else {
+      results.unchecked.emplace(rule.id, lack);
+    }
+    if (rule.check != nullptr && !rule.reads_failure) {
+      add_findings(rule, rule.check(subject), subject.model, results);
     }
   }
 }
 
-void run_failure_rules(std::span<const Rule> rules, Subject& subject) {
+void run_failure_rules(std::span<const Rule> rules, const Subject& subject, LintResults& results) {
   for (const Rule& rule : rules) {
     if (rule.reads_failure) {
-      add_findings(rule, rule.check(subject), subject);
+      results.checked.emplace(rule.id);
+      add_findings(rule, rule.check(subject), subject.model, results);
     }
   }
-}
-
-bool is_explained(const Subject& subject, Place op) {
-  return op.exists() && std::ranges::any_of(subject.findings, [&](const Finding& finding) {
-           const bool concerns_it = finding.location.op == op || std::ranges::count(finding.covers, op) > 0;
-           return finding.severity == Severity::error && concerns_it;
-         });
 }
 
 }  // namespace tqlint

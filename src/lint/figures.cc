@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "lint/changes.h"
 #include "lint/subject.h"
 #include "measure/damage.h"
 #include "measure/reals.h"
@@ -93,6 +94,13 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
   }
   for (const Stretch& stretch : output.stretches) {
     row.drift.push_back({stretch.first_step, stretch.last_step, stretch.deviation.sqnr_db()});
+  }
+  for (const OutputMeasurement& replicate : output.jackknife) {
+    PortRow without_fold;
+    add_figures(replicate, without_fold);
+    for (const auto& [aspect, figure] : compared_figures(without_fold)) {
+      row.jackknife[std::string(name_of(aspect))].push_back(figure);
+    }
   }
 }
 

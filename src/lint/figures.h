@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,6 +66,9 @@ struct PortRow {
   std::optional<double> mean_error;  ///< These two are in the output's own units.
   std::optional<double> worst_error;
   std::vector<DriftRow> drift;
+
+  /// For each of `compared_figures` by its name, its values with each fold of the samples left out in turn.
+  std::map<std::string, std::vector<double>> jackknife;
 
   /// As the options call it: with `SIGNATURE:` in front where there are several.
   std::string full_name() const { return signature.empty() ? name : signature + ":" + name; }

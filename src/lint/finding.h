@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,10 +41,30 @@ struct Neighbour {
 struct Suspicion {
   std::vector<Place> tensors;    ///< Activations or constants whose rounding does the harm.
   std::vector<Place> operators;  ///< Those whose integer arithmetic does, however well their operands fit.
+  std::vector<Place> reach;      ///< Set when it is settled: the tensors that share the rounding of those.
   bool is_worth_a_note = false;  ///< Even if measurement clears it. Otherwise the finding is then dropped.
 
   bool empty() const { return tensors.empty() && operators.empty(); }
 };
+
+/// Says which earlier findings have the same cause as this one, and may be shown in its place.
+struct SameCause {
+  enum class Scope {
+    all_operators,  ///< Between them, they cover every operator of this one.
+    any_operator,
+    tensors,  ///< Between them, they reach every tensor that this one suspects.
+    model
+  };
+
+  std::string_view rule;  ///< Empty for an error of any other rule.
+  Scope scope = Scope::all_operators;
+};
+
+inline constexpr SameCause error_at_its_operators{};
+inline constexpr SameCause error_at_its_tensors{.scope = SameCause::Scope::tensors};
+
+/// A finding of one of these rules, wherever it lies.
+std::vector<SameCause> anywhere(std::initializer_list<std::string_view> rules);
 
 struct Finding {
   // A rule sets these.
@@ -52,11 +74,19 @@ struct Finding {
   std::string other_ways;  ///< Lines that the report puts at the end of the help: ways round it, not cures.
   std::vector<std::string> explains;  ///< The opaque messages that other tools give for this very case.
   Location location;
-  std::vector<Place> covers;     ///< Further operators that show the same cause, which later rules pass over.
+  std::vector<Place> covers;     ///< Further operators that show the same cause.
   bool predicts_damage = false;  ///< Measurement is to settle whether it is an error or a note.
   bool fixable = false;
   Suspicion suspicion;  ///< With one, the blame for predicted damage is put to the test.
   std::string layer;    ///< Where it is left empty, the engine names the layer of the location.
+
+  // The engine adds to these: the rule's own relations, and the types of the finding's operators.
+  std::vector<SameCause> superseded_by;
+  /// Names that survive retraining, with how often each shows. A baseline forgives no other, and no more.
+  std::map<std::string, size_t> causes;
+
+  /// The limits that the user set and the model misses, by option: "min-sqnr". Such a finding was asked for.
+  std::map<std::string, double> limits;
 
   // The engine sets these.
   std::string rule;
@@ -66,5 +96,8 @@ struct Finding {
   std::string fingerprint;
   bool is_in_baseline = false;
 };
+
+/// The operator that it points at and those that it covers, each once and in order.
+std::vector<Place> operators_of(const Finding& finding);
 
 }  // namespace tqlint

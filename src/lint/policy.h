@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,15 +21,6 @@ struct Suppression {
   int line = 0;
 };
 
-/// How much worse than its baseline a model may be.
-struct Tolerances {
-  double sqnr_db = 3;
-  double accuracy_points = 1;
-  double size_percent = 5;
-  double arena_percent = 0;
-  std::optional<double> scale_percent;  ///< With none, the scales of inputs and outputs are free to change.
-};
-
 /// Which findings the user wants to see, and which fail the run. Rules are named by their ids.
 struct Policy {
   Severity fail_on = Severity::error;
@@ -39,7 +29,10 @@ struct Policy {
   std::map<std::string, Severity> severities;
   std::vector<Suppression> suppressions;
   std::shared_ptr<const Baseline> baseline;
-  Tolerances tolerances;
+
+  bool wants(const std::string& rule) const {
+    return (selected.empty() || selected.contains(rule)) && !ignored.contains(rule);
+  }
 };
 
 }  // namespace tqlint

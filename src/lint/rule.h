@@ -26,6 +26,11 @@ struct Rule {
   /// `<placeholder>`. It prefers the very names given (CONV_2D, input_1, 'tf.Conv2D'), but takes others.
   std::vector<std::string_view> messages;
   std::string_view command;  ///< How to look for the cause, where the stage's usual command will not do.
+  std::vector<SameCause> superseded_by;
+
+  /// Why the job cannot tell whether the rule holds, as in "the target is not micro". Empty if it can.
+  std::string_view (*lacks)(const Subject& subject) = nullptr;
+
   std::vector<Finding> (*check)(const Subject& subject) = nullptr;  ///< Null for a rule that is only a page.
 };
 

@@ -1,6 +1,7 @@
 #include "lint/settle.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "lint/trial_text.h"
@@ -19,29 +20,30 @@ void clear(Finding& finding, const std::string& evidence) {
   finding.message += ". " + evidence;
 }
 
-void drop_cleared(Subject& subject) {
-  std::erase_if(subject.findings, [](const Finding& finding) {
+void drop_cleared(std::vector<Finding>& findings) {
+  std::erase_if(findings, [](const Finding& finding) {
     return finding.predicts_damage && finding.severity == Severity::note && !finding.suspicion.empty() &&
            !finding.suspicion.is_worth_a_note;
   });
 }
 
 /// With no result to measure, the suspect to blame is one that concerns the operator that stopped.
-void settle_failure(Subject& subject, Place stopped) {
-  for (Finding& finding : subject.findings) {
+void settle_failure(const Subject& subject, Place stopped, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
     const Region region = region_around(subject.prepared, finding.suspicion.tensors);
     const auto is_stopped = [&](Place op) { return subject.prepared.op(op).origin == stopped; };
     if (std::ranges::any_of(region.operators, is_stopped) ||
         std::ranges::any_of(finding.suspicion.operators, is_stopped)) {
       finding.severity = Severity::error;
       finding.covers.push_back(stopped);
+      finding.suspicion.reach.assign(region.tensors.begin(), region.tensors.end());
       finding.message += fmt::format(". The quantized model stops at its {}: {}",
                                      printable(subject.failure->type), printable(subject.failure->cause));
     } else if (!finding.suspicion.empty() && !finding.suspicion.is_worth_a_note) {
       finding.severity = Severity::note;
     }
   }
-  drop_cleared(subject);
+  drop_cleared(findings);
 }
 
 /// Returns the region of a confirmed cause, or an empty one.
@@ -74,6 +76,28 @@ Region put_to_test(const Subject& subject, const Trials& trials, Finding& findin
   return region;
 }
 
+/// A tensor that a known cause ruins would convict any wider pattern that takes it in. So such a suspect is
+/// tested on its other tensors first, and else keeps only the shared ones, as one more sign of that cause.
+Region test_as_new_cause(const Subject& subject, const Trials& trials, const Region& known,
+                         Finding& finding) {
+  const auto is_known = [&](Place tensor) { return known.tensors.contains(tensor); };
+  const bool may_be_superseded =
+      std::ranges::count(finding.superseded_by, SameCause::Scope::tensors, &SameCause::scope) > 0;
+  if (may_be_superseded && std::ranges::any_of(finding.suspicion.tensors, is_known)) {
+    Finding apart = finding;
+    std::erase_if(apart.suspicion.tensors, is_known);
+    Region region = apart.suspicion.empty() ? Region{} : put_to_test(subject, trials, apart);
+    if (!region.operators.empty()) {
+      finding = std::move(apart);
+      return region;
+    }
+    std::erase_if(finding.suspicion.tensors, std::not_fn(is_known));
+    put_to_test(subject, trials, finding);
+    return {};
+  }
+  return put_to_test(subject, trials, finding);
+}
+
 void tell_relief(const Subject& subject, const std::optional<Relief>& relief, Finding& finding) {
   if (relief && relief->helps) {
     finding.other_ways += "\nKeeping just this in float " + relief_text(subject, *relief);
@@ -96,22 +120,22 @@ void examine_damage(Subject& subject) {
   }
 }
 
-void settle(Subject& subject, bool has_refitted_weights) {
+void settle(Subject& subject, bool has_refitted_weights, std::vector<Finding>& findings) {
   if (subject.failure && subject.failure->in_quantized) {
-    settle_failure(subject, subject.failure->op);
+    settle_failure(subject, subject.failure->op, findings);
     return;
   }
   if (subject.measurements.samples == 0) {
     return;
   }
   if (!subject.profile) {
-    for (Finding& finding : subject.findings) {
+    for (Finding& finding : findings) {
       if (finding.predicts_damage) {
         clear(finding, subject.budget.is_set() ? "The model still meets its budget"
                                                : "On this data it does no damage");
       }
     }
-    drop_cleared(subject);
+    drop_cleared(findings);
     return;
   }
 
@@ -128,17 +152,24 @@ void settle(Subject& subject, bool has_refitted_weights) {
     return;
   }
   Region known;
-  for (Finding& finding : subject.findings) {
+  std::vector<std::string> causes;
+  for (Finding& finding : findings) {
     if (!finding.predicts_damage || finding.suspicion.empty()) {
       continue;
     }
-    if (const Region region = put_to_test(subject, trials, finding); !region.operators.empty()) {
-      tell_relief(subject, trials.keeping_in_float(region), finding);
-      known.include(region);
+    const Region region = test_as_new_cause(subject, trials, known, finding);
+    if (region.operators.empty()) {
+      continue;
     }
+    tell_relief(subject, trials.keeping_in_float(region), finding);
+    finding.suspicion.reach.assign(region.tensors.begin(), region.tensors.end());
+    known.include(region);
+    causes.push_back(finding.rule);
   }
-  drop_cleared(subject);
-  subject.diagnosis = std::make_shared<const Diagnosis>(diagnose(trials, known));
+  drop_cleared(findings);
+  Diagnosis diagnosis = diagnose(trials, known);
+  diagnosis.causes = std::move(causes);
+  subject.diagnosis = std::make_shared<const Diagnosis>(std::move(diagnosis));
 }
 
 }  // namespace tqlint

@@ -9,7 +9,7 @@
 #include "dataset/samples.h"
 #include "lint/finding.h"
 #include "lint/moved_scaling.h"
-#include "lint/policy.h"
+#include "lint/tolerances.h"
 #include "measure/budget.h"
 #include "measure/measurements.h"
 #include "quantize/apply.h"
@@ -25,9 +25,10 @@ struct Fit;          // target/fit.h
 struct Profile;      // measure/profile.h
 struct Captures;     // board/capture.h
 struct Diagnosis;    // search/diagnosis.h
+struct Figures;      // lint/figures.h
 
 /// The points of the pipeline at which rules run. Each sees all that the earlier ones did. The last,
-/// which judges the run against its baseline and suppressions, runs however far the job got.
+/// which judges the run against its baseline and limits, runs however far the job got.
 enum class Stage { source, graph, target, data, range, quantized, result, gate };
 
 /// An operator that stopped calibration or measurement, as it would stop the real runtime.
@@ -40,9 +41,9 @@ struct RunFailure {
 };
 
 /// All that the job has worked out so far, for rules to read. A part is there from the stage named on it,
-/// unless the job could not make it; then the rules of that stage do not run.
+/// unless the job could not make it; then the rules of that stage do not run. It holds neither findings
+/// nor the user's policy, so that no rule can go by them.
 struct Subject {
-  Policy policy;
   Workers workers;  ///< For a rule that has to read the data or run the model.
 
   // Stage::source, which is the only one for a frozen graph or a SavedModel
@@ -72,6 +73,10 @@ struct Subject {
   // Stage::range
   Ranges ranges;  ///< Of `prepared`.
 
+  // Where tuning or a search ran: the samples that it saw, and those that it did not, to measure on.
+  std::vector<Samples> tuning;
+  std::vector<Samples> held_out;
+
   // Stage::quantized, whose suspects are settled before the next
   Quantized quantized;  ///< Its partners are in `prepared`.
   size_t quantized_bytes = 0;
@@ -83,11 +88,17 @@ struct Subject {
 
   std::optional<RunFailure> failure;  ///< With one, only the rules that read failures run.
 
-  std::vector<Finding> findings;  ///< So far.
-  std::set<Stage> stages_run;
+  // Stage::gate
+  std::shared_ptr<const Figures> baseline;  ///< Null unless a baseline holds this model.
+  Tolerances tolerances;
 
   /// The samples that the quantized model is measured on.
-  std::span<const Samples> measured_on() const { return evaluation.empty() ? calibration : evaluation; }
+  std::span<const Samples> measured_on() const {
+    if (!held_out.empty()) {
+      return held_out;
+    }
+    return evaluation.empty() ? calibration : evaluation;
+  }
 };
 
 }  // namespace tqlint

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "measure/jackknife.h"
 #include "measure/reals.h"
 #include "measure/remembering.h"
 
@@ -164,9 +165,21 @@ Bench::Bench(const Model& reference, const Quantized& quantized, const Samples& 
     workspaces_.emplace_back(in_float_, in_integers_);
   }
   prepare_tail(rounding);
-  sums_.resize(graph_.outputs.size() + (usage_->tail ? usage_->tail->entry.outputs.size() : 0));
-  noise_squares_.resize(sums_.size());
-  candidate_sums_.resize(2 * graph_.outputs.size());
+  total_.outputs.resize(graph_.outputs.size() + (usage_->tail ? usage_->tail->entry.outputs.size() : 0));
+  total_.candidates.resize(2 * graph_.outputs.size());
+  folds_.resize(std::min(jackknife_folds, samples.data->size()));
+}
+
+Bench::Sums& Bench::Sums::operator+=(const Sums& other) {
+  outputs.resize(other.outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    add_sample(other.outputs[i], outputs[i]);
+  }
+  add_parts(other.candidates, candidates);
+  metric.in_float += other.metric.in_float;
+  metric.quantized += other.metric.quantized;
+  metric.count += other.metric.count;
+  return *this;
 }
 
 void Bench::prepare_tail(Rounding rounding) {
@@ -280,19 +293,17 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
 }
 
 void Bench::add(size_t sample, const Result& result) {
-  for (size_t i = 0; i < sums_.size(); ++i) {
-    add_sample(result.outputs[i], sums_[i]);
-    noise_squares_[i] += std::pow(result.outputs[i].deviation.noise, 2);
-    if (samples_.is_stream()) {
-      add_step(samples_.step_of(sample), result.outputs[i].deviation, sums_[i].stretches);
-    }
-  }
-  add_parts(result.candidates, candidate_sums_);
+  Sums one{result.outputs, result.candidates};
   if (usage_->metric) {
     const std::optional<int> label = samples_.data->label(sample);
-    metric_.in_float += checked_score(usage_->metric(result.expected, result.expected, label));
-    metric_.quantized += checked_score(usage_->metric(result.expected, result.found, label));
-    ++metric_.count;
+    one.metric = {.in_float = checked_score(usage_->metric(result.expected, result.expected, label)),
+                  .quantized = checked_score(usage_->metric(result.expected, result.found, label)),
+                  .count = 1};
+  }
+  total_ += one;
+  folds_[sample % folds_.size()] += one;
+  for (size_t i = 0; samples_.is_stream() && i < one.outputs.size(); ++i) {
+    add_step(samples_.step_of(sample), one.outputs[i].deviation, total_.outputs[i].stretches);
   }
 }
 
@@ -304,22 +315,15 @@ PartMeasurement Bench::pooled(const std::vector<int>& tensors, const PerTensor<T
   return part;
 }
 
-OutputMeasurement Bench::sums_of(size_t output) const {
-  OutputMeasurement sums = sums_[output];
-  const double even = std::pow(sums.deviation.noise, 2) / static_cast<double>(samples_.data->size());
-  sums.noise_uncertainty = std::sqrt(std::max(0.0, noise_squares_[output] - even));
-  return sums;
-}
-
-OutputMeasurement Bench::own_output(size_t position) const {
+OutputMeasurement Bench::own_output(const Sums& sums, size_t position) const {
   const size_t source = output_positions_[position];
-  OutputMeasurement output = scorer_.finish(source, sums_of(source));
+  OutputMeasurement output = scorer_.finish(source, sums.outputs[source]);
   output.port = entry_.outputs[position];
   output.name = output.port.name;
   output.is_selection = !candidates_[source].empty();
   if (output.is_selection) {
-    output.parts = {{"the boxes that it is chosen from", candidate_sums_[2 * source].deviation},
-                    {"the scores that it is chosen by", candidate_sums_[(2 * source) + 1].deviation}};
+    output.parts = {{"the boxes that it is chosen from", sums.candidates[2 * source].deviation},
+                    {"the scores that it is chosen by", sums.candidates[(2 * source) + 1].deviation}};
   }
   if (usage_->tail && std::ranges::count(usage_->tail->sources, source) > 0) {
     output.is_judged = false;
@@ -327,10 +331,11 @@ OutputMeasurement Bench::own_output(size_t position) const {
   return output;
 }
 
-OutputMeasurement Bench::tail_output(size_t position) const {
+OutputMeasurement Bench::tail_output(const Sums& sums, size_t position) const {
   const Tail& tail = usage_->tail.value();
   const Port& port = tail.entry.outputs[position];
-  OutputMeasurement output = tail_scorer_.value().finish(position, sums_of(graph_.outputs.size() + position));
+  OutputMeasurement output =
+      tail_scorer_.value().finish(position, sums.outputs[graph_.outputs.size() + position]);
   output.name = port.name;
   output.is_end_to_end = true;
   output.is_selection = !candidates_behind(tail.model, port.tensor).empty();
@@ -343,8 +348,8 @@ OutputMeasurement Bench::tail_output(size_t position) const {
         leads_to(tail.model.subgraphs[port.tensor.subgraph], input, port.tensor.index)) {
       const Port& source = entry_.outputs[own - output_positions_.begin()];
       output.port = sources.empty() ? source : output.port;
-      sources.push_back(
-          {fmt::format("'{}', which it is chosen from", printable(source.name)), sums_[*own].deviation});
+      sources.push_back({fmt::format("'{}', which it is chosen from", printable(source.name)),
+                         sums.outputs[*own].deviation});
     }
   }
   if (output.is_selection) {
@@ -353,17 +358,33 @@ OutputMeasurement Bench::tail_output(size_t position) const {
   return output;
 }
 
-std::vector<OutputMeasurement> Bench::outputs() const {
+std::vector<OutputMeasurement> Bench::outputs_from(const Sums& sums) const {
   std::vector<OutputMeasurement> outputs;
   for (size_t position = 0; position < entry_.outputs.size(); ++position) {
-    outputs.push_back(own_output(position));
+    outputs.push_back(own_output(sums, position));
   }
-  for (size_t position = 0; position + graph_.outputs.size() < sums_.size(); ++position) {
-    outputs.push_back(tail_output(position));
+  for (size_t position = 0; position + graph_.outputs.size() < sums.outputs.size(); ++position) {
+    outputs.push_back(tail_output(sums, position));
   }
   for (OutputMeasurement& output : outputs) {
     output.signature = entry_.key;
-    output.metric = output.is_judged ? metric_ : MetricSums{};
+    output.metric = output.is_judged ? sums.metric : MetricSums{};
+  }
+  return outputs;
+}
+
+std::vector<OutputMeasurement> Bench::outputs() const {
+  std::vector<OutputMeasurement> outputs = outputs_from(total_);
+  for (size_t left_out = 0; folds_.size() > 1 && left_out < folds_.size(); ++left_out) {
+    Sums rest;
+    for (size_t fold = 0; fold < folds_.size(); ++fold) {
+      if (fold != left_out) {
+        rest += folds_[fold];
+      }
+    }
+    for (size_t i = 0; OutputMeasurement & replicate : outputs_from(rest)) {
+      outputs[i++].jackknife.push_back(std::move(replicate));
+    }
   }
   return outputs;
 }

@@ -53,6 +53,15 @@ class Bench {
     std::vector<Value> last_answers;  ///< Of the quantized model, for a stream's next step.
   };
 
+  /// Over some of the samples.
+  struct Sums {
+    std::vector<OutputMeasurement> outputs;
+    std::vector<PartMeasurement> candidates;
+    MetricSums metric;
+
+    Sums& operator+=(const Sums& other);
+  };
+
   Result run_side_by_side(Workspace& space, size_t sample, const std::vector<Value>& reals) const;
   Result run_in_turn(Workspace& space, size_t sample, const std::vector<Value>& reals) const;
   std::vector<Value> found_in(std::span<const Value> outputs, std::vector<Value> expected) const;
@@ -60,9 +69,9 @@ class Bench {
   std::vector<Value> quantized_inputs(std::vector<Value> reals, const Workspace& space, bool continues) const;
   std::vector<Value> run_tail(Session& session, size_t sample, std::span<const Value> answers) const;
   PartMeasurement pooled(const std::vector<int>& tensors, const PerTensor<TensorErrors>& errors) const;
-  OutputMeasurement sums_of(size_t output) const;
-  OutputMeasurement own_output(size_t position) const;
-  OutputMeasurement tail_output(size_t position) const;
+  OutputMeasurement own_output(const Sums& sums, size_t position) const;
+  OutputMeasurement tail_output(const Sums& sums, size_t position) const;
+  std::vector<OutputMeasurement> outputs_from(const Sums& sums) const;
 
   const Quantized& quantized_;
   const std::map<Place, Range>& cuts_;
@@ -81,10 +90,8 @@ class Bench {
   std::optional<Scorer> tail_scorer_;
   std::deque<Workspace> workspaces_;
 
-  std::vector<OutputMeasurement> sums_;
-  std::vector<double> noise_squares_;  // Of each sample's noise, for each of `sums_`.
-  std::vector<PartMeasurement> candidate_sums_;
-  MetricSums metric_;
+  Sums total_;
+  std::vector<Sums> folds_;
 };
 
 }  // namespace tqlint

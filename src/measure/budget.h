@@ -4,7 +4,8 @@
 
 namespace tqlint {
 
-/// What the user will accept of the quantized model. With neither, the limits of measure/damage.h hold.
+/// What the user will accept of the quantized model. Each replaces the default limit on its own figure
+/// (measure/damage.h), and no other.
 struct Budget {
   std::optional<double> min_sqnr_db;
   std::optional<double> max_drop_points;

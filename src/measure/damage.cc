@@ -24,19 +24,28 @@ double least_share(OutputKind kind) {
   return kind == OutputKind::detection ? least_surviving_boxes : least_agreement;
 }
 
-bool loses_choices(const OutputMeasurement& output, const Standing& standing, const Budget& budget) {
+/// Signal and noise mean little for integers and for chosen boxes.
+bool is_judged_by_share(const OutputMeasurement& output) {
+  return output.is_selection ? output.kind == OutputKind::detection && output.choices.count >= fewest_boxes
+                             : output.holds_integers && output.choices.count > 0;
+}
+
+bool loses_choices(const OutputMeasurement& output, const Budget& budget) {
   const Choices& choices = output.choices;
-  const double drop = drop_points(output).value_or(0);
-  if (budget.is_set()) {
-    return budget.max_drop_points && drop > *budget.max_drop_points;
+  const std::optional<double> drop = drop_points(output);
+  if (!drop) {
+    return false;
   }
-  if (output.metric.count > 0 && drop > most_drop_points) {
+  if (budget.max_drop_points) {
+    return *drop > *budget.max_drop_points;
+  }
+  if (output.metric.count > 0 && *drop > most_drop_points) {
     return true;
   }
-  if (standing.is_share) {
+  if (is_judged_by_share(output)) {
     return share(choices.agreed, choices.count) < least_share(output.kind);
   }
-  return choices.labelled > 0 && drop > most_drop_points && beyond_chance(choices);
+  return choices.labelled > 0 && *drop > most_drop_points && beyond_chance(choices);
 }
 
 double agreement_db(const Choices& choices, OutputKind kind) {
@@ -61,25 +70,18 @@ std::optional<double> drop_points(const OutputMeasurement& output) {
 }
 
 Standing standing_of(const OutputMeasurement& output, const Budget& budget) {
-  const auto db_of = [&](const Deviation& deviation) {
-    return budget.min_sqnr_db ? deviation.sqnr_db() : deviation.centred_sqnr_db();
-  };
-  const bool has_share = output.is_selection
-                             ? output.kind == OutputKind::detection && output.choices.count >= fewest_boxes
-                             : output.holds_integers && output.choices.count > 0;
-  Standing standing{
-      .choices = output.choices, .kind = output.kind, .is_share = has_share && !budget.min_sqnr_db};
+  Standing standing{.choices = output.choices,
+                    .kind = output.kind,
+                    .is_share = is_judged_by_share(output) && !budget.min_sqnr_db};
   if (standing.is_share) {
     standing.db = agreement_db(output.choices, output.kind);
     return standing;
   }
-  standing.db = db_of(output.is_selection ? Deviation{} : output.deviation);
-  if (output.is_selection || !budget.min_sqnr_db) {
-    for (const PartMeasurement& part : output.parts) {
-      if (db_of(part.deviation) < standing.db) {
-        standing.db = db_of(part.deviation);
-        standing.part = part.name;
-      }
+  standing.db = output.is_selection ? exact_db : output.deviation.centred_sqnr_db();
+  for (const PartMeasurement& part : output.parts) {
+    if (part.deviation.centred_sqnr_db() < standing.db) {
+      standing.db = part.deviation.centred_sqnr_db();
+      standing.part = part.name;
     }
   }
   return standing;
@@ -91,13 +93,12 @@ double limit_db(const Budget& budget) {
 
 std::vector<Damage> find_damage(const Measurements& measurements, const Budget& budget) {
   std::vector<Damage> found;
-  const bool judges_signal = budget.min_sqnr_db || !budget.is_set();
   for (size_t i = 0; i < measurements.outputs.size(); ++i) {
     const OutputMeasurement& output = measurements.outputs[i];
     const Standing standing = standing_of(output, budget);
     const Damage damage{.output = i,
-                        .to_choices = loses_choices(output, standing, budget),
-                        .to_signal = judges_signal && !standing.is_share && standing.db < limit_db(budget)};
+                        .to_choices = loses_choices(output, budget),
+                        .to_signal = !standing.is_share && standing.db < limit_db(budget)};
     if (output.is_judged && (damage.to_choices || damage.to_signal)) {
       found.push_back(damage);
     }

@@ -8,7 +8,7 @@
 
 namespace tqlint {
 
-// The limits that hold when the user gives no budget.
+// The default limits. --min-sqnr replaces the first, and --max-drop the others.
 inline constexpr double least_sqnr_db = 15;
 inline constexpr double most_drop_points = 3;
 inline constexpr double least_agreement = 0.9;
@@ -16,8 +16,9 @@ inline constexpr double least_surviving_boxes = 0.8;
 
 /// How well an output is kept, as one figure by which quantizations can be ranked.
 struct Standing {
-  /// The SQNR that the limit applies to, of the output's worst part. With `is_share` it is the share
-  /// of wrong answers in decibels, placed so that the least share that passes is `least_sqnr_db`.
+  /// The SQNR that the limit applies to, of the output's worst part with its mean removed. With `is_share` it
+  /// is the share of wrong answers in decibels, placed so that the least share that passes is
+  /// `least_sqnr_db`.
   double db = 0;
   std::string part;  ///< Empty if the whole is the worst.
   Choices choices;
@@ -41,7 +42,7 @@ struct Damage {
   bool to_signal = false;
 };
 
-/// The outputs that miss the budget or, with none, the limits above.
+/// The outputs that miss the budget, or a default limit that it does not replace.
 std::vector<Damage> find_damage(const Measurements& measurements, const Budget& budget);
 
 }  // namespace tqlint

@@ -78,8 +78,6 @@ struct OutputMeasurement {
   Port port;  ///< Of the quantized model. For one that `is_end_to_end`, the first that it is computed from.
   OutputKind kind = OutputKind::regression;
   Deviation deviation;
-  double noise_uncertainty =
-      0;                      ///< The standard error of `deviation.noise`, from its spread over the samples.
   Choices choices;            ///< None for a regression or a state.
   double absolute_error = 0;  ///< For those two, in their own units: the sum, and the largest.
   double worst_error = 0;
@@ -94,6 +92,9 @@ struct OutputMeasurement {
   /// It holds what non-max suppression chose, in an order that the least noise changes. Its parts are then
   /// the boxes and scores that were chosen from.
   bool is_selection = false;
+
+  /// The same figures with each fold of the samples left out in turn: see measure/jackknife.h.
+  std::vector<OutputMeasurement> jackknife;
 };
 
 struct Measurements {

@@ -17,7 +17,7 @@
 namespace tqlint {
 namespace {
 
-/// More pieces than these are the steps of a sequence or the like, and not things of different meaning.
+/// More pieces than these may be the steps of a sequence, so they are parts only where their sizes differ.
 constexpr size_t most_joined_parts = 16;
 constexpr size_t most_columns = 256;
 constexpr int deepest_nesting = 32;
@@ -129,7 +129,7 @@ std::string source_name(const Subgraph& graph, int source) {
 }
 
 /// "column 3", "columns 0 to 3 and 7".
-std::string columns_name(std::vector<size_t> columns) {
+std::string columns_name(std::string_view noun, std::vector<size_t> columns) {
   std::ranges::sort(columns);
   std::vector<std::string> spans;
   for (size_t first = 0, last = 0; first < columns.size(); first = ++last) {
@@ -144,7 +144,7 @@ std::string columns_name(std::vector<size_t> columns) {
     spans.resize(most_spans);
     spans.back() = "others";
   }
-  return (columns.size() == 1 ? "column " : "columns ") + listed(spans);
+  return fmt::format("{}{} {}", noun, columns.size() == 1 ? "" : "s", listed(spans));
 }
 
 /// A part that hardly varies tells nothing, so it has nothing to lose.
@@ -154,7 +154,8 @@ bool varies(const Deviation& deviation) {
   return deviation.signal - mean_part > 1e-10 * deviation.signal;
 }
 
-std::vector<PartMeasurement> gathered_by_size(const std::vector<PartMeasurement>& columns) {
+std::vector<PartMeasurement> gathered_by_size(std::string_view noun,
+                                              const std::vector<PartMeasurement>& columns) {
   std::vector<size_t> order(columns.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](size_t column) { return !varies(columns[column].deviation); });
@@ -168,7 +169,7 @@ std::vector<PartMeasurement> gathered_by_size(const std::vector<PartMeasurement>
     members.push_back(order[i]);
     sum += columns[order[i]].deviation;
     if (i + 1 == order.size() || size_of(order[i + 1]) >= least_leap * size_of(order[i])) {
-      parts.push_back({columns_name(std::exchange(members, {})), std::exchange(sum, {})});
+      parts.push_back({columns_name(noun, std::exchange(members, {})), std::exchange(sum, {})});
     }
   }
   return parts.size() > 1 ? parts : std::vector<PartMeasurement>{};
@@ -185,7 +186,7 @@ Partition::Partition(const Model& model, Place output, const Foresight& known) {
   Unjoiner unjoiner(graph, known);
   std::vector<int> labels = unjoiner.labels_of(output.index);
   const std::vector<int>& sources = unjoiner.sources();
-  if (sources.size() > 1 && sources.size() <= most_joined_parts) {
+  if (sources.size() > 1) {
     part_of_ = std::move(labels);
     for (const int source : sources) {
       names_.push_back(source_name(graph, source));
@@ -227,7 +228,10 @@ std::vector<PartMeasurement> Partition::measure(std::span<const float> expected,
 
 std::vector<PartMeasurement> Partition::finish(std::vector<PartMeasurement> sums) const {
   if (has_columns_) {
-    return gathered_by_size(sums);
+    return gathered_by_size("column", sums);
+  }
+  if (sums.size() > most_joined_parts) {
+    return gathered_by_size("joined tensor", sums);
   }
   for (size_t i = 0; i < sums.size(); ++i) {
     sums[i].name = names_[i];

@@ -89,6 +89,10 @@ Json json_of(const Finding& finding) {
   put(object, "explains", finding.explains);
   object["fixable"] = finding.fixable;
   object["fingerprint"] = finding.fingerprint;
+  object["causes"] = finding.causes;
+  if (!finding.limits.empty()) {
+    object["limits"] = finding.limits;
+  }
   if (finding.is_in_baseline) {
     object["in_baseline"] = true;
   }
@@ -189,6 +193,11 @@ Json json_of(const PortRow& port) {
     put(row, "sqnr_db", stretch.sqnr_db, 2);
     object["drift"].push_back(std::move(row));
   }
+  for (const auto& [name, figures] : port.jackknife) {
+    for (const double figure : figures) {
+      object["jackknife"][name].push_back(to_digits(figure, 5));
+    }
+  }
   return object;
 }
 
@@ -257,17 +266,21 @@ Json json_of(const Report& report) {
   put(object, "written", report.written);
   put(object, "configuration", report.configuration);
   put_nested(object, "samples", "calibration", report.calibration_samples);
+  put_nested(object, "samples", "tuning", report.tuning_samples);
   put_nested(object, "samples", "evaluation", report.evaluation_samples);
   if (report.evaluation_samples) {
-    object["measured_on"] = report.measured_on_calibration ? "calibration" : "evaluation";
+    static constexpr std::array sources{"calibration", "evaluation", "held_out"};
+    object["measured_on"] = sources.at(static_cast<size_t>(report.measured_on));
   }
   put_rows(object, "data", report.data);
   object["findings"] = Json::array();
   put_rows(object, "findings", report.findings);
+  put_rows(object, "superseded", report.superseded);
   put_rows(object, "suppressed", report.suppressed);
   if (report.ignored_count > 0) {
     object["ignored"] = report.ignored_count;
   }
+  put(object, "unanswered", report.unanswered);
   if (report.baseline) {
     object["baseline"] = json_of(*report.baseline);
   }

@@ -228,8 +228,11 @@ std::vector<std::string> details_of(const Report& report) {
   pieces.push_back(report.target ? target_markdown(*report.target) : "");
   pieces.push_back(layers_markdown(report));
   if (const std::string size = size_text(report); !size.empty()) {
-    pieces.push_back(size +
-                     (report.measured_on_calibration ? " Measured on the calibration samples.\n\n" : "\n\n"));
+    const bool is_on_calibration = report.measured_on == MeasuredOn::calibration;
+    pieces.push_back(size + (is_on_calibration ? " Measured on the calibration samples.\n\n" : "\n\n"));
+  }
+  if (report.measured_on == MeasuredOn::held_out) {
+    pieces.push_back(held_out_text(report) + "\n\n");
   }
   for (const std::string& remark : report.remarks) {
     pieces.push_back(plain(remark) + "\n\n");

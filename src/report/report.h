@@ -9,6 +9,7 @@
 #include "lint/changes.h"
 #include "lint/figures.h"
 #include "lint/finding.h"
+#include "lint/resolve.h"
 #include "rewrite/fix.h"
 
 namespace tqlint {
@@ -28,10 +29,8 @@ struct DataRow {
   std::vector<std::string> steps;
 };
 
-struct SuppressedFinding {
-  Finding finding;
-  std::string reason;
-};
+/// Which samples the figures come from. Held-out ones were set aside from tuning.
+enum class MeasuredOn { calibration, evaluation, held_out };
 
 /// How a model differs from its baseline.
 struct BaselineSummary {
@@ -52,8 +51,10 @@ struct Report {
   std::optional<size_t> operator_count;
   std::vector<Finding>
       findings;  ///< Those that are in the baseline too, but none that is ignored or suppressed.
+  std::vector<Finding> superseded;  ///< Those whose cause one of `findings` shows.
   std::vector<SuppressedFinding> suppressed;
   size_t ignored_count = 0;
+  std::vector<std::string> unanswered;  ///< What was asked for and not told or made, and why.
   std::optional<BaselineSummary> baseline;
   std::vector<Fix> fixes;
   std::vector<std::string> remarks;  ///< What was skipped or left out, and why.
@@ -61,7 +62,8 @@ struct Report {
   std::vector<DataRow> data;
   std::optional<size_t> calibration_samples;
   std::optional<size_t> evaluation_samples;
-  bool measured_on_calibration = false;
+  std::optional<size_t> tuning_samples;
+  MeasuredOn measured_on = MeasuredOn::evaluation;
 
   std::vector<LayerRow> layers;
   std::vector<PortRow> inputs;

@@ -11,6 +11,11 @@
 namespace tqlint {
 namespace {
 
+/// A rule of the gate may be about the policy, and then has its check in lint/.
+bool is_only_a_page(const Rule& rule) {
+  return rule.check == nullptr && rule.stage != Stage::gate;
+}
+
 /// Rules that need the same things from the user.
 struct Group {
   std::string_view key;
@@ -38,7 +43,7 @@ bool has_page(const Rule& rule) {
 }
 
 const Group& group_of(const Rule& rule) {
-  return rule.check == nullptr ? groups.back() : groups.at(static_cast<size_t>(rule.stage));
+  return is_only_a_page(rule) ? groups.back() : groups.at(static_cast<size_t>(rule.stage));
 }
 
 std::string_view command_of(const Rule& rule) {
@@ -59,7 +64,7 @@ struct Section {
 };
 
 std::array<Section, 4> sections_of(const Rule& rule) {
-  return {{{"detects", rule.check == nullptr ? "What it is" : "What it detects", rule.page.detects},
+  return {{{"detects", is_only_a_page(rule) ? "What it is" : "What it detects", rule.page.detects},
            {"hurts", "Why it hurts", rule.page.hurts},
            {"example", "Example", rule.page.example},
            {"remedy", "What to do", rule.page.remedy}}};
@@ -111,7 +116,7 @@ std::string cause_text(const Rule& rule, std::string_view asked, const Terminal&
     return body.empty() ? body : paint(terminal, Ink::bold, lead) + body.substr(lead.size());
   };
   return title_text(rule, terminal) + field("explains", fmt::format("\"{}\"", message_in(rule, asked))) +
-         field("what", rule.check == nullptr ? rule.page.detects : "") + field("why", rule.page.hurts) +
+         field("what", is_only_a_page(rule) ? rule.page.detects : "") + field("why", rule.page.hurts) +
          field("help", rule.page.remedy);
 }
 

@@ -151,8 +151,10 @@ std::string data_text(const Report& report, const Terminal& terminal) {
     }
     body += fmt::format("  {}\n", wrap(terminal, line, 2, "    "));
   }
-  if (report.measured_on_calibration) {
+  if (report.measured_on == MeasuredOn::calibration) {
     body += "  Measured on the same samples. Pass --eval to measure on others.\n";
+  } else if (report.measured_on == MeasuredOn::held_out) {
+    body += fmt::format("  {}\n", held_out_text(report));
   }
   return body.empty() ? "" : section(terminal, "Data", "", body);
 }

@@ -30,6 +30,12 @@ std::string_view aspect_text(const Change& change) {
       return "SQNR";
     case local_sqnr_db:
       return "own SQNR";
+    case worst_part_sqnr_db:
+      return "worst part's SQNR";
+    case float_top1:
+      return "top-1 in float";
+    case float_metric:
+      return "metric in float";
     case top1:
       return "top-1";
     case agreement:
@@ -178,6 +184,12 @@ std::string size_text(const Report& report) {
       static_cast<double>(*report.quantized_bytes) / static_cast<double>(*report.float_bytes);
   return fmt::format("Size: {} in float, {} quantized ({:.0f}%).", byte_count(*report.float_bytes),
                      byte_count(*report.quantized_bytes), share * 100);
+}
+
+std::string held_out_text(const Report& report) {
+  return fmt::format("Tuned on {}, and measured on {} that tuning did not see.",
+                     counted(report.tuning_samples.value_or(0), "sample"),
+                     report.evaluation_samples.value_or(0));
 }
 
 std::vector<std::string> change_cells(const Change& change) {

@@ -41,6 +41,9 @@ std::string percent_text(std::optional<double> share);
 /// "Size: 94.3 kB in float, 28.1 kB quantized (30%).", or nothing.
 std::string size_text(const Report& report);
 
+/// How the samples were divided between tuning and measuring.
+std::string held_out_text(const Report& report);
+
 /// Indices of the layers, the one with the largest error of its own first.
 std::vector<size_t> worst_first(const std::vector<LayerRow>& layers);
 

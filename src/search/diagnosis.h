@@ -34,8 +34,9 @@ struct Loss {
 };
 
 struct Diagnosis {
-  std::optional<Loss> loss;        ///< Nothing if the known causes account for all the damage.
-  std::optional<Relief> in_float;  ///< From sparing the known causes and the culprits together.
+  std::vector<std::string> causes;  ///< For each suspect that trials confirmed, its rule.
+  std::optional<Loss> loss;         ///< Nothing if the known causes account for all the damage.
+  std::optional<Relief> in_float;   ///< From sparing the known causes and the culprits together.
   std::optional<Relief>
       of_its_kind;  ///< Where that is too little: from sparing every layer of the worst weights' type.
   std::optional<Relief> in_int16;

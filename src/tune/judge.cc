@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "measure/damage.h"
+#include "measure/jackknife.h"
 #include "measure/measure.h"
 #include "measure/remembering.h"
 #include "measure/usage.h"
@@ -91,7 +92,15 @@ Score Judge::score(const Candidate& candidate) const {
   }
   score.mean_db /= std::max(weights, weight_of_scalar);
   for (OutputMeasurement& output : measured.outputs) {
-    output.deviation.noise += 2 * output.noise_uncertainty;
+    std::vector<double> worst_db;
+    for (const OutputMeasurement& replicate : output.jackknife) {
+      worst_db.push_back(standing_of(replicate, budget_).db);
+    }
+    const double more_noise = std::pow(10, 2 * standard_error(worst_db) / 10);
+    output.deviation.noise *= more_noise;
+    for (PartMeasurement& part : output.parts) {
+      part.deviation.noise *= more_noise;
+    }
   }
   score.has_room = find_damage(measured, budget_).empty();
   return score;

@@ -32,9 +32,9 @@ def test_a_mistyped_rule_gets_a_suggestion():
 
 def test_only_an_error_that_stands_blocks_the_write(tmp_path):
     out = tmp_path / "out.tflite"
-    failing = [CNN, *CNN_DATA, "--min-sqnr", 90, "-o", out]
+    failing = [CNN.with_name("uneven_channels.tflite"), *CNN_DATA, "-o", out]
     assert tqlint(*failing).status == 1 and not out.exists()
-    for excuse in (["--ignore", "accuracy-loss"], ["--severity", "accuracy-loss=warning"]):
+    for excuse in (["--ignore", "accuracy-loss,channel-range"], ["--severity", "*=warning"]):
         assert tqlint(*failing, *excuse).status == 0
         out.unlink()
     promoted = tqlint(WARNED, "--data", TCN_SAMPLES, "--severity", "conv-lowering=error", "-o", out)
@@ -46,7 +46,7 @@ def test_a_job_that_an_ignored_finding_stopped_does_not_pass_for_done(tmp_path):
     assert "Nothing was measured" in " ".join(tqlint(*stopped).report["remarks"])
     for wish in (["-o", tmp_path / "out.tflite"], ["--min-sqnr", 20]):
         run = tqlint(*stopped, *wish)
-        assert run.status == 2 and "stopped the job" in run.report["error"]
+        assert run.status == 2 and "the data does not fit" in run.report["error"]
 
 
 def test_the_file_is_found_upward_and_its_paths_are_its_own(tmp_path):

@@ -86,7 +86,7 @@ def test_a_second_cause_behind_a_confirmed_one():
 def test_a_budget_replaces_the_limits():
     assert silent(RULE, healthy(), "--data", X).status == 0
     assert "--min-sqnr is 60" in fires(RULE, healthy(), "--data", X, "--min-sqnr", 60)["message"]
-    assert lint(FASHION / "joined_head.tflite", *FASHION_DATA, "--min-sqnr", 30).status == 0
+    assert lint(FASHION / "uneven_channels.tflite", *FASHION_DATA, "--min-sqnr", 10).status == 0
 
 
 def test_the_diagnosis_is_the_same_on_any_number_of_threads():

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "job/option_values.h"
 #include "job/options/groups.h"
@@ -15,6 +17,11 @@ void add_rules(Text text, std::set<std::string>& rules) {
   for (const std::string& pattern : parse_list(text)) {
     rules.merge(rules_matching(pattern));
   }
+}
+
+void select_rules(Settings& settings, Text text) {
+  add_rules(text, settings.policy.selected);
+  std::ranges::copy(parse_list(text), std::back_inserter(settings.selected));
 }
 
 std::vector<Named<std::string>> parse_pairs(Text text, std::string_view example) {
@@ -37,7 +44,7 @@ void set_severities(Settings& settings, Text text) {
 }
 
 void set_tolerances(Settings& settings, Text text) {
-  Tolerances& tolerances = settings.policy.tolerances;
+  Tolerances& tolerances = settings.tolerances;
   for (const auto& [name, amount] : parse_pairs(text, "size=10")) {
     double scale = 0;
     double* const tolerance = parse_word<double*>(name, {{"sqnr", &tolerances.sqnr_db},
@@ -63,7 +70,7 @@ std::vector<Option> gate_options() {
       {.name = "min-sqnr",
        .value = "DB",
        .group = group,
-       .help = "Fail if an output has less signal over noise than this",
+       .help = "Fail if an output's worst part, less its mean, has less signal over noise (default: 15)",
        .set = [](Settings& s, Text text) { s.budget.min_sqnr_db = parse_number(text); }},
       {.name = "max-drop",
        .value = "POINTS",
@@ -74,7 +81,7 @@ std::vector<Option> gate_options() {
        .value = "RULE[,RULE]",
        .group = group,
        .help = "Report only these rules; a name may hold * and ?",
-       .set = [](Settings& s, Text text) { add_rules(text, s.policy.selected); },
+       .set = select_rules,
        .repeats = true},
       {.name = "ignore",
        .value = "RULE[,RULE]",
@@ -111,7 +118,8 @@ std::vector<Option> gate_options() {
                "scale=PERCENT for inputs and outputs (any)",
        .set = set_tolerances,
        .repeats = true,
-       .accumulates = true},
+       .accumulates = true,
+       .need = Need::baseline},
       {.name = "force",
        .group = group,
        .help = "Go on and write despite errors; the exit status still tells",

@@ -51,7 +51,8 @@ std::vector<Option> report_options() {
       {.name = "all-layers",
        .group = group,
        .help = "List every layer of a long model, not only the worst",
-       .set = [](Settings& s, Text /*text*/) { s.all_layers = true; }},
+       .set = [](Settings& s, Text /*text*/) { s.all_layers = true; },
+       .need = Need::measured_layers},
   };
 }
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "lint/subject.h"
+#include "quantize/observations.h"
+
+namespace tqlint {
+
+/// Samples that reach far beyond all the others at one tensor.
+struct Outliers {
+  Place tensor;
+  std::span<const SampleRange> samples;  ///< The widest first.
+  Range next;                            ///< Of the widest other sample.
+
+  double stretch() const { return width_of(samples.front().range) / width_of(next); }
+};
+
+/// At a tensor of the prepared model. The ranges must come from data.
+std::optional<Outliers> outliers_at(const Subject& subject, Place tensor);
+
+/// Whether a few calibration samples stretch an input, and so every range behind it.
+bool has_outliers_at_input(const Subject& subject);
+
+}  // namespace tqlint

@@ -1,0 +1,257 @@
+"""A pass is true: no other finding, option or baseline lets a failure through, and no question goes unanswered."""
+
+import json
+import shutil
+
+import graphs
+import numpy as np
+import pytest
+from command import execute, tqlint
+from gate_support import CNN, CNN_DATA, HEALTHY, TCN_SAMPLES, baseline_of
+from paths import FIXTURES
+
+FASHION = FIXTURES / "fashion"
+CALIBRATION = ["--data", FASHION / "calib.npz", "--std", 255]
+UNEVEN = [FASHION / "uneven_channels.tflite", *CALIBRATION]
+SENSOR = [FIXTURES / "jobs/sensor.tflite", "--data", FIXTURES / "jobs/sensor_calib.npy"]
+LISTS = FIXTURES / "gru/gru_flex_tf219.tflite"
+SOURCE = FIXTURES / "source/gru_unrolled"
+
+
+def labelled(path, count, times=1):
+    arrays = np.load(FASHION / "eval.npz")
+    np.savez(path, **{key: np.repeat(arrays[key][:count], times, axis=0) for key in "xy"})
+    return path
+
+
+def flex_chain(path, *names):
+    """Operators that all lie in one layer."""
+    graph = graphs.Graph()
+    last = graph.input([1, 4])
+    for number, name in enumerate(names):
+        last = graph.op(name, [last], graph.tensor(shape=[1, 4], name=f"model/lambda/op{number}"))
+    graph.graph.outputs = [last]
+    path.write_bytes(graph.build())
+    return path
+
+
+def unanswered(run):
+    assert run.status == 2 and all(line.split(": ")[0] in run.report["error"] for line in run.report["unanswered"])
+    return " ".join(run.report["unanswered"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--ignore", "fake-calib"], ["--select", "preprocess-mismatch"]], ids=str)
+def test_a_warning_hides_no_error(flags, tmp_path):
+    run = tqlint(CNN, "--data", labelled(tmp_path / "x.npz", 60, times=3), "--std", 255 * 255, *flags)
+    assert run.status == 1 and "preprocess-mismatch" in run.rules("error")
+
+
+def test_a_superseded_finding_shows_once_its_cause_is_accepted():
+    run = tqlint(LISTS)
+    assert run.rules("error") == {"rnn-loop"} and "flex-op" in {f["rule"] for f in run.report["superseded"]}
+    for flags in (["--ignore", "rnn-loop"], ["--severity", "rnn-loop=note"], ["--select", "flex-op"]):
+        assert "flex-op" in tqlint(LISTS, *flags).rules("error")
+
+
+def test_a_baseline_holds_superseded_findings_too(tmp_path):
+    assert tqlint(LISTS, *baseline_of(tmp_path, LISTS), "--fail-on", "note").status == 0
+
+
+def test_a_baseline_from_before_causes_were_recorded_forgives_what_it_did():
+    old = FIXTURES / "baselines"
+    assert tqlint(LISTS, "--baseline", old / "lists.json", "--fail-on", "note").status == 0
+    statuses = [tqlint(*UNEVEN, "--baseline", old / "budget.json", "--min-sqnr", db).status for db in (20, 25, 26)]
+    assert statuses == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("names", "status"),
+    [(["FlexErf"], 0), (["FlexErf", "FlexErf"], 1), (["FlexErf", "FlexLgamma"], 1), (["FlexLgamma"], 1)],
+)
+def test_a_baseline_forgives_no_new_cause_in_the_same_layer(names, status, tmp_path):
+    old = baseline_of(tmp_path, flex_chain(tmp_path / "m.tflite", "FlexErf"))
+    assert tqlint(flex_chain(tmp_path / "m.tflite", *names), *old, "--select", "flex-op").status == status
+
+
+def test_mending_one_of_two_causes_in_a_layer_leaves_the_other_forgiven(tmp_path):
+    old = baseline_of(tmp_path, flex_chain(tmp_path / "m.tflite", "First", "Second"))
+    run = tqlint(flex_chain(tmp_path / "m.tflite", "RELU", "Second"), *old, "--select", "custom-op")
+    assert run.status == 0 and "First" in run.report["baseline"]["resolved"][0]["message"]
+
+
+@pytest.mark.parametrize("job", [SENSOR, [FASHION / "joined_head.tflite", *CALIBRATION]], ids=["sensor", "joined"])
+def test_a_budget_is_held_against_the_worst_part_without_its_mean(job):
+    run = tqlint(*job, "--min-sqnr", 30)
+    (output,) = run.report["outputs"]
+    assert output["sqnr_db"] > 30 and run.findings("accuracy-loss")[0]["limits"] == {"min-sqnr": 30}
+    worst = output.get("worst_part_sqnr_db", output["centred_sqnr_db"])
+    assert tqlint(*job, "--min-sqnr", worst - 0.1).status == 0
+
+
+def test_a_budget_replaces_only_the_limit_on_its_own_figure():
+    job = [*UNEVEN, "--eval", FASHION / "eval.npz"]
+    assert "signal over noise" in tqlint(*job, "--max-drop", 50).findings("accuracy-loss")[0]["message"]
+    assert "top-1" in tqlint(*job, "--min-sqnr", 0).findings("accuracy-loss")[0]["message"]
+    assert tqlint(*job, "--min-sqnr", 0, "--max-drop", 50).status == 0
+
+
+def test_a_baseline_forgives_only_a_budget_that_it_missed(tmp_path):
+    assert tqlint(*UNEVEN, *baseline_of(tmp_path, *UNEVEN), "--min-sqnr", 30).status == 1
+    old = baseline_of(tmp_path, *UNEVEN, "--min-sqnr", 30)
+    assert [tqlint(*UNEVEN, *old, "--min-sqnr", db).status for db in (25, 30, 31)] == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "limit"),
+    [
+        ("accuracy-loss", ["--min-sqnr", 90]),
+        ("size-limit", ["--max-size", 100]),
+        ("arena", ["--max-arena", 100, "--target", "micro"]),
+    ],
+)
+@pytest.mark.parametrize(
+    "setting",
+    [
+        'ignore = ["*"]',
+        'select = ["flex-op"]',
+        '[severity]\nRULE = "note"',
+        '[[suppress]]\nrule = "RULE"\nreason = "old"',
+    ],
+)
+def test_a_configuration_swallows_no_limit(rule, limit, setting, tmp_path):
+    (tmp_path / "tqlint.toml").write_text(setting.replace("RULE", rule))
+    run = tqlint(HEALTHY, "--data", TCN_SAMPLES, *limit, cwd=tmp_path)
+    assert run.status == 1 and rule in run.rules("error")
+
+
+def test_a_limit_may_be_made_a_warning_where_it_is_set():
+    run = tqlint(HEALTHY, "--data", TCN_SAMPLES, "--min-sqnr", 90, "--severity", "accuracy-loss=warning")
+    assert run.status == 0 and "accuracy-loss" in run.rules("warning")
+
+
+def test_a_measured_baseline_asks_for_data_and_labels(tmp_path):
+    old = baseline_of(tmp_path, CNN, *CNN_DATA)
+    assert "there is no --data" in unanswered(tqlint(CNN, *old))
+    assert tqlint(CNN, *old, "--ignore", "accuracy-regression").status == 0
+    np.save(tmp_path / "x.npy", np.load(FASHION / "eval.npz")["x"][:50])
+    run = tqlint(CNN, *CALIBRATION, "--eval", tmp_path / "x.npy", *old, "-o", tmp_path / "out.tflite")
+    assert "no labels" in unanswered(run) and not (tmp_path / "out.tflite").exists()
+
+
+def test_a_baseline_for_a_target_asks_for_that_target(tmp_path):
+    old = baseline_of(tmp_path, HEALTHY, "--target", "micro")
+    assert "--target" in unanswered(tqlint(HEALTHY, *old))
+    assert tqlint(HEALTHY, *old, "--target", "micro").status == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ([CNN, "--select", "accuracy-loss"], "there is no --data"),
+        ([CNN, "--select", "accuracy-loss", "--data", TCN_SAMPLES], "does not fit"),
+        ([CNN, "--select", "flex-op,calib-*"], "there is no --data"),
+        ([CNN, "--select", "micro-op-missing"], "the target"),
+        ([CNN, "--select", "size-regression"], "baseline"),
+        ([CNN, "--ignore", "calib-shape", "--data", TCN_SAMPLES], "nothing was measured"),
+        ([SOURCE, "--max-size", "1M"], "--max-size was not checked"),
+        ([SOURCE, "--select", "invalid-shape"], "source graph"),
+    ],
+)
+def test_a_question_without_an_answer_is_no_pass(arguments, why):
+    assert why in unanswered(tqlint(*arguments))
+
+
+@pytest.mark.parametrize("flags", [["--select", "*"], ["--select", "flex-op", "--data", TCN_SAMPLES]], ids=str)
+def test_what_was_not_asked_needs_no_answer(flags):
+    assert tqlint(CNN, *flags).status == 0
+
+
+def test_a_renamed_model_does_not_escape_its_baseline_but_a_new_one_may_join(tmp_path):
+    for name in "abc":
+        shutil.copy(HEALTHY, tmp_path / f"{name}.tflite")
+    execute("a.tflite", "b.tflite", "--report", "old.json", cwd=tmp_path)
+    renamed = tqlint("a.tflite", "c.tflite", "--baseline", "old.json", cwd=tmp_path)
+    assert renamed.status == 2 and "b.tflite" in renamed.report["models"][1]["unanswered"][0]
+    assert tqlint("a.tflite", "b.tflite", "c.tflite", "--baseline", "old.json", cwd=tmp_path).status == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "flag", "why"),
+    [
+        ([HEALTHY, "--data", TCN_SAMPLES, "--fix"], ["--split-outputs"], "no output joins"),
+        ([CNN, "--fix"], ["--input-shape", "1,28,28,1"], "no input has an open dimension"),
+        ([CNN], ["--fix"], "nothing was repaired"),
+        ([CNN], ["--std", 255], "there is no --data"),
+        ([CNN], ["--samples", 5], "there is no --data"),
+        ([CNN], ["--output-kind", "classes"], "there is no --data"),
+        ([CNN], ["--allow", "float"], "no operator"),
+        ([CNN, *CALIBRATION], ["--resize", "crop"], "image files"),
+        ([FIXTURES / "generator/nhwc_tf219.good.tflite"], ["--activations", "int16"], "already quantized"),
+        ([FIXTURES / "generator/nhwc_tf219.good.tflite"], ["--fix"], "already quantized"),
+        ([SOURCE], ["--target", "micro"], "source graph"),
+    ],
+)
+def test_an_option_that_does_nothing_is_said(arguments, flag, why):
+    (remark,) = [line for line in tqlint(*arguments, *flag).report["remarks"] if flag[0] in line]
+    assert "had no effect" in remark and why in remark
+
+
+def test_an_option_that_does_something_is_not():
+    run = tqlint(FASHION / "joined_head.tflite", *CALIBRATION, "--samples", 40, "--fix", "--split-outputs")
+    assert "had no effect" not in json.dumps(run.report)
+
+
+def retrained(path, spread, rng):
+    model = graphs.parse(CNN.read_bytes())
+    for tensor in model.subgraphs[0].tensors:
+        buffer = model.buffers[tensor.buffer]
+        if buffer.data is not None and tensor.type == 0 and len(tensor.shape) > 1:
+            weights = np.frombuffer(bytes(buffer.data), np.float32)
+            buffer.data = (weights * (1 + spread * rng.normal(size=weights.shape))).astype(np.float32).view(np.uint8)
+    path.write_bytes(graphs.pack(model))
+    return path
+
+
+@pytest.mark.parametrize("count", [20, 50])
+def test_chance_does_not_fail_the_gate_even_with_no_tolerance(count, tmp_path):
+    data = [*CALIBRATION, "--eval", labelled(tmp_path / "eval.npz", count)]
+    old, rng = baseline_of(tmp_path, CNN, *data), np.random.default_rng(0)
+    strict = ["--tolerance", "sqnr=0,accuracy=0"]
+    runs = [tqlint(retrained(tmp_path / "m.tflite", 0.001, rng), *data, *old, *strict) for _ in range(20)]
+    assert sum(run.status for run in runs) <= 1
+
+
+def test_real_damage_fails_it_on_few_samples(tmp_path):
+    data = ["--eval", labelled(tmp_path / "eval.npz", 50)]
+    old = baseline_of(tmp_path, CNN, *CALIBRATION, *data)
+    run = tqlint(CNN, *CALIBRATION, *data, *old, "--range", "image=0,16")
+    assert run.rules("error") == {"accuracy-regression"}
+    assert run.findings("accuracy-regression")[0]["message"].startswith("the quantized model is worse")
+
+
+def test_a_worse_float_model_is_not_blamed_on_quantization(tmp_path):
+    old = baseline_of(tmp_path, CNN, *CNN_DATA)
+    run = tqlint(retrained(tmp_path / "m.tflite", 0.6, np.random.default_rng(0)), *CNN_DATA, *old)
+    (finding,) = run.findings("accuracy-regression")
+    assert finding["message"].startswith("the float model itself is worse") and "noisier" not in finding["message"]
+
+
+def test_a_part_that_falls_behind_a_steady_whole_fails(tmp_path):
+    job = [FASHION / "joined_head.tflite", *CALIBRATION, "--output-type", "float32", "--min-sqnr", -50]
+    old = baseline_of(tmp_path, *job, "--keep-float", "CONCATENATION")
+    run = tqlint(*job, *old, "--tolerance", "sqnr=10")
+    assert "in its worst part" in run.findings("accuracy-regression")[0]["message"]
+
+
+def test_a_small_part_among_many_joined_tensors_is_judged(tmp_path):
+    rng, graph = np.random.default_rng(0), graphs.Graph()
+    x, heads = graph.input([1, 8]), []
+    for size in [100] * 19 + [0.1]:
+        weights = graph.constant(size * graphs.random_values(rng, (2, 8)))
+        head = graph.tensor(shape=[1, 2])
+        heads.append(graph.op("FULLY_CONNECTED", [x, weights, -1], head, graphs.options("FullyConnectedOptions")))
+    graph.op("CONCATENATION", heads, graph.output(shape=[1, 40]), graphs.options("ConcatenationOptions", axis=1))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", graphs.random_values(rng, (100, 8)))
+    run = tqlint(tmp_path / "m.tflite", "--data", tmp_path / "x.npy")
+    assert run.status == 1 and run.report["outputs"][0]["worst_part"] == "joined tensor 19"
