@@ -6,6 +6,7 @@
 #include "lint/context.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
+#include "ops/table.h"
 #include "rewrite/lowered_convolution.h"
 #include "rules/support/operators.h"
 
@@ -13,9 +14,6 @@ namespace tqlint {
 namespace {
 
 constexpr std::string_view channel_failure = "input->dims->data[3] != filter->dims->data[3]";
-
-/// It has the same cause and the same remedy.
-constexpr SameCause open_sizes{"dynamic-shape", SameCause::Scope::any_operator};
 
 std::string spelling(const Model& model, const LoweredConvolution& layer) {
   std::vector<std::string> names;
@@ -34,6 +32,21 @@ std::vector<Place> places_of(std::span<const LoweredConvolution> layers) {
     }
   }
   return places;
+}
+
+/// Where each layer computes its sizes as it runs, `dynamic-shape` has the same cause and the same remedy.
+std::vector<SameCause> causes_of(const Model& model, std::span<const LoweredConvolution> layers) {
+  const auto has_computed_size = [&](Place place) {
+    const Operator& op = model.op(place);
+    return std::ranges::any_of(definition_of(op).shape_inputs, [&](int position) {
+      return op.input(position) != absent &&
+             !model.tensor({place.subgraph, op.input(position)}).is_constant();
+    });
+  };
+  const auto computes_sizes = [&](const LoweredConvolution& layer) {
+    return std::ranges::any_of(places_of({&layer, 1}), has_computed_size);
+  };
+  return std::ranges::all_of(layers, computes_sizes) ? anywhere({"dynamic-shape"}) : std::vector<SameCause>();
 }
 
 std::string dilated_text(const Model& model, const LoweredConvolution& layer) {
@@ -61,7 +74,7 @@ Finding dilated_finding(const Model& model, std::span<const LoweredConvolution> 
           fix_sizes_help(model),
       .location = {.op = first.convolution},
       .covers = places_of(layers),
-      .superseded_by = {open_sizes},
+      .superseded_by = causes_of(model, layers),
   };
 }
 
@@ -76,7 +89,7 @@ Finding plain_finding(const Model& model, std::span<const LoweredConvolution> la
           "TFLite Micro, register these operators too.",
       .location = {.op = first.convolution},
       .covers = places_of(layers),
-      .superseded_by = {open_sizes},
+      .superseded_by = causes_of(model, layers),
   };
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/targeting.h"
+#include "lint/context.h"
 #include "lint/engine.h"
 #include "measure/measure.h"
 #include "model/edit.h"
@@ -22,7 +23,7 @@ bool concerns(const Finding& finding, const std::set<Place>& operators) {
   return is_among(finding.location.op) || std::ranges::any_of(finding.covers, is_among);
 }
 
-/// What the rules of the graph find in the repaired model, with its operators as those of the user's file.
+/// What the rules of the graph find in the repaired model, pointing into the user's file.
 std::vector<Finding> findings_left(const Subject& subject) {
   // It stands in for the user's file, into which rules follow origins.
   Model model = subject.prepared;
@@ -35,11 +36,14 @@ std::vector<Finding> findings_left(const Subject& subject) {
   LintResults results;
   run_rules(all_rules(), Stage::graph, repaired, results);
   for (Finding& finding : results.findings) {
-    finding.covers = operators_of(finding);
-    finding.location.op = {};
+    Location& location = finding.location;
+    location.op = location.op.exists() ? subject.prepared.op(location.op).origin : Place{};
+    location.tensor = location.tensor.exists() ? subject.prepared.tensor(location.tensor).origin : Place{};
     for (Place& op : finding.covers) {
       op = subject.prepared.op(op).origin;
     }
+    std::erase_if(finding.covers, [](Place op) { return !op.exists(); });
+    add_context(subject.model, finding);
   }
   return std::move(results.findings);
 }
@@ -49,27 +53,49 @@ bool overlap(const Finding& one, const Finding& other) {
   return one.rule == other.rule && concerns(one, {operators.begin(), operators.end()});
 }
 
-/// A finding is mended if a fix answers it, or if its rule no longer finds it in the repaired model, as when
-/// pinning a shape for one rule's sake also satisfies another.
-void drop_mended(std::span<const Fix> fixes, const Subject& subject, std::vector<Finding>& findings) {
-  const std::vector<Finding> before = findings;
-  const std::vector<Finding> left = findings_left(subject);
-  std::erase_if(findings, [&](const Finding& finding) {
-    const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
-    if (rule == all_rules().end() || rule->stage != Stage::graph ||
-        !(finding.location.op.exists() || finding.location.tensor.exists())) {
-      return false;
-    }
-    const bool is_answered = std::ranges::any_of(fixes, [&](const Fix& fix) {
-      return fix.rule == finding.rule && concerns(finding, {fix.operators.begin(), fix.operators.end()});
-    });
-    const auto may_be_it = [&](const Finding& remnant) {
-      const auto is_its_own = [&](const Finding& other) { return overlap(other, remnant); };
-      return remnant.rule == finding.rule && remnant.severity >= finding.severity &&
-             (is_its_own(finding) || std::ranges::none_of(before, is_its_own));
-    };
-    return (is_answered && finding.severity != Severity::error) || std::ranges::none_of(left, may_be_it);
+bool may_be_mended(const Finding& finding) {
+  const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
+  return rule != all_rules().end() && rule->stage == Stage::graph &&
+         (finding.location.op.exists() || finding.location.tensor.exists());
+}
+
+bool is_answered(const Finding& finding, std::span<const Fix> fixes) {
+  return std::ranges::any_of(fixes, [&](const Fix& fix) {
+    return fix.rule == finding.rule && concerns(finding, {fix.operators.begin(), fix.operators.end()});
   });
+}
+
+/// A finding is mended if a fix answers it, or if its rule no longer finds it in the repaired model, as when
+/// pinning a shape for one rule's sake also satisfies another. What the rule finds elsewhere takes its place.
+std::vector<Finding> unmended(const std::vector<Finding>& findings, std::span<const Fix> fixes,
+                              const Subject& subject) {
+  std::vector<Finding> left = findings_left(subject);
+  std::vector<Finding> kept;
+  for (const Finding& finding : findings) {
+    if (!may_be_mended(finding)) {
+      kept.push_back(finding);
+      continue;
+    }
+    if (is_answered(finding, fixes) && finding.severity != Severity::error) {
+      continue;
+    }
+    const auto is_as_bad = [&](const Finding& now) {
+      return now.rule == finding.rule && now.severity >= finding.severity;
+    };
+    const auto is_the_same = [&](const Finding& now) { return is_as_bad(now) && overlap(finding, now); };
+    const auto is_elsewhere = [&](const Finding& now) {
+      return is_as_bad(now) &&
+             std::ranges::none_of(findings, [&](const Finding& old) { return overlap(old, now); });
+    };
+    if (std::ranges::any_of(left, is_the_same)) {
+      kept.push_back(finding);
+    } else if (const auto other = std::ranges::find_if(left, is_elsewhere); other != left.end()) {
+      kept.push_back(std::move(*other));
+      kept.back().fingerprint = finding.fingerprint;
+      left.erase(other);
+    }
+  }
+  return kept;
 }
 
 void rebind_samples(Subject& subject) {
@@ -111,7 +137,7 @@ void repair_graph(const Settings& settings, Subject& subject, std::vector<Findin
   subject.prepared = std::move(repaired.model);
   rebind_samples(subject);
   if (!repaired.fixes.empty()) {
-    drop_mended(repaired.fixes, subject, findings);
+    findings = unmended(findings, repaired.fixes, subject);
   }
   std::ranges::move(repaired.fixes, std::back_inserter(report.fixes));
   for (const Refusal& refusal : repaired.refusals) {

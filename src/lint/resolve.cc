@@ -1,6 +1,7 @@
 #include "lint/resolve.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "lint/baseline.h"
@@ -37,7 +38,7 @@ class Causes {
     const std::vector<Place> operators = operators_of(finding);
     const std::vector<Place>& suspects = finding.suspicion.tensors;
     return has_cause(in_model_, finding, model) ||
-           std::ranges::any_of(operators, is_covered(at_operator_, any_operator)) ||
+           is_covered(at_operator_, any_operator)(finding.location.op) ||
            (!operators.empty() && std::ranges::all_of(operators, is_covered(at_operator_, all_operators))) ||
            (!suspects.empty() && std::ranges::all_of(suspects, is_covered(at_tensor_, tensors)));
   }
@@ -76,13 +77,23 @@ void apply_severities(const Policy& policy, std::vector<Finding>& findings) {
   }
 }
 
-void apply_baseline(const Baseline& baseline, std::vector<Finding>& findings) {
+/// Marks those that are no worse than in the baseline, of the findings that are not marked yet.
+void mark_forgiven(const Baseline& baseline, std::vector<Finding>& findings) {
+  std::vector<Finding> unmarked;
+  std::ranges::copy_if(findings, std::back_inserter(unmarked), std::not_fn(&Finding::is_in_baseline));
+  const std::vector<bool> is_forgiven = forgiven_findings(unmarked, baseline);
+  for (size_t next = 0; Finding & finding : findings) {
+    finding.is_in_baseline = finding.is_in_baseline || is_forgiven[next++];
+  }
+}
+
+/// For a baseline that lists no superseded findings: marks those that it would have listed.
+void mark_unlisted(const Baseline& baseline, std::vector<Finding>& findings) {
   const std::vector<bool> is_forgiven = forgiven_findings(findings, baseline);
   Causes forgiven;
   for (size_t i = 0; i < findings.size(); ++i) {
-    findings[i].is_in_baseline =
-        is_forgiven[i] || (!baseline.records_causes && forgiven.supersede(findings[i]));
-    if (findings[i].is_in_baseline) {
+    findings[i].is_in_baseline = forgiven.supersede(findings[i]);
+    if (is_forgiven[i] || findings[i].is_in_baseline) {
       forgiven.add(findings[i]);
     }
   }
@@ -101,8 +112,11 @@ Verdict resolve(std::span<const Finding> findings, std::span<const Unanswered> u
                 const Policy& policy) {
   std::vector<Finding> judged(findings.begin(), findings.end());
   apply_severities(policy, judged);
+  if (policy.baseline && !policy.baseline->records_causes) {
+    mark_unlisted(*policy.baseline, judged);
+  }
   if (policy.baseline) {
-    apply_baseline(*policy.baseline, judged);
+    mark_forgiven(*policy.baseline, judged);
   }
 
   Verdict verdict;
