@@ -6,7 +6,6 @@
 #include "lint/context.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
-#include "ops/table.h"
 #include "rewrite/lowered_convolution.h"
 #include "rules/support/operators.h"
 
@@ -34,19 +33,14 @@ std::vector<Place> places_of(std::span<const LoweredConvolution> layers) {
   return places;
 }
 
-/// Where each layer computes its sizes as it runs, `dynamic-shape` has the same cause and the same remedy.
+/// Where an open size kept each layer from being folded, `dynamic-shape` has the same cause and remedy.
 std::vector<SameCause> causes_of(const Model& model, std::span<const LoweredConvolution> layers) {
-  const auto has_computed_size = [&](Place place) {
-    const Operator& op = model.op(place);
-    return std::ranges::any_of(definition_of(op).shape_inputs, [&](int position) {
-      return op.input(position) != absent &&
-             !model.tensor({place.subgraph, op.input(position)}).is_constant();
-    });
+  const auto has_open_size = [&](const LoweredConvolution& layer) {
+    const int subgraph = layer.convolution.subgraph;
+    const int input = model.op({subgraph, layer.operators.front()}).input(0);
+    return input != absent && std::ranges::count(model.tensor({subgraph, input}).shape_signature, -1) > 0;
   };
-  const auto computes_sizes = [&](const LoweredConvolution& layer) {
-    return std::ranges::any_of(places_of({&layer, 1}), has_computed_size);
-  };
-  return std::ranges::all_of(layers, computes_sizes) ? anywhere({"dynamic-shape"}) : std::vector<SameCause>();
+  return std::ranges::all_of(layers, has_open_size) ? anywhere({"dynamic-shape"}) : std::vector<SameCause>();
 }
 
 std::string dilated_text(const Model& model, const LoweredConvolution& layer) {
@@ -89,7 +83,6 @@ Finding plain_finding(const Model& model, std::span<const LoweredConvolution> la
           "TFLite Micro, register these operators too.",
       .location = {.op = first.convolution},
       .covers = places_of(layers),
-      .superseded_by = causes_of(model, layers),
   };
 }
 
