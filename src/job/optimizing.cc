@@ -1,8 +1,6 @@
 #include "job/optimizing.h"
 
-#include <nlohmann/json.hpp>
-
-#include "base/text.h"
+#include "job/saved_configuration.h"
 #include "model/fake_quantization.h"
 #include "quantize/assign.h"
 #include "tune/tune.h"
@@ -10,31 +8,6 @@
 
 namespace tqlint {
 namespace {
-
-/// Operators go by their first output's name, which is exact where a layer's may stand for several.
-std::string configuration_for(const Settings& settings, const Model& model, const Widened& widened) {
-  std::string text = fmt::format("version = 1\nfix = {}\n", settings.fix);
-  for (const TensorType type : {TensorType::FLOAT32, TensorType::INT16}) {
-    std::vector<std::string> patterns;
-    for (const Keep& keep : settings.keep) {
-      if (keep.type == type) {
-        patterns.push_back(keep.pattern);
-      }
-    }
-    for (const auto& [op, chosen] : widened.precisions) {
-      if (chosen == type && !model.op(op).outputs.empty()) {
-        patterns.push_back(model.tensor({op.subgraph, model.op(op).outputs.front()}).name);
-      }
-    }
-    text += fmt::format("keep-{} = [\n", type == TensorType::FLOAT32 ? "float" : "int16");
-    for (const std::string& pattern : patterns) {
-      text += fmt::format("  {},\n",
-                          nlohmann::json(valid_utf8(pattern)).dump(-1, ' ', true));  // TOML reads it alike.
-    }
-    text += "]\n";
-  }
-  return text;
-}
 
 /// Equalizing changes what inner tensors hold, so that a range from training or from the user would not fit.
 bool has_given_scales(const Subject& subject) {
@@ -87,7 +60,7 @@ Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
     tuned.fixes.insert(tuned.fixes.end(), widened.fixes.begin(), widened.fixes.end());
   }
   Optimized result{std::move(tuned.candidate.tuning), widened.shortfall,
-                   configuration_for(settings, subject.prepared, widened)};
+                   configuration_for(settings, subject.prepared, widened.precisions)};
   adopt(std::move(tuned), subject, report);
   return result;
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "job/settings.h"
+
+namespace tqlint {
+
+/// A tqlint.toml that keeps the same layers wide with no search: those that the settings name, and the
+/// `widened` operators of `model`.
+std::string configuration_for(const Settings& settings, const Model& model,
+                              const std::map<Place, TensorType>& widened);
+
+}  // namespace tqlint
