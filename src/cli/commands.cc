@@ -22,14 +22,15 @@ namespace {
 Batch batch_of(Task task, Arguments arguments) {
   refuse_unknown_options(arguments);
   const Settings flags = settings_from(arguments.options);
-  if (flags.finds_configuration && flags.configuration.empty()) {
+  const auto source = flags.configuration.empty() ? ConfigurationSource::found : ConfigurationSource::named;
+  if (flags.finds_configuration && source == ConfigurationSource::found) {
     arguments.options.push_back({find_option("config"), find_configuration()});
   }
   std::vector<ModelFile> models;
   for (std::string& path : arguments.operands) {
     models.push_back({std::move(path)});
   }
-  Batch batch = plan_batch(task, std::move(models), arguments.options);
+  Batch batch = plan_batch(task, std::move(models), arguments.options, source);
   if (arguments.prepare) {
     for (Job& job : batch.jobs) {
       arguments.prepare(job, arguments.options);

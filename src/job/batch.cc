@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "graphdef/read.h"
 #include "job/baseline_file.h"
-#include "job/configuration.h"
 #include "job/idle_options.h"
 #include "job/job_files.h"
 #include "job/paths.h"
@@ -22,6 +21,9 @@ namespace {
 std::vector<ModelFile> configured_models(const Configuration& configuration) {
   std::vector<ModelFile> models;
   for (const Configuration::Section& section : configuration.models) {
+    if (configuration.confinement) {
+      configuration.confinement->check_models(section.pattern, section.line, section.models);
+    }
     for (const std::string& path : section.models) {
       if (std::ranges::count(models, path, &ModelFile::path) == 0) {
         models.push_back({path});
@@ -99,6 +101,9 @@ void configure(Job& job, const Configuration& configuration, const GivenOptions&
     keep_for_fixing(options);
   }
   job.options = overlay(std::move(options), given);
+  if (configuration.confinement) {
+    configuration.confinement->check_options(job.options);
+  }
   job.settings = settings_from(job.options);
   job.settings.policy.suppressions = std::move(suppressions);
   let_flags_ask(settings_from(given), job);
@@ -185,9 +190,10 @@ void point_into_folder(Report& report) {
 
 }  // namespace
 
-Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given) {
+Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given,
+                 ConfigurationSource source) {
   const std::string path = settings_from(given).configuration;
-  const Configuration configuration = path.empty() ? Configuration() : read_configuration(path);
+  const Configuration configuration = path.empty() ? Configuration() : read_configuration(path, source);
   if (models.empty()) {
     models = configured_models(configuration);
   }
@@ -195,7 +201,7 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
     model.path = portable_path(model.path);
   }
 
-  Batch batch{.settings = settings_from(overlay(configuration.common.options, given))};
+  Batch batch;
   if (task == Task::compare) {
     batch.jobs.push_back({task, models.at(0), models.at(1)});
   } else {
@@ -206,6 +212,7 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
   for (Job& job : batch.jobs) {
     configure(job, configuration, given);
   }
+  batch.settings = settings_from(overlay(configuration.common.options, given));
   batch.settings.focus = batch.jobs.front().settings.focus;
   check_one_model_options(batch, given);
   check_files(batch);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "job/configuration.h"
 #include "job/given_options.h"
 #include "job/job.h"
 
@@ -27,7 +28,8 @@ struct Batch {
 /// Reads the configuration that the option `config` names, and the baselines. `models` are the float and the
 /// quantized one to compare; with none to check, they are those that the configuration has sections for.
 /// Throws Error for what cannot be meant, such as an output that would replace an input.
-Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given);
+Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given,
+                 ConfigurationSource source = ConfigurationSource::named);
 
 /// Runs a job, and draws its graph. What tqlint cannot do is a report with Status::error.
 Outcome run_job(const Job& job, const Progress& progress);

@@ -30,11 +30,13 @@ int line_of(const toml::node& node) {
 
 class Reader {
  public:
-  explicit Reader(std::string path) : path_(std::move(path)) {}
+  Reader(std::string path, std::optional<Confinement> confinement)
+      : path_(std::move(path)), confinement_(std::move(confinement)) {}
 
   Configuration read(const toml::table& root) const {
     check_version(root);
-    Configuration configuration{.common = section(root, {"version", "model", "suppress"})};
+    Configuration configuration{.common = section(root, {"version", "model", "suppress"}),
+                                .confinement = confinement_};
     for (const toml::table* table : tables_at(root, "model")) {
       configuration.models.push_back(model_section(*table));
     }
@@ -180,7 +182,11 @@ class Reader {
       }
     }
     std::ranges::stable_sort(section.options, {}, &GivenOption::line);
-    settings_from(section.options);  // Only for its errors.
+    for (const GivenOption& given : section.options) {
+      if (!confinement_ || confinement_->names_only_inside(given)) {
+        settings_from({given});  // Only for its errors.
+      }
+    }
     for (const toml::table* entry : tables_at(table, "suppress")) {
       section.suppressions.push_back(suppression(*entry));
     }
@@ -194,11 +200,14 @@ class Reader {
       }
     }
     Configuration::Section result = section(table, {"path", "suppress"});
-    result.models = expand_pattern(folder_of(path_), text_at(table, "path"));
+    result.pattern = text_at(table, "path");
+    result.line = line_of(*table.get("path"));
+    result.models = expand_pattern(folder_of(path_), result.pattern);
     return result;
   }
 
   std::string path_;
+  std::optional<Confinement> confinement_;
 };
 
 /// The parser limits how deep values nest, but recurses without end on a key such as a.a.a. Numbers in a long
@@ -228,17 +237,20 @@ std::optional<std::string> find_configuration() {
   std::error_code error;
   for (std::filesystem::path folder = std::filesystem::current_path(error); !error;
        folder = folder.parent_path()) {
-    if (const std::string path = folder / "tqlint.toml"; path_exists(path)) {
+    const std::string path = folder / "tqlint.toml";
+    if (std::error_code missing; exists(std::filesystem::symlink_status(path, missing))) {
       return portable_path(path);
     }
-    if (!folder.has_relative_path()) {
+    if (!folder.has_relative_path() || repository_of(folder) == folder) {
       break;
     }
   }
   return std::nullopt;
 }
 
-Configuration read_configuration(const std::string& path) {
+Configuration read_configuration(const std::string& path, ConfigurationSource source) {
+  const std::optional<Confinement> confinement =
+      source == ConfigurationSource::found ? std::optional(Confinement(path)) : std::nullopt;
   const Bytes content = map_file(path);
   refuse_failed_download(content, path);
   if (content.text().starts_with("\xff\xfe") || content.text().starts_with("\xfe\xff")) {
@@ -246,7 +258,7 @@ Configuration read_configuration(const std::string& path) {
   }
   refuse_deep_keys(content.text(), path);
   try {
-    return Reader(path).read(toml::parse(content.text()));
+    return Reader(path, confinement).read(toml::parse(content.text()));
   } catch (const toml::parse_error& error) {
     fail("{}:{}: it is not TOML: {}", path, error.source().begin.line, error.description());
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "job/confinement.h"
 #include "job/given_options.h"
 
 namespace tqlint {
@@ -13,17 +14,24 @@ struct Configuration {
   struct Section {
     GivenOptions options;
     std::vector<Suppression> suppressions;
-    std::vector<std::string> models;  ///< The files that its `path` names.
+    std::string pattern;              ///< Its `path`, as written.
+    int line = 0;                     ///< Of that.
+    std::vector<std::string> models;  ///< The files that it names.
   };
 
   Section common;
-  std::vector<Section> models;  ///< In the file's order.
+  std::vector<Section> models;             ///< In the file's order.
+  std::optional<Confinement> confinement;  ///< If the file was only found.
 };
 
-/// The nearest tqlint.toml, from the working directory upward.
+/// Whether the user named the file, and so vouches for it.
+enum class ConfigurationSource { named, found };
+
+/// The nearest tqlint.toml, from the working directory up to the root of its repository.
 std::optional<std::string> find_configuration();
 
 /// Throws an Error that names the line of any key or value that cannot be meant, in whatever section.
-Configuration read_configuration(const std::string& path);
+Configuration read_configuration(const std::string& path,
+                                 ConfigurationSource source = ConfigurationSource::named);
 
 }  // namespace tqlint

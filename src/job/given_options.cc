@@ -45,6 +45,22 @@ void withdraw(GivenOptions& given, std::string_view name) {
   std::erase_if(given, [&](const GivenOption& one) { return one.option->name == name; });
 }
 
+std::vector<std::string> paths_named_by(const GivenOption& given) {
+  const std::string folder = folder_of(given.file);
+  const std::string text = given.text.value_or("");
+  if (given.option->value == "FILE" || given.option->value == "FOLDER") {
+    return {path_from(folder, text)};
+  }
+  if (given.option->value == "[NAME=]PATH") {
+    return {path_from(folder, parse_named_path(text, folder).value)};
+  }
+  if (given.option->name == "range") {
+    const std::string file = parse_named(text).value;
+    return {path_from(folder, file), path_from(folder, file.substr(0, file.find(':')))};
+  }
+  return {};
+}
+
 GivenOptions overlay(GivenOptions lower, const GivenOptions& upper) {
   for (const GivenOption& given : upper) {
     if (!given.option->accumulates || !given.text) {

@@ -25,6 +25,9 @@ const Option* find_option(std::string_view name);
 bool is_given(const GivenOptions& given, std::string_view name);
 void withdraw(GivenOptions& given, std::string_view name);
 
+/// The paths that a value names or may name, from the working directory but otherwise as they are written.
+std::vector<std::string> paths_named_by(const GivenOption& given);
+
 /// Both together. What `upper` says of an option replaces what `lower` does, unless the option accumulates.
 GivenOptions overlay(GivenOptions lower, const GivenOptions& upper);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "dataset/ascii.h"
 #include "dataset/listing.h"
 #include "graphdef/read.h"
 #include "job/paths.h"
@@ -19,24 +20,11 @@ std::vector<std::string> without_empty(std::vector<std::string> paths) {
   return paths;
 }
 
-/// None for a file that cannot be read: the job will say what is wrong with it.
-std::vector<std::string> weight_files_behind(const std::string& path) {
-  try {
-    return weight_files_of(map_file(path), path);
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 /// The further files that a run may read through an input: a model's external weights, a folder's samples
-/// or a SavedModel's graph. A pipe is left alone, since it can be read only once.
+/// or a SavedModel's graph.
 std::vector<std::string> files_behind(const std::string& input) {
-  std::error_code missing;
-  if (std::filesystem::is_regular_file(input, missing)) {
+  if (std::error_code missing; !std::filesystem::is_directory(input, missing)) {
     return weight_files_behind(input);
-  }
-  if (!std::filesystem::is_directory(input, missing)) {
-    return {};
   }
   std::vector<std::string> files = sample_paths_in(input);
   files.push_back(graph_file_of(input));
@@ -69,6 +57,30 @@ std::vector<std::string> files_written(const Settings& settings) {
   }
   paths.push_back(settings.graph);
   return without_empty(std::move(paths));
+}
+
+std::vector<std::string> earlier_samples(const Settings& settings) {
+  std::vector<std::string> paths;
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(settings.save_samples, missing)) {
+    const std::string extension = lowercase(entry.path().extension().string());
+    if (extension == ".npy" || extension == ".png") {
+      paths.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::vector<std::string> weight_files_behind(const std::string& path) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing)) {
+    return {};
+  }
+  try {
+    return weight_files_of(map_file(path), path);
+  } catch (const Error&) {
+    return {};  // The job will say what is wrong with it.
+  }
 }
 
 void check_apart(const std::string& output, std::span<const std::string> others) {

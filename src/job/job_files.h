@@ -31,6 +31,12 @@ inline constexpr std::array saving_options{
 std::vector<std::string> files_read(const Settings& settings);
 std::vector<std::string> files_written(const Settings& settings);
 
+/// What --save-samples may replace: the files in its folder that are named as it names its own.
+std::vector<std::string> earlier_samples(const Settings& settings);
+
+/// The files that the model at `path` keeps weights in. A pipe is left alone, since it can be read only once.
+std::vector<std::string> weight_files_behind(const std::string& path);
+
 /// Throws an Error if writing `output` would replace one of the others.
 void check_apart(const std::string& output, std::span<const std::string> others);
 

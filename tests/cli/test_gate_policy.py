@@ -90,7 +90,7 @@ def test_values_mean_what_their_flags_do(tmp_path):
         keep-float = ["SOFTMAX", "RESHAPE"]
         bgr = false
     """
-    from_file = configured(tmp_path, text, CNN).report
+    from_file = configured(tmp_path, text, CNN, "--config", "tqlint.toml").report
     flags = ["--data", f"image={data}", "--samples", 50, "--mean", 0.5, "--std", "image=255", "--input-type", "uint8"]
     flags += ["--keep-float", "SOFTMAX", "--keep-float", "RESHAPE", "--no-config"]
     assert from_file.pop("configuration") and from_file["layers"]
@@ -98,7 +98,8 @@ def test_values_mean_what_their_flags_do(tmp_path):
 
 
 def test_compare_takes_only_how_to_measure(tmp_path):
-    text = f'data = "{TCN_SAMPLES}"\neval = "{TCN_SAMPLES}"\noutput = "int8.tflite"\n'
+    shutil.copy(TCN_SAMPLES, tmp_path / "x.npy")
+    text = 'data = "x.npy"\neval = "x.npy"\noutput = "int8.tflite"\n'
     written = configured(tmp_path, text, HEALTHY)
     compared = configured(tmp_path, text, "compare", HEALTHY, "int8.tflite")
     assert compared.status == 0 and compared.report["outputs"] == written.report["outputs"]

@@ -9,7 +9,7 @@ import tempfile
 import numpy as np
 import pytest
 from command import execute, tqlint
-from graphs import Graph, options
+from gate_support import with_external_weights
 from paths import BUILD, FIXTURES
 
 MODEL = FIXTURES / "jobs/sensor.tflite"
@@ -44,16 +44,6 @@ def test_the_graph_of_a_saved_model(tmp_path):
     shutil.copytree(FIXTURES / "source/gelu", tmp_path / "exported")
     (tmp_path / "link.json").symlink_to("exported/saved_model.pb")
     assert_spares(tmp_path / "link.json", "exported", "--report", "link.json", cwd=tmp_path)
-
-
-def with_external_weights(names):
-    graph = Graph()
-    x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
-    graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
-    graph.graph.tensors[weights].externalBuffer = 7
-    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name) for name in names]
-    graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
-    return graph
 
 
 def save_with_external_weights(name, folder):

@@ -110,6 +110,16 @@ class Graph:
         return pack(self.model)
 
 
+def with_external_weights(names):
+    graph = Graph()
+    x, weights = graph.input([1, 4]), graph.tensor(shape=[1, 4])
+    graph.op("ADD", [x, weights], graph.output(shape=[1, 4]))
+    graph.graph.tensors[weights].externalBuffer = 7
+    graph.model.externalBufferGroups = [options("ExternalBufferGroup", name=name) for name in names]
+    graph.model.externalBuffers = [options("ExternalBuffer", id=7, length=16, packing="unpacked")]
+    return graph
+
+
 def random_values(rng, shape, dtype="float32"):
     """Normal floats, or integers over their type's whole range."""
     dtype = np.dtype(dtype)

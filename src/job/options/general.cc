@@ -15,7 +15,7 @@ std::vector<Option> general_options() {
       {.name = "config",
        .value = "FILE",
        .group = group,
-       .help = "Read options from this file (default: the nearest tqlint.toml, from here upward)",
+       .help = "Read options from this file (default: the nearest tqlint.toml, up to the repository's root)",
        .set = [](Settings& s, Text text) { s.configuration = text; }},
       {.name = "no-config",
        .group = group,
