@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "dataset/ascii.h"
 
 namespace tqlint {
 namespace {
@@ -35,6 +36,31 @@ void declare(CLI::App& app, const Option& option, GivenOptions& given) {
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+/// A lone dash is standard output, and a negative number is a value.
+bool is_flag(std::string_view word) {
+  return word.size() > 1 && word[0] == '-' && !is_digit(word[1]) && word[1] != '.';
+}
+
+/// CLI11 gives an option the next word whatever that is, and does so after a bare equals sign too.
+void refuse_missing_values(std::span<const std::string> words) {
+  for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    for (const Option& option : all_options()) {
+      if (option.value.empty()) {
+        continue;
+      }
+      const std::string flag = flag_of(option);
+      if (words[i] == flag + "=") {
+        fail("{} needs a value: {}", flag, option.value);
+      }
+      const bool is_named = words[i] == flag || words[i] == std::string{'-', option.letter};
+      if (is_named && i + 1 < words.size() && is_flag(words[i + 1])) {
+        fail("{0} needs a value, {1}, but {2} follows it; if that is the value, write {3}={2}", words[i],
+             option.value, words[i + 1], flag);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Format format_in(std::span<const std::string> words) {
@@ -50,6 +76,7 @@ Format format_in(std::span<const std::string> words) {
 }
 
 Arguments parse_arguments(std::span<const std::string> words) {
+  refuse_missing_values(words);
   Arguments arguments;
   CLI::App app;
   app.set_help_flag();

@@ -141,6 +141,9 @@ void check_files(const Batch& batch) {
     }
   }
   check_outputs(outputs, std::move(inputs));
+  for (const Job& job : batch.jobs) {
+    check_spares_models(job.settings, job.task == Task::fix);
+  }
 }
 
 bool is_configured(const std::string& model, const Configuration& configuration) {

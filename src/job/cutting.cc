@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "dataset/adapter.h"
+#include "job/float_models.h"
 #include "model/tensor_names.h"
 #include "model/variables.h"
 #include "model/write.h"
@@ -96,11 +97,11 @@ size_t operator_count(const Model& model) {
   return operator_places(model).size();
 }
 
-void save_piece(const std::string& path, const std::optional<Model>& piece, std::string_view which,
-                Report& report) {
+void save_piece(const std::string& path, const std::optional<Model>& piece, Product product, Report& report) {
   if (!path.empty() && piece) {
-    write_file(path, write_model(*piece).view());
-    report.remarks.push_back(fmt::format("Saved the {} as a float model, in {}.", which, path));
+    write_file(path, write_model(marked_as(product, *piece)).view());
+    report.remarks.push_back(fmt::format("Saved the {} as a float model, in {}.",
+                                         product == Product::head ? "head" : "tail", path));
   }
 }
 
@@ -209,8 +210,8 @@ void check_pieces_exist(const Settings& settings, const Pieces* pieces) {
 }
 
 void save_pieces(const Settings& settings, const Pieces& pieces, Report& report) {
-  save_piece(settings.save_head, pieces.head, "head", report);
-  save_piece(settings.save_tail, pieces.tail, "tail", report);
+  save_piece(settings.save_head, pieces.head, Product::head, report);
+  save_piece(settings.save_tail, pieces.tail, Product::tail, report);
 }
 
 }  // namespace tqlint

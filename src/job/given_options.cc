@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "job/job_files.h"
 #include "job/option_values.h"
 #include "job/paths.h"
 
@@ -12,6 +13,13 @@ namespace {
 std::string with_portable_path(const Option& option, const std::string& text, const std::string& folder) {
   if (text.empty()) {
     return text;
+  }
+  if (const auto* saving = std::ranges::find(saving_options, option.name, &SavingOption::name);
+      text == "-" && saving != saving_options.end()) {
+    if (saving->is_folder) {
+      fail("--{} takes a folder, and - is standard output", option.name);
+    }
+    return "/dev/stdout";
   }
   if (option.value == "FILE" || option.value == "FOLDER") {
     return portable_path(path_from(folder, text));

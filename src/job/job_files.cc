@@ -95,6 +95,19 @@ void check_apart(const std::string& output, std::span<const std::string> others)
   }
 }
 
+void check_spares_models(const Settings& settings, bool repairs) {
+  for (const SavingOption& option : saving_options) {
+    const bool is_repaired = repairs && option.product == Product::quantized;
+    check_spares_models(settings.*option.path, is_repaired ? Product::repaired : option.product);
+  }
+  for (const std::vector<std::string>& paths :
+       {settings.reports, {settings.graph}, earlier_samples(settings)}) {
+    for (const std::string& path : paths) {
+      check_spares_models(path, Product::other);
+    }
+  }
+}
+
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {
   // Looking behind the inputs takes time, and only a file that exists can be there.
   if (std::ranges::any_of(outputs, path_exists)) {

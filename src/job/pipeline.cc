@@ -280,7 +280,7 @@ void Pipeline::quantize() {
   optimized_ = optimize(settings_, subject_, outcome_.report);
   Quantized quantized = quantize_tuned(subject_.layout, subject_.ranges, optimized_.tuning);
   // Every figure is to come from the very bytes that are written, so the model is read back from them.
-  quantized_file_ = write_model(quantized.model);
+  quantized_file_ = write_model(marked_as(Product::quantized, quantized.model));
   quantized.model = with_origins_of(quantized.model, read_model(quantized_file_, "the quantized model"));
   subject_.quantized = std::move(quantized);
   subject_.quantized_bytes = quantized_file_.size();

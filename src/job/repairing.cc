@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "job/float_models.h"
 #include "job/targeting.h"
 #include "lint/context.h"
 #include "lint/engine.h"
@@ -188,7 +189,7 @@ void measure_against_original(const Model& original, Subject& subject, Report& r
 Bytes float_file_of(const Subject& subject) {
   Model model = subject.prepared;
   remove_unused_tensors(model);
-  return write_model(model);
+  return write_model(marked_as(Product::repaired, std::move(model)));
 }
 
 }  // namespace tqlint

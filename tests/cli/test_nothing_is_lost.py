@@ -9,7 +9,7 @@ import tempfile
 import numpy as np
 import pytest
 from command import execute, tqlint
-from gate_support import with_external_weights
+from graphs import Graph, with_external_weights
 from paths import BUILD, FIXTURES
 
 MODEL = FIXTURES / "jobs/sensor.tflite"
@@ -125,3 +125,88 @@ def test_a_closed_pipe_leaves_a_model_with_its_report(tmp_path):
     subprocess.run(command, stdout=writer, cwd=tmp_path, check=False)
     os.close(writer)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["q.json", "q.tflite"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        [MODEL, "--data", DATA, "-o"],
+        [MODEL, "--data", DATA, "--save-ranges"],
+        [MODEL, "--data", DATA, "--save-config"],
+        [MODEL, "--data", DATA, "--save-head"],
+        [MODEL, "--data", DATA, "--save-tail"],
+        [MODEL, "--report"],
+        ["fix", MODEL, "-o"],
+    ],
+    ids=lambda words: words[-1],
+)
+def test_a_float_model_that_the_run_does_not_read(words, tmp_path):
+    original = shutil.copy(MODEL, tmp_path / "original.json")
+    assert_spares(original, *words, original, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\x89HDF\r\n\x1a\n" + bytes(64),
+        b"\x08\x08\x12\x07pytorch",
+        (FIXTURES / "gather/const_int32.pb").read_bytes(),
+        (FIXTURES / "jobs/quantization_aware.tflite").read_bytes(),
+        with_external_weights(["gone.bin"]).build(),
+    ],
+    ids=["keras", "onnx", "frozen graph", "quantization-aware", "unreadable"],
+)
+def test_an_original_of_another_kind(content, tmp_path):
+    (tmp_path / "original").write_bytes(content)
+    assert_spares(tmp_path / "original", MODEL, "--data", DATA, "-o", "original", cwd=tmp_path)
+
+
+def test_only_the_same_kind_of_output_replaces_a_float_one(tmp_path):
+    graph = Graph()
+    x = graph.input([1, 4])
+    for name in "ab":
+        x = graph.op("TANH", [x], graph.tensor(shape=[1, 4], name=name))
+    graph.op("TANH", [x], graph.output(shape=[1, 4]))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(100, 4)).astype("f4"))
+    job = ["m.tflite", "--data", "x.npy"]
+    commands = {
+        "repaired": ["fix", "m.tflite", "-o"],
+        "head": [*job, "--inputs", "a", "--save-head"],
+        "tail": [*job, "--outputs", "b", "--save-tail"],
+        "wide": [*job, "--keep-float", "*", "--input-type", "float32", "--output-type", "float32", "-o"],
+    }
+    for name, command in commands.items():
+        assert [tqlint(*command, name, "--force", cwd=tmp_path).status != 2 for _ in range(2)] == [True, True]
+        for other in commands.values():
+            if other is not command:
+                assert_spares(tmp_path / name, *other, name, cwd=tmp_path)
+    for model in ("m.tflite", "repaired"):
+        assert tqlint(model, *job[1:], "--force", "-o", "int8", cwd=tmp_path).status != 2
+        assert b"tqlint_output" not in (tmp_path / "int8").read_bytes()
+
+
+@pytest.mark.parametrize("words", [["-o", "--fix"], ["-o", "--fxi"], ["--output=", "q"], ["--save-ranges", "-o", "q"]])
+def test_an_option_takes_no_flag_as_its_value(words, tmp_path):
+    done = execute(MODEL, "--data", DATA, "--force", *words, cwd=tmp_path)
+    assert done.returncode == 2 and "needs a value" in done.stderr and not any(tmp_path.iterdir())
+
+
+def test_values_that_start_with_a_dash(tmp_path):
+    execute(MODEL, "--data", DATA, "--force", "--mean", "-.5", "--min-sqnr", "-3", "--output=-q", cwd=tmp_path)
+    assert (tmp_path / "-q").exists()
+
+
+@pytest.mark.parametrize("option", ["-o", "--save-ranges", "--save-config"])
+def test_a_dash_is_standard_output(option, tmp_path):
+    command = [BUILD / "tqlint", MODEL, "--data", DATA, "--force", option]
+    piped = subprocess.run([*command, "-"], capture_output=True, cwd=tmp_path, check=False)
+    assert b"sensor.tflite: " in piped.stderr and not any(tmp_path.iterdir())
+    subprocess.run([*command, "./-"], capture_output=True, cwd=tmp_path, check=False)
+    assert piped.stdout == (tmp_path / "-").read_bytes()
+
+
+@pytest.mark.parametrize("words", [["--save-samples", "-"], ["--report", "-"], ["-o", "-", "--save-ranges", "-"]])
+def test_a_dash_where_it_makes_no_sense(words, tmp_path):
+    done = execute(MODEL, "--data", DATA, "--force", *words, cwd=tmp_path)
+    assert done.returncode == 2 and not done.stdout and not any(tmp_path.iterdir())
