@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "job/weights_digest.h"
 #include "model/foreign.h"
 
 namespace tqlint {
@@ -15,7 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view format_name = "tqlint-ranges";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 /// A tensor by what survives a new export: its subgraph, its name, and which of that name it is.
 struct Key {
@@ -40,13 +41,16 @@ std::vector<std::pair<Key, Place>> keyed_activations(const Model& model) {
   return keyed;
 }
 
-void merge_document(const Json& document, const Model& model, Ranges& ranges) {
+void check_format(const Json& document) {
   if (!document.is_object() || document.value("format", "") != format_name) {
     fail("this is not a file that --save-ranges wrote");
   }
   if (const int version = document.at("version"); version > format_version) {
     fail("its format is version {}, and this tqlint reads up to version {}", version, format_version);
   }
+}
+
+void merge_document(const Json& document, const Model& model, Ranges& ranges) {
   const std::vector<std::pair<Key, Place>> keyed = keyed_activations(model);
   const std::map<Key, Place> places(keyed.begin(), keyed.end());
   for (const Json& entry : document.at("tensors")) {
@@ -77,8 +81,11 @@ Json entry_of(const Key& key, Range range) {
 
 }  // namespace
 
-std::string ranges_to_json(const Model& model, const Ranges& ranges) {
-  Json document{{"format", format_name}, {"version", format_version}, {"tensors", Json::array()}};
+std::string ranges_to_json(const Model& given, const Model& model, const Ranges& ranges) {
+  Json document{{"format", format_name},
+                {"version", format_version},
+                {"weights", weights_digest(given)},
+                {"tensors", Json::array()}};
   Json& entries = document["tensors"];
   for (const auto& [key, place] : keyed_activations(model)) {
     if (!ranges.tensors[place].empty()) {
@@ -93,10 +100,25 @@ std::string ranges_to_json(const Model& model, const Ranges& ranges) {
   return document.dump(2) + "\n";
 }
 
-void merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
+std::optional<std::string> merge_saved_ranges(const std::string& path, const Model& given, const Model& model,
+                                              Ranges& ranges) {
   const Bytes file = map_json_file(path);
   try {
-    merge_document(Json::parse(file.text()), model, ranges);
+    const Json document = Json::parse(file.text());
+    check_format(document);
+    merge_document(document, model, ranges);
+    if (document.at("version") < 2) {
+      return fmt::format(
+          "{} is of version 1, so it could not be checked against this model's weights. Save the ranges "
+          "again to have that checked.",
+          path);
+    }
+    if (document.at("weights") != weights_digest(given)) {
+      fail(
+          "it was saved for a model with other weights, whose ranges do not hold for this one; calibrate "
+          "this model with --data PATH, and keep its ranges with --save-ranges");
+    }
+    return std::nullopt;
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail("{}: these are not saved ranges: {}", path, message.substr(message.find(' ') + 1));

@@ -173,7 +173,7 @@ def test_version_1_of_saved_ranges_loads_as_windows_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda saved: saved.update(version=2), "version 2"),
+        (lambda saved: saved.update(version=3), "version 3"),
         (lambda saved: saved["tensors"][0].update(name="other"), "another model"),
         (lambda saved: saved["tensors"][0].update(min="low"), "r.json"),
         (lambda saved: saved["tensors"].pop(1), "no range for tensor"),
