@@ -1,36 +1,42 @@
 #include "job/saved_configuration.h"
 
-#include <fmt/core.h>
-#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include <toml++/toml.h>
 
 #include "base/text.h"
 
 namespace tqlint {
+namespace {
 
 /// Operators go by their first output's name, which is exact where a layer's may stand for several.
+toml::array patterns_for(TensorType type, const Settings& settings, const Model& model,
+                         const std::map<Place, TensorType>& widened) {
+  toml::array patterns;
+  for (const Keep& keep : settings.keep) {
+    if (keep.type == type) {
+      patterns.push_back(valid_utf8(keep.pattern));
+    }
+  }
+  for (const auto& [op, chosen] : widened) {
+    if (chosen == type && !model.op(op).outputs.empty()) {
+      patterns.push_back(valid_utf8(model.tensor({op.subgraph, model.op(op).outputs.front()}).name));
+    }
+  }
+  return patterns;
+}
+
+}  // namespace
+
 std::string configuration_for(const Settings& settings, const Model& model,
                               const std::map<Place, TensorType>& widened) {
-  std::string text = fmt::format("version = 1\nfix = {}\n", settings.fix);
-  for (const TensorType type : {TensorType::FLOAT32, TensorType::INT16}) {
-    std::vector<std::string> patterns;
-    for (const Keep& keep : settings.keep) {
-      if (keep.type == type) {
-        patterns.push_back(keep.pattern);
-      }
-    }
-    for (const auto& [op, chosen] : widened) {
-      if (chosen == type && !model.op(op).outputs.empty()) {
-        patterns.push_back(model.tensor({op.subgraph, model.op(op).outputs.front()}).name);
-      }
-    }
-    text += fmt::format("keep-{} = [\n", type == TensorType::FLOAT32 ? "float" : "int16");
-    for (const std::string& pattern : patterns) {
-      text += fmt::format("  {},\n",
-                          nlohmann::json(valid_utf8(pattern)).dump(-1, ' ', true));  // TOML reads it alike.
-    }
-    text += "]\n";
-  }
-  return text;
+  const toml::table root{{"version", 1},
+                         {"fix", settings.fix},
+                         {"keep-float", patterns_for(TensorType::FLOAT32, settings, model, widened)},
+                         {"keep-int16", patterns_for(TensorType::INT16, settings, model, widened)}};
+  std::ostringstream text;
+  text << toml::toml_formatter(root, toml::format_flags::indent_array_elements) << '\n';
+  return text.str();
 }
 
 }  // namespace tqlint

@@ -14,9 +14,9 @@ namespace {
 /// The most operators that a pattern may name beside those that it is for.
 constexpr size_t most_bystanders = 3;
 
-/// A name with brackets or the like in it matches itself too.
+/// A name with brackets or the like in it matches itself too, and so does one as reports spell it.
 bool matches(const std::string& pattern, const std::string& name) {
-  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return pattern == name || pattern == valid_utf8(name) || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 }  // namespace
