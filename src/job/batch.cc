@@ -13,6 +13,7 @@
 #include "job/questions.h"
 #include "job/report_files.h"
 #include "job/rule_names.h"
+#include "job/weight_files.h"
 #include "rules/catalogue.h"
 
 namespace tqlint {
@@ -219,6 +220,8 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
   batch.settings.focus = batch.jobs.front().settings.focus;
   check_one_model_options(batch, given);
   check_files(batch);
+  read_piped_models(batch.jobs);
+  check_spares_weights(batch.jobs);
   load_baselines(configuration, batch.jobs);
   return batch;
 }

@@ -6,9 +6,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "job/board_files.h"
+#include "job/float_models.h"
 #include "job/job_files.h"
 #include "job/keep.h"
-#include "job/paths.h"
 #include "job/pins.h"
 #include "job/questions.h"
 #include "job/ranges_file.h"
@@ -43,16 +43,6 @@ namespace {
 
 Bytes content_of(const ModelFile& file) {
   return file.content ? *file.content : map_model_file(file.path);
-}
-
-/// A model from a pipe or from memory tells only now which other files it keeps weights in.
-Model read_sparing_weights(const Bytes& content, const std::string& path, const Settings& settings) {
-  for (const std::string& output : files_written(settings)) {
-    if (path_exists(output)) {
-      check_apart(output, weight_files_of(content, path));
-    }
-  }
-  return read_model(content, path);
 }
 
 /// Saved ranges and trained ones may leave out tensors that calibration never would.
@@ -114,7 +104,7 @@ void Pipeline::read(const ModelFile& file) {
   given_file_ = content;
   subject_.model_bytes = content.size();
   outcome_.report.float_bytes = content.size();
-  subject_.model = read_sparing_weights(content, file.path, settings_);
+  subject_.model = read_model(content, file.path);
   take(file.handover);
   try {
     subject_.prepared = fold_weights(unify_trained_ranges(subject_.model));
@@ -291,7 +281,7 @@ void Pipeline::quantize() {
 
 void Pipeline::adopt_quantized(const ModelFile& file) {
   const Bytes content = content_of(file);
-  Model model = read_sparing_weights(content, file.path, settings_);
+  Model model = read_model(content, file.path);
   try {
     subject_.quantized = pair_with(subject_.prepared, std::move(model));
   } catch (const Error& error) {

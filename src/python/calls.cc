@@ -41,7 +41,9 @@ std::vector<std::string> texts_of(const GivenOptions& given, std::string_view na
 }
 
 void load_model(Job& job) {
-  job.model.content = Bytes::of(map_model_file(job.model.path).text());
+  if (!job.model.content) {
+    job.model.content = Bytes::of(map_model_file(job.model.path).text());
+  }
 }
 
 void lack_model(Job& job) {

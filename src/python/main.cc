@@ -9,6 +9,7 @@
 #include "diagram/html.h"
 #include "job/option_values.h"
 #include "job/report_files.h"
+#include "job/weight_files.h"
 #include "lint/explain.h"
 #include "model/foreign.h"
 #include "model/read.h"
@@ -63,6 +64,7 @@ Model float_model_of(const Job& job) {
 }
 
 Outcome run(const Job& job, const py::function& show_progress) {
+  check_spares_weights({&job, 1});  // A model in memory is handed over after the batch is planned.
   const py::gil_scoped_release released;
   Outcome outcome = run_watched(job, [&](const Milestone& milestone) {
     const py::gil_scoped_acquire held;

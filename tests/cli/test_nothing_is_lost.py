@@ -76,13 +76,26 @@ def test_external_weights_of_a_model_that_is_refused(fault, tmp_path):
     assert_spares(tmp_path / "w.json", "m.tflite", "--report", "w.json", cwd=tmp_path)
 
 
-def test_external_weights_of_a_model_from_a_pipe(tmp_path):
-    save_with_external_weights("w.bin", tmp_path)
+@pytest.mark.parametrize("model", ["m.tflite", "piped.tflite"])
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("w.bin", ["--data", "x.npy", "-o", "w.bin"]),
+        ("w.json", ["--report", "w.json"]),
+        ("w.json", [MODEL, "--report", "w.json"]),
+        ("w.dot", ["--graph", "w.dot"]),
+        ("g0t0.npy", ["--data", "x.npy", "--save-samples", "."]),
+    ],
+)
+def test_external_weights_of_a_model_from_a_pipe_or_not(model, name, words, tmp_path):
+    save_with_external_weights(name, tmp_path)
+    np.save(tmp_path / "x.npy", np.eye(4, dtype="f4"))
     (tmp_path / "piped.tflite").symlink_to("/dev/stdin")
-    command = [BUILD / "tqlint", "piped.tflite", "--data", DATA, "-o", "w.bin"]
-    model = (tmp_path / "m.tflite").read_bytes()
-    done = subprocess.run(command, input=model, capture_output=True, cwd=tmp_path, check=False)
+    command = [BUILD / "tqlint", model, *words]
+    content = (tmp_path / "m.tflite").read_bytes()
+    done = subprocess.run(command, input=content, capture_output=True, cwd=tmp_path, check=False)
     assert done.returncode == 2 and b"would be lost" in done.stderr
+    assert np.fromfile(tmp_path / name, "f4").tolist() == [1] * 4
 
 
 def test_saved_samples_and_another_output(tmp_path):

@@ -8,6 +8,7 @@ import sys
 import command
 import numpy as np
 import pytest
+from graphs import with_external_weights
 from paths import BUILD, FIXTURES, ROOT
 from slips import IMAGE_MODEL, IMAGES, SIGNALS, STATIC, one_by_one
 
@@ -164,3 +165,12 @@ def test_with_tensorflow(file):
     words = [environment / "bin/python", "-m", "pytest", "-q", "-W", "ignore", f"tests/{file}"]
     done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, cwd=ROOT)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_report_spares_the_external_weights_of_a_model_in_memory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    weights = np.ones(4, "f4").tobytes()
+    (tmp_path / "w.json").write_bytes(weights)
+    with pytest.raises(tqlint.Error, match="would be lost"):
+        tqlint.check(with_external_weights(["w.json"]).build(), report="w.json")
+    assert (tmp_path / "w.json").read_bytes() == weights
