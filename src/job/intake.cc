@@ -9,6 +9,7 @@
 #include "job/cutting.h"
 #include "job/mended_data.h"
 #include "job/moved_mark.h"
+#include "job/resources.h"
 #include "job/scaling.h"
 #include "job/streaming.h"
 #include "job/usage.h"
@@ -101,6 +102,14 @@ void Intake::open(const Sources& calibration, const Sources& evaluation) {
   const Model& model = runs_head ? cut_->whole : subject_.prepared;
   subject_.calibration = open_on(model, "--data", calibration, fixes);
   subject_.evaluation = open_on(model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation, fixes);
+  for (const std::vector<Samples>* samples : sets()) {
+    const bool runs_on_data =
+        std::ranges::any_of(*samples, [](const Samples& part) { return part.data->usable(); });
+    // With no data, a repair is proved on random inputs.
+    if (runs_on_data || (settings_.fix && samples == &subject_.calibration)) {
+      fit_to_resources(model, *samples, subject_.workers, report_.remarks);
+    }
+  }
   is_state_fed_ = false;
   if (runs_head) {
     pass_through_head();

@@ -3,6 +3,7 @@
 #include <array>
 #include <new>
 
+#include "base/memory.h"
 #include "graphdef/read.h"
 #include "job/pipeline.h"
 #include "job/usage.h"
@@ -137,6 +138,8 @@ Outcome run(Task task, const std::string& path, const Settings& settings, const 
     error = fmt::format("{}: {}. This is a limit of tqlint, not a fault of the model", path, caught.what());
   } catch (const Error& caught) {
     error = caught.what();
+  } catch (const ResourceError& caught) {
+    error = fmt::format("{}: {}", path, caught.what());
   } catch (const std::bad_alloc&) {
     error = fmt::format("{}: there is not enough memory to run it", path);
   }

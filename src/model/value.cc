@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/sparse.h"
 
@@ -26,6 +27,7 @@ Value make_value(TensorType type, Shape shape) {
     fail("{} {} exceeds the tensor size limit of {}", name_of(type), to_string(shape),
          byte_count(max_tensor_bytes));
   }
+  announce_allocation(*count * element_size(type));
   // Never empty, so that `data` is not null even where there are no elements.
   auto owner = std::make_shared<std::vector<std::byte>>(std::max<size_t>(*count * element_size(type), 1));
   std::byte* const data = owner->data();

@@ -1,5 +1,9 @@
 #include "rewrite/fold_weights.h"
 
+#include <algorithm>
+#include <set>
+
+#include "base/memory.h"
 #include "model/extras.h"
 #include "ops/support/operands.h"
 #include "runtime/failure.h"
@@ -32,6 +36,36 @@ bool unpacks_weights(const Subgraph& graph, const Operator& op) {
   return input.is_constant() && (widens || op.code == OpCode::DENSIFY);
 }
 
+/// Many operators may unpack one small constant, and a sparse one may stand for any number of zeros.
+double unpacked_bytes(const Model& model) {
+  const auto bytes_of = [](const Tensor& tensor, TensorType type) {
+    return static_cast<double>(checked_element_count(tensor.shape).value_or(0)) *
+           static_cast<double>(element_size(type));
+  };
+  double bytes = 0;
+  double passing = 0;  // The kernel of DENSIFY holds a copy of its output.
+  for (const Subgraph& graph : model.subgraphs) {
+    std::set<int> read(graph.outputs.begin(), graph.outputs.end());
+    for (const Operator& op : graph.operators) {
+      if (unpacks_weights(graph, op)) {
+        const double made =
+            bytes_of(graph.tensors[op.inputs.front()], graph.tensors[op.outputs.front()].type);
+        bytes += made;
+        passing = std::max(passing, op.code == OpCode::DENSIFY ? made : 0);
+      } else {
+        std::ranges::copy_if(op.inputs, std::inserter(read, read.end()), [&](int input) {
+          return input != absent && sparsity_of(graph.tensors[input]) != nullptr;
+        });
+      }
+    }
+    for (const int index : read) {
+      const Tensor& tensor = graph.tensors[index];
+      bytes += sparsity_of(tensor) != nullptr ? bytes_of(tensor, tensor.type) : 0;
+    }
+  }
+  return bytes + passing;
+}
+
 void fold_subgraph(Model& model, int subgraph) {
   Subgraph& graph = model.subgraphs[subgraph];
   Foresight known = initial_foresight(graph);
@@ -61,6 +95,9 @@ void fold_subgraph(Model& model, int subgraph) {
 }  // namespace
 
 Model fold_weights(Model model) {
+  if (const double bytes = unpacked_bytes(model); bytes > 0) {
+    require_memory(bytes, "unpacking its weights");
+  }
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     fold_subgraph(model, subgraph);
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/extras.h"
+#include "ops/multiply_adds.h"
 #include "ops/table.h"
 #include "runtime/scratch.h"
 
@@ -55,6 +56,12 @@ void require_storable(const Operand& output) {
     fail<Unsupported>("its output of shape {} passes the limit of {} for one tensor", to_string(output.shape),
                       byte_count(max_tensor_bytes));
   }
+}
+
+Shape shape_in(const Node& node, int tensor) {
+  const auto input = std::ranges::find(node.op.inputs, tensor);
+  return input != node.op.inputs.end() ? node.inputs[input - node.op.inputs.begin()].shape
+                                       : node.outputs.front().shape;
 }
 
 bool has_elements(const Value& value) {
@@ -187,6 +194,8 @@ Kernel prepare_kernel(const Node& node) {
       require_storable(output);
     }
   }
+  // Shapes that only running tells escape the job's estimate.
+  require_feasible(multiply_adds(node.op, [&](int tensor) { return shape_in(node, tensor); }));
   return definition.prepare(node);
 }
 

@@ -5,6 +5,8 @@
 
 #include <sys/mman.h>
 
+#include "base/memory.h"
+
 namespace tqlint::simd {
 namespace {
 
@@ -23,10 +25,14 @@ void ask_for_huge_pages([[maybe_unused]] std::byte* data, [[maybe_unused]] size_
 #endif
 }
 
+std::byte* allocate(size_t size) {
+  announce_allocation(size);
+  return static_cast<std::byte*>(::operator new(size, alignment));
+}
+
 }  // namespace
 
-AlignedBytes::AlignedBytes(size_t size)
-    : data_(static_cast<std::byte*>(::operator new(size, alignment))), size_(size) {
+AlignedBytes::AlignedBytes(size_t size) : data_(allocate(size)), size_(size) {
   ask_for_huge_pages(data_.get(), size);
 }
 

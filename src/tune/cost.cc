@@ -1,8 +1,6 @@
 #include "tune/cost.h"
 
-#include <algorithm>
-
-#include "ops/table.h"
+#include "ops/multiply_adds.h"
 #include "runtime/shapes.h"
 
 namespace tqlint {
@@ -17,23 +15,12 @@ Cost cost_of(const Model& model, const InferredShapes& inferred, Place place) {
   const auto shape_of = [&](int tensor) {
     return inferred.shapes[{place.subgraph, tensor}].value_or(model.tensor({place.subgraph, tensor}).shape);
   };
-  Cost cost;
+  Cost cost{.arithmetic = multiply_adds(op, shape_of)};
   for (const int input : op.inputs) {
     if (input != absent && model.tensor({place.subgraph, input}).is_constant() &&
         model.tensor({place.subgraph, input}).type == TensorType::FLOAT32) {
       cost.weights += size_of(shape_of(input));
     }
-  }
-  if (op.outputs.empty()) {
-    return cost;
-  }
-  // In a layer with weights, each position of the output uses every weight once.
-  const bool has_weights = !definition_of(op).quantization.refined_for(op).weights.empty();
-  const Shape output = shape_of(op.outputs.front());
-  const double positions = size_of(output) / (output.empty() ? 1 : std::max(output.back(), 1));
-  cost.arithmetic = std::max(size_of(output), has_weights ? positions * cost.weights : 0);
-  if (op.code == OpCode::BATCH_MATMUL && op.input(0) != absent && !shape_of(op.input(0)).empty()) {
-    cost.arithmetic = size_of(output) * shape_of(op.input(0)).back();
   }
   return cost;
 }

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "fuzz/mutate.h"
 #include "fuzz/targets.h"
 #include "model/read.h"
@@ -99,8 +100,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (size >= choice_bytes) {
       target(data[0] | (data[1] << 8U), file_in({data, size}));
     }
-  } catch (const tqlint::Error&) {   // NOLINT(bugprone-empty-catch): a refusal is a right answer.
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): so is running out of memory.
+  } catch (const tqlint::Error&) {          // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+  } catch (const std::bad_alloc&) {         // NOLINT(bugprone-empty-catch): so is running out of memory.
+  } catch (const tqlint::ResourceError&) {  // NOLINT(bugprone-empty-catch): or foreseeing that.
   }
   return 0;
 }
