@@ -15,14 +15,17 @@ namespace {
 constexpr double trusted_accuracy = 0.8;
 constexpr size_t heat_samples = 32;
 constexpr size_t final_samples = 200;
-constexpr size_t most_finalists = 2;
 
 /// Data that is merely dark or pale can gain a few points from another scale, but not this many.
 constexpr double proving_gain = 0.2;
 
+/// Many models hardly heed the order of the colours, and then a sample or two more is no reason to swap them.
+constexpr double handicap_of_swapping = 0.03;
+
 struct Contender {
   Preparation alternative;
   FloatTrial trial;
+  double handicap = 0;
 };
 
 /// What the labels say.
@@ -54,68 +57,85 @@ Preparation with_other_order(Preparation alternative) {
   return alternative;
 }
 
-/// Every alternative runs on a few samples, and those that do better than the data as it is on more.
+/// Of equals, the earlier.
+const Contender& best_of(std::span<const Contender> contenders) {
+  return *std::ranges::max_element(contenders, {},
+                                   [](const Contender& one) { return one.trial.accuracy() - one.handicap; });
+}
+
+/// Every alternative, in either order of the colours. The smallest change comes first.
+std::vector<Contender> contenders_for(const Glimpse& glimpse) {
+  std::vector<Preparation> alternatives = alternatives_to(glimpse);
+  alternatives.insert(alternatives.begin(), {"", glimpse.feed().normalization});
+  std::vector<Contender> contenders;
+  for (const Preparation& alternative : alternatives) {
+    contenders.push_back({alternative});
+    if (medium_of(glimpse.feed()).channels == 3) {
+      contenders.push_back({.alternative = with_other_order(alternative), .handicap = handicap_of_swapping});
+    }
+  }
+  contenders.erase(contenders.begin());
+  return contenders;
+}
+
+/// Every contender runs on a few samples. Those that do better than the data as it is, and are not clearly
+/// beaten by another, run on more.
 std::optional<Contest> hold_contest(const Subject& subject, const Glimpse& glimpse, const Samples& labelled,
                                     const Preparation* favourite) {
-  const auto run = [&](const Preparation& alternative, size_t count) {
-    return Contender{alternative,
-                     run_float_trial(subject, labelled, glimpse.input, alternative.normalization, count)};
+  const auto run = [&](const Normalization& normalization, size_t count) {
+    return run_float_trial(subject, labelled, glimpse.input, normalization, count);
   };
-  const Contender as_given = run({"", glimpse.feed().normalization}, heat_samples);
+  const FloatTrial as_given = run(glimpse.feed().normalization, heat_samples);
   const bool is_own_data = &labelled == &glimpse.samples;
-  if (as_given.trial.right.empty() ||
-      (favourite == nullptr && !is_own_data && as_given.trial.accuracy() >= trusted_accuracy)) {
+  if (as_given.right.empty() ||
+      (favourite == nullptr && !is_own_data && as_given.accuracy() >= trusted_accuracy)) {
     return std::nullopt;
   }
-  const auto score = [](const Contender& contender) { return contender.trial.score(); };
-  const bool has_colours = medium_of(glimpse.feed()).channels == 3;
-  std::vector<Contender> heat{as_given};  // Of equals, the earlier wins, so the smallest change comes first.
-  if (has_colours) {
-    heat.push_back(run(with_other_order(as_given.alternative), heat_samples));
+  std::vector<Contender> contenders = contenders_for(glimpse);
+  FloatTrial leader = as_given;
+  for (Contender& contender : contenders) {
+    contender.trial = run(contender.alternative.normalization, heat_samples);
+    leader = contender.trial.score() > leader.score() ? contender.trial : leader;
   }
-  const auto first_encoding = std::ssize(heat);
-  for (const Preparation& alternative : alternatives_to(glimpse)) {
-    heat.push_back(run(alternative, heat_samples));
-  }
-  const auto leader = std::ranges::max_element(heat.begin() + first_encoding, heat.end(), {}, score);
-  if (has_colours && leader != heat.end()) {
-    heat.push_back(run(with_other_order(leader->alternative), heat_samples));
-  }
-  std::erase_if(heat, [&](const Contender& contender) {
-    return score(contender) <= score(as_given) ||
+  std::erase_if(contenders, [&](const Contender& contender) {
+    return contender.trial.score() <= as_given.score() || leader.beats(contender.trial) ||
            (favourite != nullptr && contender.alternative.normalization == favourite->normalization);
   });
-  std::ranges::stable_sort(heat, std::greater(), score);
-  heat.resize(std::min(heat.size(), most_finalists));
   if (favourite != nullptr) {
-    heat.insert(heat.begin(), {*favourite, {}});
+    contenders.insert(contenders.begin(), {*favourite});
   }
-  if (heat.empty()) {
+  if (contenders.empty()) {
     return std::nullopt;
   }
-  Contest contest{run(as_given.alternative, final_samples).trial, {}};
-  for (const Contender& contender : heat) {
-    contest.finalists.push_back(run(contender.alternative, final_samples));
+  for (Contender& contender : contenders) {
+    contender.trial = run(contender.alternative.normalization, final_samples);
   }
-  return contest;
+  return Contest{run(glimpse.feed().normalization, final_samples), std::move(contenders)};
 }
 
 /// Lets the labels confirm, amend, raise or clear a mismatch.
 std::optional<Mismatch> judged(std::optional<Mismatch> mismatch, const Contest& contest) {
-  const Contender& first = contest.finalists.front();
-  const Contender& best = *std::ranges::max_element(contest.finalists, {},
-                                                    [](const Contender& one) { return one.trial.score(); });
-  const Contender& winner = mismatch && !best.trial.beats(first.trial) ? first : best;
-  if (!winner.trial.beats(contest.current)) {
-    return contest.current.beats(first.trial) ? std::nullopt : mismatch;
+  const Contender& best = best_of(contest.finalists);
+  if (best.trial.beats(contest.current)) {
+    return Mismatch{fmt::format("the float model gets only {} of {} right, and {} with {}",
+                                share_text(contest.current.accuracy()),
+                                counted(contest.current.right.size(), "labelled sample"),
+                                share_text(best.trial.accuracy()), best.alternative.name),
+                    {best.alternative},
+                    mismatch ? mismatch->op : Place{},
+                    best.trial.accuracy() - contest.current.accuracy() >= proving_gain};
   }
-  return Mismatch{fmt::format("the float model gets only {} of {} right, and {} with {}",
-                              share_text(contest.current.accuracy()),
-                              counted(contest.current.right.size(), "labelled sample"),
-                              share_text(winner.trial.accuracy()), winner.alternative.name),
-                  {winner.alternative},
-                  mismatch ? mismatch->op : Place{},
-                  winner.trial.accuracy() - contest.current.accuracy() >= proving_gain};
+  if (!mismatch || contest.current.beats(contest.finalists.front().trial)) {
+    return std::nullopt;
+  }
+  // Too few labels to prove the mismatch still rank the conventions that fit.
+  const auto score_of = [&](const Preparation& fit) {
+    const auto tried = std::ranges::find(contest.finalists, fit.normalization,
+                                         [](const Contender& one) { return one.alternative.normalization; });
+    return tried == contest.finalists.end() ? 0 : tried->trial.score();
+  };
+  std::ranges::stable_sort(mismatch->fits, std::greater(), score_of);
+  return mismatch;
 }
 
 std::string help_for(const Subject& subject, const Glimpse& glimpse, std::span<const Preparation> fits) {
@@ -198,12 +218,17 @@ Rule preprocess_mismatch_rule() {
                "graph starts by dividing by 50 to 260, and the data is normalized already.\n- The first "
                "layer's outputs vary over 20 times as much as its biases, or under 0.06 times, and another "
                "convention brings that within 0.15 to 12 and leaves the outputs responsive. Biases under 0.1 "
-               "count as 0.1, and then too large a scale must also reach an LSTM, or give a softmax scores "
-               "that span 300.\n- The data is centred on zero, but the first layer cancels a mean above "
+               "count as 0.1, and then too large a scale must also reach an LSTM or overdrive the model. It "
+               "is overdriven, and need not "
+               "stay as responsive, if a softmax or sigmoid at its end gets scores that span 300, another "
+               "last layer gives values that "
+               "span 3,000, or the first layer's outputs vary by 20 before an activation such as RELU6.\n- "
+               "The data is centred on zero, but the first layer cancels a mean above "
                "zero: over 8 channels or more, its biases correlate by -0.9 with the sums of their weights, "
                "and uncentred pixels would have that mean, to within 35%.\n- With labels, if there is "
                "another sign or accuracy is under 80%: another convention gains 5 points, and three standard "
-               "errors, on up to 200 samples. Labels overrule the other signs.\n\nIt is an error if labels "
+               "errors, on up to 200 samples. Labels overrule the other signs, and the convention that gets "
+               "most of them right is advised.\n\nIt is an error if labels "
                "show a gain of 20 points or more, and otherwise a warning. Only metadata or labels show 0..1 "
                "in place of -1..1, and only labels RGB in place of BGR.",
            .hurts =

@@ -9,6 +9,7 @@
 #include "lint/context.h"
 #include "rules/data/first_layer.h"
 #include "rules/data/medium.h"
+#include "rules/data/saturation.h"
 #include "rules/data/trial.h"
 #include "rules/support/evidence.h"
 #include "simd/statistics.h"
@@ -34,9 +35,9 @@ constexpr double highest_fitting = 12;
 
 /// A bias that started at zero and was barely trained is no yardstick, so this stands in for it.
 constexpr double least_bias = 0.1;
-constexpr double saturated_logits = 300;
 
-/// A model that was trained on the data as it is goes numb under a smaller scale.
+/// A model that was trained on the data as it is goes numb under a smaller scale. One that the data
+/// overdrives varies wildly, and so is no yardstick.
 constexpr double least_variation_kept = 0.55;
 
 /// Caffe's convention is rare, and the first layer hardly tells it from plain pixels.
@@ -121,21 +122,6 @@ double ratio_of(const LayerResponse& response) {
 double misfit_of(const LayerResponse& response) {
   const double ratio = std::max(ratio_of(response), 1 / ratio_of(response));
   return response.offset * ratio * ratio;
-}
-
-/// The widest range that reaches a softmax at an output.
-Range logit_range(const Subject& subject, const Samples& samples) {
-  Range range;
-  for (size_t output = 0; output < samples.entry.outputs.size(); ++output) {
-    const Place op = last_operator(subject.prepared, prepared_output(subject, samples, output));
-    if (op.exists() && subject.prepared.op(op).code == OpCode::SOFTMAX) {
-      // The narrowest that was kept, so that an outlier does not count.
-      const Place logits{op.subgraph, subject.prepared.op(op).input(0)};
-      const auto& widest = subject.ranges.observations->tensors[logits].widest;
-      range.include(widest[std::min(widest.size(), samples.data->size()) - 1].range);
-    }
-  }
-  return range;
 }
 
 /// The alternatives under which the first layer responds as a trained one does, the best first.
@@ -237,8 +223,11 @@ std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimps
   if (!response || response->spread == 0) {
     return std::nullopt;
   }
-  const Range logits = logit_range(subject, glimpse.samples);
-  const bool is_saturated = width_of(logits) > saturated_logits;
+  std::optional<std::string> overdriven = overdriven_end(subject, glimpse.samples);
+  if (!overdriven && response->spread > too_high && has_bounded_activation(subject.prepared, op)) {
+    overdriven = "they saturate its activation";
+  }
+  const bool is_saturated = overdriven.has_value();
   const bool has_gates = subject.prepared.op(op).code == OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM;
   const bool is_too_high =
       ratio_of(*response) > too_high && (response->bias >= least_bias || is_saturated || has_gates);
@@ -253,8 +242,8 @@ std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimps
       "the model seems to expect far {} values: its first layer's outputs vary by {:.3g} beside biases of "
       "{:.2g}, where training leaves the two alike",
       is_too_high ? "smaller" : "larger", response->spread, response->bias);
-  if (is_saturated) {
-    reason += fmt::format(", and its softmax is saturated by scores of {}", range_text(logits));
+  if (overdriven) {
+    reason += ", and " + *overdriven;
   }
   return Mismatch{std::move(reason), std::move(fits), subject.prepared.op(op).origin};
 }

@@ -18,7 +18,7 @@ from data_rules_support import (
     alone,
     replaced,
 )
-from graphs import Graph, options, pack, parse
+from graphs import Graph, options, pack, parse, schema
 from paths import FIXTURES, SHARED, needs_shared
 from rule_support import fires, silent, snapshot
 
@@ -125,6 +125,61 @@ def test_labels_show_swapped_colours():
     silent(RULE, graph, "--data", {"x": SQUARES, "y": labels})
 
 
+def colour_classifier():
+    """The brightest channel wins, once each is lifted by a bias that suits pixels of 0..1."""
+    graph = Graph()
+    x = graph.input([1, 12, 12, 3], name="image")
+    means = graph.op(
+        "MEAN", [x, graph.constant([1, 2], "int32")], graph.tensor(shape=[1, 3]), options("ReducerOptions")
+    )
+    graph.op("ADD", [means, graph.constant(LIFT)], graph.output(shape=[1, 3]))
+    return graph
+
+
+LIFT = np.float32([0.3, 0, -0.3])
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["RGB", "BGR"])
+def test_the_best_convention_is_advised_though_others_help(order):
+    colours = np.random.default_rng(0).random((200, 1, 1, 3))
+    pixels = np.tile(colours * 255, (1, 12, 12, 1)).astype(np.uint8)
+    data = {"x": pixels[..., ::order], "y": (pixels[:, 0, 0] / 255 + LIFT).argmax(axis=1)}
+    assert advice(colour_classifier(), "--data", data) == "--mean 0 --std 255" + " --bgr" * (order < 0)
+
+
+def detector(ending, *, first_activation="RELU", gain=10):
+    """Its first layer has no bias to go by, and anchors make up most of its output."""
+    rng = np.random.default_rng(0)
+    graph = Graph()
+    x = graph.input([1, 12, 12, 3], name="image")
+    for inputs, factor, activation in ((3, 1, first_activation), (8, gain, "NONE")):
+        fused = getattr(schema.ActivationFunctionType, activation)
+        table = options("Conv2DOptions", stride_w=1, stride_h=1, fused_activation_function=fused)
+        operands = [x, graph.constant(rng.normal(size=(8, 1, 1, inputs)) * factor, "f4"), graph.constant([0] * 8, "f4")]
+        x = graph.op("CONV_2D", operands, graph.tensor(shape=[1, 12, 12, 8]), table)
+    x = graph.op(ending, [x], graph.tensor(shape=[1, 12, 12, 8]))
+    graph.op("ADD", [x, graph.constant(np.arange(8) * 100, "f4")], graph.output(shape=[1, 12, 12, 8]))
+    return graph
+
+
+@pytest.mark.parametrize(
+    ("model", "sign"),
+    [
+        (detector("NEG"), "its last layers give values of"),
+        (detector("LOGISTIC", gain=0.5), "its sigmoid is saturated"),
+        (detector("NEG", first_activation="RELU6", gain=1), "saturate its activation"),
+    ],
+    ids=["raw scores", "sigmoid", "RELU6"],
+)
+def test_a_detector_that_pixels_overdrive(model, sign):
+    assert sign in fires(RULE, model, "--data", SQUARES * 255)["message"]
+    silent(RULE, model, "--data", SQUARES)
+
+
+def test_a_model_that_takes_pixels_and_gives_pixels():
+    silent(RULE, detector("NEG", gain=0.3), "--data", SQUARES * 255)
+
+
 def corpus_model(name):
     return CORPUS / name / "model.tflite"
 
@@ -152,6 +207,13 @@ def test_public_models_get_their_documented_convention(name):
     documented = [-steps["offset"] / steps["scale"], 1 / steps["scale"]]
     assert [float(number) for number in flags[1::2]] == pytest.approx(documented)
     silent(RULE, *arguments, *flags)
+
+
+@needs_shared
+@pytest.mark.parametrize("given", [[], ["--normalize", "keras-tf"], ["--normalize", "torchvision"]], ids=str)
+def test_few_labels_choose_between_conventions_that_both_help(given):
+    finding = fires(RULE, corpus_model("vww_mobilenet"), "--data", CORPUS / "vww_mobilenet/eval.npz", *given)
+    assert flags_of(finding) == ["--mean", "0", "--std", "255"]
 
 
 @needs_shared
