@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 
 #include "base/text.h"
 #include "lint/trial_text.h"
+#include "measure/jackknife.h"
 #include "runtime/failure.h"
 #include "search/diagnosis.h"
 
@@ -62,7 +64,8 @@ Region put_to_test(const Subject& subject, const Trials& trials, Finding& findin
     return is_cause ? region : Region{};
   }
   const auto& [output, standing] = *std::ranges::min_element(*alone, {}, [&](const auto& one) {
-    return std::pair(!trials.accounts_for_damage(one.first, one.second), one.second.db);
+    return std::tuple(!trials.surely_accounts_for_damage(one.first, one.second),
+                      !trials.accounts_for_damage(one.first, one.second), one.second.db);
   });
   const std::string evidence =
       fmt::format("With only this quantized, {}{} has {}", standing.part.empty() ? "" : "the worst part of ",
@@ -71,8 +74,13 @@ Region put_to_test(const Subject& subject, const Trials& trials, Finding& findin
     clear(finding, evidence + ", so it is not what damages the model");
     return {};
   }
-  finding.severity = Severity::error;
   finding.message += ". " + evidence;
+  if (!trials.surely_accounts_for_damage(output, standing)) {
+    finding.message += fmt::format(", give or take {:.1f}, so the trial cannot tell whether it is a cause",
+                                   standard_error(standing.jackknife));
+    return {};
+  }
+  finding.severity = Severity::error;
   return region;
 }
 

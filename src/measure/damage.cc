@@ -55,6 +55,24 @@ double agreement_db(const Choices& choices, OutputKind kind) {
   return least_sqnr_db + (10 * std::log10(allowed / wrong));
 }
 
+Standing worst_figure_of(const OutputMeasurement& output, const Budget& budget) {
+  Standing standing{.choices = output.choices,
+                    .kind = output.kind,
+                    .is_share = is_judged_by_share(output) && !budget.min_sqnr_db};
+  if (standing.is_share) {
+    standing.db = agreement_db(output.choices, output.kind);
+    return standing;
+  }
+  standing.db = output.is_selection ? exact_db : output.deviation.centred_sqnr_db();
+  for (const PartMeasurement& part : output.parts) {
+    if (part.deviation.centred_sqnr_db() < standing.db) {
+      standing.db = part.deviation.centred_sqnr_db();
+      standing.part = part.name;
+    }
+  }
+  return standing;
+}
+
 }  // namespace
 
 std::optional<double> drop_points(const OutputMeasurement& output) {
@@ -70,19 +88,9 @@ std::optional<double> drop_points(const OutputMeasurement& output) {
 }
 
 Standing standing_of(const OutputMeasurement& output, const Budget& budget) {
-  Standing standing{.choices = output.choices,
-                    .kind = output.kind,
-                    .is_share = is_judged_by_share(output) && !budget.min_sqnr_db};
-  if (standing.is_share) {
-    standing.db = agreement_db(output.choices, output.kind);
-    return standing;
-  }
-  standing.db = output.is_selection ? exact_db : output.deviation.centred_sqnr_db();
-  for (const PartMeasurement& part : output.parts) {
-    if (part.deviation.centred_sqnr_db() < standing.db) {
-      standing.db = part.deviation.centred_sqnr_db();
-      standing.part = part.name;
-    }
+  Standing standing = worst_figure_of(output, budget);
+  for (const OutputMeasurement& replicate : output.jackknife) {
+    standing.jackknife.push_back(worst_figure_of(replicate, budget).db);
   }
   return standing;
 }

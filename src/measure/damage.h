@@ -20,7 +20,8 @@ struct Standing {
   /// is the share of wrong answers in decibels, placed so that the least share that passes is
   /// `least_sqnr_db`.
   double db = 0;
-  std::string part;  ///< Empty if the whole is the worst.
+  std::vector<double> jackknife;  ///< Of that figure: see measure/jackknife.h.
+  std::string part;               ///< Empty if the whole is the worst.
   Choices choices;
   OutputKind kind = OutputKind::regression;
   bool is_share = false;  ///< For integers and for chosen boxes, where signal and noise mean nothing.

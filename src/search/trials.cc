@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/shell.h"
+#include "measure/jackknife.h"
 #include "measure/measure.h"
 #include "quantize/assign.h"
 #include "runtime/failure.h"
@@ -63,6 +64,12 @@ Trials::Trials(const Setup& setup)
 
 bool Trials::accounts_for_damage(Place output, const Standing& alone) const {
   return alone.db < std::max(limit_db(setup_.budget), baseline_.at(output).db + telling_db);
+}
+
+bool Trials::surely_accounts_for_damage(Place output, const Standing& alone) const {
+  const Standing& whole = baseline_.at(output);
+  return alone.db + standard_error(alone.jackknife) < limit_db(setup_.budget) ||
+         alone.db + standard_error_of_difference(alone.jackknife, whole.jackknife) < whole.db + telling_db;
 }
 
 std::optional<Standings> Trials::run(const Quantized& variant) const {

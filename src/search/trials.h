@@ -56,6 +56,9 @@ class Trials {
   /// Whether this much noise, by itself, is damage or a large share of that in the baseline.
   bool accounts_for_damage(Place output, const Standing& alone) const;
 
+  /// Whether it still is with one standard error less.
+  bool surely_accounts_for_damage(Place output, const Standing& alone) const;
+
   /// In float arithmetic, with only these tensors rounded.
   std::optional<Standings> rounding_only(std::span<const Place> tensors,
                                          Clipping clipping = Clipping::on) const;

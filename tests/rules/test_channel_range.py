@@ -35,3 +35,8 @@ def test_a_trained_model():
     arguments = FASHION / "uneven_channels.tflite", *FASHION_DATA
     assert_flags_heal(fires(RULE, *arguments, severity="error"), *arguments)
     snapshot(RULE, *arguments)
+
+
+def test_a_trial_that_chance_could_turn_gives_no_error():
+    finding = fires(RULE, FASHION / "uneven_channels.tflite", *FASHION_DATA, "--samples", 6, severity="warning")
+    assert "cannot tell" in finding["message"]
