@@ -243,7 +243,7 @@ bool Pipeline::calibrate_ranges() {
     return false;
   }
   for (const std::string& path : settings_.ranges) {
-    if (const auto unchecked = merge_saved_ranges(path, subject_.model, subject_.prepared, subject_.ranges)) {
+    if (const auto unchecked = merge_saved_ranges(path, subject_.prepared, subject_.ranges)) {
       remark(*unchecked);
     }
   }
@@ -256,7 +256,7 @@ bool Pipeline::calibrate_ranges() {
   }
   lint(Stage::range);
   if (!settings_.save_ranges.empty() && !is_stopped()) {
-    const std::string text = ranges_to_json(subject_.model, subject_.prepared, subject_.ranges);
+    const std::string text = ranges_to_json(subject_.prepared, subject_.ranges);
     write_file(settings_.save_ranges, std::as_bytes(std::span(text)));
     has_saved_ranges_ = true;
     remark(fmt::format("Saved the ranges to {}.", settings_.save_ranges));

@@ -81,10 +81,10 @@ Json entry_of(const Key& key, Range range) {
 
 }  // namespace
 
-std::string ranges_to_json(const Model& given, const Model& model, const Ranges& ranges) {
+std::string ranges_to_json(const Model& model, const Ranges& ranges) {
   Json document{{"format", format_name},
                 {"version", format_version},
-                {"weights", weights_digest(given)},
+                {"weights", weights_digest(model)},
                 {"tensors", Json::array()}};
   Json& entries = document["tensors"];
   for (const auto& [key, place] : keyed_activations(model)) {
@@ -100,8 +100,7 @@ std::string ranges_to_json(const Model& given, const Model& model, const Ranges&
   return document.dump(2) + "\n";
 }
 
-std::optional<std::string> merge_saved_ranges(const std::string& path, const Model& given, const Model& model,
-                                              Ranges& ranges) {
+std::optional<std::string> merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
   const Bytes file = map_json_file(path);
   try {
     const Json document = Json::parse(file.text());
@@ -113,10 +112,11 @@ std::optional<std::string> merge_saved_ranges(const std::string& path, const Mod
           "again to have that checked.",
           path);
     }
-    if (document.at("weights") != weights_digest(given)) {
+    if (document.at("weights") != weights_digest(model)) {
       fail(
-          "it was saved for a model with other weights, whose ranges do not hold for this one; calibrate "
-          "this model with --data PATH, and keep its ranges with --save-ranges");
+          "it was saved for a model with other weights, or with other repairs by --fix, whose ranges do not "
+          "hold for this one; "
+          "calibrate this model with --data PATH, and keep its ranges with --save-ranges");
     }
     return std::nullopt;
   } catch (const Json::exception& error) {

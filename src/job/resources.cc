@@ -13,13 +13,13 @@ namespace tqlint {
 namespace {
 
 /// In bytes.
-struct Need {
+struct MemoryNeed {
   double shared = 0;
   double per_thread = 0;
 };
 
 /// Measuring takes the most, since it runs the float model and the quantized one side by side.
-Need need_of(const Footprint& run) {
+MemoryNeed need_of(const Footprint& run) {
   // Each model has its own. The quantized one packs integers, but also holds them plain and in its file.
   constexpr double copies_of_constants = 2;
   // The float model's, and a quarter each for the quantized model's and for running a layer alone.
@@ -47,7 +47,7 @@ Model with_fed_shapes(Model model, std::span<const Samples> samples) {
   return model;
 }
 
-void fit_threads(const Need& need, Workers& workers, std::vector<std::string>& remarks) {
+void fit_threads(const MemoryNeed& need, Workers& workers, std::vector<std::string>& remarks) {
   require_memory(need.shared + need.per_thread, "running it");
   for (const MemoryLimit& limit : memory_limits()) {
     // The other half is for what the estimate leaves out: cached samples, scratch memory and tuning.
@@ -68,10 +68,10 @@ void fit_threads(const Need& need, Workers& workers, std::vector<std::string>& r
 
 void fit_to_resources(const Model& model, std::span<const Samples> samples, Workers& workers,
                       std::vector<std::string>& remarks) {
-  Need most;  // One entry runs at a time.
+  MemoryNeed most;  // One entry runs at a time.
   for (const Footprint& footprint : footprints_of(with_fed_shapes(model, samples))) {
     require_feasible(footprint.multiply_adds);
-    const Need need = need_of(footprint);
+    const MemoryNeed need = need_of(footprint);
     most = {std::max(most.shared, need.shared), std::max(most.per_thread, need.per_thread)};
   }
   fit_threads(most, workers, remarks);

@@ -317,12 +317,13 @@ def test_what_cannot_be_meant_is_refused(run, words, message):
 
 
 @needs_shared
-def test_yolox_with_nms_ends_in_int8_by_its_findings(run):
+def test_yolox_with_nms_is_cut_to_int8_by_its_findings(run):
     words = [SHARED / "corpus/yolox_with_nms/model.tflite", "--data", SHARED / "corpus/photos"]
     flags = flags_in(run(words[0]).findings("op-not-quantizable")[0], "--outputs")
     words += ["--samples", 4, "--bgr", *flags, "-o", "out.tflite"]
-    (loss,) = run(*words).findings("accuracy-loss")
-    done = run(*words, *flags_in(loss, "--min-sqnr"))
-    assert done.status == 0 and done.report["written"] == "out.tflite"
+    done = run(*words, "--force")
+    (loss,) = done.findings("accuracy-loss")
+    assert "--activations int16" in loss["help"] and "This model meets" not in loss["help"]
+    assert done.report["written"] == "out.tflite"
     assert {layer["dtype"] for layer in done.report["layers"]} == {"int8"}
     assert done.report["end_to_end"][0]["kind"] == "detection"

@@ -226,7 +226,7 @@ def test_explain_takes_a_rule_words_or_standard_input():
     assert [tqlint("explain", *words).status for words in (["not a git repository"], [])] == [1, 2]
 
 
-def test_rules_lists_what_select_takes():
+def test_rules_lists_what_ignore_takes():
     ids = [rule["rule"] for rule in tqlint("rules", cwd=ROOT).report["rules"]]
     assert "interface-change" in ids and all(rule in execute("rules").stdout for rule in ids)
-    assert tqlint(HEALTHY, "--select", ",".join(ids)).status == 0
+    assert tqlint(HEALTHY, "--ignore", ",".join(ids)).status == 0

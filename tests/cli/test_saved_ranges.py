@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from command import tqlint
 from graphs import Graph, options
+from paths import FIXTURES
 
 WEIGHTS = np.random.default_rng(0).normal(size=(2, 6, 4)).astype("f4")
 
@@ -58,3 +59,11 @@ def test_only_version_1_may_lack_the_checksum(folder):
     (folder / "r.json").write_text(json.dumps(document | {"version": 1}))
     run = quantize(folder, model())
     assert run.status == 0 and "could not be checked" in str(run.report["remarks"])
+
+
+def test_ranges_of_a_repaired_model_do_not_serve_the_original(tmp_path):
+    model, data = FIXTURES / "fashion/masked_attention.tflite", FIXTURES / "fashion/calib.npz"
+    job = [model, "--data", data, "--std", 255, "--samples", 20, "--fix", "--force"]
+    tqlint(*job, "--save-ranges", tmp_path / "r.json")
+    assert "other repairs" in tqlint(model, "--ranges", tmp_path / "r.json").report["error"]
+    assert "error" not in tqlint(*job, "--ranges", tmp_path / "r.json").report

@@ -93,7 +93,7 @@ def test_an_option_that_changes_nothing_is_named(comparing, tmp_path):
 
 
 def test_a_source_graph_has_no_size_to_limit():
-    assert "no size was held to a limit" in execute(FIXTURES / "source/gelu", "--max-size", "1").stdout
+    assert "--max-size was not checked" in tqlint(FIXTURES / "source/gelu", "--max-size", "1").report["unanswered"][0]
 
 
 def test_a_run_that_ends_in_an_error_names_no_idle_option(tmp_path):
