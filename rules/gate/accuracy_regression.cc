@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -11,14 +10,6 @@ namespace tqlint {
 namespace {
 
 using Aspect = Change::Aspect;
-
-/// Student's t for the jackknife's 12 degrees of freedom, which chance passes in one run of 40.
-constexpr double standard_errors = 2.18;
-
-double fall_of(const Change& change) {
-  const double fall = std::get<double>(change.before) - std::get<double>(change.after);
-  return change.aspect == Aspect::mean_error ? -fall : fall;
-}
 
 std::string_view score_name(Aspect aspect) {
   switch (aspect) {
@@ -33,22 +24,6 @@ std::string_view score_name(Aspect aspect) {
     default:
       return "agreement with the float model";
   }
-}
-
-double growth_of(const Tolerances& tolerances) {
-  return std::pow(10, tolerances.sqnr_db / 20);
-}
-
-bool exceeds_tolerance(const Change& change, const Tolerances& tolerances) {
-  // The baseline's share is rounded, which must not turn a fall of exactly the tolerance into a failure.
-  constexpr double rounding_points = 0.005;
-  if (is_share(change.aspect)) {
-    return 100 * fall_of(change) > tolerances.accuracy_points + rounding_points;
-  }
-  if (change.aspect == Aspect::mean_error) {
-    return std::get<double>(change.after) > growth_of(tolerances) * std::get<double>(change.before);
-  }
-  return fall_of(change) > tolerances.sqnr_db;
 }
 
 std::string loss_text(const Change& change, const Tolerances& tolerances) {
@@ -84,12 +59,7 @@ const Change* fall_in_float(const Change& score, std::span<const Change> changes
 /// The outputs' figures that fell by more than both the tolerance and chance.
 std::vector<Change> regressions_among(std::vector<Change> changes, const Tolerances& tolerances) {
   std::erase_if(changes, [&](const Change& change) {
-    const bool is_judged = change.aspect == Aspect::sqnr_db || change.aspect == Aspect::worst_part_sqnr_db ||
-                           change.aspect == Aspect::mean_error ||
-                           (is_share(change.aspect) && change.aspect != Aspect::float_top1 &&
-                            change.aspect != Aspect::float_metric);
-    return !is_judged || !exceeds_tolerance(change, tolerances) ||
-           fall_of(change) <= standard_errors * change.standard_error;
+    return !falls_beyond(tolerances, change) || may_be_chance(change);
   });
   // Where the whole fell, that its worst part did too is no news.
   const std::vector<Change> all = changes;

@@ -17,6 +17,16 @@ std::string_view lacks_baseline(const Subject& subject);
 /// Empty without a baseline.
 std::vector<Change> changes_from_baseline(const Subject& subject);
 
+/// How much worse a figure got. It is negative if it got better.
+double fall_of(const Change& change);
+
+/// How many times a regression's mean error may grow.
+double growth_of(const Tolerances& tolerances);
+
+/// Whether this is a figure of a quantized model's output, and fell by more than its tolerance.
+bool falls_beyond(const Tolerances& tolerances, const Change& change);
+bool may_be_chance(const Change& change);
+
 /// "from 31.2 dB to 24.0 dB".
 std::string from_to(const Change& change);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "lint/trial_text.h"
+#include "measure/parts.h"
 #include "rules/result/loss_text.h"
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
@@ -158,9 +159,19 @@ std::string_view lacks_numbers(const Subject& subject) {
   const auto has_figures = [](const OutputMeasurement& output) {
     return output.is_judged && (output.deviation.count > 0 || output.is_selection);
   };
-  return std::ranges::any_of(subject.measurements.outputs, has_figures)
-             ? ""
-             : "no output gave float32 or integer values to compare";
+  const auto has_signal = [&](const OutputMeasurement& output) {
+    return has_figures(output) &&
+           (output.kind != OutputKind::regression || output.is_selection || varies(output.deviation));
+  };
+  const std::vector<OutputMeasurement>& outputs = subject.measurements.outputs;
+  if (std::ranges::none_of(outputs, has_figures)) {
+    return "no output gave float32 or integer values to compare";
+  }
+  // On the calibration samples, an output that never varies is the matter of dead-output.
+  const bool may_be_the_samples = subject.measurements.samples == 1 || !subject.evaluation.empty();
+  return may_be_the_samples && std::ranges::none_of(outputs, has_signal)
+             ? "every sample gives the same number, so there is no signal to hold the noise against"
+             : "";
 }
 
 std::vector<Finding> check(const Subject& subject) {
@@ -175,6 +186,10 @@ std::vector<Finding> check(const Subject& subject) {
                   damage_text(subject, damages));
   for (const Damage& damage : damages) {
     finding.causes[fmt::format("output {}", damage.output)] = 1;
+  }
+  // To have missed a strict budget is no excuse for ruin.
+  for (const Damage& damage : find_damage(subject.measurements, {})) {
+    finding.causes[fmt::format("output {}, by the default limits", damage.output)] = 1;
   }
   const std::vector<std::string> causes =
       subject.diagnosis ? subject.diagnosis->causes : std::vector<std::string>();

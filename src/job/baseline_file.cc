@@ -192,10 +192,6 @@ std::vector<Baseline> baselines_from(std::string_view text, const std::string& p
   return baselines;
 }
 
-std::string file_name(const std::string& path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 }  // namespace
 
 std::vector<Baseline> read_baselines(const std::string& path) {
@@ -212,36 +208,6 @@ std::vector<Baseline> read_baselines(const std::string& path) {
     cause = error.what();
   }
   fail("{} cannot be a baseline: {}. Write one with --report FILE.json", path, cause);
-}
-
-Baseline baseline_for(const std::string& model, const std::vector<Baseline>& baselines,
-                      std::span<const std::string> all_models) {
-  const std::string path = valid_utf8(model);
-  if (const auto same = std::ranges::find(baselines, path, &Baseline::model); same != baselines.end()) {
-    return *same;
-  }
-  const auto is_namesake = [&](const Baseline& baseline) {
-    return file_name(baseline.model) == file_name(path) &&
-           std::ranges::count(all_models, baseline.model) == 0;
-  };
-  if (std::ranges::count_if(baselines, is_namesake) == 1) {
-    return *std::ranges::find_if(baselines, is_namesake);
-  }
-  if (all_models.size() == 1 && baselines.size() == 1) {
-    return baselines.front();
-  }
-  Baseline none{.file = baselines.front().file};
-  for (const Baseline& other : baselines) {
-    const auto claims_it = [&](const std::string& rival) {
-      return valid_utf8(rival) == other.model ||
-             (rival != model && file_name(valid_utf8(rival)) == file_name(other.model) &&
-              std::ranges::count(baselines, valid_utf8(rival), &Baseline::model) == 0);
-    };
-    if (std::ranges::none_of(all_models, claims_it)) {
-      none.other_models.push_back(other.model);
-    }
-  }
-  return none;
 }
 
 }  // namespace tqlint

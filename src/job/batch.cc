@@ -7,12 +7,14 @@
 #include "base/files.h"
 #include "graphdef/read.h"
 #include "job/baseline_file.h"
+#include "job/baseline_models.h"
 #include "job/idle_options.h"
 #include "job/job_files.h"
 #include "job/paths.h"
 #include "job/questions.h"
 #include "job/report_files.h"
 #include "job/rule_names.h"
+#include "job/saved_configuration.h"
 #include "job/weight_files.h"
 #include "rules/catalogue.h"
 
@@ -144,19 +146,23 @@ void check_files(const Batch& batch) {
   check_outputs(outputs, std::move(inputs));
   for (const Job& job : batch.jobs) {
     check_spares_models(job.settings, job.task == Task::fix);
+    check_spares_configuration(job.settings.save_configuration);
   }
 }
 
-bool is_configured(const std::string& model, const Configuration& configuration) {
-  return path_exists(model) &&
-         std::ranges::any_of(configuration.models, [&](const Configuration::Section& section) {
-           return std::ranges::count(section.models, model) > 0;
-         });
+std::set<std::string> known_models(const Configuration& configuration, const std::vector<Job>& jobs) {
+  std::set<std::string> models;
+  for (const Configuration::Section& section : configuration.models) {
+    std::ranges::copy_if(section.models, std::inserter(models, models.end()), path_exists);
+  }
+  for (const Job& job : jobs) {
+    models.insert(job.model.path);
+  }
+  return models;
 }
 
 void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) {
-  std::vector<std::string> models(jobs.size());
-  std::ranges::transform(jobs, models.begin(), [](const Job& job) { return job.model.path; });
+  const std::set<std::string> known = known_models(configuration, jobs);
   std::map<std::string, std::vector<Baseline>> files;
   for (Job& job : jobs) {
     const std::string& path = job.settings.baseline;
@@ -168,12 +174,8 @@ void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) 
     }
     // A model's own section may name a baseline for it alone.
     const auto shares_it = [&](const Job& other) { return other.settings.baseline == path; };
-    const std::span<const std::string> rivals =
-        std::ranges::count_if(jobs, shares_it) > 1 ? std::span(models) : std::span(&job.model.path, 1);
-    Baseline baseline = baseline_for(job.model.path, files[path], rivals);
-    std::erase_if(baseline.other_models,
-                  [&](const std::string& model) { return is_configured(model, configuration); });
-    job.settings.policy.baseline = std::make_shared<const Baseline>(std::move(baseline));
+    job.settings.policy.baseline = std::make_shared<const Baseline>(
+        baseline_for(job.model.path, files[path], known, std::ranges::count_if(jobs, shares_it) == 1));
   }
 }
 

@@ -210,6 +210,8 @@ class Reader {
   std::optional<Confinement> confinement_;
 };
 
+}  // namespace
+
 /// The parser limits how deep values nest, but recurses without end on a key such as a.a.a. Numbers in a long
 /// list have dots too, and commas between them.
 void refuse_deep_keys(std::string_view text, const std::string& path) {
@@ -230,8 +232,6 @@ void refuse_deep_keys(std::string_view text, const std::string& path) {
     }
   }
 }
-
-}  // namespace
 
 std::optional<std::string> find_configuration() {
   std::error_code error;

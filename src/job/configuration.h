@@ -34,4 +34,7 @@ std::optional<std::string> find_configuration();
 Configuration read_configuration(const std::string& path,
                                  ConfigurationSource source = ConfigurationSource::named);
 
+/// Throws an Error for TOML that the parser would not survive.
+void refuse_deep_keys(std::string_view text, const std::string& path);
+
 }  // namespace tqlint

@@ -135,7 +135,9 @@ void Confinement::check_options(GivenOptions options) const {
     withdraw(options, "baseline");
   }
   for (const GivenOption& given : options) {
-    if (given.file.empty() || !given.text) {
+    const bool is_output_to_stdout =
+        given.text == "-" && std::ranges::count(saving_options, given.option->name, &SavingOption::name) > 0;
+    if (given.file.empty() || !given.text || is_output_to_stdout) {
       continue;
     }
     const std::string what =

@@ -44,6 +44,9 @@ std::string_view original_in(const std::string& path, Product product) {
       kind == FileKind::frozen_graph || kind == FileKind::saved_model) {
     return describe(kind);
   }
+  if (product != Product::other && (kind == FileKind::numpy || kind == FileKind::zip)) {
+    return describe(kind);
+  }
   if (kind != FileKind::tflite) {
     return "";
   }

@@ -21,7 +21,7 @@ enum class Product {
 Model marked_as(Product product, Model model);
 
 /// Throws an Error if `path` holds a float model that is not marked as this product, or a model in another
-/// format.
+/// format. Nor does a model replace arrays or an archive.
 void check_spares_models(const std::string& path, Product product);
 
 }  // namespace tqlint

@@ -85,7 +85,11 @@ std::string_view unless_it_changes_model(Need need, const Report& report) {
     case Need::wider_operator:
       return has_wider_operator(subject) ? "" : "no operator was given a wider type";
     case Need::repair:
-      return report.fixes.empty() ? "nothing was repaired or tuned" : "";
+      if (!report.fixes.empty()) {
+        return "";
+      }
+      return subject.calibration.empty() ? "nothing was repaired, and tuning needs --data"
+                                         : "nothing was repaired or tuned";
     case Need::open_dimension:
       return open_dimensions(subject.model).empty() ? "no input has an open dimension" : "";
     case Need::joined_output:

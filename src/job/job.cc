@@ -71,7 +71,9 @@ void run_check(Pipeline& pipeline, const ModelFile& model, const Settings& setti
     return;
   }
   pipeline.quantize();
-  if (!pipeline.measure_quantized()) {
+  const bool is_measured = pipeline.measure_quantized();
+  pipeline.save_ranges();
+  if (!is_measured) {
     return;
   }
   pipeline.lint_gate();

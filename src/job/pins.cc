@@ -33,12 +33,16 @@ Pin pin_from_file(const RangeRequest& request) {
   return pin_like(output);
 }
 
-/// The tensor of the draft that the application sees for an output, which may be a conversion of it.
+/// The tensor of the draft that holds a quantized one of the float model. For an output it is the one that
+/// the application sees, which may be a conversion.
 Place as_exposed(Place tensor, const Model& model, const Layout& layout) {
   const std::vector<int>& outputs = model.subgraphs[tensor.subgraph].outputs;
   const auto output = std::ranges::find(outputs, tensor.index);
   if (output == outputs.end()) {
-    return tensor;
+    const std::vector<Slot>& slots = layout.slots.of_subgraph(tensor.subgraph);
+    const auto first = std::ranges::find_if(
+        slots, [&](const Slot& slot) { return slot.source == tensor.index && slot.group != absent; });
+    return {tensor.subgraph, static_cast<int>(first - slots.begin())};
   }
   return {tensor.subgraph, layout.draft.subgraphs[tensor.subgraph].outputs[output - outputs.begin()]};
 }

@@ -21,6 +21,7 @@
 #include "lint/context.h"
 #include "lint/settle.h"
 #include "lint/suppressions.h"
+#include "measure/damage.h"
 #include "measure/measure.h"
 #include "measure/pairing.h"
 #include "model/foreign.h"
@@ -243,8 +244,19 @@ bool Pipeline::calibrate_ranges() {
     return false;
   }
   for (const std::string& path : settings_.ranges) {
-    if (const auto unchecked = merge_saved_ranges(path, subject_.prepared, subject_.ranges)) {
-      remark(*unchecked);
+    const SavedRanges saved = merge_saved_ranges(path, subject_.prepared, subject_.ranges);
+    if (!saved.names_its_weights) {
+      remark(
+          fmt::format("{} is of version 1, so it could not be checked against this model's weights. Save the "
+                      "ranges again to have that checked.",
+                      path));
+    }
+    if (saved.needs_measuring && subject_.measured_on().empty()) {
+      unanswered_.push_back(
+          {"nothing was measured",
+           fmt::format("the ranges in {} gave a damaged model, or one that needed tuning; pass --eval PATH",
+                       path),
+           "accuracy-loss"});
     }
   }
   if (subject_.calibration.empty()) {
@@ -255,13 +267,23 @@ bool Pipeline::calibrate_ranges() {
                        listed(settings_.ranges)));
   }
   lint(Stage::range);
-  if (!settings_.save_ranges.empty() && !is_stopped()) {
-    const std::string text = ranges_to_json(subject_.prepared, subject_.ranges);
-    write_file(settings_.save_ranges, std::as_bytes(std::span(text)));
-    has_saved_ranges_ = true;
-    remark(fmt::format("Saved the ranges to {}.", settings_.save_ranges));
+  if (!settings_.save_ranges.empty()) {
+    calibrated_ = {subject_.prepared, subject_.ranges};
   }
   return true;
+}
+
+void Pipeline::save_ranges() {
+  if (settings_.save_ranges.empty()) {
+    return;
+  }
+  const bool is_tuned = !subject_.tuning.empty();
+  const bool is_damaged = subject_.failure || !find_damage(subject_.measurements, subject_.budget).empty();
+  const std::string text =
+      ranges_to_json(calibrated_.first, calibrated_.second, is_tuned || is_damaged || !unanswered_.empty());
+  write_file(settings_.save_ranges, std::as_bytes(std::span(text)));
+  has_saved_ranges_ = true;
+  remark(fmt::format("Saved the ranges to {}.", settings_.save_ranges));
 }
 
 void Pipeline::tune_float_model() {
@@ -354,16 +376,22 @@ bool Pipeline::is_stopped() const {
   return !settings_.force && verdict_so_far().has_certain_error;
 }
 
+std::vector<Unanswered> Pipeline::questions_left() const {
+  std::vector<Unanswered> left = unanswered_questions(task_, settings_, subject_, results_);
+  left.insert(left.end(), unanswered_.begin(), unanswered_.end());
+  return left;
+}
+
 bool Pipeline::is_blocked() const {
-  const Verdict verdict = resolve(
-      results_.findings, unanswered_questions(task_, settings_, subject_, results_), settings_.policy);
+  const Verdict verdict = resolve(results_.findings, questions_left(), settings_.policy);
   return !settings_.force && (verdict.has_error || !verdict.unanswered.empty());
 }
 
 std::vector<Unanswered> Pipeline::missing_files() const {
   const bool could_write = !quantized_file_.empty() || task_ == Task::fix;
-  const std::string why =
-      could_write ? "only --force writes despite errors" : why_it_stopped(task_, settings_, subject_);
+  const std::string_view obstacle = verdict_so_far().has_error ? "errors" : "a question without an answer";
+  const std::string why = could_write ? fmt::format("only --force writes despite {}", obstacle)
+                                      : why_it_stopped(task_, settings_, subject_);
   std::vector<Unanswered> missing;
   for (const SavingOption& option : saving_options) {
     const std::string& path = settings_.*option.path;
@@ -426,7 +454,7 @@ Outcome Pipeline::finish(const std::string& path, std::string error) {
   }
   std::vector<Unanswered> unanswered;
   if (error.empty()) {
-    unanswered = unanswered_questions(task_, settings_, subject_, results_);
+    unanswered = questions_left();
     std::ranges::move(missing_files(), std::back_inserter(unanswered));
   }
   summarize(subject_, report);

@@ -57,6 +57,7 @@ class Pipeline {
   bool is_stopped() const;
   bool is_blocked() const;
 
+  void save_ranges();  ///< Once it is known what they gave.
   void write();
   void write_float_model();
   void write_given_file();  ///< As a C array.
@@ -70,6 +71,7 @@ class Pipeline {
  private:
   void lint(Stage stage);
   Verdict verdict_so_far() const;
+  std::vector<Unanswered> questions_left() const;
   std::vector<Unanswered> missing_files() const;
   bool has_graph_fixes() const;
   bool has_usable_data() const;
@@ -87,8 +89,10 @@ class Pipeline {
   bool has_saved_ranges_ = false;
   Outcome outcome_;
   Intake intake_;
-  Model unrepaired_;               // `Subject::prepared` before its repairs.
-  std::set<Place> float_tensors_;  // Those that a repair keeps on the float side of a port.
+  Model unrepaired_;                     // `Subject::prepared` before its repairs.
+  std::set<Place> float_tensors_;        // Those that a repair keeps on the float side of a port.
+  std::pair<Model, Ranges> calibrated_;  // For --save-ranges: before tuning changes both.
+  std::vector<Unanswered> unanswered_;   // Those that only a stage can see.
   std::string given_path_;
   Bytes given_file_;
   Bytes quantized_file_;

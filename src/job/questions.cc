@@ -110,9 +110,10 @@ std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings
         {fmt::format("the model was not compared with the baseline's on {}", baseline->figures.target->name),
          why_not("target-regression"), "target-regression"});
   }
-  if (has_samples(settings) && !is_measured && !settings.budget.is_set() &&
+  if (has_samples(settings) && !is_checked("accuracy-loss") && !settings.budget.is_set() &&
       std::ranges::count(settings.selected, "accuracy-loss") == 0) {
-    unanswered.push_back({"nothing was measured", stopped, "accuracy-loss"});
+    unanswered.push_back({is_measured ? "accuracy was not judged" : "nothing was measured",
+                          why_not("accuracy-loss"), "accuracy-loss"});
   }
   return unanswered;
 }

@@ -81,10 +81,11 @@ Json entry_of(const Key& key, Range range) {
 
 }  // namespace
 
-std::string ranges_to_json(const Model& model, const Ranges& ranges) {
+std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_measuring) {
   Json document{{"format", format_name},
                 {"version", format_version},
                 {"weights", weights_digest(model)},
+                {"needs_measuring", needs_measuring},
                 {"tensors", Json::array()}};
   Json& entries = document["tensors"];
   for (const auto& [key, place] : keyed_activations(model)) {
@@ -100,17 +101,14 @@ std::string ranges_to_json(const Model& model, const Ranges& ranges) {
   return document.dump(2) + "\n";
 }
 
-std::optional<std::string> merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
+SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
   const Bytes file = map_json_file(path);
   try {
     const Json document = Json::parse(file.text());
     check_format(document);
     merge_document(document, model, ranges);
     if (document.at("version") < 2) {
-      return fmt::format(
-          "{} is of version 1, so it could not be checked against this model's weights. Save the ranges "
-          "again to have that checked.",
-          path);
+      return {};
     }
     if (document.at("weights") != weights_digest(model)) {
       fail(
@@ -118,7 +116,7 @@ std::optional<std::string> merge_saved_ranges(const std::string& path, const Mod
           "hold for this one; "
           "calibrate this model with --data PATH, and keep its ranges with --save-ranges");
     }
-    return std::nullopt;
+    return {.names_its_weights = true, .needs_measuring = document.value("needs_measuring", false)};
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail("{}: these are not saved ranges: {}", path, message.substr(message.find(' ') + 1));

@@ -1,10 +1,14 @@
 #include "job/saved_configuration.h"
 
+#include <filesystem>
 #include <sstream>
 
 #include <toml++/toml.h>
 
+#include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
+#include "job/configuration.h"
 
 namespace tqlint {
 namespace {
@@ -26,6 +30,17 @@ toml::array patterns_for(TensorType type, const Settings& settings, const Model&
   return patterns;
 }
 
+/// Empty for a file that is no TOML.
+toml::table keys_in(const std::string& path) {
+  const Bytes content = map_file(path);
+  refuse_deep_keys(content.text(), path);
+  try {
+    return toml::parse(content.text());
+  } catch (const toml::parse_error&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 std::string configuration_for(const Settings& settings, const Model& model,
@@ -37,6 +52,19 @@ std::string configuration_for(const Settings& settings, const Model& model,
   std::ostringstream text;
   text << toml::toml_formatter(root, toml::format_flags::indent_array_elements) << '\n';
   return text.str();
+}
+
+void check_spares_configuration(const std::string& path) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing) || is_standard_output(path)) {
+    return;
+  }
+  const toml::table saved = toml::parse(configuration_for({}, {}, {}));
+  for (const auto& [key, value] : keys_in(path)) {
+    if (!saved.contains(key)) {
+      fail("{}: this configuration also sets {}, which would be lost; choose another name for --save-config",
+           path, printable(key.str()));
+    }
+  }
 }
 
 }  // namespace tqlint

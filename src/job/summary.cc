@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <map>
+#include <set>
 #include <utility>
 
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "lint/context.h"
+#include "rules/gate/regression.h"
 
 namespace tqlint {
 namespace {
@@ -33,15 +35,31 @@ size_t add_data(std::span<const Samples> all, bool is_evaluation, Report& report
 
 /// One clause for each reason.
 std::vector<std::string> clauses_for(std::span<const Unanswered> unanswered) {
-  std::map<std::string, std::vector<std::string>> by_reason;
-  for (const Unanswered& question : unanswered) {
-    by_reason[question.why].push_back(question.what);
-  }
   std::vector<std::string> clauses;
-  for (const auto& [why, questions] : by_reason) {
-    clauses.push_back(fmt::format("{}: {}", listed(questions), why));
+  std::set<std::string> told;
+  for (const Unanswered& first : unanswered) {
+    if (!told.insert(first.why).second) {
+      continue;
+    }
+    std::vector<std::string> questions;
+    for (const Unanswered& question : unanswered) {
+      if (question.why == first.why) {
+        questions.push_back(question.what);
+      }
+    }
+    clauses.push_back(fmt::format("{}: {}", listed(questions), first.why));
   }
   return clauses;
+}
+
+std::string how_to_stop_asking(std::span<const Unanswered> unanswered, const Policy& policy) {
+  std::set<std::string> rules;
+  for (const Unanswered& question : unanswered) {
+    if (!question.rule.empty() && !policy.selected.contains(question.rule)) {
+      rules.insert(question.rule);
+    }
+  }
+  return rules.empty() ? "" : fmt::format(". To do without, pass --ignore {}", fmt::join(rules, ","));
 }
 
 size_t sample_count(std::span<const Samples> all) {
@@ -85,8 +103,23 @@ void compare_with(const Baseline& baseline, const Subject& subject, const LintRe
   }
   report.baseline = {baseline.file, resolved_findings(results.findings, baseline, results.checked),
                      changes_between(baseline.figures, figures_of(subject))};
+  const std::vector<Change>& changes = report.baseline->changes;
+  const auto is_excused = [&](const Change& change) {
+    return falls_beyond(subject.tolerances, change) && may_be_chance(change);
+  };
+  const auto fall = std::ranges::find_if(changes, is_excused);
+  if (fall != changes.end() &&
+      std::ranges::count(results.findings, "accuracy-regression", &Finding::rule) == 0) {
+    report.remarks.push_back(
+        fmt::format("The {} of output {} went {}. That is beyond the tolerance, but chance can explain it on "
+                    "{}; more would tell.",
+                    name_of(fall->aspect), in_quotes(fall->name), from_to(*fall),
+                    counted(subject.measurements.samples, "sample")));
+  }
   if (!baseline.evaluation_samples && report.evaluation_samples) {
-    report.remarks.emplace_back("The baseline was not measured, so accuracy was not compared.");
+    report.remarks.emplace_back(
+        "The baseline was not measured, so accuracy was not compared. If an error stopped its run, write it "
+        "again with --force.");
   } else if (report.evaluation_samples && baseline.evaluation_samples != report.evaluation_samples) {
     report.remarks.push_back(
         fmt::format("The baseline was measured on other samples: {} of them, against {} now.",
@@ -112,7 +145,8 @@ void add_verdict(std::span<const Finding> findings, std::span<const Unanswered> 
 
   if (!verdict.fails && !verdict.passes()) {
     report.status = Status::error;
-    report.error = fmt::format("{}: {}", report.model, fmt::join(clauses_for(verdict.unanswered), "; "));
+    report.error = fmt::format("{}: {}", report.model, fmt::join(clauses_for(verdict.unanswered), "; ")) +
+                   how_to_stop_asking(verdict.unanswered, policy);
     return;
   }
   report.status = verdict.fails ? Status::failed : Status::passed;

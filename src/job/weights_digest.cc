@@ -5,6 +5,10 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include "measure/reals.h"
+#include "ops/table.h"
+#include "rewrite/fused_activation.h"
+
 namespace tqlint {
 namespace {
 
@@ -26,6 +30,25 @@ std::string_view period_of(std::string_view bytes) {
   return bytes;
 }
 
+/// The operators that compute real values, in no order. Those that only move them follow the batch size.
+std::string arithmetic_of(const Model& model) {
+  std::multiset<std::pair<int, int>> operators;
+  for (const Place place : operator_places(model)) {
+    const Operator& op = model.op(place);
+    const IntegerForm form = definition_of(op).quantization.form;
+    const bool is_real =
+        !op.outputs.empty() && is_real_valued(model.tensor({place.subgraph, op.outputs.front()}));
+    if (is_real && (form == IntegerForm::rescales || form == IntegerForm::fixed_output)) {
+      operators.emplace(static_cast<int>(op.code), static_cast<int>(fused_activation_of(op)));
+    }
+  }
+  std::string text;
+  for (const auto& [code, activation] : operators) {
+    text += fmt::format("{}:{} ", code, activation);
+  }
+  return text;
+}
+
 uLong crc_of(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
@@ -41,7 +64,7 @@ std::string weights_digest(const Model& model) {
       sums.insert(crc_of(period_of(tensor.data.text())));
     }
   }
-  std::string all;
+  std::string all = arithmetic_of(model);
   for (const uLong sum : sums) {
     all += fmt::format("{:08x}", sum);
   }

@@ -147,13 +147,6 @@ std::string columns_name(std::string_view noun, std::vector<size_t> columns) {
   return fmt::format("{}{} {}", noun, columns.size() == 1 ? "" : "s", listed(spans));
 }
 
-/// A part that hardly varies tells nothing, so it has nothing to lose.
-bool varies(const Deviation& deviation) {
-  const double mean_part =
-      deviation.sum * deviation.sum / static_cast<double>(std::max<size_t>(deviation.count, 1));
-  return deviation.signal - mean_part > 1e-10 * deviation.signal;
-}
-
 std::vector<PartMeasurement> gathered_by_size(std::string_view noun,
                                               const std::vector<PartMeasurement>& columns) {
   std::vector<size_t> order(columns.size());
@@ -176,6 +169,12 @@ std::vector<PartMeasurement> gathered_by_size(std::string_view noun,
 }
 
 }  // namespace
+
+bool varies(const Deviation& deviation) {
+  const double mean_part =
+      deviation.sum * deviation.sum / static_cast<double>(std::max<size_t>(deviation.count, 1));
+  return deviation.signal - mean_part > 1e-10 * deviation.signal;
+}
 
 Partition::Partition(const Model& model, Place output, const Foresight& known) {
   const Subgraph& graph = model.subgraphs[output.subgraph];

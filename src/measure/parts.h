@@ -9,6 +9,9 @@
 
 namespace tqlint {
 
+/// Values that hardly vary tell nothing, so they have nothing to lose.
+bool varies(const Deviation& deviation);
+
 /// How an output of a float model divides into parts that are judged each by itself: the tensors that were
 /// joined into it, or else its columns, gathered by size.
 class Partition {

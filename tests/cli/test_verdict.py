@@ -7,7 +7,7 @@ import graphs
 import numpy as np
 import pytest
 from command import execute, tqlint
-from gate_support import CNN, CNN_DATA, HEALTHY, TCN_SAMPLES, baseline_of
+from gate_support import BROKEN, CNN, CNN_DATA, HEALTHY, TCN_SAMPLES, baseline_of, two_heads
 from paths import FIXTURES
 
 FASHION = FIXTURES / "fashion"
@@ -255,3 +255,61 @@ def test_a_small_part_among_many_joined_tensors_is_judged(tmp_path):
     np.save(tmp_path / "x.npy", graphs.random_values(rng, (100, 8)))
     run = tqlint(tmp_path / "m.tflite", "--data", tmp_path / "x.npy")
     assert run.status == 1 and run.report["outputs"][0]["worst_part"] == "joined tensor 19"
+
+
+def test_ranges_that_ruined_a_model_do_not_pass_unmeasured(tmp_path):
+    model, ranges, out = UNEVEN[0], tmp_path / "r.json", tmp_path / "out.tflite"
+    assert tqlint(*UNEVEN, "--save-ranges", ranges).status == 1
+    assert "gave a damaged model" in unanswered(tqlint(model, "--ranges", ranges, "-o", out)) and not out.exists()
+    wide = ["--activations", "int16", "--eval", labelled(tmp_path / "eval.npz", 50), "--std", 255]
+    assert tqlint(model, "--ranges", ranges, *wide, "-o", out).status == 0
+
+
+def test_chance_excuses_no_large_fall_and_is_named_where_it_excuses_one(tmp_path):
+    rng, model = np.random.default_rng(0), two_heads(tmp_path / "m.tflite", order=(0,))
+    samples = rng.uniform(-1, 1, (50, 16)).astype(np.float32)
+    samples[7] *= 3
+    np.save(tmp_path / "x.npy", samples)
+    job = [model, "--data", tmp_path / "x.npy"]
+    old = baseline_of(tmp_path, *job)
+    assert "accuracy-regression" in tqlint(*job, *old, "--range", "features=-1.5,1.5").rules("error")
+    slight = tqlint(*job, *old, "--range", "features=-2.4,2.4")
+    assert slight.status == 0 and "chance can explain" in " ".join(slight.report["remarks"])
+
+
+def test_to_have_missed_a_strict_budget_excuses_no_ruin(tmp_path):
+    job = [CNN, *CALIBRATION, "--samples", 50]
+    old = baseline_of(tmp_path, *job, "--min-sqnr", 60)
+    assert tqlint(*job, *old, "--range", "image=0,250", "--ignore", "accuracy-regression").status == 1
+
+
+def test_samples_that_give_one_number_judge_nothing(tmp_path):
+    np.save(tmp_path / "same.npy", np.repeat(np.load(SENSOR[2])[:1], 60, axis=0))
+    assert "the same number" in unanswered(tqlint(*SENSOR, "--eval", tmp_path / "same.npy"))
+
+
+def test_each_model_finds_its_own_baseline_from_any_folder(tmp_path):
+    for folder, model in {"a": BROKEN, "b": HEALTHY}.items():
+        (tmp_path / "models" / folder).mkdir(parents=True)
+        shutil.copy(model, tmp_path / "models" / folder / "model.tflite")
+    (tmp_path / "tqlint.toml").write_text('baseline = "old.json"\n[[model]]\npath = "models/*/model.tflite"\n')
+    execute("--no-baseline", "--report", "old.json", cwd=tmp_path)
+    for folder in ("", "models", "models/a"):
+        run = tqlint(cwd=tmp_path / folder)
+        assert run.status == 0 and not any(report["baseline"].get("changes") for report in run.report["models"])
+    shutil.copytree(tmp_path / "models/a", tmp_path / "models/new")
+    assert tqlint("models/new/model.tflite", cwd=tmp_path).status == 1
+
+
+def test_a_range_can_be_pinned_on_an_inner_tensor():
+    run = tqlint(CNN, *CALIBRATION, "--samples", 20, "--range", "cnn/dense_15=-51,51")
+    assert pytest.approx(0.4) in [layer.get("scale") for layer in run.report["layers"]]
+
+
+@pytest.mark.parametrize("option", ["-o", "--save-config"])
+def test_no_output_replaces_data_or_a_configuration(option, tmp_path):
+    precious = tmp_path / "precious"
+    precious.write_bytes(TCN_SAMPLES.read_bytes() if option == "-o" else b'ignore = ["flex-op"]')
+    before = precious.read_bytes()
+    assert "would be lost" in tqlint(HEALTHY, "--data", TCN_SAMPLES, option, precious).report["error"]
+    assert precious.read_bytes() == before
