@@ -261,8 +261,8 @@ def test_ranges_that_ruined_a_model_do_not_pass_unmeasured(tmp_path):
     model, ranges, out = UNEVEN[0], tmp_path / "r.json", tmp_path / "out.tflite"
     assert tqlint(*UNEVEN, "--save-ranges", ranges).status == 1
     assert "gave a damaged model" in unanswered(tqlint(model, "--ranges", ranges, "-o", out)) and not out.exists()
-    wide = ["--activations", "int16", "--eval", labelled(tmp_path / "eval.npz", 50), "--std", 255]
-    assert tqlint(model, "--ranges", ranges, *wide, "-o", out).status == 0
+    measured = ["--min-sqnr", 5, "--max-drop", 20, "--eval", labelled(tmp_path / "eval.npz", 50), "--std", 255]
+    assert tqlint(model, "--ranges", ranges, *measured, "-o", out).status == 0
 
 
 def test_chance_excuses_no_large_fall_and_is_named_where_it_excuses_one(tmp_path):
