@@ -75,7 +75,7 @@ endforeach()
 # GCC vectorizes few loops at -O2, and no choice between floats while it must keep their exceptions.
 file(GLOB arithmetic_sources CONFIGURE_DEPENDS
   src/simd/product.cc src/simd/winograd.cc src/ops/math/*.cc src/ops/reduce/*.cc src/ops/window/*.cc
-  src/rewrite/channel_statistics.cc src/rewrite/equalize.cc src/measure/profile.cc src/tune/*.cc)
+  src/rewrite/channel_statistics.cc src/measure/profile.cc src/tune/*.cc)
 set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
 
 add_executable(tqlint src/cli/main.cc)

@@ -14,6 +14,8 @@ void resize(ChannelStatistics& statistics, size_t channels) {
     statistics.low.resize(channels);
     statistics.high.resize(channels);
     statistics.sums.resize(channels);
+    statistics.low_sums.resize(channels);
+    statistics.high_sums.resize(channels);
     statistics.squares.resize(channels);
   }
 }
@@ -36,6 +38,7 @@ void add_rows(std::span<const float> values, size_t channels, ChannelStatistics&
   }
 }
 
+/// `part` is of one sample.
 void merge(const ChannelStatistics& part, ChannelStatistics& total) {
   if (part.rows == 0) {
     return;
@@ -44,10 +47,13 @@ void merge(const ChannelStatistics& part, ChannelStatistics& total) {
   for (size_t channel = 0; channel < part.low.size(); ++channel) {
     total.low[channel] = std::min(total.low[channel], part.low[channel]);
     total.high[channel] = std::max(total.high[channel], part.high[channel]);
+    total.low_sums[channel] += part.low[channel];
+    total.high_sums[channel] += part.high[channel];
     total.sums[channel] += part.sums[channel];
     total.squares[channel] += part.squares[channel];
   }
   total.rows += part.rows;
+  ++total.samples;
   total.is_ragged = total.is_ragged || part.is_ragged;
 }
 

@@ -13,8 +13,11 @@ struct ChannelStatistics {
   std::vector<float> low;  ///< These two take in zero.
   std::vector<float> high;
   std::vector<double> sums;
-  std::vector<double> squares;  ///< Their sums.
+  std::vector<double> squares;   ///< Their sums.
+  std::vector<double> low_sums;  ///< These two are of each sample's extremes.
+  std::vector<double> high_sums;
   size_t rows = 0;
+  size_t samples = 0;
   bool is_ragged = false;  ///< The number of channels changes from run to run.
 
   /// 0 if the tensor was never seen, or is ragged.

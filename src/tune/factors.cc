@@ -3,29 +3,40 @@
 #include <cmath>
 
 namespace tqlint {
+namespace {
 
-std::vector<float> Factors::solve(std::vector<float>& sides) const {
-  const auto subtract = [&](size_t row, size_t other, float factor) {
-    float* const target = &sides[row * width];
-    const float* const source = &sides[other * width];
-    for (size_t column = 0; column < width; ++column) {
-      target[column] -= factor * source[column];
-    }
-  };
+void subtract(std::vector<float>& sides, size_t width, size_t row, size_t other, float factor) {
+  float* const target = &sides[row * width];
+  const float* const source = &sides[other * width];
+  for (size_t column = 0; column < width; ++column) {
+    target[column] -= factor * source[column];
+  }
+}
+
+}  // namespace
+
+std::vector<float> Factors::substitute_forward(std::vector<float>& sides) const {
+  std::vector<float> explained(width);
   for (size_t i = 0; i < width; ++i) {
     for (size_t k = 0; k < i; ++k) {
-      subtract(i, k, lower[(i * width) + k]);
+      subtract(sides, width, i, k, lower[(i * width) + k]);
+    }
+    for (size_t column = 0; column < width; ++column) {
+      const float side = sides[(i * width) + column];
+      explained[column] += side * side / pivots[i];
     }
   }
-  std::vector<float> explained(width);
+  return explained;
+}
+
+std::vector<float> Factors::solve(std::vector<float>& sides) const {
+  std::vector<float> explained = substitute_forward(sides);
   for (size_t i = width; i-- > 0;) {
     for (size_t column = 0; column < width; ++column) {
-      float& side = sides[(i * width) + column];
-      explained[column] += side * side / pivots[i];
-      side /= pivots[i];
+      sides[(i * width) + column] /= pivots[i];
     }
     for (size_t k = i + 1; k < width; ++k) {
-      subtract(i, k, lower[(k * width) + i]);
+      subtract(sides, width, i, k, lower[(k * width) + i]);
     }
   }
   return explained;

@@ -12,6 +12,9 @@ struct Factors {
   std::vector<float> lower;  ///< L, row by row. Only what lies under the diagonal is meaningful.
   std::vector<float> pivots;
 
+  /// The first half of `solve`, which multiplies by the inverse of L and returns the same.
+  std::vector<float> substitute_forward(std::vector<float>& sides) const;
+
   /// Replaces a square of right-hand sides, one in each column, by the solutions. Returns each column's
   /// product with its solution, which in a regression is the variance that is explained.
   std::vector<float> solve(std::vector<float>& sides) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "measure/damage.h"
 #include "measure/jackknife.h"
@@ -22,12 +24,15 @@ namespace {
 constexpr double arithmetic_per_sample = 4e8;
 constexpr size_t fewest_samples = 8;
 
-/// A lone number beside a larger output swings by several dB by chance, and so counts for less.
-constexpr double weight_of_scalar = 0.25;
+/// The figure of an output with few values swings by several dB by chance, and so counts for less than one of
+/// this many.
+constexpr size_t full_weight = 32;
 
-/// The model with the logits of each softmax that is an output as a further output. A few samples on the edge
-/// between two classes decide a softmax's figure, so chance moves it by more than most steps of tuning do.
-Model with_logits(Model model) {
+/// Makes the logits of each softmax that is an output a further output, and returns the former outputs. A few
+/// samples on the edge between two classes decide a softmax's figure, so chance moves it by more than most
+/// steps of tuning do.
+std::set<Place> add_logits(Model& model) {
+  std::set<Place> probabilities;
   for (const Entry& entry : entries_of(model)) {
     Subgraph& graph = model.subgraphs[entry.subgraph];
     const GraphView view(graph);
@@ -37,18 +42,24 @@ Model with_logits(Model model) {
           view.input(view.producer(unshaped == absent ? port.tensor.index : unshaped, {OpCode::SOFTMAX}));
       if (view.producer(logits) != absent && !view.is_output(logits)) {
         graph.outputs.push_back(logits);
+        probabilities.insert(port.tensor);
       }
     }
   }
-  return model;
+  return probabilities;
+}
+
+/// Both the whole and its worst part count, so that neither is traded away for the other.
+double db_of(const OutputMeasurement& output) {
+  const double worst_db = standing_of(output, {}).db;
+  return output.is_selection ? worst_db : std::midpoint(worst_db, output.deviation.sqnr_db());
+}
+
+Quantized quantized_of(const Candidate& candidate) {
+  return quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
 }
 
 }  // namespace
-
-double Judge::steady_db(Candidate candidate) const {
-  candidate.model = with_logits(std::move(candidate.model));
-  return score(candidate).mean_db;
-}
 
 Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_samples, Budget budget,
              Workers workers)
@@ -62,35 +73,64 @@ Judge::Judge(const Model& model, std::span<const Samples> samples, size_t most_s
   }
 }
 
-Score Judge::score(const Candidate& candidate) const {
-  const Quantized quantized =
-      quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
-  Measurements measured;
+std::optional<std::vector<OutputMeasurement>> Judge::run(const Model& model, const Quantized& quantized,
+                                                         const Device& device) const {
   try {
-    measured.outputs = measure_outputs(candidate.model, quantized, samples_for(candidate.model, samples_),
-                                       rounding_of(candidate.recipe.device), workers_);
+    return measure_outputs(model, quantized, samples_for(model, samples_), rounding_of(device), workers_);
   } catch (const OperatorError&) {
+    return std::nullopt;
+  }
+}
+
+Estimate Judge::steady_db(Candidate candidate) const {
+  const std::set<Place> probabilities = add_logits(candidate.model);
+  const Quantized quantized = quantized_of(candidate);
+  auto outputs = run(candidate.model, quantized, candidate.recipe.device);
+  if (!outputs) {
     return {};
   }
-
-  Score score{
-      .mean_db = 0, .worst_db = exact_db, .excess = 0, .passes = find_damage(measured, budget_).empty()};
-  double weights = 0;
-  for (const OutputMeasurement& output : measured.outputs) {
-    if (!output.is_judged) {
-      continue;
-    }
-    const double db = standing_of(output, budget_).db;
-    const double weight =
-        element_count(quantized.model.tensor(output.port.tensor).shape) > 1 ? 1 : weight_of_scalar;
-    // Both the whole and its worst part count, so that neither is traded away for the other.
-    const double whole_db = output.is_selection ? db : output.deviation.sqnr_db();
-    score.mean_db += weight * (standing_of(output, {}).db + whole_db) / 2;
-    score.worst_db = std::min(score.worst_db, db);
-    score.excess += std::pow(10, (limit_db(budget_) - db) / 10);
-    weights += weight;
+  std::erase_if(*outputs, [](const OutputMeasurement& output) { return !output.is_judged; });
+  std::vector<double> weights;
+  size_t folds = 0;
+  size_t errors = 0;
+  for (const OutputMeasurement& output : *outputs) {
+    const Place tensor = output.port.tensor;
+    const bool is_softmax = probabilities.contains({tensor.subgraph, quantized.partners[tensor]});
+    const size_t values = is_softmax ? 1 : element_count(quantized.model.tensor(tensor).shape);
+    weights.push_back(static_cast<double>(std::clamp<size_t>(values, 1, full_weight)));
+    errors += is_softmax ? 0 : std::max(output.deviation.count, output.choices.count);
+    folds = std::max(folds, output.jackknife.size());
   }
-  score.mean_db /= std::max(weights, weight_of_scalar);
+
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  Estimate mean{.db = 0,
+                .jackknife = std::vector<double>(folds),
+                .values = static_cast<double>(std::max<size_t>(errors, 1))};
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const OutputMeasurement& output = (*outputs)[i];
+    mean.db += weights[i] / total * db_of(output);
+    for (size_t fold = 0; fold < folds; ++fold) {
+      mean.jackknife[fold] +=
+          weights[i] / total * db_of(fold < output.jackknife.size() ? output.jackknife[fold] : output);
+    }
+  }
+  return mean;
+}
+
+Score Judge::score(const Candidate& candidate) const {
+  auto outputs = run(candidate.model, quantized_of(candidate), candidate.recipe.device);
+  if (!outputs) {
+    return {};
+  }
+  Measurements measured{.outputs = std::move(*outputs)};
+  Score score{.worst_db = exact_db, .excess = 0, .passes = find_damage(measured, budget_).empty()};
+  for (const OutputMeasurement& output : measured.outputs) {
+    if (output.is_judged) {
+      const double db = standing_of(output, budget_).db;
+      score.worst_db = std::min(score.worst_db, db);
+      score.excess += std::pow(10, (limit_db(budget_) - db) / 10);
+    }
+  }
   for (OutputMeasurement& output : measured.outputs) {
     std::vector<double> worst_db;
     for (const OutputMeasurement& replicate : output.jackknife) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,6 @@ struct Candidate {
 
 /// How a candidate's outputs fare. The default is that of one which does not run.
 struct Score {
-  double mean_db = -exact_db;   ///< Over the outputs.
   double worst_db = -exact_db;  ///< The figure that the budget limits, of the worst output.
   double excess =
       std::numeric_limits<double>::infinity();  ///< The noise, in units of what the budget allows.
@@ -31,7 +31,14 @@ struct Score {
   bool has_room = false;  ///< It would pass with two standard errors more noise, as other samples may have.
 };
 
-/// Quantizes candidates and runs them in integers, on calibration samples and never on evaluation ones.
+/// A figure in dB. The default is that of a candidate which does not run.
+struct Estimate {
+  double db = -exact_db;
+  std::vector<double> jackknife;  ///< With each fold of the samples left out in turn.
+  double values = 1;              ///< How many independent errors it rests on, at most.
+};
+
+/// Quantizes candidates and runs them in integers, on samples that they were not fitted to.
 class Judge {
  public:
   /// Uses at most `most_samples` of each entry's, spread over the data, and fewer on a large model.
@@ -41,12 +48,15 @@ class Judge {
   Score score(const Candidate& candidate) const;
 
   /// The mean over the outputs and, for a classifier, its logits: a figure that chance moves little.
-  double steady_db(Candidate candidate) const;
+  Estimate steady_db(Candidate candidate) const;
 
   std::span<const Samples> samples() const { return samples_; }
-  const Workers& workers() const { return workers_; }
 
  private:
+  /// Nothing if an operator stops the run.
+  std::optional<std::vector<OutputMeasurement>> run(const Model& model, const Quantized& quantized,
+                                                    const Device& device) const;
+
   std::vector<Samples> samples_;
   Budget budget_;
   Workers workers_;

@@ -1,6 +1,7 @@
 #include "tune/moments.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -91,6 +92,14 @@ std::vector<float> columns_of(std::span<const float> rows, const Moments& layer,
   return columns;
 }
 
+/// The columns of the first half of the rows, and those of the second.
+using Halves = std::array<std::vector<float>, 2>;
+
+Halves halves_of(std::span<const float> rows, const Moments& layer, size_t block) {
+  const size_t middle = layer.rows / 2 * layer.sums.size();
+  return {columns_of(rows.first(middle), layer, block), columns_of(rows.subspan(middle), layer, block)};
+}
+
 /// The product of each of `width` columns with each of as many others, with a row for each of the former.
 std::vector<float> products_of(std::span<const float> columns, std::span<const float> others, size_t width) {
   const simd::DenseWeights packed({}, {}, others.data(), width, others.size() / width);
@@ -110,6 +119,38 @@ void add_block(std::span<const float> columns, size_t block, Moments& layer) {
   std::vector<double>& total = layer.products[block];
   total.resize(width * width);
   std::ranges::transform(total, products_of(columns, columns, width), total.begin(), std::plus{});
+}
+
+/// Removes each column's mean. Returns the sum of squares that is left.
+double centre(std::span<float> columns, size_t width) {
+  const size_t count = columns.size() / width;
+  double squares = 0;
+  for (size_t column = 0; column < width; ++column) {
+    const std::span<float> values = columns.subspan(column * count, count);
+    const double sum = simd::error_sums(values.data(), values.data(), count).sum;
+    const auto mean = static_cast<float>(sum / static_cast<double>(count));
+    std::ranges::transform(values, values.begin(), [&](float value) { return value - mean; });
+    squares += simd::error_sums(values.data(), values.data(), count).signal;
+  }
+  return squares;
+}
+
+/// `errors` comes with the float model's columns. Each half is centred alone: about a common mean, the two
+/// would mirror each other, and so seem to agree.
+Moments::Errors errors_of(Halves columns, Halves errors, size_t width) {
+  Moments::Errors result;
+  for (size_t half = 0; half < errors.size(); ++half) {
+    std::ranges::transform(errors[half], columns[half], errors[half].begin(), std::minus{});
+    centre(columns[half], width);
+    result.variance += centre(errors[half], width) / static_cast<double>(width);
+  }
+  const std::vector<float> first = products_of(columns[0], errors[0], width);
+  const std::vector<float> second = products_of(columns[1], errors[1], width);
+  result.products.resize(first.size());
+  result.differences.resize(first.size());
+  std::ranges::transform(first, second, result.products.begin(), std::plus{});
+  std::ranges::transform(first, second, result.differences.begin(), std::minus{});
+  return result;
 }
 
 /// Adds whole rows to the moments.
@@ -215,21 +256,14 @@ void set_rows(std::span<const float> rows, std::span<const float> exact, const W
               Moments& layer) {
   const size_t blocks = layer.products.size();
   layer.rows = rows.size() / layer.sums.size();
-  layer.errors = {.sums = layer.sums, .squares = layer.sums};
-  layer.errors.products.resize(blocks);
+  layer.errors.resize(blocks);
   for_each_in_order(workers, "taking moments", blocks, [&](int /*thread*/, size_t block) -> Merge {
-    const std::vector<float> columns = columns_of(rows, layer, block);
-    add_block(columns, block, layer);
-
-    std::vector<float> errors = columns_of(exact, layer, block);
-    std::ranges::transform(errors, columns, errors.begin(), std::minus{});
-    for (size_t column = 0; column < layer.width_of(block); ++column) {
-      const float* const values = &errors[column * layer.rows];
-      const simd::ErrorSums sums = simd::error_sums(values, values, layer.rows);
-      layer.errors.sums[(block * layer.block) + column] = sums.sum;
-      layer.errors.squares[(block * layer.block) + column] = sums.signal;
+    Halves columns = halves_of(rows, layer, block);
+    for (const std::vector<float>& half : columns) {
+      add_block(half, block, layer);
     }
-    layer.errors.products[block] = products_of(columns, errors, layer.width_of(block));
+    layer.errors[block] =
+        errors_of(std::move(columns), halves_of(exact, layer, block), layer.width_of(block));
     return [] {};
   });
 }

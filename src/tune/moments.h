@@ -22,13 +22,15 @@ struct Moments {
   std::vector<double> sums;                   ///< By column.
   std::vector<std::vector<double>> products;  ///< For each block, a square of sums.
 
-  /// Where the vectors are the quantized model's: what they lack of the float model's. Else empty.
+  /// Of one block: what the quantized model's vectors lack of the float model's. All is centred.
   struct Errors {
-    std::vector<double> sums;
-    std::vector<double> squares;
-    std::vector<std::vector<float>> products;  ///< For each block, with a row for each column of the vectors.
+    double variance = 0;          ///< The mean over the columns of the sum of squares.
+    std::vector<float> products;  ///< With a row for each column of the vectors.
+    /// The products of the first half of the rows less those of the second, which other samples gave.
+    /// Whatever the halves have in common cancels, and chance remains.
+    std::vector<float> differences;
   };
-  Errors errors;
+  std::vector<Errors> errors;  ///< Empty if the vectors are the float model's.
 
   size_t width_of(size_t index) const { return std::min(block, sums.size() - (index * block)); }
 };
@@ -41,7 +43,7 @@ std::vector<Moments> layers_of(const Model& model);
 void append_windows(const Model& model, const Moments& layer, const Value& input, size_t sample,
                     size_t sample_count, std::vector<float>& rows);
 
-/// Gives a layer with no rows the quantized model's. `exact` holds the same windows in the float model.
+/// Gives a layer with no rows the quantized model's, two or more. `exact` has the float model's.
 void set_rows(std::span<const float> rows, std::span<const float> exact, const Workers& workers,
               Moments& layer);
 

@@ -10,6 +10,7 @@
 #include "rewrite/graph_view.h"
 #include "runtime/program.h"
 #include "target/device_rounding.h"
+#include "tune/bias_correction.h"
 #include "tune/rounding.h"
 #include "tune/stepper.h"
 
@@ -63,11 +64,13 @@ class Refitter {
     if (layer.rows == 0) {
       return;
     }
-    round_weights(layout_, {&layer, 1}, WeightRounding::compensated, workers_, candidate_.tuning);
+    round_weights(layout_, {&layer, 1}, workers_, candidate_.tuning);
     if (candidate_.tuning.weights.contains(layer.weights)) {
       store_weights(layer, graph_.tensors[graph_.operators[twin].input(1)]);
       if (const int bias = graph_.operators[twin].input(2); bias != absent) {
-        correct_bias(layer, graph_.tensors[bias]);
+        store_bias(layer, graph_.tensors[bias]);
+        correct_bias(layer, twin);
+        store_bias(layer, graph_.tensors[bias]);
       }
     }
   }
@@ -102,7 +105,7 @@ class Refitter {
         exact_rows.insert(exact_rows.end(), exact.begin(), exact.end());
       };
     });
-    if (!rows.empty()) {
+    if (rows.size() >= 2 * layer.sums.size()) {
       set_rows(rows, exact_rows, workers_, layer);
     }
   }
@@ -113,7 +116,24 @@ class Refitter {
     weights.data = encode_data(weights, Slot::Role::weights);
   }
 
-  void correct_bias(const Moments& layer, Tensor& bias) const {
+  /// Runs ahead on a copy, since the layer has to run again with its new bias.
+  void correct_bias(const Moments& layer, int twin) {
+    const int output = graph_.operators[twin].outputs.at(0);
+    if (graph_.tensors[output].quantization.scales.size() != 1) {
+      return;
+    }
+    Stepper ahead = *in_integers_;
+    ahead.run_up_to(twin + 1);
+    in_float_->run_up_to(layer.op.index + 1);
+    const Twins twins{*in_float_, candidate_.model.op(layer.op).outputs.at(0), ahead, output};
+    const std::vector<float> more = bias_correction(twins, graph_.tensors[output], workers_);
+    std::vector<float>& correction = candidate_.tuning.corrections.at({layer.weights, layer.data});
+    if (more.size() == correction.size()) {
+      std::ranges::transform(correction, more, correction.begin(), std::plus{});
+    }
+  }
+
+  void store_bias(const Moments& layer, Tensor& bias) const {
     std::vector<float> values = candidate_.tuning.corrections.at({layer.weights, layer.data});
     const GraphView view(candidate_.model.subgraphs[subgraph_]);
     const std::span<const float> original = view.floats(view.input(layer.op.index, 2));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "simd/dense.h"
@@ -74,27 +73,18 @@ std::vector<float> feedback_of(const Readers& readers, size_t block, size_t widt
 }
 
 /// Predicts the error in each column of a block from the columns as the quantized model has them. Returns the
-/// coefficients, with a row for each predictor and a column for each error; none if the rows are too few.
+/// coefficients, with a row for each predictor and a column for each error; none if the rows are too few, or
+/// no bias takes up the means.
 std::vector<float> error_regression(const Readers& readers, size_t block, size_t width) {
   const Moments& layer = *readers.layers.front();
-  if (layer.errors.products.empty() || layer.rows < 2 * width) {
+  if (layer.errors.empty() || !readers.all_have_biases || layer.rows < width) {
     return {};
   }
-  const size_t first = block * layer.block;
-  const double weight = readers.all_have_biases ? 1 / static_cast<double>(layer.rows) : 0;
-  std::vector<float> coefficients = layer.errors.products[block];
-  std::vector<double> variances(width);
-  for (size_t error = 0; error < width; ++error) {
-    const double sum = layer.errors.sums[first + error];
-    variances[error] = std::max(0.0, layer.errors.squares[first + error] - (weight * sum * sum));
-    for (size_t column = 0; column < width; ++column) {
-      coefficients[(column * width) + error] -= static_cast<float>(weight * sum * layer.sums[first + column]);
-    }
-  }
+  const Moments::Errors& errors = layer.errors[block];
 
   // The ridge keeps a column that the samples hardly moved from getting a large coefficient.
   std::vector<double> covariance = covariance_of(readers, block, width);
-  const double ridge = 0.5 * std::reduce(variances.begin(), variances.end()) / static_cast<double>(width);
+  const double ridge = 0.5 * errors.variance;
   for (size_t i = 0; i < width; ++i) {
     covariance[i * (width + 1)] += ridge + (1e-5 * layer.products[block][i * (width + 1)]);
   }
@@ -102,15 +92,17 @@ std::vector<float> error_regression(const Readers& readers, size_t block, size_t
   if (!factors) {
     return {};
   }
+  std::vector<float> coefficients = errors.products;
   const std::vector<float> explained = factors->solve(coefficients);
 
-  // So many predictors explain some of anything by chance, and only the share beyond that is believed.
-  const double luck = 1.5 * static_cast<double>(width) / static_cast<double>(layer.rows - width);
+  // So many predictors explain some of anything by chance, the more as one sample's rows are alike. Only the
+  // share beyond that is believed.
+  std::vector<float> differences = errors.differences;
+  const std::vector<float> by_chance = factors->substitute_forward(differences);
   for (size_t error = 0; error < width; ++error) {
-    const double by_chance = luck * std::max(0.0, variances[error] - explained[error]);
-    const double belief = explained[error] > by_chance ? 1 - (by_chance / explained[error]) : 0;
+    const float belief = explained[error] > by_chance[error] ? 1 - (by_chance[error] / explained[error]) : 0;
     for (size_t column = 0; column < width; ++column) {
-      coefficients[(column * width) + error] *= static_cast<float>(belief);
+      coefficients[(column * width) + error] *= belief;
     }
   }
   return coefficients;
@@ -165,8 +157,7 @@ std::vector<float> largest_by_row(const Matrix& matrix, bool shares_step) {
 }
 
 /// Reads and writes only the weights that meet the block's columns.
-void round_block(const Readers& readers, size_t block, std::span<const float> largest,
-                 WeightRounding rounding, Matrix& matrix) {
+void round_block(const Readers& readers, size_t block, std::span<const float> largest, Matrix& matrix) {
   const Moments& layer = *readers.layers.front();
   const size_t width = layer.width_of(block);
   const size_t first_row = matrix.is_depthwise ? block : 0;
@@ -179,8 +170,7 @@ void round_block(const Readers& readers, size_t block, std::span<const float> la
     }
   }
   const std::vector<float> amends = amends_for(weights, error_regression(readers, block, width), width);
-  const std::vector<float> feedback =
-      rounding == WeightRounding::compensated ? feedback_of(readers, block, width) : std::vector<float>();
+  const std::vector<float> feedback = feedback_of(readers, block, width);
   for (size_t row = 0; row < rows; ++row) {
     round_stretch(std::span(weights).subspan(row * width, width),
                   std::span(amends).subspan(row * width, width), largest[first_row + row], feedback);
@@ -190,7 +180,7 @@ void round_block(const Readers& readers, size_t block, std::span<const float> la
   }
 }
 
-/// The mean of what each channel lacks: from its weights' rounding and, where known, from its input's errors.
+/// The mean of what each channel lacks through the change to its weights.
 std::vector<float> correction_for(const Moments& layer, const Matrix& before, const Matrix& after) {
   std::vector<float> correction(before.rows);
   for (size_t row = 0; row < before.rows; ++row) {
@@ -198,7 +188,6 @@ std::vector<float> correction_for(const Moments& layer, const Matrix& before, co
     double lost = 0;
     for (size_t column = 0; column < before.columns; ++column) {
       lost += (before.at(row, column) - after.at(row, column)) * layer.sums[first + column];
-      lost += layer.errors.sums.empty() ? 0 : before.at(row, column) * layer.errors.sums[first + column];
     }
     correction[row] = static_cast<float>(lost / static_cast<double>(layer.rows));
   }
@@ -239,8 +228,8 @@ std::vector<Readers> readers_of(const Layout& layout, std::span<const Moments> l
 
 }  // namespace
 
-void round_weights(const Layout& layout, std::span<const Moments> layers, WeightRounding rounding,
-                   const Workers& workers, Tuning& tuning) {
+void round_weights(const Layout& layout, std::span<const Moments> layers, const Workers& workers,
+                   Tuning& tuning) {
   for (const Readers& readers : readers_of(layout, layers)) {
     const std::span<const float> weights = readers.drafted->data.as<float>();
     const Moments& first = *readers.layers.front();
@@ -251,7 +240,7 @@ void round_weights(const Layout& layout, std::span<const Moments> layers, Weight
     Matrix after = before;
     for_each_in_order(workers, "rounding weights", first.products.size(),
                       [&](int /*thread*/, size_t block) -> Merge {
-                        round_block(readers, block, largest, rounding, after);
+                        round_block(readers, block, largest, after);
                         return [] {};
                       });
     for (const Moments* layer : readers.layers) {

@@ -23,6 +23,9 @@ Stepper::Stepper(const Model& model, int subgraph, const std::vector<std::vector
       }
     }
   }
+  for (const int output : graph.outputs) {
+    last_reader_[output] = static_cast<int>(graph.operators.size());
+  }
   for (size_t sample = 0; sample < inputs.size(); ++sample) {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       alive_[sample][graph.inputs[i]] = inputs[sample].at(i);

@@ -10,7 +10,7 @@
 namespace tqlint {
 
 /// Runs one subgraph on many samples side by side, a few operators at a time, so that a layer can be changed
-/// once all its inputs have been seen and before anything depends on it.
+/// once all its inputs have been seen and before anything depends on it. A copy is cheap, and can run ahead.
 class Stepper {
  public:
   /// `inputs` is by sample. The model must outlive the stepper; its constants may change meanwhile.
@@ -20,8 +20,10 @@ class Stepper {
   /// Runs the operators before `op` that have not run yet. Throws Error.
   void run_up_to(int op);
 
-  /// Of a tensor that has been computed, and that an operator has yet to read.
+  /// Of a tensor that has been computed, and that is an output or has yet to be read.
   const Value& value(size_t sample, int tensor) const { return alive_[sample].at(tensor); }
+
+  size_t sample_count() const { return alive_.size(); }
 
  private:
   /// The model with only the next operators, up to `end`, in the subgraph.

@@ -1,45 +1,70 @@
 #include "tune/tune.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "quantize/assign.h"
-#include "quantize/calibrate.h"
-#include "rewrite/equalize.h"
-#include "rewrite/norm_epsilon.h"
-#include "rewrite/pool_as_mean.h"
-#include "rewrite/proof.h"
-#include "tune/cuts.h"
+#include "measure/jackknife.h"
 #include "tune/float_ends.h"
-#include "tune/histograms.h"
-#include "tune/refit.h"
-#include "tune/rounding.h"
+#include "tune/steps.h"
 
 namespace tqlint {
 namespace {
 
 constexpr size_t most_samples = 256;
 
-/// Less than this is chance.
 constexpr double least_gain_db = 0.05;
 
 /// Work on the float side is not quite free, so it has to halve the noise.
 constexpr double least_gain_in_float_db = 3;
 
+/// Cross-validation takes another fit, so it is for a step of which chance may hide a gain of this much.
+constexpr double gain_worth_a_second_fit_db = 0.5;
+
+/// Of a trial over the candidate so far, on samples that the trial's step was not fitted to.
+struct Gain {
+  double db = 0;
+  double standard_error = 0;
+  double values = 0;  ///< As `Estimate` has them.
+
+  bool is_inconclusive() const {
+    const bool is_sure = db >= 2 * standard_error && exceeds_chance();
+    return !is_sure && db + (2 * standard_error) > gain_worth_a_second_fit_db;
+  }
+
+  /// A mean square of n values has a relative variance of 2 / n, and a gain is the ratio of two. That holds
+  /// where the samples are too few to tell their own spread.
+  bool exceeds_chance() const { return db >= std::max(least_gain_db, 20 / std::log(10) / std::sqrt(values)); }
+};
+
+Gain gain_of(const Estimate& trial, const Estimate& before) {
+  return {trial.db - before.db, standard_error_of_difference(trial.jackknife, before.jackknife),
+          trial.values};
+}
+
+Gain pooled(const Gain& first, const Gain& second) {
+  const double values = first.values + second.values;
+  const double share = second.values / values;
+  return {std::lerp(first.db, second.db, share),
+          std::hypot((1 - share) * first.standard_error, share * second.standard_error), values};
+}
+
 class Tuner {
  public:
-  Tuner(Candidate start, std::span<const Samples> calibration, const Workers& workers)
-      : calibration_(calibration),
-        judge_(start.model, calibration, most_samples, {}, workers),
-        proof_(calibration, workers),
+  Tuner(Candidate start, const Split& samples, const Workers& workers)
+      : workers_(workers),
+        fitting_(start.model, samples.fitting, most_samples, {}, workers),
+        validation_(start.model, samples.validation, most_samples, {}, workers),
+        proof_(samples.tuning, workers),
         best_{std::move(start)},
-        best_db_(judge_.steady_db(best_.candidate)) {}
+        figure_(validation_.steady_db(best_.candidate)) {}
 
   Tuned result() { return std::move(best_); }
 
   /// Both ends may be at fault together, so that neither gains alone.
   void try_float_ends() {
-    const std::vector<FloatEnd> ends = float_ends(current().model, current().recipe);
+    const std::vector<FloatEnd> ends = float_ends(best_.candidate.model, best_.candidate.recipe);
     std::vector<FloatEnd> left;
     bool is_any_kept = false;
     for (const FloatEnd& end : ends) {
@@ -54,202 +79,97 @@ class Tuner {
     }
   }
 
-  void try_cuts() {
-    Candidate trial = current();
-    trial.tuning.cuts = cuts_of(trial.model, trial.ranges);
-    if (const size_t count = trial.tuning.cuts.size()) {
-      offer(std::move(trial),
-            plan_fix("accuracy-loss", fmt::format("Cut the ranges of {} to what the next layer tells apart.",
-                                                  counted(count, "tensor"))));
-    }
-  }
-
-  void try_means() {
-    Candidate trial = current();
-    const std::optional<Fix> fix = pool_as_mean(trial.model);
-    if (!fix || !is_proven(trial)) {
+  /// Keeps the best of a step's trials, if it gains.
+  void try_step(Step step) {
+    Proposal proposal = step(best_.candidate, {fitting_.samples(), workers_, proof_});
+    if (proposal.trials.empty()) {
       return;
     }
-    for (int subgraph = 0; subgraph < std::ssize(trial.model.subgraphs); ++subgraph) {
-      trial.ranges.tensors.of_subgraph(subgraph).resize(trial.model.subgraphs[subgraph].tensors.size());
+    std::vector<Estimate> figures;
+    figures.reserve(proposal.trials.size());
+    for (const Candidate& trial : proposal.trials) {
+      figures.push_back(validation_.steady_db(trial));
     }
-    offer(std::move(trial), *fix);
-  }
-
-  void try_equalizing() {
-    Candidate trial = current();
-    const Workers& workers = judge_.workers();
-    const std::optional<Fix> fix =
-        equalize_channels(trial.model, channel_statistics(trial.model, calibration_, workers));
-    if (!fix || !is_proven(trial)) {
-      return;
+    const size_t best = std::ranges::max_element(figures, {}, &Estimate::db) - figures.begin();
+    Gain gain = gain_of(figures[best], figure_);
+    if (gain.is_inconclusive()) {
+      gain = pooled(gain, gain_with_parts_swapped(step, best));
     }
-    trial.ranges = calibrate(trial.model, calibration_, workers);
-    if (!trial.tuning.cuts.empty()) {
-      trial.tuning.cuts = cuts_of(trial.model, trial.ranges);
-    }
-    offer(std::move(trial), *fix);
-  }
-
-  void try_epsilons() {
-    Candidate trial = current();
-    std::vector<Place> operators;
-    for (const NormEpsilon& found : find_norm_epsilons(trial.model)) {
-      if (found.guard.exists() && found.constant != absent) {
-        trial.tuning.epsilons[{found.guard.subgraph, trial.model.op(found.guard).outputs.at(0)}] =
-            found.constant;
-        operators.push_back(found.op);
-      }
-    }
-    if (!operators.empty()) {
-      const std::string message =
-          fmt::format("Raised the epsilon of {}, where it would round to zero, to one step.",
-                      counted(operators.size(), "normalization"));
-      offer(std::move(trial), plan_fix("norm-epsilon", message, operators));
-    }
-  }
-
-  /// Rare large values often matter more than their squares say, so two degrees of caution are tried.
-  void try_narrowing() {
-    const auto histograms = histograms_of(current().model, current().ranges, current().tuning.cuts,
-                                          judge_.samples(), judge_.workers());
-    std::vector<Candidate> trials;
-    for (const double caution : {2.0, 32.0}) {
-      Candidate& trial = trials.emplace_back(current());
-      for (const auto& [tensor, histogram] : histograms) {
-        trial.tuning.narrowed[tensor] = best_range(histogram, caution);
-      }
-    }
-    offer_best(std::move(trials),
-               plan_fix("accuracy-loss", "Chose ranges by their error, and not by the extremes."));
-  }
-
-  /// Returns whether it was kept.
-  bool try_refitting() {
-    Candidate trial = current();
-    trial.tuning.weights.clear();
-    trial.tuning.corrections.clear();
-    std::vector<Moments> left;
-    try {
-      left = refit_in_order(trial, judge_.samples(), judge_.workers());
-    } catch (const Error&) {
-      return false;  // Shapes vary by sample, or an integer kernel stops, which measuring will report.
-    }
-    if (trial.tuning.weights.empty()) {
-      return false;
-    }
-    round_weights(assign(trial.model, trial.recipe),
-                  float_moments(trial.model, std::move(left), judge_.samples(), judge_.workers()),
-                  WeightRounding::compensated, judge_.workers(), trial.tuning);
-    const std::string message = fmt::format(
-        "Refitted the weights and biases of {}, so that their rounding errors offset each other and those of "
-        "the layers before.",
-        counted(trial.tuning.corrections.size(), "layer"));
-    return offer(std::move(trial), plan_fix("accuracy-loss", message));
-  }
-
-  void try_rounding() {
-    const std::vector<Moments> layers =
-        float_moments(current().model, layers_of(current().model), judge_.samples(), judge_.workers());
-    const Layout layout = assign(current().model, current().recipe);
-    for (const WeightRounding rounding : {WeightRounding::compensated, WeightRounding::nearest}) {
-      Candidate trial = current();
-      round_weights(layout, layers, rounding, judge_.workers(), trial.tuning);
-      const std::string count = counted(trial.tuning.corrections.size(), "layer");
-      const std::string message =
-          rounding == WeightRounding::compensated
-              ? fmt::format(
-                    "Rounded the weights of {} so that their errors offset each other, and corrected the "
-                    "biases.",
-                    count)
-              : fmt::format("Corrected the biases of {} for the rounding of their weights.", count);
-      if (trial.tuning.weights.empty() || offer(std::move(trial), plan_fix("accuracy-loss", message))) {
-        return;
-      }
+    if (gain.exceeds_chance()) {
+      keep(std::move(proposal.trials[best]), std::move(figures[best]), std::move(proposal.fix), gain);
     }
   }
 
  private:
-  const Candidate& current() const { return best_.candidate; }
-
-  bool is_proven(const Candidate& trial) { return proof_.judge(current().model, trial.model).holds; }
-
-  Fix plan_fix(std::string rule, std::string message, std::span<const Place> operators = {}) const {
-    Fix fix{Fix::Kind::plan, std::move(rule), std::move(message)};
-    for (const Place op : operators) {
-      fix.operators.push_back(current().model.op(op).origin);
+  /// The second fold of a cross-validation. It only adds evidence: what is kept never saw a validation
+  /// sample.
+  Gain gain_with_parts_swapped(Step step, size_t trial) {
+    const Proposal proposal = step(best_.candidate, {validation_.samples(), workers_, proof_});
+    if (trial >= proposal.trials.size()) {
+      return {};
     }
-    return fix;
+    return gain_of(fitting_.steady_db(proposal.trials[trial]), fitting_.steady_db(best_.candidate));
   }
 
   bool try_in_float(std::span<const FloatEnd> ends) {
-    Candidate trial = current();
-    std::vector<Place> operators;
+    Candidate trial = best_.candidate;
+    Fix fix{Fix::Kind::plan, ends.front().is_join ? "concat-range" : "accuracy-loss"};
     std::vector<std::string> parts;
     for (const FloatEnd& end : ends) {
       std::vector<std::string> names;
       for (const Place op : end.operators) {
         if (trial.recipe.precisions.try_emplace(op, TensorType::FLOAT32).second) {
-          operators.push_back(op);
+          fix.operators.push_back(trial.model.op(op).origin);
           names.push_back(name_of(trial.model.op(op)));
         }
       }
       parts.push_back(fmt::format("the {} at {}", listed(names), end.port));
     }
-    const Fix fix = plan_fix(ends.front().is_join ? "concat-range" : "accuracy-loss",
-                             fmt::format("Left {} on the float side.", listed(parts)), operators);
-    return !operators.empty() && offer(std::move(trial), fix, least_gain_in_float_db);
-  }
-
-  bool offer(Candidate trial, const Fix& fix, double least_gain = least_gain_db) {
-    std::vector<Candidate> trials;
-    trials.push_back(std::move(trial));
-    return offer_best(std::move(trials), fix, least_gain);
-  }
-
-  /// Keeps the best of some trials of one step, if it gains enough.
-  bool offer_best(std::vector<Candidate> trials, Fix fix, double least_gain = least_gain_db) {
-    std::vector<double> scores(trials.size());
-    std::ranges::transform(trials, scores.begin(),
-                           [&](const Candidate& trial) { return judge_.steady_db(trial); });
-    const auto best = std::ranges::max_element(scores);
-    const double gain = *best - best_db_;
-    if (gain < least_gain) {
+    if (fix.operators.empty()) {
       return false;
     }
-    fix.message +=
-        best_db_ > Score{}.mean_db ? fmt::format(" That gained {:.1f} dB.", gain) : " The model now runs.";
-    best_.fixes.push_back(std::move(fix));
-    best_.candidate = std::move(trials[best - scores.begin()]);
-    best_db_ = *best;
+    Estimate figure = validation_.steady_db(trial);
+    const Gain gain = gain_of(figure, figure_);
+    if (gain.db < least_gain_in_float_db || !gain.exceeds_chance()) {
+      return false;
+    }
+    fix.message = fmt::format("Left {} on the float side.", listed(parts));
+    keep(std::move(trial), std::move(figure), std::move(fix), gain);
     return true;
   }
 
-  std::span<const Samples> calibration_;
-  Judge judge_;
+  void keep(Candidate trial, Estimate figure, Fix fix, const Gain& gain) {
+    fix.message +=
+        figure_.db > -exact_db ? fmt::format(" That gained {:.1f} dB.", gain.db) : " The model now runs.";
+    best_.fixes.push_back(std::move(fix));
+    best_.candidate = std::move(trial);
+    figure_ = std::move(figure);
+  }
+
+  Workers workers_;
+  Judge fitting_;
+  Judge validation_;
   Proof proof_;
   Tuned best_;
-  double best_db_;
+  Estimate figure_;  // Of `best_`, on the validation samples.
 };
 
 }  // namespace
 
-Tuned tune(Candidate start, std::span<const Samples> calibration, const TuneOptions& options) {
-  Tuner tuner(std::move(start), calibration, options.workers);
+Tuned tune(Candidate start, const Split& samples, const TuneOptions& options) {
+  Tuner tuner(std::move(start), samples, options.workers);
   if (!options.float_model_only) {
     tuner.try_float_ends();
-    tuner.try_cuts();
+    tuner.try_step(range_cuts);
   }
   if (options.may_equalize) {
-    tuner.try_equalizing();
+    tuner.try_step(equalization);
   }
-  tuner.try_means();
+  tuner.try_step(pools_as_means);
   if (!options.float_model_only) {
-    tuner.try_epsilons();
-    tuner.try_narrowing();
-    if (!tuner.try_refitting()) {
-      tuner.try_rounding();
-    }
+    tuner.try_step(raised_epsilons);
+    tuner.try_step(clipping);
+    tuner.try_step(refitted_weights);
   }
   return tuner.result();
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "rewrite/fix.h"
 #include "tune/judge.h"
+#include "tune/split.h"
 
 namespace tqlint {
 
@@ -14,14 +14,14 @@ struct Tuned {
 };
 
 struct TuneOptions {
-  /// Equalizing changes the float model, whose ranges are then measured anew; saved ones would not fit it.
+  /// Equalizing changes the float model, so that saved ranges would not fit it.
   bool may_equalize = true;
   bool float_model_only = false;  ///< Leave out the steps that change only the plan.
   Workers workers;
 };
 
-/// Tries each way to lose less at no cost to the quantized model, and keeps those that measure better on the
-/// calibration samples. The model's operators and tensors keep their indices.
-Tuned tune(Candidate start, std::span<const Samples> calibration, const TuneOptions& options);
+/// Tries each way to lose less at no cost to the quantized model. Each is fitted to the fitting samples, and
+/// kept if it gains on the validation ones. The model's operators and tensors keep their indices.
+Tuned tune(Candidate start, const Split& samples, const TuneOptions& options);
 
 }  // namespace tqlint

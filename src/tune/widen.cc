@@ -68,11 +68,11 @@ Choice with(Choice choice, std::span<const Place> operators, const Choice& width
 
 class Search {
  public:
-  Search(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
+  Search(const Candidate& start, std::span<const Samples> samples, const Budget& budget,
          const Workers& workers)
       : start_(start),
-        ranker_(start.model, calibration, ranking_samples, budget, workers),
-        decider_(start.model, calibration, deciding_samples, budget, workers),
+        ranker_(start.model, samples, ranking_samples, budget, workers),
+        decider_(start.model, samples, deciding_samples, budget, workers),
         widths_(widths_of(start)),
         costs_(start.model) {}
 
@@ -116,7 +116,7 @@ class Search {
     freed.recipe.input_types = {{"", TensorType::FLOAT32}};
     freed.recipe.output_types = freed.recipe.input_types;
     return fmt::format(
-        "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB on the calibration "
+        "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB on the tuning "
         "samples{}",
         at_best.worst_db,
         decider_.score(freed).passes ? ". The integer interface is the obstacle: --input-type float32 "
@@ -254,20 +254,18 @@ class Search {
 
 }  // namespace
 
-Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
+Widened widen(const Candidate& start, std::span<const Samples> samples, const Budget& budget,
               const Workers& workers) {
-  return Search(start, calibration, budget, workers).run();
+  return Search(start, samples, budget, workers).run();
 }
 
-bool is_ruined(const Candidate& candidate, std::span<const Samples> calibration, const Workers& workers) {
+Choice widest_precisions(const Candidate& start) {
+  return widths_of(start).wider;
+}
+
+bool is_ruined(const Candidate& candidate, std::span<const Samples> samples, const Workers& workers) {
   constexpr double least_db = 6;
-  return Judge(candidate.model, calibration, ranking_samples, {}, workers).score(candidate).worst_db <
-         least_db;
-}
-
-bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
-                  const Workers& workers) {
-  return Judge(candidate.model, calibration, deciding_samples, budget, workers).score(candidate).has_room;
+  return Judge(candidate.model, samples, ranking_samples, {}, workers).score(candidate).worst_db < least_db;
 }
 
 }  // namespace tqlint

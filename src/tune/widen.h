@@ -17,15 +17,15 @@ struct Widened {
 };
 
 /// Finds few and cheap layers to compute in the wider types that the recipe allows, 16 bits before float, so
-/// that the model meets its budget on the calibration samples. None if it meets it already, or cannot.
-Widened widen(const Candidate& start, std::span<const Samples> calibration, const Budget& budget,
+/// that the model meets its budget on `samples`, which it must not have been fitted to. None if it meets it
+/// already, or cannot.
+Widened widen(const Candidate& start, std::span<const Samples> samples, const Budget& budget,
               const Workers& workers);
 
-/// Whether so little signal is left that tuning only fits the candidate to its own noise.
-bool is_ruined(const Candidate& candidate, std::span<const Samples> calibration, const Workers& workers);
+/// Each layer that could be widened, as wide as the recipe allows.
+std::map<Place, TensorType> widest_precisions(const Candidate& start);
 
-/// Whether a candidate meets the budget on the samples that `widen` goes by.
-bool meets_budget(const Candidate& candidate, std::span<const Samples> calibration, const Budget& budget,
-                  const Workers& workers);
+/// Whether so little signal is left that tuning only fits the candidate to its own noise.
+bool is_ruined(const Candidate& candidate, std::span<const Samples> samples, const Workers& workers);
 
 }  // namespace tqlint

@@ -112,8 +112,10 @@ def test_fix_says_when_a_repair_needs_data(tmp_path):
 
 
 def test_evaluation_data_is_never_tuned_on_and_threads_change_nothing(tmp_path):
-    job = [FASHION / "squeeze_excite.tflite", *DATA, "--fix"]
-    assert written(tmp_path, *job, "--threads", 1)[1] == written(tmp_path, *job, "--eval", FASHION / "eval.npz")[1]
+    job = [FASHION / "squeeze_excite.tflite", *DATA, "--fix", "--eval"]
+    np.save(tmp_path / "few.npy", HELD_OUT["x"][:50])
+    _, quantized = written(tmp_path, *job, tmp_path / "few.npy", "--threads", 1)
+    assert quantized == written(tmp_path, *job, FASHION / "eval.npz", "--threads", 3)[1]
 
 
 def test_the_figures_of_a_tuned_model_are_the_runtimes(tmp_path):
@@ -195,7 +197,7 @@ def test_an_epsilon_is_kept_alive():
     )
     guarded = graph.op("ADD", [mean, graph.constant([1e-8], "float32")], graph.tensor(), options("AddOptions"))
     graph.op("LOG", [guarded], graph.output())
-    rows = draw(600, 8) * np.random.default_rng(1).uniform(0.02, 1, (600, 1))
+    rows = draw(2000, 8) * np.random.default_rng(1).uniform(0.02, 1, (2000, 1))
     gain, report = gain_from_fix(graph, rows)
     assert gain > 0.5 and "norm-epsilon" in {fix["rule"] for fix in report["fixes"]}
 

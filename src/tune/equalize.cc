@@ -1,4 +1,4 @@
-#include "rewrite/equalize.h"
+#include "tune/equalize.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,18 +20,72 @@ constexpr float headroom = 1.25;
 constexpr float largest_factor = 1024;
 constexpr float least_useful_factor = 1.2F;
 
+/// The headroom suits this many samples, so the extremes of fewer are extrapolated.
+constexpr double many_samples = 256;
+
+/// A channel behind a RELU is given room for this many standard deviations of its sum.
+constexpr float least_deviations = 2;
+
 /// The factors and the weights' steps depend on each other, and settle within this many rounds.
 constexpr int rounds = 6;
 
 using Factors = std::vector<float>;  // By class.
 
+/// Moves each channel's extremes out to those that many more samples would show. With an exponential tail,
+/// the largest of n samples lies above their mean by a distance that grows as log n.
+void extrapolate_extremes(ChannelStatistics& seen) {
+  const auto samples = static_cast<double>(seen.samples);
+  const double stretch = std::max(1.0, std::log(many_samples) / std::log(std::max(samples, 2.0)));
+  for (size_t channel = 0; channel < seen.channels(); ++channel) {
+    seen.low[channel] =
+        static_cast<float>(std::lerp(seen.low_sums[channel] / samples, seen.low[channel], stretch));
+    seen.high[channel] =
+        static_cast<float>(std::lerp(seen.high_sums[channel] / samples, seen.high[channel], stretch));
+  }
+}
+
+/// A channel that the samples barely lifted above a RELU's threshold may rise by the whole spread of its sum
+/// on others. That spread is estimated from the layer's weights and the variances of its input.
+void allow_for_spread(const ScalableLayer& layer, const GraphView& view, std::span<ChannelStatistics> seen) {
+  const ChannelStatistics& data = seen[layer.data];
+  ChannelStatistics& output = seen[layer.output];
+  std::vector<float> variances(data.channels());
+  for (size_t input = 0; input < variances.size(); ++input) {
+    const double mean = data.sums[input] / static_cast<double>(data.rows);
+    variances[input] = static_cast<float>(std::max(0.0, data.mean_square(input) - (mean * mean)));
+  }
+  const std::span<const float> weights = view.floats(layer.weights);
+  const size_t row_size = weights.size() / output.channels();
+  std::vector<float> spreads(output.channels());
+  for (size_t start = 0; start < weights.size(); start += variances.size()) {
+    const size_t row = start / row_size;
+    for (size_t input = 0; input < variances.size(); ++input) {
+      const float weight = weights[start + input];
+      spreads[layer.is_depthwise ? input : row] += weight * weight * variances[input];
+    }
+  }
+  for (size_t channel = 0; channel < spreads.size(); ++channel) {
+    output.high[channel] = std::max(output.high[channel], least_deviations * std::sqrt(spreads[channel]));
+  }
+}
+
+void allow_for_unseen_inputs(const Subgraph& graph, std::span<ChannelStatistics> seen) {
+  std::ranges::for_each(seen, extrapolate_extremes);
+  const GraphView view(graph);
+  for (const ScalableLayer& layer : channel_classes(graph, seen).layers) {
+    if (has_fused_activation(view.op(layer.op))) {
+      allow_for_spread(layer, view, seen);
+    }
+  }
+}
+
 /// Lowers the limits until no channel would outgrow its tensor's range.
 void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> seen,
-                     ChannelClasses& classes) {
+                     std::span<const Range> ranges, ChannelClasses& classes) {
   for (int tensor = 0; tensor < std::ssize(seen); ++tensor) {
     const ChannelStatistics& statistics = seen[tensor];
-    const float lowest = statistics.lowest();
-    const float highest = statistics.highest();
+    const float lowest = std::min(ranges[tensor].low, 0.0F);
+    const float highest = std::max(ranges[tensor].high, 0.0F);
     const bool loses_negatives = view.sole_reader(tensor, {OpCode::RELU, OpCode::RELU6}) != absent;
     for (size_t channel = 0; channel < statistics.channels(); ++channel) {
       const float low = loses_negatives ? 0 : statistics.low[channel];
@@ -191,7 +245,8 @@ void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelSta
 }
 
 /// Returns the origins of the layers that it changes.
-std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistics>& seen) {
+std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistics>& seen,
+                                   std::vector<Range>& ranges) {
   const std::vector<ScalableLayer> layers = channel_classes(graph, seen).layers;
   std::vector<std::pair<ScalableLayer, ScalableLayer>> pairs;
   const GraphView view(graph);
@@ -204,25 +259,42 @@ std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistic
   std::vector<Place> origins;
   for (const auto& [writer, reader] : pairs) {
     centre(writer, reader, seen[writer.output], graph);
+    ranges[writer.output] = {seen[writer.output].lowest(), seen[writer.output].highest()};
     origins.push_back(graph.operators[writer.op].origin);
     origins.push_back(graph.operators[reader.op].origin);
   }
   seen.resize(graph.tensors.size());
+  ranges.resize(graph.tensors.size());
   return origins;
+}
+
+/// A channel outgrows its tensor's range only below zero, where a RELU follows.
+void include_scaled(std::span<const ChannelStatistics> seen, const ChannelClasses& classes,
+                    const Factors& factors, std::span<Range> ranges) {
+  for (size_t tensor = 0; tensor < seen.size(); ++tensor) {
+    for (size_t channel = 0; channel < seen[tensor].channels(); ++channel) {
+      if (const float factor = factors[classes.of_tensor[tensor][channel]]; factor > 1) {
+        ranges[tensor].include({factor * seen[tensor].low[channel], factor * seen[tensor].high[channel]});
+      }
+    }
+  }
 }
 
 }  // namespace
 
-std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> seen) {
+std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> seen,
+                                     PerTensor<Range>& ranges) {
   std::set<Place> origins;
   float largest = 1;
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     Subgraph& graph = model.subgraphs[subgraph];
-    const std::vector<Place> centred = centre_channels(graph, seen.of_subgraph(subgraph));
+    std::vector<Range>& own_ranges = ranges.of_subgraph(subgraph);
+    allow_for_unseen_inputs(graph, seen.of_subgraph(subgraph));
+    const std::vector<Place> centred = centre_channels(graph, seen.of_subgraph(subgraph), own_ranges);
     origins.insert(centred.begin(), centred.end());
     const GraphView view(graph);
     ChannelClasses classes = channel_classes(graph, seen.of_subgraph(subgraph));
-    limit_to_ranges(view, seen.of_subgraph(subgraph), classes);
+    limit_to_ranges(view, seen.of_subgraph(subgraph), own_ranges, classes);
     const Factors factors = choose_factors(view, seen.of_subgraph(subgraph), classes);
     for (const ScalableLayer& layer : classes.layers) {
       if (rescale(layer, classes, factors, graph)) {
@@ -230,6 +302,8 @@ std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> 
         largest = std::max(largest, std::ranges::max(factors));
       }
     }
+    include_scaled(seen.of_subgraph(subgraph), classes, factors, own_ranges);
+    own_ranges.resize(graph.tensors.size());
   }
   if (origins.empty()) {
     return std::nullopt;

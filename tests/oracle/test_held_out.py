@@ -1,0 +1,174 @@
+"""Which samples tuning and the search see, and which the report comes from."""
+
+import re
+
+import numpy as np
+import pytest
+from command import execute, tqlint
+from graphs import Graph, options
+from layers import Layers
+from test_tuning import FASHION, IMAGES, as_samples, dense, draw, messages, sqnr_db, written
+
+CNN = FASHION / "cnn.tflite"
+PIXELS = np.load(FASHION / "calib.npz")["x"] / np.float32(255)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a model or an array under a name, and returns the path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content) if isinstance(content, bytes) else np.save(path, content)
+        return path
+
+    return write
+
+
+def counts(run):
+    return run.report["samples"].get("tuning"), run.report["samples"]["evaluation"]
+
+
+def measured_on(run):
+    return run.report["measured_on"]
+
+
+@pytest.mark.parametrize("flags", [["--fix"], ["--min-sqnr", 20, "--allow", "int16"]])
+def test_a_quarter_is_held_out_and_the_report_says_so(flags, save):
+    job = [CNN, "--data", save("x.npy", PIXELS[:80]), *flags]
+    run = tqlint(*job)
+    assert counts(run) == (60, 20) and measured_on(run) == "held_out" and run.report["samples"]["calibration"] == 80
+    assert "measured on 20 that tuning did not see" in execute(*job).stdout
+
+
+def test_a_plain_job_holds_nothing_out(save):
+    assert counts(tqlint(CNN, "--data", save("x.npy", PIXELS[:40]))) == (None, 40)
+
+
+@pytest.mark.parametrize(
+    ("evaluated", "expected", "source"),
+    [
+        (np.s_[:40], (28, 12), "held_out"),
+        (np.s_[39::-1], (28, 12), "held_out"),
+        (np.s_[:44], (32, 12), "held_out"),
+        (np.s_[:80], (40, 40), "held_out"),
+        (np.s_[:5], (35, 5), "evaluation"),
+        (np.s_[40:45], (40, 5), "evaluation"),
+    ],
+)
+def test_samples_in_both_sets_go_to_one_side(evaluated, expected, source, save):
+    run = tqlint(CNN, "--data", save("x.npy", PIXELS[:40]), "--eval", save("e.npy", PIXELS[evaluated]), "--fix")
+    assert counts(run) == expected and measured_on(run) == source
+
+
+def test_copies_stay_on_one_side(save):
+    rows = np.random.default_rng(0).permutation(np.repeat(PIXELS[:8], 5, axis=0))
+    run = tqlint(CNN, "--data", save("x.npy", rows), "--fix", "--force")
+    assert counts(run) == (25, 15)
+    run = tqlint(CNN, "--data", save("x.npy", np.repeat(PIXELS[:5], 8, axis=0)), "--fix", "--force")
+    assert counts(run) == (None, 40)
+
+
+def test_held_out_samples_do_not_shape_the_model(save, tmp_path):
+    """Mixtures of the others stretch no range of a linear layer, so only tuning could tell them apart."""
+    graph, matrix = Graph(), draw(8, 32)
+    matrix[:, 0] = 40
+    dense(graph, graph.input([1, 32]), matrix, graph.output())
+    model, rows = save("m.tflite", graph.build()), draw(24, 3, seed=1) @ draw(3, 32, seed=2)
+    rows[:, 0] = 0
+    results = set()
+    for share in (0.3, 0.6):
+        mixed = share * rows[:6] + (1 - share) * rows[6:12]
+        data = ["--data", save("x.npy", np.concatenate([rows, mixed])), "--eval", save("e.npy", mixed)]
+        run, quantized = written(tmp_path, model, *data, "--fix")
+        assert counts(run) == (24, 6) and "Refitted" in messages(run.report)
+        results.add(quantized)
+    assert len(results) == 1
+
+
+def pass_through_classifier(classes):
+    """Its answer is the largest input, by a path that a cut at `small` leaves in the tail."""
+    graph = Graph()
+    x = graph.input([1, classes])
+    small = dense(graph, x, draw(classes, classes) / 100, graph.tensor(name="small"))
+    scores = graph.op("ADD", [small, x], graph.tensor(), options("AddOptions"))
+    graph.op("SOFTMAX", [scores], graph.output(shape=[1, classes]), options("SoftmaxOptions", beta=1.0))
+    return graph.build()
+
+
+def labelled(path, classes, labels):
+    np.savez(path, x=3 * np.eye(4, dtype="f4")[classes] + draw(len(classes), 4) / 10, y=labels)
+    return path
+
+
+@pytest.mark.parametrize("classes", [np.arange(400) % 4, np.arange(400) % 2 * 3, np.arange(400) // 100])
+def test_held_out_samples_have_each_class_in_its_share(classes, save, tmp_path):
+    """Only class 0 has the wrong label, so the float model's error rate is that class's share."""
+    data = labelled(tmp_path / "x.npz", classes, np.where(classes == 0, 1, classes))
+    run = tqlint(save("m.tflite", pass_through_classifier(4)), "--data", data, "--fix", "--force")
+    assert run.report["outputs"][0]["float_top1"] == pytest.approx(np.mean(classes != 0), abs=0.04)
+
+
+def test_what_bypasses_a_cut_stays_with_its_sample(save, tmp_path):
+    classes = np.random.default_rng(0).integers(4, size=80)
+    data = labelled(tmp_path / "x.npz", classes, classes)
+    run = tqlint(save("m.tflite", pass_through_classifier(4)), "--data", data, "--outputs", "small", "--fix")
+    assert counts(run) == (60, 20) and run.report["end_to_end"][0]["float_top1"] == 1
+
+
+@pytest.mark.parametrize(("recordings", "last_step"), [(8, 39), (4, 39), (1, 9)])
+def test_a_stream_is_divided_by_recordings_or_else_in_time(recordings, last_step, save, tmp_path):
+    net = Layers()
+    frame, state = net.input([1, 8], name="frame"), net.input([1, 16], name="state_in")
+    new_state = net.layer("TANH", net.arithmetic("ADD", net.dense(frame, 16), net.dense(state, 16)))
+    net.graph.tensors[new_state].name = "state_out"
+    model = save("m.tflite", net.ending(net.dense(new_state), new_state).build())
+    for number in range(recordings):
+        frames = draw(40, 8, seed=number)
+        frames[20:25] = 0  # Silence that recordings share does not join them.
+        save(f"recordings/{number}.npy", frames)
+    run = tqlint(model, "--data", f"frame={tmp_path}/recordings", "--state", "state_out=state_in", "--fix")
+    assert counts(run) == (30 * recordings, 10 * recordings)
+    assert run.report["outputs"][0]["drift"][-1]["last_step"] == last_step
+
+
+def test_too_few_samples_are_not_tuned_on(save, tmp_path):
+    job = [CNN, "--data", save("x.npy", PIXELS[:5]), "--force", "-o"]
+    run = tqlint(*job, tmp_path / "fixed.tflite", "--fix")
+    tqlint(*job, tmp_path / "plain.tflite")
+    assert "too few samples to tune" in " ".join(run.report["remarks"]) and counts(run) == (None, 5)
+    assert (tmp_path / "fixed.tflite").read_bytes() == (tmp_path / "plain.tflite").read_bytes()
+    assert counts(tqlint(CNN, "--data", save("x.npy", PIXELS[:6]), "--fix", "--force")) == (4, 2)
+
+
+@pytest.mark.parametrize(("count", "is_equalized"), [(3, False), (16, True)])
+def test_the_fix_command_needs_validation_samples_too(count, is_equalized, save, tmp_path):
+    data = save("x.npy", PIXELS[:count])
+    run = tqlint("fix", FASHION / "uneven_channels.tflite", "--data", data, "--force", "-o", tmp_path / "out.tflite")
+    assert ("Equalized" in messages(run.report)) == is_equalized
+    assert ("too few samples" in " ".join(run.report.get("remarks", []))) != is_equalized
+
+
+def test_a_fit_to_the_samples_alone_is_no_gain(save, tmp_path):
+    """With more inputs than samples, weights can be rounded to suit just those, and that tells nothing of others."""
+    graph, matrix = Graph(), draw(64, 128)
+    matrix[:, 0] = 30
+    dense(graph, graph.input([1, 128]), matrix, graph.output())
+    rows = np.random.default_rng(1).uniform(-1, 1, (216, 128)).astype("f4")
+    rows[:, 0] = 0
+    run, quantized = written(tmp_path, save("m.tflite", graph.build()), "--data", save("x.npy", rows[:16]), "--fix")
+    assert run.report["outputs"][0]["sqnr_db"] < sqnr_db(graph, quantized, as_samples(rows[16:])) + 1.5
+    assert sum(map(float, re.findall(r"gained (\S+) dB", messages(run.report)))) < 0.5
+
+
+@pytest.mark.parametrize("count", [6, 8, 16, 32])
+@pytest.mark.parametrize("name", ["cnn", "squeeze_excite"])
+def test_few_samples_do_no_harm(name, count, save, tmp_path):
+    model, out = FASHION / f"{name}.tflite", tmp_path / "out.tflite"
+
+    def real_db(*flags):
+        tqlint(model, "--data", save("x.npy", PIXELS[:count]), "--force", "-o", out, *flags)
+        return sqnr_db(model.read_bytes(), out.read_bytes(), IMAGES[:300])
+
+    assert real_db("--fix") > real_db() - 1
