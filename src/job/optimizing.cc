@@ -7,6 +7,7 @@
 #include "job/saved_configuration.h"
 #include "model/fake_quantization.h"
 #include "quantize/assign.h"
+#include "search/region.h"
 #include "tune/split.h"
 #include "tune/tune.h"
 #include "tune/widen.h"
@@ -44,6 +45,17 @@ std::optional<Split> split_for(std::string_view purpose, std::span<const Samples
   return split;
 }
 
+/// The operators of each pattern that is known to quantize badly, such as an audio front end.
+std::vector<std::set<Place>> suspect_blocks(const Model& model, std::span<const Finding> findings) {
+  std::vector<std::set<Place>> blocks;
+  for (const Finding& finding : findings) {
+    if (!finding.suspicion.tensors.empty()) {
+      blocks.push_back(region_around(model, finding.suspicion.tensors).operators);
+    }
+  }
+  return blocks;
+}
+
 using TunedFrom = std::function<Tuned(const Candidate&)>;
 
 /// `start` with the tuning that suits it once every layer is wide.
@@ -57,18 +69,19 @@ Candidate tuned_for_widest(const Candidate& start, const TunedFrom& tuned_from) 
 
 /// Widens layers until the budget is met, and returns them. `tuned` is always what `tuned_from` makes of
 /// `start` with those layers, since a run from the saved configuration must come to the same.
-Widened search(Candidate start, const TunedFrom& tuned_from, const Split& split, const Subject& subject,
-               Tuned& tuned) {
+Widened search(Candidate start, std::span<const std::set<Place>> blocks, const TunedFrom& tuned_from,
+               const Split& split, const Subject& subject, Tuned& tuned) {
   Widened total;
   for (int round = 0; round < most_searches; ++round) {
     // Layers that were refitted to a ruined input would each look like a culprit once that input is mended.
     const bool is_untuned =
         tuned.fixes.empty() || (round == 0 && is_ruined(tuned.candidate, split.validation, subject.workers));
-    Widened more = widen(is_untuned ? start : tuned.candidate, is_untuned ? split.tuning : split.validation,
-                         subject.budget, subject.workers);
+    Widened more = widen(is_untuned ? start : tuned.candidate, blocks,
+                         is_untuned ? split.tuning : split.validation, subject.budget, subject.workers);
     if (!more.shortfall.empty() && !is_untuned) {
       // Clipping and biases that offset the errors of 8 bits are errors themselves in more.
-      more = widen(tuned_for_widest(start, tuned_from), split.validation, subject.budget, subject.workers);
+      more = widen(tuned_for_widest(start, tuned_from), blocks, split.validation, subject.budget,
+                   subject.workers);
     }
     if (more.precisions.empty()) {
       return round == 0 ? std::move(more) : std::move(total);
@@ -88,7 +101,8 @@ Widened search(Candidate start, const TunedFrom& tuned_from, const Split& split,
 
 }  // namespace
 
-Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
+Optimized optimize(const Settings& settings, std::span<const Finding> findings, Subject& subject,
+                   Report& report) {
   const bool may_widen =
       subject.budget.is_set() && (subject.recipe.allow_int16 || subject.recipe.allow_float);
   std::optional<Split> split;
@@ -106,7 +120,9 @@ Optimized optimize(const Settings& settings, Subject& subject, Report& report) {
   };
   const Candidate start{subject.prepared, subject.ranges, subject.recipe};
   Tuned tuned = tuned_from(start);
-  const Widened widened = may_widen ? search(start, tuned_from, *split, subject, tuned) : Widened{};
+  const Widened widened = may_widen ? search(start, suspect_blocks(subject.prepared, findings), tuned_from,
+                                             *split, subject, tuned)
+                                    : Widened{};
   tuned.fixes.insert(tuned.fixes.end(), widened.fixes.begin(), widened.fixes.end());
 
   Optimized result{std::move(tuned.candidate.tuning), widened.shortfall,

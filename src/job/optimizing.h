@@ -17,7 +17,8 @@ struct Optimized {
 /// Tunes if --fix asks for that, and widens layers if a budget needs it and --allow permits it. The subject
 /// gets the float model, ranges, recipe and layout that result, and samples to measure on that neither saw.
 /// The report gets the fixes.
-Optimized optimize(const Settings& settings, Subject& subject, Report& report);
+Optimized optimize(const Settings& settings, std::span<const Finding> findings, Subject& subject,
+                   Report& report);
 
 /// The part of tuning that changes the float model.
 void optimize_float_model(Subject& subject, Report& report);

@@ -291,7 +291,7 @@ void Pipeline::tune_float_model() {
 }
 
 void Pipeline::quantize() {
-  optimized_ = optimize(settings_, subject_, outcome_.report);
+  optimized_ = optimize(settings_, results_.findings, subject_, outcome_.report);
   Quantized quantized = quantize_tuned(subject_.layout, subject_.ranges, optimized_.tuning);
   // Every figure is to come from the very bytes that are written, so the model is read back from them.
   quantized_file_ = write_model(marked_as(Product::quantized, quantized.model));

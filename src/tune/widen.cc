@@ -68,9 +68,10 @@ Choice with(Choice choice, std::span<const Place> operators, const Choice& width
 
 class Search {
  public:
-  Search(const Candidate& start, std::span<const Samples> samples, const Budget& budget,
-         const Workers& workers)
+  Search(const Candidate& start, std::span<const std::set<Place>> blocks, std::span<const Samples> samples,
+         const Budget& budget, const Workers& workers)
       : start_(start),
+        blocks_(blocks),
         ranker_(start.model, samples, ranking_samples, budget, workers),
         decider_(start.model, samples, deciding_samples, budget, workers),
         widths_(widths_of(start)),
@@ -99,7 +100,7 @@ class Search {
     choice = relaxed(std::move(choice), chosen, {});
     std::erase_if(chosen,
                   [&](const Stretch& stretch) { return !choice.contains(stretch.operators.front()); });
-    choice = relaxed(std::move(choice), chosen, widths_.narrower);
+    choice = with_whole_blocks(relaxed(std::move(choice), chosen, widths_.narrower));
     return {.precisions = choice, .fixes = account_for(choice)};
   }
 
@@ -124,8 +125,22 @@ class Search {
                                      : "");
   }
 
+  /// What is left of a block in 8 bits may hold on these samples, and still ruin the next.
+  Choice with_whole_blocks(Choice choice) const {
+    for (const std::set<Place>& block : blocks_) {
+      const auto is_wide = [&](Place op) { return choice.contains(op); };
+      const auto is_float = [&](Place op) { return is_wide(op) && choice.at(op) == TensorType::FLOAT32; };
+      if (std::ranges::any_of(block, is_wide)) {
+        const Choice& widths = std::ranges::any_of(block, is_float) ? widths_.wider : widths_.narrower;
+        std::ranges::copy_if(widths, std::inserter(choice, choice.end()),
+                             [&](const auto& width) { return block.contains(width.first); });
+      }
+    }
+    return choice;
+  }
+
   bool is_enough(const Choice& choice) const {
-    const Score result = score(decider_, choice);
+    const Score result = score(decider_, with_whole_blocks(choice));
     return wants_room_ ? result.has_room : result.passes;
   }
 
@@ -245,6 +260,7 @@ class Search {
   }
 
   const Candidate& start_;
+  std::span<const std::set<Place>> blocks_;
   Judge ranker_;
   Judge decider_;
   Widths widths_;
@@ -254,9 +270,9 @@ class Search {
 
 }  // namespace
 
-Widened widen(const Candidate& start, std::span<const Samples> samples, const Budget& budget,
-              const Workers& workers) {
-  return Search(start, samples, budget, workers).run();
+Widened widen(const Candidate& start, std::span<const std::set<Place>> blocks,
+              std::span<const Samples> samples, const Budget& budget, const Workers& workers) {
+  return Search(start, blocks, samples, budget, workers).run();
 }
 
 Choice widest_precisions(const Candidate& start) {

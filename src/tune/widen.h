@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,9 +19,9 @@ struct Widened {
 
 /// Finds few and cheap layers to compute in the wider types that the recipe allows, 16 bits before float, so
 /// that the model meets its budget on `samples`, which it must not have been fitted to. None if it meets it
-/// already, or cannot.
-Widened widen(const Candidate& start, std::span<const Samples> samples, const Budget& budget,
-              const Workers& workers);
+/// already, or cannot. Each of `blocks` is widened whole or not at all.
+Widened widen(const Candidate& start, std::span<const std::set<Place>> blocks,
+              std::span<const Samples> samples, const Budget& budget, const Workers& workers);
 
 /// Each layer that could be widened, as wide as the recipe allows.
 std::map<Place, TensorType> widest_precisions(const Candidate& start);
