@@ -80,7 +80,12 @@ def images() -> Seeds:
     image = Image.frombytes("RGB", (9, 5), random.randbytes(135))
     turned = Image.Exif()
     turned[0x0112] = 6
-    for kind, modes in (("PNG", "RGB RGBA P LA"), ("BMP", "RGB RGBA P 1"), ("JPEG", "RGB L CMYK")):
+    for kind, modes in (
+        ("PNG", "RGB RGBA P LA"),
+        ("BMP", "RGB RGBA P 1"),
+        ("JPEG", "RGB L CMYK"),
+        ("WEBP", "RGB RGBA"),
+    ):
         yield from (written(image.convert(mode).save, kind, exif=turned) for mode in modes.split())
 
 

@@ -17,7 +17,6 @@ constexpr std::array marks{
     Mark{0, "PAR1", "this is a Parquet file; save the samples as CSV or with np.save"},
     Mark{0, "\xD0\xCF\x11\xE0", "this is an Excel workbook; save the sheet as CSV"},
     Mark{0, "GIF8", "this is a GIF image; convert it to PNG"},
-    Mark{8, "WEBP", "this is a WebP image; convert it to PNG or JPEG"},
     Mark{4, "ftyp", "this is a HEIF or AVIF image, or a video; convert it to PNG or JPEG"},
     Mark{0, "fLaC", other_audio},
     Mark{0, "OggS", other_audio},

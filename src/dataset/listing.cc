@@ -114,7 +114,7 @@ bool names_a_split(const std::string& subfolder) {
 /// Going on without most of the images would calibrate on a few by accident.
 void refuse_unread_images(const Contents& contents, const std::string& path) {
   const auto is_unread = [](const std::string& name) {
-    constexpr std::array endings{".webp", ".gif", ".tif", ".tiff", ".heic", ".avif"};
+    constexpr std::array endings{".gif", ".tif", ".tiff", ".heic", ".avif"};
     return std::ranges::count(endings, lowercase(fs::path(name).extension().string())) > 0;
   };
   const size_t unread = std::ranges::count_if(contents.strays, is_unread);

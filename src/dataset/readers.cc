@@ -12,9 +12,15 @@
 namespace tqlint {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, SampleFormat>, 10> extensions{{
+constexpr std::array<std::pair<std::string_view, SampleFormat>, 16> extensions{{
     {".jpg", SampleFormat::image},
     {".jpeg", SampleFormat::image},
+    {".jpe", SampleFormat::image},
+    {".jfif", SampleFormat::image},
+    {".jif", SampleFormat::image},
+    {".pjpeg", SampleFormat::image},
+    {".pjp", SampleFormat::image},
+    {".webp", SampleFormat::image},
     {".png", SampleFormat::image},
     {".bmp", SampleFormat::image},
     {".npy", SampleFormat::npy},
@@ -45,8 +51,10 @@ SampleFormat format_of(const Storage& file, const std::string& path) {
     return SampleFormat::wav;
   }
   if (!is_utf16(start.text()) && start.text().find('\0') != std::string_view::npos) {
-    fail("{}: this is none of .npy, .npz, CSV, WAV, JPEG, PNG or BMP; a file of raw samples must end in .bin",
-         path);
+    fail(
+        "{}: this is none of .npy, .npz, CSV, WAV, JPEG, PNG, WebP or BMP; a file of raw samples must end in "
+        ".bin",
+        path);
   }
   return SampleFormat::table;
 }

@@ -32,6 +32,9 @@ def bench(tmp_path):
         *[("x.jpg", mode, {}) for mode in ["L", "RGB", "CMYK"]],
         ("x.JPEG", "RGB", {"progressive": True}),
         ("x.jpg", "RGB", {"format": "PNG"}),
+        ("x.jfif", "RGB", {}),
+        *[("x.webp", mode, {"lossless": lossless}) for mode in ["RGB", "RGBA"] for lossless in [False, True]],
+        ("x.webp", "RGB", {"lossless": True, "save_all": True, "append_images": [picture(seed=2)]}),
     ],
 )
 def test_every_variety(bench, name, mode, options):
@@ -40,7 +43,7 @@ def test_every_variety(bench, name, mode, options):
         image.putalpha(picture(seed=1).convert("L"))
     image.save(bench.folder / name, **options)
     wanted = Image.open(bench.folder / name).convert("RGB")
-    lossy = name.endswith(("jpg", "JPEG"))  # two builds of libjpeg may round differently
+    lossy = name.endswith(("jpg", "JPEG", "jfif"))  # two builds of libjpeg may round differently
     assert_allclose(bench.seen("--data", name)[0], np.asarray(wanted), atol=int(lossy))
 
 
@@ -58,7 +61,7 @@ def test_a_top_down_bmp_with_bit_fields(bench):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("name, order", [("x.jpg", "<"), ("x.png", ">")])
+@pytest.mark.parametrize("name, order", [("x.jpg", "<"), ("x.png", ">"), ("x.webp", "<")])
 def test_photos_are_turned_upright(tmp_path, orientation, name, order):
     exif = Image.Exif()
     exif[0x112], exif.endian = orientation, order
@@ -136,7 +139,7 @@ def test_the_model_s_metadata_applies_to_images_only_and_yields_to_flags(tmp_pat
     assert_array_equal(bench.seen("--data", "x.npy", name="input"), pixels)
 
 
-@pytest.mark.parametrize("name", ["x.jpg", "x.png", "x.bmp"])
+@pytest.mark.parametrize("name", ["x.jpg", "x.png", "x.webp", "x.bmp"])
 def test_an_image_that_is_cut_short_is_named(bench, name):
     picture().save(bench.folder / name)
     whole = (bench.folder / name).read_bytes()

@@ -1,36 +1,41 @@
 #include <algorithm>
+#include <memory>
+
+#include <libexif/exif-data.h>
 
 #include "dataset/image/codecs.h"
 
 namespace tqlint {
 namespace {
 
-/// The orientation tag of the first directory: 1 to 8. Data that is damaged or has none counts as 1.
+constexpr std::string_view exif_prefix("Exif\0\0", 6);
+
+/// 1 to 8. Data that is damaged or has no orientation counts as 1.
 size_t orientation_in(std::span<const uint8_t> exif) {
-  constexpr size_t orientation_tag = 0x112;
-  constexpr size_t entry_size = 12;
-  const auto field = [&](size_t offset, size_t size) {
-    size_t value = 0;
-    for (size_t i = 0; i < size && offset + size <= exif.size(); ++i) {
-      value = (value << 8U) | exif[exif[0] == 'M' ? offset + i : offset + size - 1 - i];
-    }
-    return value;
-  };
-  const size_t directory = field(4, 4);
-  for (size_t i = 0; i < field(directory, 2); ++i) {
-    const size_t entry = directory + 2 + i * entry_size;
-    if (field(entry, 2) == orientation_tag) {
-      const size_t value = field(entry + 8, 2);
-      return value >= 1 && value <= 8 ? value : 1;
-    }
+  // libexif wants the prefix that JPEG has, which PNG and most WebP files lack.
+  std::vector<uint8_t> block(exif.begin(), exif.end());
+  if (!has_exif_prefix(exif)) {
+    block.insert(block.begin(), exif_prefix.begin(), exif_prefix.end());
   }
-  return 1;
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+      exif_data_new_from_data(block.data(), block.size()), exif_data_unref);
+  const ExifEntry* entry =
+      data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->size < sizeof(ExifShort)) {
+    return 1;
+  }
+  const size_t value = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+  return value >= 1 && value <= 8 ? value : 1;
 }
 
 }  // namespace
 
+bool has_exif_prefix(std::span<const uint8_t> data) {
+  return data.size() >= exif_prefix.size() && std::ranges::equal(data.first(exif_prefix.size()), exif_prefix);
+}
+
 Image upright(Image image, std::span<const uint8_t> exif) {
-  const size_t orientation = orientation_in(exif);
+  const size_t orientation = exif.empty() ? 1 : orientation_in(exif);
   if (orientation == 1) {
     return image;
   }

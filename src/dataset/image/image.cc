@@ -17,10 +17,13 @@ Image decode(const Bytes& file) {
   if (start.starts_with("\x89PNG")) {
     return decode_png(file);
   }
+  if (start.starts_with("RIFF") && start.find("WEBP") == 8) {
+    return decode_webp(file);
+  }
   if (start.starts_with("BM")) {
     return decode_bmp(file);
   }
-  fail("{}", describe_foreign(file).value_or("this is not a JPEG, PNG or BMP image"));
+  fail("{}", describe_foreign(file).value_or("this is not a JPEG, PNG, WebP or BMP image"));
 }
 
 }  // namespace

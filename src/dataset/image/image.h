@@ -24,7 +24,7 @@ struct Image {
 /// A black image. Throws Error if it is empty or over the limit.
 Image make_image(size_t width, size_t height, size_t channels);
 
-/// Decodes a JPEG, PNG or BMP file, whatever its name, to upright RGB without alpha.
+/// Decodes a JPEG, PNG, WebP or BMP file, whatever its name, to upright RGB without alpha.
 /// Throws Error, naming the file.
 Image read_image(const std::string& path);
 

@@ -14,7 +14,6 @@ namespace tqlint {
 namespace {
 
 constexpr int exif_marker = JPEG_APP0 + 1;
-constexpr std::string_view exif_prefix("Exif\0\0", 6);
 
 /// libjpeg reports a failure by a callback that must not return, and C frames may not pass an exception on.
 /// So the callback jumps back to `guarded`, which throws.
@@ -89,9 +88,8 @@ class Decoder {
   std::span<const uint8_t> exif() const {
     for (const jpeg_marker_struct* marker = state_.marker_list; marker != nullptr; marker = marker->next) {
       const std::span<const uint8_t> data(marker->data, marker->data_length);
-      if (data.size() > exif_prefix.size() &&
-          std::equal(exif_prefix.begin(), exif_prefix.end(), data.begin())) {
-        return data.subspan(exif_prefix.size());
+      if (has_exif_prefix(data)) {
+        return data;
       }
     }
     return {};
