@@ -4,19 +4,14 @@
 #include <array>
 #include <cmath>
 
-#include "schema/metadata_generated.h"
+#include "dataset/metadata.h"
 
 namespace tqlint {
 namespace {
 
 namespace format = schema::metadata;
 
-template <class T>
-const T* element(const flatbuffers::Vector<flatbuffers::Offset<T>>* items, size_t index) {
-  return items != nullptr && index < items->size() ? items->Get(index) : nullptr;
-}
-
-std::optional<Normalization> normalization_of(const format::Input& input) {
+std::optional<Normalization> normalization_of(const format::Tensor& input) {
   for (size_t i = 0; const format::Step* step = element(input.steps(), i); ++i) {
     const format::Scaling* scaling = step->kind_as_Scaling();
     if (scaling != nullptr && scaling->mean() != nullptr && scaling->deviation() != nullptr) {
@@ -48,20 +43,8 @@ std::span<const Preset> presets() {
 }
 
 std::optional<Normalization> declared_normalization(const Model& model, Place input) {
-  const auto entry = std::ranges::find(model.metadata, "TFLITE_METADATA", &Metadata::name);
-  if (entry == model.metadata.end()) {
-    return std::nullopt;
-  }
-  const std::span<const uint8_t> stored = entry->data.as<uint8_t>();
-  const std::vector<uint8_t> aligned(stored.begin(), stored.end());
-  flatbuffers::Verifier verifier(aligned.data(), aligned.size());
-  if (!format::VerifyRootBuffer(verifier)) {
-    return std::nullopt;
-  }
-  const std::vector<int>& inputs = model.subgraphs[input.subgraph].inputs;
-  const size_t position = std::ranges::find(inputs, input.index) - inputs.begin();
-  const format::Graph* graph = element(format::GetRoot(aligned.data())->graphs(), input.subgraph);
-  const format::Input* described = graph == nullptr ? nullptr : element(graph->inputs(), position);
+  const Declarations declarations(model);
+  const format::Tensor* described = declarations.input(input);
   std::optional<Normalization> found = described == nullptr ? std::nullopt : normalization_of(*described);
   return found && is_sound(*found, model.tensor(input).shape) ? found : std::nullopt;
 }

@@ -167,10 +167,11 @@ class Survey {
                       .steps = steps_,
                       .columns = first_.columns,
                       .remarks = listing_.remarks,
-                      .labels = listing_.labels};
+                      .labels = listing_.labels,
+                      .sample_rate = first_.sample_rate};
     facts.shape.front() = row_count(rows_, path);
     facts.stored_shape = facts.shape;
-    const bool are_steps = has_one_row_each_ && listing_.format != SampleFormat::wav;
+    const bool are_steps = has_one_row_each_ && listing_.format != SampleFormat::sound;
     facts.recording_starts = are_steps ? subfolder_starts(listing_.paths) : first_rows_;
     std::ranges::copy(remarks_, std::back_inserter(facts.remarks));
     if (files_with_remarks_ > most_file_remarks) {

@@ -11,15 +11,11 @@ struct Mark {
   std::string_view description;
 };
 
-constexpr std::string_view other_audio = "this is compressed audio; convert it to WAV";
-
 constexpr std::array marks{
     Mark{0, "PAR1", "this is a Parquet file; save the samples as CSV or with np.save"},
     Mark{0, "\xD0\xCF\x11\xE0", "this is an Excel workbook; save the sheet as CSV"},
     Mark{0, "GIF8", "this is a GIF image; convert it to PNG"},
-    Mark{4, "ftyp", "this is a HEIF or AVIF image, or a video; convert it to PNG or JPEG"},
-    Mark{0, "fLaC", other_audio},
-    Mark{0, "OggS", other_audio},
+    Mark{4, "ftyp", "this is HEIC, AVIF, M4A or a video; convert a picture to JPEG or PNG, and sound to WAV"},
 };
 
 }  // namespace

@@ -77,7 +77,7 @@ void walk(const fs::path& folder, const std::string& subfolder, std::vector<fs::
     } else if (format && !is_folder && !is_hidden(path) && !entry.is_other(broken_link)) {
       contents.samples[*format].push_back({path, subfolder});
     } else {
-      contents.strays.push_back(path.filename());
+      contents.strays.push_back(path);
     }
   }
 }
@@ -89,7 +89,7 @@ void set_tables_aside(Contents& contents) {
     return;
   }
   for (const File& file : tables->second) {
-    contents.strays.push_back(fs::path(file.path).filename());
+    contents.strays.push_back(file.path);
   }
   contents.samples.erase(tables);
 }
@@ -111,16 +111,20 @@ bool names_a_split(const std::string& subfolder) {
   return std::ranges::count(names, lowercase(subfolder)) > 0;
 }
 
-/// Going on without most of the images would calibrate on a few by accident.
-void refuse_unread_images(const Contents& contents, const std::string& path) {
-  const auto is_unread = [](const std::string& name) {
-    constexpr std::array endings{".gif", ".tif", ".tiff", ".heic", ".avif"};
-    return std::ranges::count(endings, lowercase(fs::path(name).extension().string())) > 0;
-  };
-  const size_t unread = std::ranges::count_if(contents.strays, is_unread);
-  if (unread > (contents.samples.empty() ? 0 : contents.samples.begin()->second.size())) {
-    fail("{}: tqlint cannot read {}, such as {}; convert them to JPEG, PNG or BMP", path,
-         counted(unread, "image"), *std::ranges::find_if(contents.strays, is_unread));
+/// A picture among pictures or a recording among recordings is a sample, whatever its format. Among other
+/// samples it is one only if such files are the most.
+void refuse_unread_samples(const Contents& contents) {
+  std::vector<std::string> reasons;
+  for (const std::string& path : contents.strays) {
+    if (const std::optional<UnreadFormat> unread = unread_format_named(path); unread && !is_hidden(path)) {
+      if (contents.samples.contains(unread->kind)) {
+        fail("{}: {}", path, unread->remedy);
+      }
+      reasons.push_back(fmt::format("{}: {}", path, unread->remedy));
+    }
+  }
+  if (reasons.size() > (contents.samples.empty() ? 0 : contents.samples.begin()->second.size())) {
+    fail("{}", reasons.front());
   }
 }
 
@@ -132,7 +136,7 @@ Contents contents_of(const std::string& path) {
     fail("{}: {}", error.path1().empty() ? path : error.path1().string(), error.code().message());
   }
   set_tables_aside(contents);
-  refuse_unread_images(contents, path);
+  refuse_unread_samples(contents);
   if (contents.samples.size() > 1) {
     fail("{}: the folder holds samples of several kinds, such as {} and {}; keep one kind in it", path,
          contents.samples.begin()->second.front().path, contents.samples.rbegin()->second.front().path);
@@ -160,6 +164,9 @@ Listing list_folder(const std::string& path) {
   Contents contents = contents_of(path);
   Listing listing;
   if (!contents.strays.empty()) {
+    for (std::string& stray : contents.strays) {
+      stray = fs::path(stray).filename();
+    }
     listing.remarks.push_back(fmt::format(
         "{}: skipped {}: {}", path,
         counted(contents.strays.size(), "file that is not a sample", "files that are not samples"),

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "dataset/feeder.h"
 #include "dataset/fit.h"
+#include "dataset/metadata.h"
 #include "dataset/npy.h"
 #include "dataset/npz.h"
 #include "dataset/readers.h"
@@ -90,7 +91,8 @@ class Binder {
     const Port& port = entry_.inputs[inputs.front()];
     const Tensor& input = model_.tensor(port.tensor);
     check_takes_numbers(port, input);
-    return {port.name, wanted_shape(input), fed_type(input), request_.preprocessing};
+    return {port.name, wanted_shape(input), fed_type(input), request_.preprocessing,
+            Declarations(model_).sample_rate(port.tensor)};
   }
 
   void bind_archive(Npz archive, const std::string& path, const std::vector<size_t>& inputs, bool named) {

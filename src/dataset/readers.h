@@ -15,12 +15,21 @@ struct Destination {
   Shape shape;                            ///< From `wanted_shape`.
   TensorType type = TensorType::FLOAT32;  ///< From `fed_type`.
   Preprocessing preprocessing;
+  size_t sample_rate = 0;  ///< The rate in Hz that sound is brought to. 0 leaves it as it is.
 };
 
-enum class SampleFormat : uint8_t { image, npy, raw, wav, table };
+enum class SampleFormat : uint8_t { image, npy, raw, sound, table };
 
 /// The format that a file's extension stands for.
 std::optional<SampleFormat> format_named(const std::string& path);
+
+/// Pictures or recordings in a format that has no decoder here.
+struct UnreadFormat {
+  SampleFormat kind = SampleFormat::image;
+  std::string remedy;
+};
+
+std::optional<UnreadFormat> unread_format_named(const std::string& path);
 
 // Each throws Error, naming the file.
 
@@ -36,7 +45,7 @@ SharedSource open_images(std::vector<std::string> paths, SourceFacts facts, cons
 /// Samples one after another, in the input's type and shape, with no header.
 Array read_raw(const Storage& file, const std::string& path, const Destination& destination);
 
-SharedSource open_wav(const Storage& file, const std::string& path, const Destination& destination);
+SharedSource open_sound(const Storage& file, const std::string& path, const Destination& destination);
 SharedSource open_table(const Storage& file, const std::string& path, const Destination& destination);
 
 }  // namespace tqlint

@@ -6,42 +6,25 @@
 #include <memory>
 #include <mutex>
 
-#include <dlfcn.h>
 #include <gvc.h>
 
 #include "base/error.h"
+#include "base/shared_library.h"
 
 namespace tqlint::diagram {
 namespace {
-
-/// The last is the one that a self-contained wheel has beside its module.
-void* open_library() {
-  for (const char* name :
-       {"libgvc.so.6", "libgvc.so.7", "libgvc.so", "libgvc.dylib", "$ORIGIN/libtqlint_graphviz.so"}) {
-    if (void* library = dlopen(name, RTLD_NOW)) {
-      return library;
-    }
-  }
-  fail(
-      "drawing needs Graphviz's library libgvc, which cannot be loaded; install graphviz, or write a .dot "
-      "file");
-}
 
 /// Graphviz, loaded on first use: a run that draws nothing starts sooner, and works without it.
 class Graphviz {
   template <class Function>
   Function* find(const char* name) const {
-    void* address = dlsym(library_, name);
-    if (address == nullptr) {
-      fail("the installed Graphviz has no function {}; version 2.42 or later is needed", name);
-    }
-    return reinterpret_cast<Function*>(address);
+    return library_.function<Function>(name);
   }
 
   /// An installed Graphviz finds its own plugins. A bundled one comes with them loaded, and has to be told.
   GVC_t* make_context() {
     for (size_t i = 0; i + 1 < plugins_.size(); ++i) {
-      plugins_.at(i).address = dlsym(library_, plugins_.at(i).name);
+      plugins_.at(i).address = library_.address_of(plugins_.at(i).name);
     }
     return plugins_.front().address == nullptr
                ? find<decltype(gvContext)>("gvContext")()
@@ -50,7 +33,11 @@ class Graphviz {
 
   std::array<lt_symlist_t, 3> plugins_{
       {{"gvplugin_core_LTX_library"}, {"gvplugin_dot_layout_LTX_library"}, {}}};
-  void* library_ = open_library();  // Never closed, since its plugins do not survive that.
+  /// The last is the one that a self-contained wheel has beside its module.
+  SharedLibrary library_{
+      {"libgvc.so.6", "libgvc.so.7", "libgvc.so", "libgvc.dylib", "$ORIGIN/libtqlint_graphviz.so"},
+      "drawing needs Graphviz's library libgvc, which cannot be loaded; install graphviz, or write a .dot "
+      "file"};
 
  public:
   GVC_t* context = make_context();

@@ -1,6 +1,6 @@
 # Only Graphviz's headers are needed here: graphviz.cc loads the library when there is something to draw.
 pkg_check_modules(graphviz REQUIRED libgvc libcgraph)
-tqlint_layer(diagram USES report LINKS ${CMAKE_DL_LIBS})
+tqlint_layer(diagram USES report)
 target_include_directories(tqlint_diagram SYSTEM PRIVATE ${graphviz_INCLUDE_DIRS})
 
 # Each file of the page becomes a string literal that html.cc includes.

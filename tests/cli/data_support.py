@@ -1,10 +1,14 @@
 """Runs tqlint on a model that only passes its inputs on, to see the samples that it is fed."""
 
+import io
 import json
 import subprocess
+import zipfile
 
+import flatbuffers
 import numpy as np
-from graphs import Graph
+from ai_edge_litert import schema_py_generated as schema
+from graphs import Graph, pack
 from paths import BUILD
 
 
@@ -20,6 +24,40 @@ def passthrough(*shapes, dtype="float32", classes=None):
             bounds = [graph.constant([0, 0], "int32"), graph.constant([1, classes], "int32")]
             graph.op("SLICE", [flat, *bounds], graph.output(dtype, shape=[1, classes], name="scores"))
     return graph.build()
+
+
+def with_metadata(model, sample_rate=0, labels=None):
+    """Declares the first input's rate and the last output's labels, by the slots of LiteRT's metadata schema."""
+    builder, unpacked = flatbuffers.Builder(), schema.ModelT.InitFromPackedBuf(model)
+
+    def table(offsets, **numbers):
+        builder.StartObject(8)
+        for slot, offset in offsets.items():
+            builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
+        for kind, (slot, number) in numbers.items():
+            getattr(builder, f"Prepend{kind}Slot")(slot, number, 0)
+        return builder.EndObject()
+
+    def vector(*offsets):
+        builder.StartVector(4, len(offsets), 4)
+        for offset in reversed(offsets):
+            builder.PrependUOffsetTRelative(offset)
+        return builder.EndVector()
+
+    sound = table({3: table({1: table({}, Uint32=(0, sample_rate))}, Uint8=(0, 4))})
+    scores = table({6: vector(table({0: builder.CreateString("labels.txt")}, Int8=(2, 2)))})
+    outputs = [table({}) for _ in unpacked.subgraphs[0].outputs[1:]]
+    builder.Finish(table({3: vector(table({2: vector(sound), 3: vector(*outputs, scores)}))}), b"M001")
+    entry, buffer = schema.MetadataT(), schema.BufferT()
+    entry.name, entry.buffer = "TFLITE_METADATA", len(unpacked.buffers)
+    buffer.data = np.frombuffer(builder.Output(), np.uint8)
+    unpacked.metadata = [entry]
+    unpacked.buffers.append(buffer)
+    file = io.BytesIO(pack(unpacked))
+    if labels:
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr("labels.txt", "\n".join(labels))
+    return file.getvalue()
 
 
 class Bench:

@@ -1,7 +1,5 @@
 """Arrays as NumPy writes them, and audio as Python's wave module does."""
 
-import struct
-import wave
 import zipfile
 
 import numpy as np
@@ -122,48 +120,3 @@ def test_saved_samples_never_replace_the_data(bench):
 def test_a_name_that_is_no_input_s_is_refused(bench, flag):
     np.save(bench.folder / "x.npy", X)
     assert "'c'" in bench.error("--data", "x.npy", *flag.split())
-
-
-def write_wav(path, frames, width=2, rate=16000):
-    """`frames` holds a column of signed integers for each channel."""
-    stored = frames.astype("<i4") + (128 if width == 1 else 0)
-    with wave.open(str(path), "wb") as file:
-        file.setparams((frames.shape[1], width, rate, 0, "NONE", ""))
-        file.writeframes(np.ascontiguousarray(stored)[..., None].view(np.uint8)[..., :width].tobytes())
-
-
-@pytest.mark.parametrize("width", [1, 2, 3, 4])
-def test_audio_of_every_depth_is_scaled_and_cut(tmp_path, width):
-    full = 1 << (8 * width - 1)
-    frames = np.random.default_rng(0).integers(-full, full, (250, 1))
-    write_wav(tmp_path / "x.wav", frames, width)
-    bench = Bench(tmp_path, passthrough([1, 100]))
-    wanted = (frames[:, 0] / full).astype(np.float32)
-    assert_array_equal(bench.seen("--data", "x.wav"), wanted[:200].reshape(2, 100))
-    assert_array_equal(bench.seen("--data", "x.wav", "--window", "100,75")[2], wanted[150:])
-
-
-def test_stereo_is_averaged_unless_the_model_takes_it(tmp_path):
-    frames = np.random.default_rng(0).integers(-32768, 32768, (100, 2))
-    write_wav(tmp_path / "x.wav", frames)
-    for shape, wanted in [([1, 100], frames.mean(1)), ([1, 100, 2], frames), ([1, 2, 100], frames.T)]:
-        assert_array_equal(Bench(tmp_path, passthrough(shape)).seen("--data", "x.wav")[0], wanted / 32768)
-
-
-def test_extensible_float_audio_behind_a_chunk_of_odd_size(tmp_path):
-    x = np.linspace(-1, 1, 100, dtype="<f4")
-    form = struct.pack("<HHIIHHHHIH14x", 0xFFFE, 1, 8000, 32000, 4, 32, 22, 32, 4, 3)
-    chunks = [(b"LIST", b"odd"), (b"fmt ", form), (b"data", x.tobytes())]
-    body = b"WAVE" + b"".join(name + struct.pack("<I", len(c)) + c + bytes(len(c) % 2) for name, c in chunks)
-    (tmp_path / "x.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
-    assert_array_equal(Bench(tmp_path, passthrough([1, 100])).seen("--data", "x.wav")[0], x)
-
-
-def test_short_clips_are_padded_and_unlike_rates_refused(tmp_path):
-    (tmp_path / "clips").mkdir()
-    write_wav(tmp_path / "clips/1.wav", np.full((60, 1), 16384))
-    bench = Bench(tmp_path, passthrough([1, 100]))
-    assert_array_equal(bench.seen("--data", "clips")[0], [0.5] * 60 + [0] * 40)
-    write_wav(tmp_path / "clips/2.wav", np.zeros((100, 1)), rate=44100)
-    assert "clips/2.wav: it is sampled at 44100 Hz" in bench.error("--data", "clips")
-    assert "spectrogram" in Bench(tmp_path, passthrough([1, 49, 10, 1])).error("--data", "clips")

@@ -52,4 +52,12 @@ def test_splits_are_no_classes(tmp_path):
 
 
 def test_a_folder_of_images_that_cannot_be_read_is_refused(tmp_path):
-    assert "convert them" in photos(tmp_path, "a.png", "b.gif", "c.gif").report["error"]
+    assert "convert them" in photos(tmp_path, "a.gif").report["error"]
+
+
+def test_one_image_that_cannot_be_read_is_not_skipped(tmp_path):
+    (tmp_path / "._IMG_1.HEIC").write_bytes(b"resource fork")
+    (tmp_path / "memo.m4a").write_bytes(b"no picture")
+    assert photos(tmp_path, "a.png", "b.png").report["samples"]["calibration"] == 2
+    (tmp_path / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    assert "IMG_1.HEIC: tqlint does not read .HEIC images; convert them" in photos(tmp_path).report["error"]

@@ -1,0 +1,46 @@
+#include "dataset/metadata.h"
+
+#include <algorithm>
+
+namespace tqlint {
+namespace {
+
+namespace format = schema::metadata;
+
+size_t position_in(const std::vector<int>& tensors, Place tensor) {
+  return std::ranges::find(tensors, tensor.index) - tensors.begin();
+}
+
+}  // namespace
+
+Declarations::Declarations(const Model& model) : model_(model) {
+  const auto entry = std::ranges::find(model.metadata, "TFLITE_METADATA", &Metadata::name);
+  if (entry == model.metadata.end()) {
+    return;
+  }
+  const std::span<const uint8_t> stored = entry->data.as<uint8_t>();
+  buffer_.assign(stored.begin(), stored.end());
+  flatbuffers::Verifier verifier(buffer_.data(), buffer_.size());
+  if (!format::VerifyRootBuffer(verifier)) {
+    buffer_.clear();
+  }
+}
+
+const format::Graph* Declarations::graph(int subgraph) const {
+  return buffer_.empty() ? nullptr : element(format::GetRoot(buffer_.data())->graphs(), subgraph);
+}
+
+const format::Tensor* Declarations::input(Place tensor) const {
+  const format::Graph* described = graph(tensor.subgraph);
+  const size_t position = position_in(model_.subgraphs[tensor.subgraph].inputs, tensor);
+  return described == nullptr ? nullptr : element(described->inputs(), position);
+}
+
+size_t Declarations::sample_rate(Place tensor) const {
+  const format::Tensor* described = input(tensor);
+  const format::Content* content = described == nullptr ? nullptr : described->content();
+  const format::Sound* sound = content == nullptr ? nullptr : content->kind_as_Sound();
+  return sound == nullptr ? 0 : sound->sample_rate();
+}
+
+}  // namespace tqlint

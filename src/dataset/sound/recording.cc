@@ -1,0 +1,181 @@
+#include "dataset/sound/recording.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+
+#include <sndfile.h>
+
+#include "base/error.h"
+#include "base/shared_library.h"
+
+namespace tqlint {
+namespace {
+
+struct Sndfile {
+  /// The last is the one that a self-contained wheel has beside its module.
+  SharedLibrary library{{"libsndfile.so.1", "libsndfile.dylib", "$ORIGIN/libtqlint_sound.so"},
+                        "reading sound needs libsndfile, which cannot be loaded; install libsndfile1"};
+  decltype(sf_open_virtual)* open = library.function<decltype(sf_open_virtual)>("sf_open_virtual");
+  decltype(sf_close)* close = library.function<decltype(sf_close)>("sf_close");
+  decltype(sf_strerror)* message = library.function<decltype(sf_strerror)>("sf_strerror");
+  decltype(sf_seek)* seek = library.function<decltype(sf_seek)>("sf_seek");
+  decltype(sf_readf_float)* read = library.function<decltype(sf_readf_float)>("sf_readf_float");
+  decltype(sf_get_chunk_iterator)* find_chunk =
+      library.function<decltype(sf_get_chunk_iterator)>("sf_get_chunk_iterator");
+  decltype(sf_get_chunk_size)* measure_chunk =
+      library.function<decltype(sf_get_chunk_size)>("sf_get_chunk_size");
+};
+
+const Sndfile& sndfile() {
+  static const Sndfile loaded;
+  return loaded;
+}
+
+/// A file as libsndfile's callbacks see it.
+struct Cursor {
+  const Storage& file;
+  sf_count_t position = 0;
+
+  static Cursor& of(void* user) { return *static_cast<Cursor*>(user); }
+  static sf_count_t size(void* user) { return static_cast<sf_count_t>(of(user).file.size()); }
+  static sf_count_t tell(void* user) { return of(user).position; }
+
+  static sf_count_t seek(sf_count_t offset, int whence, void* user) {
+    const sf_count_t from = whence == SEEK_END ? size(user) : tell(user);
+    sf_count_t target = offset;
+    if ((whence != SEEK_SET && __builtin_add_overflow(from, offset, &target)) || target < 0) {
+      return -1;
+    }
+    of(user).position = target;
+    return target;
+  }
+
+  static sf_count_t read(void* into, sf_count_t count, void* user) {
+    try {
+      const Bytes bytes = of(user).file.read(tell(user), count);
+      std::ranges::copy(bytes.view(), static_cast<std::byte*>(into));
+      of(user).position += std::ssize(bytes);
+      return std::ssize(bytes);
+    } catch (const std::exception&) {
+      return 0;  // C frames may not pass it on, and the frames that then lack are reported.
+    }
+  }
+};
+
+class Decoder {
+ public:
+  Decoder(const Storage& file, const std::string& path) : cursor_{file} {
+    if (!handle_) {
+      fail("{}: the sound cannot be read; convert it to WAV or FLAC. libsndfile says: {}", path,
+           sndfile().message(nullptr));
+    }
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  const SF_INFO& info() const { return info_; }
+
+  bool seek(size_t frame) const {
+    return sndfile().seek(handle_.get(), static_cast<sf_count_t>(frame), SEEK_SET) >= 0;
+  }
+
+  /// Fewer at the end of the sound.
+  std::vector<float> read(size_t frames) const {
+    std::vector<float> numbers(frames * info_.channels);
+    const sf_count_t done = sndfile().read(handle_.get(), numbers.data(), static_cast<sf_count_t>(frames));
+    numbers.resize(std::max<sf_count_t>(done, 0) * info_.channels);
+    return numbers;
+  }
+
+  /// The bytes of sound that a WAV file's header promises, or 0.
+  size_t promised_bytes() const {
+    SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
+    if (const SF_CHUNK_ITERATOR* found = sndfile().find_chunk(handle_.get(), &chunk)) {
+      sndfile().measure_chunk(found, &chunk);
+    }
+    // A program that writes to a pipe cannot go back to fill in the size, and leaves about 2 or 4 GB there.
+    return chunk.datalen < 0x7FFF0000 ? chunk.datalen : 0;
+  }
+
+ private:
+  Cursor cursor_;
+  SF_VIRTUAL_IO callbacks_{Cursor::size, Cursor::seek, Cursor::read, nullptr, Cursor::tell};
+  SF_INFO info_{};
+  std::unique_ptr<SNDFILE, decltype(&sf_close)> handle_{
+      sndfile().open(&callbacks_, SFM_READ, &info_, &cursor_), sndfile().close};
+};
+
+/// The size of a number, or 0 for a coding such as Vorbis or MP3, whose numbers have none.
+int bits_of(int coding) {
+  switch (coding) {
+    case SF_FORMAT_PCM_S8:
+    case SF_FORMAT_PCM_U8:
+      return 8;
+    case SF_FORMAT_PCM_16:
+      return 16;
+    case SF_FORMAT_PCM_24:
+      return 24;
+    case SF_FORMAT_PCM_32:
+    case SF_FORMAT_FLOAT:
+      return 32;
+    case SF_FORMAT_DOUBLE:
+      return 64;
+    default:
+      return 0;
+  }
+}
+
+Storage unpacked(const Decoder& decoder, const std::string& path) {
+  constexpr size_t chunk_frames = 4096;
+  Spool spool(path);
+  for (auto chunk = decoder.read(chunk_frames); !chunk.empty(); chunk = decoder.read(chunk_frames)) {
+    spool.append(std::as_bytes(std::span(chunk)));
+  }
+  return std::move(spool).finish();
+}
+
+[[noreturn]] void damaged(const std::string& path) {
+  fail("{}: the sound file is cut short or damaged", path);
+}
+
+}  // namespace
+
+Recording::Recording(Storage file, std::string path) : file_(std::move(file)), path_(std::move(path)) {
+  const Decoder decoder(file_, path_);
+  const SF_INFO& info = decoder.info();
+  const int coding = info.format & SF_FORMAT_SUBMASK;
+  const int bits = bits_of(coding);
+  frames_ = info.frames;
+  channels_ = info.channels;
+  rate_ = info.samplerate;
+  pcm_bits_ = coding == SF_FORMAT_FLOAT || coding == SF_FORMAT_DOUBLE ? 0 : bits;
+  if (bits == 0 || info.frames == SF_COUNT_MAX) {  // the length is then a guess, or not known
+    unpacked_ = unpacked(decoder, path_);
+    frames_ = unpacked_->size() / sizeof(float) / channels_;
+  } else if (const int container = info.format & SF_FORMAT_TYPEMASK;
+             (container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX) &&
+             decoder.promised_bytes() / (channels_ * bits / 8) > frames_) {
+    damaged(path_);
+  }
+}
+
+std::vector<float> Recording::read(size_t first, size_t count) const {
+  if (first >= frames_) {
+    return {};
+  }
+  count = std::min(count, frames_ - first);
+  if (unpacked_) {
+    const size_t frame_bytes = channels_ * sizeof(float);
+    const Bytes bytes = unpacked_->read(first * frame_bytes, count * frame_bytes);
+    return {bytes.as<float>().begin(), bytes.as<float>().end()};
+  }
+  const Decoder decoder(file_, path_);
+  std::vector<float> numbers = decoder.seek(first) ? decoder.read(count) : std::vector<float>{};
+  if (numbers.size() != count * channels_) {
+    damaged(path_);
+  }
+  return numbers;
+}
+
+}  // namespace tqlint

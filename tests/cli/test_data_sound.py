@@ -1,0 +1,118 @@
+"""Sound is decoded, resampled and cut into windows."""
+
+import struct
+import wave
+
+import numpy as np
+import pytest
+import soundfile
+from data_support import Bench, passthrough, with_metadata
+from numpy.testing import assert_allclose, assert_array_equal
+
+
+def write_wav(path, frames, width=2, rate=16000):
+    """`frames` holds a column of signed integers for each channel."""
+    stored = frames.astype("<i4") + (128 if width == 1 else 0)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((frames.shape[1], width, rate, 0, "NONE", ""))
+        file.writeframes(np.ascontiguousarray(stored)[..., None].view(np.uint8)[..., :width].tobytes())
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+def test_audio_of_every_depth_is_scaled_and_cut(tmp_path, width):
+    full = 1 << (8 * width - 1)
+    frames = np.random.default_rng(0).integers(-full, full, (250, 1))
+    write_wav(tmp_path / "x.wav", frames, width)
+    bench = Bench(tmp_path, passthrough([1, 100]))
+    wanted = (frames[:, 0] / full).astype(np.float32)
+    assert_array_equal(bench.seen("--data", "x.wav"), wanted[:200].reshape(2, 100))
+    assert_array_equal(bench.seen("--data", "x.wav", "--window", "100,75")[2], wanted[150:])
+
+
+def test_stereo_is_averaged_unless_the_model_takes_it(tmp_path):
+    frames = np.random.default_rng(0).integers(-32768, 32768, (100, 2))
+    write_wav(tmp_path / "x.wav", frames)
+    for shape, wanted in [([1, 100], frames.mean(1)), ([1, 100, 2], frames), ([1, 2, 100], frames.T)]:
+        assert_array_equal(Bench(tmp_path, passthrough(shape)).seen("--data", "x.wav")[0], wanted / 32768)
+
+
+def test_extensible_float_audio_behind_a_chunk_of_odd_size(tmp_path):
+    x = np.linspace(-1, 1, 100, dtype="<f4")
+    form = struct.pack("<HHIIHHHHIH14x", 0xFFFE, 1, 8000, 32000, 4, 32, 22, 32, 4, 3)
+    chunks = [(b"LIST", b"odd"), (b"fmt ", form), (b"data", x.tobytes())]
+    body = b"WAVE" + b"".join(name + struct.pack("<I", len(c)) + c + bytes(len(c) % 2) for name, c in chunks)
+    (tmp_path / "x.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    assert_array_equal(Bench(tmp_path, passthrough([1, 100])).seen("--data", "x.wav")[0], x)
+
+
+def test_short_clips_are_padded_and_unlike_rates_refused(tmp_path):
+    (tmp_path / "clips").mkdir()
+    write_wav(tmp_path / "clips/1.wav", np.full((60, 1), 16384))
+    bench = Bench(tmp_path, passthrough([1, 100]))
+    assert_array_equal(bench.seen("--data", "clips")[0], [0.5] * 60 + [0] * 40)
+    write_wav(tmp_path / "clips/2.wav", np.zeros((100, 1)), rate=44100)
+    assert "clips/2.wav: it is sampled at 44100 Hz" in bench.error("--data", "clips")
+    assert "spectrogram" in Bench(tmp_path, passthrough([1, 49, 10, 1])).error("--data", "clips")
+
+
+def chord(rate, seconds=1):
+    time = np.arange(rate * seconds) / rate
+    return 0.4 * np.sin(2 * np.pi * 441 * time) + 0.3 * np.sin(2 * np.pi * 1234 * time)
+
+
+@pytest.mark.parametrize(
+    "name, coding, error",
+    [
+        ("x.flac", None, 1e-4),
+        ("x.aiff", None, 1e-4),
+        ("x.wav", "ULAW", 0.02),
+        ("x.ogg", "VORBIS", 0.05),
+        ("x.ogg", "OPUS", 0.1),
+        ("x.MP3", None, 0.05),
+    ],
+)
+def test_every_format(tmp_path, name, coding, error):
+    soundfile.write(tmp_path / name, chord(16000), 16000, coding)
+    seen = Bench(tmp_path, passthrough([1, 4000])).seen("--data", name)
+    assert_allclose(seen.ravel()[1000:-1000], chord(16000)[1000:-1000], atol=error)
+
+
+@pytest.mark.parametrize("coding", ["PCM_16", "PCM_24", "FLOAT"])
+def test_an_int16_input_gets_16_bit_pcm(tmp_path, coding):
+    frames = np.arange(-32768, 32768, 656)
+    soundfile.write(tmp_path / "x.wav", frames / 32768, 16000, coding)
+    assert_array_equal(Bench(tmp_path, passthrough([1, 100], dtype="int16")).seen("--data", "x.wav")[0], frames)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 22050, 44100, 48000])
+def test_sound_is_resampled_to_the_rate_in_the_metadata(tmp_path, rate):
+    too_high = 0.2 * np.sin(2 * np.pi * 10000 * np.arange(rate) / rate) * (rate > 20000)
+    soundfile.write(tmp_path / "x.wav", np.stack([chord(rate) + too_high] * 2, 1), rate, "FLOAT")
+    seen = Bench(tmp_path, with_metadata(passthrough([1, 1000]), sample_rate=16000)).seen("--data", "x.wav")
+    assert seen.shape == (16, 1000)
+    assert_allclose(seen.ravel()[200:-200], chord(16000)[200:-200], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["x.wav", "x.flac"])
+def test_sound_that_is_cut_short_is_named(tmp_path, name):
+    soundfile.write(tmp_path / name, chord(16000), 16000)
+    whole = (tmp_path / name).read_bytes()
+    for size in [10, len(whole) // 2, len(whole) - 10]:
+        (tmp_path / name).write_bytes(whole[:size])
+        assert Bench(tmp_path, passthrough([1, 4000])).error("--data", name).startswith(f"{name}: ")
+
+
+def test_a_wav_file_that_was_written_to_a_pipe(tmp_path):
+    write_wav(tmp_path / "x.wav", np.full((100, 1), 16384))
+    whole = (tmp_path / "x.wav").read_bytes()
+    (tmp_path / "x.wav").write_bytes(whole[:4] + b"\xff" * 4 + whole[8:40] + b"\xff" * 4 + whole[44:])
+    assert_array_equal(Bench(tmp_path, passthrough([1, 100])).seen("--data", "x.wav"), [[0.5] * 100])
+
+
+def test_a_recording_that_cannot_be_read_is_not_skipped(tmp_path):
+    (tmp_path / "clips").mkdir()
+    for name in "ab":
+        write_wav(tmp_path / f"clips/{name}.wav", np.zeros((100, 1)))
+    (tmp_path / "clips/memo.m4a").write_bytes(b"\0\0\0\x18ftypM4A ")
+    error = Bench(tmp_path, passthrough([1, 100])).error("--data", "clips")
+    assert error.startswith("clips/memo.m4a: ") and "ffmpeg" in error
