@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 namespace tqlint {
 namespace {
@@ -20,27 +21,13 @@ bool continues_character(char byte) {
 
 /// The well-formed UTF-8 sequence that starts `text`, if there is one.
 std::optional<CodePoint> decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) {
-    return CodePoint{lead, 1};
-  }
-  const size_t length = lead >= 0xF0 ? 4 : 2 + static_cast<size_t>(lead >= 0xE0);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
+  utf8proc_int32_t value = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &value);
+  if (length <= 0) {
     return std::nullopt;
   }
-  char32_t value = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if (!continues_character(next)) {
-      return std::nullopt;
-    }
-    value = (value << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  if (overlong || surrogate || value > 0x10FFFF) {
-    return std::nullopt;
-  }
-  return CodePoint{value, length};
+  return CodePoint{static_cast<char32_t>(value), static_cast<size_t>(length)};
 }
 
 /// C0 and C1 controls, line separators, and the marks that reorder text on display.

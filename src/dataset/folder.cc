@@ -107,9 +107,6 @@ void check_alike(const SourceFacts& first, const SourceFacts& other) {
     fail("{}: it is sampled at {} Hz, but {} at {} Hz; convert all to the model's rate", other.file,
          other.sample_rate, first.file, first.sample_rate);
   }
-  if (!first.columns.empty() && !other.columns.empty() && first.columns != other.columns) {
-    fail("{}: its columns differ from those of {}; choose them with --columns", other.file, first.file);
-  }
 }
 
 /// Adds the steps that only some files need, each after the one that it follows there.
@@ -165,7 +162,6 @@ class Survey {
                       .stored_type = first_.stored_type,
                       .shape = first_.shape,
                       .steps = steps_,
-                      .columns = first_.columns,
                       .remarks = listing_.remarks,
                       .labels = listing_.labels,
                       .sample_rate = first_.sample_rate};
@@ -212,11 +208,18 @@ SharedSource open_folder(const std::string& path, const Destination& destination
     return open_images(std::move(listing.paths), std::move(listed), destination);
   }
   Survey survey(listing);
+  Destination agreed = destination;
   for (const std::string& file : listing.paths) {
-    survey.add(open_member(file, listing.format, destination)->facts());
+    const SharedSource member = open_member(file, listing.format, agreed);
+    if (agreed.columns.empty() && !member->facts().columns.empty()) {
+      agreed.columns = member->facts().columns;
+      agreed.columns_from = file;
+    }
+    survey.add(member->facts());
   }
   SourceFacts facts = survey.facts(path);
-  return std::make_shared<FolderSource>(std::move(listing), survey.first_rows(), destination,
+  facts.columns = agreed.columns;
+  return std::make_shared<FolderSource>(std::move(listing), survey.first_rows(), std::move(agreed),
                                         std::move(facts));
 }
 

@@ -91,8 +91,11 @@ class Binder {
     const Port& port = entry_.inputs[inputs.front()];
     const Tensor& input = model_.tensor(port.tensor);
     check_takes_numbers(port, input);
-    return {port.name, wanted_shape(input), fed_type(input), request_.preprocessing,
-            Declarations(model_).sample_rate(port.tensor)};
+    return {.name = port.name,
+            .shape = wanted_shape(input),
+            .type = fed_type(input),
+            .preprocessing = request_.preprocessing,
+            .sample_rate = Declarations(model_).sample_rate(port.tensor)};
   }
 
   void bind_archive(Npz archive, const std::string& path, const std::vector<size_t>& inputs, bool named) {

@@ -15,6 +15,11 @@ struct Destination {
   Shape shape;                            ///< From `wanted_shape`.
   TensorType type = TensorType::FLOAT32;  ///< From `fed_type`.
   Preprocessing preprocessing;
+
+  /// The columns of the first table that was read for this input, which every other must have.
+  std::vector<std::string> columns;
+  std::string columns_from;  ///< That table's file.
+
   size_t sample_rate = 0;  ///< The rate in Hz that sound is brought to. 0 leaves it as it is.
 };
 

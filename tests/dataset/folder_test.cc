@@ -59,6 +59,24 @@ TEST_CASE("label columns of several tables name one set of classes") {
   CHECK(data->label(2) == 1);
 }
 
+TEST_CASE("the columns of several tables go by name") {
+  const Scratch folder;
+  folder.write("1.csv", "Acc X,Größe\n1,2\n");
+  folder.write("2.csv", "GRO\u0308SSE,battery,acc_x\n4,99,3\n");
+  folder.write("3.csv", "5,6\n");
+  DataRequest request = request_for(folder.path());
+  const auto data = open(pairs(), request);
+  CHECK(floats(*data, 1) == Floats{3, 4});
+  CHECK(floats(*data, 2) == Floats{5, 6});
+  CHECK(has(listed(data->remarks()), "'battery'"));
+  CHECK(has(listed(data->remarks()), "3.csv: it has no header"));
+
+  folder.write("3.csv", "acc x,weight\n5,6\n");
+  CHECK(has(error_of(pairs(), request), "3.csv: there is no column 'Größe'"));
+  request.preprocessing.columns = {"1..2"};
+  CHECK(floats(*open(pairs(), request), 2) == Floats{5, 6});
+}
+
 TEST_CASE("a folder of unlike files is refused by name") {
   const Scratch folder;
   folder.save("a.npy", {2});

@@ -100,8 +100,34 @@ TEST_CASE("columns are chosen by name, number or range") {
   CHECK(Table(text, {1, 2}, {.columns = {"z", "X"}}).values() == Floats{3, 1});
   CHECK(Table(text, {1, 3}, {.columns = {"2..z"}}).data()->feeds()[0].columns == Strings{"x", "y", "z"});
   CHECK(has(Table(text, {1, 1}, {.columns = {"speed"}}).error(), "no column 'speed', only t, x, y and z"));
-  CHECK_FALSE(Table(text, {1, 3}).data()->usable());
-  CHECK(has(Table(text, {1, 3}).remarks(), "--columns"));
+  CHECK_FALSE(Table(text, {1, 2}).data()->usable());
+  CHECK(has(Table(text, {1, 2}).remarks(), "--columns"));
+}
+
+TEST_CASE("a column of time or row numbers is no feature") {
+  for (const std::string name :
+       {"timestamp", "Time (s)", "t", "seconds_elapsed", "timeStamp", "Sample No.", ""}) {
+    CAPTURE(name);
+    const std::string text = name + ",x,y\n10,5,2\n20,3,4\n";
+    CHECK(Table(text, {1, 2}).values() == Floats{5, 2, 3, 4});
+    CHECK(has(Table(text, {1, 2}).remarks(), "left out 1 column of time or row numbers"));
+    CHECK(has(Table(text, {1, 3}).error(), name.empty() ? "the column 1 holds" : name));
+    CHECK(has(Table(text, {1, 3}).error(), "--columns"));
+    CHECK(Table(text, {1, 3}, {.columns = {"1..3"}}).values() == Floats{10, 5, 2, 20, 3, 4});
+  }
+  CHECK(Table("x,y,id\n5,2,7\n3,4,1\n", {1, 2}).values() == Floats{5, 2, 3, 4});
+  CHECK(has(Table("time,x\n1,5\n2,3\n", {1, 2}).error(), "'time' holds the time"));
+}
+
+TEST_CASE("a feature may rise, or have time in its name") {
+  CHECK(Table("reaction time,x\n3,5\n1,2\n", {1, 2}).values() == Floats{3, 5, 1, 2});
+  CHECK(Table("sample 1,sample 2\n1,2\n3,4\n", {1, 2}).values() == Floats{1, 2, 3, 4});
+  std::string log;
+  for (int row = 0; row < 30; ++row) {
+    log += std::to_string(10 * row) + ",5,2\n";
+  }
+  CHECK(floats(*Table(log, {1, 3}).data(), 1) == Floats{10, 5, 2});
+  CHECK(floats(*Table(log, {1, 2}).data(), 1) == Floats{5, 2});
 }
 
 TEST_CASE("a label column holds numbers or names") {

@@ -3,34 +3,31 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/ascii.h"
+#include "dataset/names.h"
+#include "dataset/table/clock.h"
 
 namespace tqlint {
 namespace {
 
 constexpr std::array<std::string_view, 4> label_names{"label", "labels", "class", "target"};
-constexpr std::array<std::string_view, 3> row_number_names{"", "#", "Unnamed: 0"};
 constexpr std::string_view range_mark = "..";
 constexpr size_t most_columns_named = 12;
 
-/// By name, else by name in any case, else by number from 1.
+/// By name, else by number from 1.
 std::optional<size_t> find_column(const std::string& name, const TableLayout& layout,
                                   const std::string& path) {
-  const std::vector<std::string>& header = layout.header.cells;
-  for (const bool exactly : {true, false}) {
-    const auto same = [&](const std::string& cell) {
-      return exactly ? cell == name : lowercase(cell) == lowercase(name);
-    };
-    if (std::ranges::count_if(header, same) > 1) {
-      fail("{}: several columns are named '{}'; give the number of the one you mean", path, name);
-    }
-    if (const auto found = std::ranges::find_if(header, same); found != header.end()) {
-      return found - header.begin();
-    }
+  const std::vector<size_t> found = NameIndex(layout.header.cells).find(name);
+  if (found.size() > 1) {
+    fail("{}: several columns are named '{}'; give the number of the one you mean", path, name);
+  }
+  if (!found.empty()) {
+    return found.front();
   }
   size_t number = 0;
   std::from_chars(name.data(), name.data() + name.size(), number);
@@ -86,9 +83,44 @@ std::optional<size_t> likely_label(const TableLayout& layout) {
   return std::ranges::find_if(header, is_label) - header.begin();
 }
 
-bool holds_row_numbers(size_t column, const TableLayout& layout) {
-  return column == 0 && !layout.header.cells.empty() &&
-         std::ranges::count(row_number_names, layout.header.cell(0)) > 0;
+/// Whether `--columns` gives only numbers, and so says that the names do not matter.
+bool goes_by_position(const Preprocessing& asked) {
+  return !asked.columns.empty() && std::ranges::all_of(asked.columns, [](const std::string& name) {
+    return name.find_first_not_of("0123456789.") == std::string::npos;
+  });
+}
+
+/// The header that pandas gives to columns that have no names is as good as none.
+bool are_names(const std::vector<std::string>& header) {
+  return !std::ranges::all_of(header,
+                              [](const std::string& cell) { return std::ranges::all_of(cell, is_digit); });
+}
+
+/// The columns that an earlier table fed, in its order. Nothing if they are to go by position.
+std::optional<std::vector<size_t>> columns_as_before(const TableLayout& layout,
+                                                     const Destination& destination,
+                                                     const std::string& path) {
+  std::vector<std::string> header = layout.header.cells;
+  if (!are_names(destination.columns) || !are_names(header)) {
+    return std::nullopt;
+  }
+  header.resize(layout.width());
+  const NameIndex index(header);
+  std::vector<size_t> columns;
+  std::map<size_t, size_t> uses;  // Columns that share a name are taken in turn.
+  for (const std::string& name : destination.columns) {
+    if (const std::vector<size_t> found = index.find(name); !found.empty()) {
+      columns.push_back(found[uses[found.front()]++ % found.size()]);
+    } else if (goes_by_position(destination.preprocessing)) {
+      return std::nullopt;
+    } else {
+      fail(
+          "{}: there is no column '{}', which {} has, only {}; name the columns alike, or give their numbers "
+          "with --columns",
+          path, name, destination.columns_from, listed_briefly(header, most_columns_named));
+    }
+  }
+  return columns;
 }
 
 Selection numbers_except(std::optional<size_t> label, const TableLayout& layout) {
@@ -97,13 +129,27 @@ Selection numbers_except(std::optional<size_t> label, const TableLayout& layout)
     if (column == label) {
       continue;
     }
-    if (layout.numeric[column] && !holds_row_numbers(column, layout)) {
+    if (is_clock(column, layout)) {
+      selection.clocks.push_back(column);
+    } else if (layout.numeric[column]) {
       selection.values.push_back(column);
     } else {
       selection.left_out.push_back(column);
     }
   }
   return selection;
+}
+
+void note_the_rest(Selection& selection, const TableLayout& layout) {
+  std::vector<bool> is_fed(layout.width());
+  for (const size_t column : selection.values) {
+    is_fed[column] = true;
+  }
+  for (size_t column = 0; column < layout.width(); ++column) {
+    if (!is_fed[column] && column != selection.label) {
+      (is_clock(column, layout) ? selection.clocks : selection.left_out).push_back(column);
+    }
+  }
 }
 
 /// `axes` with its one open dimension, if any, set so that it holds `values` elements.
@@ -150,18 +196,26 @@ Selection select_columns(const TableLayout& layout, const Destination& destinati
   const Preprocessing& asked = destination.preprocessing;
   const std::optional<size_t> label =
       asked.label.empty() ? likely_label(layout) : column_named(asked.label, layout, path);
-  if (!asked.columns.empty()) {
-    Selection chosen{.values = columns_named(asked.columns, layout, path)};
+  const std::optional<std::vector<size_t>> as_before = columns_as_before(layout, destination, path);
+  if (as_before || !asked.columns.empty()) {
+    Selection chosen{.values = as_before ? *as_before : columns_named(asked.columns, layout, path)};
     if (!asked.label.empty() || std::ranges::count(chosen.values, label) == 0) {
       chosen.label = label;
+    }
+    if (asked.columns.empty()) {
+      note_the_rest(chosen, layout);
     }
     return chosen;
   }
   const auto fits = [&](size_t values) { return row_use(values, destination).has_value(); };
   Selection selection = numbers_except(label, layout);
   const size_t all_columns = selection.values.size() + selection.left_out.size();
-  const bool row_fills_input = checked_element_count(destination.shape) == all_columns;
-  if (fits(selection.values.size()) && (selection.left_out.empty() || !row_fills_input)) {
+  const size_t with_clocks = selection.values.size() + selection.clocks.size();
+  // One column fits any vector as a window, which is not meant if a row would fill the vector.
+  const auto row_fills_input = [&](size_t columns) {
+    return columns > selection.values.size() && checked_element_count(destination.shape) == columns;
+  };
+  if (fits(selection.values.size()) && !row_fills_input(all_columns) && !row_fills_input(with_clocks)) {
     return selection;
   }
   // A feature may be called "class", but hardly "label".
@@ -169,6 +223,19 @@ Selection select_columns(const TableLayout& layout, const Destination& destinati
       label && asked.label.empty() && !lowercase(layout.header.cells[*label]).starts_with("label") &&
       fits(all.values.size())) {
     return all;
+  }
+  if (!selection.clocks.empty() && fits(with_clocks)) {
+    fail(
+        "{}: the column {} holds the time or row numbers, and without it the input '{}' lacks a feature; add "
+        "the one that is missing or, if the model does take this one, name them all with --columns",
+        path, layout.column_name(selection.clocks.front()), destination.name);
+  }
+  // With no name to go by, a first column that only rises is a clock if the others then fit.
+  if (selection.values.size() > 2 && selection.values.front() == 0 && only_rises(layout.trends.front()) &&
+      fits(selection.values.size() - 1)) {
+    selection.values.erase(selection.values.begin());
+    selection.clocks.insert(selection.clocks.begin(), 0);
+    return selection;
   }
   // If the input has room for the columns of text, they are meant as numbers, and reading names a bad cell.
   if (fits(all_columns)) {

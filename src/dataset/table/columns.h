@@ -15,7 +15,9 @@ namespace tqlint {
 struct Selection {
   std::vector<size_t> values;  ///< In the order fed.
   std::optional<size_t> label;
-  std::vector<size_t> left_out;  ///< Text and row numbers, unless the user chose the columns.
+  std::vector<size_t>
+      left_out;  ///< Unless the user chose the columns: those of text, or that another table lacks.
+  std::vector<size_t> clocks;  ///< Left out too, since they hold the time or row numbers.
 };
 
 /// How rows of some number of values fill an input: one row a sample, or a window of rows.
@@ -30,7 +32,7 @@ std::optional<RowUse> row_use(size_t values, const Destination& destination);
 /// The names by which the user refers to columns, and those that usually head labels.
 std::vector<std::string> expected_names(const Preprocessing& preprocessing);
 
-/// Throws Error, naming `path`, for a column that the user names and the table lacks or has twice.
+/// Throws Error, naming `path`, for a column that the user or an earlier table names and this one lacks.
 Selection select_columns(const TableLayout& layout, const Destination& destination, const std::string& path);
 
 }  // namespace tqlint

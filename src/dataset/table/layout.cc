@@ -85,6 +85,22 @@ std::vector<bool> numeric_columns(const Sample& sample) {
   return numeric;
 }
 
+Trend trend_of(std::span<const Record> rows, size_t column) {
+  Trend trend;
+  std::optional<double> previous;
+  for (const Record& row : rows) {
+    const std::string_view cell = row.cell(column);
+    const std::optional<double> number = parse_number(cell, parse_number(cell, '.') ? '.' : ',');
+    if (number && previous) {
+      ++trend.steps;
+      trend.up += *number > *previous ? 1 : 0;
+      trend.down += *number < *previous ? 1 : 0;
+    }
+    previous = number;
+  }
+  return trend;
+}
+
 /// How programs write that there is no value. Such a cell stands in a row of data, which is then refused.
 bool is_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 3> marks{"NA", "#N/A", "NULL"};
@@ -218,6 +234,9 @@ TableLayout find_layout(const Storage& text, const std::vector<std::string>& col
   }
   layout.first_line = data < sample.size() ? sample[data].line : layout.header.line + 1;
   layout.rows_above = data - static_cast<size_t>(header.has_value());
+  for (size_t column = 0; column < layout.width(); ++column) {
+    layout.trends.push_back(trend_of(std::span(sample).subspan(data), column));
+  }
   return layout;
 }
 

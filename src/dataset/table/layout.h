@@ -8,11 +8,19 @@
 
 namespace tqlint {
 
+/// How often a column's number goes up and down from one row to the next.
+struct Trend {
+  size_t steps = 0;
+  size_t up = 0;
+  size_t down = 0;
+};
+
 /// How a table is laid out, as its first records show.
 struct TableLayout {
   char delimiter = '\t';
   Record header;              ///< With no cells if there is none.
   std::vector<bool> numeric;  ///< For each column, whether most of its cells are numbers.
+  std::vector<Trend> trends;  ///< For each column.
   size_t first_line = 0;      ///< Of the data.
   size_t rows_above = 0;      ///< Titles, units and such: the records before the data, less the header.
 

@@ -158,9 +158,15 @@ class TableReader {
                                             "comments, totals or repeated headers")));
     }
     if (!selection_.left_out.empty()) {
-      remarks.push_back(fmt::format("{}: left out {} of text or row numbers: {}", path_,
-                                    counted(selection_.left_out.size(), "column"),
-                                    names_of(selection_.left_out)));
+      remarks.push_back(fmt::format(
+          "{}: left out {}: {}", path_,
+          counted(selection_.left_out.size(), "column that is no feature", "columns that are no features"),
+          names_of(selection_.left_out)));
+    }
+    if (!selection_.clocks.empty()) {
+      remarks.push_back(fmt::format("{}: left out {} of time or row numbers: {}", path_,
+                                    counted(selection_.clocks.size(), "column"),
+                                    names_of(selection_.clocks)));
     }
     return remarks;
   }
@@ -237,6 +243,11 @@ SharedSource open_table(const Storage& file, const std::string& path, const Dest
   SourceFacts facts = reader.facts();
   facts.stored_shape = rows.shape;
   facts.stored_type = name_of(rows.type);
+  if (facts.columns.empty() && !destination.columns.empty()) {
+    facts.remarks.push_back(
+        fmt::format("{}: it has no header, so its columns are taken to be in the order of {}", path,
+                    destination.columns_from));
+  }
   const std::optional<RowUse> use = row_use(rows.shape.back(), destination);
   if (!use) {
     facts.remarks.push_back(
