@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/fit.h"
+#include "dataset/raw_type.h"
 #include "dataset/readers.h"
 
 namespace tqlint {
@@ -14,6 +15,12 @@ Array read_raw(const Storage& file, const std::string& path, const Destination& 
   if (count.value_or(0) == 0 || *count > max_tensor_bytes) {
     fail("{}: a raw file states no shape, and the input '{}' has no fixed one; save the samples with np.save",
          path, destination.name);
+  }
+  if (const std::optional<std::string_view> other = other_raw_type(file, destination.type)) {
+    fail(
+        "{}: the file looks like {}, but raw samples for '{}' are {}; save them with np.save, which records "
+        "the type, or with x.astype(np.{}).tofile",
+        path, *other, destination.name, name_of(type), name_of(type));
   }
   // Under a fixed batch, a file need not hold whole batches.
   Shape shape = destination.shape;

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from command import tqlint
-from data_support import passthrough
+from data_support import Bench, passthrough
 from paths import FIXTURES
 from PIL import Image
 
@@ -61,3 +61,44 @@ def test_one_image_that_cannot_be_read_is_not_skipped(tmp_path):
     assert photos(tmp_path, "a.png", "b.png").report["samples"]["calibration"] == 2
     (tmp_path / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     assert "IMG_1.HEIC: tqlint does not read .HEIC images; convert them" in photos(tmp_path).report["error"]
+
+
+NOISE = np.random.default_rng(0).normal(size=(40, 16))
+PIXELS = np.random.default_rng(0).integers(0, 256, (40, 16))
+
+
+@pytest.mark.parametrize(
+    "x, dtype, looks",
+    [
+        (NOISE, "float32", "float64"),
+        (NOISE.astype("f4").astype("f8"), "float32", "float64"),
+        (PIXELS.astype("f8"), "float32", "float64"),
+        (PIXELS / 255, "float32", "float64"),
+        (np.concatenate([np.zeros((4000, 16)), NOISE.repeat(100, 0)]), "float32", "float64"),
+        (PIXELS.astype("i4") - 128, "float32", "int32"),
+        (PIXELS.astype("u1"), "float32", "uint8"),
+        (NOISE.astype(">f4"), "float32", "big-endian"),
+        (PIXELS, "int32", "int64"),
+    ],
+)
+def test_a_raw_file_of_another_type_is_refused(tmp_path, x, dtype, looks):
+    x.tofile(tmp_path / "x.bin")
+    error = Bench(tmp_path, passthrough([1, 16], dtype=dtype)).error("--data", "x.bin")
+    assert error.startswith("x.bin: the file looks like") and looks in error.split(", but")[0]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        NOISE,
+        PIXELS,
+        NOISE * 1e-20,
+        np.exp(-PIXELS / 2),
+        np.eye(16),
+        NOISE * ([0, 1] * 8),
+        np.where(NOISE > 0, NOISE, -3e38),
+    ],
+)
+def test_odd_float32_is_still_float32(tmp_path, x):
+    x.astype("f4").tofile(tmp_path / "x.bin")
+    assert (Bench(tmp_path, passthrough([1, 16])).seen("--data", "x.bin") == x.astype("f4")[:16]).all()
