@@ -3,14 +3,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/feeder.h"
+#include "dataset/labelling.h"
 #include "dataset/source.h"
 #include "dataset/spread.h"
 #include "model/variables.h"
 
 namespace tqlint {
 namespace {
-
-constexpr size_t most_classes_named = 12;
 
 class SourcedDataset final : public Dataset {
  public:
@@ -35,7 +34,7 @@ class SourcedDataset final : public Dataset {
   const std::vector<Feed>& feeds() const override { return feeds_; }
   bool usable() const override { return choice_.count > 0; }
   size_t size() const override { return choice_.count; }
-  std::optional<size_t> labelled_output() const override { return labelled_output_; }
+  std::optional<size_t> labelled_output() const override { return labelling_.output; }
   std::vector<std::string> remarks() const override { return remarks_; }
 
   std::vector<Value> sample(size_t index) const override {
@@ -48,7 +47,7 @@ class SourcedDataset final : public Dataset {
   }
 
   std::optional<int> label(size_t index) const override {
-    return labels_ == nullptr ? std::nullopt : std::optional(labels_->classes[choice_[index]]);
+    return labelling_.output ? std::optional(labelling_.by_row[choice_[index]]) : std::nullopt;
   }
 
   Position position(size_t index) const override { return leader_->position(choice_[index]); }
@@ -87,7 +86,7 @@ class SourcedDataset final : public Dataset {
   }
 
   void remark(std::string text) {
-    if (std::ranges::find(remarks_, text) == remarks_.end()) {
+    if (!text.empty() && std::ranges::find(remarks_, text) == remarks_.end()) {
       remarks_.push_back(std::move(text));
     }
   }
@@ -105,11 +104,10 @@ class SourcedDataset final : public Dataset {
 
   void take_labels(const Feeder& feeder, const Model& model, const Entry& entry) {
     const SourceFacts& facts = feeder.source()->facts();
-    if (!facts.labels || labels_ != nullptr || !usable()) {
+    if (!facts.labels || labelling_.output || !usable()) {
       return;
     }
     const Labels& labels = *facts.labels;
-    const std::optional<size_t> output = output_for(labels, model, entry);
     std::string obstacle;
     if (labels.classes.empty()) {
       obstacle = "they are neither class numbers nor one-hot rows";
@@ -117,30 +115,20 @@ class SourcedDataset final : public Dataset {
       obstacle = "the model takes several samples at once";
     } else if (labels.classes.size() != choice_.total) {
       obstacle = fmt::format("there are {} for {}", labels.classes.size(), counted(choice_.total, "sample"));
-    } else if (!output) {
-      const size_t classes = labels.class_count.value_or(size_t{1} + std::ranges::max(labels.classes));
-      obstacle = fmt::format("no output has a score for each of {}", counted(classes, "class", "classes"));
-      obstacle +=
-          labels.names.empty() ? "" : fmt::format(" ({})", listed_briefly(labels.names, most_classes_named));
     }
-    if (!obstacle.empty()) {
+    if (obstacle.empty()) {
+      labelling_ = labelling_of(labels, {}, model, entry, facts.file);
+      remark(labelling_.remark);
+    } else if (!labels.is_lone_folder) {
       remark(fmt::format("{}: no labels are taken from {}, since {}", facts.file, labels.origin, obstacle));
-      return;
     }
-    if (!labels.names.empty()) {
-      remark(fmt::format("{}: the classes from {} are, from 0: {}", facts.file, labels.origin,
-                         listed_briefly(labels.names, most_classes_named)));
-    }
-    labels_ = &labels;
-    labelled_output_ = output;
   }
 
   std::vector<Feeder> feeders_;
   std::vector<Feed> feeds_;
   std::vector<std::string> remarks_;
   const Feeder* leader_ = nullptr;  ///< The first that has a source.
-  const Labels* labels_ = nullptr;  ///< A source's.
-  std::optional<size_t> labelled_output_;
+  Labelling labelling_;
   Choice choice_;
 };
 

@@ -23,19 +23,6 @@ std::optional<int> class_of(const std::vector<long double>& row) {
   return static_cast<int>(hot - row.begin());
 }
 
-/// The size of the only axis that is not 1, if classes can lie on it: the last, or C of [1,C,1,1]. A lone
-/// number chooses between two.
-std::optional<size_t> classes_scored(const Shape& shape) {
-  if (std::ranges::count(shape, 1) == std::ssize(shape)) {
-    return 2;
-  }
-  if (std::ranges::count(shape, 1) + 1 != std::ssize(shape)) {
-    return std::nullopt;
-  }
-  const int size = shape.size() == 4 ? std::max(shape[1], shape[3]) : shape.back();
-  return size > 1 ? std::optional<size_t>(size) : std::nullopt;
-}
-
 }  // namespace
 
 Labels labels_in(const Array& array, std::string origin) {
@@ -93,23 +80,6 @@ Labels LabelCollector::labels(std::string origin) const {
   }
   std::ranges::transform(rows_, std::back_inserter(labels.classes), [&](int id) { return class_by_id[id]; });
   return labels;
-}
-
-std::optional<size_t> output_for(const Labels& labels, const Model& model, const Entry& entry) {
-  if (labels.classes.empty()) {
-    return std::nullopt;
-  }
-  const auto highest = static_cast<size_t>(std::ranges::max(labels.classes));
-  std::optional<size_t> best;
-  size_t fewest = std::numeric_limits<size_t>::max();
-  for (size_t i = 0; i < entry.outputs.size(); ++i) {
-    const size_t scored = classes_scored(model.tensor(entry.outputs[i].tensor).shape).value_or(0);
-    if (highest < scored && scored == labels.class_count.value_or(scored) && scored < fewest) {
-      best = i;
-      fewest = scored;
-    }
-  }
-  return best;
 }
 
 }  // namespace tqlint

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "dataset/array.h"
-#include "model/entry.h"
 
 namespace tqlint {
 
@@ -17,6 +16,7 @@ struct Labels {
   std::vector<int> classes;           ///< One for each row. Empty if the values are not classes at all.
   std::optional<size_t> class_count;  ///< Known for one-hot rows and for named classes.
   std::vector<std::string> names;     ///< By class, where classes have names.
+  bool is_lone_folder = false;        ///< The only subfolder is a class just if that class is known by name.
 };
 
 /// Reads class numbers, of shape [N] or [N,1], or one-hot rows.
@@ -33,8 +33,5 @@ class LabelCollector {
   std::map<std::string, int, std::less<>> ids_;  ///< In the order first seen.
   std::vector<int> rows_;                        ///< Ids.
 };
-
-/// The position in `entry.outputs` of the output that scores these classes: the one with fewest that can.
-std::optional<size_t> output_for(const Labels& labels, const Model& model, const Entry& entry);
 
 }  // namespace tqlint

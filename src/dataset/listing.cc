@@ -16,9 +16,11 @@ namespace fs = std::filesystem;
 
 constexpr size_t most_strays_named = 3;
 
+/// Also what Python, macOS, Windows and Synology's servers leave behind in a folder.
 bool is_hidden(const fs::path& path) {
+  constexpr std::array litter{"__pycache__", "__MACOSX", "$RECYCLE.BIN", "@eaDir"};
   const std::string name = path.filename();
-  return name.starts_with('.') || name == "__MACOSX";
+  return name.starts_with('.') || std::ranges::count(litter, name) > 0;
 }
 
 /// The name with each number padded to one width, so that keys sort as people count.
@@ -97,7 +99,8 @@ void set_tables_aside(Contents& contents) {
 /// Classes are numbered as Keras and torchvision do: by plain sorted name, with empty folders counted.
 Labels labels_of(const std::vector<File>& files, std::vector<std::string> subfolders) {
   std::ranges::sort(subfolders);
-  Labels labels{.origin = "the subfolders", .class_count = subfolders.size()};
+  Labels labels{
+      .origin = "the subfolders", .class_count = subfolders.size(), .is_lone_folder = subfolders.size() == 1};
   for (const File& file : files) {
     labels.classes.push_back(
         static_cast<int>(std::ranges::lower_bound(subfolders, file.subfolder) - subfolders.begin()));
@@ -183,7 +186,7 @@ Listing list_folder(const std::string& path) {
     listing.remarks.push_back(
         fmt::format("{}: its subfolders are splits and not classes; for labels, name one, such as {}", path,
                     (fs::path(path) / contents.subfolders.front()).string()));
-  } else if (loose == files.end() && contents.subfolders.size() > 1) {
+  } else if (loose == files.end()) {
     listing.labels = labels_of(files, std::move(contents.subfolders));
   } else if (contents.subfolders.size() > 1) {
     listing.remarks.push_back(

@@ -43,4 +43,18 @@ size_t Declarations::sample_rate(Place tensor) const {
   return sound == nullptr ? 0 : sound->sample_rate();
 }
 
+std::string Declarations::labels_file(Place output) const {
+  const format::Graph* whole = graph(output.subgraph);
+  const size_t position = position_in(model_.subgraphs[output.subgraph].outputs, output);
+  const format::Tensor* described = whole == nullptr ? nullptr : element(whole->outputs(), position);
+  const auto* files = described == nullptr ? nullptr : described->files();
+  // Any after the first are translations.
+  for (size_t i = 0; const format::File* file = element(files, i); ++i) {
+    if (file->role() == format::FileRole::axis_labels) {
+      return flatbuffers::GetString(file->name());
+    }
+  }
+  return {};
+}
+
 }  // namespace tqlint

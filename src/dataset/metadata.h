@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "model/model.h"
@@ -19,6 +20,9 @@ class Declarations {
 
   /// In Hz, or 0.
   size_t sample_rate(Place tensor) const;
+
+  /// The name of the file in the model's archive that names an output's classes. May be empty.
+  std::string labels_file(Place output) const;
 
  private:
   const schema::metadata::Graph* graph(int subgraph) const;
