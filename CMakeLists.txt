@@ -3,7 +3,7 @@ project(tqlint VERSION 0.1.0 LANGUAGES CXX)
 
 option(TQLINT_TESTS "Build the tests" OFF)
 option(TQLINT_PYTHON "Build the Python package" OFF)
-option(TQLINT_BUNDLE_GRAPHVIZ "Put links to Graphviz and the sound libraries in the Python package, for auditwheel to follow" OFF)
+option(TQLINT_BUNDLE_GRAPHVIZ "Put links to Graphviz and the codecs in the Python package, for auditwheel to follow" OFF)
 option(TQLINT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -45,11 +45,10 @@ find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)  # Only its C++ heade
 find_package(ZLIB REQUIRED)
 find_path(GEMMLOWP_INCLUDE_DIR gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
 find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(images REQUIRED IMPORTED_TARGET libexif libwebp libwebpdemux)
-pkg_check_modules(sound REQUIRED sndfile soxr)  # Only their headers: they are loaded when there is sound to read.
+# Only the headers of these are needed here: each is loaded when there is data for it.
+pkg_check_modules(codecs REQUIRED libexif libpng16 libwebp libwebpdemux sndfile soxr)
 
 include(cmake/Sanitizers.cmake)
 include(cmake/Layers.cmake)
@@ -66,8 +65,8 @@ tqlint_layer(ops USES simd)
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR})
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
 tqlint_layer(runtime USES ops)
-tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG PNG::PNG PkgConfig::images PkgConfig::utf8proc)
-target_include_directories(tqlint_dataset SYSTEM PRIVATE ${sound_INCLUDE_DIRS})
+tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG PkgConfig::utf8proc)
+target_include_directories(tqlint_dataset SYSTEM PRIVATE ${codecs_INCLUDE_DIRS})
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
 tqlint_layer(rewrite USES runtime dataset)
 tqlint_layer(quantize USES runtime dataset)

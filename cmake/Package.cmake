@@ -11,7 +11,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Says why a model will not survive quantization, a
 set(CPACK_PACKAGE_CONTACT "The tqlint project" CACHE STRING "The maintainer that the .deb names")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# These are loaded only to read sound or to draw, so dpkg cannot see that they are used.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsndfile1, libsoxr0")
+# These are loaded only to read data or to draw, so dpkg cannot see that they are used.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libexif12, libpng16-16, libsndfile1, libsoxr0, libwebpdemux2")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, fonts-dejavu-core")
 include(CPack)

@@ -6,9 +6,9 @@
 
 namespace tqlint {
 
-SharedLibrary::SharedLibrary(std::initializer_list<const char*> names, std::string_view missing) {
-  for (const char* name : names) {
-    handle_ = dlopen(name, RTLD_NOW);
+SharedLibrary::SharedLibrary(std::initializer_list<std::string> names, std::string_view missing) {
+  for (const std::string& name : names) {
+    handle_ = dlopen(name.c_str(), RTLD_NOW);
     if (handle_ != nullptr) {
       name_ = name;
       return;

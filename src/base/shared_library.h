@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <string>
 #include <string_view>
 
 namespace tqlint {
@@ -10,7 +11,7 @@ namespace tqlint {
 class SharedLibrary {
  public:
   /// Loads the first of `names` that it can. If there is none, throws an Error that says `missing`.
-  SharedLibrary(std::initializer_list<const char*> names, std::string_view missing);
+  SharedLibrary(std::initializer_list<std::string> names, std::string_view missing);
 
   /// Null if neither the library nor any that it needs has the symbol.
   void* address_of(const char* symbol) const;
@@ -25,7 +26,10 @@ class SharedLibrary {
   void* required(const char* symbol) const;
 
   void* handle_ = nullptr;
-  const char* name_ = nullptr;
+  std::string name_;
 };
+
+/// Declares a member that stands for a function of `library`, under the name and the type in its header.
+#define TQLINT_IMPORT(library, name) decltype(&::name) name = (library).function<decltype(::name)>(#name)
 
 }  // namespace tqlint

@@ -22,11 +22,11 @@ if(TQLINT_BUNDLE_GRAPHVIZ)
     ${graphviz_folder}/graphviz/libgvplugin_core.so ${graphviz_folder}/graphviz/libgvplugin_dot_layout.so)
   set_target_properties(tqlint_graphviz PROPERTIES INSTALL_RPATH ${graphviz_folder}/graphviz)
 
-  # The same for libsndfile and soxr.
-  add_library(tqlint_sound MODULE ${PROJECT_BINARY_DIR}/embedded/empty.cc)
-  target_link_libraries(tqlint_sound PRIVATE -Wl,--no-as-needed ${sound_LINK_LIBRARIES})
-  add_dependencies(tqlint_native tqlint_graphviz tqlint_sound)
-  install(TARGETS tqlint_graphviz tqlint_sound LIBRARY DESTINATION tqlint COMPONENT python EXCLUDE_FROM_ALL)
+  # The same for the libraries that decode data.
+  add_library(tqlint_codecs MODULE ${PROJECT_BINARY_DIR}/embedded/empty.cc)
+  target_link_libraries(tqlint_codecs PRIVATE -Wl,--no-as-needed ${codecs_LINK_LIBRARIES})
+  add_dependencies(tqlint_native tqlint_graphviz tqlint_codecs)
+  install(TARGETS tqlint_graphviz tqlint_codecs LIBRARY DESTINATION tqlint COMPONENT python EXCLUDE_FROM_ALL)
 endif()
 
 # With these links, the package can be imported from the build folder's python/ as well.

@@ -1,6 +1,7 @@
 """Sound is decoded, resampled and cut into windows."""
 
 import struct
+import uuid
 import wave
 
 import numpy as np
@@ -38,7 +39,8 @@ def test_stereo_is_averaged_unless_the_model_takes_it(tmp_path):
 
 def test_extensible_float_audio_behind_a_chunk_of_odd_size(tmp_path):
     x = np.linspace(-1, 1, 100, dtype="<f4")
-    form = struct.pack("<HHIIHHHHIH14x", 0xFFFE, 1, 8000, 32000, 4, 32, 22, 32, 4, 3)
+    form = struct.pack("<HHIIHHHHI", 0xFFFE, 1, 8000, 32000, 4, 32, 22, 32, 4)
+    form += uuid.UUID("00000003-0000-0010-8000-00aa00389b71").bytes_le
     chunks = [(b"LIST", b"odd"), (b"fmt ", form), (b"data", x.tobytes())]
     body = b"WAVE" + b"".join(name + struct.pack("<I", len(c)) + c + bytes(len(c) % 2) for name, c in chunks)
     (tmp_path / "x.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)

@@ -3,6 +3,7 @@
 
 #include <libexif/exif-data.h>
 
+#include "dataset/codec_library.h"
 #include "dataset/image/codecs.h"
 
 namespace tqlint {
@@ -10,21 +11,31 @@ namespace {
 
 constexpr std::string_view exif_prefix("Exif\0\0", 6);
 
+struct Libexif {
+  SharedLibrary library = codec_library("libexif", 12);
+  TQLINT_IMPORT(library, exif_data_new_from_data);
+  TQLINT_IMPORT(library, exif_data_unref);
+  TQLINT_IMPORT(library, exif_content_get_entry);
+  TQLINT_IMPORT(library, exif_data_get_byte_order);
+  TQLINT_IMPORT(library, exif_get_short);
+};
+
 /// 1 to 8. Data that is damaged or has no orientation counts as 1.
 size_t orientation_in(std::span<const uint8_t> exif) {
+  static const Libexif libexif;
   // libexif wants the prefix that JPEG has, which PNG and most WebP files lack.
   std::vector<uint8_t> block(exif.begin(), exif.end());
   if (!has_exif_prefix(exif)) {
     block.insert(block.begin(), exif_prefix.begin(), exif_prefix.end());
   }
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
-      exif_data_new_from_data(block.data(), block.size()), exif_data_unref);
+      libexif.exif_data_new_from_data(block.data(), block.size()), libexif.exif_data_unref);
   const ExifEntry* entry =
-      data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+      data ? libexif.exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
   if (entry == nullptr || entry->size < sizeof(ExifShort)) {
     return 1;
   }
-  const size_t value = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+  const size_t value = libexif.exif_get_short(entry->data, libexif.exif_data_get_byte_order(data.get()));
   return value >= 1 && value <= 8 ? value : 1;
 }
 

@@ -7,24 +7,20 @@
 #include <sndfile.h>
 
 #include "base/error.h"
-#include "base/shared_library.h"
+#include "dataset/codec_library.h"
 
 namespace tqlint {
 namespace {
 
 struct Sndfile {
-  /// The last is the one that a self-contained wheel has beside its module.
-  SharedLibrary library{{"libsndfile.so.1", "libsndfile.dylib", "$ORIGIN/libtqlint_sound.so"},
-                        "reading sound needs libsndfile, which cannot be loaded; install libsndfile1"};
-  decltype(sf_open_virtual)* open = library.function<decltype(sf_open_virtual)>("sf_open_virtual");
-  decltype(sf_close)* close = library.function<decltype(sf_close)>("sf_close");
-  decltype(sf_strerror)* message = library.function<decltype(sf_strerror)>("sf_strerror");
-  decltype(sf_seek)* seek = library.function<decltype(sf_seek)>("sf_seek");
-  decltype(sf_readf_float)* read = library.function<decltype(sf_readf_float)>("sf_readf_float");
-  decltype(sf_get_chunk_iterator)* find_chunk =
-      library.function<decltype(sf_get_chunk_iterator)>("sf_get_chunk_iterator");
-  decltype(sf_get_chunk_size)* measure_chunk =
-      library.function<decltype(sf_get_chunk_size)>("sf_get_chunk_size");
+  SharedLibrary library = codec_library("libsndfile", 1);
+  TQLINT_IMPORT(library, sf_open_virtual);
+  TQLINT_IMPORT(library, sf_close);
+  TQLINT_IMPORT(library, sf_strerror);
+  TQLINT_IMPORT(library, sf_seek);
+  TQLINT_IMPORT(library, sf_readf_float);
+  TQLINT_IMPORT(library, sf_get_chunk_iterator);
+  TQLINT_IMPORT(library, sf_get_chunk_size);
 };
 
 const Sndfile& sndfile() {
@@ -68,7 +64,7 @@ class Decoder {
   Decoder(const Storage& file, const std::string& path) : cursor_{file} {
     if (!handle_) {
       fail("{}: the sound cannot be read; convert it to WAV or FLAC. libsndfile says: {}", path,
-           sndfile().message(nullptr));
+           sndfile().sf_strerror(nullptr));
     }
   }
   Decoder(const Decoder&) = delete;
@@ -77,13 +73,14 @@ class Decoder {
   const SF_INFO& info() const { return info_; }
 
   bool seek(size_t frame) const {
-    return sndfile().seek(handle_.get(), static_cast<sf_count_t>(frame), SEEK_SET) >= 0;
+    return sndfile().sf_seek(handle_.get(), static_cast<sf_count_t>(frame), SEEK_SET) >= 0;
   }
 
   /// Fewer at the end of the sound.
   std::vector<float> read(size_t frames) const {
     std::vector<float> numbers(frames * info_.channels);
-    const sf_count_t done = sndfile().read(handle_.get(), numbers.data(), static_cast<sf_count_t>(frames));
+    const sf_count_t done =
+        sndfile().sf_readf_float(handle_.get(), numbers.data(), static_cast<sf_count_t>(frames));
     numbers.resize(std::max<sf_count_t>(done, 0) * info_.channels);
     return numbers;
   }
@@ -91,8 +88,8 @@ class Decoder {
   /// The bytes of sound that a WAV file's header promises, or 0.
   size_t promised_bytes() const {
     SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
-    if (const SF_CHUNK_ITERATOR* found = sndfile().find_chunk(handle_.get(), &chunk)) {
-      sndfile().measure_chunk(found, &chunk);
+    if (const SF_CHUNK_ITERATOR* found = sndfile().sf_get_chunk_iterator(handle_.get(), &chunk)) {
+      sndfile().sf_get_chunk_size(found, &chunk);
     }
     // A program that writes to a pipe cannot go back to fill in the size, and leaves about 2 or 4 GB there.
     return chunk.datalen < 0x7FFF0000 ? chunk.datalen : 0;
@@ -103,7 +100,7 @@ class Decoder {
   SF_VIRTUAL_IO callbacks_{Cursor::size, Cursor::seek, Cursor::read, nullptr, Cursor::tell};
   SF_INFO info_{};
   std::unique_ptr<SNDFILE, decltype(&sf_close)> handle_{
-      sndfile().open(&callbacks_, SFM_READ, &info_, &cursor_), sndfile().close};
+      sndfile().sf_open_virtual(&callbacks_, SFM_READ, &info_, &cursor_), sndfile().sf_close};
 };
 
 /// The size of a number, or 0 for a coding such as Vorbis or MP3, whose numbers have none.

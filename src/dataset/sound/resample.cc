@@ -7,7 +7,7 @@
 #include <soxr.h>
 
 #include "base/error.h"
-#include "base/shared_library.h"
+#include "dataset/codec_library.h"
 
 namespace tqlint {
 namespace {
@@ -16,12 +16,10 @@ namespace {
 constexpr size_t filter_reach = 256;
 
 struct Soxr {
-  /// The last is the one that a self-contained wheel has beside its module.
-  SharedLibrary library{{"libsoxr.so.0", "libsoxr.dylib", "$ORIGIN/libtqlint_sound.so"},
-                        "resampling needs libsoxr, which cannot be loaded; install libsoxr0"};
-  decltype(soxr_oneshot)* resample = library.function<decltype(soxr_oneshot)>("soxr_oneshot");
-  soxr_quality_spec_t quality =
-      library.function<decltype(soxr_quality_spec)>("soxr_quality_spec")(SOXR_HQ, 0);
+  SharedLibrary library = codec_library("libsoxr", 0);
+  TQLINT_IMPORT(library, soxr_oneshot);
+  TQLINT_IMPORT(library, soxr_quality_spec);
+  soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
 };
 
 size_t divided_up(size_t number, size_t divisor) {
@@ -37,9 +35,9 @@ std::vector<float> resampled(const std::vector<float>& numbers, const Recording&
   static const Soxr soxr;
   std::vector<float> result(frames * from.channels());
   if (const soxr_error_t error =
-          soxr.resample(static_cast<double>(from.rate()), static_cast<double>(rate), from.channels(),
-                        numbers.data(), numbers.size() / from.channels(), nullptr, result.data(), frames,
-                        nullptr, nullptr, &soxr.quality, nullptr)) {
+          soxr.soxr_oneshot(static_cast<double>(from.rate()), static_cast<double>(rate), from.channels(),
+                            numbers.data(), numbers.size() / from.channels(), nullptr, result.data(), frames,
+                            nullptr, nullptr, &soxr.quality, nullptr)) {
     fail("sound cannot be resampled from {} Hz to {} Hz: {}", from.rate(), rate, error);
   }
   return result;
