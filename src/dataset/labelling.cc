@@ -62,8 +62,9 @@ class Labeller {
         return by_number(*numbers, known);
       }
     }
-    // Keras and torchvision count a folder that is empty, but it may as well be a stray.
-    for (const std::vector<std::string>& sorted : {labels_.names, names_in_use()}) {
+    // Keras and torchvision count a folder that is empty, but it may as well be a stray. Likewise "A" and "a"
+    // may be two classes or one.
+    for (const std::vector<std::string>& sorted : {labels_.names, names_in_use(), usual_spellings()}) {
       if (std::optional<Labelling> named = by_name(sorted, "")) {
         return *named;
       }
@@ -82,6 +83,25 @@ class Labeller {
     for (const auto& [label, name] : used_) {
       names.push_back(name);
     }
+    return names;
+  }
+
+  /// Of the names in use that fold alike, the most frequent. Sorted.
+  std::vector<std::string> usual_spellings() const {
+    std::map<int, size_t> rows;
+    for (const int label : labels_.classes) {
+      ++rows[label];
+    }
+    std::map<std::string, int> usual;
+    for (const auto& [label, name] : used_) {
+      int& best = usual.emplace(folded_name(name), label).first->second;
+      best = rows[label] > rows[best] ? label : best;
+    }
+    std::vector<std::string> names;
+    for (const auto& [key, label] : usual) {
+      names.push_back(used_.at(label));
+    }
+    std::ranges::sort(names);
     return names;
   }
 

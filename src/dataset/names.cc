@@ -9,9 +9,8 @@
 #include "base/text.h"
 
 namespace tqlint {
-namespace {
 
-std::string folded(const std::string& name) {
+std::string folded_name(const std::string& name) {
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> mapped(
       utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(valid_utf8(name).c_str())), std::free);
   if (!mapped) {
@@ -22,12 +21,10 @@ std::string folded(const std::string& name) {
   return key;
 }
 
-}  // namespace
-
 NameIndex::NameIndex(std::span<const std::string> names) {
   for (size_t i = 0; i < names.size(); ++i) {
     exact_[names[i]].push_back(i);
-    folded_[folded(names[i])].push_back(i);
+    folded_[folded_name(names[i])].push_back(i);
   }
 }
 
@@ -35,7 +32,7 @@ std::vector<size_t> NameIndex::find(const std::string& name) const {
   if (const auto found = exact_.find(name); found != exact_.end()) {
     return found->second;
   }
-  const auto found = folded_.find(folded(name));
+  const auto found = folded_.find(folded_name(name));
   return found == folded_.end() ? std::vector<size_t>{} : found->second;
 }
 

@@ -8,13 +8,15 @@
 
 namespace tqlint {
 
+/// The same for names that differ only in letter case, spaces, underscores or how Unicode composes a letter.
+std::string folded_name(const std::string& name);
+
 /// Looks up the names of columns or classes as people mean them.
 class NameIndex {
  public:
   explicit NameIndex(std::span<const std::string> names);
 
-  /// The positions of the names that are spelled just so. If there are none, of those that differ only in
-  /// letter case, spaces, underscores or how Unicode composes a letter.
+  /// The positions of the names that are spelled just so or, if there are none, that fold alike.
   std::vector<size_t> find(const std::string& name) const;
 
  private:

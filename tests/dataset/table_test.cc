@@ -116,6 +116,7 @@ TEST_CASE("a column of time or row numbers is no feature") {
     CHECK(Table(text, {1, 3}, {.columns = {"1..3"}}).values() == Floats{10, 5, 2, 20, 3, 4});
   }
   CHECK(Table("x,y,id\n5,2,7\n3,4,1\n", {1, 2}).values() == Floats{5, 2, 3, 4});
+  CHECK(has(Table("time,x,y\n1,5,2%\n2,3,4%\n", {1, 2}).error(), "'2%' is not a number"));
   CHECK(has(Table("time,x\n1,5\n2,3\n", {1, 2}).error(), "'time' holds the time"));
 }
 
@@ -136,6 +137,9 @@ TEST_CASE("a label column holds numbers or names") {
   const Table named("1,2,walk\n3,4,run\n5,6,sit\n", {1, 2}, {.label = "3"});
   CHECK(named.data()->label(0) == 2);
   CHECK(has(named.remarks(), "run, sit and walk"));
+  const Table typed("1,2,walk\n3,4,run\n5,6,sit\n7,8,Walk\n9,0,walk\n", {1, 2}, {.label = "3"});
+  CHECK(typed.data()->label(3) == 2);
+  CHECK(Table("1,2,a\n3,4,A\n5,6,b\n", {1, 2}, {.label = "3"}).data()->label(0) == 1);
   const Table regression("a,b,target\n1,2,0.5\n", {1, 2});
   CHECK(regression.values() == Floats{1, 2});
   CHECK_FALSE(regression.data()->label(0));

@@ -224,6 +224,12 @@ Selection select_columns(const TableLayout& layout, const Destination& destinati
       fits(all.values.size())) {
     return all;
   }
+  // If the input has room for the columns of text, they are meant as numbers, and reading names a bad cell.
+  if (!selection.left_out.empty() && fits(all_columns)) {
+    std::ranges::move(std::exchange(selection.left_out, {}), std::back_inserter(selection.values));
+    std::ranges::sort(selection.values);
+    return selection;
+  }
   if (!selection.clocks.empty() && fits(with_clocks)) {
     fail(
         "{}: the column {} holds the time or row numbers, and without it the input '{}' lacks a feature; add "
@@ -235,12 +241,6 @@ Selection select_columns(const TableLayout& layout, const Destination& destinati
       fits(selection.values.size() - 1)) {
     selection.values.erase(selection.values.begin());
     selection.clocks.insert(selection.clocks.begin(), 0);
-    return selection;
-  }
-  // If the input has room for the columns of text, they are meant as numbers, and reading names a bad cell.
-  if (fits(all_columns)) {
-    std::ranges::move(std::exchange(selection.left_out, {}), std::back_inserter(selection.values));
-    std::ranges::sort(selection.values);
   }
   return selection;
 }
