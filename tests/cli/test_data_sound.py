@@ -104,6 +104,14 @@ def test_sound_that_is_cut_short_is_named(tmp_path, name):
         assert Bench(tmp_path, passthrough([1, 4000])).error("--data", name).startswith(f"{name}: ")
 
 
+def test_an_mp3_file_whose_length_is_misjudged_is_not_cut_short(tmp_path):
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 44100)
+    soundfile.write(tmp_path / "x.mp3", np.concatenate([noise, np.zeros(44100 * 20)]), 44100)
+    whole = (tmp_path / "x.mp3").read_bytes()
+    (tmp_path / "x.mp3").write_bytes(whole[whole.index(whole[:2], 4) :])  # without the frame that has the index
+    assert "x.mp3: only the first" in Bench(tmp_path, passthrough([1, 4000])).error("--data", "x.mp3")
+
+
 def test_a_wav_file_that_was_written_to_a_pipe(tmp_path):
     write_wav(tmp_path / "x.wav", np.full((100, 1), 16384))
     whole = (tmp_path / "x.wav").read_bytes()

@@ -7,6 +7,7 @@
 #include <sndfile.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/codec_library.h"
 
 namespace tqlint {
@@ -71,6 +72,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
 
   const SF_INFO& info() const { return info_; }
+  size_t bytes_read() const { return cursor_.position; }
 
   bool seek(size_t frame) const {
     return sndfile().sf_seek(handle_.get(), static_cast<sf_count_t>(frame), SEEK_SET) >= 0;
@@ -150,6 +152,13 @@ Recording::Recording(Storage file, std::string path) : file_(std::move(file)), p
   if (bits == 0 || info.frames == SF_COUNT_MAX) {  // the length is then a guess, or not known
     unpacked_ = unpacked(decoder, path_);
     frames_ = unpacked_->size() / sizeof(float) / channels_;
+    // libsndfile stops where it guessed the end to be, which is wrong for MP3 of varying bit rate and no
+    // index.
+    constexpr size_t room_for_tags = 8192;
+    if (decoder.bytes_read() + room_for_tags < file_.size() - file_.size() / 10) {
+      fail("{}: only the first {} of the sound can be decoded; convert it to WAV or FLAC", path_,
+           byte_count(decoder.bytes_read()));
+    }
   } else if (const int container = info.format & SF_FORMAT_TYPEMASK;
              (container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX) &&
              decoder.promised_bytes() / (channels_ * bits / 8) > frames_) {
