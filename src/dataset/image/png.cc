@@ -17,7 +17,7 @@ struct Libpng {
   TQLINT_IMPORT(library, png_create_read_struct);
   TQLINT_IMPORT(library, png_destroy_read_struct);
   TQLINT_IMPORT(library, png_error);
-  TQLINT_IMPORT(library, png_get_eXIf_1);
+  TQLINT_IMPORT(library, png_get_eXIf_1);  // NOLINT(readability-identifier-naming): the library's name.
   TQLINT_IMPORT(library, png_get_error_ptr);
   TQLINT_IMPORT(library, png_get_image_height);
   TQLINT_IMPORT(library, png_get_image_width);

@@ -10,6 +10,7 @@
 namespace tqlint {
 namespace {
 
+// NOLINTBEGIN(readability-identifier-naming): the names are the library's.
 struct Webp {
   SharedLibrary library = codec_library("libwebpdemux", 2);
   TQLINT_IMPORT(library, WebPDemuxInternal);
@@ -18,6 +19,7 @@ struct Webp {
   TQLINT_IMPORT(library, WebPDemuxGetChunk);
   TQLINT_IMPORT(library, WebPDecodeRGBInto);
 };
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
