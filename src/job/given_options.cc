@@ -29,7 +29,7 @@ std::string with_portable_path(const Option& option, const std::string& text, co
     return path.empty() ? text : (name.empty() ? "" : name + "=") + portable_path(path_from(folder, path));
   }
   if (option.name == "range" && text.find(',') == std::string::npos) {
-    const auto [tensor, file] = parse_named(text);
+    const auto [tensor, file] = parse_named_range(text, folder);
     return tensor.empty() || file.empty() ? text : tensor + "=" + portable_path(path_from(folder, file));
   }
   return text;

@@ -72,6 +72,24 @@ Named<std::string> parse_named_path(const std::string& text, const std::string& 
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+size_t file_length(const std::string& text, const std::string& folder) {
+  for (size_t end = text.size(); end != std::string::npos && end > 0; end = text.rfind(':', end - 1)) {
+    if (path_exists(path_from(folder, text.substr(0, end)))) {
+      return end;
+    }
+  }
+  return 0;
+}
+
+Named<std::string> parse_named_range(const std::string& text, const std::string& folder) {
+  for (size_t equals = text.find('='); equals != std::string::npos; equals = text.find('=', equals + 1)) {
+    if (file_length(text.substr(equals + 1), folder) > 0) {
+      return {text.substr(0, equals), text.substr(equals + 1)};
+    }
+  }
+  return parse_named(text);
+}
+
 void unknown_word(std::string_view text, const std::vector<std::string>& words) {
   fail("'{}' is not one of {}", text, listed(words, "or"));
 }

@@ -28,6 +28,12 @@ Named<std::string> parse_named(std::string_view text);
 /// `[NAME=]PATH`. A path that exists, as seen from `folder`, is a path whatever it holds.
 Named<std::string> parse_named_path(const std::string& text, const std::string& folder = "");
 
+/// The length of FILE in FILE[:OUTPUT], or 0. Either may hold colons, so it is the longest start that exists.
+size_t file_length(const std::string& text, const std::string& folder = {});
+
+/// TENSOR=FILE[:OUTPUT], split where that leaves a real file. Else as `parse_named`.
+Named<std::string> parse_named_range(const std::string& text, const std::string& folder = {});
+
 [[noreturn]] void unknown_word(std::string_view text, const std::vector<std::string>& words);
 
 /// One of a few words.

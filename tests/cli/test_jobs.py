@@ -273,9 +273,9 @@ def test_a_budget_that_only_the_interface_misses_says_so(run):
 
 
 def test_a_range_comes_from_numbers_or_from_another_model(run):
-    first = run("keyword.tflite", "--data", "audio.npy", "--outputs", "log_spectrum", "--force", "-o", "first.tflite")
+    first = run("keyword.tflite", "--data", "audio.npy", "--outputs", "log_spectrum", "--force", "-o", "lr=0.1.tflite")
     second = ["keyword.tflite", "--data", "audio.npy", "--inputs", "log_spectrum", "--samples", 20, "--fix"]
-    joint = run(*second, "--range", "log_spectrum=first.tflite").report["inputs"][0]
+    joint = run(*second, "--range", "log_spectrum=lr=0.1.tflite").report["inputs"][0]
     assert [joint[key] for key in ("scale", "zero_point")] == [
         first.report["outputs"][0][key] for key in ("scale", "zero_point")
     ]

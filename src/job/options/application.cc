@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "job/option_values.h"
 #include "job/options/groups.h"
-#include "job/paths.h"
 
 namespace tqlint {
 namespace {
@@ -42,18 +41,15 @@ Range parse_range(Text text) {
 }
 
 void add_range(Settings& settings, Text text) {
-  const auto [tensor, value] = parse_named(text);
+  const auto [tensor, value] = parse_named_range(text);
   if (tensor.empty()) {
     fail("'{}' is not TENSOR=MIN,MAX or TENSOR=FILE", text);
   }
-  // An output's name may hold colons too, so the file is the longest start that exists.
-  for (size_t end = value.size(); end != std::string::npos && end > 0; end = value.rfind(':', end - 1)) {
-    if (path_exists(value.substr(0, end))) {
-      settings.pins.push_back({.tensor = tensor,
-                               .file = value.substr(0, end),
-                               .output = value.substr(std::min(end + 1, value.size()))});
-      return;
-    }
+  if (const size_t end = file_length(value); end > 0) {
+    settings.pins.push_back({.tensor = tensor,
+                             .file = value.substr(0, end),
+                             .output = value.substr(std::min(end + 1, value.size()))});
+    return;
   }
   settings.pins.push_back({.tensor = tensor, .range = parse_range(value)});
 }
