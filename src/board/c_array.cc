@@ -56,17 +56,23 @@ std::string scaling_macros(const std::string& name, const FeatureScaling& scalin
   return text;
 }
 
-std::string interface_macros(const std::string& prefix, const Model& model,
-                             const std::vector<FeatureScaling>& scalings) {
+std::string interface_macros(const std::string& prefix, const Model& model, const EmbeddedModel& embedded) {
   std::string text;
   for (const Side side : {Side::inputs, Side::outputs}) {
     for (const LabelledPort& labelled : labelled_ports(model, side)) {
       const std::string name = prefix + "_" + uppercase(labelled.label);
       text += port_macros(name, labelled, model.tensor(labelled.port.tensor));
-      for (const FeatureScaling& scaling : scalings) {
+      for (const FeatureScaling& scaling : embedded.scalings) {
         if (scaling.side == side && scaling.subgraph == labelled.port.tensor.subgraph &&
             scaling.position == labelled.position) {
           text += scaling_macros(name, scaling);
+        }
+      }
+      for (const auto& [subgraph, position, names] : embedded.classes) {
+        if (side == Side::outputs && subgraph == labelled.port.tensor.subgraph &&
+            position == labelled.position) {
+          text += fmt::format("#define {}_CLASSES {}\n", name, names.size());
+          text += fmt::format("#define {}_CLASS_NAMES {}\n", name, initializer_of(names, c_string));
         }
       }
     }
@@ -121,7 +127,7 @@ std::string c_array_of(const EmbeddedModel& embedded, const std::string& path) {
       "#ifndef {0}_TFLITE_INCLUDED\n#define {0}_TFLITE_INCLUDED\n\n#include <stdint.h>\n\n"
       "#define {0}_TFLITE_BYTES {1}\n",
       prefix, embedded.file.size());
-  text += interface_macros(prefix, read_model(embedded.file, path), embedded.scalings);
+  text += interface_macros(prefix, read_model(embedded.file, path), embedded);
   if (embedded.fit != nullptr) {
     text += micro_macros(prefix, *embedded.fit);
   }

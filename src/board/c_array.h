@@ -20,11 +20,19 @@ struct FeatureScaling {
   std::vector<std::string> features;  ///< Their names. Empty if the data has none.
 };
 
+/// The classes that an output scores, in its order.
+struct ClassNames {
+  int subgraph = 0;
+  size_t position = 0;  ///< Among the subgraph's outputs.
+  std::vector<std::string> names;
+};
+
 /// A model for firmware to link, with what the firmware must know about it.
 struct EmbeddedModel {
   Bytes file;
   const Fit* fit = nullptr;  ///< For the arena and the resolver, where it has them.
   std::vector<FeatureScaling> scalings;
+  std::vector<ClassNames> classes;
 };
 
 /// The text of a header or a source file, as `path` is named, that holds the model as an aligned array.

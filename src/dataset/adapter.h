@@ -18,6 +18,7 @@ class Adapter : public Dataset {
   std::vector<Value> sample(size_t index) const override { return base_->sample(index); }
   std::optional<int> label(size_t index) const override { return base_->label(index); }
   std::optional<size_t> labelled_output() const override { return base_->labelled_output(); }
+  const Classes* classes() const override { return base_->classes(); }
   std::vector<size_t> recording_starts() const override { return base_->recording_starts(); }
   Position position(size_t index) const override { return base_->position(index); }
   std::vector<std::string> remarks() const override { return base_->remarks(); }

@@ -26,7 +26,7 @@ class SourcedDataset final : public Dataset {
     for (const Feeder& feeder : feeders_) {
       if (feeder.source()) {
         remark_on(feeder);
-        take_labels(feeder, model, entry);
+        take_labels(feeder, model, entry, request);
       }
     }
   }
@@ -35,6 +35,7 @@ class SourcedDataset final : public Dataset {
   bool usable() const override { return choice_.count > 0; }
   size_t size() const override { return choice_.count; }
   std::optional<size_t> labelled_output() const override { return labelling_.output; }
+  const Classes* classes() const override { return labelling_.output ? &labelling_.classes : nullptr; }
   std::vector<std::string> remarks() const override { return remarks_; }
 
   std::vector<Value> sample(size_t index) const override {
@@ -102,7 +103,7 @@ class SourcedDataset final : public Dataset {
     }
   }
 
-  void take_labels(const Feeder& feeder, const Model& model, const Entry& entry) {
+  void take_labels(const Feeder& feeder, const Model& model, const Entry& entry, const DataRequest& request) {
     const SourceFacts& facts = feeder.source()->facts();
     if (!facts.labels || labelling_.output || !usable()) {
       return;
@@ -117,7 +118,9 @@ class SourcedDataset final : public Dataset {
       obstacle = fmt::format("there are {} for {}", labels.classes.size(), counted(choice_.total, "sample"));
     }
     if (obstacle.empty()) {
-      labelling_ = labelling_of(labels, {}, model, entry, facts.file);
+      const KnownClasses known{request.preprocessing.classes,
+                               request.calibration == nullptr ? nullptr : request.calibration->classes()};
+      labelling_ = labelling_of(labels, known, model, entry, facts.file);
       remark(labelling_.remark);
     } else if (!labels.is_lone_folder) {
       remark(fmt::format("{}: no labels are taken from {}, since {}", facts.file, labels.origin, obstacle));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/classes.h"
 #include "dataset/normalization.h"
 #include "dataset/request.h"
 #include "model/entry.h"
@@ -25,9 +26,10 @@ struct Feed {
   std::vector<std::string> steps;  ///< The preprocessing, in the order applied.
   Normalization normalization;     ///< The last of the steps, as numbers.
   std::vector<std::string> columns;  ///< A table's name for each value of a row, where it has a header.
-  bool images = false;    ///< Whether the samples were decoded from image files, as pixels of 0..255.
-  bool carried = false;   ///< State that the caller feeds back. It has no file, and its samples are zeros.
-  bool computed = false;  ///< From the data, by the part of the model that was cut off its start.
+  bool images = false;     ///< Whether the samples were decoded from image files, as pixels of 0..255.
+  bool carried = false;    ///< State that the caller feeds back. It has no file, and its samples are zeros.
+  bool computed = false;   ///< From the data, by the part of the model that was cut off its start.
+  size_t sample_rate = 0;  ///< Of sound as it is fed, in Hz. Else 0.
 };
 
 /// The samples for one entry of a model, read on demand. Any thread may read any sample.
@@ -51,6 +53,9 @@ class Dataset {
 
   /// The position, among the entry's outputs, of the one that the labels are for.
   virtual std::optional<size_t> labelled_output() const { return std::nullopt; }
+
+  /// What the labels stand for. Null if there are none.
+  virtual const Classes* classes() const { return nullptr; }
 
   /// The first sample of each recording, rising from 0. Within a recording, samples are in order of time.
   virtual std::vector<size_t> recording_starts() const { return {0}; }

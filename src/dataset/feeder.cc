@@ -94,6 +94,7 @@ Feeder::Feeder(const Model& model, const Entry& entry, const Port& port, SharedS
   feed_.steps = facts.steps;
   feed_.columns = facts.columns;
   feed_.images = facts.images;
+  feed_.sample_rate = facts.sample_rate;
   feed_.count = facts.shape.front();
 
   const std::optional<SampleFit> fitted = fit(facts.shape, wanted_shape(input));

@@ -103,10 +103,7 @@ void check_alike(const SourceFacts& first, const SourceFacts& other) {
          to_string(std::span(other.shape).subspan(1)), first.file,
          to_string(std::span(first.shape).subspan(1)));
   }
-  if (first.sample_rate != other.sample_rate) {
-    fail("{}: it is sampled at {} Hz, but {} at {} Hz; convert all to the model's rate", other.file,
-         other.sample_rate, first.file, first.sample_rate);
-  }
+  check_sample_rate(other, first.sample_rate, first.file);
 }
 
 /// Adds the steps that only some files need, each after the one that it follows there.

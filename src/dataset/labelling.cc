@@ -53,11 +53,13 @@ class Labeller {
         return *named;
       }
     }
-    if (known.calibrated) {
+    if (known.calibrated != nullptr) {
       if (std::optional<Labelling> named = by_name(known.calibrated->names, "--data")) {
         return *named;
       }
-      refuse_strangers(known.calibrated->names, "--data");
+      if (known.calibrated->by_name) {
+        refuse_strangers(known.calibrated->names, "--data");
+      }
       if (numbers) {
         return by_number(*numbers, known);
       }
@@ -134,7 +136,7 @@ class Labeller {
     }
     return Labelling{output,
                      rows_by(mapping, 0),
-                     {order},
+                     {.names = order, .by_name = true},
                      fmt::format("{}: the classes from {} are, from 0{}{}: {}", path_, labels_.origin,
                                  source.empty() ? "" : " in the order of ", source,
                                  listed_briefly(order, most_classes_named))};
@@ -158,7 +160,7 @@ class Labeller {
     const size_t count = is_one_hot ? *labels_.class_count : known.given.size();
     const bool ends_at_count =
         (count == 0 || std::cmp_equal(highest, count)) && output_scoring(highest, model_, entry_);
-    const bool as_calibrated = known.calibrated && known.calibrated->first_number == 1;
+    const bool as_calibrated = known.calibrated != nullptr && known.calibrated->first_number == 1;
     const int first = !is_one_hot && lowest > 0 && (as_calibrated || (lowest == 1 && ends_at_count)) ? 1 : 0;
     const size_t needed = size_t{1} + highest - first;
     const std::optional<size_t> output =
@@ -174,7 +176,7 @@ class Labeller {
     return {
         output,
         rows_by(numbers, first),
-        {names, first},
+        {.names = names, .first_number = first},
         first == 0 ? "" : fmt::format("{}: the labels from {} are counted from 1", path_, labels_.origin)};
   }
 

@@ -13,8 +13,8 @@ namespace tqlint {
 
 /// What is known of the classes before a source is read.
 struct KnownClasses {
-  std::vector<std::string> given;     ///< By `--classes`.
-  std::optional<Classes> calibrated;  ///< Those of `--data`, when `--eval` is read.
+  std::vector<std::string> given;       ///< By `--classes`.
+  const Classes* calibrated = nullptr;  ///< Those of `--data`, when `--eval` is read.
 };
 
 /// A source's labels as the model's classes.

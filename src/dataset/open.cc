@@ -43,6 +43,7 @@ class Binder {
     if (general != nullptr && !unnamed.empty()) {
       bind_path(*general, unnamed, false);
     }
+    check_sample_rates();
     return assemble_dataset(model_, entry_, request_, sources_, std::move(remarks_));
   }
 
@@ -91,11 +92,26 @@ class Binder {
     const Port& port = entry_.inputs[inputs.front()];
     const Tensor& input = model_.tensor(port.tensor);
     check_takes_numbers(port, input);
-    return {.name = port.name,
-            .shape = wanted_shape(input),
-            .type = fed_type(input),
-            .preprocessing = request_.preprocessing,
-            .sample_rate = Declarations(model_).sample_rate(port.tensor)};
+    Destination destination{port.name, wanted_shape(input), fed_type(input), request_.preprocessing};
+    destination.sample_rate = request_.preprocessing.sample_rate;
+    if (destination.sample_rate == 0) {
+      destination.sample_rate = Declarations(model_).sample_rate(port.tensor);
+    }
+    if (request_.calibration != nullptr) {
+      const Feed& calibrated = request_.calibration->feeds().at(inputs.front());
+      destination.columns = calibrated.columns;
+      destination.columns_from = calibrated.file;
+    }
+    return destination;
+  }
+
+  void check_sample_rates() const {
+    for (size_t input = 0; request_.calibration != nullptr && input < sources_.size(); ++input) {
+      const Feed& calibrated = request_.calibration->feeds().at(input);
+      if (sources_[input]) {
+        check_sample_rate(sources_[input]->facts(), calibrated.sample_rate, calibrated.file);
+      }
+    }
   }
 
   void bind_archive(Npz archive, const std::string& path, const std::vector<size_t>& inputs, bool named) {

@@ -50,6 +50,9 @@ SharedSource open_images(std::vector<std::string> paths, SourceFacts facts, cons
 /// Samples one after another, in the input's type and shape, with no header.
 Array read_raw(const Storage& file, const std::string& path, const Destination& destination);
 
+/// Sound must have the rate of the sound in `other_file`. A rate of 0 is that of data which is no sound.
+void check_sample_rate(const SourceFacts& facts, size_t other_rate, const std::string& other_file);
+
 SharedSource open_sound(const Storage& file, const std::string& path, const Destination& destination);
 SharedSource open_table(const Storage& file, const std::string& path, const Destination& destination);
 

@@ -11,6 +11,8 @@
 
 namespace tqlint {
 
+class Dataset;
+
 /// How an image is brought to the size of the input.
 enum class Resize : uint8_t { stretch, crop, letterbox };
 
@@ -31,6 +33,9 @@ struct Preprocessing {
   std::vector<std::string> columns;  ///< Of a table: names, numbers from 1, or FIRST..LAST.
   std::string label;                 ///< The column of a table that holds labels.
   std::optional<WindowSize> window;  ///< Nothing for adjoining windows of the input's length.
+
+  size_t sample_rate = 0;  ///< In Hz, that sound is brought to. 0 leaves it to the model's metadata.
+  std::vector<std::string> classes;  ///< The model's, in its order. May be empty.
 };
 
 struct DataRequest {
@@ -42,6 +47,10 @@ struct DataRequest {
   /// Names of the inputs that the caller feeds from an output. They need no data, and with any of them
   /// `limit` takes the first samples, since state needs an unbroken run.
   std::vector<std::string> carried;
+
+  /// For `--eval`: the same entry's `--data`, whose columns, classes and sample rate it must share. May be
+  /// null.
+  const Dataset* calibration = nullptr;
 };
 
 }  // namespace tqlint

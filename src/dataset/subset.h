@@ -19,6 +19,7 @@ class Subset : public Dataset {
   std::vector<Value> sample(size_t index) const override { return whole_->sample(choice_[index]); }
   std::optional<int> label(size_t index) const override { return whole_->label(choice_[index]); }
   std::optional<size_t> labelled_output() const override { return whole_->labelled_output(); }
+  const Classes* classes() const override { return whole_->classes(); }
   Position position(size_t index) const override { return whole_->position(choice_[index]); }
   std::vector<std::string> remarks() const override { return whole_->remarks(); }
 

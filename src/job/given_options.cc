@@ -21,7 +21,8 @@ std::string with_portable_path(const Option& option, const std::string& text, co
     }
     return "/dev/stdout";
   }
-  if (option.value == "FILE" || option.value == "FOLDER") {
+  if (option.value == "FILE" || option.value == "FOLDER" ||
+      (option.name == "classes" && is_file_not_list(text, folder))) {
     return portable_path(path_from(folder, text));
   }
   if (option.value == "[NAME=]PATH") {
@@ -56,15 +57,22 @@ void withdraw(GivenOptions& given, std::string_view name) {
 std::vector<std::string> paths_named_by(const GivenOption& given) {
   const std::string folder = folder_of(given.file);
   const std::string text = given.text.value_or("");
-  if (given.option->value == "FILE" || given.option->value == "FOLDER") {
+  if (given.option->value == "FILE" || given.option->value == "FOLDER" || given.option->name == "classes") {
     return {path_from(folder, text)};
   }
   if (given.option->value == "[NAME=]PATH") {
     return {path_from(folder, parse_named_path(text, folder).value)};
   }
   if (given.option->name == "range") {
-    const std::string file = parse_named(text).value;
-    return {path_from(folder, file), path_from(folder, file.substr(0, file.find(':')))};
+    // Every way to split it, so that the answer does not depend on what exists.
+    std::vector<std::string> paths;
+    for (size_t equals = text.find('='); equals != std::string::npos; equals = text.find('=', equals + 1)) {
+      const std::string file = text.substr(equals + 1);
+      for (size_t end = file.size(); end != std::string::npos && end > 0; end = file.rfind(':', end - 1)) {
+        paths.push_back(path_from(folder, file.substr(0, end)));
+      }
+    }
+    return paths;
   }
   return {};
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "job/board_files.h"
 #include "lint/subject.h"
 #include "model/quantized.h"
 #include "rules/graph/size_origin.h"
@@ -55,6 +56,14 @@ bool has_feed(const Subject& subject, const std::function<bool(const Feed&)>& te
   };
   return std::ranges::any_of(subject.calibration, has_one) ||
          std::ranges::any_of(subject.evaluation, has_one);
+}
+
+bool has_labels(const Subject& subject) {
+  const auto has_some = [](const Samples& samples) {
+    return !samples.data->usable() || samples.data->classes() != nullptr;
+  };
+  return std::ranges::any_of(subject.calibration, has_some) ||
+         std::ranges::any_of(subject.evaluation, has_some);
 }
 
 bool is_table_or_sound(const Feed& feed) {
@@ -113,6 +122,9 @@ std::string_view unless_it_has_samples(Need need, const Job& job, const Subject&
   if (need == Need::image_files && !has_feed(subject, &Feed::images)) {
     return "no input is read from image files";
   }
+  if (need == Need::sound && !has_feed(subject, &Feed::sample_rate)) {
+    return "no input is read from a recording";
+  }
   return need == Need::tables_or_sound && !has_feed(subject, is_table_or_sound)
              ? "no input is read from a table or a recording"
              : "";
@@ -129,9 +141,14 @@ std::string_view unless_met(Need need, const Job& job, const Report& report) {
       return subject.recipe.device.target == Target::micro ? "" : "the target is not micro";
     case Need::baseline:
       return job.settings.baseline.empty() ? "there is no baseline" : "";
+    case Need::labels_or_c_array:
+      return has_labels(subject) || is_c_array(job.settings.output)
+                 ? unless_tflite(subject)
+                 : "no sample has a label, and no C array is written";
     case Need::samples:
     case Need::image_files:
     case Need::tables_or_sound:
+    case Need::sound:
     case Need::measurement:
     case Need::measured_layers:
       return unless_it_has_samples(need, job, subject);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "dataset/adapter.h"
 #include "job/application.h"
+#include "job/class_names.h"
 #include "job/cutting.h"
 #include "job/mended_data.h"
 #include "job/moved_mark.h"
@@ -63,6 +64,7 @@ void Intake::cut(std::vector<Finding>& findings) {
   const Pieces* pieces = cut_ ? &cut_->pieces : nullptr;
   const Model& kept = subject_.prepared;
   check_port_names(settings_, cut_ && !cut_->is_fed_directly ? cut_->whole : kept, kept);
+  check_classes(settings_, cut_ ? cut_->whole : kept, kept);
   check_pieces_exist(settings_, pieces);
   check_kind_names(settings_, kept, pieces);
   try {
@@ -73,7 +75,7 @@ void Intake::cut(std::vector<Finding>& findings) {
 }
 
 std::vector<Samples> Intake::open_on(const Model& model, const std::string& option, const Sources& sources,
-                                     std::vector<Fix>& fixes) const {
+                                     std::span<const Samples> calibration, std::vector<Fix>& fixes) const {
   std::vector<Samples> samples;
   if (sources.empty()) {
     return samples;
@@ -86,6 +88,7 @@ std::vector<Samples> Intake::open_on(const Model& model, const std::string& opti
     request.carried.push_back(pair.input);
   }
   for (const Entry& entry : entries_of(model)) {
+    request.calibration = calibration.empty() ? nullptr : calibration[samples.size()].data.get();
     std::shared_ptr<const Dataset> data = settings_.fix
                                               ? open_mended_dataset(model, entry, request, stand_ins_, fixes)
                                               : open_dataset(model, entry, request, stand_ins_);
@@ -100,8 +103,9 @@ void Intake::open(const Sources& calibration, const Sources& evaluation) {
   std::vector<Fix>& fixes = std::exchange(was_opened_, true) ? told_already : report_.fixes;
   const bool runs_head = cut_ && !cut_->is_fed_directly;
   const Model& model = runs_head ? cut_->whole : subject_.prepared;
-  subject_.calibration = open_on(model, "--data", calibration, fixes);
-  subject_.evaluation = open_on(model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation, fixes);
+  subject_.calibration = open_on(model, "--data", calibration, {}, fixes);
+  subject_.evaluation = open_on(model, settings_.evaluation.empty() ? "--data" : "--eval", evaluation,
+                                subject_.calibration, fixes);
   for (const std::vector<Samples>* samples : sets()) {
     const bool runs_on_data =
         std::ranges::any_of(*samples, [](const Samples& part) { return part.data->usable(); });

@@ -55,7 +55,7 @@ class Intake {
 
   std::array<std::vector<Samples>*, 2> sets() { return {&subject_.calibration, &subject_.evaluation}; }
   std::vector<Samples> open_on(const Model& model, const std::string& option, const Sources& sources,
-                               std::vector<Fix>& fixes) const;
+                               std::span<const Samples> calibration, std::vector<Fix>& fixes) const;
   void pass_through_head();
 
   const Settings& settings_;

@@ -34,7 +34,7 @@ std::vector<std::string> files_behind(const std::string& input) {
 }  // namespace
 
 std::vector<std::string> files_read(const Settings& settings) {
-  std::vector<std::string> paths{settings.baseline, settings.configuration};
+  std::vector<std::string> paths{settings.baseline, settings.configuration, settings.classes_file};
   paths.insert(paths.end(), settings.ranges.begin(), settings.ranges.end());
   for (const RangeRequest& pin : settings.pins) {
     paths.push_back(pin.file);

@@ -19,6 +19,8 @@ enum class Need {
   samples,
   image_files,
   tables_or_sound,
+  sound,
+  labels_or_c_array,
   measurement,
   measured_layers,
   repair,

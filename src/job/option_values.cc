@@ -72,6 +72,10 @@ Named<std::string> parse_named_path(const std::string& text, const std::string& 
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+bool is_file_not_list(const std::string& text, const std::string& folder) {
+  return text.find(',') == std::string::npos || path_exists(path_from(folder, text));
+}
+
 size_t file_length(const std::string& text, const std::string& folder) {
   for (size_t end = text.size(); end != std::string::npos && end > 0; end = text.rfind(':', end - 1)) {
     if (path_exists(path_from(folder, text.substr(0, end)))) {

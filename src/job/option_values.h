@@ -28,6 +28,9 @@ Named<std::string> parse_named(std::string_view text);
 /// `[NAME=]PATH`. A path that exists, as seen from `folder`, is a path whatever it holds.
 Named<std::string> parse_named_path(const std::string& text, const std::string& folder = "");
 
+/// For a value that is either FILE or A,B and so on.
+bool is_file_not_list(const std::string& text, const std::string& folder = {});
+
 /// The length of FILE in FILE[:OUTPUT], or 0. Either may hold colons, so it is the longest start that exists.
 size_t file_length(const std::string& text, const std::string& folder = {});
 

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "job/board_files.h"
+#include "job/class_names.h"
 #include "job/float_models.h"
 #include "job/job_files.h"
 #include "job/keep.h"
@@ -411,7 +412,8 @@ void Pipeline::write() {
   write_self_test();
   intake_.save_pieces();
   if (!settings_.output.empty()) {
-    write_model_file(settings_.output, {quantized_file_, subject_.fit.get(), feature_scalings(subject_)});
+    write_model_file(settings_.output, {quantized_file_, subject_.fit.get(), feature_scalings(subject_),
+                                        class_names(settings_, subject_)});
     outcome_.report.written = settings_.output;
   } else if (has_graph_fixes() || settings_.has_cut()) {
     outcome_.repaired = float_file_of(subject_);
@@ -429,7 +431,9 @@ void Pipeline::write_self_test() {
 
 void Pipeline::write_given_file() {
   has_written_ = true;
-  write_model_file(settings_.output, {.file = given_file_, .fit = subject_.fit.get()});
+  write_model_file(
+      settings_.output,
+      {.file = given_file_, .fit = subject_.fit.get(), .classes = class_names(settings_, subject_)});
   outcome_.report.written = settings_.output;
 }
 
@@ -441,7 +445,9 @@ void Pipeline::write_float_model() {
     remark("There was nothing to repair.");
   }
   if (!settings_.output.empty()) {
-    write_model_file(settings_.output, {.file = outcome_.repaired, .scalings = feature_scalings(subject_)});
+    write_model_file(settings_.output, {.file = outcome_.repaired,
+                                        .scalings = feature_scalings(subject_),
+                                        .classes = class_names(settings_, subject_)});
     outcome_.report.written = settings_.output;
   }
 }

@@ -37,6 +37,7 @@ struct Settings {
   std::vector<Named<std::string>> data;
   std::vector<Named<std::string>> evaluation;
   Preprocessing preprocessing;
+  std::string classes_file;  ///< That `preprocessing.classes` were read from, if any.
   std::optional<size_t> samples;
   std::string save_samples;  ///< A folder.
 

@@ -59,3 +59,79 @@ def test_the_metadata_gives_the_order_if_it_has_the_names(tmp_path):
     assert bench.top1("--data", folders(tmp_path / "some", ["WALK", "sit_down", None, "cafe\u0301"])) == 1
     assert bench.top1("--data", folders(tmp_path / "one", [None, None, "run", None])) == 1
     assert bench.top1("--data", folders(tmp_path / "other", "abcd")) == 1
+
+
+def test_evaluation_classes_follow_the_calibration_data(bench):
+    data = ["--data", folders(bench.folder / "all", "abcd"), "--eval"]
+    assert bench.top1(*data, folders(bench.folder / "some", ["A", None, "c", "d"])) == 1
+    assert bench.top1(*data, folders(bench.folder / "one", [None, None, "c", None])) == 1
+    assert "'x', from the subfolders, is none of the classes of --data" in bench.error(
+        *data, folders(bench.folder / "odd", "abcx")
+    )
+
+
+def test_evaluation_numbers_count_as_those_of_the_calibration_data(bench):
+    x, y = samples(range(4))
+    np.savez(bench.folder / "all.npz", x=x, y=y + 1)
+    np.savez(bench.folder / "some.npz", x=x[:20], y=y[:20] + 1)
+    assert bench.top1("--data", "all.npz", "--eval", "some.npz") == 1
+
+
+def test_evaluation_columns_follow_the_calibration_data(bench):
+    x, y = samples(range(4))
+    table, options = np.column_stack([x, y]), {"delimiter": ",", "comments": "", "fmt": "%.4f"}
+    np.savetxt(bench.folder / "a.csv", table, header="a,b,c,d,label", **options)
+    np.savetxt(bench.folder / "b.csv", table[:, ::-1], header="Label,D,C,B,A", **options)
+    np.savetxt(bench.folder / "c.csv", table, header="a,b,e,d,label", **options)
+    for columns in ([], ["--columns", "a..d"]):
+        assert bench.top1("--data", "a.csv", "--eval", "b.csv", *columns) == 1
+        assert "c.csv: there is no column 'c', which a.csv has" in bench.error(
+            "--data", "a.csv", "--eval", "c.csv", *columns
+        )
+
+
+@pytest.mark.parametrize(
+    "text, encoding",
+    [
+        ("\n".join(NAMES), "utf-8"),
+        ("\r\n".join(NAMES) + "\r\n\r\n", "utf-8-sig"),
+        ("\r\n".join(NAMES), "utf-16"),
+        ("".join(f"{i} {name}\n" for i, name in enumerate(NAMES)), "utf-8"),
+        (", ".join(NAMES), "utf-8"),
+    ],
+)
+def test_a_labels_file(bench, text, encoding):
+    (bench.folder / "labels.txt").write_bytes(text.encode(encoding))
+    assert bench.top1("--data", folders(bench.folder / "data", NAMES), "--classes", "labels.txt") == 1
+
+
+def test_a_configuration_names_the_classes_or_their_file(bench):
+    (bench.folder / "project").mkdir()
+    (bench.folder / "project/labels.txt").write_text("\n".join(NAMES))
+    for value in ('"labels.txt"', str(NAMES)):
+        (bench.folder / "project/a.toml").write_text(f"classes = {value}")
+        assert bench.top1("--data", folders(bench.folder / "data", NAMES), "--config", "project/a.toml") == 1
+
+
+def test_classes_that_do_not_fit_are_refused(bench):
+    data = ["--data", folders(bench.folder / "data", NAMES), "--classes"]
+    assert "names 3 classes, but no output" in bench.error(*data, "walk,run,sit")
+    assert "'café', from the subfolders, is none of" in bench.error(*data, "walk,sit down,run,tea")
+    assert "labels.txt: No such file" in bench.execute(*data, "labels.txt").stderr.decode()
+
+
+def test_the_header_names_the_classes(tmp_path):
+    data = ["--data", folders(tmp_path / "data", "dcba"), "--force", "-o", "model.h"]
+    for model, flags in [(MODEL, ["--classes", "d,c,b,a"]), (with_metadata(MODEL, labels="dcba"), [])]:
+        Bench(tmp_path, model).execute(*data, *flags)
+        assert '_CLASS_NAMES {"d", "c", "b", "a"}' in (tmp_path / "model.h").read_text()
+    Bench(tmp_path, MODEL).execute("--data", "data", "--force", "-o", "int8.tflite")
+    bench = Bench(tmp_path, (tmp_path / "int8.tflite").read_bytes())
+    bench.execute("--classes", "w,x,y,z", "-o", "given.h")
+    assert '_CLASS_NAMES {"w", "x", "y", "z"}' in (tmp_path / "given.h").read_text()
+
+
+def test_options_that_have_nothing_to_apply_to_are_named(bench):
+    np.save(bench.folder / "x.npy", samples(range(4))[0])
+    text = bench.text("--data", "x.npy", "--classes", "a,b,c,d", "--sample-rate", 8000)
+    assert "--classes had no effect" in text and "--sample-rate had no effect" in text

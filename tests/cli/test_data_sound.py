@@ -126,3 +126,19 @@ def test_a_recording_that_cannot_be_read_is_not_skipped(tmp_path):
     (tmp_path / "clips/memo.m4a").write_bytes(b"\0\0\0\x18ftypM4A ")
     error = Bench(tmp_path, passthrough([1, 100])).error("--data", "clips")
     assert error.startswith("clips/memo.m4a: ") and "ffmpeg" in error
+
+
+def test_data_and_eval_have_one_rate(tmp_path):
+    for rate in (16000, 48000):
+        soundfile.write(tmp_path / f"{rate}.wav", chord(rate), rate, "FLOAT")
+    bench, both = Bench(tmp_path, passthrough([1, 1000])), ["--data", "16000.wav", "--eval", "48000.wav"]
+    assert "48000.wav: it is sampled at 48000 Hz, but 16000.wav at 16000 Hz" in bench.error(*both)
+    assert bench.report(*both, "--sample-rate", 16000)["samples"] == {"calibration": 16, "evaluation": 16}
+
+
+def test_the_flag_overrules_the_metadata(tmp_path):
+    soundfile.write(tmp_path / "x.wav", chord(48000), 48000, "FLOAT")
+    bench = Bench(tmp_path, with_metadata(passthrough([1, 1000]), sample_rate=16000))
+    assert_allclose(
+        bench.seen("--data", "x.wav", "--sample-rate", 8000).ravel()[200:-200], chord(8000)[200:-200], atol=1e-4
+    )

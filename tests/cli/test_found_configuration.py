@@ -70,7 +70,16 @@ def test_every_option_that_takes_a_path(repo):
         assert f"{key} 'out/a.json'" in refusal(repo, f'{key} = "out/a.json"', "m.tflite")
 
 
-@pytest.mark.parametrize("text", ['data = { x = "out/N" }', 'range = "t=out/N"', 'range = "t=out/N:a,b"'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'data = { x = "out/N" }',
+        'range = "t=out/N"',
+        'range = "t=out/N:a,b"',
+        'range = "t=out/a=b/N"',
+        'classes = "out/N"',
+    ],
+)
 def test_the_error_does_not_tell_what_exists(text, repo):
     errors = {refusal(repo, text.replace("N", name), "m.tflite").replace(name, "") for name in ("x.npy", "y.npy")}
     assert len(errors) == 1

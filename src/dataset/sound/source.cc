@@ -77,6 +77,13 @@ Arrangement arrange(const Recording& recording, const std::string& path, const D
 
 }  // namespace
 
+void check_sample_rate(const SourceFacts& facts, size_t other_rate, const std::string& other_file) {
+  if (facts.sample_rate != 0 && other_rate != 0 && facts.sample_rate != other_rate) {
+    fail("{}: it is sampled at {} Hz, but {} at {} Hz; give the model's rate with --sample-rate", facts.file,
+         facts.sample_rate, other_file, other_rate);
+  }
+}
+
 SharedSource open_sound(const Storage& file, const std::string& path, const Destination& destination) {
   Recording recording(file, path);
   const Shape stored_shape{row_count(recording.frames(), path), static_cast<int>(recording.channels())};

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
+#include "dataset/class_names.h"
 #include "dataset/conventions.h"
 #include "job/option_values.h"
 #include "job/options/groups.h"
@@ -9,6 +11,7 @@ namespace tqlint {
 namespace {
 
 constexpr size_t most_samples = 1'000'000'000;
+constexpr size_t highest_sample_rate = 10'000'000;
 
 Named<std::vector<float>> parse_channel_values(Text text) {
   const Named<std::string> named = parse_named(text);
@@ -42,6 +45,16 @@ void set_window(Settings& settings, Text text) {
   }
   settings.preprocessing.window = {parse_count(items.front(), most_samples),
                                    parse_count(items.back(), most_samples)};
+}
+
+void set_classes(Settings& settings, Text text) {
+  const bool is_file = is_file_not_list(text);
+  settings.classes_file = is_file ? text : "";
+  std::vector<std::string>& names = settings.preprocessing.classes;
+  names = is_file ? read_class_names(open_storage(text), text) : parse_list(text);
+  if (names.size() < 2 || std::ranges::count(names, "") > 0) {
+    fail("'{}' is not two names of classes or more", text);
+  }
 }
 
 }  // namespace
@@ -135,6 +148,19 @@ std::vector<Option> preprocessing_options() {
        .help = "Cut a table or a recording into windows (default: the input's length)",
        .set = set_window,
        .need = Need::tables_or_sound},
+      {.name = "sample-rate",
+       .value = "HZ",
+       .group = group,
+       .help = "The rate that the model takes; sound is resampled to it",
+       .set = [](Settings& s,
+                 Text text) { s.preprocessing.sample_rate = parse_count(text, highest_sample_rate); },
+       .need = Need::sound},
+      {.name = "classes",
+       .value = "A,B...|FILE",
+       .group = group,
+       .help = "The model's classes, in its order (default: from its metadata, else sorted)",
+       .set = set_classes,
+       .need = Need::labels_or_c_array},
   };
 }
 
