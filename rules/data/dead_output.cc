@@ -1,10 +1,12 @@
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
 #include "lint/context.h"
 #include "lint/rule.h"
+#include "quantize/calibrate.h"
+#include "rules/data/class_order.h"
 #include "rules/support/evidence.h"
+#include "runtime/failure.h"
 
 namespace tqlint {
 namespace {
@@ -17,7 +19,7 @@ constexpr size_t fewest_samples = 4;
 constexpr size_t fewest_labels = 30;
 constexpr double least_skill = 0.15;  // Of the way from guessing to no mistakes.
 constexpr double good_accuracy = 0.5;
-constexpr size_t fewest_for_each_class = 5;
+constexpr size_t most_evaluation_samples = 300;
 
 constexpr std::string_view mend_first =
     "This is not quantization's doing. Check that the samples are prepared as in training (--save-samples "
@@ -61,40 +63,20 @@ double shifted_accuracy(const Dataset& data, std::span<const int> choices, int s
   return right / static_cast<double>(choices.size());
 }
 
-/// The accuracy if each label stood for the class that its samples mostly get, no two for the same.
-double renumbered_accuracy(const Dataset& data, std::span<const int> choices) {
-  std::map<int, std::map<int, size_t>> counts;  // By label, then by choice.
-  for (size_t sample = 0; sample < choices.size(); ++sample) {
-    ++counts[data.label(sample).value_or(absent)][choices[sample]];
-  }
-  if (counts.size() < 2 || choices.size() < fewest_for_each_class * counts.size()) {
-    return 0;
-  }
-  std::map<int, size_t> right;  // By choice.
-  for (const auto& [label, chosen] : counts) {
-    const auto& [choice, count] =
-        *std::ranges::max_element(chosen, {}, [](const auto& c) { return c.second; });
-    right[choice] = std::max(right[choice], count);
-  }
-  double total = 0;
-  for (const auto& [choice, count] : right) {
-    total += static_cast<double>(count);
-  }
-  return right.size() < 2 ? 0 : total / static_cast<double>(choices.size());
-}
-
-std::string advice_on_labels(const Dataset& data, std::span<const int> choices, double needed) {
+std::string advice_on_labels(const Dataset& data, std::span<const int> choices,
+                             const std::optional<ClassOrder>& order, double needed) {
   for (const int shift : {1, -1}) {
-    if (const double accuracy = shifted_accuracy(data, choices, shift); accuracy >= needed) {
-      return fmt::format("The labels seem to be off by one: with y {} 1 it gets {} right.",
-                         shift > 0 ? '+' : '-', share_text(accuracy));
+    const double accuracy = shifted_accuracy(data, choices, shift);
+    if (accuracy >= needed && data.classes() != nullptr && !data.classes()->by_name) {
+      return fmt::format("The labels seem to be off by one: with y {} 1 it gets {} right.{}",
+                         shift > 0 ? '+' : '-', share_text(accuracy),
+                         order ? " " + classes_advice(*order) : "");
     }
   }
-  if (const double accuracy = renumbered_accuracy(data, choices); accuracy >= needed) {
+  if (order) {
     return fmt::format(
-        "The labels seem to be numbered in another order than the model's classes: renumbered, it gets {} "
-        "right. Subfolders and class names are numbered in sorted order.",
-        share_text(accuracy));
+        "The labels seem to be in another order than the model's classes: reordered, it gets {} right. {}",
+        share_text(order->accuracy), classes_advice(*order));
   }
   return std::string(mend_first);
 }
@@ -107,20 +89,46 @@ std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& 
   }
   const double accuracy = accuracy_of(entry).value();
   const double chance = 1 / static_cast<double>(output->classes);
-  if (accuracy >= chance + least_skill * (1 - chance)) {
+  const double needed = chance + good_accuracy * (1 - chance);
+  const bool is_guessing = accuracy < chance + least_skill * (1 - chance);
+  std::optional<ClassOrder> order = better_class_order(data, output->choices, output->classes);
+  if (order && order->accuracy < needed) {
+    order.reset();
+  }
+  // A model that works may well take one class for another that the data lacks, but hardly two for each
+  // other.
+  if (!is_guessing && !(order && order->only_swaps)) {
     return std::nullopt;
   }
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format(
-          "the float model gets only {} of the {} right, where guessing among {} classes gets "
-          "{:.2g}%",
-          share_text(accuracy), counted(data.size(), "labelled sample"), output->classes, 100 * chance),
-      .help = advice_on_labels(data, output->choices, chance + good_accuracy * (1 - chance)),
+      .message = fmt::format("the float model gets only {} of the {} right, {}", share_text(accuracy),
+                             counted(data.size(), "labelled sample"),
+                             is_guessing ? fmt::format("where guessing among {} classes gets {:.2g}%",
+                                                       output->classes, 100 * chance)
+                                         : "and takes whole classes for each other"),
+      .help = advice_on_labels(data, output->choices, order, needed),
       .location =
           {.tensor = model.tensor(entry.samples.entry.outputs[data.labelled_output().value()].tensor).origin},
       .causes = {{"missed labels", 1}},
   };
+}
+
+/// Where only `--eval` has labels, calibration has not run the samples that would show it.
+std::optional<Finding> missed_evaluation_labels(const Subject& subject, const Entry& entry) {
+  for (const Samples& all : subject.evaluation) {
+    if (all.entry.subgraph != entry.subgraph || !all.data->labelled_output()) {
+      continue;
+    }
+    const Samples some = fewer(all, most_evaluation_samples);
+    try {
+      const Ranges ranges = calibrate(subject.prepared, {&some, 1}, {.threads = subject.workers.threads});
+      return missed_labels(subject.prepared, {some, ranges.observations->entries.front()});
+    } catch (const OperatorError&) {
+      return std::nullopt;  // Measuring runs the same samples, and reports it.
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<Finding> check(const Subject& subject) {
@@ -128,7 +136,9 @@ std::vector<Finding> check(const Subject& subject) {
   for (const CalibratedEntry& entry : calibrated_entries(subject)) {
     if (std::optional<Finding> same = same_answer(subject.prepared, entry)) {
       findings.push_back(std::move(*same));
-    } else if (std::optional<Finding> missed = missed_labels(subject.prepared, entry)) {
+    } else if (std::optional<Finding> missed = entry.samples.data->labelled_output()
+                                                   ? missed_labels(subject.prepared, entry)
+                                                   : missed_evaluation_labels(subject, entry.samples.entry)) {
       findings.push_back(std::move(*missed));
     }
   }
@@ -145,8 +155,9 @@ Rule dead_output_rule() {
       .page =
           {.detects =
                "A float model none of whose outputs changes by 0.2% over four samples or more, which is half "
-               "an int8 step. With 30 labelled calibration samples or more, one that is less than 15% of the "
-               "way from guessing to no mistakes; the finding says if other class numbers would fit.",
+               "an int8 step. With 30 labelled samples or more, one that is less than 15% of the "
+               "way from guessing to no mistakes, or that takes whole classes for each other. If another "
+               "order of the classes fits, the finding gives it as --classes.",
            .hurts = "The ranges are those of a model that is not working, and quantization gets the blame.",
            .example = "A model that was exported before its weights were loaded.",
            .remedy = "Mend the float model, its data or the labels first."},

@@ -1,5 +1,7 @@
 """Labels stand for the model's classes by name."""
 
+import shlex
+
 import numpy as np
 import pytest
 from data_support import Bench, passthrough, with_metadata
@@ -135,3 +137,22 @@ def test_options_that_have_nothing_to_apply_to_are_named(bench):
     np.save(bench.folder / "x.npy", samples(range(4))[0])
     text = bench.text("--data", "x.npy", "--classes", "a,b,c,d", "--sample-rate", 8000)
     assert "--classes had no effect" in text and "--sample-rate had no effect" in text
+
+
+@pytest.mark.parametrize("names", [NAMES, "abdc"])
+@pytest.mark.parametrize("option", ["--data", "--eval"])
+def test_the_order_that_fits_is_advised(bench, names, option):
+    np.save(bench.folder / "x.npy", samples(range(4))[0])
+    flags = [*(["--data", "x.npy"] if option == "--eval" else []), option, folders(bench.folder / "data", names)]
+    (finding,) = [finding for finding in bench.report(*flags)["findings"] if finding["rule"] == "dead-output"]
+    advised = shlex.split(finding["help"].splitlines()[-1])
+    assert advised == ["--classes", ",".join(names)]
+    assert bench.top1(*flags, *advised) == 1
+    assert "dead-output" not in bench.text(*flags, *advised)
+
+
+def test_numbers_in_another_order_are_advised_too(bench):
+    x, y = samples(range(4))
+    np.savez(bench.folder / "x.npz", x=x, y=np.array([2, 0, 3, 1])[y])
+    assert "--classes 2,0,3,1" in bench.text("--data", "x.npz")
+    assert bench.top1("--data", "x.npz", "--classes", "2,0,3,1") == 1
