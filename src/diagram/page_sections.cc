@@ -232,7 +232,8 @@ std::string ports_html(const Report& report) {
 }
 
 std::string deployment_html(const Report& report) {
-  std::string html = table_html("Drift: signal to noise in dB", drift_cells(report));
+  std::string html = table_html("Worst classes", class_cells(report));
+  html += table_html("Drift: signal to noise in dB", drift_cells(report));
   for (const std::vector<PortRow>* side : {&report.inputs, &report.outputs}) {
     for (const PortRow& port : *side) {
       if (port.standardization) {

@@ -64,6 +64,20 @@ PortRow port_row(const Model& model, const std::string& signature, const Port& p
           .encoding = encoding_of(tensor)};
 }
 
+std::vector<ClassRow> worst_classes(const OutputMeasurement& output) {
+  constexpr size_t most = 3;
+  std::vector<ClassRow> rows;
+  for (const auto& [name, choices] : output.by_class) {
+    if (choices.lost > choices.gained) {
+      rows.push_back({name, choices.labelled, share(choices.right_in_float, choices.labelled).value(),
+                      share(choices.right(), choices.labelled).value()});
+    }
+  }
+  std::ranges::stable_sort(rows, {}, [](const ClassRow& row) { return row.top1 - row.float_top1; });
+  rows.resize(std::min(rows.size(), most));
+  return rows;
+}
+
 void add_figures(const OutputMeasurement& output, PortRow& row) {
   const Choices& choices = output.choices;
   row.sqnr_db = sqnr_of(output.deviation);
@@ -84,6 +98,7 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
     row.agreement = share(choices.agreed, choices.count);
     row.float_top1 = share(choices.right_in_float, choices.labelled);
     row.top1 = share(choices.right(), choices.labelled);
+    row.worst_classes = worst_classes(output);
   } else if (output.deviation.count > 0) {
     row.mean_error = output.absolute_error / static_cast<double>(output.deviation.count);
     row.worst_error = output.worst_error;

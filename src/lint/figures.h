@@ -40,6 +40,14 @@ struct DriftRow {
   double sqnr_db = 0;
 };
 
+/// The accuracy on the samples of one class.
+struct ClassRow {
+  std::string name;
+  size_t samples = 0;
+  double float_top1 = 0;
+  double top1 = 0;
+};
+
 /// An input or output of the quantized model or, where there is none, of the model that was linted. Only
 /// outputs have figures.
 struct PortRow {
@@ -65,6 +73,7 @@ struct PortRow {
   std::optional<size_t> boxes;       ///< That the float model finds.
   std::optional<double> mean_error;  ///< These two are in the output's own units.
   std::optional<double> worst_error;
+  std::vector<ClassRow> worst_classes;  ///< The few that lose most to quantization, worst first.
   std::vector<DriftRow> drift;
 
   /// For each of `compared_figures` by its name, its values with each fold of the samples left out in turn.

@@ -110,6 +110,13 @@ void add_sample(const OutputMeasurement& sample, OutputMeasurement& total) {
   add_parts(sample.parts, total.parts);
 }
 
+void add_to_class(const Dataset& data, size_t sample, const Choices& choices, OutputMeasurement& total) {
+  const Classes* classes = data.classes();
+  if (choices.labelled > 0 && classes != nullptr && !classes->names.empty()) {
+    total.by_class[classes->names.at(data.label(sample).value())] += choices;
+  }
+}
+
 /// Each stretch ends four times as late as the one before.
 void add_step(size_t step, const Deviation& deviation, std::vector<Stretch>& stretches) {
   const size_t index = (std::bit_width(step) + 1) / 2;
@@ -301,6 +308,9 @@ void Bench::add(size_t sample, const Result& result) {
                   .count = 1};
   }
   total_ += one;
+  for (size_t i = 0; i < one.outputs.size(); ++i) {
+    add_to_class(*samples_.data, sample, one.outputs[i].choices, total_.outputs[i]);
+  }
   folds_[sample % folds_.size()] += one;
   for (size_t i = 0; samples_.is_stream() && i < one.outputs.size(); ++i) {
     add_step(samples_.step_of(sample), one.outputs[i].deviation, total_.outputs[i].stretches);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "measure/output_kind.h"
@@ -82,8 +84,9 @@ struct OutputMeasurement {
   double absolute_error = 0;  ///< For those two, in their own units: the sum, and the largest.
   double worst_error = 0;
   std::vector<PartMeasurement> parts;
-  std::vector<Stretch> stretches;  ///< Of a stream.
-  MetricSums metric;               ///< Of the whole entry.
+  std::map<std::string, Choices> by_class;  ///< By the name of the label, where classes have names.
+  std::vector<Stretch> stretches;           ///< Of a stream.
+  MetricSums metric;                        ///< Of the whole entry.
 
   bool holds_integers = false;
   bool is_end_to_end = false;  ///< An output of the tail that was cut off, run on the model's own.

@@ -71,6 +71,17 @@ std::vector<Cells> output_cells(const Report& report) {
   return rows;
 }
 
+std::vector<Cells> class_cells(const Report& report) {
+  std::vector<Cells> rows{{"class", "samples", "float top-1", "quantized top-1"}};
+  for (const PortRow& output : measured_outputs(report)) {
+    for (const ClassRow& worst : output.worst_classes) {
+      rows.push_back({worst.name, std::to_string(worst.samples), percent_text(worst.float_top1),
+                      percent_text(worst.top1)});
+    }
+  }
+  return rows.size() == 1 ? std::vector<Cells>{} : rows;
+}
+
 std::vector<Cells> drift_cells(const Report& report) {
   std::vector<Cells> rows{{"output, by step"}};
   for (const PortRow& output : measured_outputs(report)) {

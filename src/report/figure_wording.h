@@ -14,6 +14,9 @@ using Cells = std::vector<std::string>;
 /// A heading, and a row for each of `measured_outputs`. No column is empty. Nothing if none was measured.
 std::vector<Cells> output_cells(const Report& report);
 
+/// The same for the classes that lose most.
+std::vector<Cells> class_cells(const Report& report);
+
 /// The same for their signal to noise by the step of a recording. Nothing unless the model keeps state.
 std::vector<Cells> drift_cells(const Report& report);
 

@@ -188,6 +188,12 @@ Json json_of(const PortRow& port) {
   put_error(object, "worst_error", port.worst_error);
   put(object, "float_metric", port.float_metric, 4);
   put(object, "metric", port.metric, 4);
+  for (const ClassRow& worst : port.worst_classes) {
+    Json row{{"name", valid_utf8(worst.name)}, {"samples", worst.samples}};
+    put(row, "float_top1", worst.float_top1, 4);
+    put(row, "top1", worst.top1, 4);
+    object["worst_classes"].push_back(std::move(row));
+  }
   for (const DriftRow& stretch : port.drift) {
     Json row{{"first_step", stretch.first_step}, {"last_step", stretch.last_step}};
     put(row, "sqnr_db", stretch.sqnr_db, 2);

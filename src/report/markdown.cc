@@ -224,6 +224,7 @@ std::vector<std::string> details_of(const Report& report) {
     pieces.push_back(fmt::format("**Fixed** `{}`: {}\n\n", fix.rule, plain(fix.message)));
   }
   pieces.push_back(outputs_markdown(output_cells(report)));
+  pieces.push_back(outputs_markdown(class_cells(report)));
   pieces.push_back(outputs_markdown(drift_cells(report)));
   pieces.push_back(report.target ? target_markdown(*report.target) : "");
   pieces.push_back(layers_markdown(report));

@@ -194,6 +194,10 @@ std::string outputs_text(const Report& report, const Terminal& terminal) {
   if (!outputs.empty()) {
     text += section(terminal, "Outputs", "(quantized against float)", figure_table(terminal, outputs, "  "));
   }
+  if (const std::vector<Cells> classes = class_cells(report); !classes.empty()) {
+    text +=
+        section(terminal, "Worst classes", "(those that lose most)", figure_table(terminal, classes, "  "));
+  }
   if (!drift.empty()) {
     text += section(terminal, "Drift", "(signal to noise in dB, with each model on its own state)",
                     figure_table(terminal, drift, "  "));

@@ -156,3 +156,13 @@ def test_numbers_in_another_order_are_advised_too(bench):
     np.savez(bench.folder / "x.npz", x=x, y=np.array([2, 0, 3, 1])[y])
     assert "--classes 2,0,3,1" in bench.text("--data", "x.npz")
     assert bench.top1("--data", "x.npz", "--classes", "2,0,3,1") == 1
+
+
+def test_the_report_names_the_classes_that_lose_most(bench):
+    x, y = samples(range(4))
+    x[30:34] = [0, 0, 1, 1.00001]  # a tie once quantized, which goes to the first
+    np.savez(bench.folder / "x.npz", x=x, y=y)
+    flags = ["--data", "x.npz", "--classes", ",".join(NAMES), "--force"]
+    (scores,) = [output for output in bench.report(*flags)["outputs"] if "top1" in output]
+    assert scores["worst_classes"] == [{"name": "café", "samples": 10, "float_top1": 1, "top1": 0.6}]
+    assert "café 10 100.0% 60.0%" in bench.text(*flags)

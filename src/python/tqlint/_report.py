@@ -90,6 +90,7 @@ class Port:
     metric: float | None = None
     drift: list[dict[str, float]] = field(default_factory=list)
     standardization: dict[str, list[Any]] | None = None
+    worst_classes: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
