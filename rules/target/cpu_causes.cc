@@ -189,7 +189,7 @@ Finding finding_about(const Subject& subject, const CpuCause& cause) {
                   .help = std::string(limit.remedy),
                   .location = {.op = subject.fit->model.op(cause.operators.front()).origin},
                   .covers = origins_of(subject, cause.operators),
-                  .superseded_by = {{.scope = any_operator}, {"hybrid", any_operator}}};
+                  .superseded_by = {{.scope = its_operator}, {"hybrid", its_operator}}};
   if (!limit.message.empty()) {
     finding.explains = {std::string(limit.message)};
   }

@@ -38,7 +38,7 @@ class Causes {
     const std::vector<Place> operators = operators_of(finding);
     const std::vector<Place>& suspects = finding.suspicion.tensors;
     return has_cause(in_model_, finding, model) ||
-           is_covered(at_operator_, any_operator)(finding.location.op) ||
+           is_covered(at_operator_, its_operator)(finding.location.op) ||
            (!operators.empty() && std::ranges::all_of(operators, is_covered(at_operator_, all_operators))) ||
            (!suspects.empty() && std::ranges::all_of(suspects, is_covered(at_tensor_, tensors)));
   }

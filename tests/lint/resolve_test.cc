@@ -156,7 +156,7 @@ TEST_CASE("a finding is folded only if its cause is shown wherever it lies") {
   CHECK(resolve(findings, {}, {}).superseded.size() == 1);
   findings.back().covers = {{0, 1}};
   CHECK(resolve(findings, {}, {}).superseded.empty());
-  findings.back().superseded_by = {{"a", Scope::any_operator}};
+  findings.back().superseded_by = {{"a", Scope::its_operator}};
   CHECK(resolve(findings, {}, {}).superseded.size() == 1);
 }
 
