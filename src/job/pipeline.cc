@@ -335,6 +335,36 @@ void Pipeline::find_causes() {
   }
 }
 
+bool Pipeline::take_measurements() {
+  return try_running(subject_.measured_on(), [&] {
+    subject_.measurements =
+        measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
+                rounding_of(subject_.recipe.device), subject_.workers, optimized_.tuning.cuts);
+  });
+}
+
+bool Pipeline::confirm_on_all_samples() {
+  const auto is_sound = [&] { return find_damage(subject_.measurements, subject_.budget).empty(); };
+  if (subject_.held_out.empty() || !is_sound()) {
+    return true;
+  }
+  std::vector<Samples> held_out = std::exchange(subject_.held_out, {});
+  Measurements on_held_out = std::exchange(subject_.measurements, {});
+  if (!take_measurements()) {
+    return false;
+  }
+  if (is_sound()) {
+    subject_.held_out = std::move(held_out);
+    subject_.measurements = std::move(on_held_out);
+  } else {
+    remark(fmt::format(
+        "The loss does not show on the {} alone, so the figures are from all the samples. Tuning saw some of "
+        "those, and the real loss may be greater.",
+        counted(on_held_out.samples, "held-out sample")));
+  }
+  return true;
+}
+
 bool Pipeline::measure_quantized() {
   if (subject_.measured_on().empty()) {
     remark(
@@ -342,12 +372,7 @@ bool Pipeline::measure_quantized() {
     find_causes();
     return true;
   }
-  const auto run = [&] {
-    subject_.measurements =
-        measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
-                rounding_of(subject_.recipe.device), subject_.workers, optimized_.tuning.cuts);
-  };
-  if (!try_running(subject_.measured_on(), run)) {
+  if (!take_measurements() || !confirm_on_all_samples()) {
     return false;
   }
   if (has_graph_fixes() && subject_.moved_scalings.empty()) {

@@ -77,6 +77,12 @@ class Pipeline {
   bool has_usable_data() const;
   bool try_running(std::span<const Samples> samples, const std::function<void()>& run);
 
+  /// As `measure_quantized`, these return false if an operator stopped the run.
+  bool take_measurements();
+
+  /// A few held-out samples can miss damage. If all the samples together show it, their figures stand.
+  bool confirm_on_all_samples();
+
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.
   void find_causes();
 

@@ -154,7 +154,7 @@ std::string data_text(const Report& report, const Terminal& terminal) {
   if (report.measured_on == MeasuredOn::calibration) {
     body += "  Measured on the same samples. Pass --eval to measure on others.\n";
   } else if (report.measured_on == MeasuredOn::held_out) {
-    body += fmt::format("  {}\n", held_out_text(report));
+    body += fmt::format("  {}\n", wrap(terminal, held_out_text(report), 2, "  "));
   }
   return body.empty() ? "" : section(terminal, "Data", "", body);
 }

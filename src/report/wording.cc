@@ -187,9 +187,11 @@ std::string size_text(const Report& report) {
 }
 
 std::string held_out_text(const Report& report) {
-  return fmt::format("Tuned on {}, and measured on {} that tuning did not see.",
-                     counted(report.tuning_samples.value_or(0), "sample"),
-                     report.evaluation_samples.value_or(0));
+  const bool has_eval = std::ranges::any_of(report.data, &DataRow::is_evaluation);
+  return fmt::format(
+      "Tuned on {}, and measured on {} that tuning did not see.{}",
+      counted(report.tuning_samples.value_or(0), "sample"), report.evaluation_samples.value_or(0),
+      has_eval ? "" : " Calibration saw them, so they hide clipping. Pass --eval to measure on others.");
 }
 
 std::vector<std::string> change_cells(const Change& change) {

@@ -39,7 +39,21 @@ def test_a_quarter_is_held_out_and_the_report_says_so(flags, save):
     job = [CNN, "--data", save("x.npy", PIXELS[:80]), *flags]
     run = tqlint(*job)
     assert counts(run) == (60, 20) and measured_on(run) == "held_out" and run.report["samples"]["calibration"] == 80
-    assert "measured on 20 that tuning did not see" in execute(*job).stdout
+    assert "measured on 20 that tuning did not see. Calibration saw them" in " ".join(execute(*job).stdout.split())
+
+
+@pytest.mark.parametrize("flags", [["--fix"], ["--min-sqnr", 20, "--allow", "int16"]])
+def test_holding_samples_out_hides_no_damage(flags, save, tmp_path):
+    """Rounding makes a tie of 9 answers in 48, which chance would explain among 12."""
+    graph, rng = Graph(), np.random.default_rng(0)
+    dense(graph, graph.input([1, 4]), np.eye(4, dtype="f4"), graph.output(shape=[1, 4]))
+    y = rng.integers(1, 4, 48)
+    x = np.eye(4)[y] + rng.uniform(0, 0.5, (48, 4))
+    x[:9, 0], x[:9, 1:3], x[:9, 3], y[:9] = 1, rng.uniform(0, 0.5, (9, 2)), 1.000001, 3
+    np.savez(tmp_path / "x.npz", x=x, y=y)
+    run = tqlint(save("m.tflite", graph.build()), "--data", tmp_path / "x.npz", *flags)
+    assert run.status == 1 and run.report["outputs"][0]["top1"] == pytest.approx(39 / 48, abs=1e-3)
+    assert counts(run) == (36, 48) and "12 held-out samples alone" in " ".join(run.report["remarks"])
 
 
 def test_a_plain_job_holds_nothing_out(save):
