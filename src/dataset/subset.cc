@@ -31,10 +31,10 @@ Value reordered(const Value& value, const std::vector<int>& order) {
   return result;
 }
 
-class Transposed final : public Subset {
+class Transposed final : public Adapter {
  public:
   Transposed(const std::shared_ptr<const Dataset>& whole, size_t input, std::vector<int> order)
-      : Subset(whole, whole->size()), input_(input), order_(std::move(order)), feeds_(whole->feeds()) {
+      : Adapter(whole), input_(input), order_(std::move(order)), feeds_(whole->feeds()) {
     Feed& feed = feeds_.at(input);
     feed.fed_shape = reordered(feed.fed_shape.value_or(Shape{}), order_);
     feed.steps.insert(feed.steps.begin(), fmt::format("transpose by ({})", fmt::join(order_, ", ")));
@@ -43,7 +43,7 @@ class Transposed final : public Subset {
   const std::vector<Feed>& feeds() const override { return feeds_; }
 
   std::vector<Value> sample(size_t index) const override {
-    std::vector<Value> values = Subset::sample(index);
+    std::vector<Value> values = base().sample(index);
     values[input_] = reordered(values[input_], order_);
     return values;
   }
@@ -57,10 +57,10 @@ class Transposed final : public Subset {
 }  // namespace
 
 Subset::Subset(std::shared_ptr<const Dataset> whole, size_t count)
-    : whole_(std::move(whole)),
-      choice_{.count = std::min(count, whole_->size()),
-              .total = whole_->size(),
-              .in_sequence = std::ranges::any_of(whole_->feeds(), &Feed::carried)} {}
+    : Adapter(std::move(whole)),
+      choice_{.count = std::min(count, base().size()),
+              .total = base().size(),
+              .in_sequence = std::ranges::any_of(base().feeds(), &Feed::carried)} {}
 
 std::shared_ptr<const Dataset> spread_subset(std::shared_ptr<const Dataset> whole, size_t count) {
   return std::make_shared<const Subset>(std::move(whole), count);
