@@ -84,10 +84,12 @@ void walk(const fs::path& folder, const std::string& subfolder, std::vector<fs::
   }
 }
 
-/// Tables that lie beside other samples describe them, as a list of credits or of boxes does.
+/// Tables that lie beside other samples describe them, as a list of credits or of boxes does. Far more tables
+/// than that are samples themselves, beside a plot or a saved mean.
 void set_tables_aside(Contents& contents) {
   const auto tables = contents.samples.find(SampleFormat::table);
-  if (tables == contents.samples.end() || contents.samples.size() == 1) {
+  if (tables == contents.samples.end() ||
+      tables->second.size() > 2 * contents.samples.begin()->second.size() || contents.samples.size() == 1) {
     return;
   }
   for (const File& file : tables->second) {
@@ -181,12 +183,19 @@ Listing list_folder(const std::string& path) {
   const auto& [format, files] = *contents.samples.begin();
   listing.format = format;
   std::ranges::transform(files, std::back_inserter(listing.paths), &File::path);
+  const auto is_elsewhere = [first = fs::path(files.front().path).parent_path()](const File& file) {
+    return fs::path(file.path).parent_path() != first;
+  };
   const auto loose = std::ranges::find(files, "", &File::subfolder);
   if (contents.subfolders.size() > 1 && std::ranges::all_of(contents.subfolders, names_a_split)) {
     listing.remarks.push_back(
         fmt::format("{}: its subfolders are splits and not classes; for labels, name one, such as {}", path,
                     (fs::path(path) / contents.subfolders.front()).string()));
   } else if (loose == files.end()) {
+    if (contents.subfolders.size() == 1 && std::ranges::any_of(files, is_elsewhere)) {
+      listing.remarks.push_back(fmt::format("{}: it has one subfolder; if the classes lie in that, name {}",
+                                            path, (fs::path(path) / contents.subfolders.front()).string()));
+    }
     listing.labels = labels_of(files, std::move(contents.subfolders));
   } else if (contents.subfolders.size() > 1) {
     listing.remarks.push_back(

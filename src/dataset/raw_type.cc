@@ -1,6 +1,7 @@
 #include "dataset/raw_type.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -49,9 +50,9 @@ bool is_tiny(double number) {
 }
 
 std::optional<std::string_view> other_than_float32(std::span<const std::byte> bytes) {
-  // A small whole float64 has zeros for its lower half, and an upper half that passes for a float32.
-  const auto is_small_and_whole = [](double x) { return std::abs(x) < 0x1p21 && x == std::floor(x); };
-  if (share_of<double>(bytes, is_small_and_whole) == 1) {
+  // A float64 of few digits, such as a pixel or scaled PCM, ends in zeros, and its halves pass for float32.
+  const auto has_few_digits = [](uint64_t bits) { return std::countr_zero(bits) >= 29; };
+  if (share_of<uint64_t>(bytes, has_few_digits) == 1) {
     return "float64";
   }
   // The bits of a small integer are those of a subnormal number or, if it is negative, of a NaN.
@@ -60,9 +61,11 @@ std::optional<std::string_view> other_than_float32(std::span<const std::byte> by
   if (subnormal > 0.25 && share_of<float>(bytes, [](float x) { return std::isnormal(x); }) == 0) {
     return "int32 or int64";
   }
-  // Where other bits stand in for the exponent, the numbers scatter to both ends of the range.
+  // Where other bits stand in for the exponent, the numbers scatter to both ends of the range. Dark pixels
+  // and the counts of an ADC all fall at its low end.
   constexpr double stray_share = 0.03;
-  if (share_of<float>(bytes, is_huge) < stray_share || share_of<float>(bytes, is_tiny) < stray_share) {
+  const double tiny = share_of<float>(bytes, is_tiny);
+  if (tiny < 1 && (tiny < stray_share || share_of<float>(bytes, is_huge) < stray_share)) {
     return std::nullopt;
   }
   const auto is_extreme = [](double x) { return is_huge(x) || is_tiny(x); };

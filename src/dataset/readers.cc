@@ -54,8 +54,7 @@ SampleFormat format_of(const Storage& file, const std::string& path) {
   if (!is_utf16(start.text()) && start.text().find('\0') != std::string_view::npos) {
     fail(
         "{}: this is none of .npy, .npz, CSV, WAV, FLAC, Ogg, MP3, JPEG, PNG, WebP or BMP; a file of raw "
-        "samples must end in "
-        ".bin",
+        "samples must end in .bin",
         path);
   }
   return SampleFormat::table;
@@ -74,9 +73,11 @@ std::optional<SampleFormat> format_named(const std::string& path) {
 }
 
 std::optional<UnreadFormat> unread_format_named(const std::string& path) {
-  constexpr std::array images{".heic", ".heif", ".avif", ".gif", ".tif", ".tiff", ".jxl", ".jp2", ".ppm",
-                              ".pgm",  ".pbm",  ".pnm",  ".tga", ".dng", ".cr2",  ".cr3", ".nef", ".arw"};
-  constexpr std::array sounds{".m4a", ".aac", ".wma", ".amr", ".3gp", ".3ga", ".mp4", ".webm", ".weba"};
+  constexpr std::array images{".heic", ".heif", ".avif", ".gif", ".tif", ".tiff", ".jxl", ".jp2",
+                              ".ppm",  ".pgm",  ".pbm",  ".pnm", ".tga", ".dng",  ".cr2", ".cr3",
+                              ".nef",  ".arw",  ".orf",  ".raf", ".rw2", ".hif",  ".psd"};
+  constexpr std::array sounds{".m4a",  ".aac",  ".wma", ".amr", ".3gp", ".3ga", ".mp4",
+                              ".webm", ".weba", ".m4b", ".mka", ".qta", ".awb"};
   const std::string extension = lowercase(std::filesystem::path(path).extension());
   if (std::ranges::count(images, extension) > 0) {
     return UnreadFormat{SampleFormat::image,

@@ -40,6 +40,19 @@ def test_missing_values_under_the_header_are_no_title(read):
     assert "line 2" in read(["x,y,z", "NA,NA,NA", *ROWS]).report["error"]
 
 
+def test_one_column_does_not_stand_in_for_several_of_its_name(read, tmp_path):
+    (tmp_path / "other.csv").write_text("\n".join(["acc,gyro,mag", *ROWS]))
+    assert "no further column 'acc'" in read(["acc,acc,acc", *ROWS], "--eval", "other.csv").report["error"]
+
+
+def test_logs_are_not_skipped_for_the_sake_of_one_array(tmp_path):
+    (tmp_path / "logs").mkdir()
+    for day in range(3):
+        (tmp_path / f"logs/{day}.csv").write_text("\n".join(ROWS))
+    np.save(tmp_path / "logs/mean.npy", np.zeros(3))
+    assert "mean.npy and logs/0.csv; keep one kind" in Bench(tmp_path, passthrough([1, 3])).error("--data", "logs")
+
+
 def photos(folder, *names):
     for number, name in enumerate(names):
         (folder / name).parent.mkdir(exist_ok=True)
@@ -74,6 +87,10 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (40, 16))
         (NOISE.astype("f4").astype("f8"), "float32", "float64"),
         (PIXELS.astype("f8"), "float32", "float64"),
         (PIXELS / 255, "float32", "float64"),
+        (np.round(NOISE * 3000) / 32768, "float32", "float64"),
+        (np.round(NOISE * 2**19) / 2**23, "float32", "float64"),
+        ((PIXELS * 16).astype("i2"), "float32", "int16"),
+        ((PIXELS // 8).astype("u1"), "float32", "uint8"),
         (np.concatenate([np.zeros((4000, 16)), NOISE.repeat(100, 0)]), "float32", "float64"),
         (PIXELS.astype("i4") - 128, "float32", "int32"),
         (PIXELS.astype("u1"), "float32", "uint8"),
@@ -92,10 +109,10 @@ def test_a_raw_file_of_another_type_is_refused(tmp_path, x, dtype, looks):
     [
         NOISE,
         PIXELS,
-        NOISE * 1e-20,
+        NOISE * 1e-12,
         np.exp(-PIXELS / 2),
         np.eye(16),
-        NOISE * ([0, 1] * 8),
+        NOISE * ([0, 1, 1, 1] * 4),
         np.where(NOISE > 0, NOISE, -3e38),
     ],
 )

@@ -123,12 +123,23 @@ TEST_CASE("a column of time or row numbers is no feature") {
 TEST_CASE("a feature may rise, or have time in its name") {
   CHECK(Table("reaction time,x\n3,5\n1,2\n", {1, 2}).values() == Floats{3, 5, 1, 2});
   CHECK(Table("sample 1,sample 2\n1,2\n3,4\n", {1, 2}).values() == Floats{1, 2, 3, 4});
-  std::string log;
+  std::string sorted;
   for (int row = 0; row < 30; ++row) {
-    log += std::to_string(10 * row) + ",5,2\n";
+    sorted += std::to_string(10 * row * row) + ",5,2\n";
   }
-  CHECK(floats(*Table(log, {1, 3}).data(), 1) == Floats{10, 5, 2});
-  CHECK(floats(*Table(log, {1, 2}).data(), 1) == Floats{5, 2});
+  CHECK(floats(*Table(sorted, {1, 3}).data(), 1) == Floats{10, 5, 2});
+  CHECK(floats(*Table(sorted, {1, 2}).data(), 1) == Floats{5, 2});
+}
+
+TEST_CASE("a first column that rises evenly is a clock under any name") {
+  for (std::string log : {"", "Zeit,x,y\n"}) {
+    for (int row = 0; row < 30; ++row) {
+      log += std::to_string((10 * row) + (row % 2)) + ",5,2\n";
+    }
+    CHECK(has(Table(log, {1, 3}).error(), "holds the time or row numbers"));
+    CHECK(floats(*Table(log, {1, 2}).data(), 1) == Floats{5, 2});
+    CHECK(floats(*Table(log, {1, 3}, {.columns = {"1..3"}}).data(), 1) == Floats{11, 5, 2});
+  }
 }
 
 TEST_CASE("a label column holds numbers or names") {

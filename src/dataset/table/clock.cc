@@ -15,10 +15,11 @@ constexpr std::array<std::string_view, 3> first_column_names{"", "#", "Unnamed: 
 constexpr std::array<std::string_view, 4> sure_names{"timestamp", "index", "idx", "id"};
 
 /// These may also be in the name of a feature, such as "reaction time".
-constexpr std::array<std::string_view, 24> likely_words{
-    "time",   "timestamp", "timestep", "datetime", "date",   "t",     "ts",   "elapsed",
-    "uptime", "seconds",   "sec",      "millis",   "micros", "epoch", "tick", "ticks",
-    "index",  "idx",       "id",       "row",      "sample", "frame", "seq",  "counter"};
+constexpr std::array<std::string_view, 28> likely_words{
+    "time",    "timestamp", "timestep", "datetime", "date",  "t",     "ts",
+    "elapsed", "uptime",    "unixtime", "seconds",  "sec",   "ms",    "milliseconds",
+    "millis",  "micros",    "epoch",    "tick",     "ticks", "index", "idx",
+    "id",      "row",       "sample",   "frame",    "seq",   "step",  "counter"};
 
 /// "seconds" and "elapsed" for "secondsElapsed (s)". A unit in brackets is left out.
 std::vector<std::string> words_of(std::string_view name) {
@@ -44,6 +45,11 @@ bool may_rise(const Trend& trend) {
   return trend.steps == 0 || trend.up > rises_for_a_fall * trend.down;
 }
 
+/// A logger's clock may jitter, but the steps of a feature that the rows were sorted by vary far more.
+bool rises_evenly(const Trend& trend) {
+  return only_rises(trend) && trend.most_step <= 2 * trend.least_step;
+}
+
 }  // namespace
 
 bool only_rises(const Trend& trend) {
@@ -52,7 +58,15 @@ bool only_rises(const Trend& trend) {
 }
 
 bool is_clock(size_t column, const TableLayout& layout) {
-  if (layout.header.cells.empty() || !layout.numeric[column]) {
+  if (!layout.numeric[column]) {
+    return false;
+  }
+  // Whatever its name. Where the next column rises with it, or has no other beside it, the table is a
+  // function's.
+  if (column == 0 && layout.width() > 2 && rises_evenly(layout.trends[0]) && !only_rises(layout.trends[1])) {
+    return true;
+  }
+  if (layout.header.cells.empty()) {
     return false;
   }
   const std::string_view name = layout.header.cell(column);

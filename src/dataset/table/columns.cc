@@ -109,15 +109,20 @@ std::optional<std::vector<size_t>> columns_as_before(const TableLayout& layout,
   std::vector<size_t> columns;
   std::map<size_t, size_t> uses;  // Columns that share a name are taken in turn.
   for (const std::string& name : destination.columns) {
-    if (const std::vector<size_t> found = index.find(name); !found.empty()) {
+    const std::vector<size_t> found = index.find(name);
+    // Only the user may ask for one column twice.
+    if (!found.empty() &&
+        (uses[found.front()] < found.size() || !destination.preprocessing.columns.empty())) {
       columns.push_back(found[uses[found.front()]++ % found.size()]);
     } else if (goes_by_position(destination.preprocessing)) {
       return std::nullopt;
     } else {
       fail(
-          "{}: there is no column '{}', which {} has, only {}; name the columns alike, or give their numbers "
+          "{}: there is no {}column '{}', which {} has, only {}; name the columns alike, or give their "
+          "numbers "
           "with --columns",
-          path, name, destination.columns_from, listed_briefly(header, most_columns_named));
+          path, found.empty() ? "" : "further ", name, destination.columns_from,
+          listed_briefly(header, most_columns_named));
     }
   }
   return columns;

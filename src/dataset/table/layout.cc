@@ -95,6 +95,8 @@ Trend trend_of(std::span<const Record> rows, size_t column) {
       ++trend.steps;
       trend.up += *number > *previous ? 1 : 0;
       trend.down += *number < *previous ? 1 : 0;
+      trend.least_step = std::min(trend.least_step, *number - *previous);
+      trend.most_step = std::max(trend.most_step, *number - *previous);
     }
     previous = number;
   }

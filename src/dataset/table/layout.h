@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ struct Trend {
   size_t steps = 0;
   size_t up = 0;
   size_t down = 0;
+  double least_step = std::numeric_limits<double>::infinity();
+  double most_step = 0;
 };
 
 /// How a table is laid out, as its first records show.
