@@ -114,16 +114,27 @@ std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& 
   };
 }
 
-/// Where only `--eval` has labels, calibration has not run the samples that would show it.
-std::optional<Finding> missed_evaluation_labels(const Subject& subject, const Entry& entry) {
+/// Calibration speaks for the labels of `--eval` only if it has enough of their kind: names, or numbers.
+std::optional<Finding> missed_evaluation_labels(const Subject& subject, const Samples& calibration) {
+  const Classes* calibrated =
+      calibration.data->size() < fewest_labels ? nullptr : calibration.data->classes();
   for (const Samples& all : subject.evaluation) {
-    if (all.entry.subgraph != entry.subgraph || !all.data->labelled_output()) {
+    const Classes* classes = all.data->classes();
+    if (all.entry.subgraph != calibration.entry.subgraph || classes == nullptr ||
+        (calibrated != nullptr && calibrated->by_name == classes->by_name)) {
       continue;
     }
     const Samples some = fewer(all, most_evaluation_samples);
     try {
       const Ranges ranges = calibrate(subject.prepared, {&some, 1}, {.threads = subject.workers.threads});
-      return missed_labels(subject.prepared, {some, ranges.observations->entries.front()});
+      std::optional<Finding> missed =
+          missed_labels(subject.prepared, {some, ranges.observations->entries.front()});
+      if (missed && calibrated != nullptr) {
+        missed->help =
+            "These are the samples of --eval. Of --data and --eval, one names its classes and the other "
+            "numbers them: label both in the same way.";
+      }
+      return missed;
     } catch (const OperatorError&) {
       return std::nullopt;  // Measuring runs the same samples, and reports it.
     }
@@ -136,10 +147,10 @@ std::vector<Finding> check(const Subject& subject) {
   for (const CalibratedEntry& entry : calibrated_entries(subject)) {
     if (std::optional<Finding> same = same_answer(subject.prepared, entry)) {
       findings.push_back(std::move(*same));
-    } else if (std::optional<Finding> missed = entry.samples.data->labelled_output()
-                                                   ? missed_labels(subject.prepared, entry)
-                                                   : missed_evaluation_labels(subject, entry.samples.entry)) {
+    } else if (std::optional<Finding> missed = missed_labels(subject.prepared, entry)) {
       findings.push_back(std::move(*missed));
+    } else if (std::optional<Finding> evaluated = missed_evaluation_labels(subject, entry.samples)) {
+      findings.push_back(std::move(*evaluated));
     }
   }
   return findings;

@@ -23,11 +23,13 @@ std::vector<std::string> cells_of(const Storage& text, char delimiter) {
   return cells;
 }
 
-/// "0 cat", "1 dog", as Teachable Machine and Coral write them. Other lines are names as they stand.
+/// "0 cat", "1 dog", as Teachable Machine and Coral write them, or counted from 1. Other lines are names as
+/// they stand.
 std::vector<std::string> without_numbers(const std::vector<std::string>& lines) {
+  const size_t first = !lines.empty() && lines.front().starts_with('1') ? 1 : 0;
   std::vector<std::string> names;
   for (const std::string& line : lines) {
-    const std::string number = std::to_string(names.size());
+    const std::string number = std::to_string(first + names.size());
     const size_t start = line.find_first_not_of(" \t,:;", number.size());
     if (!line.starts_with(number) || start == number.size() || start == std::string::npos) {
       return lines;
@@ -77,6 +79,9 @@ std::optional<size_t> output_scoring(size_t classes, const Model& model, const E
 std::vector<std::string> read_class_names(const Storage& file, const std::string& path) {
   const Storage text = text_of(file, path);
   const std::vector<std::string> lines = cells_of(text, '\0');
+  if (!lines.empty() && (lines[0] == "[" || lines[0].starts_with("[\"") || lines[0].starts_with('{'))) {
+    fail("{}: this is JSON; write the name of one class on each line", path);
+  }
   return lines.size() == 1 ? cells_of(text, ',') : without_numbers(lines);
 }
 

@@ -24,7 +24,7 @@ class Labeller {
   Labeller(const Labels& labels, const Model& model, const Entry& entry, const std::string& path)
       : labels_(labels), model_(model), entry_(entry), path_(path) {
     for (const int label : labels.classes) {
-      if (!used_.contains(label)) {
+      if (++rows_[label] == 1) {
         used_[label] = labels.names.empty() ? std::to_string(label) : labels.names[label];
       }
     }
@@ -64,6 +64,13 @@ class Labeller {
         return by_number(*numbers, known);
       }
     }
+    // The alphabet is no stand-in for an order that the model declares under nearly the same names.
+    for (const Port& port : entry_.outputs) {
+      const std::vector<std::string> declared = declared_class_names(model_, port.tensor);
+      if (declared.size() == used_.size() && strangers_to(declared).size() < used_.size()) {
+        refuse_strangers(declared, "the model's metadata");
+      }
+    }
     // Keras and torchvision count a folder that is empty, but it may as well be a stray. Likewise "A" and "a"
     // may be two classes or one.
     for (const std::vector<std::string>& sorted : {labels_.names, names_in_use(), usual_spellings()}) {
@@ -74,6 +81,7 @@ class Labeller {
     if (numbers && !labels_.is_lone_folder) {
       return by_number(*numbers, known);
     }
+    refuse_slips();
     return none(fmt::format("no output has a score for each of {} ({}); name all the model's with --classes",
                             counted(labels_.names.size(), "class", "classes"),
                             listed_briefly(labels_.names, most_classes_named)));
@@ -90,14 +98,10 @@ class Labeller {
 
   /// Of the names in use that fold alike, the most frequent. Sorted.
   std::vector<std::string> usual_spellings() const {
-    std::map<int, size_t> rows;
-    for (const int label : labels_.classes) {
-      ++rows[label];
-    }
     std::map<std::string, int> usual;
     for (const auto& [label, name] : used_) {
       int& best = usual.emplace(folded_name(name), label).first->second;
-      best = rows[label] > rows[best] ? label : best;
+      best = rows_.at(label) > rows_.at(best) ? label : best;
     }
     std::vector<std::string> names;
     for (const auto& [key, label] : usual) {
@@ -142,14 +146,46 @@ class Labeller {
                                  listed_briefly(order, most_classes_named))};
   }
 
-  /// Where some names are known, one that is not is a slip. Where none is, they may be no classes at all.
-  void refuse_strangers(const std::vector<std::string>& order, std::string_view source) const {
+  std::vector<std::string> strangers_to(const std::vector<std::string>& order) const {
     const NameIndex index(order);
     std::vector<std::string> strangers = names_in_use();
     std::erase_if(strangers, [&](const std::string& name) { return !index.find(name).empty(); });
-    if (!strangers.empty() && strangers.size() < used_.size()) {
-      fail("{}: '{}', from {}, is none of the classes of {}, which are {}", path_, strangers.front(),
-           labels_.origin, source, listed_briefly(order, most_classes_named));
+    return strangers;
+  }
+
+  /// Where some names are known, one that is not is a slip. Where none is, they may be no classes at all,
+  /// unless there is one for each class.
+  void refuse_strangers(const std::vector<std::string>& order, std::string_view source) const {
+    const std::vector<std::string> strangers = strangers_to(order);
+    const bool are_classes =
+        strangers.size() < used_.size() || (used_.size() == order.size() && !as_numbers());
+    if (!strangers.empty() && are_classes) {
+      fail("{}: '{}', from {}, is none of the classes of {}, which are {}; rename it{}", path_,
+           printable(strangers.front()), labels_.origin, source, listed_briefly(order, most_classes_named),
+           source == "--data" ? "" : ", or give --classes your names in the model's order");
+    }
+  }
+
+  /// Rare names that resemble usual ones are slips of the hand, if the usual ones are just the model's
+  /// classes.
+  void refuse_slips() const {
+    constexpr size_t rarity = 10;
+    const size_t most_rows = std::ranges::max(rows_ | std::views::values);
+    std::vector<std::string> usual;
+    std::vector<std::string> rare;
+    for (const auto& [label, name] : used_) {
+      (rows_.at(label) * rarity > most_rows ? usual : rare).push_back(name);
+    }
+    if (!output_scoring(usual.size(), model_, entry_)) {
+      return;
+    }
+    for (const std::string& name : rare) {
+      const auto part = std::ranges::find_if(
+          usual, [&](const std::string& it) { return name.find(it) != std::string::npos; });
+      if (const std::optional<std::string> meant = part == usual.end() ? nearest(name, usual) : *part) {
+        fail("{}: '{}', from {}, is one class more than the model has; did you mean '{}'?", path_,
+             printable(name), labels_.origin, printable(*meant));
+      }
     }
   }
 
@@ -210,6 +246,7 @@ class Labeller {
   const Entry& entry_;
   const std::string& path_;
   std::map<int, std::string> used_;  ///< Each label that a row has, as the user wrote it.
+  std::map<int, size_t> rows_;       ///< How many rows have it.
 };
 
 }  // namespace

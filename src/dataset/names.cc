@@ -18,6 +18,7 @@ std::string folded_name(const std::string& name) {
   }
   std::string key(reinterpret_cast<const char*>(mapped.get()));
   std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '\t' || c == '\n'; });
+  key.erase(key.find_last_not_of(".,;:!") + 1);
   return key;
 }
 

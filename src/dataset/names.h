@@ -8,7 +8,8 @@
 
 namespace tqlint {
 
-/// The same for names that differ only in letter case, spaces, underscores or how Unicode composes a letter.
+/// The same for names that differ only in letter case, spaces, underscores, punctuation at the end or how
+/// Unicode composes a letter.
 std::string folded_name(const std::string& name);
 
 /// Looks up the names of columns or classes as people mean them.

@@ -43,8 +43,9 @@ void check_classes(const Settings& settings, const Model& whole, const Model& ke
     }
   }
   if (count > 0) {
-    fail("--classes names {}, but no output has a score for each: {}", counted(count, "class", "classes"),
-         listed_briefly(outputs));
+    fail("--classes names {}, but no output has a score for each: {}. The names are {}",
+         counted(count, "class", "classes"), listed_briefly(outputs),
+         listed_briefly(settings.preprocessing.classes));
   }
 }
 

@@ -72,6 +72,46 @@ def test_evaluation_classes_follow_the_calibration_data(bench):
     )
 
 
+def test_the_alphabet_does_not_stand_in_for_a_known_order(tmp_path):
+    both = ["--data", folders(tmp_path / "all", "abcd"), "--eval", folders(tmp_path / "other", "zyxw")]
+    assert "is none of the classes of --data" in Bench(tmp_path, MODEL).error(*both)
+    bench, names = Bench(tmp_path, with_metadata(MODEL, labels=NAMES)), [*NAMES[:3], "coffee"]
+    data = ["--data", folders(tmp_path / "near", names)]
+    assert "'coffee', from the subfolders, is none of the classes of the model's metadata" in bench.error(*data)
+    assert bench.top1(*data, "--classes", ",".join(names)) == 1
+
+
+def test_classes_that_lie_a_folder_deeper_are_pointed_out(bench):
+    folders(bench.folder / "download/data", "abcd")
+    assert "if the classes lie in that, name download/data" in bench.text("--data", "download")
+
+
+def log_with(bench, first_label):
+    x, y = samples(range(4))
+    labels = [first_label, *np.array(["jump", "run", "sit", "walk"])[y][1:]]
+    rows = [",".join(map(str, [*row, label])) for row, label in zip(x, labels, strict=True)]
+    (bench.folder / "log.csv").write_text("\n".join(["a,b,c,d,label", *rows, *rows[10:]]))
+    return ["--data", "log.csv"]
+
+
+def test_punctuation_behind_a_label_is_no_part_of_it(bench):
+    assert bench.top1(*log_with(bench, "jump.")) == 1
+
+
+@pytest.mark.parametrize("slip", ["jmup", "**jump**", "jump (twice)"])
+def test_a_mistyped_label_does_not_lose_them_all(bench, slip):
+    error = bench.error(*log_with(bench, slip))
+    assert f"'{slip}', from the column 'label'" in error and "did you mean 'jump'?" in error
+
+
+def test_evaluation_numbers_are_held_against_the_model_where_the_data_has_names(bench):
+    x, y = samples(range(4))
+    for shift in (0, 1):
+        np.savez(bench.folder / "x.npz", x=x, y=(y + shift) % 4)
+        text = bench.text("--data", folders(bench.folder / "data", "abcd"), "--eval", "x.npz")
+        assert ("label both in the same way" in text) == (shift == 1)
+
+
 def test_evaluation_numbers_count_as_those_of_the_calibration_data(bench):
     x, y = samples(range(4))
     np.savez(bench.folder / "all.npz", x=x, y=y + 1)
@@ -99,7 +139,9 @@ def test_evaluation_columns_follow_the_calibration_data(bench):
         ("\r\n".join(NAMES) + "\r\n\r\n", "utf-8-sig"),
         ("\r\n".join(NAMES), "utf-16"),
         ("".join(f"{i} {name}\n" for i, name in enumerate(NAMES)), "utf-8"),
+        ("".join(f"{i}: {name}\n" for i, name in enumerate(NAMES, 1)), "utf-8"),
         (", ".join(NAMES), "utf-8"),
+        (",\n".join(NAMES), "utf-8"),
     ],
 )
 def test_a_labels_file(bench, text, encoding):
@@ -119,6 +161,9 @@ def test_classes_that_do_not_fit_are_refused(bench):
     data = ["--data", folders(bench.folder / "data", NAMES), "--classes"]
     assert "names 3 classes, but no output" in bench.error(*data, "walk,run,sit")
     assert "'café', from the subfolders, is none of" in bench.error(*data, "walk,sit down,run,tea")
+    assert "is none of the classes of --classes" in bench.error(*data, "w,x,y,z")
+    (bench.folder / "labels.json").write_text('["w", "x", "y", "z"]')
+    assert "labels.json: this is JSON" in bench.execute(*data, "labels.json").stderr.decode()
     assert "labels.txt: No such file" in bench.execute(*data, "labels.txt").stderr.decode()
 
 
