@@ -12,6 +12,7 @@
 #include "runtime/failure.h"
 #include "target/device_rounding.h"
 #include "target/fit.h"
+#include "target/operation.h"
 
 namespace tqlint {
 namespace {
@@ -35,10 +36,11 @@ std::vector<Finding> check(const Subject& subject) {
   }
   Finding finding{
       .severity = Severity::warning,
-      .message =
-          fmt::format("{}{} has a scale for each channel. TFLite Micro builds from before the middle of "
-                      "2024 apply the first to all, and give wrong answers with no error",
-                      operator_text(subject.fit->model, layers.front()), and_more(layers.size(), "layer")),
+      .message = fmt::format(
+          "{}{} has a scale for each channel. TFLite Micro computes that rightly only since "
+          "2024-09-27, and ESP-NN since 2025-09-01; older builds refuse it, or give wrong answers "
+          "with no error",
+          operator_text(subject.fit->model, layers.front()), and_more(layers.size(), "layer")),
       .help =
           subject.layout.precisions.empty()
               ? "If the board's build may be that old, quantize the float model with tqlint --target micro."
@@ -84,7 +86,11 @@ std::vector<Finding> check_cost(const Subject& subject) {
   recipe.per_tensor = PerTensorWeights::none;
   const Layout per_channel = assign(subject.prepared, recipe);
   const std::vector<Place> layers = operators_where(per_channel.draft, is_per_channel_dense);
-  if (layers.empty()) {
+  const auto is_wide = [&](Place op) {
+    return Operation(per_channel.draft, op).output().type == TensorType::INT16;
+  };
+  // In 16x8 there is no choice to weigh: CMSIS-NN takes only one scale.
+  if (layers.empty() || std::ranges::any_of(layers, is_wide)) {
     return {};
   }
   try {
@@ -92,7 +98,9 @@ std::vector<Finding> check_cost(const Subject& subject) {
              .message = fmt::format("{} one scale for all channels, as older builds of TFLite Micro need. {}",
                                     counted(layers.size(), "dense layer has", "dense layers have"),
                                     cost_text(subject, per_channel)),
-             .help = "If the board's build is from after the middle of 2024, --per-tensor none is safe.",
+             .help =
+                 "--per-tensor none is safe if the board has TFLite Micro of 2024-09-27 or later or, on an "
+                 "ESP32, esp-tflite-micro 1.3.4 or later.",
              .location = {.op = per_channel.draft.op(layers.front()).origin}}};
   } catch (const OperatorError&) {
     return {};  // Only the tuned model runs, so there is nothing to compare.
@@ -111,8 +119,12 @@ Rule per_channel_fc_rule() {
                "With `--target micro`, a FULLY_CONNECTED whose weights have a scale for each output, as the "
                "converter has made them since 2024 without raising the operator's version. tqlint gives them "
                "one scale for that target, and a note then says what that was measured to cost.",
-           .hurts = "TFLite Micro builds from before the middle of 2024 use one scale for all outputs, and "
-                    "give wrong answers with no error. NNAPI and Hexagon refuse the layer.",
+           .hurts =
+               "TFLite Micro used one scale for all outputs until 2024-05-28, which gives wrong answers "
+               "with no error, and then refused the layer until 2024-09-27. Espressif's port with ESP-NN "
+               "gives wrong answers in releases 1.3.2 and 1.3.3, and is right from 1.3.4, which has the "
+               "change of 2025-09-01. In 16x8, neither CMSIS-NN nor ESP-NN has such a kernel even now. "
+               "NNAPI and Hexagon refuse the layer.",
            .example = "A dense classifier that is right in Python and wrong on a board with an older Arduino "
                       "library.",
            .remedy = "Pass `--per-tensor dense` to tqlint. In TensorFlow, set "
