@@ -1,25 +1,86 @@
+#include "target/micro/arena.h"
+
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 #include "lint/rule.h"
 #include "rules/support/operators.h"
-#include "target/fit.h"
 
 namespace tqlint {
 namespace {
 
-/// "which takes [1,96,96,3] float32 and gives [1,48,48,8] int8".
-std::string traffic_of(const Model& model, Place place) {
-  const auto text_of = [&](const std::vector<int>& tensors) {
-    std::vector<std::string> texts;
-    for (const int index : tensors) {
-      if (index != absent && !model.tensor({place.subgraph, index}).is_constant()) {
-        const Tensor& tensor = model.tensor({place.subgraph, index});
-        texts.push_back(fmt::format("{} {}", to_string(tensor.shape), name_of(tensor.type)));
-      }
-    }
-    return texts.empty() ? "nothing" : listed_briefly(texts);
-  };
-  return fmt::format("which takes {} and gives {}", text_of(model.op(place).inputs),
-                     text_of(model.op(place).outputs));
+/// One of the things that fill an arena.
+struct Part {
+  size_t bytes = 0;
+  std::string name;
+  std::string detail;  ///< What follows its size, if it is the largest.
+  std::string_view help;
+  Place origin;
+};
+
+Part tensors_part(const Model& model, const Arena& arena, const ArenaUse& use) {
+  Part part{.bytes = use.tensor_bytes,
+            .name = "the tensors at the peak",
+            .help =
+                "Lower the resolution or the width of the layers there, use an int8 interface, and leave no "
+                "layer in float."};
+  if (!arena.peak.exists()) {
+    return part;
+  }
+  const Operator& op = model.op(arena.peak);
+  std::vector<std::string> texts;
+  for (const Place place : use.at_peak) {
+    const Tensor& tensor = model.tensor(place);
+    const bool is_operand =
+        place.subgraph == arena.peak.subgraph &&
+        std::ranges::count(op.inputs, place.index) + std::ranges::count(op.outputs, place.index) > 0;
+    texts.push_back(
+        fmt::format("{} {}{}", to_string(tensor.shape), name_of(tensor.type),
+                    is_operand ? "" : fmt::format(" ('{}', kept for later)", printable(tensor.name))));
+  }
+  if (use.scratch_bytes > 0) {
+    const bool is_most = 2 * use.scratch_bytes > use.tensor_bytes;
+    texts.insert(is_most ? texts.begin() : texts.end(), counted(use.scratch_bytes, "byte") + " of scratch");
+  }
+  part.detail = fmt::format(", at {}: {}", operator_text(model, arena.peak), listed_briefly(texts));
+  part.origin = op.origin;
+  return part;
+}
+
+Part records_part(const Model& model, size_t bytes) {
+  return {.bytes = bytes,
+          .name = fmt::format("the records of {} and {}", counted(operator_places(model).size(), "operator"),
+                              counted(tensor_places(model).size(), "tensor")),
+          .help =
+              "Use fewer operators, as with fewer steps in a loop that is unrolled; smaller layers save "
+              "little. The records are smaller on a 32-bit board, so read arena_used_bytes() there."};
+}
+
+Part kept_part(const Model& model, const ArenaUse& use) {
+  Part part{.bytes = use.kept_bytes,
+            .name = "the multipliers, tables and copies that kernels keep",
+            .help =
+                "A layer keeps 8 bytes for each channel that has a scale, and a BATCH_MATMUL a transposed "
+                "copy of its second operand unless adj_y is set. Use fewer channels, or a dense layer for a "
+                "product with a constant."};
+  if (use.keeper.exists()) {
+    part.detail = ", most of all for " + operator_text(model, use.keeper);
+    part.origin = model.op(use.keeper).origin;
+  }
+  return part;
+}
+
+/// Largest first.
+std::array<Part, 4> parts_of(const Model& model, const Arena& arena) {
+  const ArenaUse use = arena_use(model);
+  std::array parts{
+      tensors_part(model, arena, use),
+      records_part(model, arena.bytes - use.tensor_bytes - use.kept_bytes - use.variable_bytes),
+      kept_part(model, use),
+      Part{.bytes = use.variable_bytes, .name = "the variables", .help = "Keep less state between calls."}};
+  std::ranges::stable_sort(parts, std::greater(), &Part::bytes);
+  return parts;
 }
 
 std::string_view lacks_arena(const Subject& subject) {
@@ -38,24 +99,20 @@ std::vector<Finding> check(const Subject& subject) {
     return {};
   }
   const std::optional<size_t> limit = subject.recipe.device.max_arena_bytes;
-  const Model& model = subject.fit->model;
-  const std::optional<Arena>& arena = subject.fit->arena;
-  if (arena->bytes <= *limit) {
+  const size_t needed = subject.fit->arena->bytes;
+  if (needed <= *limit) {
     return {};
   }
-  Finding finding{.message = fmt::format("TFLite Micro needs an arena of {}, and --max-arena allows {}",
-                                         counted(arena->bytes, "byte"), counted(*limit, "byte")),
-                  .help =
-                      "Lower the resolution or the width of the layers there, use an int8 interface, and "
-                      "leave no layer in float.",
-                  .explains = {"Failed to resize buffer."},
-                  .limits = {{"max-arena", *limit}}};
-  if (arena->peak.exists()) {
-    finding.message += fmt::format(". The peak is at {}, {}", operator_text(model, arena->peak),
-                                   traffic_of(model, arena->peak));
-    finding.location.op = model.op(arena->peak).origin;
-  }
-  return {finding};
+  const auto [largest, second, third, last] = parts_of(subject.fit->model, *subject.fit->arena);
+  return {{.message = fmt::format(
+               "TFLite Micro needs an arena of {}, and --max-arena allows {}. Of that, {} take "
+               "{}{}. Next come {}, with {}",
+               counted(needed, "byte"), counted(*limit, "byte"), largest.name, counted(largest.bytes, "byte"),
+               largest.detail, second.name, counted(second.bytes, "byte")),
+           .help = std::string(largest.help),
+           .explains = {"Failed to resize buffer."},
+           .location = {.op = largest.origin},
+           .limits = {{"max-arena", *limit}}}};
 }
 
 }  // namespace
@@ -67,10 +124,11 @@ Rule arena_rule() {
       .stage = Stage::gate,  // By then the fit is that of the file itself, if there is one.
       .page = {.detects = "A model that needs a larger arena than `--max-arena`. The arena must hold all the "
                           "activations that are alive at one time, with the kernels' scratch space and the "
-                          "interpreter's own records.",
+                          "interpreter's own records. The finding names the two that take most.",
                .hurts =
-                   "`AllocateTensors` fails. The size follows from the largest layers and not from the size "
-                   "of the file. The bytes reported as missing cover only the one allocation that failed.",
+                   "`AllocateTensors` fails. The size follows from the largest layers, or from the number "
+                   "of operators, and not from the size of the file. The bytes reported as missing cover "
+                   "only the one allocation that failed.",
                .example = "A 96x96x3 float input takes 110 kB by itself, four times what it takes in int8.",
                .remedy =
                    "Give the arena the size that the report states. To need less, lower the "

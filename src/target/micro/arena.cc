@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "model/edit.h"
 #include "model/links.h"
 #include "model/options.h"
 #include "target/micro/kernel_memory.h"
+#include "target/micro/operators.h"
 #include "target/micro/planner.h"
 
 namespace tqlint {
@@ -73,7 +75,21 @@ class Timeline {
   }
 
   /// The first operator at which the most is in use.
-  Place peak() const {
+  Place peak() const { return steps_[peak_step()]; }
+
+  std::vector<Place> tensors_at_peak() const {
+    const int step = peak_step();
+    std::vector<Place> live = tensor_places(model_);
+    std::erase_if(live, [&](Place place) {
+      const Lease& lease = tensors_[place];
+      return lease.bytes == 0 || lease.first < 0 || lease.first > step || lease.last < step;
+    });
+    std::ranges::stable_sort(live, std::greater(), [&](Place place) { return tensors_[place].bytes; });
+    return live;
+  }
+
+ private:
+  int peak_step() const {
     std::vector<int64_t> changes(steps_.size() + 1);
     for (const Lease& lease : leases()) {
       if (lease.first >= 0) {
@@ -81,20 +97,19 @@ class Timeline {
         changes[lease.last + 1] -= static_cast<int64_t>(lease.bytes);
       }
     }
-    Place peak;
+    int peak = 0;
     int64_t in_use = 0;
     int64_t most = -1;
     for (size_t step = 0; step < steps_.size(); ++step) {
       in_use += changes[step];
       if (steps_[step].exists() && in_use > most) {
         most = in_use;
-        peak = steps_[step];
+        peak = static_cast<int>(step);
       }
     }
     return peak;
   }
 
- private:
   void use(Lease& lease) const {
     lease.last = static_cast<int>(steps_.size()) - 1;
     lease.first = lease.first < 0 ? lease.last : lease.first;
@@ -253,6 +268,32 @@ std::optional<Arena> micro_arena(const Model& model) {
   // Micro gives up to one step of alignment away if the arena does not start on one.
   const size_t bytes = arena_aligned(prepared_tail(model, *needs) + rest) + arena_alignment;
   return Arena{bytes, timeline.peak()};
+}
+
+ArenaUse arena_use(const Model& model) {
+  const Needs needs = needs_of(model).value();
+  const Timeline timeline(model, needs);
+  ArenaUse use{.tensor_bytes = planned_bytes(timeline.leases()),
+               .at_peak = timeline.tensors_at_peak(),
+               .variable_bytes = state_bytes(model)};
+  for (const auto& [name, size] : resource_variables(model)) {
+    use.variable_bytes += arena_aligned(size);
+  }
+  const Place peak = timeline.peak();
+  size_t most = 0;
+  for (const auto& [op, memory] : needs) {
+    const MicroKernel* kernel = micro_kernel(model.op(op));
+    const size_t kept = memory.kept - (kernel != nullptr ? kernel->state_bytes : 0);
+    use.kept_bytes += kept;
+    if (kept > most) {
+      most = kept;
+      use.keeper = op;
+    }
+    if (op == peak) {
+      use.scratch_bytes = std::reduce(memory.scratch.begin(), memory.scratch.end());
+    }
+  }
+  return use;
 }
 
 size_t resource_variable_count(const Model& model) {
