@@ -144,9 +144,9 @@ std::vector<std::string> target_paragraphs(const TargetFigures& target) {
     paragraphs.push_back(fmt::format(
         "The arena needs {}{}. That is with the reference kernels{}.", counted(*target.arena_bytes, "byte"),
         target.arena_peak.empty() ? "" : fmt::format(", with its peak at '{}'", target.arena_peak),
-        scratch == 0 ? ""
-                     : fmt::format("; CMSIS-NN's scratch for int8 convolutions and pools adds up to {}",
-                                   counted(scratch, "byte"))));
+        scratch == 0
+            ? ""
+            : fmt::format("; CMSIS-NN's scratch buffers and sums add up to {}", counted(scratch, "byte"))));
   }
   return paragraphs;
 }
