@@ -50,6 +50,9 @@ Tensor Editor::like(int pattern, std::string_view role) const {
   added.shape = model.shape;
   added.shape_signature = model.shape_signature;
   added.has_rank = model.has_rank;
+  if (model.is_quantized()) {
+    added.quantization = model.quantization;
+  }
   return added;
 }
 

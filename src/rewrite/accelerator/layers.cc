@@ -4,7 +4,7 @@
 #include "model/options.h"
 #include "rewrite/accelerator/spellings.h"
 #include "rewrite/accelerator/steps.h"
-#include "target/operation.h"
+#include "target/sweep.h"
 
 namespace tqlint::spelling {
 namespace {
@@ -21,10 +21,29 @@ std::optional<std::vector<float>> bias_of(const Editor& edit, int op, size_t cha
   return bias.size() == channels ? std::optional(std::vector(bias.begin(), bias.end())) : std::nullopt;
 }
 
-int add_share(Editor& edit, std::span<const float> values, int share, const Shape& shape,
-              std::string_view role) {
-  const std::span<const float> part = values.subspan(share * element_count(shape), element_count(shape));
-  return edit.add_floats({part.begin(), part.end()}, shape, role);
+/// One of so many equal parts of a constant along its first axis.
+int add_share(Editor& edit, int constant, int share, int shares, std::string_view role) {
+  const Bytes& whole = edit.tensor(constant).data;
+  Tensor part = edit.like(constant, role);
+  part.shape.front() /= shares;
+  part.shape_signature.clear();
+  part.data = whole.slice(share * (whole.size() / shares), whole.size() / shares);
+  const auto keep_share = [&](auto& values) {
+    if (const int count = part.shape.front(); std::ssize(values) == int64_t{count} * shares) {
+      values.erase(values.begin(), values.begin() + (share * count));
+      values.resize(count);
+    }
+  };
+  keep_share(part.quantization.scales);
+  keep_share(part.quantization.zero_points);
+  return edit.add_tensor(std::move(part));
+}
+
+template <class Options>
+void pad_nothing(Operator& convolution) {
+  Options options = options_of<Options>(convolution);
+  options.padding = schema::Padding::VALID;
+  set_options(convolution, options);
 }
 
 template <class Options>
@@ -74,24 +93,30 @@ bool dense_by_convolution(Editor& edit, int op) {
 }
 
 bool groups_apart(Editor& edit, int op) {
-  const std::span<const float> weights = edit.floats(edit.input(op, 1));
-  Shape filter = edit.tensor(edit.input(op, 1)).shape;
-  const int groups = edit.tensor(edit.input(op)).shape.back() / filter.back();
-  const std::optional<std::vector<float>> bias = bias_of(edit, op, filter.front());
-  if (groups < 2 || groups > max_groups || weights.empty() || !bias) {
+  const Operation whole(edit.graph(), edit.op(op));
+  const Shape& filter = whole.input(1).shape;
+  Shape shape = whole.output().shape;
+  if (filter.size() != 4 || shape.size() != 4 || whole.data().shape.size() != 4) {
     return false;
   }
-  Shape shape = edit.tensor(edit.output(op)).shape;
-  shape.back() = filter.front() /= groups;
+  const int groups = whole.data().shape.back() / filter.back();
+  const bool has_bias = is_dense_constant(whole.input(2)) && whole.input(2).shape == Shape{filter.front()};
+  const bool needs_zeros = !whole.has_input(2) && whole.data().type == TensorType::FLOAT32;
+  if (groups < 2 || groups > max_groups || !is_dense_constant(whole.input(1)) || !(has_bias || needs_zeros)) {
+    return false;
+  }
+  shape.back() = filter.front() / groups;
   edit.replace(op);
   std::vector<int> parts;
   for (int group = 0; group < groups; ++group) {
     Operator convolution = edit.op(op);
     convolution.version = 1;
     convolution.inputs = {add_slice_along(edit, edit.input(op), 3, group * filter.back(), filter.back()),
-                          add_share(edit, weights, group, filter, "filter"),
-                          add_share(edit, *bias, group, {filter.front()}, "bias")};
-    parts.push_back(edit.add_activation(TensorType::FLOAT32, shape, "group"));
+                          add_share(edit, edit.input(op, 1), group, groups, "filter"),
+                          has_bias
+                              ? add_share(edit, edit.input(op, 2), group, groups, "bias")
+                              : edit.add_floats(std::vector<float>(shape.back()), {shape.back()}, "bias")};
+    parts.push_back(add_reshaped_like(edit, edit.output(op), shape, "group"));
     convolution.outputs = {parts.back()};
     edit.add(std::move(convolution));
   }
@@ -100,30 +125,33 @@ bool groups_apart(Editor& edit, int op) {
 }
 
 bool padding_apart(Editor& edit, int op) {
-  schema::Conv2DOptionsT options = options_of<schema::Conv2DOptionsT>(edit.op(op));
-  if (options.padding != schema::Padding::SAME || options.dilation_h_factor != 1 ||
-      options.dilation_w_factor != 1) {
+  const auto [down, across] = sweeps_of({edit.graph(), edit.op(op)});
+  const bool is_depthwise = edit.op(op).code == OpCode::DEPTHWISE_CONV_2D;
+  const schema::Padding padding = is_depthwise
+                                      ? options_of<schema::DepthwiseConv2DOptionsT>(edit.op(op)).padding
+                                      : options_of<schema::Conv2DOptionsT>(edit.op(op)).padding;
+  if (padding != schema::Padding::SAME || down.dilation != 1 || across.dilation != 1) {
     return false;
   }
-  const Shape& filter = edit.tensor(edit.input(op, 1)).shape;
-  const Shape& output = edit.tensor(edit.output(op)).shape;
   Shape shape = edit.tensor(edit.input(op)).shape;
   std::vector<int> pads(8);
   for (const size_t axis : {1U, 2U}) {
-    const int stride = axis == 1 ? options.stride_h : options.stride_w;
-    const int total = std::max((output[axis] - 1) * stride + filter[axis] - shape[axis], 0);
-    pads[2 * axis] = total / 2;
-    pads[2 * axis + 1] = total - total / 2;
-    shape[axis] += total;
+    const Sweep& sweep = axis == 1 ? down : across;
+    pads[2 * axis] = static_cast<int>(sweep.before());
+    pads[2 * axis + 1] = static_cast<int>(sweep.after());
+    shape[axis] += pads[2 * axis] + pads[2 * axis + 1];
   }
   edit.replace(op);
-  const int padded = edit.add_activation(TensorType::FLOAT32, shape, "padded");
+  const int padded = add_reshaped_like(edit, edit.input(op), shape, "padded");
   edit.add(OpCode::PAD,
            {edit.input(op), edit.add_constant(TensorType::INT32, {4, 2}, Bytes::of(pads), "pads")}, {padded});
   Operator& convolution = edit.add(edit.op(op));
   convolution.inputs.front() = padded;
-  options.padding = schema::Padding::VALID;
-  set_options(convolution, options);
+  if (is_depthwise) {
+    pad_nothing<schema::DepthwiseConv2DOptionsT>(convolution);
+  } else {
+    pad_nothing<schema::Conv2DOptionsT>(convolution);
+  }
   return true;
 }
 

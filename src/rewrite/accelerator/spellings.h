@@ -3,7 +3,8 @@
 #include "rewrite/editor.h"
 
 /// Other ways to write operators that an accelerator refuses. Each replaces `op` and returns true, or changes
-/// nothing. The operator must compute floats, and its shapes must be fixed and sound.
+/// nothing. Its shapes must be fixed and sound. It must compute floats, but for those whose name ends in
+/// `_apart`, which also take a quantized one.
 namespace tqlint::spelling {
 
 // Activations

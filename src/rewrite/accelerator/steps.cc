@@ -1,29 +1,45 @@
 #include "rewrite/accelerator/steps.h"
 
+#include "model/extras.h"
 #include "model/options.h"
 #include "rewrite/relayout.h"
+#include "target/operation.h"
 
 namespace tqlint::spelling {
 namespace {
 
-int given_or_new(Editor& edit, int result, const Shape& shape, std::string_view role) {
-  return result != absent ? result : edit.add_activation(TensorType::FLOAT32, shape, role);
+int given_or_new(Editor& edit, int result, int pattern, const Shape& shape, std::string_view role) {
+  return result != absent ? result : add_reshaped_like(edit, pattern, shape, role);
 }
 
 }  // namespace
+
+bool is_dense_constant(const Tensor& tensor) {
+  const auto count = static_cast<size_t>(size_of(tensor));
+  return tensor.is_constant() && sparsity_of(tensor) == nullptr && count > 0 &&
+         tensor.data.size() % count == 0;
+}
+
+int add_reshaped_like(Editor& edit, int pattern, const Shape& shape, std::string_view role) {
+  Tensor added = edit.like(pattern, role);
+  added.shape = shape;
+  added.shape_signature.clear();
+  added.has_rank = true;
+  return edit.add_tensor(std::move(added));
+}
 
 int add_reshape(Editor& edit, int tensor, const Shape& shape, int result) {
   if (result == absent && edit.tensor(tensor).shape == shape) {
     return tensor;
   }
-  result = given_or_new(edit, result, shape, "reshaped");
+  result = given_or_new(edit, result, tensor, shape, "reshaped");
   edit.add(OpCode::RESHAPE, {tensor, edit.add_ints(shape, "shape")}, {result});
   return result;
 }
 
 int add_transpose(Editor& edit, int tensor, const std::vector<int>& permutation) {
   const int result =
-      given_or_new(edit, absent, permuted(edit.tensor(tensor).shape, permutation), "transposed");
+      add_reshaped_like(edit, tensor, permuted(edit.tensor(tensor).shape, permutation), "transposed");
   edit.add(OpCode::TRANSPOSE, {tensor, edit.add_ints(permutation, "permutation")}, {result});
   return result;
 }
@@ -32,7 +48,7 @@ int add_slice(Editor& edit, int tensor, const std::vector<int>& starts, const Sh
   if (result == absent && edit.tensor(tensor).shape == sizes) {
     return tensor;
   }
-  result = given_or_new(edit, result, sizes, "part");
+  result = given_or_new(edit, result, tensor, sizes, "part");
   edit.add(OpCode::SLICE, {tensor, edit.add_ints(starts, "starts"), edit.add_ints(sizes, "sizes")}, {result});
   return result;
 }
@@ -54,7 +70,7 @@ int add_join(Editor& edit, const std::vector<int>& parts, int axis, int result) 
   for (const int part : parts) {
     shape[axis] += edit.tensor(part).shape[axis];
   }
-  result = given_or_new(edit, result, shape, "joined");
+  result = given_or_new(edit, result, parts.front(), shape, "joined");
   schema::ConcatenationOptionsT options;
   options.axis = axis;
   set_options(edit.add(OpCode::CONCATENATION, parts, {result}), options);

@@ -4,9 +4,16 @@
 
 #include "rewrite/editor.h"
 
-/// Each adds one operator on float tensors where the editor stands, and returns its output. That is `result`
-/// if one is given, and otherwise a new tensor.
 namespace tqlint::spelling {
+
+/// Whether each element has bytes of its own, so that the constant can be cut up or given another shape.
+bool is_dense_constant(const Tensor& tensor);
+
+/// A tensor for an added operator to write, with the type and scale of `pattern`.
+int add_reshaped_like(Editor& edit, int pattern, const Shape& shape, std::string_view role);
+
+// Each adds one operator where the editor stands, and returns its output. That is `result` if one is given,
+// and otherwise a new tensor with the type and scale of the input.
 
 int add_reshape(Editor& edit, int tensor, const Shape& shape, int result = absent);
 int add_transpose(Editor& edit, int tensor, const std::vector<int>& permutation);
