@@ -34,7 +34,9 @@ std::optional<std::string> unpaired_layers(const Subject& subject) {
   size_t count = 0;
   for (const LayerMeasurement& layer : subject.measurements.layers) {
     const Place tensor{layer.op.subgraph, layer.tensor};
-    if (subject.quantized.partners[tensor] == absent) {
+    // One with an origin is an inner step of a layer that tqlint wrote as several operators.
+    if (subject.quantized.partners[tensor] == absent &&
+        !subject.quantized.model.op(layer.op).origin.exists()) {
       ++count;
       std::string name = quoted_layer(subject.quantized.model, layer.op);
       if (names.size() <= most_named && std::ranges::count(names, name) == 0) {

@@ -110,7 +110,8 @@ std::optional<Value> LayerMeter::ideal_input(Place tensor, const Value& value, H
   }
   const Value* real = counterpart(tensor, value);
   if (real == nullptr) {
-    return std::nullopt;
+    const auto inner = inner_ideals_.find(tensor);
+    return inner == inner_ideals_.end() ? std::nullopt : std::optional(inner->second);
   }
   if (real->type == value.type) {
     return Value{value.type, value.shape, real->data};
@@ -132,7 +133,8 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
     is_computed_[{op.subgraph, output}] = 1;
   }
   const auto is_measured = [&](int output) { return errors_[{op.subgraph, output}].accumulated.count > 0; };
-  if (definition.shapes == nullptr || std::ranges::none_of(stored.outputs, is_measured)) {
+  const bool is_inner = is_inner_step(op);
+  if (definition.shapes == nullptr || (!is_inner && std::ranges::none_of(stored.outputs, is_measured))) {
     return;  // Control flow has no error of its own: the layers that it runs have.
   }
 
@@ -140,13 +142,25 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
   if (!ideal) {
     return;
   }
-  if (is_same_run(model_.subgraphs[op.subgraph], stored, call, *ideal)) {
+  if (!is_inner && is_same_run(model_.subgraphs[op.subgraph], stored, call, *ideal)) {
     for (const int output : stored.outputs) {
       errors_[{op.subgraph, output}].local += latest_[{op.subgraph, output}];
     }
   } else {
     measure_alone(op, kernel, call, *ideal);
   }
+  if (!is_inner) {
+    inner_ideals_.clear();
+  }
+}
+
+bool LayerMeter::is_inner_step(Place op) const {
+  const Operator& stored = model_.op(op);
+  if (!stored.origin.exists() || stored.outputs.size() != 1) {
+    return false;
+  }
+  const Place output{op.subgraph, stored.outputs.front()};
+  return partners_[output] == absent && is_real_valued(model_.tensor(output));
 }
 
 std::optional<std::vector<Value>> LayerMeter::ideal_inputs(Place op, const Call& call) const {
@@ -195,6 +209,8 @@ void LayerMeter::measure_alone(Place op, const Kernel& kernel, const Call& call,
     const Value* real = counterpart(tensor, *outputs[position]);
     if (real != nullptr && real->type == TensorType::FLOAT32) {
       errors_[tensor].local += deviation(tensor, *real, *outputs[position]);
+    } else if (is_inner_step(op)) {
+      inner_ideals_[tensor] = clone(*outputs[position]);
     }
   }
 }

@@ -41,6 +41,10 @@ class LayerMeter final : public Observer {
   /// Nothing if an input has no partner, so that the layer's own error cannot be told from what it inherits.
   std::optional<std::vector<Value>> ideal_inputs(Place op, const Call& call) const;
 
+  /// Whether the operator is one of several that stand for one of the float model, and has no partner. Its
+  /// error counts towards the last of them.
+  bool is_inner_step(Place op) const;
+
   /// Runs the kernel again on those, and adds its error.
   void measure_alone(Place op, const Kernel& kernel, const Call& call, std::span<const Value> ideal);
 
@@ -54,6 +58,7 @@ class LayerMeter final : public Observer {
   PerTensor<size_t> occurrences_;
   PerTensor<char> is_computed_;  // By a kernel, and so not worked out from constants.
   PerTensor<Deviation> latest_;
+  std::map<Place, Value> inner_ideals_;  // What the inner steps of the current layer give on exact inputs.
   PerTensor<TensorErrors> errors_;
 };
 
