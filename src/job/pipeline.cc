@@ -149,7 +149,12 @@ void Pipeline::assign_types() {
   subject_.recipe.pins.merge(intake_.pins_from_head());
   subject_.layout = assign(subject_.prepared, subject_.recipe);
   check_pins_hold(requested, subject_.prepared, subject_.layout);
-  judge_fit(subject_.layout.draft, subject_);
+  Quantized draft{subject_.layout.draft, PerTensor<int>(subject_.layout.draft, absent)};
+  std::vector<std::string> rewrites = suit_kernels(settings_, subject_, draft);
+  if (task_ == Task::check && !subject_.wants_quantizing) {  // Otherwise `quantize` tells of the file itself.
+    std::ranges::move(rewrites, std::back_inserter(outcome_.report.remarks));
+  }
+  judge_fit(draft.model, subject_);
   lint(Stage::target);
 }
 
@@ -294,6 +299,8 @@ void Pipeline::tune_float_model() {
 void Pipeline::quantize() {
   optimized_ = optimize(settings_, results_.findings, subject_, outcome_.report);
   Quantized quantized = quantize_tuned(subject_.layout, subject_.ranges, optimized_.tuning);
+  std::ranges::move(suit_kernels(settings_, subject_, quantized),
+                    std::back_inserter(outcome_.report.remarks));
   // Every figure is to come from the very bytes that are written, so the model is read back from them.
   quantized_file_ = write_model(marked_as(Product::quantized, quantized.model));
   quantized.model = with_origins_of(quantized.model, read_model(quantized_file_, "the quantized model"));

@@ -1,7 +1,9 @@
 #include "job/targeting.h"
 
 #include "ops/table.h"
+#include "rewrite/avoid_traps.h"
 #include "rules/catalogue.h"
+#include "rules/support/operators.h"
 #include "target/edgetpu/fit.h"
 #include "target/edgetpu/operators.h"
 #include "target/ethos_u/fit.h"
@@ -51,11 +53,20 @@ bool runtime_has(const Recipe& recipe, const OpDefinition& definition) {
   return (traits.int16 || !is_wide) && since <= recipe.runtime;
 }
 
+std::string remark_on(const AvoidedTrap& avoided, const Model& model) {
+  const Trap& trap = *avoided.trap;
+  return fmt::format(
+      "For {}, {}{} is written {}, because {}. That changes no result, and --ignore {} leaves it as it is.",
+      name_of(trap.kernels), operator_text(model, avoided.operators.front()),
+      and_more(avoided.operators.size(), "operator"), avoided.form, trap.condition, rule_for(trap.kernels));
+}
+
 }  // namespace
 
 Recipe recipe_of(const Settings& settings) {
   Recipe recipe = settings.recipe;
-  // Older builds of Micro apply a dense layer's first scale to all its channels, and say nothing.
+  // Older builds of Micro and of ESP-NN get a dense layer with a scale for each channel wrong, and say
+  // nothing.
   const bool is_micro = recipe.device.target == Target::micro;
   recipe.per_tensor = settings.per_tensor.value_or(is_micro ? PerTensorWeights::dense : recipe.per_tensor);
   if (recipe.device.target == Target::edgetpu) {
@@ -68,6 +79,27 @@ void judge_fit(const Model& quantized, Subject& subject) {
   if (std::optional<Fit> fit = fit_of(quantized, subject.recipe.device)) {
     subject.fit = std::make_shared<const Fit>(std::move(*fit));
   }
+}
+
+std::vector<std::string> suit_kernels(const Settings& settings, const Subject& subject,
+                                      Quantized& quantized) {
+  Rewritten rewritten = avoid_traps(std::move(quantized.model), subject.prepared, subject.recipe.device,
+                                    settings.policy.ignored);
+  PerTensor<int> partners(rewritten.model, absent);
+  for (const Place place : tensor_places(rewritten.model)) {
+    if (const int source = rewritten.sources[place]; source != absent) {
+      partners[place] = quantized.partners[{place.subgraph, source}];
+    }
+  }
+  quantized = {std::move(rewritten.model), std::move(partners)};
+  std::vector<std::string> remarks;
+  for (const AvoidedTrap& avoided : rewritten.avoided) {
+    remarks.push_back(remark_on(avoided, subject.model));
+  }
+  if (rewritten.pins_batch) {
+    remarks.emplace_back("For that, its open batch size is pinned to 1, which is what TFLite Micro runs.");
+  }
+  return remarks;
 }
 
 void lint_for_target(const Model& quantized, Subject& subject, LintResults& results) {

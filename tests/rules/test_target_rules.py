@@ -1,6 +1,7 @@
 """The rules of TFLite Micro and the accelerators. tests/oracle holds their tables to the real tools."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -50,6 +51,16 @@ def dense_with(scales):
     return net.ending(net.dense(net.x(1, 8), weights=weights, bias=-1))
 
 
+def doubling(kernel):
+    net = Layers()
+    return net.ending(net.transposed_conv(net.x(1, 4, 4, 4), kernel))
+
+
+def strided_over(side):
+    net = Layers()
+    return net.ending(net.conv(net.x(1, side, side, 4), 5, 2))
+
+
 def upsampling(side, start=8):
     return between(lambda net, x: net.resize("RESIZE_BILINEAR", x, side), (1, start, start, 4))
 
@@ -60,6 +71,8 @@ CASES = {
     "kernel-type-gap": ([joining(11), *MICRO], [joining(10), *MICRO]),
     "uint8-on-micro": ([in_integers("uint8"), *MICRO], [in_integers("int8"), *MICRO]),
     "per-channel-fc": ([dense_with(4), *MICRO], [dense_with(1), *MICRO]),
+    "cmsis-nn": ([doubling(4), *MICRO], [doubling(3), *MICRO]),
+    "esp-nn": ([strided_over(8), *MICRO], [strided_over(9), *MICRO]),
     "arena": ([CNN, *MICRO, "--max-arena", "4k"], [CNN, *MICRO, "--max-arena", "64k"]),
     "size-limit": ([CNN, "--max-size", "8k"], [CNN, "--max-size", "64k"]),
     "layout-transpose": ([turned((0, 3, 1, 2), (0, 2, 3, 1)), *MICRO], [turned((0, 2, 1, 3)), *MICRO]),
@@ -115,7 +128,53 @@ def test_an_open_batch_is_a_warning_on_the_edge_tpu_alone():
     silent("dynamic-shape", model, *MICRO)
 
 
-def test_cmsis_nn_scratch_is_that_of_the_widest_window():
+@pytest.mark.parametrize(
+    ("shape", "layers", "flags", "size"),
+    [
+        ((1, 8, 8, 7), lambda net, x: net.conv(net.conv(x, (3, 5))), [], 4 * 112),  # 105 weights fill 7 vectors.
+        ((1, 8, 8, 7), lambda net, x: net.conv(x, (3, 5)), ["--activations", "int16"], 4 * 224),
+        ((1, 8, 8, 8), lambda net, x: net.conv(x, 3, dilation=2, groups=2), [], 4 * 80),  # It counts all channels.
+        ((1, 7), lambda net, x: net.dense(net.dense(x, 40), 12), [], 4 * (40 + 12)),
+        ((1, 5, 8), lambda net, x: net.dense(x, 40), ["--per-tensor", "none"], 8 * 40 + 4 * 8),
+        ((1, 3, 3), lambda net, x: net.product(x, net.real(1, 3, 50)), [], 4 * 50),
+        # Four windows and the reversed filters, less the reference kernel's sums.
+        ((1, 2, 2, 32), lambda net, x: net.transposed_conv(x), [], 4 * 288 + 4 * 288 - 4 * 64),
+        ((1, 8, 8, 4), lambda net, x: net.transposed_conv(x), [], 0),
+    ],
+)
+def test_what_cmsis_nn_adds_to_the_arena(shape, layers, flags, size):
     net = Layers()
-    model = net.ending(net.conv(net.conv(net.real(1, 8, 8, 7), (3, 5))))
-    assert lint(model, *MICRO).report["target"]["cmsis_nn_scratch_bytes"] == 4 * 112  # 105 weights fill 7 vectors.
+    model = net.ending(layers(net, net.real(*shape)))
+    assert lint(model, *MICRO, *flags).report["target"]["cmsis_nn_scratch_bytes"] == size
+
+
+def chain(net, x):
+    for _ in range(60):
+        x = net.layer("TANH", x)
+    return x
+
+
+@pytest.mark.parametrize(
+    ("shape", "layers", "largest", "help_word"),
+    [
+        (
+            (1, 32, 32, 4),
+            lambda net, x: net.arithmetic("ADD", x, net.conv(net.conv(x, channels=16))),
+            r"the tensors at the peak take 24,576 bytes.*\[1,32,32,16\] int8, .*'x0', kept for later",
+            "resolution",
+        ),
+        (
+            (1, 16, 16, 4),
+            lambda net, x: net.transposed_conv(x),
+            r"the tensors .*: 16,384 bytes of scratch",
+            "resolution",
+        ),
+        ((1, 8), chain, r"the records of 60 operators and 61 tensors take", "fewer operators"),
+        ((1, 1, 90), lambda net, x: net.product(x, net.values([90, 90], x)), r"the multipliers.*BATCH_MATMUL", "adj_y"),
+    ],
+)
+def test_the_arena_rule_names_what_fills_it(shape, layers, largest, help_word):
+    net = Layers()
+    finding = fires("arena", net.ending(layers(net, net.real(*shape))), *MICRO, "--max-arena", "1k")
+    assert re.search(f"Of that, {largest}", finding["message"]), finding["message"]
+    assert help_word in finding["help"]

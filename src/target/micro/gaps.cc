@@ -160,7 +160,6 @@ Gap reverse_gap(const Operation& operation) {
 }
 
 Gap own_gap(const MicroKernel& kernel, const Operation& operation) {
-  constexpr size_t most_joined = 10;
   const Operator& op = operation.op();
   const Quantization& in = operation.input(0).quantization;
   const Quantization& out = operation.output().quantization;
@@ -190,10 +189,10 @@ Gap own_gap(const MicroKernel& kernel, const Operation& operation) {
                         fmt::format("its result is {}, and TFLite Micro gives only int32",
                                     name_of(operation.output().type)));
     case OpCode::CONCATENATION:
-      return variant_if(
-          op.inputs.size() > most_joined,
-          fmt::format("it joins {} tensors, and TFLite Micro at most {}", op.inputs.size(), most_joined),
-          "num_inputs <= kMaxInputNum was not true.");
+      return variant_if(op.inputs.size() > micro_most_joined,
+                        fmt::format("it joins {} tensors, and TFLite Micro at most {}", op.inputs.size(),
+                                    micro_most_joined),
+                        "num_inputs <= kMaxInputNum was not true.");
     case OpCode::RELU6:
       return variant_if(in.scales != out.scales || in.zero_points != out.zero_points,
                         "its output has a scale of its own, which TFLite Micro ignores");

@@ -25,6 +25,9 @@ struct MicroKernel {
   std::string_view custom_code;  ///< For OpCode::CUSTOM.
 };
 
+/// The most inputs of a CONCATENATION.
+inline constexpr size_t micro_most_joined = 10;
+
 std::span<const MicroKernel> micro_kernels();
 
 /// Null if TFLite Micro has none.

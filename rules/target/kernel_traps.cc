@@ -1,0 +1,134 @@
+// The rules cmsis-nn and esp-nn, which report the rows of one table.
+
+#include <algorithm>
+
+#include "lint/rule.h"
+#include "rules/support/micro_findings.h"
+#include "rules/support/needs.h"
+#include "rules/support/operators.h"
+#include "target/fit.h"
+#include "target/limit.h"
+#include "target/micro/traps.h"
+
+namespace tqlint {
+namespace {
+
+struct Trapped {
+  const Trap* trap;
+  std::vector<Place> operators;
+};
+
+std::vector<Trapped> trapped_operators(const Subject& subject, std::string_view rule) {
+  std::vector<Trapped> causes;
+  for (const Place op : operators_for_micro(subject)) {
+    for (const Trap* trap : traps_at(subject.fit->model, op, subject.recipe.device.target)) {
+      if (rule_for(trap->kernels) == rule) {
+        const auto same = std::ranges::find(causes, trap, &Trapped::trap);
+        (same == causes.end() ? causes.emplace_back(Trapped{trap}) : *same).operators.push_back(op);
+      }
+    }
+  }
+  return causes;
+}
+
+/// Most of Micro's boards have CMSIS-NN, and an Ethos-U sits beside a core with Helium.
+Severity severity_of(Kernels kernels, Target target) {
+  return kernels == Kernels::cmsis_nn || target == Target::ethos_u ? Severity::error : Severity::warning;
+}
+
+std::string help_for(const Subject& subject, const Trapped& cause) {
+  const Trap& trap = *cause.trap;
+  if (trap.workaround == Workaround::none) {
+    return std::string(trap.advice);
+  }
+  if (subject.layout.precisions.empty()) {
+    return fmt::format(
+        "{} Or quantize the float model with tqlint --target {}, which looks for a form that works.",
+        trap.advice, name_of(subject.recipe.device.target));
+  }
+  if (!has_open_size({subject.fit->model, cause.operators.front()}).empty()) {
+    return "Pin the open sizes with --fix and --input-shape, so that tqlint can write it in a form that "
+           "works.";
+  }
+  return std::string(trap.advice);
+}
+
+std::vector<Finding> findings_of(const Subject& subject, std::string_view rule) {
+  std::vector<Finding> findings;
+  for (const Trapped& cause : trapped_operators(subject, rule)) {
+    const Trap& trap = *cause.trap;
+    Finding finding{.severity = severity_of(trap.kernels, subject.recipe.device.target),
+                    .message = fmt::format("{}{} will not work with {}, because {}. The kernel {}",
+                                           operator_text(subject.fit->model, cause.operators.front()),
+                                           and_more(cause.operators.size(), "operator"),
+                                           name_of(trap.kernels), trap.condition, trap.effect),
+                    .help = help_for(subject, cause),
+                    .other_ways = fmt::format("\nIf the board does not use {}, pass --ignore {}.",
+                                              name_of(trap.kernels), rule),
+                    .superseded_by = {error_at_its_operators}};
+    point_at(subject, cause.operators, finding);
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+std::string_view lacks_esp32(const Subject& subject) {
+  return subject.recipe.device.target == Target::micro ? "" : "the target is not micro";
+}
+
+}  // namespace
+
+// Both run at the gate, where the fit is that of the file itself: a search may change types, and some traps
+// depend on the ranges.
+
+Rule cmsis_nn_rule() {
+  return {
+      .id = "cmsis-nn",
+      .summary = "CMSIS-NN, which Cortex-M boards use, aborts on an operator or computes it wrongly",
+      .stage = Stage::gate,
+      .page = {.detects =
+                   "With `--target micro`, an operator that TFLite Micro's reference kernels compute rightly "
+                   "and its CMSIS-NN kernels do not. With `--target ethos-u`, those of them that stay on the "
+                   "CPU. When tqlint quantizes, it writes most of them in another form that gives the same "
+                   "integers, and says so; the rule reports the rest. A fault that only cores with Helium "
+                   "have, such as the Cortex-M55 and M85, is a warning unless the target is an Ethos-U.",
+               .hurts =
+                   "The model is right on a desktop, where Micro has the reference kernels. On the board "
+                   "it halts, or gives wrong answers with no error.",
+               .example = "A 4x4 transposed convolution with a stride of 2 and at most 16 input channels, "
+                          "whose rows come out shifted.",
+               .remedy = "Quantize the float model with tqlint for that target, or change the layer as the "
+                         "finding says. `--ignore cmsis-nn` also keeps tqlint from rewriting anything for "
+                         "these kernels."},
+      .command = "tqlint MODEL.tflite --target micro",
+      .lacks = lacks_micro,
+      .check = [](const Subject& subject) { return findings_of(subject, "cmsis-nn"); },
+  };
+}
+
+Rule esp_nn_rule() {
+  return {
+      .id = "esp-nn",
+      .summary = "ESP-NN, which ESP32 boards use, aborts on an operator or computes it wrongly",
+      .stage = Stage::gate,
+      .page = {.detects =
+                   "With `--target micro`, an operator that TFLite Micro's reference kernels compute "
+                   "rightly and those of Espressif's port do not. When tqlint quantizes, it writes most "
+                   "of them in another form that gives the same integers, and says so; the rule "
+                   "reports the rest, as warnings.",
+               .hurts =
+                   "The model is right on a desktop. On an ESP32 it halts, overwrites other parts of the "
+                   "arena, or gives wrong answers with no error.",
+               .example = "A softmax on `[1,1,1,1000]`, for which the kernel asks for 4 bytes of scratch and "
+                          "fills 4,000.",
+               .remedy =
+                   "Quantize the float model with tqlint for that target, or change the layer as the "
+                   "finding says. `--ignore esp-nn` also keeps tqlint from rewriting anything for these "
+                   "kernels."},
+      .command = "tqlint MODEL.tflite --target micro",
+      .lacks = lacks_esp32,
+      .check = [](const Subject& subject) { return findings_of(subject, "esp-nn"); },
+  };
+}
+
+}  // namespace tqlint
