@@ -7,6 +7,7 @@
 #include "ops/table.h"
 #include "rules/support/mismatches.h"
 #include "rules/support/operators.h"
+#include "target/device_types.h"
 
 namespace tqlint {
 namespace {
@@ -107,7 +108,7 @@ std::vector<Finding> check_scales(const Model& model) {
   return {finding};
 }
 
-std::optional<Finding> check_axes(const Model& model) {
+std::optional<Finding> check_axes(const Model& model, Target target) {
   std::vector<Place> strays = tensor_places(model);
   std::erase_if(strays, [&](Place place) {
     const Tensor& tensor = model.tensor(place);
@@ -118,17 +119,21 @@ std::optional<Finding> check_axes(const Model& model) {
   }
   const Tensor& first = model.tensor(strays.front());
   return Finding{
-      .severity = Severity::warning,
+      .severity = runs_under_micro(target) ? Severity::warning : Severity::error,
       .message = fmt::format("'{}'{} has one axis, but its scales name axis {}. TFLite Micro runs such a "
                              "file, and LiteRT refuses to load it",
                              first.name, and_more(strays.size(), "tensor"), first.quantization.axis),
-      .help = "An early converter wrote this. For LiteRT, quantize the float model again.",
+      .help =
+          "An early converter wrote this. For LiteRT, quantize the float model again. For a microcontroller, "
+          "pass --target micro.",
+      .explains = {fmt::format("quantized_dimension must be in range [0, 1). Was {}.",
+                               first.quantization.axis)},
       .location = {.tensor = strays.front()}};
 }
 
 std::vector<Finding> check(const Subject& subject) {
   std::vector<Finding> findings = check_scales(subject.model);
-  if (std::optional<Finding> stray = check_axes(subject.model)) {
+  if (std::optional<Finding> stray = check_axes(subject.model, subject.recipe.device.target)) {
     findings.push_back(std::move(*stray));
   }
   return findings;
@@ -142,13 +147,14 @@ Rule bias_scale_rule() {
       .summary = "A bias's scale is not the input's times the weights'",
       .page = {.detects = "In a quantized file, a layer whose bias is stored at another scale than the sums "
                           "that it is added to. It is an error if LiteRT refuses it or a result moves by 2 "
-                          "steps or more, and a warning from half a step.",
+                          "steps or more, and a warning from half a step. A bias whose scales name an axis "
+                          "that it lacks is an error too, but a warning for TFLite Micro, which runs it.",
                .hurts = "Kernels add the stored integers without rescaling. Uint8 layers and per-tensor "
                         "FULLY_CONNECTED refuse a gap of over 0.02 output steps; the others add the wrong "
                         "amount.",
                .example = "One all-zero bias that the converter shares among layers of different scales.",
                .remedy = "Give each layer its own copy of the bias, with its own scale. tqlint does."},
-      .messages = {scale_failure,
+      .messages = {scale_failure, "quantized_dimension must be in range [0, 1). Was 3.",
                    "std::abs(input_product_scale - bias_scale) <= 1e-6 * std::min(input_product_scale, "
                    "bias_scale) was not true."},
       .command = "tqlint QUANTIZED.tflite",

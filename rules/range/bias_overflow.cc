@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "lint/context.h"
+#include "model/options.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
+#include "rules/support/operators.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint {
@@ -49,7 +51,7 @@ Overflow overflow_of(const Model& model, const Roundings& roundings, Place op, c
   return overflow;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::optional<Finding> clipped_biases(const Subject& subject) {
   const Model& model = subject.prepared;
   const Roundings roundings = roundings_of(model, subject.quantized);
   std::vector<Overflow> found;
@@ -61,7 +63,7 @@ std::vector<Finding> check(const Subject& subject) {
     }
   }
   if (found.empty()) {
-    return {};
+    return std::nullopt;
   }
   const Overflow& first = found.front();
   Finding finding = suspect(subject, first.op, {.is_worth_a_note = true});
@@ -75,7 +77,44 @@ std::vector<Finding> check(const Subject& subject) {
   finding.help =
       "Quantize with tqlint or a current TensorFlow converter. Both widen such a channel's weight scale "
       "until its bias fits.";
-  return {finding};
+  return finding;
+}
+
+/// LiteRT's optimized kernel adds in 32 bits unless it is told otherwise. The output's range shows how large
+/// the sums were in calibration.
+bool sums_wrap(const Subgraph& graph, const Operator& op) {
+  if (op.code != OpCode::FULLY_CONNECTED || op.input(0) == absent || op.input(1) == absent ||
+      op.input(2) != absent || op.outputs.empty() ||
+      options_of<schema::FullyConnectedOptionsT>(op).quantized_bias_type == TensorType::INT64) {
+    return false;
+  }
+  const Tensor& data = graph.tensors[op.input(0)];
+  const Tensor& weights = graph.tensors[op.input(1)];
+  const std::optional<Affine> input = affine_in(data);
+  const std::optional<Affine> output = affine_in(graph.tensors[op.outputs.front()]);
+  if (data.type != TensorType::INT16 || !input || !output || !weights.is_quantized()) {
+    return false;
+  }
+  const double step = static_cast<double>(input->scale) * std::ranges::max(weights.quantization.scales);
+  return output->scale / step * std::numeric_limits<int16_t>::max() > std::numeric_limits<int32_t>::max();
+}
+
+std::optional<Finding> wrapped_sums(const Subject& subject) {
+  const Model& model = subject.quantized.model;
+  const std::vector<Place> layers = operators_where(model, sums_wrap);
+  if (layers.empty() || subject.recipe.device.target != Target::litert) {
+    return std::nullopt;
+  }
+  return Finding{.message = fmt::format(
+                     "the 16x8 dense layer {}{} has no bias, so LiteRT's default kernel adds in 32 bits, "
+                     "and its largest sums wrap round. The figures here are the reference kernel's",
+                     quoted_layer(model, layers.front()), others_text(layers.size(), "layer")),
+                 .help = "Give the layer an int64 bias of zeros, as quantizing with tqlint does.",
+                 .location = {.op = model.op(layers.front()).origin}};
+}
+
+std::vector<Finding> check(const Subject& subject) {
+  return those_found({clipped_biases(subject), wrapped_sums(subject)});
 }
 
 }  // namespace
@@ -83,15 +122,18 @@ std::vector<Finding> check(const Subject& subject) {
 Rule bias_overflow_rule() {
   return {
       .id = "bias-overflow",
-      .summary = "A dead channel pushes its bias beyond int32",
+      .summary = "A bias or a layer's sums do not fit int32",
       .stage = Stage::quantized,
       .page = {.detects =
                    "A bias that is stored at an end of int32 and is off by more than a step of its "
                    "layer's output. It is an error if that alone damages an output, and otherwise a note. "
-                   "It shows in `tqlint compare`: tqlint's own quantizer keeps every bias within 2^30.",
+                   "For LiteRT, a 16x8 dense layer with no bias is an error if its output's range takes sums "
+                   "beyond int32. Both show in `tqlint compare`: tqlint's own quantizer keeps every bias "
+                   "within 2^30, and gives each 16x8 layer one of int64.",
                .hurts =
                    "A bias's scale is the input's times the weights'. With tiny weights it is so small that "
-                   "an ordinary bias is cut off, and the channel's output is wrong for every sample.",
+                   "an ordinary bias is cut off, and the channel's output is wrong for every sample. Sums "
+                   "that wrap change their sign, with no message.",
                .example = "A batch normalization whose gain has decayed to 1e-9, folded into a convolution.",
                .remedy =
                    "Widen that channel's weight scale, as tqlint and TensorFlow's current converter do."},

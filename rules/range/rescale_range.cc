@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "lint/context.h"
+#include "ops/table.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint {
@@ -15,9 +16,8 @@ struct Rescaling {
 };
 
 double largest_scale(const Subgraph& graph, int tensor) {
-  const bool is_8_bit = tensor != absent && graph.tensors[tensor].is_quantized() &&
-                        element_size(graph.tensors[tensor].type) == 1;
-  return is_8_bit ? std::ranges::max(graph.tensors[tensor].quantization.scales) : 0;
+  const bool has_scale = tensor != absent && graph.tensors[tensor].is_quantized();
+  return has_scale ? std::ranges::max(graph.tensors[tensor].quantization.scales) : 0;
 }
 
 Rescaling rescaling_of(const Subgraph& graph, const Operator& op) {
@@ -25,21 +25,21 @@ Rescaling rescaling_of(const Subgraph& graph, const Operator& op) {
   if (output <= 0) {
     return {};
   }
-  const double first = largest_scale(graph, op.input(0));
-  const double second = largest_scale(graph, op.input(1));
-  const double larger = std::max(first, second);
-  switch (op.code) {
-    case OpCode::ADD:
-      return {larger / output, 0x1p19, true};
-    case OpCode::SQUARED_DIFFERENCE:
-      return {larger * larger / output, 0x1p12, true};
-    case OpCode::CONV_2D:
-    case OpCode::DEPTHWISE_CONV_2D:
-    case OpCode::FULLY_CONNECTED:
-      return {first * second / output, 256};
-    default:
-      return {};
+  const auto scale_at = [&](int position) { return largest_scale(graph, op.input(position)); };
+  const bool is_8_bit = element_size(graph.tensors[op.outputs.front()].type) == 1;
+  const double larger = std::max(scale_at(0), scale_at(1));
+  if (op.code == OpCode::ADD) {
+    return {larger / output, is_8_bit ? 0x1p19 : 0x1p14, true};
   }
+  if (op.code == OpCode::SQUARED_DIFFERENCE && is_8_bit) {
+    return {larger * larger / output, 0x1p12, true};
+  }
+  const std::vector<WeightsInput>& uses = definition_of(op).quantization.weights;
+  const int weights = uses.size() == 1 ? op.input(uses.front().weights) : absent;
+  if (weights != absent && graph.tensors[weights].is_constant() && is_8_bit) {
+    return {scale_at(uses.front().data) * scale_at(uses.front().weights) / output, 256};
+  }
+  return {};
 }
 
 Finding describe(const Subject& subject, Place place, Rescaling rescaling, size_t count) {
@@ -93,10 +93,11 @@ Rule rescale_range_rule() {
       .id = "rescale-range",
       .summary = "A layer's output is so small that LiteRT refuses its scale",
       .stage = Stage::quantized,
-      .page = {.detects = "An 8-bit operator whose input scales are too large for its output's. The limits "
-                          "are those at which LiteRT 2.4 fails: input times weight scale at 256 times the "
-                          "output's, in a convolution or dense layer under XNNPACK; an input scale at 2^19 "
-                          "times the output's in ADD; its square at 2^12 times in SQUARED_DIFFERENCE.",
+      .page = {.detects = "An operator whose input scales are too large for its output's. The limits are "
+                          "those at which LiteRT 2.4 fails: input times weight scale at 256 times the "
+                          "output's, in an 8-bit convolution, transposed convolution, dense layer or product "
+                          "with constant weights under XNNPACK; an input scale at 2^19 times the output's in "
+                          "ADD, or 2^14 times in 16 bits; its square at 2^12 times in SQUARED_DIFFERENCE.",
                .hurts =
                    "The file does not load, or stops the program with no message. TensorFlow gives a tensor "
                    "that was always zero a scale near 8e-9, which leads here. tqlint gives such a tensor its "

@@ -18,13 +18,15 @@ std::vector<Finding> check(const Subject& subject) {
   const Model& model = subject.quantized.model;
   const LayerMeasurement& worst = *std::ranges::max_element(flat, {}, &LayerMeasurement::largest_exp_sum);
   const std::string logits = "Output the logits, which rank the classes just as well";
+  const bool is_micro = subject.recipe.device.target == Target::micro;
   return {{
-      .severity = Severity::warning,
-      .message = fmt::format("the softmax of {}{} is wide and nearly flat: on one sample its exponentials "
-                             "add up to {:.0f}. From {} on, every probability rounds to zero, and the int8 "
-                             "reference kernel of TensorFlow 2.19 aborts with no message",
-                             quoted_layer(model, worst.op), others_text(flat.size(), "layer"),
-                             worst.largest_exp_sum, softmax_sum_limit),
+      .severity = is_micro ? Severity::error : Severity::warning,
+      .message =
+          fmt::format("the softmax of {}{} is wide and nearly flat: on one sample its exponentials "
+                      "add up to {:.0f}. From {} on, every probability rounds to zero, and the int8 "
+                      "reference kernel of {} aborts with no message",
+                      quoted_layer(model, worst.op), others_text(flat.size(), "layer"), worst.largest_exp_sum,
+                      softmax_sum_limit, is_micro ? "TFLite Micro" : "TensorFlow 2.19"),
       .help = worded_for(
           subject.model,
           {.general = logits + ".", .keras = logits + ":\n  keras.layers.Dense(classes, activation=None)"}),
@@ -41,11 +43,12 @@ Rule softmax_width_rule() {
       .stage = Stage::quantized,
       .page =
           {.detects = "An 8-bit SOFTMAX with a row, in any measured sample, whose sum of exp(x - max) is 512 "
-                      "or more. A row of fewer than 512 entries cannot have one. It is a warning, since not "
-                      "every kernel aborts.",
+                      "or more. A row of fewer than 512 entries cannot have one. It is an error for TFLite "
+                      "Micro, and a warning for LiteRT, whose default kernels run it.",
            .hurts =
                "The output's step is 1/256, so even the largest probability of such a row rounds to zero. "
-               "The reference kernel then shifts by more bits than it has, on which TensorFlow 2.19 aborts.",
+               "The reference kernel then shifts by more bits than it has, on which TFLite Micro and "
+               "TensorFlow 2.19 abort.",
            .example = "A classifier of 1000 classes that is untrained, or is shown an image unlike any that "
                       "it knows.",
            .remedy = "Output the logits, and take the softmax in the application if it is needed."},

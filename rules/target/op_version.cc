@@ -5,9 +5,12 @@
 #include "quantize/versions.h"
 #include "rules/support/operators.h"
 #include "target/oldest_runtime.h"
+#include "target/recent_release.h"
 
 namespace tqlint {
 namespace {
+
+constexpr Release any_release{.major = 99};
 
 const Model& written_model(const Subject& subject) {
   if (!subject.layout.draft.subgraphs.empty()) {
@@ -31,15 +34,12 @@ int newest_version(OpCode code, Release release) {
 using Refused = std::map<std::pair<OpCode, int>, std::vector<Place>>;
 
 Refused refused_operators(const Subject& subject, const Model& model) {
-  constexpr Release any_release{.major = 99};
   Refused refused;
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
     const std::optional<Release> first = first_release(op.code, op.version);
-    const int newest_known = newest_version(op.code, any_release);
-    const bool is_too_new =
-        first ? *first > subject.recipe.runtime : newest_known > 0 && op.version > newest_known;
-    if (is_too_new) {
+    const bool is_unknown = op.code != OpCode::CUSTOM && op.version > newest_version(op.code, any_release);
+    if (first ? *first > subject.recipe.runtime : is_unknown) {
       refused[{op.code, op.version}].push_back(place);
     }
   }
@@ -73,10 +73,22 @@ Finding finding_for(const Subject& subject, const Model& model, const std::vecto
     finding.message = fmt::format("{}, which needs TensorFlow Lite {}, and --runtime-version is {}", what,
                                   to_string(*first), to_string(subject.recipe.runtime));
     finding.help = help_for(subject, model, alike);
-  } else {
-    finding.severity = Severity::warning;
-    finding.message = what + ", which is newer than any release that tqlint knows";
-    finding.help = "Load the file with a runtime as new as the converter that made it.";
+    return finding;
+  }
+  finding.severity = subject.recipe.runtime > recent_release ? Severity::warning : Severity::error;
+  finding.message = what + ", which is newer than any release that tqlint knows";
+  finding.help = fmt::format(
+      "Convert the model again with a released converter. If your runtime is newer than {} and has it, pass "
+      "its "
+      "--runtime-version.",
+      to_string(recent_release));
+  if (newest_version(op.code, any_release) == 0) {
+    finding.message =
+        fmt::format("{}{} has no kernel in any release of LiteRT that tqlint knows, in float or in integers",
+                    operator_text(model, alike.front()), and_more(alike.size(), "layer"));
+  }
+  if (op.code > OpCode::MAX) {
+    finding.explains = {fmt::format("Op builtin_code out of range: {}.", static_cast<int>(op.code))};
   }
   return finding;
 }
@@ -105,7 +117,8 @@ Rule op_version_rule() {
           {.detects = "Each operator is stored with a version, which its types and options raise. A runtime "
                       "loads only the versions that it knows. It is an error if the file, or for a float "
                       "model the graph as it will be written, holds one that is newer than "
-                      "`--runtime-version`, and a warning if tqlint knows of no release that loads it.",
+                      "`--runtime-version`. So is a version or a builtin that no known release loads, unless "
+                      "`--runtime-version` is newer than them all.",
            .hurts = "The file does not load, although the runtime has the operator. FULLY_CONNECTED 9 and 12 "
                     "are dynamic-range forms, so they also mean that the model is not full integer: see "
                     "`hybrid`. Current TFLite Micro ignores versions, so there the operator is simply not "
@@ -117,6 +130,7 @@ Rule op_version_rule() {
                      "keeps tqlint from choosing an integer form that is too new."},
       .messages = {"Didn't find op for builtin opcode '<op>' version '12'. An older version of this builtin "
                    "might be supported. Are you using an old TFLite binary with a newer model?",
+                   "Op builtin_code out of range: 250. Are you using old TFLite binary with newer model?",
                    "Operation version not supported", "Model could not be parsed"},
       .command = "tqlint MODEL.tflite --runtime-version 2.4",
       .superseded_by = {error_at_its_operators},

@@ -269,7 +269,9 @@ class Assigner {
             : draft_.symmetric(draft_.as_type(source, TensorType::INT8));
 
     const bool has_bias = use.bias != absent && op.input(use.bias) != absent;
-    if (op.input(use.data) == absent || !(has_bias || (use.bias_required && has_axis))) {
+    // Only an int64 bias makes every runtime add 16-bit products in 64 bits.
+    const bool needs_bias = use.bias_required || (use.bias != absent && type == TensorType::INT16);
+    if (op.input(use.data) == absent || !(has_bias || (needs_bias && has_axis))) {
       return;
     }
     op.inputs.resize(std::max<size_t>(op.inputs.size(), use.bias + 1), absent);

@@ -32,7 +32,10 @@ bool unpacks_weights(const Subgraph& graph, const Operator& op) {
     return false;
   }
   const Tensor& input = graph.tensors[op.inputs.front()];
-  const bool widens = op.code == OpCode::DEQUANTIZE && input.type == TensorType::FLOAT16;
+  const bool is_half = input.type == TensorType::FLOAT16 || input.type == TensorType::BFLOAT16;
+  const bool casts = op.code == OpCode::CAST && graph.tensors[op.outputs.front()].type == TensorType::FLOAT32;
+  const bool widens =
+      (casts && is_half) || (op.code == OpCode::DEQUANTIZE && input.type == TensorType::FLOAT16);
   return input.is_constant() && (widens || op.code == OpCode::DENSIFY);
 }
 

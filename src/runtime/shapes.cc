@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "model/entry.h"
 #include "runtime/foresight.h"
@@ -27,14 +28,20 @@ bool has_open_axis(const Tensor& tensor, size_t first_axis) {
   return false;
 }
 
+struct Inferred {
+  InferredShapes shapes;
+  std::map<Place, std::string> open_problems;  ///< The causes of those that only open sizes leave in doubt.
+};
+
 /// Walks one subgraph. Where inference stops, as at a custom operator, it goes on from the stored shapes.
 class Inference {
  public:
-  Inference(const Model& model, int subgraph, InferredShapes& result)
+  Inference(const Model& model, int subgraph, Inferred& result)
       : model_(model),
         subgraph_(subgraph),
         graph_(model.subgraphs[subgraph]),
-        result_(result),
+        result_(result.shapes),
+        open_problems_(result.open_problems),
         known_(initial_foresight(graph_)),
         basis_(graph_.tensors.size(), Basis::inferred) {}
 
@@ -109,6 +116,9 @@ class Inference {
       return node.has_value();
     } catch (const SizeMismatch& error) {
       result_.problems.push_back({place, error.what(), basis == Basis::inferred});
+      if (basis == Basis::open_sizes) {
+        open_problems_[place] = error.what();
+      }
     } catch (const InvalidOperator& error) {
       result_.problems.push_back({place, error.what(), basis != Basis::stored});
     } catch (const Unsupported&) {
@@ -133,12 +143,13 @@ class Inference {
   int subgraph_;
   const Subgraph& graph_;
   InferredShapes& result_;
+  std::map<Place, std::string>& open_problems_;
   Foresight known_;
   std::vector<Basis> basis_;
 };
 
-InferredShapes infer_at(const Model& model, const std::vector<Entry>& entries, int open_size) {
-  InferredShapes result{.shapes = PerTensor<std::optional<Shape>>(model), .open_size = open_size};
+Inferred infer_at(const Model& model, const std::vector<Entry>& entries, int open_size) {
+  Inferred result{{.shapes = PerTensor<std::optional<Shape>>(model), .open_size = open_size}};
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     const bool is_entry = std::ranges::find(entries, subgraph, &Entry::subgraph) != entries.end();
     Inference(model, subgraph, result).run(is_entry);
@@ -154,16 +165,23 @@ bool is_open(const Tensor& tensor, size_t axis) {
 
 InferredShapes infer_shapes(const Model& model) {
   const std::vector<Entry> entries = entries_of(model);
-  InferredShapes best = infer_at(model, entries, 0);
+  auto [best, at_every_size] = infer_at(model, entries, 0);
   for (const int size : stand_in_sizes) {
     if (best.problems.empty()) {
       break;
     }
+    Inferred tried = infer_at(model, entries, size);
+    std::erase_if(at_every_size,
+                  [&](const auto& problem) { return tried.open_problems[problem.first] != problem.second; });
     // The better size is the one that gets further before its first problem.
-    InferredShapes tried = infer_at(model, entries, size);
-    if (tried.problems.empty() || tried.problems.front().op > best.problems.front().op) {
-      best = std::move(tried);
+    const std::vector<ShapeProblem>& problems = tried.shapes.problems;
+    if (problems.empty() || problems.front().op > best.problems.front().op) {
+      best = std::move(tried.shapes);
     }
+  }
+  // A cause quotes the sizes that do not fit, so one that never changes is not about the open ones.
+  for (ShapeProblem& problem : best.problems) {
+    problem.is_certain |= at_every_size.contains(problem.op);
   }
   return best;
 }

@@ -1,12 +1,12 @@
 """Runs one model in tqlint's interpreter and in LiteRT's reference kernels, and compares every tensor."""
 
-import json
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from command import tqlint
 from graphs import DTYPES, Graph, parse, schema
 from paths import BUILD
 
@@ -121,10 +121,8 @@ def quantize(model, samples, *flags):
         source, data, out = (Path(name) / file for file in ("model.tflite", "data.npz", "out.tflite"))
         source.write_bytes(content)
         np.savez(data, **dict(zip(names, map(np.stack, zip(*samples, strict=True)), strict=True)))
-        command = [BUILD / "tqlint", source, "--data", data, "-o", out, "--format", "json", *flags]
-        done = subprocess.run(command, capture_output=True, check=False)
-        assert done.returncode in (0, 1, 2), f"exit {done.returncode}: {done.stderr}"
-        return json.loads(done.stdout), out.read_bytes() if out.exists() else None
+        run = tqlint(source, "--data", data, "-o", out, *flags)
+        return run.report, out.read_bytes() if out.exists() else None
 
 
 def encoded(content, inputs):

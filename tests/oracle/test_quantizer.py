@@ -288,3 +288,16 @@ def test_weights_with_a_scale_for_each_block_count_as_quantized():
     report, quantized = quantize(graph, noise((1, 32)))
     assert quantized is None and report["status"] == "failed"
     assert {finding["rule"] for finding in report["findings"]} & {"already-quantized", "hybrid"}
+
+
+@pytest.mark.parametrize("half", ["FLOAT16", "BFLOAT16"])
+def test_half_precision_weights_behind_a_cast(half):
+    rng, graph = np.random.default_rng(0), Graph()
+    weights = rng.standard_normal((6, 8), np.float32)
+    stored = graph.constant(np.float16(weights) if half == "FLOAT16" else np.uint16(weights.view(np.uint32) >> 16))
+    graph.graph.tensors[stored].type = getattr(schema.TensorType, half)
+    widened = graph.op("CAST", [stored], graph.tensor(shape=[6, 8]), version=7)
+    operands = [graph.input([1, 8]), widened, -1]
+    graph.op("FULLY_CONNECTED", operands, graph.output(shape=[1, 6]), options("FullyConnectedOptions"))
+    _, quantized = assert_quantizes(graph, [[x] for x in rng.standard_normal((100, 1, 8), np.float32)])
+    assert len(parse(quantized).subgraphs[0].operators) == 1

@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 from damage_support import Net, normal
-from graphs import Graph, options
-from rule_support import fires, silent, snapshot
+from deployed import run_deployed, sqnr_db
+from graphs import Graph, options, pack, parse
+from harness import quantize
+from rule_support import fires, lint, silent, snapshot
 
 RULE = "bias-overflow"
 X = normal(200, 4)
@@ -34,3 +37,22 @@ def test_a_bias_that_fits():
 
 def test_tqlint_makes_room_for_it():
     assert silent(RULE, pair(1e-9)[0], "--data", X).status == 0
+
+
+@pytest.mark.parametrize("depth", [400, 1024])
+def test_a_16x8_dense_layer_without_a_bias(depth):
+    """Its sums pass 2^31 from a depth of 517. tqlint gives it a bias, which another quantizer's file may lack."""
+    graph = Graph()
+    x = graph.input([1, depth], name="x")
+    operands = [x, graph.constant(np.ones((2, depth)), "float32"), -1]
+    graph.op("FULLY_CONNECTED", operands, graph.output(shape=[1, 2]), options("FullyConnectedOptions"))
+    data = np.float32(np.linspace(-1, 1, 40)[:, None] * np.ones(depth))
+    samples = [[row[None]] for row in data]
+    _, ours = quantize(graph, samples, "--activations", "int16")
+    theirs = parse(ours)
+    theirs.subgraphs[0].operators[0].inputs = [*theirs.subgraphs[0].operators[0].inputs[:2], -1]
+
+    (expected,) = run_deployed(graph.build(), samples)
+    for content, wraps in ((ours, False), (pack(theirs), depth > 516)):
+        assert (sqnr_db(expected, run_deployed(content, samples)[0]) < 60) == wraps
+        assert (RULE in lint("compare", graph, content, "--data", data).rules("error")) == wraps

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from graphs import Graph, options, parse
+from graphs import Graph, options, parse, schema
 from paths import FIXTURES
 from rule_support import fires, lint, silent, snapshot
 
@@ -28,9 +28,20 @@ def test_a_quantized_file_that_is_too_new():
 
 
 def test_a_version_that_no_release_has_is_refused_by_the_real_runtime():
-    finding = fires("op-version", root(9), severity="warning")
+    finding = fires("op-version", root(9), severity="error")
     with pytest.raises(ValueError, match=re.escape(finding["explains"][0])):
         Interpreter(model_content=root(9).build())
+    fires("op-version", root(9), "--runtime-version", "3.0", severity="warning")
+
+
+@pytest.mark.parametrize("code", [250, schema.BuiltinOperator.STABLEHLO_COSINE])
+def test_a_builtin_that_litert_lacks_is_an_error_in_float_too(code):
+    graph = Graph()
+    graph.op("ABS", [graph.input([1, 4])], graph.output(shape=[1, 4]))
+    graph.model.operatorCodes[0].builtinCode, graph.model.operatorCodes[0].deprecatedBuiltinCode = code, 127
+    finding = fires("op-version", graph, "--allow", "float", severity="error")
+    with pytest.raises(ValueError, match=re.escape(finding["explains"][0])):
+        Interpreter(model_content=graph.build())
 
 
 def test_the_oldest_runtime_is_the_one_that_the_converter_recorded():

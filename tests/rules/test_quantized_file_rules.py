@@ -1,5 +1,7 @@
 """The rules for a file that was quantized elsewhere. Where they speak for LiteRT, LiteRT is asked too."""
 
+import re
+
 import numpy as np
 import pytest
 from graph_models import UNIT, chain, litert_refuses, one_operator
@@ -116,8 +118,9 @@ def test_a_bias_scale_that_does_no_harm(model):
 def test_a_bias_with_the_axis_of_depthwise_weights():
     model = biased(1, per_channel=True)
     model.graph.tensors[2].quantization.quantizedDimension = 3
-    assert "axis 3" in fires("bias-scale", model, severity="warning")["message"]
-    with pytest.raises(ValueError, match="quantized_dimension must be in range"):
+    fires("bias-scale", model, "--target", "micro", severity="warning")
+    finding = fires("bias-scale", model, severity="error")
+    with pytest.raises(ValueError, match=re.escape(finding["explains"][0])):
         litert_refuses(model)
 
 

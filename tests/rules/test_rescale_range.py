@@ -18,26 +18,43 @@ def litert_loads(content):
     return subprocess.run([sys.executable, "-c", LOAD], input=content, capture_output=True, check=False).returncode == 0
 
 
-def pair(code, scale):
-    """One operator in float, and in int8 with an input of this scale and an output of scale 1."""
+def pair(code, scale, integers="int8"):
+    """One operator in float, and in integers with an input of this scale and an output of scale 1."""
     graphs = Graph(), Graph()
-    for graph, dtype in zip(graphs, ("float32", "int8"), strict=True):
-        large, unit = ((scale, 0), (1, 0)) if dtype == "int8" else (None, None)
-        x = graph.input([1, 4], dtype, large, name="x")
-        y = graph.output(dtype, unit, [1, 4], name="y")
+    for graph, dtype in zip(graphs, ("float32", integers), strict=True):
+        large, unit = ((scale, 0), (1, 0)) if dtype == integers else (None, None)
+        x = graph.input([1, 1, 1, 4], dtype, large, name="x")
+        y = graph.output(dtype, unit, [1, 1, 1, 4], name="y")
         if code == "FULLY_CONNECTED":
             bias = graph.constant(np.zeros(4), "int32" if large else dtype, large)
-            graph.op(code, [x, graph.constant(np.eye(4), dtype, unit), bias], y, options("FullyConnectedOptions"))
+            table = options("FullyConnectedOptions", keep_num_dims=True)
+            graph.op(code, [x, graph.constant(np.eye(4), dtype, unit), bias], y, table)
+        elif code == "TRANSPOSE_CONV":
+            weights = graph.constant(np.eye(4).reshape(4, 1, 1, 4), dtype, unit)
+            table = options("TransposeConvOptions", stride_w=1, stride_h=1)
+            graph.op(code, [graph.constant([1, 1, 1, 4], "int32"), weights, x], y, table)
+        elif code == "BATCH_MATMUL":
+            graph.op(code, [x, graph.constant(np.eye(4), dtype, unit)], y, options("BatchMatMulOptions"))
         else:
             graph.op(code, [x, x], y)
     return graphs
 
 
-@pytest.mark.parametrize("code, limit", [("FULLY_CONNECTED", 256), ("ADD", 2**19), ("SQUARED_DIFFERENCE", 64)])
+@pytest.mark.parametrize(
+    "code, integers, limit",
+    [
+        ("FULLY_CONNECTED", "int8", 256),
+        ("TRANSPOSE_CONV", "int8", 256),
+        ("BATCH_MATMUL", "int8", 256),
+        ("ADD", "int8", 2**19),
+        ("ADD", "int16", 2**14),
+        ("SQUARED_DIFFERENCE", "int8", 64),
+    ],
+)
 @pytest.mark.parametrize("share", [0.99, 1])
-def test_the_limits_are_litert_s(code, limit, share):
-    original, quantized = pair(code, limit * share)
-    run = lint("compare", original, quantized, "--data", X)
+def test_the_limits_are_litert_s(code, integers, limit, share):
+    original, quantized = pair(code, limit * share, integers)
+    run = lint("compare", original, quantized, "--data", X.reshape(-1, 1, 1, 4))
     assert (RULE in run.rules("error")) == (share == 1), run
     assert litert_loads(quantized.build()) == (share < 1)
     assert "kernel-failure" not in run.rules()
@@ -61,5 +78,5 @@ def test_tqlint_gives_a_dead_layer_a_scale_that_loads(tmp_path):
 
 
 def test_only_litert_has_xnnpack_s_limit():
-    arguments = "compare", *pair("FULLY_CONNECTED", 256), "--data", X
+    arguments = "compare", *pair("FULLY_CONNECTED", 256), "--data", X.reshape(-1, 1, 1, 4)
     assert RULE not in lint(*arguments, "--target", "micro").rules()

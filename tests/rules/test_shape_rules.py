@@ -200,3 +200,11 @@ def test_the_text():
     snapshot("output-order", heads(["Identity_1", "Identity"]))
     snapshot("state", streaming(), "--data", stream_samples(0))
     snapshot("state", with_variable(), case="variables")
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_an_open_size_excuses_only_what_it_could_change(axis):
+    graph = Graph()
+    x = graph.input([1, 1, 8], signature=[1, -1, 8])
+    graph.op("SQUEEZE", [x], graph.output(shape=[1, 8]), options("SqueezeOptions", squeeze_dims=[axis]))
+    assert ("invalid-shape" in lint(graph).rules("error")) == (axis == 2)

@@ -13,6 +13,7 @@ def classifier(width, spread):
 @pytest.mark.parametrize("width, spread", [(520, 0.001), (2000, 0.1)])
 def test_a_wide_flat_row(width, spread):
     fires(RULE, *classifier(width, spread), severity="warning")
+    fires(RULE, *classifier(width, spread), "--target", "micro", severity="error")
 
 
 @pytest.mark.parametrize("width, spread", [(511, 0.001), (2000, 5)])

@@ -1,0 +1,109 @@
+"""Runs a written file as an application does: in LiteRT with its default delegate, never reset.
+
+`command.execute` holds every file that a passing run writes to this."""
+
+from itertools import pairwise
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from graphs import parse, schema
+
+# With these, the user may have accepted that the file does not run.
+WAIVERS = {"--ignore", "--select", "--severity", "--baseline", "--fail-on", "--config"}
+# With these, the file computes something else than the model, or takes its samples in another way.
+OTHER_FUNCTION = {
+    "--inputs",
+    "--outputs",
+    "--move-normalization",
+    "--split-outputs",
+    "--state",
+    "--samples",
+    "--normalize",
+    "--bgr",
+}
+TOLERANCE_DB = 3
+HIGHEST_DB = 60  # Beyond it, the order of float sums decides.
+
+
+def encode(values, detail):
+    scale, zero_point = detail["quantization"]
+    if scale:
+        bounds = np.iinfo(detail["dtype"])
+        values = np.clip(np.round(values / scale) + zero_point, bounds.min, bounds.max)
+    return np.asarray(values).astype(detail["dtype"])
+
+
+def decode(values, detail):
+    scale, zero_point = detail["quantization"]
+    return (values.astype(np.float64) - zero_point) * (scale or 1)
+
+
+def run_deployed(content, samples):
+    """Each output's real values over all the samples, which are lists of real-valued inputs."""
+    interpreter = Interpreter(model_content=content)
+    for detail, value in zip(interpreter.get_input_details(), samples[0], strict=True):
+        if tuple(detail["shape"]) != value.shape:
+            interpreter.resize_tensor_input(detail["index"], value.shape)
+    interpreter.allocate_tensors()
+    inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
+    results = [[] for _ in outputs]
+    for sample in samples:
+        for detail, value in zip(inputs, sample, strict=True):
+            interpreter.set_tensor(detail["index"], encode(value, detail))
+        interpreter.invoke()
+        for result, detail in zip(results, outputs, strict=True):
+            result.append(decode(interpreter.get_tensor(detail["index"]), detail).ravel())
+    return [np.concatenate(result) for result in results]
+
+
+def sqnr_db(expected, actual):
+    noise = np.sum((expected - actual) ** 2)
+    return 10 * np.log10(np.sum(expected**2) / noise) if noise else np.inf
+
+
+def has_custom_operators(content):
+    return any(code.builtinCode == schema.BuiltinOperator.CUSTOM for code in parse(content).operatorCodes or [])
+
+
+def plain_samples(path, inputs):
+    """Those of a NumPy file that holds, for each input, an array of its very shape. None for any other data."""
+    if path.suffix not in (".npy", ".npz") or not path.is_file():
+        return None
+    loaded = np.load(path)
+    arrays = {"x": loaded} if path.suffix == ".npy" else dict(loaded)
+    columns = []
+    for detail in inputs:
+        array = arrays.get(detail["name"], arrays.get("x") if len(inputs) == 1 else None)
+        shape = tuple(detail["shape"])
+        if array is None or array.shape[1:] not in (shape, shape[1:] if shape[:1] == (1,) else shape):
+            return None
+        columns.append(array.reshape(-1, *shape))
+    return [list(sample) for sample in zip(*columns, strict=True)]
+
+
+def check_written(words, report, cwd):
+    """`words` are the arguments of a run that passed, and `report` is its JSON report if it printed one."""
+    values = dict(pairwise(words))
+    path = cwd / values.get("-o", values.get("--output", ""))
+    if path.suffix != ".tflite" or not path.is_file() or WAIVERS & set(words):
+        return
+    written = path.read_bytes()
+    if has_custom_operators(written):
+        return
+    inputs = Interpreter(model_content=written).get_input_details()
+    samples = plain_samples(cwd / values.get("--eval", values.get("--data", "")), inputs)
+    if samples is None or OTHER_FUNCTION & set(words) or not (report and report.get("outputs")):
+        run_deployed(written, [[np.zeros(detail["shape"]) for detail in inputs]])
+        return
+    mean, std = (
+        np.float32(values.get(flag, default).split(",")) for flag, default in (("--mean", "0"), ("--std", "1"))
+    )
+    if "--mean" in values or "--std" in values:
+        samples = [[(value - mean) / std for value in sample] for sample in samples]
+    actual = run_deployed(written, samples)
+    original = (cwd / report["model"]).read_bytes()
+    if has_custom_operators(original) or any("Only its shapes" in fix["message"] for fix in report["fixes"]):
+        return
+    real = [sqnr_db(*pair) for pair in zip(run_deployed(original, samples), actual, strict=True)]
+    reported = [min(output["sqnr_db"], HIGHEST_DB) for output in report["outputs"] if output["sqnr_db"] is not None]
+    assert min(real) >= min(reported, default=-np.inf) - TOLERANCE_DB, f"reported {reported}, but LiteRT gives {real}"
