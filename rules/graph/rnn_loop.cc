@@ -55,6 +55,7 @@ std::string unrolling_in_keras(const Model& model, const RecurrentLoop& loop) {
                                                      "Keras 2 (tf_keras) does with a fixed batch."
                                                    : "\nKeras 2 needs no unrolling for a plain LSTM with "
                                                      "fixed sizes, which it fuses into one operator.";
+    text += " That operator keeps its state from one call to the next.";
   }
   return text;
 }
@@ -121,12 +122,23 @@ Finding lists_finding(const Model& model, const std::vector<Place>& lists) {
   return finding;
 }
 
+/// A loop that is in integers already has no converter left to trouble.
+bool runs_as_it_is(const Subject& subject, const RecurrentLoop& loop) {
+  const Subgraph& body = subject.model.subgraphs[loop.body];
+  const auto is_quantized = [&](int variable) { return body.tensors[variable].is_quantized(); };
+  return loop.list_operators.empty() && runs_loops(subject.recipe.device.target) &&
+         std::ranges::any_of(body.inputs, is_quantized);
+}
+
 std::vector<Finding> check(const Subject& subject) {
   const std::vector<RecurrentLoop> loops = find_recurrent_loops(subject.model);
   std::vector<Place> lists = operators_where(
       subject.model, [](const Subgraph&, const Operator& op) { return is_list_operator(op); });
   std::vector<Finding> findings;
   for (const RecurrentLoop& loop : loops) {
+    if (runs_as_it_is(subject, loop)) {
+      continue;
+    }
     findings.push_back(loop_finding(subject.model, loop, findings.size() + 1, loops.size()));
     std::erase_if(lists, [&](Place place) { return std::ranges::count(findings.back().covers, place) > 0; });
   }
@@ -146,7 +158,8 @@ Rule rnn_loop_rule() {
           {.detects =
                "A WHILE loop whose body multiplies a state by weights and carries the result to the next "
                "step, with the TensorList operators that serve it. The cell is told by its gates. TensorList "
-               "operators that serve some other loop are a finding of their own. Both are errors. In a "
+               "operators that serve some other loop are a finding of their own. Both are errors, but for a "
+               "loop that is in integers already, on LiteRT or TFLite Micro. In a "
                "frozen graph or a SavedModel, a layer that will become such a loop is a warning, and one "
                "whose batch is open an error.",
            .hurts =
@@ -155,7 +168,8 @@ Rule rnn_loop_rule() {
                "the loop's state in float. TensorList operators need the Flex delegate, which small "
                "targets lack.",
            .example = "`keras.layers.GRU(8)` in any Keras, or `keras.layers.LSTM(8)` in Keras 3.",
-           .remedy = "`--fix` unrolls the loop in the file, or fuses a plain LSTM into one operator. In the "
+           .remedy = "`--fix` makes it an all-integer loop for LiteRT and TFLite Micro, and unrolls it for "
+                     "an accelerator, as `tqlint fix` does for other quantizers. In the "
                      "source, fix the batch size and the number of steps, and pass `unroll=True`. Keras 2 "
                      "fuses an LSTM with a fixed batch into one operator. For a long sequence, export a "
                      "single step with explicit state."},

@@ -170,7 +170,7 @@ void Pipeline::open_data(const std::vector<Named<std::string>>& calibration,
 void Pipeline::repair(bool will_quantize) {
   unrepaired_ = subject_.prepared;
   if_model_runs([&] { intake_.feed_state(); });
-  repair_graph(settings_, subject_, results_.findings, outcome_.report);
+  repair_graph(settings_, will_quantize, subject_, results_.findings, outcome_.report);
   if (subject_.calibration.empty() || !has_usable_data()) {
     return;
   }

@@ -10,6 +10,7 @@
 #include "model/edit.h"
 #include "model/origins.h"
 #include "model/write.h"
+#include "rewrite/recurrent_loop.h"
 #include "rewrite/repair.h"
 #include "rewrite/split_outputs.h"
 #include "rules/catalogue.h"
@@ -60,9 +61,11 @@ bool may_be_mended(const Finding& finding) {
          (finding.location.op.exists() || finding.location.tensor.exists());
 }
 
+/// An error is looked for again, unless the fix is known to leave what its rule matches.
 bool is_answered(const Finding& finding, std::span<const Fix> fixes) {
   return std::ranges::any_of(fixes, [&](const Fix& fix) {
-    return fix.rule == finding.rule && concerns(finding, {fix.operators.begin(), fix.operators.end()});
+    return fix.rule == finding.rule && (finding.severity != Severity::error || fix.keeps_pattern) &&
+           concerns(finding, {fix.operators.begin(), fix.operators.end()});
   });
 }
 
@@ -77,7 +80,7 @@ std::vector<Finding> unmended(const std::vector<Finding>& findings, std::span<co
       kept.push_back(finding);
       continue;
     }
-    if (is_answered(finding, fixes) && finding.severity != Severity::error) {
+    if (is_answered(finding, fixes)) {
       continue;
     }
     const auto is_as_bad = [&](const Finding& now) {
@@ -125,13 +128,14 @@ std::optional<Quantized> paired_with(const Model& original, const Subject& subje
 
 }  // namespace
 
-void repair_graph(const Settings& settings, Subject& subject, std::vector<Finding>& findings,
-                  Report& report) {
+void repair_graph(const Settings& settings, bool will_quantize, Subject& subject,
+                  std::vector<Finding>& findings, Report& report) {
   const RepairOptions options{
       .input_shapes = settings.input_shapes,
       .skipped_rules = {settings.policy.ignored.begin(), settings.policy.ignored.end()},
       .workers = subject.workers,
       .needs_fixed_shapes = subject.recipe.device.target != Target::litert,
+      .keeps_loops = will_quantize && runs_loops(subject.recipe.device.target),
       .unwanted_operators = unwanted_operators(subject.recipe),
       .device = subject.recipe.device};
   Repaired repaired = repair(subject.prepared, options, subject.calibration);

@@ -6,7 +6,8 @@
 namespace tqlint {
 
 /// Repairs `subject.prepared`. The findings that this mends are dropped, and the fixes join the report.
-void repair_graph(const Settings& settings, Subject& subject, std::vector<Finding>& findings, Report& report);
+void repair_graph(const Settings& settings, bool will_quantize, Subject& subject,
+                  std::vector<Finding>& findings, Report& report);
 
 /// Splits the outputs that join unlike ranges. Returns whether there were any.
 bool split_joined_outputs(Subject& subject, Report& report);

@@ -1,5 +1,7 @@
 #include "job/targeting.h"
 
+#include <algorithm>
+
 #include "ops/table.h"
 #include "rewrite/avoid_traps.h"
 #include "rules/catalogue.h"
@@ -31,10 +33,16 @@ std::optional<Fit> fit_of(const Model& model, const Device& device) {
   return std::nullopt;
 }
 
-bool device_has(const Device& device, OpCode code) {
+bool micro_takes(OpCode code, TensorType type) {
+  const MicroKernel* kernel = micro_kernel({.code = code});
+  return kernel != nullptr && (kernel->types.empty() || std::ranges::count(kernel->types, type) > 0);
+}
+
+bool device_has(const Recipe& recipe, OpCode code) {
+  const Device& device = recipe.device;
   switch (device.target) {
     case Target::micro:
-      return micro_has(code);
+      return micro_takes(code, recipe.activations);
     case Target::edgetpu:
       return edgetpu_has(code);
     case Target::ethos_u:
@@ -115,7 +123,7 @@ void lint_for_target(const Model& quantized, Subject& subject, LintResults& resu
 std::vector<OpCode> unwanted_operators(const Recipe& recipe) {
   std::vector<OpCode> unwanted;
   for (const OpDefinition& definition : all_definitions()) {
-    if (!device_has(recipe.device, definition.code) || !runtime_has(recipe, definition)) {
+    if (!device_has(recipe, definition.code) || !runtime_has(recipe, definition)) {
       unwanted.push_back(definition.code);
     }
   }

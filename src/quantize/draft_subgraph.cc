@@ -282,6 +282,19 @@ class Assigner {
                  : draft_.zero_bias(weights.shape[use.channel_axis], bias_type, data, op.inputs[use.weights]);
   }
 
+  /// A sequence that a loop collects must keep one scale, or all its rows would be rounded again at each
+  /// step.
+  int group_of_join(const Operator& op, TensorType type) {
+    const auto position = std::ranges::find_first_of(source_.outputs, op.outputs) - source_.outputs.begin();
+    const auto encoding = crossings_.at_result({subgraph_, static_cast<int>(position)});
+    const bool is_carried =
+        encoding && encoding->type == type && std::ranges::any_of(float_inputs(op), [&](size_t input) {
+          return draft_.groups().root(draft_.group_of(op.inputs[input])) ==
+                 draft_.groups().root(encoding->group);
+        });
+    return is_carried ? encoding->group : draft_.groups().add({type});
+  }
+
   /// Brings the float inputs into one scale group, which it returns.
   int share_scale(Operator& op, IntegerForm form, TensorType type) {
     const std::vector<size_t> positions = float_inputs(op);
@@ -294,13 +307,13 @@ class Assigner {
     const auto group_at = [&](size_t position) { return draft_.group_of(op.inputs[position]); };
     const bool already_agree = std::ranges::all_of(
         positions, [&](size_t position) { return groups.agree(group_at(position), group_at(positions[0])); });
-    int shared = groups.add({type});
+    int shared = form == IntegerForm::joins ? group_of_join(op, type) : groups.add({type});
     for (const size_t position : positions) {
       // Joining widens a range, which must not cost the tensor's other readers their precision.
       const bool is_bound =
           groups[group_at(position)].is_closed() ||
           (form == IntegerForm::joins && !is_private(source_, links_, is_entry_, sources[position]));
-      if (is_bound && !already_agree) {
+      if (is_bound && !groups.agree(group_at(position), shared) && !already_agree) {
         op.inputs[position] = draft_.requantized(op.inputs[position], groups.add({type}));
       }
       shared = groups.merge(shared, group_at(position));

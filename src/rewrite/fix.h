@@ -19,6 +19,7 @@ struct Fix {
   std::string rule;  ///< Whose finding it answers.
   std::string message;
   std::vector<Place> operators;  ///< Those of the user's file that it mends.
+  bool keeps_pattern = false;    ///< The rule would still match them, though they now do no harm.
 };
 
 /// A repair that was called for but not made, or made and undone.

@@ -162,12 +162,20 @@ Proof::Outputs Proof::run(const Model& model, const Trial& trial) const {
   for (int thread = 0; thread < workers_.threads; ++thread) {
     sessions.emplace_back(program);
   }
-  Outputs outputs(count);
-  for_each_in_order(workers_, "proving a repair", count, [&](int thread, size_t item) -> Merge {
-    const std::vector<Value> inputs = data != nullptr ? data->sample(item * data->size() / count)
-                                                      : seeded_inputs(model, entry, trial, item);
+  const auto inputs_at = [&](size_t item) {
+    return data != nullptr ? data->sample(item * data->size() / count)
+                           : seeded_inputs(model, entry, trial, item);
+  };
+  // The last item is a second call with no reset, which shows a state that was gained or lost.
+  Outputs outputs(count + 1);
+  for_each_in_order(workers_, "proving a repair", count + 1, [&](int thread, size_t item) -> Merge {
+    const bool is_second_call = item == count;
     Observer nobody;
-    for (const Value& output : sessions[thread].run_sample(item, inputs, nobody)) {
+    if (is_second_call) {
+      sessions[thread].run_sample(count - 1, inputs_at(count - 1), nobody);
+    }
+    const std::vector<Value> inputs = inputs_at(item % count);
+    for (const Value& output : sessions[thread].run_sample(item % count, inputs, nobody, is_second_call)) {
       outputs[item].push_back(clone(output));
     }
     return [] {};

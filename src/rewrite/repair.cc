@@ -9,6 +9,7 @@
 #include "rewrite/attempt.h"
 #include "rewrite/input_shapes.h"
 #include "rewrite/proof.h"
+#include "rewrite/recurrent_loop.h"
 #include "rewrite/tidy.h"
 
 namespace tqlint {
@@ -118,7 +119,9 @@ Repaired repair(const Model& model, const RepairOptions& options, std::span<cons
 }
 
 std::set<Place> fixable_operators(const Model& model, std::string_view rule, const Device& device) {
-  const RepairOptions options{.needs_fixed_shapes = device.target != Target::litert, .device = device};
+  const RepairOptions options{.needs_fixed_shapes = device.target != Target::litert,
+                              .keeps_loops = runs_loops(device.target),
+                              .device = device};
   std::set<Place> operators;
   Model current = model;
   for (const Repair& next : repairs) {

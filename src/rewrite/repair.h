@@ -23,6 +23,9 @@ struct RepairOptions {
   /// a batch to 1. Otherwise only a repair that needs it does so.
   bool needs_fixed_shapes = false;
 
+  /// Whether a recurrent layer may stay a loop, which accelerators and other quantizers do not take.
+  bool keeps_loops = false;
+
   /// Those that the target or the chosen precision lacks. A repair that would fuse into one is not made.
   std::vector<OpCode> unwanted_operators;
 

@@ -3,7 +3,7 @@
 REPAIR(mend_shapes, "invalid-shape")
 REPAIR(fold_convolutions, "conv-lowering")
 REPAIR(pin_shapes, "dynamic-shape")
-REPAIR(unroll_loops, "rnn-loop")
+REPAIR(mend_loops, "rnn-loop")
 REPAIR(narrow_indices, "gather-index-type")
 REPAIR(fuse_gelu, "op-not-quantizable")
 REPAIR(fuse_prelu, "op-not-quantizable")

@@ -43,6 +43,17 @@ TEST_CASE("an output that is no longer finite has changed") {
   CHECK(judged(scaling(NAN), scaling(NAN)).holds);
 }
 
+TEST_CASE("a state that lasts from one call to the next is a change") {
+  Model fresh = scaling(1);
+  fresh.tensor({0, 0}).shape_signature.clear();
+  Model summing = fresh;
+  Subgraph& graph = summing.subgraphs[0];
+  graph.tensors.push_back({.name = "sum", .shape = {1, 8}, .has_rank = true, .is_variable = true});
+  graph.operators = {{.code = OpCode::ADD, .inputs = {0, 3}, .outputs = {1}},
+                     {.code = OpCode::MUL, .inputs = {1, 2}, .outputs = {3}}};
+  CHECK(judged(fresh, summing).remark.starts_with("output 'y' kept only"));
+}
+
 TEST_CASE("a renamed output fails") {
   Model renamed = scaling(1);
   renamed.tensor({0, 1}).name = "z";

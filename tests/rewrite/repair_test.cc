@@ -58,11 +58,10 @@ TEST_CASE("a skipped rule gets no repair") {
   CHECK(repair(fixture("gru/gru_static_tf219"), {.skipped_rules = {"rnn-loop"}}).fixes.empty());
 }
 
-TEST_CASE("an LSTM is unrolled where the builtin is not wanted") {
-  const RepairOptions options{.unwanted_operators = {OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM}};
-  const Model repaired = repair(fixture("gru/lstm_keras3_static_tf219"), options).model;
-  CHECK(repaired.subgraphs.size() == 1);
-  CHECK(count_of(repaired, OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM) == 0);
+TEST_CASE("a loop is kept only where the options allow it") {
+  const Model model = fixture("gru/lstm_keras3_static_tf219");
+  CHECK(count_of(repair(model, {.keeps_loops = true}).model, OpCode::WHILE) == 1);
+  CHECK(repair(model, {}).model.subgraphs.size() == 1);
 }
 
 TEST_CASE("an open batch is pinned only for a target that needs it") {

@@ -180,14 +180,14 @@ class Shortcut {
 
   /// For a layer that goes backwards. TensorFlow 2.19 quantizes REVERSE_V2 wrongly, and accelerators lack it.
   int reverse() {
-    if (operand(1).size() != 1 || setting_ == Setting::no_loops) {
+    if (operand(1).size() != 1 || setting_ == Setting::no_unrolling) {
       return absent;
     }
     const int64_t stored = operand(1).front();
     require(stored >= -std::ssize(from_) && stored < std::ssize(from_), "it has no axis {}", stored);
     const int axis = static_cast<int>(stored < 0 ? stored + std::ssize(from_) : stored);
     const Shape inner(from_.begin() + axis, from_.end());
-    if (inner.front() > max_fused_steps || element_count(from_) == 0) {
+    if (inner.front() > max_loop_steps || element_count(from_) == 0) {
       return absent;
     }
     if (element_count(inner) != element_count(from_)) {

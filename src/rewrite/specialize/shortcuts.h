@@ -5,7 +5,7 @@
 namespace tqlint {
 
 /// Where an operator stands in a graph that is being specialized.
-enum class Setting { no_loops, beside_loop, in_loop };
+enum class Setting { no_unrolling, beside_loop, in_loop };
 
 /// A tensor of `graph` that holds what `op` would compute, got more cheaply than by adding it; else `absent`.
 /// The operator's shapes have been foreseen. Within a loop, taking an item from a sequence or putting one in

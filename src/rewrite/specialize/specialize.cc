@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
+#include "model/links.h"
 #include "ops/table.h"
-#include "rewrite/graph_view.h"
-#include "rewrite/specialize/fused_lstm.h"
 #include "rewrite/specialize/shortcuts.h"
+#include "rewrite/specialize/static_loop.h"
 #include "rewrite/specialize/tensor_lists.h"
 #include "rewrite/tidy.h"
 #include "runtime/failure.h"
@@ -33,37 +32,11 @@ struct Operands {
   std::vector<int> outputs;
 };
 
-/// A loop whose hidden states a fused operator has already computed.
-struct Fusion {
-  LstmCell cell;
-  std::vector<int> inputs;  ///< By step.
-  std::vector<int> hidden;
-};
-
-/// Whether what the operator writes is joined to something else with its scale unchanged, as the two halves
-/// of a bidirectional layer are.
-bool feeds_a_join(const GraphView& view, int op) {
-  std::set<int> reached(view.op(op).outputs.begin(), view.op(op).outputs.end());
-  for (int next = op + 1; next < view.size(); ++next) {
-    const Operator& reader = view.op(next);
-    if (std::ranges::none_of(reader.inputs, [&](int input) { return reached.contains(input); })) {
-      continue;
-    }
-    const IntegerForm form = definition_of(reader).quantization.form;
-    if (form == IntegerForm::joins) {
-      return true;
-    }
-    if (form == IntegerForm::same_scale || is_list_operator(reader)) {
-      reached.insert(reader.outputs.begin(), reader.outputs.end());
-    }
-  }
-  return false;
-}
-
 class Evaluator {
  public:
-  Evaluator(const Model& model, std::span<const RecurrentLoop> loops, bool may_fuse, Specialized& result)
-      : model_(model), loops_(loops), may_fuse_(may_fuse), result_(result), graph_(model), lists_(graph_) {}
+  Evaluator(const Model& model, std::span<const RecurrentLoop> loops, const RepairOptions& options,
+            Specialized& result)
+      : model_(model), loops_(loops), options_(options), result_(result), graph_(model), lists_(graph_) {}
 
   /// Nothing if a loop turned out not to be evaluable; the result then says which.
   std::optional<Subgraph> run(int subgraph) {
@@ -84,6 +57,8 @@ class Evaluator {
     built.name = source.name;
     return built;
   }
+
+  std::span<const Subgraph> added_subgraphs() const { return graph_.added_subgraphs(); }
 
  private:
   Scope enter(int subgraph, const std::vector<int>& arguments) const {
@@ -117,11 +92,7 @@ class Evaluator {
   }
 
   static std::string name_in(const Scope& scope, const std::string& name) {
-    if (!scope.step) {
-      return name;
-    }
-    const bool lacks_layer = !scope.layer.empty() && name.find(scope.layer) == std::string::npos;
-    return fmt::format("{}{}_step{}", lacks_layer ? scope.layer + "/" : "", name, *scope.step);
+    return scope.step ? fmt::format("{}_step{}", name_in_layer(scope.layer, name), *scope.step) : name;
   }
 
   void stand_at(const Scope& scope, const Operator& op) {
@@ -143,7 +114,9 @@ class Evaluator {
       output = scope.values[output] = copy;
     }
     graph_.foresee(op);
-    const Setting outside = loops_.empty() ? Setting::no_loops : Setting::beside_loop;
+    const bool keeps_reversals =
+        loops_.empty() || (options_.keeps_loops && options_.can_use(OpCode::REVERSE_V2));
+    const Setting outside = keeps_reversals ? Setting::no_unrolling : Setting::beside_loop;
     const int same = is_list_operator(op) ? lists_.follow(op)
                                           : shortcut(graph_, op, scope.step ? Setting::in_loop : outside);
     if (same != absent) {
@@ -196,48 +169,14 @@ class Evaluator {
     return true;
   }
 
-  /// With a fusion, the step takes its hidden state from there, and the cell's own operators end up dead.
-  bool visit_all(Scope& scope, const Fusion* fusion = nullptr) {
+  bool visit_all(Scope& scope) {
     const Subgraph& source = model_.subgraphs[scope.subgraph];
     for (int index = 0; index < std::ssize(source.operators); ++index) {
       if (!visit(scope, {scope.subgraph, index})) {
         return false;
       }
-      if (fusion != nullptr &&
-          source.operators[index].outputs == std::vector{source.outputs[fusion->cell.hidden]} &&
-          scope.values[fusion->cell.step_input] == fusion->inputs[scope.step.value_or(0)]) {
-        scope.values[source.outputs[fusion->cell.hidden]] = fusion->hidden[scope.step.value_or(0)];
-      }
     }
     return true;
-  }
-
-  /// The builtin starts from zeros, and does not give out its last cell state.
-  std::optional<Fusion> fuse(const RecurrentLoop& loop, const std::vector<int>& variables) {
-    const Operator& op = model_.op(loop.loop);
-    std::optional<LstmCell> cell = match_lstm_cell(model_.subgraphs[loop.body]);
-    if (!cell || !graph_.is_zero(variables[cell->hidden]) || !graph_.is_zero(variables[cell->state])) {
-      return std::nullopt;
-    }
-    const GraphView caller(model_.subgraphs[loop.loop.subgraph]);
-    const int last_state = op.outputs[cell->state];
-    if (!caller.readers(last_state).empty() || caller.is_output(last_state)) {
-      return std::nullopt;
-    }
-    const int sequence = lists_.as_tensor(variables[cell->sequence]);
-    const Shape shape = graph_.shape(sequence).value_or(Shape{});
-    if (shape.size() != 3 || shape[0] < 2 || shape[2] != cell->features ||
-        graph_.shape(variables[cell->hidden]) != Shape{shape[1], cell->units}) {
-      return std::nullopt;
-    }
-    // TensorFlow's quantizer gives a joined output a scale other than its state's, which ruins it.
-    if (shape[0] <= max_unrolled_steps && feeds_a_join(caller, loop.loop.index)) {
-      return std::nullopt;
-    }
-    const Tensor& hidden = model_.tensor({loop.loop.subgraph, op.outputs[cell->hidden]});
-    graph_.stand_at({loop.layer.empty() ? hidden.name : loop.layer + "/lstm", hidden.origin, op.origin});
-    const int fused = add_fused_lstm(graph_, *cell, sequence);
-    return Fusion{std::move(*cell), graph_.rows_of(sequence), graph_.rows_of(fused)};
   }
 
   Scope enter_step(int subgraph, const std::vector<int>& variables, const RecurrentLoop& loop,
@@ -265,39 +204,48 @@ class Evaluator {
     require(op.inputs.size() == op.outputs.size() && op.inputs.size() == body.outputs.size() &&
                 std::ranges::count(op.inputs, absent) == 0,
             "its variables differ in number from step to step");
-    std::vector<int> variables = values_of(caller, op.inputs);
-    std::optional<Fusion> fusion = may_fuse_ ? fuse(loop, variables) : std::nullopt;
+    UnrolledLoop unrolled{.results = values_of(caller, op.inputs)};
     for (outcome.steps = 0;; ++outcome.steps) {
-      const std::optional<bool> is_running = goes_on(loop, variables, outcome.steps);
+      const std::optional<bool> is_running = goes_on(loop, unrolled.results, outcome.steps);
       if (is_running == false) {
         break;
       }
-      if (fusion && outcome.steps == std::ssize(fusion->inputs)) {
-        fusion.reset();
-      }
-      if (!is_running || (!fusion && outcome.steps >= max_unrolled_steps)) {
+      if (!is_running || outcome.steps >= (options_.keeps_loops ? max_loop_steps : max_unrolled_steps)) {
         outcome.kind = is_running ? Kind::too_long : Kind::open_length;
         return false;
       }
-      Scope step = enter_step(loop.body, variables, loop, outcome.steps);
-      if (!visit_all(step, fusion ? &*fusion : nullptr)) {
+      Scope step = enter_step(loop.body, unrolled.results, loop, outcome.steps);
+      if (!visit_all(step)) {
         return false;
       }
-      variables = values_of(step, body.outputs);
-      if (fusion && variables[fusion->cell.hidden] != fusion->hidden[outcome.steps]) {
-        fusion.reset();  // The loop reads its sequence in another order.
-      }
+      unrolled.results = values_of(step, body.outputs);
+      unrolled.steps.push_back(std::move(step.values));
     }
-    for (size_t i = 0; i < variables.size(); ++i) {
-      caller.values[op.outputs[i]] = variables[i];
+    const std::optional<std::vector<int>> kept = keep_loop(loop, unrolled);
+    if (!kept && outcome.steps > max_unrolled_steps) {
+      outcome.kind = Kind::too_long;
+      return false;
     }
-    outcome.kind = fusion ? Kind::fused : Kind::unrolled;
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      caller.values[op.outputs[i]] = kept ? (*kept)[i] : unrolled.results[i];
+    }
+    outcome.kind = kept ? Kind::kept : Kind::unrolled;
     return true;
+  }
+
+  std::optional<std::vector<int>> keep_loop(const RecurrentLoop& loop, const UnrolledLoop& unrolled) {
+    if (!options_.keeps_loops) {
+      return std::nullopt;
+    }
+    const Operator& op = model_.op(loop.loop);
+    const Place origin = model_.tensor({loop.loop.subgraph, op.outputs.front()}).origin;
+    graph_.stand_at({name_in_layer(loop.layer, "while"), origin, op.origin});
+    return add_static_loop(model_, loop, unrolled, options_, graph_, lists_);
   }
 
   const Model& model_;
   std::span<const RecurrentLoop> loops_;
-  bool may_fuse_;
+  const RepairOptions& options_;
   Specialized& result_;
   StaticGraph graph_;
   TensorLists lists_;
@@ -318,13 +266,19 @@ void rebind(std::vector<Signature::Binding>& bindings, const std::vector<int>& b
 
 }  // namespace
 
-Specialized specialize(Model& model, int subgraph, std::span<const RecurrentLoop> loops, bool may_fuse) {
+Specialized specialize(Model& model, int subgraph, std::span<const RecurrentLoop> loops,
+                       const RepairOptions& options) {
   Specialized result{.loops = std::vector<LoopOutcome>(loops.size())};
+  const int first_added = static_cast<int>(model.subgraphs.size());
   std::optional<Subgraph> built;
   // Each pass that fails marks one more loop to be left as it is.
   for (size_t pass = 0; pass <= loops.size() && !built; ++pass) {
     result.folded.clear();
-    built = Evaluator(model, loops, may_fuse, result).run(subgraph);
+    Evaluator evaluator(model, loops, options, result);
+    built = evaluator.run(subgraph);
+    if (built) {
+      std::ranges::copy(evaluator.added_subgraphs(), std::back_inserter(model.subgraphs));
+    }
   }
   if (!built) {
     fail("its loops could not be evaluated");
@@ -337,6 +291,12 @@ Specialized specialize(Model& model, int subgraph, std::span<const RecurrentLoop
     }
   }
   model.subgraphs[subgraph] = std::move(*built);
+  for (int index = 0; index < std::ssize(model.subgraphs[subgraph].operators); ++index) {
+    const std::vector<int> called = called_subgraphs(model.op({subgraph, index}));
+    if (!called.empty() && called.front() >= first_added) {
+      drop_unread_variables(model, {subgraph, index});
+    }
+  }
   return result;
 }
 

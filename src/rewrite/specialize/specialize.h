@@ -5,15 +5,16 @@
 #include <vector>
 
 #include "rewrite/recurrent_loop.h"
+#include "rewrite/repair.h"
 
 namespace tqlint {
 
-/// The longest sequences that are taken. An unrolled step costs some 15 operators, and a fused one none.
+/// The longest sequences that are taken. An unrolled step costs some 15 operators, and one of a loop none.
 inline constexpr int max_unrolled_steps = 512;
-inline constexpr int max_fused_steps = 4096;
+inline constexpr int max_loop_steps = 4096;
 
 struct LoopOutcome {
-  enum class Kind { unreached, unrolled, fused, too_long, open_length };
+  enum class Kind { unreached, unrolled, kept, too_long, open_length };
 
   Kind kind = Kind::unreached;
   int steps = 0;
@@ -26,9 +27,9 @@ struct Specialized {
 
 /// Evaluates an entry's subgraph as far as the shapes of its inputs allow, and replaces it with what is left
 /// to do at run time. Shape arithmetic and constants are folded. Each of `loops` whose number of steps
-/// follows is written out step by step, or fused if it is an LSTM and `may_fuse`. Subgraphs keep their
-/// indices. Throws Error if the shapes do not fit.
+/// follows is written out step by step or, where the options keep loops, as one with fixed shapes. Subgraphs
+/// keep their indices. Throws Error if the shapes do not fit.
 Specialized specialize(Model& model, int subgraph, std::span<const RecurrentLoop> loops = {},
-                       bool may_fuse = false);
+                       const RepairOptions& options = {});
 
 }  // namespace tqlint

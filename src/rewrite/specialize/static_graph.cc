@@ -43,7 +43,8 @@ Shape row_shape(const Shape& shape) {
 
 }  // namespace
 
-StaticGraph::StaticGraph(Model source) : model_(std::move(source)) {
+StaticGraph::StaticGraph(Model source)
+    : model_(std::move(source)), source_subgraphs_(model_.subgraphs.size()) {
   model_.subgraphs.emplace_back();
 }
 
@@ -68,6 +69,19 @@ bool StaticGraph::is_zero(int tensor) const {
   }
   const std::span<const float> values = this->tensor(tensor).data.as<float>();
   return !values.empty() && std::ranges::all_of(values, [](float value) { return value == 0; });
+}
+
+bool StaticGraph::have_same_elements(int first, int second) const {
+  return first != absent && second != absent && root_of(first) == root_of(second);
+}
+
+int StaticGraph::add_subgraph(Subgraph subgraph) {
+  model_.subgraphs.insert(model_.subgraphs.end() - 1, std::move(subgraph));
+  return static_cast<int>(model_.subgraphs.size()) - 2;
+}
+
+std::span<const Subgraph> StaticGraph::added_subgraphs() const {
+  return std::span(model_.subgraphs).first(model_.subgraphs.size() - 1).subspan(source_subgraphs_);
 }
 
 int StaticGraph::add_tensor(Tensor tensor) {
@@ -167,6 +181,13 @@ bool StaticGraph::emit(Operator op) {
   return append(std::move(op));
 }
 
+void StaticGraph::emit_unfolded(Operator op) {
+  for (const int input : op.inputs) {
+    realize(input);
+  }
+  graph().operators.push_back(std::move(op));
+}
+
 void StaticGraph::realize(int tensor) {
   const auto site = unbuilt_.extract(tensor);
   if (!site) {
@@ -213,7 +234,7 @@ int StaticGraph::reshape(int tensor, Shape shape) {
 
 bool StaticGraph::can_split(int tensor) const {
   const Shape whole = shape(tensor).value_or(Shape{});
-  return !whole.empty() && whole.front() <= max_fused_steps && element_count(row_shape(whole)) > 0;
+  return !whole.empty() && whole.front() <= max_loop_steps && element_count(row_shape(whole)) > 0;
 }
 
 bool StaticGraph::has_rows(int tensor) const {
@@ -261,6 +282,12 @@ std::vector<int> StaticGraph::rows_of(int tensor) {
     row = reshape(row, row_shape(whole));
   }
   return rows_[tensor] = rows;
+}
+
+void StaticGraph::set_last_row(int tensor, int row) {
+  std::vector<int> rows = rows_of(tensor);
+  rows.back() = row;
+  rows_[tensor] = std::move(rows);
 }
 
 int StaticGraph::stack(std::vector<int> rows, TensorType type, Shape shape) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,7 @@ class StaticGraph {
   explicit StaticGraph(Model source);
 
   void stand_at(Site site) { site_ = std::move(site); }
+  const Site& site() const { return site_; }
 
   const Tensor& tensor(int index) const { return graph().tensors[index]; }
 
@@ -33,6 +35,9 @@ class StaticGraph {
   std::optional<Shape> shape(int tensor) const;
   std::optional<std::vector<int64_t>> integers(int tensor) const;
   bool is_zero(int tensor) const;
+
+  /// Whether both exist and are, or are reshapes of, one tensor.
+  bool have_same_elements(int first, int second) const;
 
   int add_tensor(Tensor tensor);
   int add_input(Tensor tensor);
@@ -44,6 +49,7 @@ class StaticGraph {
 
   /// Adds an operator, or makes its outputs constants. Returns whether it did the second.
   bool emit(Operator op);
+  void emit_unfolded(Operator op);
   Operator make(OpCode code, std::vector<int> inputs, std::vector<int> outputs) const;
   Operator make_reversal(int tensor, int axis, int output);  ///< A GATHER of the slices, last first.
 
@@ -54,9 +60,14 @@ class StaticGraph {
   bool can_split(int tensor) const;
   bool has_rows(int tensor) const;
   std::vector<int> rows_of(int tensor);
+  void set_last_row(int tensor, int row);  ///< Notes that `row` holds the same.
 
   /// The rows joined along a new first axis. No operator is added for it until one reads it.
   int stack(std::vector<int> rows, TensorType type, Shape shape);
+
+  /// For an operator to call. Returns the index that it has once it is appended to the source.
+  int add_subgraph(Subgraph subgraph);
+  std::span<const Subgraph> added_subgraphs() const;
 
   /// Hands over the subgraph. Its outputs hold `results`, under the names and origins of `ports`.
   Subgraph finish(const std::vector<int>& results, const std::vector<const Tensor*>& ports);
@@ -77,6 +88,7 @@ class StaticGraph {
   void settle_names();
 
   Model model_;  // The subgraph being built is its last.
+  size_t source_subgraphs_;
   Foresight known_;
   Site site_;
   std::map<int, int> roots_;              // What each reshape reshapes.

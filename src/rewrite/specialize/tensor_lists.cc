@@ -15,7 +15,7 @@ bool is(const Operator& op, std::string_view action) {
 
 std::optional<size_t> TensorLists::position_in(int tensor) const {
   const std::vector<int64_t> values = graph_.integers(tensor).value_or(std::vector<int64_t>{});
-  const bool fits = values.size() == 1 && values[0] >= 0 && values[0] <= max_fused_steps;
+  const bool fits = values.size() == 1 && values[0] >= 0 && values[0] <= max_loop_steps;
   return fits ? std::optional<size_t>(values[0]) : std::nullopt;
 }
 
@@ -75,6 +75,11 @@ int TensorLists::as_tensor(int sequence) {
     return stacked(list->second);
   }
   return graph_.can_split(sequence) ? sequence : absent;
+}
+
+const TensorLists::Items* TensorLists::items_of(int list) const {
+  const auto found = lists_.find(list);
+  return found == lists_.end() ? nullptr : &found->second;
 }
 
 int TensorLists::follow(const Operator& op) {

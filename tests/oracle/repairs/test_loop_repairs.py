@@ -1,44 +1,17 @@
-import numpy as np
+"""Loops as they are unrolled for accelerators and other quantizers."""
+
 import pytest
-from graphs import Graph, options, parse
-from paths import FIXTURES
+from graphs import parse
+from loops import FORMS, counting_loop, fixture
 from repairing import assert_repairs, assert_same_function, assert_untouched, attempt, repair, samples_for
 
-FUSED = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 LEFTOVERS = {"WHILE", "CUSTOM", "CAST", "SLICE", "REVERSE_V2", "FILL", "SHAPE", "DYNAMIC_UPDATE_SLICE"}
 
 
-def fixture(name):
-    return (FIXTURES / f"{name}.tflite").read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("name", "fused"),
-    [
-        ("gru/gru_static_tf24", 0),
-        ("gru/gru_static_tf219", 0),
-        ("gru/gru_dynamic_tf24", 0),
-        ("gru/gru_flex_tf219", 0),
-        ("gru/gru_keras3_static_tf219", 0),
-        ("gru/lstm_keras3_static_tf219", 1),
-        ("fashion/gru", 0),
-        ("repairs/gru_after_conv.keras3", 0),
-        ("repairs/gru_backwards_state.keras3", 0),
-        ("repairs/gru_bidirectional.keras2", 0),
-        ("repairs/gru_reset_before.keras2", 0),
-        ("repairs/gru_stacked.keras2_lists", 0),
-        ("repairs/simple.keras3", 0),
-        ("repairs/simple_sequences.keras2", 0),
-        ("repairs/lstm_bidirectional.keras3", 0),  # Its two halves are joined.
-        ("repairs/lstm_cell.keras2", 1),
-        ("repairs/lstm_no_bias.keras3", 1),
-        ("repairs/lstm_state.keras3", 0),  # The builtin does not give out its cell state.
-    ],
-)
-def test_a_recurrent_loop_is_replaced(name, fused):
+@pytest.mark.parametrize("name", FORMS)
+def test_a_recurrent_loop_is_replaced(name):
     repaired = assert_repairs(fixture(name))
     assert not LEFTOVERS & repaired.operators.keys()
-    assert repaired.operators[FUSED] == fused
     graph = parse(repaired.content).subgraphs[0]
     read = {*graph.outputs, *(i for op in graph.operators for i in op.inputs)}
     assert all(read.issuperset(op.outputs) for op in graph.operators)
@@ -64,15 +37,12 @@ def test_an_open_length_is_not_guessed():
     assert "--input-shape" in refusal
 
 
-def test_a_long_loop_stays_unless_it_can_be_fused():
+def test_a_long_loop_stays():
     at_limit = repair(fixture("repairs/gru_backwards_state.keras2_open"), (1, 512, 3))
     assert "WHILE" not in at_limit.operators
     beyond = repair(fixture("repairs/gru_backwards_state.keras2_open"), (1, 513, 3))
     assert beyond.operators["WHILE"] == 1
     assert "512 steps" in beyond.refusals[0] and "Export one step" in beyond.refusals[0]
-
-    lstm = repair(fixture("repairs/lstm_stacked.keras3_open"), (1, 1000, 3))
-    assert lstm.operators[FUSED] == 2 and lstm.operators.total() < 8
 
 
 def test_steps_share_their_weights():
@@ -86,40 +56,6 @@ def test_steps_share_their_weights():
 def test_only_open_dimensions_can_be_pinned():
     done, content = attempt(fixture("gru/gru_dynamic_tf24"), (1, 21, 3))
     assert content is None and "[-1,20,3]" in done.stderr
-
-
-def counting_loop(steps, index_of):
-    """A simple RNN that reads item `index_of(body, counter)` and collects its states by DYNAMIC_UPDATE_SLICE."""
-    rng = np.random.default_rng(0)
-    shapes = [((), "int32"), ((1, 4), "float32"), ((steps, 1, 4), "float32"), ((steps, 1, 4), "float32")]
-    main = Graph()
-    condition, body = main.subgraph(), main.subgraph()
-
-    counter, *_ = (condition.input(*entry) for entry in shapes)
-    condition.op("LESS", [counter, condition.constant(steps, "int32")], condition.output("bool"))
-
-    counter, state, collected, sequence = (body.input(*entry) for entry in shapes)
-    zero = body.constant(0, "int32")
-    body.op("ADD", [counter, body.constant(1, "int32")], body.output("int32"))
-    item = body.op("GATHER", [sequence, index_of(body, counter)], body.tensor(shape=(1, 4)))
-    weights = body.constant(rng.normal(0, 0.4, (4, 4)), "float32")
-    product = body.op(
-        "FULLY_CONNECTED", [state, weights, -1], body.tensor(shape=(1, 4)), options("FullyConnectedOptions")
-    )
-    state = body.op("TANH", [body.op("ADD", [product, item], body.tensor(shape=(1, 4)))], body.output(shape=(1, 4)))
-    row = body.op("EXPAND_DIMS", [state, zero], body.tensor(shape=(1, 1, 4)))
-    start = body.op(
-        "PACK", [counter, zero, zero], body.tensor("int32", shape=(3,)), options("PackOptions", values_count=3)
-    )
-    body.op("DYNAMIC_UPDATE_SLICE", [collected, row, start], body.output(shape=(steps, 1, 4)))
-    body.graph.outputs.append(sequence)
-
-    initial = [main.constant(np.zeros(shape), dtype) for shape, dtype in shapes[:3]]
-    results = [main.tensor(dtype, shape=shape) for shape, dtype in shapes]
-    calls = options("WhileOptions", cond_subgraph_index=1, body_subgraph_index=2)
-    main.op("WHILE", [*initial, main.input((steps, 1, 4))], results, calls)
-    main.graph.outputs = [results[2], results[1]]
-    return main
 
 
 def test_a_loop_that_counts_down_and_updates_in_place():

@@ -1,4 +1,4 @@
-// Replaces a recurrent layer's loop with its steps, or an LSTM's with the builtin that runs them.
+// Gives a recurrent layer's loop fixed shapes and no lists, or replaces it with its steps.
 #include <algorithm>
 #include <array>
 
@@ -37,16 +37,15 @@ std::string what_happened(const RecurrentLoop& loop, const LoopOutcome& outcome)
     case Kind::unrolled:
       return fmt::format("Unrolled {} into {} that share their weights.", title_of(loop),
                          counted(outcome.steps, "step"));
-    case Kind::fused:
-      return fmt::format(
-          "Fused the {} of {} into one UNIDIRECTIONAL_SEQUENCE_LSTM. It keeps its state from one call to the "
-          "next, so reset the interpreter's variables before each sequence.",
-          counted(outcome.steps, "step"), title_of(loop));
+    case Kind::kept:
+      return fmt::format("Kept {} as a loop of {}, with fixed shapes and builtin operators only.",
+                         title_of(loop), counted(outcome.steps, "step"));
     case Kind::too_long:
       return fmt::format(
-          "The loop of {} stays, as it has more than the {} steps that tqlint unrolls. Export one step, with "
+          "The loop of {} stays as it is, as it has more than the {} steps that tqlint takes. Export one "
+          "step, with "
           "the state as an input and an output, and loop in the application.",
-          title_of(loop), max_unrolled_steps);
+          title_of(loop), outcome.steps < max_loop_steps ? max_unrolled_steps : max_loop_steps);
     default:
       return fmt::format(
           "The loop of {} stays, as its number of steps is left to run time. If that is an open dimension of "
@@ -56,11 +55,11 @@ std::string what_happened(const RecurrentLoop& loop, const LoopOutcome& outcome)
 }
 
 bool is_mended(const LoopOutcome& outcome) {
-  return outcome.kind == Kind::unrolled || outcome.kind == Kind::fused;
+  return outcome.kind == Kind::unrolled || outcome.kind == Kind::kept;
 }
 
-void unroll_entry(Attempt& attempt, const Entry& entry, const Dataset* data,
-                  std::span<const RecurrentLoop> loops) {
+void mend_entry(Attempt& attempt, const Entry& entry, const Dataset* data,
+                std::span<const RecurrentLoop> loops) {
   Model model = attempt.model;
   // With no data to tell, an open first dimension is taken for the batch only if no loop may be running over
   // it.
@@ -69,11 +68,11 @@ void unroll_entry(Attempt& attempt, const Entry& entry, const Dataset* data,
   if (data != nullptr || std::ranges::any_of(loops, has_length)) {
     pinned = pin_inputs(model, entry, data);
   }
-  const bool may_fuse = attempt.options.can_use(OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM);
-  const Specialized result = specialize(model, entry.subgraph, loops, may_fuse);
+  const Specialized result = specialize(model, entry.subgraph, loops, attempt.options);
   for (size_t i = 0; i < loops.size(); ++i) {
     if (is_mended(result.loops[i])) {
       attempt.fixed(what_happened(loops[i], result.loops[i]), origins_of(attempt.model, loops[i]));
+      attempt.fixes.back().keeps_pattern = result.loops[i].kind == Kind::kept;
     } else {
       attempt.refused(what_happened(loops[i], result.loops[i]));
     }
@@ -82,7 +81,7 @@ void unroll_entry(Attempt& attempt, const Entry& entry, const Dataset* data,
     return;
   }
   if (!pinned.empty()) {
-    attempt.fixed(fmt::format("Pinned {}, as a loop is replaced for one size. --input-shape chooses another.",
+    attempt.fixed(fmt::format("Pinned {}, as a loop is repaired for one size. --input-shape chooses another.",
                               listed(pinned)),
                   result.folded);
   }
@@ -91,7 +90,7 @@ void unroll_entry(Attempt& attempt, const Entry& entry, const Dataset* data,
 
 }  // namespace
 
-void unroll_loops(Attempt& attempt) {
+void mend_loops(Attempt& attempt) {
   const std::vector<RecurrentLoop> all_loops = find_recurrent_loops(attempt.model);
   const std::vector<Entry> entries = entries_of(attempt.model);
   for (size_t i = 0; i < entries.size(); ++i) {
@@ -99,7 +98,7 @@ void unroll_loops(Attempt& attempt) {
     std::erase_if(loops,
                   [&](const RecurrentLoop& loop) { return loop.loop.subgraph != entries[i].subgraph; });
     if (!loops.empty()) {
-      unroll_entry(attempt, entries[i], attempt.data_for(i), loops);
+      mend_entry(attempt, entries[i], attempt.data_for(i), loops);
     }
   }
 }
