@@ -35,9 +35,14 @@ Rescaling rescaling_of(const Subgraph& graph, const Operator& op) {
     return {larger * larger / output, 0x1p12, true};
   }
   const std::vector<WeightsInput>& uses = definition_of(op).quantization.weights;
-  const int weights = uses.size() == 1 ? op.input(uses.front().weights) : absent;
-  if (weights != absent && graph.tensors[weights].is_constant() && is_8_bit) {
-    return {scale_at(uses.front().data) * scale_at(uses.front().weights) / output, 256};
+  if (!is_8_bit || (uses.size() != 1 && op.code != OpCode::BATCH_MATMUL)) {
+    return {};
+  }
+  // XNNPACK takes a product with a constant for a dense layer, and leaves computed weights alone.
+  const WeightsInput use = uses.empty() ? WeightsInput{.weights = 1} : uses.front();
+  const int weights = op.input(use.weights);
+  if (weights != absent && graph.tensors[weights].is_constant()) {
+    return {scale_at(use.data) * scale_at(use.weights) / output, 256};
   }
   return {};
 }

@@ -360,7 +360,11 @@ bool Pipeline::confirm_on_all_samples() {
   if (!take_measurements()) {
     return false;
   }
-  if (is_sound()) {
+  // Tuning flatters the samples that it saw. If all of them show twice the noise even so, the few were lucky.
+  const auto is_as_good = [](const OutputMeasurement& all, const OutputMeasurement& few) {
+    return all.deviation.sqnr_db() >= few.deviation.sqnr_db() - 3;
+  };
+  if (is_sound() && std::ranges::equal(subject_.measurements.outputs, on_held_out.outputs, is_as_good)) {
     subject_.held_out = std::move(held_out);
     subject_.measurements = std::move(on_held_out);
   } else {

@@ -80,7 +80,7 @@ class Pipeline {
   /// As `measure_quantized`, these return false if an operator stopped the run.
   bool take_measurements();
 
-  /// A few held-out samples can miss damage. If all the samples together show it, their figures stand.
+  /// A few held-out samples can miss a loss. If all the samples together show it, their figures stand.
   bool confirm_on_all_samples();
 
   /// Runs the rules that look at the quantized model, and settles what was suspected of damage.

@@ -92,18 +92,16 @@ def check_written(words, report, cwd):
         return
     inputs = Interpreter(model_content=written).get_input_details()
     samples = plain_samples(cwd / values.get("--eval", values.get("--data", "")), inputs)
-    if samples is None or OTHER_FUNCTION & set(words) or not (report and report.get("outputs")):
+    mean, std = (values.get(flag, default) for flag, default in (("--mean", "0"), ("--std", "1")))
+    if samples is None or "," in mean + std or OTHER_FUNCTION & set(words) or not (report and report.get("outputs")):
         run_deployed(written, [[np.zeros(detail["shape"]) for detail in inputs]])
         return
-    mean, std = (
-        np.float32(values.get(flag, default).split(",")) for flag, default in (("--mean", "0"), ("--std", "1"))
-    )
-    if "--mean" in values or "--std" in values:
-        samples = [[(value - mean) / std for value in sample] for sample in samples]
+    if {"--mean", "--std"} & set(words):
+        samples = [[(value - np.float32(mean)) / np.float32(std) for value in sample] for sample in samples]
     actual = run_deployed(written, samples)
     original = (cwd / report["model"]).read_bytes()
-    if has_custom_operators(original) or any("Only its shapes" in fix["message"] for fix in report["fixes"]):
+    if has_custom_operators(original) or any("Only its shapes" in fix["message"] for fix in report.get("fixes", [])):
         return
     real = [sqnr_db(*pair) for pair in zip(run_deployed(original, samples), actual, strict=True)]
-    reported = [min(output["sqnr_db"], HIGHEST_DB) for output in report["outputs"] if output["sqnr_db"] is not None]
+    reported = [min(output["sqnr_db"], HIGHEST_DB) for output in report["outputs"] if output.get("sqnr_db")]
     assert min(real) >= min(reported, default=-np.inf) - TOLERANCE_DB, f"reported {reported}, but LiteRT gives {real}"

@@ -173,7 +173,10 @@ def test_channels_that_a_tanh_reads_are_left_alone():
     graph, sizes = Graph(), np.float32([1, 30, 300, 0.3])
     hidden = dense(graph, graph.input([1, 4]), draw(4, 4) * sizes[:, None], graph.tensor())
     dense(graph, graph.op("TANH", [hidden], graph.tensor()), draw(4, 4), graph.output())
-    assert "Equalized" not in messages(gain_from_fix(graph, draw(200, 4))[1])
+    report = gain_from_fix(graph, draw(200, 4))[1]
+    assert "Equalized" not in messages(report)
+    # One sample in a hundred is far off, and it is not among the held-out ones.
+    assert report["outputs"][0]["sqnr_db"] < 20 and "from all the samples" in report["remarks"][-1]
 
 
 def test_padding_with_the_lowest_float_is_raised():

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <limits>
@@ -15,13 +16,29 @@ namespace {
 
 using Complex = std::complex<float>;
 
+/// The upper half of a float32.
+struct BFloat16 {
+  uint16_t bits = 0;
+
+  BFloat16() = default;
+
+  /// The nearest, with ties to even.
+  explicit BFloat16(float value) {
+    const auto wide = std::bit_cast<uint32_t>(value);
+    const uint32_t rounded = wide + 0x7FFFU + ((wide >> 16U) & 1U);
+    bits = static_cast<uint16_t>(std::isnan(value) ? 0x7FC0U : rounded >> 16U);
+  }
+
+  explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16U); }
+};
+
 template <class T>
 auto widened(T x) {
   if constexpr (std::is_integral_v<T>) {
     return int64_t{x};
   } else if constexpr (std::is_same_v<T, Complex>) {
     return double{x.real()};
-  } else if constexpr (std::is_same_v<T, Float16>) {
+  } else if constexpr (std::is_class_v<T>) {
     return double{static_cast<float>(x)};
   } else {
     return double{x};
@@ -46,6 +63,9 @@ template <class Make>
 auto for_castable(const Node& node, TensorType type, Make make) {
   if (type == TensorType::FLOAT16) {
     return make(Float16());
+  }
+  if (type == TensorType::BFLOAT16) {
+    return make(BFloat16());
   }
   return for_type<float, double, Complex, bool, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t,
                   int64_t>(node, type, make);

@@ -4,7 +4,7 @@
 #include "model/options.h"
 #include "rewrite/accelerator/spellings.h"
 #include "rewrite/accelerator/steps.h"
-#include "target/sweep.h"
+#include "target/window_axis.h"
 
 namespace tqlint::spelling {
 namespace {
@@ -125,7 +125,7 @@ bool groups_apart(Editor& edit, int op) {
 }
 
 bool padding_apart(Editor& edit, int op) {
-  const auto [down, across] = sweeps_of({edit.graph(), edit.op(op)});
+  const auto [down, across] = window_axes_of({edit.graph(), edit.op(op)});
   const bool is_depthwise = edit.op(op).code == OpCode::DEPTHWISE_CONV_2D;
   const schema::Padding padding = is_depthwise
                                       ? options_of<schema::DepthwiseConv2DOptionsT>(edit.op(op)).padding
@@ -136,9 +136,9 @@ bool padding_apart(Editor& edit, int op) {
   Shape shape = edit.tensor(edit.input(op)).shape;
   std::vector<int> pads(8);
   for (const size_t axis : {1U, 2U}) {
-    const Sweep& sweep = axis == 1 ? down : across;
-    pads[2 * axis] = static_cast<int>(sweep.before());
-    pads[2 * axis + 1] = static_cast<int>(sweep.after());
+    const WindowAxis& axis = axis == 1 ? down : across;
+    pads[2 * axis] = static_cast<int>(axis.before());
+    pads[2 * axis + 1] = static_cast<int>(axis.after());
     shape[axis] += pads[2 * axis] + pads[2 * axis + 1];
   }
   edit.replace(op);

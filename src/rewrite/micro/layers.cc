@@ -6,7 +6,7 @@
 #include "rewrite/accelerator/steps.h"
 #include "rewrite/micro/workarounds.h"
 #include "target/micro/operators.h"
-#include "target/sweep.h"
+#include "target/window_axis.h"
 
 namespace tqlint::workaround {
 namespace {
@@ -17,8 +17,8 @@ using namespace spelling;
 constexpr int64_t max_stride = 32;
 
 /// The size of kernel with which VALID gives all of the output, and no less than a stride for each step.
-int covering_kernel(const Sweep& sweep) {
-  return static_cast<int>(std::max(sweep.kernel - std::min<int64_t>(sweep.padding(), 0), sweep.stride));
+int covering_kernel(const WindowAxis& axis) {
+  return static_cast<int>(std::max(axis.kernel - std::min<int64_t>(axis.padding(), 0), axis.stride));
 }
 
 /// Constant filters, with zeros below and to the right of each.
@@ -62,7 +62,7 @@ bool as_matrix(Editor& edit, int op) {
 }
 
 bool uncropped(Editor& edit, int op) {
-  const auto [down, across] = sweeps_of({edit.graph(), edit.op(op)});
+  const auto [down, across] = window_axes_of({edit.graph(), edit.op(op)});
   const Shape& wanted = edit.tensor(edit.output(op)).shape;
   const Tensor& filters = edit.tensor(edit.input(op, 1));
   const int64_t shortfall = -std::min(down.padding(), across.padding());
@@ -93,7 +93,7 @@ bool uncropped(Editor& edit, int op) {
 }
 
 bool padding_apart(Editor& edit, int op) {
-  const auto [down, across] = sweeps_of({edit.graph(), edit.op(op)});
+  const auto [down, across] = window_axes_of({edit.graph(), edit.op(op)});
   Shape read = edit.tensor(edit.input(op)).shape;
   if (read.size() != 4) {
     return false;

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "target/micro/kernel_memory.h"
-#include "target/sweep.h"
+#include "target/window_axis.h"
 
 namespace tqlint {
 namespace {
@@ -47,7 +47,7 @@ Size depthwise_bytes(const Operation& convolution) {
 
 /// Beyond the reference kernel's, which has a sum for each element of the output.
 Size transposed_bytes(const Operation& convolution) {
-  const auto [down, across] = sweeps_of(convolution);
+  const auto [down, across] = window_axes_of(convolution);
   const int64_t columns = across.extent() + std::max<int64_t>(down.stride - across.kernel, 0);
   const int64_t rows = std::max(down.kernel, down.stride);
   const Size own = goes_by_rows(convolution)
@@ -152,7 +152,7 @@ size_t fewest_cmsis_nn_buffers(const Model& model, Place op) {
 
 bool goes_by_rows(const Operation& convolution) {
   constexpr int64_t most_channels = 16;
-  const auto [down, across] = sweeps_of(convolution);
+  const auto [down, across] = window_axes_of(convolution);
   return nhwc_of(convolution.data()).depth <= most_channels || std::max(down.stride, across.stride) > 2;
 }
 

@@ -8,7 +8,7 @@
 #include "model/options.h"
 #include "target/micro/cmsis_nn.h"
 #include "target/micro/kernel_memory.h"
-#include "target/sweep.h"
+#include "target/window_axis.h"
 
 namespace tqlint::trap {
 namespace {
@@ -16,17 +16,17 @@ namespace {
 constexpr int64_t most_int16 = std::numeric_limits<int16_t>::max();
 constexpr int64_t most_uint16 = std::numeric_limits<uint16_t>::max();
 
-bool is_dilated(const Sweeps& sweeps) {
-  return sweeps.down.dilation > 1 || sweeps.across.dilation > 1;
+bool is_dilated(const WindowAxes& axes) {
+  return axes.down.dilation > 1 || axes.across.dilation > 1;
 }
 
-int64_t steps_over(int64_t size, const Sweep& sweep) {
-  return (size + sweep.stride - 1) / sweep.stride;
+int64_t steps_over(int64_t size, const WindowAxis& axis) {
+  return (size + axis.stride - 1) / axis.stride;
 }
 
 /// The rows or columns that arm_transpose_conv_s8 computes, before it crops them.
-int64_t computed_size(const Sweep& sweep) {
-  return std::max(sweep.extent(), sweep.steps * sweep.stride);
+int64_t computed_size(const WindowAxis& axis) {
+  return std::max(axis.extent(), axis.steps * axis.stride);
 }
 
 bool transposes_nothing(const Operation& transpose, size_t rank) {
@@ -87,13 +87,13 @@ bool is_grouped_without_bias(const Model& model, Place op) {
 
 /// Espressif's EvalQuantizedPerChannel asserts equal depths, but leaves dilation to the reference kernel.
 bool is_grouped_without_dilation(const Model& model, Place op) {
-  return is_grouped(model, op) && !is_dilated(sweeps_of({model, op}));
+  return is_grouped(model, op) && !is_dilated(window_axes_of({model, op}));
 }
 
 /// arm_convolve_1_x_n_s8 takes the windows that overhang the right end to start one element short of it.
 bool misplaces_end_of_row(const Model& model, Place op) {
   const Operation convolution(model, op);
-  const auto [down, across] = sweeps_of(convolution);
+  const auto [down, across] = window_axes_of(convolution);
   const int64_t channels = nhwc_of(convolution.data()).depth;
   // A depthwise convolution of one channel runs as an ordinary one.
   const bool is_plain = convolution.code() == OpCode::CONV_2D
@@ -115,12 +115,11 @@ bool misplaces_end_of_row(const Model& model, Place op) {
 bool pads_unevenly(const Model& model, Place op) {
   constexpr int64_t vector = 16;
   const Operation convolution(model, op);
-  const Sweeps sweeps = sweeps_of(convolution);
-  const auto& [down, across] = sweeps;
+  const WindowAxes axes = window_axes_of(convolution);
+  const auto& [down, across] = axes;
   const int64_t row = across.kernel * nhwc_of(convolution.data()).depth;
   const bool is_gathered = row < vector && row > 0 && row * down.kernel >= vector;
-  return !is_dilated(sweeps) && !is_grouped(model, op) && !is_gathered &&
-         down.before() + across.before() > 0 &&
+  return !is_dilated(axes) && !is_grouped(model, op) && !is_gathered && down.before() + across.before() > 0 &&
          (down.after() > down.before() || across.after() > across.before());
 }
 
@@ -137,13 +136,13 @@ bool overflows_16_bit_size(const Model& model, Place op) {
 
 /// arm_transpose_conv_s8 crops the top by whole strides, and only from the rows that its main loop gives.
 bool misplaces_rows(const Model& model, Place op) {
-  const Sweep down = sweeps_of({model, op}).down;
+  const WindowAxis down = window_axes_of({model, op}).down;
   return goes_by_rows({model, op}) &&
          (down.before() % down.stride != 0 || down.before() > down.steps * down.stride);
 }
 
 bool misses_output_size(const Model& model, Place op) {
-  const auto [down, across] = sweeps_of({model, op});
+  const auto [down, across] = window_axes_of({model, op});
   const bool writes_too_much = (down.steps * down.stride) - down.before() > down.image;
   return goes_by_rows({model, op}) &&
          (writes_too_much || down.image > computed_size(down) || across.image > computed_size(across));
@@ -151,7 +150,7 @@ bool misses_output_size(const Model& model, Place op) {
 
 /// arm_transpose_conv_s8_get_buffer_size takes the vertical stride for the horizontal one.
 bool overruns_row_buffer(const Model& model, Place op) {
-  const auto [down, across] = sweeps_of({model, op});
+  const auto [down, across] = window_axes_of({model, op});
   return goes_by_rows({model, op}) && across.stride > std::max(across.kernel, down.stride);
 }
 

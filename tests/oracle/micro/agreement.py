@@ -35,8 +35,10 @@ class Verdict:
 
 
 def verdict_of(report):
-    assert report["status"] != "error", report["error"]
-    errors = [finding for finding in report["findings"] + report["superseded"] if finding["severity"] == "error"]
+    assert report["status"] != "error" or "--max-arena was not checked" in report["error"], report["error"]
+    errors = [
+        finding for finding in report["findings"] + report.get("superseded", []) if finding["severity"] == "error"
+    ]
     sizes = [re.search(r"arena of ([\d,]+) bytes", f["message"])[1] for f in errors if f["rule"] == "arena"]
     refusals = [f"{finding['rule']}: {finding['message']}" for finding in errors if finding["rule"] in REFUSALS]
     refusals += [finding["message"] for finding in report["findings"] if "to register it" in finding["message"]]

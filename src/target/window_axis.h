@@ -8,7 +8,7 @@
 namespace tqlint {
 
 /// How a kernel moves along one axis of an image. A transposed convolution moves over its output.
-struct Sweep {
+struct WindowAxis {
   int64_t image = 1;
   int64_t steps = 1;
   int64_t kernel = 1;
@@ -25,13 +25,13 @@ struct Sweep {
   int64_t after() const { return std::max<int64_t>(padding(), 0) - before(); }
 };
 
-struct Sweeps {
-  Sweep down;
-  Sweep across;
+struct WindowAxes {
+  WindowAxis down;
+  WindowAxis across;
 };
 
 /// Of a CONV_2D, a DEPTHWISE_CONV_2D or a TRANSPOSE_CONV, by its stored shapes. Every size is at least 1.
-Sweeps sweeps_of(const Operation& convolution);
+WindowAxes window_axes_of(const Operation& convolution);
 
 /// Of any of those, or of a FULLY_CONNECTED.
 inline size_t bias_position(const Operation& layer) {
