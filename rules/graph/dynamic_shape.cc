@@ -136,8 +136,8 @@ Finding from_values(const Model& model, const Survey& survey) {
                      {.general = "Pad the result to a fixed size, or move this step into the application.",
                       .onnx2tf = "End the model before this step, and do it in the application:\n"
                                  "  onnx2tf -i model.onnx -onimc TENSOR",
-                      .ultralytics = "Export without the suppression step, and do it in the application:\n"
-                                     "  yolo export model=MODEL.pt format=tflite nms=False"}),
+                      .ultralytics = "Export with no nms argument, and suppress boxes in the application:\n"
+                                     "  yolo export model=MODEL.pt format=litert"}),
       .explains = {std::string(delegate_failure)},
       .location = {.op = survey.from_values.front()},
       .covers = survey.from_values,

@@ -40,7 +40,7 @@ std::string rewrite_of(const Model& model, OpCode code) {
       return worded_for(model,
                         {.general = "Export the detector without its suppression step. ",
                          .onnx2tf = "End the model before the suppression step, with onnx2tf's -onimc. ",
-                         .ultralytics = "Export the detector with nms=False. "});
+                         .ultralytics = "Export the detector with format=litert and no nms argument. "});
     default:
       return "";
   }

@@ -108,8 +108,8 @@ std::string fix_sizes_help(const Model& model) {
                                 "  litert_torch.convert(model.eval(), (sample,))",
                      .onnx2tf = "Fix every input size, the batch included, in the ONNX model's order:\n"
                                 "  onnx2tf -i model.onnx -ois INPUT:1,C,H,W",
-                     .ultralytics = "Export with fixed sizes:\n"
-                                    "  yolo export model=MODEL.pt format=tflite batch=1 dynamic=False"});
+                     .ultralytics = "Export for LiteRT, which fixes every size:\n"
+                                    "  yolo export model=MODEL.pt format=litert batch=1"});
 }
 
 std::string export_again_help(const Model& model) {
@@ -124,8 +124,8 @@ std::string export_again_help(const Model& model) {
                                        "  litert_torch.convert(model.eval(), (sample,)).export(path)",
                             .onnx2tf = "Convert again, and take the file that ends in _float32.tflite:\n"
                                        "  onnx2tf -i model.onnx",
-                            .ultralytics = "Export as float32, with neither int8 nor half:\n"
-                                           "  yolo export model=MODEL.pt format=tflite"});
+                            .ultralytics = "Export as float32, with no quantize argument:\n"
+                                           "  yolo export model=MODEL.pt format=litert"});
 }
 
 }  // namespace tqlint

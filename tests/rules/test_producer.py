@@ -40,6 +40,11 @@ def test_the_remedy_names_the_tool(model, words):
     assert words in fires("dynamic-shape", model)["help"]
 
 
+def test_ultralytics_is_given_only_arguments_that_its_litert_export_takes():
+    advice = fires("dynamic-shape", named("relu", "onnx2tf flatbuffer_direct", with_metadata=True))["help"]
+    assert "yolo export model=MODEL.pt format=litert batch=1" in advice.splitlines()[-1] and "dynamic=" not in advice
+
+
 def test_keras_3_is_told_from_keras_2():
     assert "Keras 3 never" in fires("rnn-loop", FIXTURES / "gru/lstm_keras3_static_tf219.tflite")["help"]
 
