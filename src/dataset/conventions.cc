@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "dataset/metadata.h"
 
@@ -10,17 +11,6 @@ namespace tqlint {
 namespace {
 
 namespace format = schema::metadata;
-
-std::optional<Normalization> normalization_of(const format::Tensor& input) {
-  for (size_t i = 0; const format::Step* step = element(input.steps(), i); ++i) {
-    const format::Scaling* scaling = step->kind_as_Scaling();
-    if (scaling != nullptr && scaling->mean() != nullptr && scaling->deviation() != nullptr) {
-      return Normalization{{scaling->mean()->begin(), scaling->mean()->end()},
-                           {scaling->deviation()->begin(), scaling->deviation()->end()}};
-    }
-  }
-  return std::nullopt;
-}
 
 bool is_sound(const Normalization& normalization, const Shape& shape) {
   const auto& [mean, deviation, to_bgr] = normalization;
@@ -47,6 +37,23 @@ std::optional<Normalization> declared_normalization(const Model& model, Place in
   const format::Tensor* described = declarations.input(input);
   std::optional<Normalization> found = described == nullptr ? std::nullopt : normalization_of(*described);
   return found && is_sound(*found, model.tensor(input).shape) ? found : std::nullopt;
+}
+
+bool is_declared_image(const Model& model, Place input) {
+  const Declarations declarations(model);
+  const format::Content* content = declarations.content(input);
+  if (content == nullptr) {
+    // MediaPipe Tasks goes by the shape then.
+    return model.tensor(input).shape.size() == 4 && declared_normalization(model, input);
+  }
+  return content->kind_type() == format::ContentKind::Image;
+}
+
+bool is_uniform(const Normalization& normalization) {
+  const auto are_alike = [](const std::vector<float>& values) {
+    return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+  };
+  return are_alike(normalization.mean) && are_alike(normalization.deviation);
 }
 
 }  // namespace tqlint

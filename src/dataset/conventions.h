@@ -20,4 +20,10 @@ std::span<const Preset> presets();
 /// What the model's TFLITE_METADATA says to do to the pixels of an input. Nothing if it is silent or damaged.
 std::optional<Normalization> declared_normalization(const Model& model, Place input);
 
+/// Whether that metadata says that an input is an image.
+bool is_declared_image(const Model& model, Place input);
+
+/// Whether every channel has the same mean and the same deviation.
+bool is_uniform(const Normalization& normalization);
+
 }  // namespace tqlint

@@ -14,7 +14,7 @@ size_t position_in(const std::vector<int>& tensors, Place tensor) {
 }  // namespace
 
 Declarations::Declarations(const Model& model) : model_(model) {
-  const auto entry = std::ranges::find(model.metadata, "TFLITE_METADATA", &Metadata::name);
+  const auto entry = std::ranges::find(model.metadata, declarations_entry, &Metadata::name);
   if (entry == model.metadata.end()) {
     return;
   }
@@ -36,17 +36,25 @@ const format::Tensor* Declarations::input(Place tensor) const {
   return described == nullptr ? nullptr : element(described->inputs(), position);
 }
 
-size_t Declarations::sample_rate(Place tensor) const {
+const format::Tensor* Declarations::output(Place tensor) const {
+  const format::Graph* described = graph(tensor.subgraph);
+  const size_t position = position_in(model_.subgraphs[tensor.subgraph].outputs, tensor);
+  return described == nullptr ? nullptr : element(described->outputs(), position);
+}
+
+const format::Content* Declarations::content(Place tensor) const {
   const format::Tensor* described = input(tensor);
-  const format::Content* content = described == nullptr ? nullptr : described->content();
-  const format::Sound* sound = content == nullptr ? nullptr : content->kind_as_Sound();
+  return described == nullptr ? nullptr : described->content();
+}
+
+size_t Declarations::sample_rate(Place tensor) const {
+  const format::Content* held = content(tensor);
+  const format::Sound* sound = held == nullptr ? nullptr : held->kind_as_Sound();
   return sound == nullptr ? 0 : sound->sample_rate();
 }
 
-std::string Declarations::labels_file(Place output) const {
-  const format::Graph* whole = graph(output.subgraph);
-  const size_t position = position_in(model_.subgraphs[output.subgraph].outputs, output);
-  const format::Tensor* described = whole == nullptr ? nullptr : element(whole->outputs(), position);
+std::string Declarations::labels_file(Place tensor) const {
+  const format::Tensor* described = output(tensor);
   const auto* files = described == nullptr ? nullptr : described->files();
   // Any after the first are translations.
   for (size_t i = 0; const format::File* file = element(files, i); ++i) {
@@ -55,6 +63,18 @@ std::string Declarations::labels_file(Place output) const {
     }
   }
   return {};
+}
+
+std::optional<Normalization> normalization_of(const format::Tensor& tensor) {
+  const auto has_values = [](const auto* values) { return values != nullptr && values->size() > 0; };
+  for (size_t i = 0; const format::Step* step = element(tensor.steps(), i); ++i) {
+    const format::Scaling* scaling = step->kind_as_Scaling();
+    if (scaling != nullptr && has_values(scaling->mean()) && has_values(scaling->deviation())) {
+      return Normalization{{scaling->mean()->begin(), scaling->mean()->end()},
+                           {scaling->deviation()->begin(), scaling->deviation()->end()}};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace tqlint

@@ -16,6 +16,7 @@
 #include "job/usage.h"
 #include "model/quantized.h"
 #include "model/variables.h"
+#include "rewrite/carry_metadata.h"
 #include "rewrite/repair.h"
 
 namespace tqlint {
@@ -45,6 +46,23 @@ void mark_recordings(const Recipe& recipe, const Model& model, Samples& samples)
   if (keeps_state && samples.data->usable()) {
     samples.recordings = samples.data->recording_starts();
   }
+}
+
+/// The ports whose normalization was moved out of `whole`. They keep their names.
+std::vector<Successor> successors_in(const Subject& subject, const Model& whole) {
+  std::vector<Successor> successors;
+  for (const MovedScaling& moved : subject.moved_scalings) {
+    const auto port_in = [&](const Model& model) {
+      const Entry entry = entries_of(model).front();
+      const std::vector<Port>& ports = moved.side == Side::inputs ? entry.inputs : entry.outputs;
+      const auto port = std::ranges::find(ports, moved.port, &Port::name);
+      return port == ports.end() ? Place{} : port->tensor;
+    };
+    const auto& [mean, deviation, features] = moved.constants;
+    const Normalization change{{mean.begin(), mean.end()}, {deviation.begin(), deviation.end()}};
+    successors.push_back({port_in(whole), port_in(subject.prepared), change});
+  }
+  return successors;
 }
 
 }  // namespace
@@ -167,6 +185,7 @@ std::set<Place> Intake::standardize() {
       names.insert(subject_.prepared.tensor(tensor).name);
     }
     subject_.prepared = cut_->pieces.body;
+    carry_metadata(cut_->whole, subject_.prepared, successors_in(subject_, cut_->whole));
     mark_normalization_moved(subject_.prepared);
     subject_.is_cut = true;
     for (const Place tensor : tensor_places(subject_.prepared)) {

@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "dataset/metadata.h"
 #include "model/edit.h"
+#include "rewrite/carry_metadata.h"
 #include "rewrite/tidy.h"
 #include "runtime/shapes.h"
 
@@ -104,7 +106,6 @@ Model between(Model model, const Entry& entry, const std::vector<int>& inputs,
   for (const auto& [successor, port] : successors) {
     std::swap(graph.tensors[successor].name, graph.tensors[port].name);
   }
-  remove_metadata(model, "TFLITE_METADATA");  // It describes the inputs and outputs of the whole.
   return model;
 }
 
@@ -118,8 +119,11 @@ Model piece_between(const Model& whole, const Entry& entry, const std::vector<in
     signature.subgraph = 0;
   }
   std::swap(piece.subgraphs.front(), piece.subgraphs[entry.subgraph]);
-  piece.archive = {};
   tidy(piece);
+  carry_metadata(whole, piece);
+  if (find_metadata(piece, declarations_entry) == nullptr) {
+    piece.archive = {};  // Nothing refers to it.
+  }
   return piece;
 }
 
@@ -223,6 +227,7 @@ Pieces cut_model(const Model& whole, const Cut& cut) {
                 .body = between(model, *entry, inputs, outputs, cut.successors),
                 .feeder = piece_between(model, *entry, graph.inputs, inputs)};
   tidy(pieces.body);
+  carry_metadata(model, pieces.body);
   for (const int output : outputs) {
     const auto own = std::ranges::find(graph.outputs, output);
     pieces.body_outputs.emplace_back();

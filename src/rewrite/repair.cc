@@ -7,6 +7,7 @@
 #include "model/quantized.h"
 #include "model/validate.h"
 #include "rewrite/attempt.h"
+#include "rewrite/carry_metadata.h"
 #include "rewrite/input_shapes.h"
 #include "rewrite/proof.h"
 #include "rewrite/recurrent_loop.h"
@@ -56,6 +57,7 @@ Attempt attempt_repair(const Repair& repair, const Model& model, const RepairOpt
     repair.apply(attempt);
     if (!attempt.fixes.empty()) {
       tidy(attempt.model);
+      carry_metadata(model, attempt.model);
       validate(attempt.model);
       settle_operators(model, attempt);
     }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/entry.h"
 #include "model/options.h"
+#include "rewrite/carry_metadata.h"
 #include "rewrite/graph_view.h"
 #include "rewrite/tidy.h"
 
@@ -63,6 +64,7 @@ void replace_output_with(const std::vector<int>& parts, const Port& port, Model&
 }  // namespace
 
 std::vector<Fix> split_outputs(Model& model, const PerTensor<ChannelStatistics>& seen) {
+  const Model before = model;
   std::vector<Fix> fixes;
   for (const Entry& entry : entries_of(model)) {
     const GraphView view(model.subgraphs[entry.subgraph]);
@@ -87,6 +89,7 @@ std::vector<Fix> split_outputs(Model& model, const PerTensor<ChannelStatistics>&
   }
   if (!fixes.empty()) {
     tidy(model);
+    carry_metadata(before, model);
   }
   return fixes;
 }
