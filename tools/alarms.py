@@ -25,7 +25,7 @@ EXPECTED: dict[str, set[str]] = {
     "blazeface_short": {"accuracy-loss", "concat-range"},
     "dtln_stage1": {"accuracy-loss", "concat-range", "range-clipping"},
     "keyword_transformer": {"accuracy-loss", "dsp-frontend"},
-    "mobilenet_v1_025_224": {"accuracy-loss"},
+    "mobilenet_v1_025_224": {"accuracy-loss", "mediapipe-tasks"},
     "selfie_segmentation": {"accuracy-loss", "calib-count", "channel-range", "custom-op"},
     "style_transfer": {"calib-count"},
     "text_sentiment": {"accuracy-loss", "exact-values"},

@@ -19,8 +19,12 @@ namespace {
 constexpr int most_searches = 3;
 
 /// Equalizing changes what inner tensors hold, so that a range from training or from the user would not fit.
+/// It leaves the inputs as they are.
 bool has_given_scales(const Subject& subject) {
-  return !subject.recipe.pins.empty() || is_quantization_aware(subject.model);
+  const auto is_inner = [&](const auto& pin) {
+    return std::ranges::count(subject.prepared.subgraphs[pin.first.subgraph].inputs, pin.first.index) == 0;
+  };
+  return std::ranges::any_of(subject.recipe.pins, is_inner) || is_quantization_aware(subject.model);
 }
 
 void adopt(Tuned tuned, Subject& subject, Report& report) {

@@ -8,6 +8,7 @@
 #include "model/foreign.h"
 #include "model/read.h"
 #include "model/tensor_names.h"
+#include "quantize/pixels.h"
 
 namespace tqlint {
 namespace {
@@ -54,6 +55,22 @@ std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, cons
   for (const RangeRequest& request : requests) {
     pins[find_tensor(model, request.tensor, "--range")] =
         request.file.empty() ? Pin{request.range} : pin_from_file(request);
+  }
+  return pins;
+}
+
+std::map<Place, Pin> pixel_pins(const Model& model, const Recipe& recipe) {
+  std::map<Place, Pin> pins;
+  for (const Entry& entry : entries_of(model)) {
+    for (const Port& port : entry.inputs) {
+      const TensorType* type = value_for(recipe.input_types, model, entry, port);
+      const bool becomes_uint8 = type != nullptr && *type == TensorType::UINT8 &&
+                                 model.tensor(port.tensor).type == TensorType::FLOAT32;
+      if (const auto affine = becomes_uint8 ? pixel_affine(model, port.tensor) : std::nullopt) {
+        const Quantization parameters{.scales = {affine->scale}, .zero_points = {affine->zero_point}};
+        pins[port.tensor] = pin_like({.type = TensorType::UINT8, .quantization = parameters});
+      }
+    }
   }
   return pins;
 }

@@ -10,6 +10,7 @@
 #include "job/float_models.h"
 #include "job/job_files.h"
 #include "job/keep.h"
+#include "job/lost_descriptions.h"
 #include "job/pins.h"
 #include "job/questions.h"
 #include "job/ranges_file.h"
@@ -147,6 +148,15 @@ void Pipeline::assign_types() {
   const std::map<Place, Pin> requested = requested_pins(settings_.pins, subject_.prepared);
   subject_.recipe.pins = requested;
   subject_.recipe.pins.merge(intake_.pins_from_head());
+  for (const auto& [input, pin] : pixel_pins(subject_.prepared, subject_.recipe)) {
+    if (subject_.recipe.pins.emplace(input, pin).second && subject_.wants_quantizing) {
+      remark(fmt::format("Input {} takes pixels as they are: its scale is from the model's metadata.",
+                         in_quotes(subject_.prepared.tensor(input).name)));
+    }
+  }
+  if (std::string lost = lost_descriptions_remark(subject_.model, subject_.prepared); !lost.empty()) {
+    remark(std::move(lost));
+  }
   subject_.layout = assign(subject_.prepared, subject_.recipe);
   check_pins_hold(requested, subject_.prepared, subject_.layout);
   Quantized draft{subject_.layout.draft, PerTensor<int>(subject_.layout.draft, absent)};

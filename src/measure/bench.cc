@@ -219,7 +219,7 @@ std::vector<Value> Bench::quantized_inputs(std::vector<Value> reals, const Works
   }
   std::vector<Value> inputs = picked(reals, input_positions_);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    inputs[i] = as_input(quantized_.model.tensor(entry_.inputs[i].tensor), inputs[i]);
+    inputs[i] = as_input(quantized_.model, entry_.inputs[i].tensor, inputs[i]);
   }
   return inputs;
 }

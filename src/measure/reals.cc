@@ -1,6 +1,8 @@
 #include "measure/reals.h"
 
+#include "dataset/conventions.h"
 #include "ops/support/encoding.h"
+#include "quantize/pixels.h"
 #include "simd/statistics.h"
 
 namespace tqlint {
@@ -60,6 +62,21 @@ Value as_input(const Tensor& tensor, const Value& value) {
   }
   Value stored = make_value(tensor.type, value.shape);
   encode(value.as<const float>(), affine_of(tensor), stored);
+  return stored;
+}
+
+Value as_input(const Model& model, Place input, const Value& value) {
+  const Tensor& tensor = model.tensor(input);
+  const bool is_encoded =
+      tensor.type == TensorType::UINT8 && value.type == TensorType::FLOAT32 && is_real_valued(tensor);
+  if (!is_encoded || pixel_affine(model, input) != affine_of(tensor)) {
+    return as_input(tensor, value);
+  }
+  const Value pixels = clone(value);
+  denormalize(pixels.as<float>(), pixels.shape,
+              declared_normalization(model, input).value_or(Normalization{}));
+  Value stored = make_value(tensor.type, value.shape);
+  encode(pixels.as<const float>(), Affine{}, stored);
   return stored;
 }
 

@@ -9,7 +9,10 @@ import pytest
 from command import execute
 from paths import FIXTURES, ROOT
 
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("accuracy", "diagrams", "gate", "quantizing", "targets"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("accuracy", "diagrams", "gate", "mediapipe", "quantizing", "targets")),
+]
 
 
 @pytest.fixture
