@@ -222,7 +222,7 @@ Examination examine_input(const Model& model, const Stimuli& stimuli, const Capt
     const Gap gap = gap_between(input, held, numbers_of(feeding.inputs, input.position), step);
     guesses.push_back({slips_among({feeding.slip}), guesses.size(), {gap}});
   }
-  const double tolerance = is_real_valued(tensor) ? 1 : 0;
+  const double tolerance = is_real_valued(tensor) ? input_tolerance : 0;
   Examination found = judge(guesses, [&](const Guess&) { return std::vector{tolerance}; });
   found.is_stuck = is_stuck(input, sound);
   return found;

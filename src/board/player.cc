@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "base/error.h"
 #include "measure/reals.h"
@@ -11,17 +12,17 @@
 
 namespace tqlint {
 
-Stimuli first_samples(const Model& reference, const Quantized& quantized, const Samples& samples,
-                      size_t count) {
+Stimuli stimuli_of(const Model& reference, const Quantized& quantized, const Samples& samples,
+                   std::span<const size_t> numbers) {
   const int subgraph = samples.entry.subgraph;
   const std::vector<Entry> entries = entries_of(quantized.model);
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
   if (entry == entries.end()) {
     fail("the quantized model has no signature for subgraph {}", subgraph);
   }
-  Rounds fed(std::min(count, samples.data->size()));
+  Rounds fed(numbers.size());
   for (size_t sample = 0; sample < fed.size(); ++sample) {
-    fed[sample] = samples.data->sample(sample);
+    fed[sample] = samples.data->sample(numbers[sample]);
   }
 
   Stimuli stimuli{.entry = *entry, .reals = Rounds(fed.size()), .stored = Rounds(fed.size())};
@@ -35,10 +36,17 @@ Stimuli first_samples(const Model& reference, const Quantized& quantized, const 
     stimuli.normalizations.push_back(samples.data->feeds()[position].normalization);
     for (size_t sample = 0; sample < fed.size(); ++sample) {
       stimuli.reals[sample].push_back(fed[sample][position]);
-      stimuli.stored[sample].push_back(as_input(quantized.model.tensor(port.tensor), fed[sample][position]));
+      stimuli.stored[sample].push_back(as_input(quantized.model, port.tensor, fed[sample][position]));
     }
   }
   return stimuli;
+}
+
+Stimuli first_samples(const Model& reference, const Quantized& quantized, const Samples& samples,
+                      size_t count) {
+  std::vector<size_t> numbers(std::min(count, samples.data->size()));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return stimuli_of(reference, quantized, samples, numbers);
 }
 
 Player::Player(const Model& model, const Stimuli& stimuli, Rounding rounding) {

@@ -12,7 +12,7 @@ namespace tqlint {
 /// For each of a few samples, a value for each input of an entry, or for each output.
 using Rounds = std::vector<std::vector<Value>>;
 
-/// The first samples of a dataset, for an entry of a quantized model.
+/// A few samples of a dataset, for an entry of a quantized model.
 struct Stimuli {
   Entry entry;
   std::vector<Normalization> normalizations;  ///< That each input's data went through.
@@ -20,7 +20,11 @@ struct Stimuli {
   Rounds stored;                              ///< As the quantized model does.
 };
 
-/// At most `count` samples of a usable dataset. `reference` is the float model.
+/// The samples of a usable dataset that have these numbers. `reference` is the float model.
+Stimuli stimuli_of(const Model& reference, const Quantized& quantized, const Samples& samples,
+                   std::span<const size_t> numbers);
+
+/// Its first ones, and at most `count`.
 Stimuli first_samples(const Model& reference, const Quantized& quantized, const Samples& samples,
                       size_t count);
 

@@ -1,9 +1,11 @@
 #include "board/self_test.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "board/c_text.h"
+#include "board/sample_choice.h"
 #include "board/spread.h"
 #include "dataset/ascii.h"
 #include "dataset/npz_writer.h"
@@ -12,16 +14,23 @@
 namespace tqlint {
 namespace {
 
-SelfTestPort port_of(const Model& model, const LabelledPort& labelled, const Rounds& rounds) {
-  const Tensor& tensor = model.tensor(labelled.port.tensor);
-  if (c_type_of(tensor.type).empty()) {
-    fail("a self-test cannot hold '{}', which is {}", labelled.port.name, name_of(tensor.type));
+void check_types(const Model& model) {
+  for (const Side side : {Side::inputs, Side::outputs}) {
+    for (const LabelledPort& labelled : labelled_ports(model, side)) {
+      if (const TensorType type = model.tensor(labelled.port.tensor).type; c_type_of(type).empty()) {
+        fail("a self-test cannot hold '{}', which is {}", labelled.port.name, name_of(type));
+      }
+    }
   }
+}
+
+/// One port's values, along a first axis of their own.
+Value stacked(const LabelledPort& labelled, const Rounds& rounds) {
   const Value& first = rounds.front()[labelled.position];
   Shape shape = first.shape;
   shape.insert(shape.begin(), static_cast<int>(rounds.size()));
-  SelfTestPort port{labelled.label, make_value(tensor.type, shape)};
-  std::byte* end = port.samples.data;
+  Value all = make_value(first.type, shape);
+  std::byte* end = all.data;
   for (const std::vector<Value>& round : rounds) {
     const Value& value = round[labelled.position];
     if (value.shape != first.shape || value.count() == 0) {
@@ -30,10 +39,62 @@ SelfTestPort port_of(const Model& model, const LabelledPort& labelled, const Rou
     }
     end = std::ranges::copy(value.bytes(), end).out;
   }
+  return all;
+}
+
+SelfTestPort port_of(const Model& model, const LabelledPort& labelled, Side side, const Rounds& rounds,
+                     double tolerated_steps) {
+  const Tensor& tensor = model.tensor(labelled.port.tensor);
+  SelfTestPort port{.label = labelled.label, .samples = stacked(labelled, rounds), .side = side};
   if (tensor.is_quantized() && is_real_valued(tensor)) {
     port.affine = affine_of(tensor);
   }
+  // Half a step more keeps a float's last bit from deciding.
+  const double slack = tensor.type == TensorType::FLOAT32 ? 0.5 : 0;
+  port.tolerance = (tolerated_steps + slack) * step_of(model, labelled.port.tensor, numbers_of(port.samples));
   return port;
+}
+
+/// A sample before its normalization. Pixels and PCM come back as whole numbers, for firmware to cast.
+Value raw_of(const Value& reals, const Normalization& normalization) {
+  if (reals.type != TensorType::FLOAT32) {
+    return reals;
+  }
+  const Value raw = clone(reals);
+  denormalize(raw.as<float>(), raw.shape, normalization);
+  const Value whole = clone(raw);
+  std::ranges::transform(raw.as<float>(), whole.as<float>().begin(), [](float x) { return std::round(x); });
+  const Value again = clone(whole);
+  normalize(again.as<float>(), again.shape, normalization);
+  return std::ranges::equal(again.as<float>(), reals.as<float>()) ? whole : raw;
+}
+
+void add_inputs(const Model& model, const Stimuli& stimuli, SelfTest& test) {
+  Rounds raw = stimuli.reals;
+  for (std::vector<Value>& round : raw) {
+    std::ranges::transform(round, stimuli.normalizations, round.begin(), raw_of);
+  }
+  for (const LabelledPort& input : labelled_ports(model, Side::inputs)) {
+    if (input.port.tensor.subgraph != stimuli.entry.subgraph) {
+      continue;
+    }
+    const bool is_real = is_real_valued(model.tensor(input.port.tensor));
+    test.ports.push_back(port_of(model, input, Side::inputs, stimuli.stored, is_real ? input_tolerance : 0));
+    if (is_real) {
+      test.ports.back().raw = stacked(input, raw);
+    }
+  }
+}
+
+void add_outputs(const Model& model, const Stimuli& stimuli, Rounding rounding, SelfTest& test) {
+  const Player player(model, stimuli, rounding);
+  const Rounds outputs = player.outputs_for(stimuli.stored);
+  const std::vector<double> tolerances = tolerances_of(model, stimuli, player, stimuli.stored, outputs);
+  for (const LabelledPort& output : labelled_ports(model, Side::outputs)) {
+    if (output.port.tensor.subgraph == stimuli.entry.subgraph) {
+      test.ports.push_back(port_of(model, output, Side::outputs, outputs, tolerances[output.position]));
+    }
+  }
 }
 
 NamedArray array_of(const std::string& name, const Value& value) {
@@ -46,15 +107,16 @@ NamedArray scalar_of(const std::string& name, double number, TensorType type) {
 
 Bytes as_npz(const SelfTest& test) {
   std::vector<NamedArray> arrays;
-  for (const SelfTestPort& port : test) {
+  for (const SelfTestPort& port : test.ports) {
     // A label holds no dot, so no port can be named like another's figure.
     arrays.push_back(array_of(port.label, port.samples));
     if (port.affine) {
       arrays.push_back(scalar_of(port.label + ".scale", port.affine->scale, TensorType::FLOAT32));
       arrays.push_back(scalar_of(port.label + ".zero_point", port.affine->zero_point, TensorType::INT32));
     }
-    if (port.tolerance) {
-      arrays.push_back(scalar_of(port.label + ".tolerance", *port.tolerance, TensorType::FLOAT32));
+    arrays.push_back(scalar_of(port.label + ".tolerance", port.tolerance, TensorType::FLOAT32));
+    if (port.raw) {
+      arrays.push_back(array_of(port.label + ".raw", *port.raw));
     }
   }
   return npz_file(arrays);
@@ -64,13 +126,12 @@ std::string c_number(double number, TensorType type) {
   return type == TensorType::FLOAT32 ? c_float(static_cast<float>(number)) : fmt::format("{:.0f}", number);
 }
 
-std::string c_rows(const std::string& name, const Value& samples) {
+std::string c_rows(const std::string& name, std::string_view part, const Value& samples) {
   const std::vector<double> numbers = numbers_of(samples);
   const size_t length = numbers.size() / samples.shape.front();
   const size_t per_line = samples.type == TensorType::FLOAT32 ? 6 : 16;
-  std::string text =
-      fmt::format("#define {0}_SAMPLES {1}\nstatic const {2} {3}_data[{0}_SAMPLES][{4}] = {{\n",
-                  uppercase(name), samples.shape.front(), c_type_of(samples.type), name, length);
+  std::string text = fmt::format("static const {} {}_{}[{}_SAMPLES][{}] = {{\n", c_type_of(samples.type),
+                                 name, part, uppercase(name), length);
   for (size_t i = 0; i < numbers.size(); ++i) {
     const size_t column = i % length;
     if (column == 0) {
@@ -97,7 +158,19 @@ std::string c_check(const std::string& name, const SelfTestPort& port) {
       "  }}\n"
       "  return 1;\n"
       "}}\n",
-      uppercase(name), c_number(port.tolerance.value_or(0), type), name, c_type_of(type), wide);
+      uppercase(name), c_number(port.tolerance, type), name, c_type_of(type), wide);
+}
+
+std::string c_check_of_reals(const std::string& name, Affine affine) {
+  return fmt::format(
+      "static inline int {1}_matches_reals(int sample, const float *found) {{\n"
+      "  for (size_t i = 0; i < sizeof {1}_data[0] / sizeof {1}_data[0][0]; ++i) {{\n"
+      "    float gap = found[i] / {2} - (float)({1}_data[sample][i] - ({3}));\n"
+      "    if (!(gap <= {0}_TOLERANCE + 0.5f && -gap <= {0}_TOLERANCE + 0.5f)) return 0;\n"
+      "  }}\n"
+      "  return 1;\n"
+      "}}\n",
+      uppercase(name), name, c_float(affine.scale), affine.zero_point);
 }
 
 Bytes as_header(const SelfTest& test, const std::string& prefix) {
@@ -106,14 +179,20 @@ Bytes as_header(const SelfTest& test, const std::string& prefix) {
       "each\n"
       " * input's row of data into its tensor; run the model; and ask each output's function whether the\n"
       " * tensor matches. A TOLERANCE allows for kernels that round in another way.\n"
+      " *\n"
+      " * That tests the runtime. To test the code around it too, fill each input from its raw row as the\n"
+      " * application does and ask whether it matches, and pass the dequantized outputs to matches_reals.\n"
       " */\n"
       "#ifndef {0}_SAMPLES_INCLUDED\n#define {0}_SAMPLES_INCLUDED\n\n"
       "#include <math.h>\n#include <stddef.h>\n#include <stdint.h>\n",
       uppercase(prefix));
-  for (const SelfTestPort& port : test) {
+  for (const SelfTestPort& port : test.ports) {
     const std::string name = prefix + "_" + port.label;
-    text += "\n" + c_rows(name, port.samples);
-    text += port.tolerance ? c_check(name, port) : "";
+    text += fmt::format("\n#define {}_SAMPLES {}\n", uppercase(name), port.samples.shape.front());
+    text += c_rows(name, "data", port.samples);
+    text += port.raw ? c_rows(name, "raw", *port.raw) : "";
+    text += c_check(name, port);
+    text += port.side == Side::outputs && port.affine ? c_check_of_reals(name, *port.affine) : "";
   }
   return Bytes::of(text + "\n#endif\n");
 }
@@ -121,27 +200,18 @@ Bytes as_header(const SelfTest& test, const std::string& prefix) {
 }  // namespace
 
 SelfTest make_self_test(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                        Rounding rounding) {
-  const Model& model = quantized.model;
+                        Rounding rounding, const Workers& workers) {
+  check_types(quantized.model);
   SelfTest test;
   for (const Samples& part : samples) {
-    const Stimuli stimuli = first_samples(reference, quantized, part, self_test_samples);
-    const Player player(model, stimuli, rounding);
-    const Rounds outputs = player.outputs_for(stimuli.stored);
-    for (const LabelledPort& input : labelled_ports(model, Side::inputs)) {
-      if (input.port.tensor.subgraph == part.entry.subgraph) {
-        test.push_back(port_of(model, input, stimuli.stored));
-      }
-    }
-    const std::vector<double> tolerances = tolerances_of(model, stimuli, player, stimuli.stored, outputs);
-    for (const LabelledPort& output : labelled_ports(model, Side::outputs)) {
-      if (output.port.tensor.subgraph == part.entry.subgraph) {
-        SelfTestPort& port = test.emplace_back(port_of(model, output, outputs));
-        const double step = step_of(model, output.port.tensor, numbers_of(port.samples));
-        // Half a step more keeps a float's last bit from deciding.
-        const double slack = port.samples.type == TensorType::FLOAT32 ? 0.5 : 0;
-        port.tolerance = (tolerances[output.position] + slack) * step;
-      }
+    const std::vector<size_t> chosen =
+        choose_test_samples(reference, quantized, part, self_test_samples, rounding, workers);
+    const Stimuli stimuli = stimuli_of(reference, quantized, part, chosen);
+    add_inputs(quantized.model, stimuli, test);
+    add_outputs(quantized.model, stimuli, rounding, test);
+    if (test.numbers.empty()) {
+      std::ranges::transform(chosen, std::back_inserter(test.numbers),
+                             [&](size_t sample) { return part.data->position(sample).number; });
     }
   }
   return test;

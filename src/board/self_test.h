@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/parallel.h"
 #include "board/player.h"
 #include "ops/node.h"
 
@@ -16,14 +17,20 @@ struct SelfTestPort {
   std::string label;
   Value samples;  ///< Along a first axis of their own.
   std::optional<Affine> affine;
-  std::optional<double> tolerance;  ///< Of an output, in the units that it is stored in.
+  double tolerance = 0;  ///< In the units that it is stored in.
+  Side side = Side::inputs;
+  std::optional<Value>
+      raw;  ///< Of an input of real numbers: the samples before they are normalized and stored.
 };
 
-using SelfTest = std::vector<SelfTestPort>;
+struct SelfTest {
+  std::vector<SelfTestPort> ports;
+  std::vector<size_t> numbers;  ///< Of the first entry's samples, in the user's data.
+};
 
-/// From the first samples of each entry. Throws Error if a port's values cannot be kept in an array.
+/// From a few samples of each entry. Throws Error if a port's values cannot be kept in an array.
 SelfTest make_self_test(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                        Rounding rounding);
+                        Rounding rounding, const Workers& workers);
 
 /// Throws Error unless the name ends in .npz or is a header's.
 void check_self_test_name(const std::string& path);

@@ -10,6 +10,9 @@ namespace tqlint {
 inline constexpr Rounding single_rounding{
     .convolution = Rescaling::once, .dense = Rescaling::once, .other = Rescaling::once};
 
+/// In steps: how far off sound firmware may store an input, as it does if it truncates.
+inline constexpr double input_tolerance = 1;
+
 /// How far two runs are apart at one output.
 struct Spread {
   double largest = 0;  ///< In steps.

@@ -1,5 +1,7 @@
 #include "job/board_files.h"
 
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -79,10 +81,11 @@ void save_self_test(const Settings& settings, const Subject& subject, Report& re
     return;
   }
   const SelfTest test = make_self_test(subject.prepared, subject.quantized, subject.measured_on(),
-                                       rounding_of(subject.recipe.device));
+                                       rounding_of(subject.recipe.device), subject.workers);
   write_file(path, self_test_file(test, path).view());
-  report.remarks.push_back(fmt::format("Saved a self-test of the first {} to {}.",
-                                       counted(test.at(0).samples.shape.front(), "sample"), path));
+  report.remarks.push_back(fmt::format("Saved a self-test of {} ({}) to {}.",
+                                       counted(test.numbers.size(), "sample"), fmt::join(test.numbers, ", "),
+                                       path));
 }
 
 void read_captures(const Settings& settings, Subject& subject, Report& report) {

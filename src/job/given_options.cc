@@ -19,6 +19,9 @@ std::string with_portable_path(const Option& option, const std::string& text, co
     if (saving->is_folder) {
       fail("--{} takes a folder, and - is standard output", option.name);
     }
+    if (saving->path == &Settings::save_self_test) {
+      fail("--{} takes a file whose name ends in .npz or .h, and - is standard output", option.name);
+    }
     return "/dev/stdout";
   }
   if (option.value == "FILE" || option.value == "FOLDER" ||

@@ -205,6 +205,9 @@ def test_several_outputs_need_names(tmp_path):
     test = np.load(tmp_path / "t.npz")
     test[[name for name in test if name.startswith("output") and "." not in name][-1]].tofile(tmp_path / "o.bin")
 
+    for port, raw in zip(run.report["inputs"], (key for key in test if key.endswith(".raw")), strict=True):
+        np.save(tmp_path / f"{port['name']}.npy", test[raw])
+    data = ["--data", "x=x.npy", "--data", "z=z.npy"]
     job = ["compare", jobs / "signatures.tflite", "q.tflite", *data, "--captured-output"]
     assert "say which this is" in tqlint(*job, "o.bin", cwd=tmp_path).report["error"]
     [finding] = tqlint(*job, f"{last['tensor']}=o.bin", cwd=tmp_path).findings("device-mismatch")

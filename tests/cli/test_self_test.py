@@ -31,11 +31,30 @@ def test_the_reference_kernels_agree_exactly_and_the_others_within_the_tolerance
     assert test["output.tolerance"] < np.ptp(test["output"].astype(np.float64)) / 4
 
 
-def test_the_inputs_are_the_first_samples(tmp_path):
-    test = np.load(saved(tmp_path, "test.npz", CNN, *FASHION[:-2]))
+@pytest.mark.parametrize("flags", [[], FLOAT_ENDS])
+def test_the_samples_differ_and_are_not_saturated(flags, tmp_path):
+    """The data starts with the trousers that the model is surest of."""
+    pixels = np.load(FIXTURES / "fashion/calib.npz")["x"]
+    [scores] = Board(CNN).run(pixels / np.float32(255))
+    order = np.argsort(-scores[:, 0, 1])
+    assert scores[order[:4], 0, 1].min() > 0.99
+    np.save(tmp_path / "sorted.npy", pixels[order])
+    test = np.load(saved(tmp_path, "test.npz", CNN, "--data", tmp_path / "sorted.npy", "--std", 255, *flags))
+    [chosen] = Board(CNN).run(test["input.raw"] / np.float32(255))
+    assert len(set(chosen.argmax(-1).ravel())) == 4 and chosen.max() < 0.9
+
+
+def test_few_samples_are_all_taken_in_their_order(tmp_path):
+    first = np.load(FIXTURES / "fashion/calib.npz")["x"][:3]
+    np.save(tmp_path / "first.npy", first)
+    test = np.load(saved(tmp_path, "test.npz", CNN, *FASHION[:-2], "--eval", tmp_path / "first.npy"))
     reals = (test["input"].astype(np.int32) - test["input.zero_point"]) * test["input.scale"]
-    first = np.load(FIXTURES / "fashion/calib.npz")["x"][:4] / 255
-    np.testing.assert_allclose(reals.ravel(), first.ravel(), atol=test["input.scale"] / 2)
+    np.testing.assert_allclose(reals.ravel(), first.ravel() / 255, atol=test["input.scale"] / 2)
+
+
+def test_the_choice_does_not_depend_on_the_threads(tmp_path):
+    one, two = (saved(tmp_path, f"{count}.npz", CNN, *FASHION, "--threads", count) for count in (1, 2))
+    assert one.read_bytes() == two.read_bytes()
 
 
 @pytest.mark.parametrize(("language", "flags"), zip(LANGUAGES, [[], FLOAT_ENDS], strict=True))
@@ -70,6 +89,7 @@ def test_compare_saves_one_for_a_file_from_elsewhere(tmp_path):
     ("job", "name", "cause"),
     [
         ([CNN, *FASHION], "test.txt", "must end in .npz or .h"),
+        ([CNN, *FASHION], "-", "ends in .npz or .h, and - is standard output"),
         ([CNN], "test.h", "needs samples"),
         (["fix", CNN, *FASHION, "-o", "float.tflite"], "test.h", "fix writes a float model"),
         ([CNN, *FASHION, "-o", "test.h"], "test.h", "would be lost"),
