@@ -136,9 +136,9 @@ bool padding_apart(Editor& edit, int op) {
   Shape shape = edit.tensor(edit.input(op)).shape;
   std::vector<int> pads(8);
   for (const size_t axis : {1U, 2U}) {
-    const WindowAxis& axis = axis == 1 ? down : across;
-    pads[2 * axis] = static_cast<int>(axis.before());
-    pads[2 * axis + 1] = static_cast<int>(axis.after());
+    const WindowAxis& window = axis == 1 ? down : across;
+    pads[2 * axis] = static_cast<int>(window.before());
+    pads[2 * axis + 1] = static_cast<int>(window.after());
     shape[axis] += pads[2 * axis] + pads[2 * axis + 1];
   }
   edit.replace(op);

@@ -13,7 +13,20 @@ from harness import encoded, invoke, litert, quantize
 from layers import Layers
 from placement import left_on_cpu, operators_in
 from real_micro import run_micro
-from trap_cases import AVOIDED, REPORTED, SAFE, WIDE, Case, conv, dense, doubling, grouped, softmax, upsampling
+from trap_cases import (
+    ACTIVATIONS,
+    AVOIDED,
+    REPORTED,
+    SAFE,
+    WIDE,
+    Case,
+    conv,
+    dense,
+    doubling,
+    grouped,
+    softmax,
+    upsampling,
+)
 
 RULES = ("cmsis-nn", "esp-nn")
 PLAIN = ("--ignore", ",".join(RULES))
@@ -126,7 +139,7 @@ def test_a_rewritten_layer_keeps_its_own_figure(build):
 
 
 def test_a_layer_that_the_search_widens_is_rewritten_for_its_new_type():
-    graph = doubling(biased=False)()
+    graph = doubling(activation=ACTIVATIONS.RELU)()
     flags = (
         "--target",
         "micro",
@@ -141,7 +154,7 @@ def test_a_layer_that_the_search_widens_is_rewritten_for_its_new_type():
     )
     report, content = quantize(graph, samples_of(graph, 40), *flags)
     assert content, report
-    assert any("bias of zeros" in remark for remark in report["remarks"])
+    assert any("activation apart" in remark for remark in report["remarks"])
 
 
 def with_signature(*signature):
