@@ -4,6 +4,7 @@ project(tqlint VERSION 0.1.0 LANGUAGES CXX)
 option(TQLINT_TESTS "Build the tests" OFF)
 option(TQLINT_PYTHON "Build the Python package" OFF)
 option(TQLINT_BUNDLE_GRAPHVIZ "Put links to Graphviz and the codecs in the Python package, for auditwheel to follow" OFF)
+option(TQLINT_UNITY "Compile the sources of each folder as one unit" ON)
 option(TQLINT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -61,6 +62,8 @@ tqlint_layer(model USES base)
 target_link_libraries(tqlint_model PUBLIC tqlint_schema)
 tqlint_layer(target USES model)
 tqlint_layer(simd USES target LINKS hwy::hwy)
+# Highway includes a source again for each instruction set.
+set_source_files_properties(src/simd/kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tqlint_layer(ops USES simd)
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR})
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
@@ -68,6 +71,7 @@ tqlint_layer(runtime USES ops)
 tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG PkgConfig::utf8proc)
 target_include_directories(tqlint_dataset SYSTEM PRIVATE ${codecs_INCLUDE_DIRS})
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
+target_compile_definitions(tqlint_dataset PRIVATE ZLIB_CONST)
 tqlint_layer(rewrite USES runtime dataset)
 tqlint_layer(quantize USES runtime dataset)
 tqlint_layer(measure USES quantize)
@@ -76,10 +80,11 @@ foreach(folder src/board src/graphdef src/search src/tune src/lint rules src/rep
 endforeach()
 
 # GCC vectorizes few loops at -O2, and no choice between floats while it must keep their exceptions.
-file(GLOB arithmetic_sources CONFIGURE_DEPENDS
-  src/simd/product.cc src/simd/winograd.cc src/ops/math/*.cc src/ops/reduce/*.cc src/ops/window/*.cc
-  src/rewrite/channel_statistics.cc src/measure/profile.cc src/tune/*.cc)
-set_source_files_properties(${arithmetic_sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
+set(vectorize -ftree-vectorize -fno-trapping-math)
+target_compile_options(tqlint_ops PRIVATE ${vectorize})
+target_compile_options(tqlint_tune PRIVATE ${vectorize})
+set_source_files_properties(src/simd/product.cc src/simd/winograd.cc src/rewrite/channel_statistics.cc
+  src/measure/profile.cc PROPERTIES COMPILE_OPTIONS "${vectorize}")
 
 add_executable(tqlint src/cli/main.cc)
 target_link_libraries(tqlint PRIVATE tqlint_cli tqlint_flags)

@@ -3,6 +3,9 @@
 # Makes the library tqlint_NAME from every source under its folder (src/NAME by default). A layer's
 # include path holds a link to its own folder and to those of the layers it uses, and nothing else,
 # so an include that points the wrong way does not compile.
+#
+# The sources of each folder are compiled as one unit. Parsing headers and instantiating their templates
+# is most of the work, and is then done once for the folder.
 function(tqlint_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "FOLDER" "USES;LINKS")
   if(NOT layer_FOLDER)
@@ -19,5 +22,11 @@ function(tqlint_layer name)
   add_library(tqlint_${name} STATIC ${sources})
   target_include_directories(tqlint_${name} PUBLIC ${view})
   target_link_libraries(tqlint_${name} PUBLIC ${layer_USES} PRIVATE tqlint_flags ${layer_LINKS})
+  set_target_properties(tqlint_${name} PROPERTIES UNITY_BUILD ${TQLINT_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    get_filename_component(parent ${source} DIRECTORY)
+    get_filename_component(group ${parent} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   set_property(GLOBAL APPEND PROPERTY TQLINT_LAYERS ${name})
 endfunction()

@@ -2,13 +2,16 @@
 
 namespace tqlint {
 
-#define RULE(name) Rule name##_rule();
+#define RULE(name)        \
+  namespace name##_rule { \
+    Rule rule();          \
+  }
 #include "rules/rules.inc"
 #undef RULE
 
 std::span<const Rule> all_rules() {
   static const std::vector<Rule> rules = {
-#define RULE(name) name##_rule(),
+#define RULE(name) name##_rule::rule(),
 #include "rules/rules.inc"
 #undef RULE
   };
@@ -17,7 +20,7 @@ std::span<const Rule> all_rules() {
 
 std::span<const Rule> range_rules() {
   static const std::vector<Rule> rules = {
-#define RULE(name) name##_rule(),
+#define RULE(name) name##_rule::rule(),
 #include "rules/range/rules.inc"
 #undef RULE
   };

@@ -1,4 +1,4 @@
-// A line `RULE(NAME)` stands for a file that defines `Rule NAME_rule()`.
+// A line `RULE(NAME)` stands for a file that defines `Rule rule()` in the namespace `NAME_rule`.
 #include "rules/graph/rules.inc"
 #include "rules/target/rules.inc"
 #include "rules/data/rules.inc"

@@ -27,7 +27,7 @@ OPTIONS = ("--quiet", "--extra-arg=-w")
 
 @dataclass(frozen=True)
 class Unit:
-    """A source file as the build compiles it."""
+    """A source file as the build compiles it. For most, that is a generated one which includes a folder's."""
 
     source: Path
     arguments: tuple[str, ...]
@@ -50,7 +50,7 @@ class Unit:
     def state(self, tool_state: str) -> str:
         # Include folders matter only through the files found in them.
         flags = [argument for argument in self.arguments if not argument.startswith("-I")]
-        texts = sorted(f"{file} {digest_of(file)}" for file in self.files)
+        texts = sorted(f"{file} {digest_of(file)}" for file in self.files if file.suffix != ".cxx")
         return hashlib.sha256("\n".join([tool_state, *flags, *texts]).replace(str(ROOT), "").encode()).hexdigest()
 
 
@@ -72,11 +72,11 @@ def digest_of(file: Path) -> str:
 def our_units(build: Path) -> list[Unit]:
     entries = json.loads((build / "compile_commands.json").read_text())
     units = (Unit(Path(entry["file"]).resolve(), tuple(shlex.split(entry["command"]))) for entry in entries)
-    return [unit for unit in units if not unit.source.is_relative_to(build.resolve())]
+    return [unit for unit in units if not unit.source.is_relative_to(build.resolve() / "generated")]
 
 
 def units_for(files: list[Path], units: list[Unit]) -> list[Unit]:
-    """Each source among `files`, and for each header that none of those includes, one source that does."""
+    """Each source among `files`, and for each other file that none of those includes, one source that does."""
     chosen = [unit for unit in units if unit.source in files]
     for file in files:
         if any(file in unit.files for unit in chosen):

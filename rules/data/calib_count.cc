@@ -7,7 +7,7 @@
 #include "measure/readout.h"
 #include "rules/support/evidence.h"
 
-namespace tqlint {
+namespace tqlint::calib_count_rule {
 namespace {
 
 constexpr size_t usual_count = 100;
@@ -135,7 +135,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule calib_count_rule() {
+Rule rule() {
   return {
       .id = "calib-count",
       .summary = "There are too few samples, or too few kinds",
@@ -158,4 +158,4 @@ Rule calib_count_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::calib_count_rule

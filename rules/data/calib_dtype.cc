@@ -5,7 +5,7 @@
 #include "rules/data/medium.h"
 #include "rules/data/sources.h"
 
-namespace tqlint {
+namespace tqlint::calib_dtype_rule {
 namespace {
 
 constexpr size_t most_samples_examined = 8;
@@ -79,7 +79,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule calib_dtype_rule() {
+Rule rule() {
   return {
       .id = "calib-dtype",
       .summary = "Samples have the wrong element type",
@@ -103,4 +103,4 @@ Rule calib_dtype_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::calib_dtype_rule

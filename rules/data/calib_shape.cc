@@ -9,7 +9,7 @@
 #include "rules/data/swapped_sources.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::calib_shape_rule {
 namespace {
 
 constexpr std::string_view mismatch_failure = "Cannot set tensor: Dimension mismatch";
@@ -176,7 +176,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule calib_shape_rule() {
+Rule rule() {
   return {
       .id = "calib-shape",
       .summary = "Samples have the wrong shape",
@@ -201,4 +201,4 @@ Rule calib_shape_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::calib_shape_rule

@@ -14,7 +14,7 @@ namespace tqlint {
 namespace {
 
 constexpr size_t fewest_for_each_class = 5;
-constexpr double least_standard_errors = 3;
+constexpr double least_gain_in_standard_errors = 3;
 
 /// A cell of the confusion matrix.
 struct Cell {
@@ -80,7 +80,7 @@ std::optional<ClassOrder> better_class_order(const Dataset& data, std::span<cons
     gained += is_right && !was_right ? static_cast<double>(count) : 0;
     lost += was_right && !is_right ? static_cast<double>(count) : 0;
   }
-  if (gained - lost <= least_standard_errors * std::sqrt(gained + lost)) {  // McNemar's test
+  if (gained - lost <= least_gain_in_standard_errors * std::sqrt(gained + lost)) {  // McNemar's test
     return std::nullopt;
   }
   ClassOrder order{.accuracy = right / static_cast<double>(choices.size())};

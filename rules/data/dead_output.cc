@@ -8,7 +8,7 @@
 #include "rules/support/evidence.h"
 #include "runtime/failure.h"
 
-namespace tqlint {
+namespace tqlint::dead_output_rule {
 namespace {
 
 /// Half a step of an int8 tensor whose range starts at zero.
@@ -158,7 +158,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule dead_output_rule() {
+Rule rule() {
   return {
       .id = "dead-output",
       .summary = "The float model gives one answer, or misses the labels",
@@ -177,4 +177,4 @@ Rule dead_output_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::dead_output_rule

@@ -1,7 +1,7 @@
 #include "lint/rule.h"
 #include "rules/data/sources.h"
 
-namespace tqlint {
+namespace tqlint::empty_calib_rule {
 namespace {
 
 constexpr std::string_view no_range_failure =
@@ -32,7 +32,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule empty_calib_rule() {
+Rule rule() {
   return {
       .id = "empty-calib",
       .summary = "The dataset has no samples",
@@ -48,4 +48,4 @@ Rule empty_calib_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::empty_calib_rule

@@ -8,7 +8,7 @@
 #include "rules/data/sources.h"
 #include "rules/support/evidence.h"
 
-namespace tqlint {
+namespace tqlint::fake_calib_rule {
 namespace {
 
 constexpr size_t enough_distinct = 100;
@@ -202,7 +202,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule fake_calib_rule() {
+Rule rule() {
   return {
       .id = "fake-calib",
       .summary = "The samples are constant, repeated or noise",
@@ -219,4 +219,4 @@ Rule fake_calib_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::fake_calib_rule

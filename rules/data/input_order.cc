@@ -6,7 +6,7 @@
 #include "rules/data/sources.h"
 #include "rules/data/swapped_sources.h"
 
-namespace tqlint {
+namespace tqlint::input_order_rule {
 namespace {
 
 constexpr std::string_view mismatch_failure = "Cannot set tensor: Dimension mismatch";
@@ -106,7 +106,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule input_order_rule() {
+Rule rule() {
   return {
       .id = "input-order",
       .summary = "The data does not match the model's inputs one for one",
@@ -126,4 +126,4 @@ Rule input_order_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::input_order_rule

@@ -9,7 +9,7 @@
 #include "rules/support/evidence.h"
 #include "simd/statistics.h"
 
-namespace tqlint {
+namespace tqlint::nan_calib_rule {
 namespace {
 
 constexpr std::string_view nan_warning = "Model resulted in Nan value during calibration.";
@@ -122,7 +122,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule nan_calib_rule() {
+Rule rule() {
   return {
       .id = "nan-calib",
       .summary = "NaN or infinity appears during calibration",
@@ -140,4 +140,4 @@ Rule nan_calib_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::nan_calib_rule

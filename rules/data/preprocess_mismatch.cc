@@ -9,7 +9,7 @@
 #include "rules/support/evidence.h"
 #include "runtime/failure.h"
 
-namespace tqlint {
+namespace tqlint::preprocess_mismatch_rule {
 namespace {
 
 constexpr double trusted_accuracy = 0.8;
@@ -205,7 +205,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule preprocess_mismatch_rule() {
+Rule rule() {
   return {
       .id = "preprocess-mismatch",
       .summary = "The samples are not prepared as the model expects",
@@ -242,4 +242,4 @@ Rule preprocess_mismatch_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::preprocess_mismatch_rule

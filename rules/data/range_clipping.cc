@@ -13,7 +13,7 @@
 #include "runtime/session.h"
 #include "simd/statistics.h"
 
-namespace tqlint {
+namespace tqlint::range_clipping_rule {
 namespace {
 
 constexpr double widespread_share = 0.25;
@@ -245,7 +245,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule range_clipping_rule() {
+Rule rule() {
   return {
       .id = "range-clipping",
       .summary = "Ranges are set by outliers, or are too narrow",
@@ -265,4 +265,4 @@ Rule range_clipping_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::range_clipping_rule

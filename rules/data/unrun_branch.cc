@@ -6,7 +6,7 @@
 #include "model/links.h"
 #include "rules/support/evidence.h"
 
-namespace tqlint {
+namespace tqlint::unrun_branch_rule {
 namespace {
 
 /// The results of a subgraph's quantized layers, unless saved ranges make up for the lack of samples.
@@ -84,7 +84,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule unrun_branch_rule() {
+Rule rule() {
   return {
       .id = "unrun-branch",
       .summary = "No sample reaches a part of the model",
@@ -102,4 +102,4 @@ Rule unrun_branch_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::unrun_branch_rule

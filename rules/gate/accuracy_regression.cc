@@ -6,7 +6,7 @@
 #include "lint/rule.h"
 #include "rules/gate/regression.h"
 
-namespace tqlint {
+namespace tqlint::accuracy_regression_rule {
 namespace {
 
 using Aspect = Change::Aspect;
@@ -143,7 +143,7 @@ std::string_view lacks_measurements(const Subject& subject) {
 
 }  // namespace
 
-Rule accuracy_regression_rule() {
+Rule rule() {
   return {
       .id = "accuracy-regression",
       .summary = "The quantized model is less accurate than the baseline's",
@@ -167,4 +167,4 @@ Rule accuracy_regression_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::accuracy_regression_rule

@@ -5,7 +5,7 @@
 #include "lint/rule.h"
 #include "rules/gate/regression.h"
 
-namespace tqlint {
+namespace tqlint::interface_change_rule {
 namespace {
 
 using Aspect = Change::Aspect;
@@ -58,7 +58,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule interface_change_rule() {
+Rule rule() {
   return {
       .id = "interface-change",
       .summary = "An input or output differs from the baseline's",
@@ -78,4 +78,4 @@ Rule interface_change_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::interface_change_rule

@@ -3,7 +3,7 @@
 #include "lint/rule.h"
 #include "rules/gate/regression.h"
 
-namespace tqlint {
+namespace tqlint::size_regression_rule {
 namespace {
 
 std::vector<Finding> check(const Subject& subject) {
@@ -26,7 +26,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule size_regression_rule() {
+Rule rule() {
   return {
       .id = "size-regression",
       .summary = "The file is larger than the baseline's",
@@ -44,4 +44,4 @@ Rule size_regression_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::size_regression_rule

@@ -6,7 +6,7 @@
 #include "target/device.h"
 #include "target/fit.h"
 
-namespace tqlint {
+namespace tqlint::target_regression_rule {
 namespace {
 
 std::string_view lacks_target(const Subject& subject) {
@@ -49,7 +49,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule target_regression_rule() {
+Rule rule() {
   return {
       .id = "target-regression",
       .summary = "Firmware built for the baseline's model cannot run this one",
@@ -65,4 +65,4 @@ Rule target_regression_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::target_regression_rule

@@ -1,9 +1,9 @@
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::unused_suppression_rule {
 
 // It is about the policy, which no rule sees, so lint/suppressions.h makes its findings.
-Rule unused_suppression_rule() {
+Rule rule() {
   return {
       .id = "unused-suppression",
       .summary = "A suppression matches no finding",
@@ -20,4 +20,4 @@ Rule unused_suppression_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::unused_suppression_rule

@@ -4,7 +4,7 @@
 #include "model/quantized.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::already_quantized_rule {
 namespace {
 
 /// The layers of a compiled model are hidden, so nothing is known of them.
@@ -36,7 +36,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule already_quantized_rule() {
+Rule rule() {
   return {
       .id = "already-quantized",
       .summary = "The input is not a plain float model",
@@ -53,4 +53,4 @@ Rule already_quantized_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::already_quantized_rule

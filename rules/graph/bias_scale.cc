@@ -9,7 +9,7 @@
 #include "rules/support/operators.h"
 #include "target/device_types.h"
 
-namespace tqlint {
+namespace tqlint::bias_scale_rule {
 namespace {
 
 constexpr std::string_view scale_failure = "scale_diff / output_scale <= 0.02 was not true.";
@@ -141,7 +141,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule bias_scale_rule() {
+Rule rule() {
   return {
       .id = "bias-scale",
       .summary = "A bias's scale is not the input's times the weights'",
@@ -162,4 +162,4 @@ Rule bias_scale_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::bias_scale_rule

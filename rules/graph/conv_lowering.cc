@@ -9,7 +9,7 @@
 #include "rewrite/lowered_convolution.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::conv_lowering_rule {
 namespace {
 
 constexpr std::string_view channel_failure = "input->dims->data[3] != filter->dims->data[3]";
@@ -141,7 +141,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule conv_lowering_rule() {
+Rule rule() {
   return {
       .id = "conv-lowering",
       .summary = "A dilated, 1-D or grouped convolution takes an awkward form",
@@ -164,4 +164,4 @@ Rule conv_lowering_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::conv_lowering_rule

@@ -10,7 +10,7 @@
 #include "ops/table.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::custom_op_rule {
 namespace {
 
 using namespace std::string_view_literals;
@@ -115,7 +115,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule custom_op_rule() {
+Rule rule() {
   return {
       .id = "custom-op",
       .summary = "An operator is not one of the format's own",
@@ -140,4 +140,4 @@ Rule custom_op_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::custom_op_rule

@@ -9,7 +9,7 @@
 #include "rules/graph/size_origin.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::dynamic_shape_rule {
 namespace {
 
 constexpr std::string_view delegate_failure =
@@ -200,7 +200,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule dynamic_shape_rule() {
+Rule rule() {
   return {
       .id = "dynamic-shape",
       .summary = "Sizes are computed as the model runs",
@@ -227,4 +227,4 @@ Rule dynamic_shape_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::dynamic_shape_rule

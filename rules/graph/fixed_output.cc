@@ -8,7 +8,7 @@
 #include "rules/support/mismatches.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::fixed_output_rule {
 namespace {
 
 constexpr std::string_view logistic_failure = "output->params.scale == 1. / 256 was not true.";
@@ -135,7 +135,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule fixed_output_rule() {
+Rule rule() {
   return {
       .id = "fixed-output",
       .summary = "An operator's output scale is prescribed",
@@ -157,4 +157,4 @@ Rule fixed_output_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::fixed_output_rule

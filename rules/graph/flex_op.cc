@@ -9,7 +9,7 @@
 #include "rewrite/recurrent_loop.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::flex_op_rule {
 namespace {
 
 constexpr std::string_view delegate_failure =
@@ -93,7 +93,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule flex_op_rule() {
+Rule rule() {
   return {
       .id = "flex-op",
       .summary = "An operator needs full TensorFlow",
@@ -114,4 +114,4 @@ Rule flex_op_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::flex_op_rule

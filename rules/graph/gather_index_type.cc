@@ -8,7 +8,7 @@
 #include "model/links.h"
 #include "rules/support/micro_findings.h"
 
-namespace tqlint {
+namespace tqlint::gather_index_type_rule {
 namespace {
 
 constexpr std::string_view toco_failure =
@@ -111,7 +111,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule gather_index_type_rule() {
+Rule rule() {
   return {
       .id = "gather-index-type",
       .summary = "Gather indices are not int32",
@@ -131,4 +131,4 @@ Rule gather_index_type_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::gather_index_type_rule

@@ -7,7 +7,7 @@
 #include "rules/support/micro_findings.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::hybrid_rule {
 namespace {
 
 constexpr std::string_view micro_failure = "Hybrid models are not supported on TFLite Micro.";
@@ -54,7 +54,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule hybrid_rule() {
+Rule rule() {
   return {
       .id = "hybrid",
       .summary = "Only the weights are integers",
@@ -74,4 +74,4 @@ Rule hybrid_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::hybrid_rule

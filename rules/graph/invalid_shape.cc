@@ -8,7 +8,7 @@
 #include "rules/graph/size_origin.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::invalid_shape_rule {
 namespace {
 
 constexpr std::string_view parse_failure =
@@ -158,7 +158,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule invalid_shape_rule() {
+Rule rule() {
   return {
       .id = "invalid-shape",
       .summary = "A shape is impossible, or operands do not fit their operator",
@@ -182,4 +182,4 @@ Rule invalid_shape_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::invalid_shape_rule

@@ -9,7 +9,7 @@
 #include "model/quantized.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::io_type_rule {
 namespace {
 
 constexpr std::string_view type_failure =
@@ -116,7 +116,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule io_type_rule() {
+Rule rule() {
   return {
       .id = "io-type",
       .summary = "An input or output is not of the type that the caller expects",
@@ -141,4 +141,4 @@ Rule io_type_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::io_type_rule

@@ -7,7 +7,7 @@
 #include "model/entry.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::output_order_rule {
 namespace {
 
 /// The position that TensorFlow gave an output, as in "Identity_2" or "StatefulPartitionedCall:2".
@@ -103,7 +103,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule output_order_rule() {
+Rule rule() {
   return {
       .id = "output-order",
       .summary = "The outputs are not in the order of the source model",
@@ -121,4 +121,4 @@ Rule output_order_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::output_order_rule

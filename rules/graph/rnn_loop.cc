@@ -8,7 +8,7 @@
 #include "rewrite/recurrent_loop.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::rnn_loop_rule {
 namespace {
 
 using Cell = RecurrentLoop::Cell;
@@ -150,7 +150,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule rnn_loop_rule() {
+Rule rule() {
   return {
       .id = "rnn-loop",
       .summary = "A recurrent layer became a loop or TensorList operators",
@@ -182,4 +182,4 @@ Rule rnn_loop_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::rnn_loop_rule

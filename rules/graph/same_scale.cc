@@ -8,7 +8,7 @@
 #include "rules/support/mismatches.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::same_scale_rule {
 namespace {
 
 constexpr std::string_view concatenation_failure = "t->params.scale != output->params.scale";
@@ -119,7 +119,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule same_scale_rule() {
+Rule rule() {
   return {
       .id = "same-scale",
       .summary = "An operator that cannot rescale has different scales on its two sides",
@@ -142,4 +142,4 @@ Rule same_scale_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::same_scale_rule

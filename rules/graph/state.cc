@@ -12,7 +12,7 @@
 #include "ops/table.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::state_rule {
 namespace {
 
 constexpr std::string_view variables_failure =
@@ -206,7 +206,7 @@ std::vector<Finding> check_samples(const Subject& subject) {
 
 }  // namespace
 
-Rule state_rule() {
+Rule rule() {
   return {
       .id = "state",
       .summary = "The model carries state from one run to the next",
@@ -226,8 +226,13 @@ Rule state_rule() {
   };
 }
 
-Rule state_samples_rule() {
+}  // namespace tqlint::state_rule
+
+namespace tqlint::state_samples_rule {
+
+Rule rule() {
+  using namespace state_rule;
   return {.id = "state", .stage = Stage::range, .check = check_samples};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::state_samples_rule

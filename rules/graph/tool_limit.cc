@@ -3,7 +3,7 @@
 #include "ops/table.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::tool_limit_rule {
 namespace {
 
 std::vector<Finding> check(const Subject& subject) {
@@ -28,7 +28,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule tool_limit_rule() {
+Rule rule() {
   return {
       .id = "tool-limit",
       .summary = "tqlint cannot run one of the model's operators",
@@ -43,4 +43,4 @@ Rule tool_limit_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::tool_limit_rule

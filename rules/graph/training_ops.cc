@@ -5,7 +5,7 @@
 #include "model/links.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::training_ops_rule {
 namespace {
 
 /// The comparison that turns random numbers into a mask, and its cast. Empty if they serve something else.
@@ -78,7 +78,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule training_ops_rule() {
+Rule rule() {
   return {
       .id = "training-ops",
       .summary = "Training behaviour was exported",
@@ -97,4 +97,4 @@ Rule training_ops_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::training_ops_rule

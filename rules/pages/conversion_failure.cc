@@ -1,8 +1,8 @@
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::conversion_failure_rule {
 
-Rule conversion_failure_rule() {
+Rule rule() {
   return {
       .id = "conversion-failure",
       .summary = "TensorFlow cannot convert the model even to float",
@@ -16,4 +16,4 @@ Rule conversion_failure_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::conversion_failure_rule

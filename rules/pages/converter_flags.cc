@@ -1,8 +1,8 @@
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::converter_flags_rule {
 
-Rule converter_flags_rule() {
+Rule rule() {
   return {
       .id = "converter-flags",
       .summary = "What the range flags of tflite_convert mean",
@@ -29,4 +29,4 @@ Rule converter_flags_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::converter_flags_rule

@@ -1,8 +1,8 @@
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::converter_settings_rule {
 
-Rule converter_settings_rule() {
+Rule rule() {
   return {
       .id = "converter-settings",
       .summary = "The converter's settings do not ask for an int8 model",
@@ -21,4 +21,4 @@ Rule converter_settings_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::converter_settings_rule

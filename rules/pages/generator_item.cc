@@ -1,8 +1,8 @@
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::generator_item_rule {
 
-Rule generator_item_rule() {
+Rule rule() {
   return {
       .id = "generator-item",
       .summary = "The representative dataset yields something that is not a sample",
@@ -25,4 +25,4 @@ Rule generator_item_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::generator_item_rule

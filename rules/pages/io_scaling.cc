@@ -1,8 +1,8 @@
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::io_scaling_rule {
 
-Rule io_scaling_rule() {
+Rule rule() {
   return {
       .id = "io-scaling",
       .summary = "The application ignores the scale and the zero point",
@@ -21,4 +21,4 @@ Rule io_scaling_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::io_scaling_rule

@@ -10,7 +10,7 @@
 #include "rules/support/operators.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::bias_overflow_rule {
 namespace {
 
 struct Overflow {
@@ -119,7 +119,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule bias_overflow_rule() {
+Rule rule() {
   return {
       .id = "bias-overflow",
       .summary = "A bias or a layer's sums do not fit int32",
@@ -143,4 +143,4 @@ Rule bias_overflow_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::bias_overflow_rule

@@ -6,7 +6,7 @@
 #include "rewrite/constant_values.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::channel_range_rule {
 namespace {
 
 /// Channels are starved under this many levels, on an average that weighs each as its reader does.
@@ -113,7 +113,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule channel_range_rule() {
+Rule rule() {
   return {
       .id = "channel-range",
       .summary = "The channels of one tensor differ widely in range",
@@ -134,4 +134,4 @@ Rule channel_range_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::channel_range_rule

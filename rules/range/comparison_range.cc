@@ -3,7 +3,7 @@
 #include "lint/context.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::comparison_range_rule {
 namespace {
 
 /// The kernel compares in 256ths, so a side whose whole range is under this has fewer than 32 values left.
@@ -66,7 +66,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule comparison_range_rule() {
+Rule rule() {
   return {
       .id = "comparison-range",
       .summary = "An int8 comparison has operands too large or too small for its kernel",
@@ -87,4 +87,4 @@ Rule comparison_range_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::comparison_range_rule

@@ -12,7 +12,7 @@
 #include "rules/support/suspects.h"
 #include "search/region.h"
 
-namespace tqlint {
+namespace tqlint::concat_range_rule {
 namespace {
 
 /// A share is starved if it gets fewer levels than this, and the whole spans several times as many.
@@ -286,7 +286,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule concat_range_rule() {
+Rule rule() {
   return {
       .id = "concat-range",
       .summary = "Values of very different size share one scale",
@@ -307,4 +307,4 @@ Rule concat_range_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::concat_range_rule

@@ -7,7 +7,7 @@
 #include "rewrite/constant_values.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::dsp_frontend_rule {
 namespace {
 
 /// A longer way from the input to the logarithm is a network, and not its front end.
@@ -106,7 +106,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule dsp_frontend_rule() {
+Rule rule() {
   return {
       .id = "dsp-frontend",
       .summary = "The model computes a log spectrum in integers",
@@ -125,4 +125,4 @@ Rule dsp_frontend_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::dsp_frontend_rule

@@ -4,7 +4,7 @@
 #include "lint/producer.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::exact_values_rule {
 namespace {
 
 /// Whether the operator needs its operand exactly.
@@ -73,7 +73,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule exact_values_rule() {
+Rule rule() {
   return {
       .id = "exact-values",
       .summary = "Ids or counts travel in a float tensor, and are rounded",
@@ -92,4 +92,4 @@ Rule exact_values_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::exact_values_rule

@@ -2,7 +2,7 @@
 #include "lint/context.h"
 #include "lint/rule.h"
 
-namespace tqlint {
+namespace tqlint::kernel_failure_rule {
 namespace {
 
 std::vector<Finding> check(const Subject& subject) {
@@ -31,7 +31,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule kernel_failure_rule() {
+Rule rule() {
   return {
       .id = "kernel-failure",
       .summary = "An operator stops the model on this data",
@@ -49,4 +49,4 @@ Rule kernel_failure_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::kernel_failure_rule

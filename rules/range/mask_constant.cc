@@ -6,7 +6,7 @@
 #include "lint/producer.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::mask_constant_rule {
 namespace {
 
 std::string consequence(float value) {
@@ -57,7 +57,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule mask_constant_rule() {
+Rule rule() {
   return {
       .id = "mask-constant",
       .summary = "A huge attention mask sets the scale of the logits",
@@ -78,4 +78,4 @@ Rule mask_constant_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::mask_constant_rule

@@ -6,7 +6,7 @@
 #include "lint/producer.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::norm_epsilon_rule {
 namespace {
 
 /// A value under this many steps is off by an eighth or more, and so is its inverse.
@@ -87,7 +87,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule norm_epsilon_rule() {
+Rule rule() {
   return {
       .id = "norm-epsilon",
       .summary = "A variance or divisor rounds to zero, and its epsilon with it",
@@ -111,4 +111,4 @@ Rule norm_epsilon_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::norm_epsilon_rule

@@ -6,7 +6,7 @@
 #include "lint/producer.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::pad_constant_rule {
 namespace {
 
 std::string help_for(const Subject& subject, const PadConstant& pad) {
@@ -55,7 +55,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule pad_constant_rule() {
+Rule rule() {
   return {
       .id = "pad-constant",
       .summary = "Padding with a huge value sets the scale of the data",
@@ -74,4 +74,4 @@ Rule pad_constant_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::pad_constant_rule

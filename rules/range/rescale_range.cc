@@ -5,7 +5,7 @@
 #include "ops/table.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::rescale_range_rule {
 namespace {
 
 /// A factor from an operator's inputs to its output, and the least that LiteRT refuses.
@@ -93,7 +93,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule rescale_range_rule() {
+Rule rule() {
   return {
       .id = "rescale-range",
       .summary = "A layer's output is so small that LiteRT refuses its scale",
@@ -117,4 +117,4 @@ Rule rescale_range_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::rescale_range_rule

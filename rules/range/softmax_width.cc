@@ -5,7 +5,7 @@
 #include "measure/layer_meter.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::softmax_width_rule {
 namespace {
 
 std::vector<Finding> check(const Subject& subject) {
@@ -36,7 +36,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule softmax_width_rule() {
+Rule rule() {
   return {
       .id = "softmax-width",
       .summary = "A wide, flat int8 softmax gives zeros, or aborts the reference kernel",
@@ -56,4 +56,4 @@ Rule softmax_width_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::softmax_width_rule

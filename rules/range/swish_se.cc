@@ -7,7 +7,7 @@
 #include "rewrite/constant_values.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::swish_se_rule {
 namespace {
 
 // How far below zero each function dips.
@@ -122,7 +122,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule swish_se_rule() {
+Rule rule() {
   return {
       .id = "swish-se",
       .summary = "A swish's range is too wide for its dip below zero",
@@ -142,4 +142,4 @@ Rule swish_se_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::swish_se_rule

@@ -9,7 +9,7 @@
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 
-namespace tqlint {
+namespace tqlint::accuracy_loss_rule {
 namespace {
 
 double percent(size_t part, size_t whole) {
@@ -218,7 +218,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule accuracy_loss_rule() {
+Rule rule() {
   return {
       .id = "accuracy-loss",
       .summary = "The quantized model is damaged, or misses its budget",
@@ -245,4 +245,4 @@ Rule accuracy_loss_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::accuracy_loss_rule

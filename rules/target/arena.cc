@@ -7,7 +7,7 @@
 #include "lint/rule.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::arena_rule {
 namespace {
 
 /// One of the things that fill an arena.
@@ -117,7 +117,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule arena_rule() {
+Rule rule() {
   return {
       .id = "arena",
       .summary = "TFLite Micro's tensor arena is too small",
@@ -142,4 +142,4 @@ Rule arena_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::arena_rule

@@ -9,7 +9,7 @@
 #include "rules/support/operators.h"
 #include "target/device_rounding.h"
 
-namespace tqlint {
+namespace tqlint::device_mismatch_rule {
 namespace {
 
 using Result = Examination::Result;
@@ -151,7 +151,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule device_mismatch_rule() {
+Rule rule() {
   return {
       .id = "device-mismatch",
       .summary = "What a device took or gave differs from what the model should",
@@ -174,4 +174,4 @@ Rule device_mismatch_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::device_mismatch_rule

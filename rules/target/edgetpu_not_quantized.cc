@@ -7,7 +7,7 @@
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
 
-namespace tqlint {
+namespace tqlint::edgetpu_not_quantized_rule {
 namespace {
 
 std::string help_for(const Subject& subject) {
@@ -47,7 +47,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule edgetpu_not_quantized_rule() {
+Rule rule() {
   return {
       .id = "edgetpu-not-quantized",
       .summary = "The Edge TPU compiler says that the model is not quantized",
@@ -68,4 +68,4 @@ Rule edgetpu_not_quantized_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::edgetpu_not_quantized_rule

@@ -4,7 +4,7 @@
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
 
-namespace tqlint {
+namespace tqlint::edgetpu_partition_rule {
 namespace {
 
 constexpr std::string_view stranded_message = "More than one subgraph is not supported";
@@ -45,7 +45,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule edgetpu_partition_rule() {
+Rule rule() {
   return {
       .id = "edgetpu-partition",
       .summary = "One operator that the Edge TPU lacks sends the rest to the CPU",
@@ -71,4 +71,4 @@ Rule edgetpu_partition_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::edgetpu_partition_rule

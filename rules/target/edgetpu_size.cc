@@ -6,7 +6,7 @@
 #include "rules/target/cpu_causes.h"
 #include "target/edgetpu/memory.h"
 
-namespace tqlint {
+namespace tqlint::edgetpu_size_rule {
 namespace {
 
 constexpr std::string_view too_large = "Compilation failed due to large activation tensors in model.";
@@ -61,7 +61,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule edgetpu_size_rule() {
+Rule rule() {
   return {
       .id = "edgetpu-size",
       .summary = "An activation or the weights are too large for the Edge TPU",
@@ -83,4 +83,4 @@ Rule edgetpu_size_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::edgetpu_size_rule

@@ -4,7 +4,7 @@
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
 
-namespace tqlint {
+namespace tqlint::ethosu_constraint_rule {
 namespace {
 
 Finding finding_for(const Subject& subject, const CpuCause& cause) {
@@ -29,7 +29,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule ethosu_constraint_rule() {
+Rule rule() {
   return {
       .id = "ethosu-constraint",
       .summary = "An operator breaks a limit of the Ethos-U compiler",
@@ -54,4 +54,4 @@ Rule ethosu_constraint_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::ethosu_constraint_rule

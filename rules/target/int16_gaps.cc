@@ -1,7 +1,7 @@
 #include "lint/rule.h"
 #include "rules/target/islands.h"
 
-namespace tqlint {
+namespace tqlint::int16_gaps_rule {
 namespace {
 
 /// How to spell an operator with ones that have a 16x8 form.
@@ -35,7 +35,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule int16_gaps_rule() {
+Rule rule() {
   return {
       .id = "int16-gaps",
       .summary = "An operator has an int8 form but no 16x8 one",
@@ -58,4 +58,4 @@ Rule int16_gaps_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::int16_gaps_rule

@@ -10,7 +10,7 @@
 #include "target/limit.h"
 #include "target/micro/traps.h"
 
-namespace tqlint {
+namespace tqlint::cmsis_nn_rule {
 namespace {
 
 struct Trapped {
@@ -81,7 +81,7 @@ std::string_view lacks_esp32(const Subject& subject) {
 // Both run at the gate, where the fit is that of the file itself: a search may change types, and some traps
 // depend on the ranges.
 
-Rule cmsis_nn_rule() {
+Rule rule() {
   return {
       .id = "cmsis-nn",
       .summary = "CMSIS-NN, which Cortex-M boards use, aborts on an operator or computes it wrongly",
@@ -106,7 +106,12 @@ Rule cmsis_nn_rule() {
   };
 }
 
-Rule esp_nn_rule() {
+}  // namespace tqlint::cmsis_nn_rule
+
+namespace tqlint::esp_nn_rule {
+
+Rule rule() {
+  using namespace cmsis_nn_rule;
   return {
       .id = "esp-nn",
       .summary = "ESP-NN, which ESP32 boards use, aborts on an operator or computes it wrongly",
@@ -131,4 +136,4 @@ Rule esp_nn_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::esp_nn_rule

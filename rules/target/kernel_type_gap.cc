@@ -6,7 +6,7 @@
 #include "rules/support/operators.h"
 #include "target/fit.h"
 
-namespace tqlint {
+namespace tqlint::kernel_type_gap_rule {
 namespace {
 
 using Kind = MicroGap::Kind;
@@ -70,7 +70,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule kernel_type_gap_rule() {
+Rule rule() {
   return {
       .id = "kernel-type-gap",
       .summary = "The target has the operator, but not in this type or form",
@@ -93,4 +93,4 @@ Rule kernel_type_gap_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::kernel_type_gap_rule

@@ -8,7 +8,7 @@
 #include "rewrite/repair.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::layout_transpose_rule {
 namespace {
 
 bool needs_channels_last(OpCode code) {
@@ -117,7 +117,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule layout_transpose_rule() {
+Rule rule() {
   return {
       .id = "layout-transpose",
       .summary = "A channels-first export left transposes in the graph",
@@ -139,4 +139,4 @@ Rule layout_transpose_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::layout_transpose_rule

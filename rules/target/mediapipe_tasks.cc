@@ -16,7 +16,7 @@
 #include "quantize/pixels.h"
 #include "rules/support/operators.h"
 
-namespace tqlint {
+namespace tqlint::mediapipe_tasks_rule {
 namespace {
 
 constexpr std::string_view image_failure = "Requested one of these types: uint8/float32, got INT8.";
@@ -225,7 +225,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule mediapipe_tasks_rule() {
+Rule rule() {
   return {
       .id = "mediapipe-tasks",
       .summary = "MediaPipe Tasks refuses or misreads the model's interface",
@@ -251,4 +251,4 @@ Rule mediapipe_tasks_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::mediapipe_tasks_rule

@@ -7,7 +7,7 @@
 #include "target/fit.h"
 #include "target/micro/arena.h"
 
-namespace tqlint {
+namespace tqlint::micro_op_missing_rule {
 namespace {
 
 /// How to spell an operator with ones that TFLite Micro has.
@@ -83,7 +83,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule micro_op_missing_rule() {
+Rule rule() {
   return {
       .id = "micro-op-missing",
       .summary = "An operator is not registered, or has no TFLite Micro kernel",
@@ -110,4 +110,4 @@ Rule micro_op_missing_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::micro_op_missing_rule

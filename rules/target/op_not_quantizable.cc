@@ -7,7 +7,7 @@
 #include "rules/support/operators.h"
 #include "rules/target/islands.h"
 
-namespace tqlint {
+namespace tqlint::op_not_quantizable_rule {
 namespace {
 
 /// How to spell an operator with ones that do quantize.
@@ -95,7 +95,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule op_not_quantizable_rule() {
+Rule rule() {
   return {
       .id = "op-not-quantizable",
       .summary = "An operator has no integer form",
@@ -117,4 +117,4 @@ Rule op_not_quantizable_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::op_not_quantizable_rule

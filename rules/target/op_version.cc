@@ -7,7 +7,7 @@
 #include "target/oldest_runtime.h"
 #include "target/recent_release.h"
 
-namespace tqlint {
+namespace tqlint::op_version_rule {
 namespace {
 
 constexpr Release any_release{.major = 99};
@@ -108,7 +108,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule op_version_rule() {
+Rule rule() {
   return {
       .id = "op-version",
       .summary = "An operator's version is newer than the runtime or the compiler",
@@ -138,4 +138,4 @@ Rule op_version_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::op_version_rule

@@ -14,7 +14,7 @@
 #include "target/fit.h"
 #include "target/operation.h"
 
-namespace tqlint {
+namespace tqlint::per_channel_fc_rule {
 namespace {
 
 /// Enough to tell two quantizations apart, since both see the same ones.
@@ -109,7 +109,7 @@ std::vector<Finding> check_cost(const Subject& subject) {
 
 }  // namespace
 
-Rule per_channel_fc_rule() {
+Rule rule() {
   return {
       .id = "per-channel-fc",
       .summary = "Dense weights have a scale for each channel, on a target that expects one",
@@ -136,8 +136,13 @@ Rule per_channel_fc_rule() {
   };
 }
 
-Rule per_tensor_cost_rule() {
+}  // namespace tqlint::per_channel_fc_rule
+
+namespace tqlint::per_tensor_cost_rule {
+
+Rule rule() {
+  using namespace per_channel_fc_rule;
   return {.id = "per-channel-fc", .stage = Stage::result, .check = check_cost};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::per_tensor_cost_rule

@@ -2,7 +2,7 @@
 #include "rules/support/micro_findings.h"
 #include "rules/support/needs.h"
 
-namespace tqlint {
+namespace tqlint::rank_batch_rule {
 namespace {
 
 constexpr std::string_view merge_axes =
@@ -18,7 +18,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule rank_batch_rule() {
+Rule rule() {
   return {
       .id = "rank-batch",
       .summary = "A tensor's rank or batch size is too high for the target",
@@ -44,4 +44,4 @@ Rule rank_batch_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::rank_batch_rule

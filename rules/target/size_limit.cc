@@ -7,7 +7,7 @@
 #include "model/quantized.h"
 #include "model/write.h"
 
-namespace tqlint {
+namespace tqlint::size_limit_rule {
 namespace {
 
 /// Within this share of the limit, an estimate cannot tell.
@@ -74,7 +74,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule size_limit_rule() {
+Rule rule() {
   return {
       .id = "size-limit",
       .summary = "The quantized file is larger than the flash that it may take",
@@ -92,4 +92,4 @@ Rule size_limit_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::size_limit_rule

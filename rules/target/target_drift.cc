@@ -10,7 +10,7 @@
 #include "runtime/failure.h"
 #include "target/device_rounding.h"
 
-namespace tqlint {
+namespace tqlint::target_drift_rule {
 namespace {
 
 // Each sample runs twice more, so only one in so many does.
@@ -87,7 +87,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule target_drift_rule() {
+Rule rule() {
   return {
       .id = "target-drift",
       .summary = "The device's results differ from the desktop's",
@@ -107,4 +107,4 @@ Rule target_drift_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::target_drift_rule

@@ -5,7 +5,7 @@
 #include "rules/support/operators.h"
 #include "target/fit.h"
 
-namespace tqlint {
+namespace tqlint::uint8_on_micro_rule {
 namespace {
 
 std::string help_for(const Subject& subject, const Operator& op) {
@@ -32,7 +32,7 @@ std::vector<Finding> check(const Subject& subject) {
 
 }  // namespace
 
-Rule uint8_on_micro_rule() {
+Rule rule() {
   return {
       .id = "uint8-on-micro",
       .summary = "TFLite Micro has no uint8 arithmetic",
@@ -54,4 +54,4 @@ Rule uint8_on_micro_rule() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::uint8_on_micro_rule

@@ -7,7 +7,7 @@
 #include "rules/support/operators.h"
 #include "target/xnnpack.h"
 
-namespace tqlint {
+namespace tqlint::xnnpack_fallback_rule {
 namespace {
 
 // Nearly every classifier hands back its last softmax, which costs nothing. So what is handed back must read
@@ -131,7 +131,7 @@ std::vector<Finding> check_quantized(const Subject& subject) {
 
 }  // namespace
 
-Rule xnnpack_fallback_rule() {
+Rule rule() {
   return {
       .id = "xnnpack-fallback",
       .summary = "XNNPACK hands layers back to LiteRT's slower kernels",
@@ -151,8 +151,13 @@ Rule xnnpack_fallback_rule() {
   };
 }
 
-Rule xnnpack_fallback_scales_rule() {
+}  // namespace tqlint::xnnpack_fallback_rule
+
+namespace tqlint::xnnpack_fallback_scales_rule {
+
+Rule rule() {
+  using namespace xnnpack_fallback_rule;
   return {.id = "xnnpack-fallback", .stage = Stage::quantized, .check = check_quantized};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::xnnpack_fallback_scales_rule

@@ -13,7 +13,7 @@
 namespace tqlint {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, SampleFormat>, 25> extensions{{
+constexpr std::array<std::pair<std::string_view, SampleFormat>, 25> sample_extensions{{
     {".jpg", SampleFormat::image},  {".jpeg", SampleFormat::image}, {".jpe", SampleFormat::image},
     {".jfif", SampleFormat::image}, {".jif", SampleFormat::image},  {".pjpeg", SampleFormat::image},
     {".pjp", SampleFormat::image},  {".webp", SampleFormat::image}, {".png", SampleFormat::image},
@@ -64,7 +64,7 @@ SampleFormat format_of(const Storage& file, const std::string& path) {
 
 std::optional<SampleFormat> format_named(const std::string& path) {
   const std::string extension = lowercase(std::filesystem::path(path).extension());
-  for (const auto& [known, format] : extensions) {
+  for (const auto& [known, format] : sample_extensions) {
     if (extension == known) {
       return format;
     }

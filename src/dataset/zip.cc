@@ -5,7 +5,6 @@
 #include <memory>
 #include <new>
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/error.h"

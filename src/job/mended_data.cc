@@ -10,13 +10,13 @@ namespace tqlint {
 namespace {
 
 /// How data is laid out, as the order of its axes in the model's input.
-struct Slip {
+struct MisreadInput {
   std::string_view stored_as;
   std::vector<int> order;
 };
 
 /// The model as it would be if one input took its data as that is stored.
-Model taking(Model model, const Port& port, const Slip& slip) {
+Model taking(Model model, const Port& port, const MisreadInput& slip) {
   Tensor& input = model.tensor(port.tensor);
   for (Shape* shape : {&input.shape, &input.shape_signature}) {
     const Shape wanted = *shape;
@@ -39,8 +39,9 @@ std::shared_ptr<const Dataset> open_mended_dataset(const Model& model, const Ent
   if (misfit == feeds.end() || model.tensor(misfit->port.tensor).shape.size() != 4) {
     return data;
   }
-  std::vector<std::pair<Slip, std::shared_ptr<const Dataset>>> readings;
-  for (const Slip& slip : {Slip{"channels first", {0, 2, 3, 1}}, Slip{"channels last", {0, 3, 1, 2}}}) {
+  std::vector<std::pair<MisreadInput, std::shared_ptr<const Dataset>>> readings;
+  for (const MisreadInput& slip :
+       {MisreadInput{"channels first", {0, 2, 3, 1}}, MisreadInput{"channels last", {0, 3, 1, 2}}}) {
     std::shared_ptr<const Dataset> reading =
         open_dataset(taking(model, misfit->port, slip), entry, request, stand_ins);
     if (reading->usable()) {

@@ -5,17 +5,17 @@
 namespace tqlint {
 namespace {
 
-constexpr std::string_view mark_name = "tqlint_moved_normalization";
+constexpr std::string_view moved_entry_name = "tqlint_moved_normalization";
 constexpr std::string_view mark_version = "1";
 
 }  // namespace
 
 void mark_normalization_moved(Model& model) {
-  set_metadata(model, std::string(mark_name), Bytes::of(mark_version));
+  set_metadata(model, std::string(moved_entry_name), Bytes::of(mark_version));
 }
 
 bool is_normalization_moved(const Model& model) {
-  return find_metadata(model, mark_name) != nullptr;
+  return find_metadata(model, moved_entry_name) != nullptr;
 }
 
 std::optional<std::string> unlike_normalization(const Model& reference, const Model& quantized) {

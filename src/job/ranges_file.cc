@@ -13,7 +13,7 @@
 namespace tqlint {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::string_view format_name = "tqlint-ranges";
 constexpr int format_version = 2;
@@ -41,7 +41,7 @@ std::vector<std::pair<Key, Place>> keyed_activations(const Model& model) {
   return keyed;
 }
 
-void check_format(const Json& document) {
+void check_format(const OrderedJson& document) {
   if (!document.is_object() || document.value("format", "") != format_name) {
     fail("this is not a file that --save-ranges wrote");
   }
@@ -50,10 +50,10 @@ void check_format(const Json& document) {
   }
 }
 
-void merge_document(const Json& document, const Model& model, Ranges& ranges) {
+void merge_document(const OrderedJson& document, const Model& model, Ranges& ranges) {
   const std::vector<std::pair<Key, Place>> keyed = keyed_activations(model);
   const std::map<Key, Place> places(keyed.begin(), keyed.end());
-  for (const Json& entry : document.at("tensors")) {
+  for (const OrderedJson& entry : document.at("tensors")) {
     const Key key{entry.value("subgraph", 0), entry.at("name"), entry.value("repeat", 0)};
     const Range range{entry.at("min"), entry.at("max")};
     const auto place = places.find(key);
@@ -71,8 +71,8 @@ void merge_document(const Json& document, const Model& model, Ranges& ranges) {
   }
 }
 
-Json entry_of(const Key& key, Range range) {
-  Json entry{{"subgraph", key.subgraph}, {"name", key.name}, {"min", range.low}, {"max", range.high}};
+OrderedJson entry_of(const Key& key, Range range) {
+  OrderedJson entry{{"subgraph", key.subgraph}, {"name", key.name}, {"min", range.low}, {"max", range.high}};
   if (key.repeat > 0) {
     entry["repeat"] = key.repeat;
   }
@@ -82,12 +82,12 @@ Json entry_of(const Key& key, Range range) {
 }  // namespace
 
 std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_measuring) {
-  Json document{{"format", format_name},
-                {"version", format_version},
-                {"weights", weights_digest(model)},
-                {"needs_measuring", needs_measuring},
-                {"tensors", Json::array()}};
-  Json& entries = document["tensors"];
+  OrderedJson document{{"format", format_name},
+                       {"version", format_version},
+                       {"weights", weights_digest(model)},
+                       {"needs_measuring", needs_measuring},
+                       {"tensors", OrderedJson::array()}};
+  OrderedJson& entries = document["tensors"];
   for (const auto& [key, place] : keyed_activations(model)) {
     if (!ranges.tensors[place].empty()) {
       entries.push_back(entry_of(key, ranges.tensors[place]));
@@ -104,7 +104,7 @@ std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_
 SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Ranges& ranges) {
   const Bytes file = map_json_file(path);
   try {
-    const Json document = Json::parse(file.text());
+    const OrderedJson document = OrderedJson::parse(file.text());
     check_format(document);
     merge_document(document, model, ranges);
     if (document.at("version") < 2) {
@@ -117,7 +117,7 @@ SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Rang
           "calibrate this model with --data PATH, and keep its ranges with --save-ranges");
     }
     return {.names_its_weights = true, .needs_measuring = document.value("needs_measuring", false)};
-  } catch (const Json::exception& error) {
+  } catch (const OrderedJson::exception& error) {
     const std::string_view message = error.what();
     fail("{}: these are not saved ranges: {}", path, message.substr(message.find(' ') + 1));
   } catch (const Error& error) {

@@ -11,7 +11,7 @@
 namespace tqlint {
 namespace {
 
-bool is_float(const Subject& subject, const Entry& entry, Side side, const Port& port) {
+bool is_float_port(const Subject& subject, const Entry& entry, Side side, const Port& port) {
   const Recipe& recipe = subject.recipe;
   const TensorType* type = value_for(side == Side::inputs ? recipe.input_types : recipe.output_types,
                                      subject.prepared, entry, port);
@@ -86,7 +86,7 @@ Scalings standardize_ends(const Settings& settings, Subject& subject, Report& re
     Model model = subject.prepared;
     std::vector<EndScaling> scalings =
         expose_scalings(model, samples, subject.workers, [&](Side side, const Port& port) {
-          return (settings.move_normalization || is_float(subject, samples.entry, side, port)) &&
+          return (settings.move_normalization || is_float_port(subject, samples.entry, side, port)) &&
                  holds_measurements(subject, samples, side, port);
         });
     if (std::ranges::any_of(scalings, &EndScaling::is_new)) {
@@ -99,7 +99,7 @@ Scalings standardize_ends(const Settings& settings, Subject& subject, Report& re
       subject.prepared = std::move(model);
     }
     for (const EndScaling& scaling : scalings) {
-      const bool is_moved = !is_float(subject, samples.entry, scaling.side, scaling.port);
+      const bool is_moved = !is_float_port(subject, samples.entry, scaling.side, scaling.port);
       if (is_moved) {
         add_to_cut(scaling, subject.prepared, result.moved);
         subject.moved_scalings.push_back(row_for(scaling, samples));

@@ -61,7 +61,7 @@ bool runtime_has(const Recipe& recipe, const OpDefinition& definition) {
   return (traits.int16 || !is_wide) && since <= recipe.runtime;
 }
 
-std::string remark_on(const AvoidedTrap& avoided, const Model& model) {
+std::string trap_remark(const AvoidedTrap& avoided, const Model& model) {
   const Trap& trap = *avoided.trap;
   return fmt::format(
       "For {}, {}{} is written {}, because {}. That changes no result, and --ignore {} leaves it as it is.",
@@ -102,7 +102,7 @@ std::vector<std::string> suit_kernels(const Settings& settings, const Subject& s
   quantized = {std::move(rewritten.model), std::move(partners)};
   std::vector<std::string> remarks;
   for (const AvoidedTrap& avoided : rewritten.avoided) {
-    remarks.push_back(remark_on(avoided, subject.model));
+    remarks.push_back(trap_remark(avoided, subject.model));
   }
   if (rewritten.pins_batch) {
     remarks.emplace_back("For that, its open batch size is pinned to 1, which is what TFLite Micro runs.");

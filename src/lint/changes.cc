@@ -177,8 +177,8 @@ void compare_figures(const Comparison& compare, const PortRow& before, const Por
 }
 
 /// Types are compared only between two runs that both quantized, or two that did not.
-void add_ports(Part part, const std::vector<PortRow>& before, const std::vector<PortRow>& after,
-               bool with_encodings, std::vector<Change>& changes) {
+void add_port_changes(Part part, const std::vector<PortRow>& before, const std::vector<PortRow>& after,
+                      bool with_encodings, std::vector<Change>& changes) {
   const Partners partners = pair_ports(before, after);
   add_presences(part, before, after, partners, changes);
   for (size_t i = 0; i < after.size(); ++i) {
@@ -218,8 +218,8 @@ void add_target(const TargetFigures& before, const TargetFigures& after, std::ve
   }
 }
 
-void add_layers(const std::vector<LayerRow>& before, const std::vector<LayerRow>& after,
-                std::vector<Change>& changes) {
+void add_layer_changes(const std::vector<LayerRow>& before, const std::vector<LayerRow>& after,
+                       std::vector<Change>& changes) {
   const Partners partners = pair_by_name(before, after);
   add_presences(Part::layer, before, after, partners, changes);
   for (size_t i = 0; i < after.size(); ++i) {
@@ -266,11 +266,11 @@ std::vector<Change> changes_between(const Figures& before, const Figures& after)
     add_target(*before.target, *after.target, changes);
   }
   const bool is_like_run = before.quantized_bytes.has_value() == after.quantized_bytes.has_value();
-  add_ports(Part::input, before.inputs, after.inputs, is_like_run, changes);
-  add_ports(Part::output, before.outputs, after.outputs, is_like_run, changes);
+  add_port_changes(Part::input, before.inputs, after.inputs, is_like_run, changes);
+  add_port_changes(Part::output, before.outputs, after.outputs, is_like_run, changes);
   add_end_to_end(before.end_to_end, after.end_to_end, changes);
   if (!before.layers.empty() && !after.layers.empty()) {
-    add_layers(before.layers, after.layers, changes);
+    add_layer_changes(before.layers, after.layers, changes);
   }
   return changes;
 }

@@ -19,7 +19,7 @@ constexpr size_t shortest_fragment = 16;
 constexpr size_t shortest_telling = 26;  ///< Less plain English than this could come from any program.
 
 /// The share of a sentence's own words that must be there. Releases differ in how a message ends.
-constexpr double least_share = 0.75;
+constexpr double least_matched_share = 0.75;
 
 constexpr std::array topics{"tflite"sv, "tensorflow"sv, "litert"sv,   "quantiz"sv,  "edgetpu"sv,   "keras"sv,
                             "ethos"sv,  "converter"sv,  "calibrat"sv, "subgraph"sv, "nodenumber"sv};
@@ -89,7 +89,7 @@ struct Piece {
 
 using Sentence = std::vector<Piece>;
 
-Piece::Kind kind_of(std::string_view word) {
+Piece::Kind kind_of_character(std::string_view word) {
   const size_t open = word.find('<');
   const bool is_placeholder = open != nowhere && word.find('>', open) != nowhere;
   const std::string letters = squeeze(word);
@@ -112,7 +112,7 @@ std::vector<Sentence> sentences_of(std::string_view message) {
     message.remove_prefix(std::min(message.size(), word.size() + 1));
     Sentence& sentence = sentences.back();
     const bool ends_in_path = message.empty() && contains(word, "/");
-    const Piece::Kind kind = ends_in_path ? Piece::Kind::name : kind_of(word);
+    const Piece::Kind kind = ends_in_path ? Piece::Kind::name : kind_of_character(word);
     const std::string text = squeeze(word);
     if (!starts_clause && !sentence.empty() && sentence.back().kind == kind) {
       sentence.back().text += text;
@@ -170,7 +170,7 @@ std::optional<MessageMatch> follow(std::string_view text, const Sentence& senten
   }
   match.score += words;
   const bool is_enough =
-      static_cast<double>(words) >= least_share * static_cast<double>(length_of_words(sentence));
+      static_cast<double>(words) >= least_matched_share * static_cast<double>(length_of_words(sentence));
   return is_enough ? std::optional(match) : std::nullopt;
 }
 

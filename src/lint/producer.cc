@@ -6,13 +6,13 @@
 namespace tqlint {
 namespace {
 
-bool contains(std::string_view text, std::string_view part) {
+bool mentions(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
 bool has_name_with(const Model& model, std::initializer_list<std::string_view> parts) {
   const auto matches = [&](const Tensor& tensor) {
-    return std::ranges::any_of(parts, [&](std::string_view part) { return contains(tensor.name, part); });
+    return std::ranges::any_of(parts, [&](std::string_view part) { return mentions(tensor.name, part); });
   };
   return std::ranges::any_of(
       model.subgraphs, [&](const Subgraph& graph) { return std::ranges::any_of(graph.tensors, matches); });
@@ -28,15 +28,15 @@ bool is_from_litert_torch(const Model& model) {
 /// Release 2 signs its files. Release 1 builds a Keras model out of bare TensorFlow calls, with a separate
 /// addition for each bias, which few people write by hand.
 bool is_from_onnx2tf(const Model& model) {
-  return contains(model.description, "onnx2tf") ||
+  return mentions(model.description, "onnx2tf") ||
          (has_name_with(model, {"/tf.nn.convolution"}) && has_name_with(model, {"/tf.math.add"}));
 }
 
 /// Older releases give their name as the author; newer ones append a zip file with a metadata.json.
 bool is_from_ultralytics(const Model& model, bool is_from_pytorch) {
-  const auto names_it = [](const Metadata& entry) { return contains(entry.data.text(), "Ultralytics"); };
+  const auto names_it = [](const Metadata& entry) { return mentions(entry.data.text(), "Ultralytics"); };
   return std::ranges::any_of(model.metadata, names_it) || has_name_with(model, {"ultralytics.nn."}) ||
-         (is_from_pytorch && contains(model.archive.text(), "metadata.json"));
+         (is_from_pytorch && mentions(model.archive.text(), "metadata.json"));
 }
 
 /// Keras names its scopes after the model and the layer, and few people rename them all.

@@ -92,8 +92,8 @@ Choices overlap_of(std::span<const float> in_float, std::span<const float> quant
   return overlap;
 }
 
-void add_errors(std::span<const float> expected, std::span<const float> found,
-                OutputMeasurement& measurement) {
+void add_output_errors(std::span<const float> expected, std::span<const float> found,
+                       OutputMeasurement& measurement) {
   for (size_t i = 0; i < expected.size(); ++i) {
     if (const double error = std::abs(double{expected[i]} - found[i]); std::isfinite(error)) {
       measurement.absolute_error += error;
@@ -155,7 +155,7 @@ std::vector<OutputMeasurement> Scorer::score(std::span<const Value> expected, st
     if (reading.kind == OutputKind::detection) {
       scores[i].choices = boxes;
     } else if (reading.kind == OutputKind::regression || reading.kind == OutputKind::state) {
-      add_errors(wanted, given, scores[i]);
+      add_output_errors(wanted, given, scores[i]);
     } else if (count > 0) {
       if (!holds_integers_[i]) {
         wanted = decisions(wanted, shape, reading);

@@ -37,7 +37,7 @@ Shape blocked_shape(const Shape& shape, const Sparsity& sparsity) {
 }
 
 /// How many positions a level of `size` stores, below the `above` positions of the levels before it.
-size_t positions_in(const Sparsity::Level& level, int size, size_t above) {
+size_t stored_positions(const Sparsity::Level& level, int size, size_t above) {
   if (!level.compressed) {
     if (level.dense_size != size) {
       fail("is sparse, with a dense dimension of {} where its shape has {}", level.dense_size, size);
@@ -92,7 +92,7 @@ size_t checked_stored_count(const Shape& shape, const Sparsity& sparsity) {
   const Shape sizes = blocked_shape(shape, sparsity);
   size_t count = 1;
   for (size_t level = 0; level < sizes.size(); ++level) {
-    count = positions_in(sparsity.levels[level], sizes[sparsity.traversal_order[level]], count);
+    count = stored_positions(sparsity.levels[level], sizes[sparsity.traversal_order[level]], count);
   }
   return count;
 }

@@ -1,4 +1,4 @@
-// One line for each file of operators. The file defines `std::vector<OpDefinition> NAME_ops()`.
+// One line for each file of operators. The file defines `definitions()` in the namespace `NAME_ops`.
 
 // weighted/
 FAMILY(batch_matmul)

@@ -5,7 +5,10 @@
 
 namespace tqlint {
 
-#define FAMILY(name) std::vector<OpDefinition> name##_ops();
+#define FAMILY(name)                         \
+  namespace name##_ops {                     \
+    std::vector<OpDefinition> definitions(); \
+  }
 #include "ops/families.inc"
 #undef FAMILY
 
@@ -21,7 +24,7 @@ std::vector<OpDefinition> build_table() {
     table.push_back({.code = static_cast<OpCode>(code)});
   }
   const std::vector<std::vector<OpDefinition> (*)()> families = {
-#define FAMILY(name) name##_ops,
+#define FAMILY(name) name##_ops::definitions,
 #include "ops/families.inc"
 #undef FAMILY
   };

@@ -20,7 +20,7 @@ constexpr size_t longest_paragraph = 1'500;
 constexpr size_t longest_name = 120;
 constexpr size_t most_findings = 10;
 constexpr size_t most_rows = 10;
-constexpr size_t worst_layers_shown = 5;
+constexpr size_t worst_layers_in_comment = 5;
 
 constexpr std::string_view zero_width_space = "&#8203;";
 
@@ -177,7 +177,7 @@ std::string layers_markdown(const Report& report) {
     return "";
   }
   std::vector<size_t> order = worst_first(report.layers);
-  order.resize(std::min(order.size(), worst_layers_shown));
+  order.resize(std::min(order.size(), worst_layers_in_comment));
   std::vector<Cells> rows{{"Layer", "Operator", "Type", "Own dB", "Total dB"}};
   for (const size_t i : order) {
     const LayerRow& layer = report.layers[i];

@@ -21,12 +21,12 @@ namespace {
 /// An operator may fall into several traps, and so may those that replace it.
 constexpr int most_rounds = 4;
 
-struct Form {
+struct Rewrite {
   bool (*write)(Editor& edit, int op) = nullptr;
   std::string_view text;
 };
 
-Form form_of(Workaround way) {
+Rewrite rewrite_for(Workaround way) {
   switch (way) {
     case Workaround::as_matrix:
       return {workaround::as_matrix, "on a matrix, with a RESHAPE"};
@@ -122,8 +122,9 @@ bool has_operands(const Operation& operation) {
 
 void record(const Trap* trap, Place origin, std::vector<AvoidedTrap>& avoided) {
   const auto same = std::ranges::find(avoided, trap, &AvoidedTrap::trap);
-  AvoidedTrap& entry =
-      same != avoided.end() ? *same : avoided.emplace_back(AvoidedTrap{trap, form_of(trap->workaround).text});
+  AvoidedTrap& entry = same != avoided.end()
+                           ? *same
+                           : avoided.emplace_back(AvoidedTrap{trap, rewrite_for(trap->workaround).text});
   if (std::ranges::count(entry.operators, origin) == 0) {
     entry.operators.push_back(origin);
   }
@@ -139,7 +140,7 @@ bool work_around(const Traps& traps, const std::set<Place>& unsound, Rewritten& 
       return false;
     }
     for (const Trap* trap : found->second) {
-      if (form_of(trap->workaround).write(edit, op)) {
+      if (rewrite_for(trap->workaround).write(edit, op)) {
         record(trap, origin, result.avoided);
         return true;
       }

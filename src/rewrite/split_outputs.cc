@@ -14,7 +14,7 @@ namespace tqlint {
 namespace {
 
 /// A part that is this many times narrower than the whole loses three bits to the join.
-constexpr float least_disparity = 8;
+constexpr float least_range_ratio = 8;
 
 /// The concatenation that an output is, but for its layout.
 int join_behind(const GraphView& view, int tensor) {
@@ -41,7 +41,7 @@ std::vector<int> parts_of(const GraphView& view, std::span<const ChannelStatisti
     const std::vector<int> inner = parts_of(view, seen, part);
     parts.insert(parts.end(), inner.begin(), inner.end());
   }
-  const auto is_narrow = [&](int part) { return width(part) * least_disparity < width(output); };
+  const auto is_narrow = [&](int part) { return width(part) * least_range_ratio < width(output); };
   return std::ranges::any_of(parts, is_narrow) ? parts : std::vector{output};
 }
 

@@ -29,7 +29,7 @@ Quantization symmetric_steps(const Tensor& stored) {
           .axis = stored.quantization.axis};
 }
 
-void make_constant(Tensor& tensor, Shape shape, Bytes data, Quantization steps) {
+void make_trained_constant(Tensor& tensor, Shape shape, Bytes data, Quantization steps) {
   tensor.shape = std::move(shape);
   tensor.shape_signature.clear();
   tensor.has_rank = true;
@@ -49,8 +49,8 @@ void fold_fake_quant(Subgraph& graph, const Operator& op) {
   for (const float weight : weights.data.as<float>().first(element_count(weights.shape))) {
     rounded.push_back((std::clamp(std::floor((weight / scale) + zero + 0.5F), 0.0F, steps) - zero) * scale);
   }
-  make_constant(graph.tensors[op.outputs.front()], weights.shape, Bytes::of(std::move(rounded)),
-                {.scales = {scale}, .zero_points = {0}});
+  make_trained_constant(graph.tensors[op.outputs.front()], weights.shape, Bytes::of(std::move(rounded)),
+                        {.scales = {scale}, .zero_points = {0}});
 }
 
 /// Runs a QUANTIZE or DEQUANTIZE of a constant.
@@ -66,7 +66,7 @@ void fold_conversion(Model& model, Place place) {
   fold(*node, known);
   const Value value = known[op.outputs.front()].value_or(Value{});
   Tensor& output = graph.tensors[op.outputs.front()];
-  make_constant(
+  make_trained_constant(
       output, value.shape, Bytes(value.owner, value.bytes()),
       op.code == OpCode::QUANTIZE ? output.quantization : symmetric_steps(graph.tensors[op.inputs.front()]));
 }
@@ -111,7 +111,7 @@ std::vector<Operator> with_wide_grid(Subgraph& graph, Operator op) {
   for (const auto& [code, name, bound] : {std::tuple(OpCode::MINIMUM, "/top", (steps - zero) * scale),
                                           std::tuple(OpCode::MAXIMUM, "/bottom", -zero * scale)}) {
     const int limit = add_like_output(name);
-    make_constant(graph.tensors[limit], {}, Bytes::of(std::vector{bound}), {});
+    make_trained_constant(graph.tensors[limit], {}, Bytes::of(std::vector{bound}), {});
     op.outputs = {add_like_output(fmt::format("{}_input", name))};
     chain.push_back(op);
     op.inputs = {add_like_output(fmt::format("{}_output", name))};

@@ -29,7 +29,7 @@ constexpr float least_deviations = 2;
 /// The factors and the weights' steps depend on each other, and settle within this many rounds.
 constexpr int rounds = 6;
 
-using Factors = std::vector<float>;  // By class.
+using ChannelFactors = std::vector<float>;  // By class.
 
 /// Moves each channel's extremes out to those that many more samples would show. With an exponential tail,
 /// the largest of n samples lies above their mean by a distance that grows as log n.
@@ -107,7 +107,7 @@ struct Noise {
 };
 
 void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<const ChannelStatistics> seen,
-               const ChannelClasses& classes, const Factors& factors, std::vector<Noise>& noise) {
+               const ChannelClasses& classes, const ChannelFactors& factors, std::vector<Noise>& noise) {
   const ChannelStatistics& data = seen[layer.data];
   const ChannelStatistics& output = seen[layer.output];
   const std::vector<int>& data_classes = classes.of_tensor[layer.data];
@@ -146,9 +146,9 @@ void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<cons
 }
 
 /// Each factor minimizes the sum of its class's two noises, within its limit.
-Factors choose_factors(const GraphView& view, std::span<const ChannelStatistics> seen,
-                       const ChannelClasses& classes) {
-  Factors factors(classes.limits.size(), 1);
+ChannelFactors choose_factors(const GraphView& view, std::span<const ChannelStatistics> seen,
+                              const ChannelClasses& classes) {
+  ChannelFactors factors(classes.limits.size(), 1);
   for (int round = 0; round < rounds; ++round) {
     std::vector<Noise> noise(factors.size());
     for (const ScalableLayer& layer : classes.layers) {
@@ -166,7 +166,7 @@ Factors choose_factors(const GraphView& view, std::span<const ChannelStatistics>
 }
 
 /// Returns whether anything changed.
-bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const Factors& factors,
+bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const ChannelFactors& factors,
              Subgraph& graph) {
   const auto factors_of = [&](int tensor) {
     std::vector<float> found;
@@ -270,7 +270,7 @@ std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistic
 
 /// A channel outgrows its tensor's range only below zero, where a RELU follows.
 void include_scaled(std::span<const ChannelStatistics> seen, const ChannelClasses& classes,
-                    const Factors& factors, std::span<Range> ranges) {
+                    const ChannelFactors& factors, std::span<Range> ranges) {
   for (size_t tensor = 0; tensor < seen.size(); ++tensor) {
     for (size_t channel = 0; channel < seen[tensor].channels(); ++channel) {
       if (const float factor = factors[classes.of_tensor[tensor][channel]]; factor > 1) {
@@ -295,7 +295,7 @@ std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> 
     const GraphView view(graph);
     ChannelClasses classes = channel_classes(graph, seen.of_subgraph(subgraph));
     limit_to_ranges(view, seen.of_subgraph(subgraph), own_ranges, classes);
-    const Factors factors = choose_factors(view, seen.of_subgraph(subgraph), classes);
+    const ChannelFactors factors = choose_factors(view, seen.of_subgraph(subgraph), classes);
     for (const ScalableLayer& layer : classes.layers) {
       if (rescale(layer, classes, factors, graph)) {
         origins.insert(graph.operators[layer.op].origin);

@@ -122,7 +122,7 @@ void add_block(std::span<const float> columns, size_t block, Moments& layer) {
 }
 
 /// Removes each column's mean. Returns the sum of squares that is left.
-double centre(std::span<float> columns, size_t width) {
+double subtract_means(std::span<float> columns, size_t width) {
   const size_t count = columns.size() / width;
   double squares = 0;
   for (size_t column = 0; column < width; ++column) {
@@ -141,8 +141,8 @@ Moments::Errors errors_of(Halves columns, Halves errors, size_t width) {
   Moments::Errors result;
   for (size_t half = 0; half < errors.size(); ++half) {
     std::ranges::transform(errors[half], columns[half], errors[half].begin(), std::minus{});
-    centre(columns[half], width);
-    result.variance += centre(errors[half], width) / static_cast<double>(width);
+    subtract_means(columns[half], width);
+    result.variance += subtract_means(errors[half], width) / static_cast<double>(width);
   }
   const std::vector<float> first = products_of(columns[0], errors[0], width);
   const std::vector<float> second = products_of(columns[1], errors[1], width);

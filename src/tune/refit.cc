@@ -19,7 +19,7 @@ namespace {
 
 /// All samples are under way at once, so those of a model with large tensors are thinned out to fit in this.
 constexpr size_t most_bytes = size_t{1} << 28U;
-constexpr size_t fewest_samples = 4;
+constexpr size_t fewest_to_refit = 4;
 
 /// One entry of a float model and of its quantized form, run side by side.
 class Refitter {
@@ -35,7 +35,7 @@ class Refitter {
     const Rounding rounding = rounding_of(candidate.recipe.device);
     const Program whole(candidate.model, subgraph_, input_shapes(*samples.data), rounding);
     const size_t room = most_bytes / (whole.schedule(subgraph_).arena.size + 1);
-    const std::shared_ptr<const Dataset> data = spread_subset(samples.data, std::max(room, fewest_samples));
+    const std::shared_ptr<const Dataset> data = spread_subset(samples.data, std::max(room, fewest_to_refit));
     sample_count_ = data->size();
 
     std::vector<std::vector<Value>> inputs;

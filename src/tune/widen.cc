@@ -12,7 +12,7 @@
 namespace tqlint {
 namespace {
 
-using Choice = std::map<Place, TensorType>;
+using TypeByOperator = std::map<Place, TensorType>;
 
 // Ranking takes many trials and needs few samples; whether the budget is met is asked seldom, of many.
 constexpr size_t ranking_samples = 24;
@@ -31,8 +31,8 @@ struct Stretch {
 
 /// Each operator that could be widened, in the narrower and in the wider of the types that it may take.
 struct Widths {
-  Choice narrower;
-  Choice wider;
+  TypeByOperator narrower;
+  TypeByOperator wider;
 };
 
 Widths widths_of(const Candidate& start) {
@@ -56,7 +56,7 @@ Widths widths_of(const Candidate& start) {
 }
 
 /// `choice` with these operators as `widths` has them, or back in 8 bits where it lacks them.
-Choice with(Choice choice, std::span<const Place> operators, const Choice& widths) {
+TypeByOperator with(TypeByOperator choice, std::span<const Place> operators, const TypeByOperator& widths) {
   for (const Place op : operators) {
     choice.erase(op);
     if (widths.contains(op)) {
@@ -93,7 +93,7 @@ class Search {
       widths_.wider = widths_.narrower;
     }
     std::vector<Stretch> chosen = shortest_prefix(ranked_stretches());
-    Choice choice = choice_of(chosen);
+    TypeByOperator choice = choice_of(chosen);
     std::ranges::stable_sort(chosen, std::greater{},
                              [&](const Stretch& stretch) { return price_of(stretch); });
     chosen.resize(std::min(chosen.size(), most_second_thoughts));
@@ -105,7 +105,7 @@ class Search {
   }
 
  private:
-  Score score(const Judge& judge, const Choice& choice) const {
+  Score score(const Judge& judge, const TypeByOperator& choice) const {
     Candidate trial = start_;
     trial.recipe.precisions.insert(choice.begin(), choice.end());
     return judge.score(trial);
@@ -126,12 +126,13 @@ class Search {
   }
 
   /// What is left of a block in 8 bits may hold on these samples, and still ruin the next.
-  Choice with_whole_blocks(Choice choice) const {
+  TypeByOperator with_whole_blocks(TypeByOperator choice) const {
     for (const std::set<Place>& block : blocks_) {
       const auto is_wide = [&](Place op) { return choice.contains(op); };
       const auto is_float = [&](Place op) { return is_wide(op) && choice.at(op) == TensorType::FLOAT32; };
       if (std::ranges::any_of(block, is_wide)) {
-        const Choice& widths = std::ranges::any_of(block, is_float) ? widths_.wider : widths_.narrower;
+        const TypeByOperator& widths =
+            std::ranges::any_of(block, is_float) ? widths_.wider : widths_.narrower;
         std::ranges::copy_if(widths, std::inserter(choice, choice.end()),
                              [&](const auto& width) { return block.contains(width.first); });
       }
@@ -139,7 +140,7 @@ class Search {
     return choice;
   }
 
-  bool is_enough(const Choice& choice) const {
+  bool is_enough(const TypeByOperator& choice) const {
     const Score result = score(decider_, with_whole_blocks(choice));
     return wants_room_ ? result.has_room : result.passes;
   }
@@ -182,8 +183,8 @@ class Search {
     return stretches;
   }
 
-  Choice choice_of(std::span<const Stretch> stretches) const {
-    Choice choice;
+  TypeByOperator choice_of(std::span<const Stretch> stretches) const {
+    TypeByOperator choice;
     for (const Stretch& stretch : stretches) {
       choice = with(std::move(choice), stretch.operators, widths_.wider);
     }
@@ -203,9 +204,10 @@ class Search {
   }
 
   /// Puts each stretch in turn in cheaper types, where the budget still holds.
-  Choice relaxed(Choice choice, std::span<const Stretch> stretches, const Choice& cheaper) const {
+  TypeByOperator relaxed(TypeByOperator choice, std::span<const Stretch> stretches,
+                         const TypeByOperator& cheaper) const {
     for (const Stretch& stretch : stretches) {
-      Choice trial = with(choice, stretch.operators, cheaper);
+      TypeByOperator trial = with(choice, stretch.operators, cheaper);
       if (trial != choice && is_enough(trial)) {
         choice = std::move(trial);
       }
@@ -214,7 +216,7 @@ class Search {
   }
 
   /// A fix for each run of neighbouring operators in one type.
-  std::vector<Fix> account_for(const Choice& choice) const {
+  std::vector<Fix> account_for(const TypeByOperator& choice) const {
     std::vector<std::vector<Place>> runs;
     auto previous = widths_.wider.end();
     for (const auto& [op, type] : choice) {
@@ -275,7 +277,7 @@ Widened widen(const Candidate& start, std::span<const std::set<Place>> blocks,
   return Search(start, blocks, samples, budget, workers).run();
 }
 
-Choice widest_precisions(const Candidate& start) {
+TypeByOperator widest_precisions(const Candidate& start) {
   return widths_of(start).wider;
 }
 

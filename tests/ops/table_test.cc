@@ -8,13 +8,16 @@
 
 namespace tqlint {
 
-#define FAMILY(name) std::vector<OpDefinition> name##_ops();
+#define FAMILY(name)                         \
+  namespace name##_ops {                     \
+    std::vector<OpDefinition> definitions(); \
+  }
 #include "ops/families.inc"
 #undef FAMILY
 
 TEST_CASE("no operator is defined twice") {
   const std::vector<std::vector<OpDefinition>> families = {
-#define FAMILY(name) name##_ops(),
+#define FAMILY(name) name##_ops::definitions(),
 #include "ops/families.inc"
 #undef FAMILY
   };

@@ -17,19 +17,19 @@ constexpr int exif_marker = JPEG_APP0 + 1;
 
 /// libjpeg reports a failure by a callback that must not return, and C frames may not pass an exception on.
 /// So the callback jumps back to `guarded`, which throws.
-class Decoder {
+class JpegDecoder {
  public:
-  Decoder() {
+  JpegDecoder() {
     state_.err = jpeg_std_error(&errors_);
     state_.client_data = this;
     errors_.error_exit = jump;
     errors_.emit_message = warn;
   }
-  Decoder(const Decoder&) = delete;
-  Decoder(Decoder&&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  Decoder& operator=(Decoder&&) = delete;
-  ~Decoder() { jpeg_destroy_decompress(&state_); }
+  JpegDecoder(const JpegDecoder&) = delete;
+  JpegDecoder(JpegDecoder&&) = delete;
+  JpegDecoder& operator=(const JpegDecoder&) = delete;
+  JpegDecoder& operator=(JpegDecoder&&) = delete;
+  ~JpegDecoder() { jpeg_destroy_decompress(&state_); }
 
   Image decode(const Bytes& file) {
     guarded([&] {
@@ -62,7 +62,7 @@ class Decoder {
   }
 
   [[noreturn]] static void jump(j_common_ptr state) {
-    auto* self = static_cast<Decoder*>(state->client_data);
+    auto* self = static_cast<JpegDecoder*>(state->client_data);
     state->err->format_message(state, self->message_.data());
     std::longjmp(self->return_point_, 1);
   }
@@ -104,7 +104,7 @@ class Decoder {
 }  // namespace
 
 Image decode_jpeg(const Bytes& file) {
-  return Decoder().decode(file);
+  return JpegDecoder().decode(file);
 }
 
 }  // namespace tqlint

@@ -41,18 +41,18 @@ const Libpng& libpng() {
 
 /// libpng's simplified reader would correct the gamma, which no training pipeline does. The full one reports
 /// a failure by a jump, as libjpeg does.
-class Decoder {
+class PngDecoder {
  public:
-  explicit Decoder(const Bytes& file) : rest_(file.view()) {
+  explicit PngDecoder(const Bytes& file) : rest_(file.view()) {
     if (info_ == nullptr) {
       libpng().png_destroy_read_struct(&state_, nullptr, nullptr);
       throw std::bad_alloc();
     }
     libpng().png_set_read_fn(state_, this, read);
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { libpng().png_destroy_read_struct(&state_, &info_, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { libpng().png_destroy_read_struct(&state_, &info_, nullptr); }
 
   Image decode() {
     guarded([&] { libpng().png_read_info(state_, info_); });
@@ -86,14 +86,14 @@ class Decoder {
   }
 
   static void jump(png_structp state, png_const_charp message) {
-    static_cast<Decoder*>(libpng().png_get_error_ptr(state))->message_ = message;
+    static_cast<PngDecoder*>(libpng().png_get_error_ptr(state))->message_ = message;
     libpng().png_longjmp(state, 1);
   }
 
   static void ignore(png_structp /*state*/, png_const_charp /*warning*/) {}
 
   static void read(png_structp state, png_bytep into, size_t count) {
-    std::span<const std::byte>& rest = static_cast<Decoder*>(libpng().png_get_io_ptr(state))->rest_;
+    std::span<const std::byte>& rest = static_cast<PngDecoder*>(libpng().png_get_io_ptr(state))->rest_;
     if (count > rest.size()) {
       libpng().png_error(state, "it ends early");
     }
@@ -110,7 +110,7 @@ class Decoder {
 }  // namespace
 
 Image decode_png(const Bytes& file) {
-  return Decoder(file).decode();
+  return PngDecoder(file).decode();
 }
 
 Bytes encode_png(const Image& image) {

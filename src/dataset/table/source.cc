@@ -15,7 +15,7 @@
 namespace tqlint {
 namespace {
 
-constexpr size_t most_columns_named = 8;
+constexpr size_t most_columns_in_remark = 8;
 constexpr size_t most_cell_bytes_quoted = 40;
 constexpr std::array<std::string_view, 5> total_names{"total", "totals", "grand total", "sum", "average"};
 
@@ -135,7 +135,7 @@ class TableReader {
     std::vector<std::string> names;
     std::ranges::transform(columns, std::back_inserter(names),
                            [&](size_t column) { return layout_.column_name(column); });
-    return listed_briefly(names, most_columns_named);
+    return listed_briefly(names, most_columns_in_remark);
   }
 
   std::string describe() const {

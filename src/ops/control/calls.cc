@@ -11,7 +11,7 @@
 #include "ops/definition.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::calls_ops {
 namespace {
 
 /// The most steps that a loop or a call may take, those of the loops and calls inside it included.
@@ -222,7 +222,7 @@ OpDefinition caller(OpCode code, Prepare prepare, TieRule ties) {
 
 }  // namespace
 
-std::vector<OpDefinition> calls_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       caller(OpCode::WHILE, prepare_while, loop_ties),
       caller(OpCode::IF, prepare_if, call_ties<1>),
@@ -232,4 +232,4 @@ std::vector<OpDefinition> calls_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::calls_ops

@@ -14,7 +14,7 @@
 #include "ops/definition.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::tensor_list_ops {
 namespace {
 
 constexpr size_t max_list_length = size_t{1} << 20U;
@@ -221,7 +221,7 @@ Kernel prepare(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> tensor_list_ops() {
+std::vector<OpDefinition> definitions() {
   constexpr Role list = Role::list;
   constexpr Role tensor = Role::tensor;
   constexpr Role integers = Role::integers;
@@ -248,4 +248,4 @@ std::vector<OpDefinition> tensor_list_ops() {
   return definitions;
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::tensor_list_ops

@@ -7,7 +7,7 @@
 #include "model/options.h"
 #include "ops/definition.h"
 
-namespace tqlint {
+namespace tqlint::variables_ops {
 namespace {
 
 /// One string for the container and the name, which together identify a variable.
@@ -84,7 +84,7 @@ OpDefinition variable_op(OpCode code, Prepare prepare, TieRule ties) {
 
 }  // namespace
 
-std::vector<OpDefinition> variables_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       variable_op(OpCode::VAR_HANDLE, prepare_handle, handle_ties),
       variable_op(OpCode::READ_VARIABLE, prepare_read, read_ties),
@@ -92,4 +92,4 @@ std::vector<OpDefinition> variables_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::variables_ops

@@ -11,7 +11,7 @@
 #include "ops/detection/box.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::non_max_suppression_ops {
 namespace {
 
 enum Input : uint8_t { boxes_input, scores_input, limit_input, overlap_input, score_input, sigma_input };
@@ -140,8 +140,8 @@ OpDefinition define(OpCode code) {
 
 }  // namespace
 
-std::vector<OpDefinition> non_max_suppression_ops() {
+std::vector<OpDefinition> definitions() {
   return {define(OpCode::NON_MAX_SUPPRESSION_V4), define(OpCode::NON_MAX_SUPPRESSION_V5)};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::non_max_suppression_ops

@@ -13,7 +13,7 @@
 #include "ops/support/encoding.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::postprocess_ops {
 namespace {
 
 enum Input : uint8_t { encodings_input, scores_input, anchors_input, input_count };
@@ -236,7 +236,7 @@ Kernel prepare(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> postprocess_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::CUSTOM,
            .custom_code = "TFLite_Detection_PostProcess",
            .shapes = shapes,
@@ -245,4 +245,4 @@ std::vector<OpDefinition> postprocess_ops() {
                                       "zero here; LiteRT may leave them unwritten."}}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::postprocess_ops

@@ -8,7 +8,7 @@
 #include "simd/functions.h"
 #include "target/recent_release.h"
 
-namespace tqlint {
+namespace tqlint::activation_ops {
 namespace {
 
 // LiteRT works out HARD_SWISH in 16 bits: the input, widened by 7 bits, times a gate between 0 and 1.
@@ -88,7 +88,7 @@ Kernel prepare_elu(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> activation_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::HARD_SWISH,
        .shapes = same_shape,
@@ -107,4 +107,4 @@ std::vector<OpDefinition> activation_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::activation_ops

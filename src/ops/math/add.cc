@@ -7,7 +7,7 @@
 #include "ops/math/operations.h"
 #include "ops/math/quantized.h"
 
-namespace tqlint {
+namespace tqlint::add_ops {
 namespace {
 
 using Kind = Combination::Kind;
@@ -148,7 +148,7 @@ int sub_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> add_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::ADD,
        .shapes = broadcast_inputs,
@@ -173,4 +173,4 @@ std::vector<OpDefinition> add_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::add_ops

@@ -5,7 +5,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/operations.h"
 
-namespace tqlint {
+namespace tqlint::binary_ops {
 namespace {
 
 template <class Pick>
@@ -80,7 +80,7 @@ OpDefinition extremum(OpCode code) {
 
 }  // namespace
 
-std::vector<OpDefinition> binary_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       extremum<Larger>(OpCode::MAXIMUM),
       extremum<Smaller>(OpCode::MINIMUM),
@@ -95,4 +95,4 @@ std::vector<OpDefinition> binary_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::binary_ops

@@ -11,7 +11,7 @@
 // A cast goes by way of int64 or double, which hold every value of the other types. That takes a loop for
 // each type, where a direct cast would take one for each pair.
 
-namespace tqlint {
+namespace tqlint::cast_ops {
 namespace {
 
 using Complex = std::complex<float>;
@@ -122,8 +122,8 @@ int cast_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> cast_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::CAST, .shapes = same_shape, .prepare = prepare_cast, .version = cast_version}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::cast_ops

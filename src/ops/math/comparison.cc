@@ -4,7 +4,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/quantized.h"
 
-namespace tqlint {
+namespace tqlint::comparison_ops {
 namespace {
 
 /// A comparison, as its answer for each way in which two numbers can stand.
@@ -91,7 +91,7 @@ Kernel prepare_bucketize(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> comparison_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       comparison<Relation{.equal = true}>(OpCode::EQUAL),
       comparison<Relation{.less = true, .greater = true, .unordered = true}>(OpCode::NOT_EQUAL),
@@ -103,4 +103,4 @@ std::vector<OpDefinition> comparison_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::comparison_ops

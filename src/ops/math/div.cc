@@ -8,7 +8,7 @@
 #include "ops/math/quantized.h"
 #include "target/recent_release.h"
 
-namespace tqlint {
+namespace tqlint::div_ops {
 namespace {
 
 template <class T>
@@ -97,7 +97,7 @@ int div_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> div_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::DIV,
        .shapes = broadcast_inputs,
@@ -114,4 +114,4 @@ std::vector<OpDefinition> div_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::div_ops

@@ -8,7 +8,7 @@
 #include "ops/math/tables.h"
 #include "simd/functions.h"
 
-namespace tqlint {
+namespace tqlint::exponential_ops {
 namespace {
 
 /// Whether the operator runs in float. Throws Unsupported unless it otherwise runs in int8 or int16.
@@ -99,7 +99,7 @@ OpDefinition function(OpCode code, Prepare prepare, VersionRule version, std::st
 
 }  // namespace
 
-std::vector<OpDefinition> exponential_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       function(OpCode::EXP, prepare_exp, version_by_type<2>,
                "A result of over 2^31 steps saturates here; LiteRT's int8 table leaves it to the processor."),
@@ -110,4 +110,4 @@ std::vector<OpDefinition> exponential_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::exponential_ops

@@ -7,7 +7,7 @@
 #include "ops/math/quantized.h"
 #include "ops/support/checked_multiplier.h"
 
-namespace tqlint {
+namespace tqlint::mul_ops {
 namespace {
 
 Kernel prepare_mul(const Node& node) {
@@ -46,7 +46,7 @@ int mul_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> mul_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::MUL,
            .shapes = broadcast_inputs,
            .prepare = prepare_mul,
@@ -54,4 +54,4 @@ std::vector<OpDefinition> mul_ops() {
            .version = mul_version}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::mul_ops

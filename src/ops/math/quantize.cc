@@ -9,7 +9,7 @@
 #include "ops/support/checked_multiplier.h"
 #include "ops/support/trained_grid.h"
 
-namespace tqlint {
+namespace tqlint::quantize_ops {
 namespace {
 
 /// A tensor as runs of `run` elements, which take their parameters from `affines` in turn.
@@ -141,7 +141,7 @@ int dequantize_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> quantize_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::QUANTIZE,
        .shapes = same_shape,
@@ -159,4 +159,4 @@ std::vector<OpDefinition> quantize_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::quantize_ops

@@ -7,7 +7,7 @@
 #include "ops/math/tables.h"
 #include "ops/support/checked_multiplier.h"
 
-namespace tqlint {
+namespace tqlint::relu_ops {
 namespace {
 
 Kernel clamp_kernel(const Node& node, Bounds<float> real) {
@@ -87,7 +87,7 @@ Kernel prepare_prelu(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> relu_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::RELU,
        .shapes = same_shape,
@@ -123,4 +123,4 @@ std::vector<OpDefinition> relu_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::relu_ops

@@ -8,7 +8,7 @@
 #include "ops/math/tables.h"
 #include "simd/functions.h"
 
-namespace tqlint {
+namespace tqlint::sigmoid_ops {
 namespace {
 
 constexpr Affine logistic_int8{1.0F / 256, -128};
@@ -112,9 +112,9 @@ OpDefinition sigmoid(OpCode code, Prepare prepare, Affine int8) {
 
 }  // namespace
 
-std::vector<OpDefinition> sigmoid_ops() {
+std::vector<OpDefinition> definitions() {
   return {sigmoid(OpCode::LOGISTIC, prepare_logistic, logistic_int8),
           sigmoid(OpCode::TANH, prepare_tanh, tanh_int8)};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::sigmoid_ops

@@ -7,7 +7,7 @@
 #include "ops/math/quantized.h"
 #include "ops/math/tables.h"
 
-namespace tqlint {
+namespace tqlint::unary_ops {
 namespace {
 
 template <class T>
@@ -66,7 +66,7 @@ OpDefinition float_function(OpCode code, Function /*function*/) {
 
 }  // namespace
 
-std::vector<OpDefinition> unary_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::ABS,
        .shapes = same_shape,
@@ -90,4 +90,4 @@ std::vector<OpDefinition> unary_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::unary_ops

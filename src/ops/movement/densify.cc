@@ -4,7 +4,7 @@
 #include "ops/movement/checks.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::densify_ops {
 namespace {
 
 Kernel prepare(const Node& node) {
@@ -16,8 +16,8 @@ Kernel prepare(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> densify_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::DENSIFY, .shapes = same_shape, .prepare = prepare}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::densify_ops

@@ -8,7 +8,7 @@
 #include "ops/support/obstacles.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::diagonal_ops {
 namespace {
 
 StridedView diagonals_of(const Shape& matrices) {
@@ -59,7 +59,7 @@ Kernel prepare_set_diag(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> diagonal_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::MATRIX_DIAG,
        .shapes = diag_shapes,
@@ -76,4 +76,4 @@ std::vector<OpDefinition> diagonal_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::diagonal_ops

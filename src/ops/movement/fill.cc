@@ -11,7 +11,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::fill_ops {
 namespace {
 
 std::vector<Shape> fill_shapes(const Node& node) {
@@ -106,7 +106,7 @@ Kernel prepare_range(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> fill_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::FILL,
        .shapes = fill_shapes,
@@ -122,4 +122,4 @@ std::vector<OpDefinition> fill_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::fill_ops

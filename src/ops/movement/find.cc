@@ -10,7 +10,7 @@
 #include "ops/movement/checks.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::find_ops {
 namespace {
 
 /// An integer for each element: the same for equal elements, and 0 for a zero.
@@ -96,7 +96,7 @@ Kernel prepare_unique(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> find_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::WHERE,
        .prepare = prepare_where,
@@ -111,4 +111,4 @@ std::vector<OpDefinition> find_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::find_ops

@@ -11,7 +11,7 @@
 #include "ops/support/operands.h"
 #include "target/recent_release.h"
 
-namespace tqlint {
+namespace tqlint::gather_ops {
 namespace {
 
 /// Which inputs are the table and the indices, and along which axis these count.
@@ -164,7 +164,7 @@ Kernel prepare_embedding(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> gather_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::GATHER,
@@ -184,4 +184,4 @@ std::vector<OpDefinition> gather_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::gather_ops

@@ -12,7 +12,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::join_ops {
 namespace {
 
 /// Scalars are concatenated as if they were vectors of one element.
@@ -142,9 +142,9 @@ OpDefinition define(OpCode code, ShapeRule shapes, Prepare prepare) {
 
 }  // namespace
 
-std::vector<OpDefinition> join_ops() {
+std::vector<OpDefinition> definitions() {
   return {define(OpCode::CONCATENATION, concatenation_shapes, prepare_concatenation),
           define(OpCode::PACK, pack_shapes, prepare_pack)};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::join_ops

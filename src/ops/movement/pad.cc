@@ -9,7 +9,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::pad_ops {
 namespace {
 
 constexpr size_t fill_input = 2;
@@ -143,7 +143,7 @@ Kernel prepare_dilate(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> pad_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   const auto padding = [&](OpCode code) -> OpDefinition {
     return {.code = code,
@@ -170,4 +170,4 @@ std::vector<OpDefinition> pad_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::pad_ops

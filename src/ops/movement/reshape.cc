@@ -10,7 +10,7 @@
 #include "ops/movement/checks.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::reshape_ops {
 namespace {
 
 Shape requested_shape(const Node& node) {
@@ -117,7 +117,7 @@ Kernel prepare_bitcast(const Node& /*node*/) {
 
 }  // namespace
 
-std::vector<OpDefinition> reshape_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::RESHAPE,
@@ -138,4 +138,4 @@ std::vector<OpDefinition> reshape_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::reshape_ops

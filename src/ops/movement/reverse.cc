@@ -12,7 +12,7 @@
 #include "ops/support/obstacles.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::reverse_ops {
 namespace {
 
 std::vector<Shape> reverse_shapes(const Node& node) {
@@ -82,7 +82,7 @@ Kernel prepare_reverse_sequence(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> reverse_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::REVERSE_V2,
        .shapes = reverse_shapes,
@@ -100,4 +100,4 @@ std::vector<OpDefinition> reverse_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::reverse_ops

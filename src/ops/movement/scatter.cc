@@ -12,7 +12,7 @@
 #include "ops/movement/indices.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::scatter_ops {
 namespace {
 
 std::vector<Shape> scatter_nd_shapes(const Node& node) {
@@ -130,7 +130,7 @@ Kernel prepare_one_hot(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> scatter_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::SCATTER_ND,
        .shapes = scatter_nd_shapes,
@@ -152,4 +152,4 @@ std::vector<OpDefinition> scatter_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::scatter_ops

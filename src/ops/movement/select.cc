@@ -8,7 +8,7 @@
 #include "ops/support/broadcast.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::select_ops {
 namespace {
 
 /// Where every operand is one element, LiteRT keeps whatever shape of one element is stored for the output.
@@ -90,7 +90,7 @@ int select_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> select_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::SELECT,
@@ -102,4 +102,4 @@ std::vector<OpDefinition> select_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::select_ops

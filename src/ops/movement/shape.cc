@@ -7,7 +7,7 @@
 #include "ops/definition.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::shape_ops {
 namespace {
 
 template <class T>
@@ -76,7 +76,7 @@ Kernel prepare_broadcast_args(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> shape_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits any_scale{.form = IntegerForm::rescales, .int16 = true};
   return {
       {.code = OpCode::SHAPE,
@@ -93,4 +93,4 @@ std::vector<OpDefinition> shape_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::shape_ops

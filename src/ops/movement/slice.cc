@@ -9,7 +9,7 @@
 #include "ops/movement/indices.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::slice_ops {
 namespace {
 
 std::vector<Shape> slice_shapes(const Node& node) {
@@ -83,7 +83,7 @@ int update_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> slice_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::SLICE,
@@ -100,4 +100,4 @@ std::vector<OpDefinition> slice_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::slice_ops

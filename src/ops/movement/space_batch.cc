@@ -10,7 +10,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::space_batch_ops {
 namespace {
 
 struct Blocking {
@@ -142,9 +142,9 @@ OpDefinition define(OpCode code, ShapeRule shapes, Prepare prepare) {
 
 }  // namespace
 
-std::vector<OpDefinition> space_batch_ops() {
+std::vector<OpDefinition> definitions() {
   return {define(OpCode::SPACE_TO_BATCH_ND, space_to_batch_shapes, prepare_space_to_batch),
           define(OpCode::BATCH_TO_SPACE_ND, batch_to_space_shapes, prepare_batch_to_space)};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::space_batch_ops

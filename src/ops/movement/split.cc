@@ -10,7 +10,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::split_ops {
 namespace {
 
 struct Cuts {
@@ -113,7 +113,7 @@ int unpack_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> split_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::SPLIT,
@@ -136,4 +136,4 @@ std::vector<OpDefinition> split_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::split_ops

@@ -8,7 +8,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::strided_slice_ops {
 namespace {
 
 constexpr size_t max_subscripts = 31;  // One for each bit of a mask.
@@ -147,7 +147,7 @@ int version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> strided_slice_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::STRIDED_SLICE,
            .shapes = shapes,
            .shape_inputs = {1, 2, 3},
@@ -156,4 +156,4 @@ std::vector<OpDefinition> strided_slice_ops() {
            .version = version}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::strided_slice_ops

@@ -9,7 +9,7 @@
 #include "ops/support/operands.h"
 #include "target/recent_release.h"
 
-namespace tqlint {
+namespace tqlint::tile_ops {
 namespace {
 
 std::vector<int> repeats_of(const Node& node) {
@@ -68,7 +68,7 @@ int broadcast_to_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> tile_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::TILE,
        .shapes = tile_shapes,
@@ -85,4 +85,4 @@ std::vector<OpDefinition> tile_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::tile_ops

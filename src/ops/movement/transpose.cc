@@ -9,7 +9,7 @@
 #include "ops/movement/copy_plan.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::transpose_ops {
 namespace {
 
 std::vector<int> permutation_of(const Node& node) {
@@ -88,7 +88,7 @@ Kernel prepare_space_to_depth(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> transpose_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::TRANSPOSE,
        .shapes = transpose_shapes,
@@ -109,4 +109,4 @@ std::vector<OpDefinition> transpose_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::transpose_ops

@@ -7,7 +7,7 @@
 #include "ops/recurrent/lstm_operands.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::lstm_ops {
 namespace {
 
 template <class Options>
@@ -190,8 +190,8 @@ OpDefinition two_way() {
 }  // namespace
 
 // The weights count as shape inputs so that they are known when the kernel is prepared, which packs them.
-std::vector<OpDefinition> lstm_ops() {
+std::vector<OpDefinition> definitions() {
   return {one_way(OpCode::LSTM), one_way(OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM), two_way()};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::lstm_ops

@@ -27,7 +27,7 @@ struct LayerNorm {
   int32_t least_variance;  ///< Stands in for a variance that rounds to zero.
 };
 
-struct GateWeights {
+struct IntegerGate {
   IntegerLinear input;
   IntegerLinear recurrent;
   std::span<const int16_t> peephole;
@@ -38,7 +38,7 @@ struct GateWeights {
 
 /// As in LiteRT, the variance is exact only where the number of cells is a power of two, and sums that pass
 /// 32 bits wrap.
-void normalize(Shorts values, const LayerNorm& norm, Rescaling rescaling) {
+void normalize_integers(Shorts values, const LayerNorm& norm, Rescaling rescaling) {
   constexpr int64_t one = 1 << norm_fraction_bits;
   const auto count = std::ssize(values);
   int64_t sum = 0;
@@ -110,14 +110,14 @@ LayerNorm layer_norm(const Operand& weights, const Operand& bias) {
           .least_variance = static_cast<int32_t>(std::clamp(10000 * scale, 1.0F, 1e9F))};
 }
 
-GateWeights gate_weights(const Node& node, const LstmInputs& at, Gate gate, int cell_exponent) {
+IntegerGate integer_gate(const Node& node, const LstmInputs& at, Gate gate, int cell_exponent) {
   const bool has_norm = node.has_input(at.norm[forget_gate]);
   const float sum_scale = has_norm ? intermediate(node, gate).scale : std::ldexp(1.0F, -gate_fraction_bits);
   const Operand& bias = node.input(at.bias[gate]);
   const Rescaling rescaling = node.rounding.other;
   const KernelSet kernels = node.rounding.kernels;
   require<Unsupported>(node.input(at.recurrent[gate]).rank() == 2, "its int8 recurrent weights are diagonal");
-  GateWeights weights{
+  IntegerGate weights{
       .input = {node.input(at.weights[gate]), has_norm ? nullptr : &bias, node.input(0).affine(), sum_scale,
                 rescaling},
       .recurrent = {node.input(at.recurrent[gate]), nullptr, node.input(at.output_state).affine(), sum_scale,
@@ -153,7 +153,7 @@ class Int8Lstm {
         output_(node.input(at_.output_state).affine()) {
     for (const Gate gate : all_gates) {
       if (node.has_input(at_.weights[gate])) {
-        gates_[gate] = gate_weights(node, at_, gate, cell_exponent_);
+        gates_[gate] = integer_gate(node, at_, gate, cell_exponent_);
       }
     }
     if (node.has_input(at_.projection)) {
@@ -204,7 +204,7 @@ class Int8Lstm {
   };
 
   void compute_gate(Gate gate, size_t row, Work& work) const {
-    const std::optional<GateWeights>& weights = gates_[gate];
+    const std::optional<IntegerGate>& weights = gates_[gate];
     if (!weights) {
       return;
     }
@@ -221,7 +221,7 @@ class Int8Lstm {
       values[i] = saturated<int16_t>(values[i] + seen);
     }
     if (weights->norm) {
-      normalize(values, *weights->norm, rescaling_);
+      normalize_integers(values, *weights->norm, rescaling_);
     }
     std::ranges::transform(values, values.begin(), std::cref(*weights->activation));
   }
@@ -272,7 +272,7 @@ class Int8Lstm {
   Affine hidden_;
   Multiplier to_hidden_;
   Affine output_;
-  std::array<std::optional<GateWeights>, all_gates.size()> gates_;
+  std::array<std::optional<IntegerGate>, all_gates.size()> gates_;
   std::optional<IntegerLinear> projection_;
 };
 

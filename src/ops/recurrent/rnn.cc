@@ -11,7 +11,7 @@
 #include "ops/recurrent/pass.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::rnn_ops {
 namespace {
 
 /// Where one cell's operands are among an operator's inputs.
@@ -175,7 +175,7 @@ OpDefinition rnn_op(OpCode code, ShapeRule shapes, Prepare prepare) {
 
 }  // namespace
 
-std::vector<OpDefinition> rnn_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       rnn_op(OpCode::RNN, one_way_shapes, prepare_one_way),
       rnn_op(OpCode::UNIDIRECTIONAL_SEQUENCE_RNN, one_way_shapes, prepare_one_way),
@@ -183,4 +183,4 @@ std::vector<OpDefinition> rnn_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::rnn_ops

@@ -16,7 +16,7 @@
 #include "ops/support/checked_multiplier.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::svdf_ops {
 namespace {
 
 constexpr int feature_weights = 1;
@@ -172,7 +172,7 @@ QuantizationTraits svdf_traits() {
 }  // namespace
 
 // The weights count as shape inputs so that they are known when the kernel is prepared, which packs them.
-std::vector<OpDefinition> svdf_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::SVDF,
            .shapes = svdf_shapes,
            .shape_inputs = {parameters.begin(), parameters.end()},
@@ -182,4 +182,4 @@ std::vector<OpDefinition> svdf_ops() {
            .version = version_by_type<3>}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::svdf_ops

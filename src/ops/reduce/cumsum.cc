@@ -6,7 +6,7 @@
 #include "ops/reduce/fold.h"
 #include "ops/support/element_types.h"
 
-namespace tqlint {
+namespace tqlint::cumsum_ops {
 namespace {
 
 std::vector<Shape> cumsum_shapes(const Node& node) {
@@ -46,8 +46,8 @@ Kernel prepare_cumsum(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> cumsum_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::CUMSUM, .shapes = cumsum_shapes, .shape_inputs = {1}, .prepare = prepare_cumsum}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::cumsum_ops

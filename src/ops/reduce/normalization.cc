@@ -8,7 +8,7 @@
 #include "ops/reduce/fold.h"
 #include "ops/support/element_types.h"
 
-namespace tqlint {
+namespace tqlint::normalization_ops {
 namespace {
 
 constexpr Affine l2_normalization_int8{1.0F / 128, 0};
@@ -89,7 +89,7 @@ Kernel prepare_local_response(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> normalization_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::L2_NORMALIZATION,
        .shapes = same_shape_by_rows,
@@ -105,4 +105,4 @@ std::vector<OpDefinition> normalization_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::normalization_ops

@@ -8,7 +8,7 @@
 #include "ops/reduce/fold.h"
 #include "ops/support/element_types.h"
 
-namespace tqlint {
+namespace tqlint::ranking_ops {
 namespace {
 
 /// Whether `a` ranks strictly before `b`. NaN comes last in either order.
@@ -125,7 +125,7 @@ OpDefinition arg(OpCode code, Prepare prepare) {
 
 }  // namespace
 
-std::vector<OpDefinition> ranking_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       arg(OpCode::ARG_MAX, prepare_arg<std::greater<>>),
       arg(OpCode::ARG_MIN, prepare_arg<std::less<>>),
@@ -138,4 +138,4 @@ std::vector<OpDefinition> ranking_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::ranking_ops

@@ -13,7 +13,7 @@
 #include "ops/support/element_types.h"
 #include "target/recent_release.h"
 
-namespace tqlint {
+namespace tqlint::reduce_ops {
 namespace {
 
 /// For each axis of the input, whether it is reduced. An axis may be named twice; a scalar takes any.
@@ -175,7 +175,7 @@ OpDefinition reduction(OpCode code, Prepare prepare, QuantizationTraits traits =
 
 }  // namespace
 
-std::vector<OpDefinition> reduce_ops() {
+std::vector<OpDefinition> definitions() {
   const QuantizationTraits rescales{.form = IntegerForm::rescales, .int16 = true};
   const QuantizationTraits picks{.form = IntegerForm::same_scale, .int16 = true};
   const QuantizationTraits sums{
@@ -194,4 +194,4 @@ std::vector<OpDefinition> reduce_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::reduce_ops

@@ -5,7 +5,7 @@
 #include "ops/reduce/fold.h"
 #include "ops/support/element_types.h"
 
-namespace tqlint {
+namespace tqlint::segment_ops {
 namespace {
 
 /// One slice for each of `segments`, shaped like what each segment id stands for.
@@ -69,7 +69,7 @@ OpDefinition unsorted(OpCode code, Prepare prepare) {
 
 }  // namespace
 
-std::vector<OpDefinition> segment_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::SEGMENT_SUM,
        .shapes = sorted_shapes,
@@ -82,4 +82,4 @@ std::vector<OpDefinition> segment_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::segment_ops

@@ -13,7 +13,7 @@
 #include "ops/support/checked_multiplier.h"
 #include "simd/functions.h"
 
-namespace tqlint {
+namespace tqlint::softmax_ops {
 namespace {
 
 constexpr Affine softmax_int8{1.0F / 256, -128};
@@ -204,7 +204,7 @@ Kernel prepare_log_softmax(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> softmax_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::SOFTMAX,
        .shapes = same_shape_by_rows,
@@ -229,4 +229,4 @@ std::vector<OpDefinition> softmax_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::softmax_ops

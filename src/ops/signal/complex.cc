@@ -6,7 +6,7 @@
 #include "ops/definition.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::complex_ops {
 namespace {
 
 template <class T, class Part>
@@ -41,7 +41,7 @@ struct Magnitude {
 
 }  // namespace
 
-std::vector<OpDefinition> complex_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::REAL, .shapes = same_shape, .prepare = prepare<Real>},
       {.code = OpCode::IMAG, .shapes = same_shape, .prepare = prepare<Imaginary>},
@@ -49,4 +49,4 @@ std::vector<OpDefinition> complex_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::complex_ops

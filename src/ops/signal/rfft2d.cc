@@ -8,7 +8,7 @@
 #include "ops/definition.h"
 #include "ops/support/operands.h"
 
-namespace tqlint {
+namespace tqlint::rfft2d_ops {
 namespace {
 
 // LiteRT transforms in double precision too, which keeps the quiet bins of a loud signal accurate.
@@ -122,8 +122,8 @@ Kernel prepare(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> rfft2d_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::RFFT2D, .shapes = shapes, .shape_inputs = {1}, .prepare = prepare}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::rfft2d_ops

@@ -7,7 +7,7 @@
 #include "ops/support/operands.h"
 #include "ops/weighted/layer.h"
 
-namespace tqlint {
+namespace tqlint::batch_matmul_ops {
 namespace {
 
 constexpr WeightsInput inputs{.weights = 1};
@@ -102,7 +102,7 @@ Kernel prepare(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> batch_matmul_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::BATCH_MATMUL,
        .shapes = shapes,
@@ -114,4 +114,4 @@ std::vector<OpDefinition> batch_matmul_ops() {
        .version = version_by_type<2, 3>}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::batch_matmul_ops

@@ -7,7 +7,7 @@
 #include "ops/support/operands.h"
 #include "ops/weighted/layer.h"
 
-namespace tqlint {
+namespace tqlint::conv_ops {
 namespace {
 
 constexpr WeightsInput conv_inputs{.weights = 1, .bias = 2, .channel_axis = 0, .bias_required = true};
@@ -160,7 +160,7 @@ Kernel prepare_conv_3d(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> conv_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::CONV_2D,
        .shapes = conv_shapes,
@@ -176,4 +176,4 @@ std::vector<OpDefinition> conv_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::conv_ops

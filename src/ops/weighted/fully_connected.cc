@@ -4,7 +4,7 @@
 #include "ops/support/operands.h"
 #include "ops/weighted/layer.h"
 
-namespace tqlint {
+namespace tqlint::fully_connected_ops {
 namespace {
 
 constexpr WeightsInput inputs{.weights = 1, .bias = 2, .channel_axis = 0};
@@ -80,7 +80,7 @@ int version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> fully_connected_ops() {
+std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::FULLY_CONNECTED,
            .shapes = shapes,
            .prepare = prepare,
@@ -88,4 +88,4 @@ std::vector<OpDefinition> fully_connected_ops() {
            .version = version}};
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::fully_connected_ops

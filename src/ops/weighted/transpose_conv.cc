@@ -8,7 +8,7 @@
 #include "ops/support/operands.h"
 #include "ops/weighted/layer.h"
 
-namespace tqlint {
+namespace tqlint::transpose_conv_ops {
 namespace {
 
 /// Input 0 of both builtins is the output's shape.
@@ -171,7 +171,7 @@ Kernel prepare_mediapipe(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> transpose_conv_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::TRANSPOSE_CONV,
        .shapes = shapes_2d,
@@ -187,4 +187,4 @@ std::vector<OpDefinition> transpose_conv_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::transpose_conv_ops

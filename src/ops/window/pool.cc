@@ -7,7 +7,7 @@
 #include "ops/support/fused_activation.h"
 #include "ops/support/window.h"
 
-namespace tqlint {
+namespace tqlint::pool_ops {
 namespace {
 
 struct Pool {
@@ -120,7 +120,7 @@ Kernel prepare_l2_pool(const Node& node) {
 
 }  // namespace
 
-std::vector<OpDefinition> pool_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::AVERAGE_POOL_2D,
        .shapes = pool_shapes,
@@ -136,4 +136,4 @@ std::vector<OpDefinition> pool_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::pool_ops

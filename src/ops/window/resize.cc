@@ -7,7 +7,7 @@
 #include "ops/definition.h"
 #include "ops/support/element_types.h"
 
-namespace tqlint {
+namespace tqlint::resize_ops {
 namespace {
 
 /// Beyond this, a float cannot tell one position from the next.
@@ -184,7 +184,7 @@ int nearest_version(const Subgraph& graph, const Operator& op) {
 
 }  // namespace
 
-std::vector<OpDefinition> resize_ops() {
+std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::RESIZE_BILINEAR,
        .shapes = bilinear_shapes,
@@ -204,4 +204,4 @@ std::vector<OpDefinition> resize_ops() {
   };
 }
 
-}  // namespace tqlint
+}  // namespace tqlint::resize_ops

@@ -38,7 +38,7 @@ Rectifier match(const GraphView& view, int select) {
                                                                            : Rectifier{};
 }
 
-bool fuse(Editor& edit, int op) {
+bool fuse_selection(Editor& edit, int op) {
   const OpCode code = edit.op(op).code;
   const auto [data, slopes] =
       code == OpCode::SELECT || code == OpCode::SELECT_V2 ? match(edit, op) : Rectifier{};
@@ -75,7 +75,7 @@ void fuse_prelu(Attempt& attempt) {
   if (!attempt.options.can_use(OpCode::PRELU)) {
     return;
   }
-  const std::vector<Place> origins = edit_each_operator(attempt.model, fuse);
+  const std::vector<Place> origins = edit_each_operator(attempt.model, fuse_selection);
   if (!origins.empty()) {
     attempt.fixed(fmt::format("Replaced {} spelled with a comparison and SELECT by PRELU or LEAKY_RELU.",
                               counted(origins.size(), "leaky activation")),

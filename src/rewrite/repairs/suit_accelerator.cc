@@ -13,14 +13,14 @@
 namespace tqlint {
 namespace {
 
-struct Spelling {
+struct DeviceSpelling {
   std::vector<OpCode> codes;
   bool (*respell)(Editor& edit, int op);
   std::string_view with;
 };
 
 /// The first that applies is used.
-std::vector<Spelling> spellings() {
+std::vector<DeviceSpelling> device_spellings() {
   using enum schema::BuiltinOperator;
   return {
       {{HARD_SWISH}, spelling::hard_swish_by_relu6, "an ADD and two MULs"},
@@ -77,13 +77,13 @@ struct Trial {
 };
 
 Trial respelled(const Model& model, const std::set<Place>& wanted) {
-  const std::vector<Spelling> table = spellings();
-  std::map<std::pair<const Spelling*, OpCode>, std::vector<Place>> done;
+  const std::vector<DeviceSpelling> table = device_spellings();
+  std::map<std::pair<const DeviceSpelling*, OpCode>, std::vector<Place>> done;
   Trial trial{.model = model};
   edit_each_operator(trial.model, [&](Editor& edit, int op) {
     const Operator& original = edit.op(op);
     return wanted.contains({edit.subgraph(), op}) &&
-           std::ranges::any_of(table, [&](const Spelling& spelling) {
+           std::ranges::any_of(table, [&](const DeviceSpelling& spelling) {
              const bool applies =
                  std::ranges::count(spelling.codes, original.code) > 0 && spelling.respell(edit, op);
              if (applies) {

@@ -12,7 +12,7 @@
 namespace tqlint {
 namespace {
 
-constexpr int64_t word = sizeof(int32_t);
+constexpr int64_t word_bytes = sizeof(int32_t);
 
 /// Helium's depthwise kernel works on so many channels at a time.
 constexpr int64_t helium_channel_block = 124;
@@ -51,9 +51,9 @@ Size transposed_bytes(const Operation& convolution) {
   const int64_t columns = across.extent() + std::max<int64_t>(down.stride - across.kernel, 0);
   const int64_t rows = std::max(down.kernel, down.stride);
   const Size own = goes_by_rows(convolution)
-                       ? product(columns, rows, word * nhwc_of(convolution.output()).depth)
+                       ? product(columns, rows, word_bytes * nhwc_of(convolution.output()).depth)
                        : window_bytes(convolution) + product(size_of(convolution.input(1)), 1);
-  return own - product(size_of(convolution.output()), word);
+  return own - product(size_of(convolution.output()), word_bytes);
 }
 
 /// Such a dense layer runs as a 1x1 convolution.
@@ -65,11 +65,12 @@ Size int8_scratch_bytes(const Operation& operation) {
   const int64_t outputs = nhwc_of(operation.output()).depth;
   switch (operation.code()) {
     case OpCode::BATCH_MATMUL:
-      return product(outputs, word);
+      return product(outputs, word_bytes);
     case OpCode::DEPTHWISE_CONV_2D:
       return depthwise_bytes(operation);
     case OpCode::FULLY_CONNECTED:  // A multiplier and a shift for each unit, and two rows in int16.
-      return is_pointwise(operation) ? product((2 * outputs) + nhwc_of(operation.input(1)).depth, word) : 0;
+      return is_pointwise(operation) ? product((2 * outputs) + nhwc_of(operation.input(1)).depth, word_bytes)
+                                     : 0;
     case OpCode::TRANSPOSE_CONV:
       return transposed_bytes(operation);
     default:
@@ -80,7 +81,7 @@ Size int8_scratch_bytes(const Operation& operation) {
 Size scratch_bytes(const Operation& operation) {
   switch (operation.code()) {
     case OpCode::AVERAGE_POOL_2D:
-      return product(nhwc_of(operation.data()).depth, word);
+      return product(nhwc_of(operation.data()).depth, word_bytes);
     case OpCode::CONV_2D:
       return window_bytes(operation);
     default:
@@ -92,7 +93,8 @@ Size scratch_bytes(const Operation& operation) {
 Size kept_bytes(const Operation& operation) {
   constexpr int lstm_matrices = 8;
   const bool is_wide = operation.data().type == TensorType::INT16;
-  const Size sums = whole_vectors(product(nhwc_of(operation.input(1)).width, is_wide ? 2 * word : word));
+  const Size sums =
+      whole_vectors(product(nhwc_of(operation.input(1)).width, is_wide ? 2 * word_bytes : word_bytes));
   switch (operation.code()) {
     case OpCode::FULLY_CONNECTED:
       return is_wide || is_pointwise(operation) ? 0 : sums;
