@@ -133,6 +133,32 @@ std::optional<Finding> variables(const Model& model) {
   };
 }
 
+/// A fused LSTM or SVDF has its state in variable tensors. tqlint clears those for each sample, as the layer
+/// that was trained did, but no runtime does.
+std::optional<Finding> variable_tensors(const Model& model) {
+  const std::vector<Place> layers = operators_where(model, [](const Subgraph& graph, const Operator& op) {
+    return std::ranges::any_of(
+        op.inputs, [&](int input) { return input != absent && graph.tensors[input].is_variable; });
+  });
+  if (layers.empty()) {
+    return std::nullopt;
+  }
+  return Finding{
+      .severity = Severity::warning,
+      .message = fmt::format(
+          "{}{} keeps its state from one call to the next, in float and in integers. tqlint resets it "
+          "before each sample, so its figures hold only if the application does too",
+          operator_text(model, layers.front()), and_more(layers.size(), "layer")),
+      .help =
+          "Before each sequence, call reset_all_variables() in Python, resetVariableTensors() in Java, "
+          "ResetVariableTensors() in C++ or Reset() on TFLite Micro. If the state is meant to carry on, "
+          "export it as an "
+          "input and an output, and pass --state.",
+      .location = {.op = layers.front()},
+      .covers = layers,
+  };
+}
+
 std::optional<Finding> unequal_scales(const Model& model) {
   std::vector<Loop> pairs = state_pairs(model);
   const auto affine_at = [&](const Port& port) {
@@ -195,8 +221,8 @@ std::optional<Finding> zero_state(const Subject& subject) {
 std::vector<Finding> check(const Subject& subject) {
   // With data, the float state is judged once its ranges are known.
   const bool is_judged_later = subject.wants_quantizing;
-  return those_found({variables(subject.model), unequal_scales(subject.model),
-                      is_judged_later ? std::nullopt : float_state(subject)});
+  return those_found({variables(subject.model), variable_tensors(subject.model),
+                      unequal_scales(subject.model), is_judged_later ? std::nullopt : float_state(subject)});
 }
 
 std::vector<Finding> check_samples(const Subject& subject) {
@@ -215,7 +241,8 @@ Rule rule() {
                "Variables that change, and an input that an output of the same shape is likely to feed: one "
                "that reaches it past no weights, or is named as state. Both are notes. It is a "
                "warning if such an input is zero in every sample, or if in a quantized file the two "
-               "differ in scale or zero point.",
+               "differ in scale or zero point. So is a fused LSTM or SVDF, whose variable tensors the "
+               "application must reset.",
            .hurts = "Ranges from a state of zeros fit only the first step. An application that copies an "
                     "int8 output to an input of another scale distorts the state at every step.",
            .example = "A streaming speech model that takes and returns its LSTM state.",

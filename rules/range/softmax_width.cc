@@ -18,19 +18,21 @@ std::vector<Finding> check(const Subject& subject) {
   const Model& model = subject.quantized.model;
   const LayerMeasurement& worst = *std::ranges::max_element(flat, {}, &LayerMeasurement::largest_exp_sum);
   const std::string logits = "Output the logits, which rank the classes just as well";
+  const Place origin = model.op(worst.op).origin;
   const bool is_micro = subject.recipe.device.target == Target::micro;
   return {{
       .severity = is_micro ? Severity::error : Severity::warning,
-      .message =
-          fmt::format("the softmax of {}{} is wide and nearly flat: on one sample its exponentials "
-                      "add up to {:.0f}. From {} on, every probability rounds to zero, and the int8 "
-                      "reference kernel of {} aborts with no message",
-                      quoted_layer(model, worst.op), others_text(flat.size(), "layer"), worst.largest_exp_sum,
-                      softmax_sum_limit, is_micro ? "TFLite Micro" : "TensorFlow 2.19"),
+      .message = fmt::format(
+          "the softmax of {}{} is wide and nearly flat: on one sample its exponentials "
+          "add up to {:.0f}. From {} on, every probability rounds to zero, and the int8 "
+          "reference kernel of {} aborts with no message",
+          quoted_layer(origin.exists() ? subject.model : model, origin.exists() ? origin : worst.op),
+          others_text(flat.size(), "layer"), worst.largest_exp_sum, softmax_sum_limit,
+          is_micro ? "TFLite Micro" : "TensorFlow 2.19"),
       .help = worded_for(
           subject.model,
           {.general = logits + ".", .keras = logits + ":\n  keras.layers.Dense(classes, activation=None)"}),
-      .location = {.op = model.op(worst.op).origin},
+      .location = {.op = origin},
   }};
 }
 

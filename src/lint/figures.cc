@@ -15,6 +15,17 @@
 namespace tqlint {
 namespace {
 
+/// As the user's file names it. Where that is only a loop's "while", the repair has put the layer before it.
+std::string users_layer(const Model& users, const Model& model, Place place) {
+  const Operator& op = model.op(place);
+  std::string own = layer_name(model.subgraphs[place.subgraph], op);
+  if (!op.origin.exists()) {
+    return own;
+  }
+  std::string stored = layer_name(users.subgraphs[op.origin.subgraph], users.op(op.origin));
+  return stored.starts_with("while") ? own : stored;
+}
+
 Encoding encoding_of(const Tensor& tensor) {
   try {
     const bool is_scaled = tensor.is_quantized() && is_real_valued(tensor);
@@ -48,7 +59,7 @@ void add_layers(const Subject& subject, Figures& figures) {
                  .local_sqnr_db = sqnr_of(layer.local)};
     if (op.origin.exists()) {
       row.source_operator = op.origin.index;
-      row.layer = layer_name(subject.model.subgraphs[op.origin.subgraph], subject.model.op(op.origin));
+      row.layer = users_layer(subject.model, model, layer.op);
     }
     figures.layers.push_back(std::move(row));
   }
@@ -151,11 +162,7 @@ void add_standardizations(const Subject& subject, Figures& figures) {
 }
 
 TargetFigures target_figures(const Subject& subject, const Fit& fit) {
-  const auto layer_at = [&](Place place) {
-    const Place origin = fit.model.op(place).origin;
-    return origin.exists() ? layer_name(subject.model.subgraphs[origin.subgraph], subject.model.op(origin))
-                           : layer_name(fit.model.subgraphs[place.subgraph], fit.model.op(place));
-  };
+  const auto layer_at = [&](Place place) { return users_layer(subject.model, fit.model, place); };
   TargetFigures target{.name = std::string(name_of(subject.recipe.device.target)),
                        .device = fit.device,
                        .operator_count = operator_places(fit.model).size(),

@@ -7,6 +7,7 @@
 #include "model/entry.h"
 #include "model/extras.h"
 #include "model/links.h"
+#include "runtime/shapes.h"
 
 namespace tqlint {
 namespace {
@@ -23,7 +24,15 @@ bool same_size(const Tensor& first, const Tensor& second) {
   if (first.shape.empty() || second.shape.empty()) {
     return true;
   }
-  return std::ranges::equal(std::span(first.shape).subspan(1), std::span(second.shape).subspan(1));
+  if (first.shape.size() != second.shape.size()) {
+    return false;
+  }
+  for (size_t axis = 1; axis < first.shape.size(); ++axis) {
+    if (first.shape[axis] != second.shape[axis] && !is_open(first, axis) && !is_open(second, axis)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 /// The signs of a constant's first elements, which quantization keeps. Empty for a type that is not read

@@ -1,4 +1,4 @@
-"""Runs a written file as an application does: in LiteRT with its default delegate, never reset.
+"""Runs a written file as an application does: in LiteRT with its default delegate, reset only if the report says so.
 
 `command.execute` holds every file that a passing run writes to this."""
 
@@ -22,6 +22,7 @@ OTHER_FUNCTION = {
     "--bgr",
 }
 TOLERANCE_DB = 3
+LOWEST_DB = -200  # What a report gives for no signal.
 HIGHEST_DB = 60  # Beyond it, the order of float sums decides.
 
 
@@ -38,7 +39,7 @@ def decode(values, detail):
     return (values.astype(np.float64) - zero_point) * (scale or 1)
 
 
-def run_deployed(content, samples):
+def run_deployed(content, samples, *, resets=False):
     """Each output's real values over all the samples, which are lists of real-valued inputs."""
     interpreter = Interpreter(model_content=content)
     for detail, value in zip(interpreter.get_input_details(), samples[0], strict=True):
@@ -48,6 +49,8 @@ def run_deployed(content, samples):
     inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
     results = [[] for _ in outputs]
     for sample in samples:
+        if resets:
+            interpreter.reset_all_variables()
         for detail, value in zip(inputs, sample, strict=True):
             interpreter.set_tensor(detail["index"], encode(value, detail))
         interpreter.invoke()
@@ -98,10 +101,12 @@ def check_written(words, report, cwd):
         return
     if {"--mean", "--std"} & set(words):
         samples = [[(value - np.float32(mean)) / np.float32(std) for value in sample] for sample in samples]
-    actual = run_deployed(written, samples)
-    original = (cwd / report["model"]).read_bytes()
-    if has_custom_operators(original) or any("Only its shapes" in fix["message"] for fix in report.get("fixes", [])):
+    resets = any("if the application does too" in finding["message"] for finding in report["findings"])
+    actual = run_deployed(written, samples, resets=resets)
+    try:
+        expected = run_deployed((cwd / report["model"]).read_bytes(), samples, resets=resets)
+    except (RuntimeError, ValueError):  # LiteRT does not run the float model, as with Flex operators.
         return
-    real = [sqnr_db(*pair) for pair in zip(run_deployed(original, samples), actual, strict=True)]
+    real = [max(sqnr_db(*pair), LOWEST_DB) for pair in zip(expected, actual, strict=True)]
     reported = [min(output["sqnr_db"], HIGHEST_DB) for output in report["outputs"] if output.get("sqnr_db")]
     assert min(real) >= min(reported, default=-np.inf) - TOLERANCE_DB, f"reported {reported}, but LiteRT gives {real}"

@@ -65,7 +65,7 @@ def test_a_plain_job_holds_nothing_out(save):
     [
         (np.s_[:40], (28, 12), "held_out"),
         (np.s_[39::-1], (28, 12), "held_out"),
-        (np.s_[:44], (32, 12), "held_out"),
+        (np.s_[:46], (34, 12), "held_out"),
         (np.s_[:80], (40, 40), "held_out"),
         (np.s_[:5], (35, 5), "evaluation"),
         (np.s_[40:45], (40, 5), "evaluation"),

@@ -208,3 +208,10 @@ def test_an_open_size_excuses_only_what_it_could_change(axis):
     x = graph.input([1, 1, 8], signature=[1, -1, 8])
     graph.op("SQUEEZE", [x], graph.output(shape=[1, 8]), options("SqueezeOptions", squeeze_dims=[axis]))
     assert ("invalid-shape" in lint(graph).rules("error")) == (axis == 2)
+
+
+def test_a_fused_lstm_needs_a_reset():
+    assert (
+        "reset_all_variables" in fires("state", FIXTURES / "gru/lstm_static_tf219.tflite", severity="warning")["help"]
+    )
+    silent("state", FIXTURES / "gru/gru_unrolled_tf219.tflite")

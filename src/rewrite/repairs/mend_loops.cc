@@ -13,9 +13,11 @@ namespace {
 
 using Kind = LoopOutcome::Kind;
 
-std::string title_of(const RecurrentLoop& loop) {
+std::string title_of(const Model& model, const RecurrentLoop& loop) {
   constexpr std::array cells{"GRU", "LSTM", "SimpleRNN", "RNN"};
-  const std::string name = loop.layer.empty() ? "" : fmt::format(" '{}'", loop.layer);
+  const std::string name = loop.layer.empty()
+                               ? fmt::format(" at operator {}", model.op(loop.loop).origin.index)
+                               : fmt::format(" '{}'", loop.layer);
   return fmt::format("the {} layer{}", cells.at(static_cast<size_t>(loop.cell)), name);
 }
 
@@ -32,25 +34,25 @@ std::vector<Place> origins_of(const Model& model, const RecurrentLoop& loop) {
   return origins;
 }
 
-std::string what_happened(const RecurrentLoop& loop, const LoopOutcome& outcome) {
+std::string what_happened(const std::string& title, const LoopOutcome& outcome) {
   switch (outcome.kind) {
     case Kind::unrolled:
-      return fmt::format("Unrolled {} into {} that share their weights.", title_of(loop),
+      return fmt::format("Unrolled {} into {} that share their weights.", title,
                          counted(outcome.steps, "step"));
     case Kind::kept:
-      return fmt::format("Kept {} as a loop of {}, with fixed shapes and builtin operators only.",
-                         title_of(loop), counted(outcome.steps, "step"));
+      return fmt::format("Kept {} as a loop of {}, with fixed shapes and builtin operators only.", title,
+                         counted(outcome.steps, "step"));
     case Kind::too_long:
       return fmt::format(
           "The loop of {} stays as it is, as it has more than the {} steps that tqlint takes. Export one "
-          "step, with "
-          "the state as an input and an output, and loop in the application.",
-          title_of(loop), outcome.steps < max_loop_steps ? max_unrolled_steps : max_loop_steps);
+          "step, "
+          "with the state as an input and an output, and loop in the application.",
+          title, outcome.steps);
     default:
       return fmt::format(
           "The loop of {} stays, as its number of steps is left to run time. If that is an open dimension of "
           "an input, pass --input-shape or --data.",
-          title_of(loop));
+          title);
   }
 }
 
@@ -71,10 +73,11 @@ void mend_entry(Attempt& attempt, const Entry& entry, const Dataset* data,
   const Specialized result = specialize(model, entry.subgraph, loops, attempt.options);
   for (size_t i = 0; i < loops.size(); ++i) {
     if (is_mended(result.loops[i])) {
-      attempt.fixed(what_happened(loops[i], result.loops[i]), origins_of(attempt.model, loops[i]));
+      attempt.fixed(what_happened(title_of(attempt.model, loops[i]), result.loops[i]),
+                    origins_of(attempt.model, loops[i]));
       attempt.fixes.back().keeps_pattern = result.loops[i].kind == Kind::kept;
     } else {
-      attempt.refused(what_happened(loops[i], result.loops[i]));
+      attempt.refused(what_happened(title_of(attempt.model, loops[i]), result.loops[i]));
     }
   }
   if (std::ranges::none_of(result.loops, is_mended)) {

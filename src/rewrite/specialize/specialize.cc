@@ -223,7 +223,7 @@ class Evaluator {
     }
     const std::optional<std::vector<int>> kept = keep_loop(loop, unrolled);
     if (!kept && outcome.steps > max_unrolled_steps) {
-      outcome.kind = Kind::too_long;
+      outcome = {Kind::too_long, max_unrolled_steps};
       return false;
     }
     for (size_t i = 0; i < op.outputs.size(); ++i) {
@@ -233,13 +233,15 @@ class Evaluator {
     return true;
   }
 
-  std::optional<std::vector<int>> keep_loop(const RecurrentLoop& loop, const UnrolledLoop& unrolled) {
+  std::optional<std::vector<int>> keep_loop(RecurrentLoop loop, const UnrolledLoop& unrolled) {
     if (!options_.keeps_loops) {
       return std::nullopt;
     }
     const Operator& op = model_.op(loop.loop);
     const Place origin = model_.tensor({loop.loop.subgraph, op.outputs.front()}).origin;
-    graph_.stand_at({name_in_layer(loop.layer, "while"), origin, op.origin});
+    // Converters give the tensors of all loops the same names, and patterns must tell them apart.
+    loop.layer = loop.layer.empty() ? fmt::format("loop{}", op.origin.index) : loop.layer;
+    graph_.stand_at({loop.layer + "/while/loop", origin, op.origin});
     return add_static_loop(model_, loop, unrolled, options_, graph_, lists_);
   }
 

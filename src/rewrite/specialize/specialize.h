@@ -17,7 +17,7 @@ struct LoopOutcome {
   enum class Kind { unreached, unrolled, kept, too_long, open_length };
 
   Kind kind = Kind::unreached;
-  int steps = 0;
+  int steps = 0;  ///< Of one that is too long, the limit.
 };
 
 struct Specialized {

@@ -156,7 +156,8 @@ class StaticLoop {
 
   int read_row(int sequence) {
     const int input = add_variable(sequence, "inputs");
-    if (options_.can_use(OpCode::GATHER)) {
+    // TFLite Micro gathers only real values, and no mask.
+    if (options_.can_use(OpCode::GATHER) && graph_.tensor(sequence).type == TensorType::FLOAT32) {
       const Shape& shape = graph_.tensor(sequence).shape;
       return body_.emit(OpCode::GATHER, {input, counter()}, {shape.begin() + 1, shape.end()}, "input");
     }

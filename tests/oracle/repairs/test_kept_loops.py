@@ -7,6 +7,7 @@ from deployed import run_deployed, sqnr_db
 from graphs import pack, parse, schema
 from harness import content_of, quantize
 from loops import FORMS, counting_loop, fixture
+from paths import FIXTURES
 from repairing import operators_of, repair, samples_for
 
 NOT_STATIC = {"CUSTOM", "SHAPE", "FILL", "CAST", "DYNAMIC_UPDATE_SLICE"}
@@ -96,3 +97,20 @@ def test_an_integer_loop_is_a_finding_only_for_an_accelerator(tmp_path):
     path.write_bytes(kept(fixture("gru/gru_static_tf219"))[1])
     assert tqlint(path).status == tqlint(path, "--target", "micro").status == 0
     assert "rnn-loop" in tqlint(path, "--target", "ethos-u").rules("error")
+
+
+def test_the_report_and_the_patterns_tell_loops_apart():
+    report, quantized, _ = kept(fixture("repairs/gru_bidirectional.keras2"))
+    layers = {layer["layer"] for layer in report["layers"] if layer["type"] == "TANH"}
+    written = [g.tensors[op.outputs[0]].name.decode() for g in parse(quantized).subgraphs for op in g.operators]
+    assert len(layers) == 2 and len(set(written)) == len(written) and not layers & set(written)
+
+
+def test_a_loop_with_lists_compares_with_what_was_made_of_it(tmp_path):
+    name, shape = "repairs/gru_backwards_state.keras2_open", (1, 9, 3)
+    report, quantized, samples = kept(fixture(name), shape=shape)
+    (tmp_path / "int8.tflite").write_bytes(quantized)
+    np.save(tmp_path / "x.npy", np.concatenate([x for (x,) in samples]))
+    run = tqlint("compare", FIXTURES / f"{name}.tflite", tmp_path / "int8.tflite", "--data", tmp_path / "x.npy")
+    assert run.status == 0
+    assert run.report["outputs"][0]["sqnr_db"] == pytest.approx(report["outputs"][0]["sqnr_db"], abs=3)
