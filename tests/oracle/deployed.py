@@ -22,6 +22,7 @@ OTHER_FUNCTION = {
     "--bgr",
 }
 TOLERANCE_DB = 3
+FEWEST_SAMPLES = 8  # Of fewer, one that XNNPACK rounds the other way decides a softmax's figure.
 LOWEST_DB = -200  # What a report gives for no signal.
 HIGHEST_DB = 60  # Beyond it, the order of float sums decides.
 
@@ -103,6 +104,8 @@ def check_written(words, report, cwd):
         samples = [[(value - np.float32(mean)) / np.float32(std) for value in sample] for sample in samples]
     resets = any("if the application does too" in finding["message"] for finding in report["findings"])
     actual = run_deployed(written, samples, resets=resets)
+    if len(samples) < FEWEST_SAMPLES:
+        return
     try:
         expected = run_deployed((cwd / report["model"]).read_bytes(), samples, resets=resets)
     except (RuntimeError, ValueError):  # LiteRT does not run the float model, as with Flex operators.
