@@ -73,9 +73,10 @@ target_include_directories(tqlint_dataset SYSTEM PRIVATE ${codecs_INCLUDE_DIRS})
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
 target_compile_definitions(tqlint_dataset PRIVATE ZLIB_CONST)
 tqlint_layer(rewrite USES runtime dataset)
-tqlint_layer(quantize USES runtime dataset)
+tqlint_layer(quantize USES rewrite LINKS nlohmann_json::nlohmann_json ZLIB::ZLIB)
 tqlint_layer(measure USES quantize)
-foreach(folder src/board src/graphdef src/search src/tune src/lint rules src/report src/diagram src/job src/cli)
+foreach(folder src/extract src/normalization src/board src/graphdef src/search src/tune src/lint rules src/report
+    src/diagram src/options src/driver src/cli)
   include(${folder}/layer.cmake)
 endforeach()
 

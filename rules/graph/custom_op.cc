@@ -3,11 +3,11 @@
 #include <map>
 
 #include "base/text.h"
-#include "lint/cut_advice.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/quantized.h"
 #include "ops/table.h"
+#include "rules/support/extraction_advice.h"
 #include "rules/support/operators.h"
 
 namespace tqlint::custom_op_rule {
@@ -106,7 +106,7 @@ std::vector<Finding> check(const Subject& subject) {
     finding.location.op = alike.front();
     finding.covers = alike;
     if (!first_quantized_operator(subject.model).exists()) {
-      finding.help += cut_advice(subject, alike);
+      finding.help += extraction_advice(subject, alike);
     }
   }
   std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.location.op; });

@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 #include "lint/context.h"
-#include "lint/cut_advice.h"
 #include "lint/producer.h"
 #include "lint/trial_text.h"
 #include "model/links.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
+#include "rules/support/extraction_advice.h"
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 #include "search/region.h"
@@ -139,7 +139,7 @@ Finding describe_join(const Subject& subject, const Steps& steps, const Shares& 
   finding.help = join_help(subject, region);
   const auto is_an_output = [&](Place tensor) { return is_output(model, tensor); };
   if (finding.help != state_help && std::ranges::any_of(region.tensors, is_an_output)) {
-    finding.help += cut_advice(subject, std::array{model.op(join).origin});
+    finding.help += extraction_advice(subject, std::array{model.op(join).origin});
   }
   return finding;
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "lint/context.h"
-#include "lint/cut_advice.h"
 #include "model/links.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
+#include "rules/support/extraction_advice.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint::dsp_frontend_rule {
@@ -84,7 +84,7 @@ std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& 
   finding.help =
       "Compute the features in the application, and export the model from the logarithm onward. Log features "
       "quantize well." +
-      head_cut_advice(subject, std::array{model.op(log).origin});
+      head_extraction_advice(subject, std::array{model.op(log).origin});
   return finding;
 }
 

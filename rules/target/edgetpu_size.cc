@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "lint/cut_advice.h"
 #include "lint/rule.h"
+#include "rules/support/extraction_advice.h"
 #include "rules/support/needs.h"
 #include "rules/support/operators.h"
 #include "rules/target/cpu_causes.h"
@@ -28,7 +28,8 @@ std::optional<Finding> large_activations(const Subject& subject) {
       .help =
           "The true limit is not published, so try the compiler first. If it fails, lower the input size or "
           "the number of classes." +
-          (subject.layout.precisions.empty() ? "" : cut_advice(subject, origins_of(subject, operators))),
+          (subject.layout.precisions.empty() ? ""
+                                             : extraction_advice(subject, origins_of(subject, operators))),
       .explains = {std::string(too_large)},
       .location = {.op = largest.op().origin},
       .covers = origins_of(subject, operators)};

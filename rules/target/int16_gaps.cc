@@ -29,7 +29,7 @@ std::vector<Finding> check(const Subject& subject) {
           fmt::format("Quantization to 16x8-bit not yet supported for op: '{}'.", name_of(code))};
     }
   }
-  advise_cuts(subject, findings);
+  advise_extraction(subject, findings);
   return findings;
 }
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "base/text.h"
-#include "lint/cut_advice.h"
 #include "model/links.h"
 #include "ops/table.h"
+#include "rules/support/extraction_advice.h"
 #include "rules/support/operators.h"
 
 namespace tqlint {
@@ -184,18 +184,18 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
   return finding;
 }
 
-void advise_cuts(const Subject& subject, std::vector<Finding>& findings) {
+void advise_extraction(const Subject& subject, std::vector<Finding>& findings) {
   std::vector<Place> all;
   for (const Finding& finding : findings) {
     all.insert(all.end(), finding.covers.begin(), finding.covers.end());
   }
-  const std::string one_cut = findings.size() > 1 ? cut_advice(subject, all) : "";
+  const std::string for_all = findings.size() > 1 ? extraction_advice(subject, all) : "";
   for (Finding& finding : findings) {
-    if (one_cut.empty()) {
-      finding.help += cut_advice(subject, finding.covers);
+    if (for_all.empty()) {
+      finding.help += extraction_advice(subject, finding.covers);
     } else {
       finding.help += &finding == findings.data()
-                          ? one_cut
+                          ? for_all
                           : "\nThe cut that this rule's first finding gives leaves it out too.";
     }
   }

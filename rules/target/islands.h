@@ -27,6 +27,6 @@ std::function<bool(Place)> lacks_only_int16(const Subject& subject);
 Finding island_finding(const Subject& subject, const Islands& alike, std::string advice);
 
 /// Adds the flags that cut islands off an end of the model: once, if one cut takes them all.
-void advise_cuts(const Subject& subject, std::vector<Finding>& findings);
+void advise_extraction(const Subject& subject, std::vector<Finding>& findings);
 
 }  // namespace tqlint

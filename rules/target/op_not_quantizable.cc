@@ -89,7 +89,7 @@ std::vector<Finding> check(const Subject& subject) {
   for (const Islands& alike : find_islands(subject, std::not_fn(lacks_only_int16(subject)))) {
     findings.push_back(finding_for(subject, alike));
   }
-  advise_cuts(subject, findings);
+  advise_extraction(subject, findings);
   return findings;
 }
 

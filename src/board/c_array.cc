@@ -114,6 +114,10 @@ std::string array_definition(const std::string& declarator, std::span<const std:
 
 }  // namespace
 
+bool is_c_array(const std::string& path) {
+  return c_file_of(path) != CFile::none;
+}
+
 std::string c_array_of(const EmbeddedModel& embedded, const std::string& path) {
   const std::string array = c_prefix_of(path) + "_tflite";
   const std::string prefix = uppercase(c_prefix_of(path));

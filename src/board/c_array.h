@@ -35,6 +35,9 @@ struct EmbeddedModel {
   std::vector<ClassNames> classes;
 };
 
+/// Whether `-o` with this name writes a C array.
+bool is_c_array(const std::string& path);
+
 /// The text of a header or a source file, as `path` is named, that holds the model as an aligned array.
 std::string c_array_of(const EmbeddedModel& embedded, const std::string& path);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "job/given_options.h"
+#include "options/given_options.h"
 
 namespace tqlint {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "job/option_table.h"
+#include "options/option_table.h"
 
 namespace tqlint {
 namespace {

@@ -1,1 +1,1 @@
-tqlint_layer(cli USES job LINKS CLI11::CLI11)
+tqlint_layer(cli USES driver LINKS CLI11::CLI11)

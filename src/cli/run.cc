@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/help.h"
-#include "job/report_files.h"
+#include "driver/report_files.h"
 
 namespace tqlint {
 namespace {

@@ -2,11 +2,10 @@
 
 #include <string>
 
+#include "report/format.h"
 #include "report/report.h"
 
 namespace tqlint {
-
-enum class DiagramFormat { svg, png, dot };
 
 struct DiagramOptions {
   /// What to draw in full, with the rest folded: a layer's or a tensor's name, an operator's index ("12", or

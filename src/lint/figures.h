@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "lint/moved_scaling.h"
 #include "measure/output_kind.h"
+#include "normalization/moved_scaling.h"
 #include "ops/node.h"
 
 namespace tqlint {

@@ -30,13 +30,6 @@ simd::ErrorSums error_of(std::span<const float> reals, const Tensor& tensor, con
 
 }  // namespace
 
-bool is_real_valued(const Tensor& tensor) {
-  const TensorType type = tensor.type;
-  const bool is_narrow = type == TensorType::INT8 || type == TensorType::UINT8 || type == TensorType::INT16;
-  const std::vector<float>& scales = tensor.quantization.scales;
-  return type == TensorType::FLOAT32 || (is_narrow && scales.size() == 1 && scales.front() > 0);
-}
-
 Deviation deviation_of(std::span<const float> reals, const Tensor& tensor, const Value& actual) {
   const simd::ErrorSums sums = error_of(reals, tensor, actual);
   return {.signal = sums.signal, .noise = sums.noise, .sum = sums.sum, .count = reals.size()};

@@ -4,12 +4,10 @@
 #include <vector>
 
 #include "measure/measurements.h"
+#include "model/quantized.h"
 #include "model/value.h"
 
 namespace tqlint {
-
-/// Whether a tensor holds real numbers: in float32, or in 8 or 16 bits with one scale.
-bool is_real_valued(const Tensor& tensor);
 
 /// How far `actual`, the value of a real-valued tensor, is from as many float values.
 Deviation deviation_of(std::span<const float> reals, const Tensor& tensor, const Value& actual);

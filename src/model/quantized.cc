@@ -7,6 +7,13 @@
 
 namespace tqlint {
 
+bool is_real_valued(const Tensor& tensor) {
+  const TensorType type = tensor.type;
+  const bool is_narrow = type == TensorType::INT8 || type == TensorType::UINT8 || type == TensorType::INT16;
+  const std::vector<float>& scales = tensor.quantization.scales;
+  return type == TensorType::FLOAT32 || (is_narrow && scales.size() == 1 && scales.front() > 0);
+}
+
 bool has_quantized_operand(const Subgraph& graph, const Operator& op) {
   const auto is_quantized = [&](int index) {
     if (index == absent) {

@@ -4,6 +4,9 @@
 
 namespace tqlint {
 
+/// Whether a tensor holds real numbers: in float32, or in 8 or 16 bits with one scale.
+bool is_real_valued(const Tensor& tensor);
+
 /// Whether any input or output of the operator stands for real numbers through a scale.
 bool has_quantized_operand(const Subgraph& graph, const Operator& op);
 

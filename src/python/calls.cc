@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "job/job_files.h"
 #include "model/foreign.h"
+#include "options/job_files.h"
 
 namespace tqlint {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "job/batch.h"
+#include "driver/batch.h"
 
 namespace tqlint {
 

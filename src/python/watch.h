@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "job/batch.h"
+#include "driver/batch.h"
 
 namespace tqlint {
 

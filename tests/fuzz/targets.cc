@@ -9,10 +9,10 @@
 #include "base/error.h"
 #include "dataset/npz_writer.h"
 #include "diagram/diagram.h"
-#include "job/batch.h"
-#include "job/configuration.h"
-#include "job/report_files.h"
+#include "driver/batch.h"
+#include "driver/report_files.h"
 #include "model/read.h"
+#include "options/configuration.h"
 #include "runtime/shapes.h"
 
 namespace tqlint::fuzz {

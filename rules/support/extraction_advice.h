@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "lint/subject.h"
+
+namespace tqlint {
+
+/// Help that gives the exact `--inputs` or `--outputs` flags which leave these operators of the user's file
+/// out of the model, with all that lies before or after them. It starts on a new line and ends in a line of
+/// code. Empty if they lie too far from either end, so that much of the network would go with them.
+std::string extraction_advice(const Subject& subject, std::span<const Place> operators);
+
+/// The same for a cut at the start, however many weights go with it.
+std::string head_extraction_advice(const Subject& subject, std::span<const Place> operators);
+
+}  // namespace tqlint

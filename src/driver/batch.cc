@@ -1,0 +1,270 @@
+#include "driver/batch.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "driver/idle_options.h"
+#include "driver/questions.h"
+#include "driver/report_files.h"
+#include "driver/weight_files.h"
+#include "graphdef/read.h"
+#include "lint/baseline_models.h"
+#include "options/job_files.h"
+#include "options/paths.h"
+#include "options/rule_names.h"
+#include "options/saved_configuration.h"
+#include "report/baseline_file.h"
+#include "rules/catalogue.h"
+
+namespace tqlint {
+namespace {
+
+std::vector<ModelFile> configured_models(const Configuration& configuration) {
+  std::vector<ModelFile> models;
+  for (const Configuration::Section& section : configuration.models) {
+    if (configuration.confinement) {
+      configuration.confinement->check_models(section.pattern, section.line, section.models);
+    }
+    for (const std::string& path : section.models) {
+      if (std::ranges::count(models, path, &ModelFile::path) == 0) {
+        models.push_back({path});
+      }
+    }
+  }
+  if (models.empty()) {
+    fail("no model was given; see tqlint --help");
+  }
+  return models;
+}
+
+/// A configuration says how to quantize. Comparing ignores what it says of that, and of saving a model.
+void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
+  for (const std::string_view name :
+       {"output", "ranges", "save-ranges", "save-self-test", "keep-float", "keep-int16", "range", "save-head",
+        "save-tail", "move-normalization"}) {
+    withdraw(configured, name);
+  }
+  if (is_given(given, "data")) {
+    withdraw(configured, "eval");
+  }
+  if (is_given(given, "eval") || is_given(configured, "eval")) {
+    withdraw(configured, "data");
+  }
+}
+
+/// Fixing takes from it the data and the rules, and never writes where the quantized model goes.
+void keep_for_fixing(GivenOptions& configured) {
+  for (const std::string_view name :
+       {"output", "ranges", "save-ranges", "save-config", "save-self-test", "min-sqnr", "max-drop"}) {
+    withdraw(configured, name);
+  }
+}
+
+bool names_only_gate_rules(const std::string& pattern) {
+  const std::set<std::string> named = rules_matching(pattern);
+  return std::ranges::all_of(all_rules(), [&](const Rule& rule) {
+    return rule.stage == Stage::gate || !named.contains(std::string(rule.id));
+  });
+}
+
+/// What the file says in general must not answer for what the flags ask now.
+void let_flags_ask(const Settings& flags, Job& job) {
+  for (const SetLimit& limit : limits_in(job.settings)) {
+    const bool is_flag = std::ranges::any_of(job.options, [&](const GivenOption& given) {
+      return given.option->name == limit.option && given.file.empty();
+    });
+    if (is_flag && !flags.policy.severities.contains(limit.rule)) {
+      job.settings.policy.severities.erase(limit.rule);
+    }
+  }
+  // The rules that a file selects are those of its gate, which `fix` and `compare` are not.
+  if (job.task != Task::check) {
+    job.settings.selected = flags.selected;
+  }
+  if (is_given(job.options, "no-baseline")) {
+    std::erase_if(job.settings.selected, names_only_gate_rules);
+  }
+}
+
+void configure(Job& job, const Configuration& configuration, const GivenOptions& given) {
+  GivenOptions options = configuration.common.options;
+  std::vector<Suppression> suppressions = configuration.common.suppressions;
+  const auto is_this_model = [&](const std::string& path) { return same_file(path, job.model.path); };
+  for (const Configuration::Section& section : configuration.models) {
+    if (std::ranges::any_of(section.models, is_this_model)) {
+      options = overlay(std::move(options), section.options);
+      suppressions.insert(suppressions.end(), section.suppressions.begin(), section.suppressions.end());
+    }
+  }
+  if (job.task == Task::compare) {
+    keep_for_comparing(options, given);
+  } else if (job.task == Task::fix) {
+    keep_for_fixing(options);
+  }
+  job.options = overlay(std::move(options), given);
+  if (configuration.confinement) {
+    configuration.confinement->check_options(job.options);
+  }
+  job.settings = settings_from(job.options);
+  job.settings.policy.suppressions = std::move(suppressions);
+  let_flags_ask(settings_from(given), job);
+}
+
+void check_one_model_options(const Batch& batch, const GivenOptions& given) {
+  const size_t count = batch.jobs.size();
+  const bool has_page = std::ranges::any_of(batch.settings.reports, is_page);
+  if (count > 1 && has_page) {
+    fail("an HTML report takes one model, but there are {}", count);
+  }
+  std::vector<std::string_view> names{"graph"};
+  std::ranges::transform(saving_options, std::back_inserter(names), &SavingOption::name);
+  for (const std::string_view name : names) {
+    if (count > 1 && is_given(given, name)) {
+      fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
+           name == "output" ? "-o" : fmt::format("--{}", name), count);
+    }
+  }
+  const auto draws = [](const Job& job) { return !job.settings.graph.empty(); };
+  if (is_given(given, "focus") && !has_page && std::ranges::none_of(batch.jobs, draws)) {
+    fail("--focus needs a diagram: pass --graph FILE or --report FILE.html");
+  }
+}
+
+void check_files(const Batch& batch) {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs = batch.settings.reports;
+  for (const Job& job : batch.jobs) {
+    std::ranges::move(files_read(job.settings), std::back_inserter(inputs));
+    std::ranges::move(files_written(job.settings), std::back_inserter(outputs));
+    inputs.push_back(job.model.path);
+    if (job.task == Task::compare) {
+      inputs.push_back(job.compared.path);
+    }
+  }
+  check_outputs(outputs, std::move(inputs));
+  for (const Job& job : batch.jobs) {
+    check_spares_models(job.settings, job.task == Task::fix);
+    check_spares_configuration(job.settings.save_configuration);
+  }
+}
+
+std::set<std::string> known_models(const Configuration& configuration, const std::vector<Job>& jobs) {
+  std::set<std::string> models;
+  for (const Configuration::Section& section : configuration.models) {
+    std::ranges::copy_if(section.models, std::inserter(models, models.end()), path_exists);
+  }
+  for (const Job& job : jobs) {
+    models.insert(job.model.path);
+  }
+  return models;
+}
+
+/// A regression from an even older baseline excuses no regression from this one.
+std::vector<Baseline> without_regressions(std::vector<Baseline> baselines) {
+  for (Baseline& baseline : baselines) {
+    std::erase_if(baseline.findings, [](const Finding& finding) {
+      const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
+      return rule == all_rules().end() || rule->stage == Stage::gate;
+    });
+  }
+  return baselines;
+}
+
+void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) {
+  const std::set<std::string> known = known_models(configuration, jobs);
+  std::map<std::string, std::vector<Baseline>> files;
+  for (Job& job : jobs) {
+    const std::string& path = job.settings.baseline;
+    if (path.empty()) {
+      continue;
+    }
+    if (!files.contains(path)) {
+      files[path] = without_regressions(read_baselines(path));
+    }
+    // A model's own section may name a baseline for it alone.
+    const auto shares_it = [&](const Job& other) { return other.settings.baseline == path; };
+    job.settings.policy.baseline = std::make_shared<const Baseline>(
+        baseline_for(job.model.path, files[path], known, std::ranges::count_if(jobs, shares_it) == 1));
+  }
+}
+
+void mark_as_error(Report& report, const std::string& why) {
+  report.status = Status::error;
+  report.error += (report.error.empty() ? "" : "; ") + why;
+}
+
+/// A SavedModel is a folder, but an annotation or an alert needs a file.
+void point_into_folder(Report& report) {
+  for (Finding& finding : report.findings) {
+    std::string& file = finding.location.file;
+    if (!file.empty() && (file == report.model || graph_file_of(file) == report.model)) {
+      file = graph_file_of(file);
+    }
+  }
+}
+
+}  // namespace
+
+Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given,
+                 ConfigurationSource source) {
+  const std::string path = settings_from(given).configuration;
+  const Configuration configuration = path.empty() ? Configuration() : read_configuration(path, source);
+  if (models.empty()) {
+    models = configured_models(configuration);
+  }
+  for (ModelFile& model : models) {
+    model.path = portable_path(model.path);
+  }
+
+  Batch batch;
+  if (task == Task::compare) {
+    batch.jobs.push_back({task, models.at(0), models.at(1)});
+  } else {
+    for (ModelFile& model : models) {
+      batch.jobs.push_back({task, std::move(model)});
+    }
+  }
+  for (Job& job : batch.jobs) {
+    configure(job, configuration, given);
+  }
+  batch.settings = settings_from(overlay(configuration.common.options, given));
+  batch.settings.focus = batch.jobs.front().settings.focus;
+  check_one_model_options(batch, given);
+  check_files(batch);
+  read_piped_models(batch.jobs);
+  check_spares_weights(batch.jobs);
+  load_baselines(configuration, batch.jobs);
+  return batch;
+}
+
+Outcome run_job(const Job& job, const Progress& progress) {
+  const auto on_one_model = job.task == Task::fix ? fix : check;
+  Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
+                                              : on_one_model(job.model, job.settings, progress);
+  outcome.report.configuration = job.settings.configuration;
+  if (outcome.report.status != Status::error) {
+    std::ranges::move(remarks_on_idle_options(job, outcome.report),
+                      std::back_inserter(outcome.report.remarks));
+  }
+  point_into_folder(outcome.report);
+  try {
+    write_graph(outcome.report, job.settings);
+  } catch (const Error& error) {
+    mark_as_error(outcome.report, error.what());
+  }
+  return outcome;
+}
+
+std::optional<std::string> finish_batch(const Batch& batch, std::vector<Report>& reports) {
+  try {
+    write_reports(reports, batch.settings);
+    return std::nullopt;
+  } catch (const Error& error) {
+    mark_as_error(reports.size() == 1 ? reports.front() : reports.emplace_back(), error.what());
+    return error.what();
+  }
+}
+
+}  // namespace tqlint

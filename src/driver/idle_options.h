@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/batch.h"
+
+namespace tqlint {
+
+/// A remark for the options that changed nothing in a job that has run. They are not refused, so that one set
+/// of flags can serve several commands and models.
+std::vector<std::string> remarks_on_idle_options(const Job& job, const Report& report);
+
+}  // namespace tqlint

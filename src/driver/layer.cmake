@@ -1,0 +1,1 @@
+tqlint_layer(driver USES options tune)

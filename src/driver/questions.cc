@@ -1,0 +1,121 @@
+#include "driver/questions.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "lint/baseline.h"
+#include "lint/changes.h"
+#include "lint/context.h"
+#include "model/quantized.h"
+#include "options/rule_names.h"
+
+namespace tqlint {
+namespace {
+
+bool has_samples(const Settings& settings) {
+  return !settings.data.empty() || !settings.evaluation.empty();
+}
+
+void ask_of_scores(const Baseline& baseline, const Subject& subject, std::vector<Unanswered>& unanswered) {
+  for (const Change& score : missing_scores(baseline.figures, figures_of(subject))) {
+    const bool needs_labels = score.aspect == Change::Aspect::top1;
+    unanswered.push_back({fmt::format("the baseline's {} for output {} was not compared",
+                                      name_of(score.aspect), in_quotes(score.name)),
+                          needs_labels ? "the data has no labels for it" : "this run has no such figure",
+                          "accuracy-regression"});
+  }
+}
+
+}  // namespace
+
+std::vector<SetLimit> limits_in(const Settings& settings) {
+  std::vector<SetLimit> limits;
+  const auto add = [&](bool is_set, std::string_view option, const std::string& rule) {
+    if (is_set) {
+      limits.push_back({option, rule});
+    }
+  };
+  const Device& device = settings.recipe.device;
+  add(settings.budget.min_sqnr_db.has_value(), "min-sqnr", "accuracy-loss");
+  add(settings.budget.max_drop_points.has_value(), "max-drop", "accuracy-loss");
+  add(device.max_arena_bytes && device.target == Target::micro, "max-arena", "arena");
+  add(device.max_file_bytes.has_value(), "max-size", "size-limit");
+  return limits;
+}
+
+std::string why_it_stopped(Task task, const Settings& settings, const Subject& subject) {
+  const auto fits = [](const Samples& samples) { return samples.data->usable(); };
+  if (subject.source) {
+    return "a source graph is only linted";
+  }
+  if (first_quantized_operator(subject.model).exists()) {
+    return "the model is already quantized";
+  }
+  if (!has_samples(settings)) {
+    return "there is no --data";
+  }
+  if (!std::ranges::all_of(subject.calibration, fits) || !std::ranges::all_of(subject.evaluation, fits)) {
+    return "the data does not fit the model";
+  }
+  if (subject.failure) {
+    return fmt::format("the model stops at its {}", printable(subject.failure->type));
+  }
+  if (task == Task::fix || (task == Task::compare && subject.measurements.samples > 0)) {
+    return fmt::format("{} does not go so far", task == Task::fix ? "fix" : "compare");
+  }
+  return "an error stopped the job, and only --force goes on despite errors";
+}
+
+std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings, const Subject& subject,
+                                             const LintResults& results) {
+  std::vector<Unanswered> unanswered;
+  const std::string stopped = why_it_stopped(task, settings, subject);
+  const auto is_checked = [&](const std::string& rule) { return results.checked.contains(rule); };
+  const auto why_not = [&](const std::string& rule) {
+    return results.unchecked.contains(rule) ? std::string(results.unchecked.at(rule)) : stopped;
+  };
+
+  for (const auto& [option, rule] : limits_in(settings)) {
+    if (!is_checked(rule)) {
+      unanswered.push_back({fmt::format("--{} was not checked", option), why_not(rule)});
+    }
+  }
+  for (const std::string& pattern : settings.selected) {
+    const std::set<std::string> rules = rules_matching(pattern);
+    if (std::ranges::none_of(rules, is_checked)) {
+      unanswered.push_back({fmt::format("the selected rule {} was not checked", pattern),
+                            why_not(*rules.begin()), *rules.begin()});
+    }
+  }
+  if (task == Task::fix) {
+    return unanswered;
+  }
+
+  const bool is_measured = subject.measurements.samples > 0;
+  const Baseline* baseline = settings.policy.baseline.get();
+  if (baseline != nullptr && !baseline->other_models.empty()) {
+    unanswered.push_back(
+        {fmt::format("the model was not compared with {}", baseline->file),
+         fmt::format("that does not hold it, but holds {}, which this run lacks. If the model was "
+                     "renamed, rename it there too; if it is new, make a new baseline",
+                     listed_briefly(baseline->other_models))});
+  }
+  if (baseline != nullptr && baseline->evaluation_samples && !is_measured) {
+    unanswered.push_back({"accuracy was not compared with the baseline's", stopped, "accuracy-regression"});
+  } else if (baseline != nullptr) {
+    ask_of_scores(*baseline, subject, unanswered);
+  }
+  if (baseline != nullptr && baseline->figures.target && !is_checked("target-regression")) {
+    unanswered.push_back(
+        {fmt::format("the model was not compared with the baseline's on {}", baseline->figures.target->name),
+         why_not("target-regression"), "target-regression"});
+  }
+  if (has_samples(settings) && !is_checked("accuracy-loss") && !settings.budget.is_set() &&
+      std::ranges::count(settings.selected, "accuracy-loss") == 0) {
+    unanswered.push_back({is_measured ? "accuracy was not judged" : "nothing was measured",
+                          why_not("accuracy-loss"), "accuracy-loss"});
+  }
+  return unanswered;
+}
+
+}  // namespace tqlint

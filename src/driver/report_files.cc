@@ -1,0 +1,61 @@
+#include "driver/report_files.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "diagram/diagram.h"
+#include "diagram/html.h"
+#include "report/github.h"
+#include "report/json.h"
+#include "report/markdown.h"
+#include "report/sarif.h"
+#include "report/text.h"
+#include "rules/catalogue.h"
+
+namespace tqlint {
+namespace {
+
+void write_text(const std::string& path, const std::string& text) {
+  write_file(path, std::as_bytes(std::span(text)));
+}
+
+}  // namespace
+
+std::string document_of(std::span<const Report> reports, Format format) {
+  switch (format) {
+    case Format::json:
+      return to_json(reports);
+    case Format::sarif:
+      return to_sarif(reports, all_rules());
+    case Format::markdown:
+      return to_markdown(reports);
+    case Format::github:
+      return to_workflow_commands(reports);
+    case Format::text:
+      break;
+  }
+  std::string text;
+  for (const Report& report : reports) {
+    text += to_text(report, Terminal(), true);
+  }
+  return text;
+}
+
+void write_graph(const Report& report, const Settings& settings) {
+  if (!settings.graph.empty()) {
+    write_text(settings.graph, draw(report, graph_format(settings.graph), {.focus = settings.focus}));
+  }
+}
+
+void write_reports(std::span<const Report> reports, const Settings& settings) {
+  // Pages come first. They alone can fail to be made, and then no other file is left saying that all is well.
+  std::vector<std::string> paths = settings.reports;
+  std::ranges::stable_partition(paths, is_page);
+  for (const std::string& path : paths) {
+    write_text(path, is_page(path) ? to_html(reports.front(), {.focus = settings.focus})
+                                   : document_of(reports, report_format(path)));
+  }
+}
+
+}  // namespace tqlint

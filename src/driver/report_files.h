@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "options/settings.h"
+#include "report/report.h"
+
+namespace tqlint {
+
+/// The reports as one document. Text is as a file would hold it: without colour, and with every layer.
+std::string document_of(std::span<const Report> reports, Format format);
+
+/// Writes the diagram that the settings ask for, if any. Throws Error.
+void write_graph(const Report& report, const Settings& settings);
+
+/// Writes each report file that the settings ask for, whole or not at all. Throws Error.
+void write_reports(std::span<const Report> reports, const Settings& settings);
+
+}  // namespace tqlint

@@ -1,0 +1,188 @@
+#include "driver/summary.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <utility>
+
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "lint/context.h"
+#include "rules/gate/regression.h"
+
+namespace tqlint {
+namespace {
+
+size_t add_data(std::span<const Samples> all, bool is_evaluation, Report& report) {
+  size_t total = 0;
+  for (const Samples& samples : all) {
+    const Dataset& data = *samples.data;
+    total += data.size();
+    for (const Feed& feed : data.feeds()) {
+      if (data.usable() && !feed.file.empty()) {
+        report.data.push_back({is_evaluation, feed.port.name, feed.file, data.size(), feed.steps});
+      }
+    }
+    for (std::string& remark : data.remarks()) {
+      if (std::ranges::count(report.remarks, remark) == 0) {
+        report.remarks.push_back(std::move(remark));
+      }
+    }
+  }
+  return total;
+}
+
+/// One clause for each reason.
+std::vector<std::string> clauses_for(std::span<const Unanswered> unanswered) {
+  std::vector<std::string> clauses;
+  std::set<std::string> told;
+  for (const Unanswered& first : unanswered) {
+    if (!told.insert(first.why).second) {
+      continue;
+    }
+    std::vector<std::string> questions;
+    for (const Unanswered& question : unanswered) {
+      if (question.why == first.why) {
+        questions.push_back(question.what);
+      }
+    }
+    clauses.push_back(fmt::format("{}: {}", listed(questions), first.why));
+  }
+  return clauses;
+}
+
+std::string how_to_stop_asking(std::span<const Unanswered> unanswered, const Policy& policy) {
+  std::set<std::string> rules;
+  for (const Unanswered& question : unanswered) {
+    if (!question.rule.empty() && !policy.selected.contains(question.rule)) {
+      rules.insert(question.rule);
+    }
+  }
+  return rules.empty() ? "" : fmt::format(". To do without, pass --ignore {}", fmt::join(rules, ","));
+}
+
+size_t sample_count(std::span<const Samples> all) {
+  size_t count = 0;
+  for (const Samples& samples : all) {
+    count += samples.data->size();
+  }
+  return count;
+}
+
+/// tflite_convert describes an input by real = (stored - mean) / deviation.
+void add_converter_flags(Report& report) {
+  std::string names;
+  std::string means;
+  std::string deviations;
+  for (const PortRow& input : report.inputs) {
+    if (input.encoding.type == TensorType::UINT8 && input.encoding.affine &&
+        input.encoding.affine->scale > 0) {
+      const std::string_view comma = means.empty() ? "" : ",";
+      names += fmt::format("{}{}", comma, input.tensor);
+      means += fmt::format("{}{}", comma, input.encoding.affine->zero_point);
+      deviations += fmt::format("{}{:.6g}", comma, 1.0 / input.encoding.affine->scale);
+    }
+  }
+  if (!means.empty()) {
+    report.remarks.push_back(
+        fmt::format("For tflite_convert, the same uint8 input is --input_arrays={} --mean_values={} "
+                    "--std_dev_values={}",
+                    names, means, deviations));
+  }
+}
+
+}  // namespace
+
+void compare_with(const Baseline& baseline, const Subject& subject, const LintResults& results,
+                  Report& report) {
+  if (baseline.model.empty()) {
+    report.remarks.push_back(
+        fmt::format("{} does not hold this model, so every finding is new.", baseline.file));
+    return;
+  }
+  report.baseline = {baseline.file, resolved_findings(results.findings, baseline, results.checked),
+                     changes_between(baseline.figures, figures_of(subject))};
+  const std::vector<Change>& changes = report.baseline->changes;
+  const auto is_excused = [&](const Change& change) {
+    return falls_beyond(subject.tolerances, change) && may_be_chance(change);
+  };
+  const auto fall = std::ranges::find_if(changes, is_excused);
+  if (fall != changes.end() &&
+      std::ranges::count(results.findings, "accuracy-regression", &Finding::rule) == 0) {
+    report.remarks.push_back(
+        fmt::format("The {} of output {} went {}. That is beyond the tolerance, but chance can explain it on "
+                    "{}; more would tell.",
+                    name_of(fall->aspect), in_quotes(fall->name), from_to(*fall),
+                    counted(subject.measurements.samples, "sample")));
+  }
+  if (!baseline.evaluation_samples && report.evaluation_samples) {
+    report.remarks.emplace_back(
+        "The baseline was not measured, so accuracy was not compared. If an error stopped its run, write it "
+        "again with --force.");
+  } else if (report.evaluation_samples && baseline.evaluation_samples != report.evaluation_samples) {
+    report.remarks.push_back(
+        fmt::format("The baseline was measured on other samples: {} of them, against {} now.",
+                    *baseline.evaluation_samples, *report.evaluation_samples));
+  }
+}
+
+void add_verdict(std::span<const Finding> findings, std::span<const Unanswered> unanswered,
+                 const Policy& policy, Report& report) {
+  Verdict verdict = resolve(findings, unanswered, policy);
+  report.findings = std::move(verdict.findings);
+  report.superseded = std::move(verdict.superseded);
+  report.suppressed = std::move(verdict.suppressed);
+  report.ignored_count = verdict.ignored_count;
+  // Ways round a finding come after all that later stages added to its help.
+  const auto end_help = [](Finding& finding) { finding.help += std::exchange(finding.other_ways, {}); };
+  std::ranges::for_each(report.findings, end_help);
+  std::ranges::for_each(report.superseded, end_help);
+  std::ranges::for_each(report.suppressed, end_help, &SuppressedFinding::finding);
+  for (const Unanswered& question : verdict.unanswered) {
+    report.unanswered.push_back(fmt::format("{}: {}", question.what, question.why));
+  }
+
+  if (!verdict.fails && !verdict.passes()) {
+    report.status = Status::error;
+    report.error = fmt::format("{}: {}", report.model, fmt::join(clauses_for(verdict.unanswered), "; ")) +
+                   how_to_stop_asking(verdict.unanswered, policy);
+    return;
+  }
+  report.status = verdict.fails ? Status::failed : Status::passed;
+  // What went unanswered is said even where it does not decide the run.
+  for (std::string& clause : clauses_for(unanswered)) {
+    clause.front() = static_cast<char>(std::toupper(clause.front()));
+    report.remarks.push_back(clause + ".");
+  }
+}
+
+void summarize(const Subject& subject, Report& report) {
+  if (!subject.model.subgraphs.empty()) {
+    report.operator_count = operator_places(subject.model).size();
+  }
+  if (!subject.calibration.empty()) {
+    report.calibration_samples = add_data(subject.calibration, false, report);
+  }
+  add_data(subject.evaluation, true, report);
+  if (subject.measurements.samples > 0) {
+    report.evaluation_samples = subject.measurements.samples;
+    report.measured_on = subject.evaluation.empty() ? MeasuredOn::calibration : MeasuredOn::evaluation;
+    if (!subject.held_out.empty()) {
+      report.measured_on = MeasuredOn::held_out;
+    }
+  }
+  if (!subject.tuning.empty()) {
+    report.tuning_samples = sample_count(subject.tuning);
+  }
+  Figures figures = figures_of(subject);
+  report.layers = std::move(figures.layers);
+  report.inputs = std::move(figures.inputs);
+  report.outputs = std::move(figures.outputs);
+  report.end_to_end = std::move(figures.end_to_end);
+  report.target = std::move(figures.target);
+  report.quantized_bytes = figures.quantized_bytes;
+  add_converter_flags(report);
+}
+
+}  // namespace tqlint

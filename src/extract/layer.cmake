@@ -1,0 +1,1 @@
+tqlint_layer(extract USES rewrite)

@@ -1,0 +1,1 @@
+tqlint_layer(normalization USES extract measure)

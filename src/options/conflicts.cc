@@ -1,0 +1,119 @@
+#include "options/conflicts.h"
+
+#include "base/error.h"
+#include "board/c_array.h"
+#include "options/job_files.h"
+
+namespace tqlint {
+namespace {
+
+void refuse_captures(const Settings& settings) {
+  if (!settings.captured_inputs.empty() || !settings.captured_outputs.empty()) {
+    fail(
+        "a capture is held against the file that the device ran: tqlint compare FLOAT QUANTIZED --data PATH");
+  }
+}
+
+void check_reshaping(const Settings& settings) {
+  if (settings.has_cut() && (settings.split_outputs || settings.move_normalization)) {
+    fail(
+        "--split-outputs and --move-normalization do not go with a cut; write the cut model with tqlint fix, "
+        "and give them that");
+  }
+  if (settings.move_normalization && (!settings.fix || settings.data.empty())) {
+    fail("--move-normalization changes the model by its samples, so it needs --fix and --data PATH");
+  }
+}
+
+}  // namespace
+
+void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
+  const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
+  refuse_captures(settings);
+  check_reshaping(settings);
+  if (!has_samples && !settings.save_self_test.empty()) {
+    fail("--save-self-test needs samples: pass --data PATH. For a quantized file, use tqlint compare");
+  }
+  if (!has_samples && (settings.budget.min_sqnr_db || settings.budget.max_drop_points)) {
+    fail("a budget needs samples to measure on: pass --data PATH");
+  }
+  if (!has_samples && !settings.save_samples.empty()) {
+    fail("--save-samples needs samples: pass --data PATH");
+  }
+  if (!settings.fix && (settings.split_outputs || !settings.input_shapes.empty())) {
+    fail("--split-outputs and --input-shape change the model, so they need --fix");
+  }
+  if (settings.data.empty() && (settings.split_outputs || !settings.save_configuration.empty())) {
+    fail("--split-outputs and --save-config need calibration samples: pass --data PATH");
+  }
+  if (settings.recipe.device.max_arena_bytes && settings.recipe.device.target != Target::micro) {
+    fail("--max-arena is about TFLite Micro's arena, so it needs --target micro");
+  }
+  std::vector<std::string> inputs = files_read(settings);
+  inputs.insert(inputs.end(), model_paths.begin(), model_paths.end());
+  check_outputs(files_written(settings), std::move(inputs));
+}
+
+void check_usage_without_ranges(const Settings& settings, bool is_quantized) {
+  const bool only_embeds = is_quantized && is_c_array(settings.output);
+  if (settings.needs_model || !settings.save_ranges.empty() || (!settings.output.empty() && !only_embeds)) {
+    fail("quantizing needs calibration samples: pass {}", settings.needs_model ? "data" : "--data PATH");
+  }
+  if (!settings.evaluation.empty()) {
+    fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
+  }
+  if (!settings.save_head.empty() || !settings.save_tail.empty()) {
+    fail("--save-head and --save-tail go with a model that is written: pass --data PATH, or use tqlint fix");
+  }
+}
+
+void check_fix_usage(const Settings& settings, const std::string& model_path) {
+  refuse_captures(settings);
+  check_reshaping(settings);
+  if (!settings.save_self_test.empty()) {
+    fail("fix writes a float model, so it takes no --save-self-test");
+  }
+  if (settings.budget.is_set() || !settings.ranges.empty() || !settings.save_ranges.empty() ||
+      !settings.save_configuration.empty()) {
+    fail("fix writes a float model, so it takes no budget, --ranges, --save-ranges or --save-config");
+  }
+  if (settings.data.empty() && settings.split_outputs) {
+    fail("--split-outputs needs samples: pass --data PATH");
+  }
+  std::vector<std::string> inputs = files_read(settings);
+  inputs.push_back(model_path);
+  check_outputs(files_written(settings), std::move(inputs));
+}
+
+void check_compare_usage(const Settings& settings) {
+  if (settings.data.empty() == settings.evaluation.empty()) {
+    fail("compare measures on one set of samples: pass --data PATH");
+  }
+  if (!settings.output.empty() || !settings.save_ranges.empty() || !settings.ranges.empty() ||
+      !settings.keep.empty() || !settings.pins.empty() || !settings.save_head.empty() ||
+      !settings.save_tail.empty() || settings.move_normalization) {
+    fail(
+        "compare quantizes nothing, so it takes no -o, and no option that sets ranges or types or saves a "
+        "model");
+  }
+}
+
+void check_port_names(const Settings& settings, const Model& fed, const Model& kept) {
+  const auto check_inputs = [&](std::string_view option, const auto& values, const Model& model) {
+    for (const auto& value : values) {
+      check_port_name(option, value.name, model, Side::inputs);
+    }
+  };
+  check_inputs("--data", settings.data, fed);
+  check_inputs("--eval", settings.evaluation, fed);
+  check_inputs("--mean", settings.preprocessing.mean, fed);
+  check_inputs("--std", settings.preprocessing.deviation, fed);
+  check_inputs("--normalize", settings.preprocessing.preset, fed);
+  check_inputs("--input-shape", settings.input_shapes, kept);
+  check_inputs("--input-type", settings.recipe.input_types, kept);
+  for (const Named<TensorType>& type : settings.recipe.output_types) {
+    check_port_name("--output-type", type.name, kept, Side::outputs);
+  }
+}
+
+}  // namespace tqlint

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "options/float_models.h"
+#include "options/settings.h"
+
+namespace tqlint {
+
+/// An option that names where to put something that a job makes from one model.
+struct SavingOption {
+  std::string_view name;
+  std::string Settings::* path;
+  Product product = Product::other;
+  bool is_folder = false;
+};
+
+inline constexpr std::array saving_options{
+    SavingOption{"output", &Settings::output, Product::quantized},
+    SavingOption{"save-ranges", &Settings::save_ranges},
+    SavingOption{"save-samples", &Settings::save_samples, Product::other, true},
+    SavingOption{"save-config", &Settings::save_configuration},
+    SavingOption{"save-self-test", &Settings::save_self_test},
+    SavingOption{"save-head", &Settings::save_head, Product::head},
+    SavingOption{"save-tail", &Settings::save_tail, Product::tail},
+};
+
+/// The files that one model's job reads besides the model, and those that it writes.
+std::vector<std::string> files_read(const Settings& settings);
+std::vector<std::string> files_written(const Settings& settings);
+
+/// What --save-samples may replace: the files in its folder that are named as it names its own.
+std::vector<std::string> earlier_samples(const Settings& settings);
+
+/// The files that the model at `path` keeps weights in. A pipe is left alone, since it can be read only once.
+std::vector<std::string> weight_files_behind(const std::string& path);
+
+/// Throws an Error if writing `output` would replace one of the others.
+void check_apart(const std::string& output, std::span<const std::string> others);
+
+/// Throws an Error if any output would replace a model of the user's. `repairs` says that -o is for the
+/// repaired float model.
+void check_spares_models(const Settings& settings, bool repairs);
+
+/// Throws an Error for outputs that cannot be written, or would replace an input or each other.
+void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs);
+
+}  // namespace tqlint

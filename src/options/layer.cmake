@@ -1,0 +1,2 @@
+find_package(tomlplusplus REQUIRED)
+tqlint_layer(options USES rules diagram LINKS tomlplusplus::tomlplusplus)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "options/settings.h"
+
+namespace tqlint {
+
+/// What a job must have or do for an option to have any effect. See job/idle_options.h.
+enum class Need {
+  nothing,
+  tflite_file,
+  assigned_types,  ///< tqlint chooses the types, and does not take them from a quantized file.
+  float_input,
+  float_output,
+  wider_operator,
+  samples,
+  image_files,
+  tables_or_sound,
+  sound,
+  labels_or_c_array,
+  measurement,
+  measured_layers,
+  repair,
+  open_dimension,
+  joined_output,
+  micro_target,
+  baseline
+};
+
+/// One option, as every front end offers it.
+struct Option {
+  std::string_view name;  ///< Without dashes in front: "input-type".
+  /// Its form, for the help: "[NAME=]TYPE". Empty for a switch, which is set with no text. FILE, FOLDER and
+  /// [NAME=]PATH also mark a path, which a configuration file gives from its own folder.
+  std::string_view value;
+  std::string_view group;
+  std::string_view help;
+  void (*set)(Settings& settings, const std::string& text) = nullptr;
+  bool repeats = false;
+  char letter = '\0';
+  bool accumulates = false;  ///< A flag adds to the configuration file's values, and does not replace them.
+  Need need = Need::nothing;
+};
+
+/// In the order that the help lists them.
+std::span<const Option> all_options();
+
+/// Throws an Error that names the option if the text is no value for it.
+void set_option(const Option& option, const std::string& text, Settings& settings);
+
+}  // namespace tqlint

@@ -1,0 +1,114 @@
+#include <cmath>
+
+#include "base/error.h"
+#include "options/option_values.h"
+#include "options/rows/groups.h"
+
+namespace tqlint {
+namespace {
+
+void add_kind(Settings& settings, Text text) {
+  const Named<std::string> named = parse_named(text);
+  std::vector<std::string> words;
+  using enum OutputKind;
+  for (const OutputKind kind : {classes, binary, regression, mask, detection}) {
+    if (words.emplace_back(name_of(kind)) == named.value) {
+      settings.output_kinds.push_back({named.name, kind});
+      return;
+    }
+  }
+  unknown_word(named.value, words);
+}
+
+void add_state(Settings& settings, Text text) {
+  const Named<std::string> pair = parse_named(text);
+  if (pair.name.empty() || pair.value.empty()) {
+    fail("'{}' is not OUTPUT=INPUT", text);
+  }
+  settings.recipe.states.push_back({pair.name, pair.value});
+}
+
+Range parse_range(Text text) {
+  const std::vector<std::string> ends = parse_list(text);
+  if (ends.size() != 2) {
+    fail("'{}' is neither MIN,MAX nor a file", text);
+  }
+  const Range range{static_cast<float>(parse_number(ends[0])), static_cast<float>(parse_number(ends[1]))};
+  if (!std::isfinite(range.high - range.low) || range.low >= range.high) {
+    fail("{} to {} is no range", ends[0], ends[1]);
+  }
+  return range;
+}
+
+void add_range(Settings& settings, Text text) {
+  const auto [tensor, value] = parse_named_range(text);
+  if (tensor.empty()) {
+    fail("'{}' is not TENSOR=MIN,MAX or TENSOR=FILE", text);
+  }
+  if (const size_t end = file_length(value); end > 0) {
+    settings.pins.push_back({.tensor = tensor,
+                             .file = value.substr(0, end),
+                             .output = value.substr(std::min(end + 1, value.size()))});
+    return;
+  }
+  settings.pins.push_back({.tensor = tensor, .range = parse_range(value)});
+}
+
+}  // namespace
+
+std::vector<Option> application_options() {
+  constexpr std::string_view group = "How the model is used";
+  return {
+      {.name = "output-kind",
+       .value = "[NAME=]KIND",
+       .group = group,
+       .help = "classes, binary, regression, mask or detection (default: inferred)",
+       .set = add_kind,
+       .repeats = true,
+       .need = Need::measurement},
+      {.name = "state",
+       .value = "OUTPUT=INPUT",
+       .group = group,
+       .help = "Feed an output back from each sample to the next",
+       .set = add_state,
+       .repeats = true,
+       .need = Need::tflite_file},
+      {.name = "range",
+       .value = "TENSOR=MIN,MAX",
+       .group = group,
+       .help = "Pin a range; TENSOR=FILE[:OUTPUT] takes that of a quantized model's output",
+       .set = add_range,
+       .repeats = true,
+       .need = Need::assigned_types},
+      {.name = "inputs",
+       .value = "TENSOR",
+       .group = group,
+       .help = "Start the model at this tensor or layer; what comes before still runs on the data",
+       .set = [](Settings& s, Text text) { s.cut_inputs.push_back(text); },
+       .repeats = true,
+       .need = Need::tflite_file},
+      {.name = "outputs",
+       .value = "TENSOR",
+       .group = group,
+       .help = "End the model at this one; what comes after is still measured",
+       .set = [](Settings& s, Text text) { s.cut_outputs.push_back(text); },
+       .repeats = true,
+       .need = Need::tflite_file},
+      {.name = "save-head",
+       .value = "FILE",
+       .group = group,
+       .help = "Write what was cut off the start as a float model",
+       .set = [](Settings& s, Text text) { s.save_head = text; }},
+      {.name = "save-tail",
+       .value = "FILE",
+       .group = group,
+       .help = "The same for the end",
+       .set = [](Settings& s, Text text) { s.save_tail = text; }},
+      {.name = "move-normalization",
+       .group = group,
+       .help = "With --fix, leave it to the application to standardize integer inputs and outputs",
+       .set = [](Settings& s, Text /*text*/) { s.move_normalization = true; }},
+  };
+}
+
+}  // namespace tqlint
