@@ -45,7 +45,7 @@ bool is_layer(const Subgraph& graph, const Operator& op) {
 /// The constant of an addition, subtraction, multiplication or division that is linear in its other operand.
 std::span<const float> constant_operand(const Subgraph& graph, const Operator& op) {
   const bool commutes = op.code == OpCode::ADD || op.code == OpCode::MUL;
-  if (!commutes && op.code != OpCode::SUB && op.code != OpCode::DIV) {
+  if (!is_a(op, Category::arithmetic)) {
     return {};
   }
   const std::span<const float> second = floats_of(graph, op.input(1));

@@ -6,7 +6,7 @@
 
 #include "model/links.h"
 #include "model/options.h"
-#include "ops/table.h"
+#include "ops/support/fused_activation.h"
 #include "rules/support/evidence.h"
 
 namespace tqlint {
@@ -21,10 +21,9 @@ bool squashes(const Operator& op) {
   return op.code == OpCode::SOFTMAX || op.code == OpCode::LOGISTIC;
 }
 
-template <class Options>
 bool fuses_bound(const Operator& op) {
   using enum schema::ActivationFunctionType;
-  const schema::ActivationFunctionType fused = options_of<Options>(op).fused_activation_function;
+  const schema::ActivationFunctionType fused = fused_activation_of(op);
   return fused == RELU6 || fused == RELU_N1_TO_1 || fused == TANH;
 }
 
@@ -38,8 +37,7 @@ Range usual_range(const Subject& subject, const Samples& samples, Place tensor) 
 
 bool has_bounded_activation(const Model& model, Place layer) {
   const Operator& op = model.op(layer);
-  if (fuses_bound<schema::Conv2DOptionsT>(op) || fuses_bound<schema::DepthwiseConv2DOptionsT>(op) ||
-      fuses_bound<schema::FullyConnectedOptionsT>(op)) {
+  if (fuses_bound(op)) {
     return true;
   }
   const Subgraph& graph = model.subgraphs[layer.subgraph];

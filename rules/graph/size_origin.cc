@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/table.h"
+
 namespace tqlint {
 namespace {
 
@@ -59,9 +61,8 @@ class Trace {
   }
 
   static bool makes_sizes_of_values(const Operator& op) {
-    return op.code == OpCode::NON_MAX_SUPPRESSION_V4 || op.code == OpCode::NON_MAX_SUPPRESSION_V5 ||
-           op.code == OpCode::WHERE || op.code == OpCode::UNIQUE || op.code == OpCode::CUSTOM ||
-           op.code == OpCode::ARG_MAX || op.code == OpCode::ARG_MIN;
+    return is_a(op, Category::suppression) || op.code == OpCode::WHERE || op.code == OpCode::UNIQUE ||
+           op.code == OpCode::CUSTOM || op.code == OpCode::ARG_MAX || op.code == OpCode::ARG_MIN;
   }
 
   void read_shape_of(int tensor, const Operator* reader) {

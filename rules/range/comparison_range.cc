@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "lint/context.h"
+#include "ops/table.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint::comparison_range_rule {
@@ -8,11 +9,6 @@ namespace {
 
 /// The kernel compares in 256ths, so a side whose whole range is under this has fewer than 32 values left.
 constexpr double least_extent = 32.0 / 256;
-
-bool compares(const Operator& op) {
-  return op.code == OpCode::EQUAL || op.code == OpCode::NOT_EQUAL || op.code == OpCode::LESS ||
-         op.code == OpCode::LESS_EQUAL || op.code == OpCode::GREATER || op.code == OpCode::GREATER_EQUAL;
-}
 
 /// What the kernel does wrong with this side, if anything.
 std::optional<std::string> fault_of(const Subject& subject, const Steps& steps, Place side) {
@@ -41,7 +37,7 @@ std::vector<Finding> check(const Subject& subject) {
     const Operator& op = model.op(place);
     const auto is_rounded = [&](int input) { return steps.step({place.subgraph, input}) > 0; };
     const auto can_be_blamed = [&](int input) { return steps.can_be_blamed({place.subgraph, input}); };
-    if (!compares(op) || !std::ranges::all_of(op.inputs, is_rounded) ||
+    if (!is_a(op, Category::comparison) || !std::ranges::all_of(op.inputs, is_rounded) ||
         std::ranges::none_of(op.inputs, can_be_blamed)) {
       continue;
     }

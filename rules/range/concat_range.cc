@@ -197,10 +197,8 @@ std::vector<Place> with_normalization(const Model& model, const Steps& steps, Pl
   const Subgraph& graph = model.subgraphs[input.subgraph];
   std::vector<Place> tensors{input};
   for (const Operator& op : graph.operators) {
-    const bool is_arithmetic =
-        op.code == OpCode::ADD || op.code == OpCode::SUB || op.code == OpCode::MUL || op.code == OpCode::DIV;
     const bool reads_one = std::ranges::count(tensors, Place{input.subgraph, op.input(0)}) > 0;
-    if (is_arithmetic && reads_one && !constant_floats(graph, op.input(1)).empty()) {
+    if (is_a(op, Category::arithmetic) && reads_one && !constant_floats(graph, op.input(1)).empty()) {
       tensors.push_back({input.subgraph, op.input(1)});
       if (const Place result{input.subgraph, op.outputs.front()}; starved_feature(steps, result)) {
         tensors.push_back(result);

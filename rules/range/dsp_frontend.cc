@@ -21,8 +21,7 @@ bool takes_magnitude(const Subgraph& graph, const Operator& op) {
 
 /// An FFT, or a product with a table of sines.
 bool transforms(const Operator& op) {
-  return op.code == OpCode::RFFT2D || op.code == OpCode::FULLY_CONNECTED || op.code == OpCode::CONV_2D ||
-         op.code == OpCode::BATCH_MATMUL;
+  return op.code == OpCode::RFFT2D || op.code == OpCode::CONV_2D || is_a(op, Category::product);
 }
 
 /// The operators that a LOG's operand comes from, in order, with the LOG. None if they are too many.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/links.h"
+#include "ops/table.h"
 #include "rules/support/operators.h"
 #include "target/accelerator.h"
 #include "target/arithmetic.h"
@@ -221,7 +222,7 @@ std::vector<Place> origins_of(const Subject& subject, std::span<const Place> ope
   for (const Place place : operators) {
     // A conversion has the origin of the operator that it serves, which may well be accelerated.
     const Operator& op = subject.fit->model.op(place);
-    const bool is_conversion = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+    const bool is_conversion = is_a(op, Category::conversion);
     if (op.origin.exists() && !is_conversion) {
       origins.insert(op.origin);
     }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
+#include "ops/table.h"
 #include "rewrite/relayout.h"
 #include "rewrite/repair.h"
 #include "rules/support/operators.h"
@@ -11,10 +12,8 @@
 namespace tqlint::layout_transpose_rule {
 namespace {
 
-bool needs_channels_last(OpCode code) {
-  using enum schema::BuiltinOperator;
-  return code == CONV_2D || code == DEPTHWISE_CONV_2D || code == TRANSPOSE_CONV || code == AVERAGE_POOL_2D ||
-         code == MAX_POOL_2D || code == RESIZE_BILINEAR || code == RESIZE_NEAREST_NEIGHBOR;
+bool needs_channels_last(const Operator& op) {
+  return is_a(op, {Category::convolution, Category::pooling, Category::resize});
 }
 
 /// For each tensor, whether a layer that needs the channels last reads it or writes it, be it through
@@ -22,7 +21,7 @@ bool needs_channels_last(OpCode code) {
 std::vector<bool> image_tensors(const GraphView& view) {
   std::vector<int> pending;
   for (const Operator& op : view.graph().operators) {
-    if (needs_channels_last(op.code)) {
+    if (needs_channels_last(op)) {
       std::ranges::copy(op.inputs, std::back_inserter(pending));
       std::ranges::copy(op.outputs, std::back_inserter(pending));
     }

@@ -6,6 +6,7 @@
 #include "model/entry.h"
 #include "model/layer_name.h"
 #include "model/quantized.h"
+#include "ops/table.h"
 
 namespace tqlint::diagram {
 namespace {
@@ -113,7 +114,7 @@ void add_placement(const Report& report, AnnotatedModel& annotated) {
 void add_types(const Model& quantized, AnnotatedModel& annotated) {
   for (const Place place : operator_places(quantized)) {
     const Operator& op = quantized.op(place);
-    const bool is_conversion = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+    const bool is_conversion = is_a(op, Category::conversion);
     if (is_conversion || op.outputs.empty() || !has_operator(annotated.model, op.origin)) {
       continue;
     }

@@ -194,7 +194,7 @@ void Bench::prepare_tail(Rounding rounding) {
     return;
   }
   const Tail& tail = *usage_->tail;
-  const Foresight& known = in_float_.schedule(entry_.subgraph).known;
+  const KnownValues& known = in_float_.schedule(entry_.subgraph).known;
   std::vector<Shape> shapes;
   for (const size_t source : tail.sources) {
     const int tensor = graph_.outputs[source];

@@ -128,7 +128,7 @@ std::vector<Value> answers_of(const Subgraph& graph, std::span<const Value> outp
   return answers;
 }
 
-Scorer::Scorer(const Model& model, const Entry& entry, const Foresight& known, Readout readout,
+Scorer::Scorer(const Model& model, const Entry& entry, const KnownValues& known, Readout readout,
                std::optional<size_t> labelled_output)
     : readout_(std::move(readout)), labelled_output_(labelled_output) {
   readout_.outputs.resize(entry.outputs.size());

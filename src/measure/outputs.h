@@ -19,7 +19,7 @@ std::vector<Value> answers_of(const Subgraph& graph, std::span<const Value> outp
 class Scorer {
  public:
   /// `known` has the shapes of the entry's subgraph. Outputs that `readout` lacks are taken as numbers.
-  Scorer(const Model& model, const Entry& entry, const Foresight& known, Readout readout,
+  Scorer(const Model& model, const Entry& entry, const KnownValues& known, Readout readout,
          std::optional<size_t> labelled_output);
 
   /// One sample's figures for each output. Both lists hold an `answer_of` each, in the entry's order.

@@ -53,7 +53,7 @@ std::vector<int> transposed(const std::vector<int>& labels, const Shape& shape,
 /// shapes, the runtime has checked its axes.
 class Unjoiner {
  public:
-  Unjoiner(const Subgraph& graph, const Foresight& known)
+  Unjoiner(const Subgraph& graph, const KnownValues& known)
       : graph_(graph), links_(links_of(graph)), known_(known) {}
 
   /// The operators that compute the parts; `absent` for an input of the model.
@@ -114,7 +114,7 @@ class Unjoiner {
 
   const Subgraph& graph_;
   Links links_;
-  const Foresight& known_;
+  const KnownValues& known_;
   std::vector<int> sources_;
 };
 
@@ -176,7 +176,7 @@ bool varies(const Deviation& deviation) {
   return deviation.signal - mean_part > 1e-10 * deviation.signal;
 }
 
-Partition::Partition(const Model& model, Place output, const Foresight& known) {
+Partition::Partition(const Model& model, Place output, const KnownValues& known) {
   const Subgraph& graph = model.subgraphs[output.subgraph];
   const std::optional<Value>& foreseen = known[output.index];
   if (!foreseen || foreseen->shape.empty() || model.tensor(output).type != TensorType::FLOAT32) {

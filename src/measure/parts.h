@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "measure/measurements.h"
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 
@@ -17,7 +17,7 @@ bool varies(const Deviation& deviation);
 class Partition {
  public:
   /// `known` has the shapes of the output's subgraph.
-  Partition(const Model& model, Place output, const Foresight& known);
+  Partition(const Model& model, Place output, const KnownValues& known);
 
   /// One sample's deviations. None if the output has no parts, or not the size that was foreseen.
   std::vector<PartMeasurement> measure(std::span<const float> expected, std::span<const float> found) const;

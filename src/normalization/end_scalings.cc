@@ -7,8 +7,8 @@
 
 #include "model/fake_quantization.h"
 #include "model/options.h"
+#include "ops/support/fused_activation.h"
 #include "rewrite/editor.h"
-#include "rewrite/fused_activation.h"
 #include "rewrite/observe.h"
 
 namespace tqlint {
@@ -198,7 +198,7 @@ bool reads_no_padding(const Operator& op, const Layer& layer) {
 bool standardize_input(Editor& edit, const Features& features, EndScaling& scaling) {
   const int first = edit.sole_reader(scaling.inner);
   int op = first;
-  while (op != absent && (edit.op(op).code == OpCode::RESHAPE || edit.op(op).code == OpCode::EXPAND_DIMS)) {
+  while (op != absent && is_a(edit.op(op), Category::reshape)) {
     op = edit.sole_reader(edit.output(op));
   }
   std::optional<Layer> layer = layer_at(edit, op);

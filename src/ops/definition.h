@@ -28,10 +28,29 @@ enum class Dependence {
   state,         ///< Variables, subgraphs or chance as well.
 };
 
+/// What an operator does, as far as code outside ops/ needs to tell.
+enum class Category {
+  other,
+  reshape,  ///< Keeps the elements in their order.
+  transpose,
+  slice,        ///< Gives out one or more parts of its input.
+  arithmetic,   ///< ADD, SUB, MUL and DIV.
+  elementwise,  ///< Any other function that gives a number for each element, its operands broadcast.
+  comparison,
+  conversion,   ///< Between reals and quantized integers.
+  product,      ///< Of matrices.
+  convolution,  ///< This and the next two work on images whose channels come last.
+  pooling,
+  resize,
+  suppression,  ///< Chooses among boxes.
+};
+
 /// All that tqlint knows about one operator.
 struct OpDefinition {
   OpCode code;
   std::string_view custom_code;  ///< For OpCode::CUSTOM.
+
+  Category category = Category::other;
 
   /// Null if only running tells: the kernel then assigns whole Values to its outputs.
   ShapeRule shapes = nullptr;

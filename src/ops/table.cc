@@ -47,6 +47,10 @@ std::span<const OpDefinition> all_definitions() {
   return table;
 }
 
+bool is_a(const Operator& op, std::initializer_list<Category> categories) {
+  return std::ranges::count(categories, definition_of(op).category) > 0;
+}
+
 const OpDefinition& definition_of(const Operator& op) {
   const std::span<const OpDefinition> table = all_definitions();
   const OpDefinition& unknown = table[static_cast<size_t>(OpCode::CUSTOM)];

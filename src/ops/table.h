@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <span>
 
 #include "ops/definition.h"
@@ -8,6 +9,17 @@ namespace tqlint {
 
 /// Never fails: an operator that tqlint does not know has no shape rule, no kernel and no integer form.
 const OpDefinition& definition_of(const Operator& op);
+
+/// Whether the operator is of one of these categories.
+bool is_a(const Operator& op, std::initializer_list<Category> categories);
+inline bool is_a(const Operator& op, Category category) {
+  return is_a(op, {category});
+}
+
+/// Whether it only lays its input's values out in another way, or leaves some out.
+inline bool only_moves(const Operator& op) {
+  return is_a(op, {Category::reshape, Category::transpose, Category::slice});
+}
 
 /// Every builtin in the order of its code, then the custom operators that tqlint knows.
 std::span<const OpDefinition> all_definitions();

@@ -6,8 +6,8 @@
 #include <zlib.h>
 
 #include "model/quantized.h"
+#include "ops/support/fused_activation.h"
 #include "ops/table.h"
-#include "rewrite/fused_activation.h"
 
 namespace tqlint {
 namespace {

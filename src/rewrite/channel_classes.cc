@@ -5,7 +5,8 @@
 #include <numeric>
 
 #include "model/options.h"
-#include "rewrite/fused_activation.h"
+#include "ops/support/fused_activation.h"
+#include "ops/table.h"
 #include "rewrite/graph_view.h"
 
 namespace tqlint {
@@ -133,16 +134,18 @@ class Classifier {
   bool join_operands(int op) {
     const int input = view_.input(op);
     const int output = view_.output(op);
+    if (is_a(view_.op(op), {Category::pooling, Category::resize})) {
+      return join_alike(input, output);
+    }
+    if (is_a(view_.op(op), Category::reshape)) {
+      return join_flattened(input, output);
+    }
     switch (view_.op(op).code) {
       case OpCode::PRELU:
         return !view_.floats(view_.input(op, 1)).empty() && join_alike(input, output);
       case OpCode::RELU:
       case OpCode::RELU6:
       case OpCode::LEAKY_RELU:
-      case OpCode::MAX_POOL_2D:
-      case OpCode::AVERAGE_POOL_2D:
-      case OpCode::RESIZE_BILINEAR:
-      case OpCode::RESIZE_NEAREST_NEIGHBOR:
       case OpCode::SPACE_TO_BATCH_ND:
       case OpCode::BATCH_TO_SPACE_ND:
         return join_alike(input, output);
@@ -153,10 +156,6 @@ class Classifier {
         return keeps_last_axis(op) && join_alike(input, output);
       case OpCode::PAD:
         return join_padded(op);
-      case OpCode::RESHAPE:
-      case OpCode::SQUEEZE:
-      case OpCode::EXPAND_DIMS:
-        return join_flattened(input, output);
       case OpCode::CONCATENATION:
         return join_concatenated(op);
       default:

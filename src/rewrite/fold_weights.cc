@@ -7,7 +7,7 @@
 #include "model/extras.h"
 #include "ops/support/operands.h"
 #include "runtime/failure.h"
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 namespace {
@@ -71,14 +71,14 @@ double unpacked_bytes(const Model& model) {
 
 void fold_subgraph(Model& model, int subgraph) {
   Subgraph& graph = model.subgraphs[subgraph];
-  Foresight known = initial_foresight(graph);
+  KnownValues known = initially_known(graph);
   std::vector<Operator> kept;
   for (int index = 0; index < std::ssize(graph.operators); ++index) {
     const Operator& op = graph.operators[index];
     try {
       const std::optional<Node> node =
           unpacks_weights(graph, op)
-              ? foresee_shapes(model, {subgraph, index}, litert_reference_rounding, known)
+              ? infer_output_shapes(model, {subgraph, index}, litert_reference_rounding, known)
               : std::nullopt;
       if (node && can_fold(*node)) {
         fold(*node, known);

@@ -1,6 +1,7 @@
 #include "rewrite/fuse_activations.h"
 
-#include "model/options.h"
+#include "ops/support/fused_activation.h"
+#include "ops/table.h"
 #include "rewrite/graph_view.h"
 
 namespace tqlint {
@@ -15,35 +16,12 @@ Activation activation_done_by(OpCode code) {
   return code == OpCode::RELU6 ? Activation::RELU6 : Activation::RELU_N1_TO_1;
 }
 
-template <class Options>
-bool fuse_into(Operator& op, Activation activation) {
-  Options options = options_of<Options>(op);
-  if (options.fused_activation_function != Activation::NONE) {
-    return false;
-  }
-  options.fused_activation_function = activation;
-  set_options(op, options);
-  return true;
-}
-
 /// Only into operators that take an activation in every runtime and on every accelerator.
-bool fuse(Operator& op, Activation activation) {
-  switch (op.code) {
-    case OpCode::ADD:
-      return fuse_into<schema::AddOptionsT>(op, activation);
-    case OpCode::SUB:
-      return fuse_into<schema::SubOptionsT>(op, activation);
-    case OpCode::MUL:
-      return fuse_into<schema::MulOptionsT>(op, activation);
-    case OpCode::CONV_2D:
-      return fuse_into<schema::Conv2DOptionsT>(op, activation);
-    case OpCode::DEPTHWISE_CONV_2D:
-      return fuse_into<schema::DepthwiseConv2DOptionsT>(op, activation);
-    case OpCode::FULLY_CONNECTED:
-      return fuse_into<schema::FullyConnectedOptionsT>(op, activation);
-    default:
-      return false;
-  }
+bool takes_activation(const Operator& op) {
+  const bool is_layer = definition_of(op).quantization.weights.size() == 1 &&
+                        is_a(op, {Category::product, Category::convolution});
+  return (is_layer || is_a(op, Category::arithmetic)) && op.code != OpCode::DIV &&
+         op.code != OpCode::TRANSPOSE_CONV && !has_fused_activation(op);
 }
 
 }  // namespace
@@ -63,7 +41,8 @@ size_t fuse_activations(Model& model) {
           view.sole_reader(view.output(index), {OpCode::RELU, OpCode::RELU6, OpCode::RELU_N1_TO_1});
       const bool is_float =
           view.output(next) != absent && graph.tensors[view.output(next)].type == TensorType::FLOAT32;
-      if (is_float && fuse(op, activation_done_by(view.op(next).code))) {
+      if (is_float && takes_activation(op)) {
+        set_fused_activation(op, activation_done_by(view.op(next).code));
         op.outputs = view.op(next).outputs;
         is_fused[next] = true;
         ++count;

@@ -41,6 +41,16 @@ int GraphView::sole_reader(int tensor, std::initializer_list<OpCode> codes) cons
   return if_one_of(readers(tensor).front(), codes);
 }
 
+int GraphView::producer(int tensor, Category category) const {
+  const int found = producer(tensor);
+  return found != absent && is_a(op(found), category) ? found : absent;
+}
+
+int GraphView::sole_reader(int tensor, Category category) const {
+  const int found = sole_reader(tensor);
+  return found != absent && is_a(op(found), category) ? found : absent;
+}
+
 std::span<const int> GraphView::readers(int tensor) const {
   return tensor == absent ? std::span<const int>() : links_.consumers[tensor];
 }

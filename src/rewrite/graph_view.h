@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/links.h"
+#include "ops/table.h"
 
 namespace tqlint {
 
@@ -25,9 +26,11 @@ class GraphView {
 
   /// The operator that writes the tensor, if it is one of `codes` or none are given; else `absent`.
   int producer(int tensor, std::initializer_list<OpCode> codes = {}) const;
+  int producer(int tensor, Category category) const;
 
   /// The same for the one operator that reads the tensor, which must not be an output of the subgraph.
   int sole_reader(int tensor, std::initializer_list<OpCode> codes = {}) const;
+  int sole_reader(int tensor, Category category) const;
 
   std::span<const int> readers(int tensor) const;
   bool is_output(int tensor) const;

@@ -15,8 +15,7 @@ namespace {
 constexpr size_t longest_path = 12;
 
 bool is_arithmetic(const Operator& op) {
-  return op.code == OpCode::ADD || op.code == OpCode::SUB || op.code == OpCode::MUL ||
-         op.code == OpCode::DIV || op.code == OpCode::NEG;
+  return is_a(op, Category::arithmetic) || op.code == OpCode::NEG;
 }
 
 bool passes_values_on(const Operator& op) {

@@ -1,6 +1,7 @@
 #include "rewrite/norm_epsilon.h"
 
 #include "model/links.h"
+#include "ops/table.h"
 #include "rewrite/constant_values.h"
 
 namespace tqlint {
@@ -42,13 +43,9 @@ int step_back(const Subgraph& graph, Place place, NormEpsilon& norm) {
     case OpCode::SQRT:
     case OpCode::MEAN:
     case OpCode::SUM:
-    case OpCode::RESHAPE:
-    case OpCode::EXPAND_DIMS:
-    case OpCode::SQUEEZE:
-    case OpCode::TRANSPOSE:
       return op.input(0);
     default:
-      return absent;
+      return is_a(op, {Category::reshape, Category::transpose}) ? op.input(0) : absent;
   }
 }
 

@@ -6,15 +6,12 @@
 #include "model/layer_name.h"
 #include "model/links.h"
 #include "model/value.h"
+#include "ops/table.h"
 
 namespace tqlint {
 namespace {
 
 using Cell = RecurrentLoop::Cell;
-
-bool is_product(const Operator& op) {
-  return op.code == OpCode::FULLY_CONNECTED || op.code == OpCode::BATCH_MATMUL || op.code == OpCode::CONV_2D;
-}
 
 int count_of(const Subgraph& graph, OpCode code) {
   return static_cast<int>(std::ranges::count(graph.operators, code, &Operator::code));
@@ -32,7 +29,9 @@ std::optional<size_t> recurrent_state(const Subgraph& body) {
         furthest = input == absent ? furthest : std::max(furthest, reach[input]);
       }
       for (const int output : op.outputs) {
-        reach[output] = furthest != Reach::none && is_product(op) ? Reach::through_product : furthest;
+        reach[output] = furthest != Reach::none && is_a(op, {Category::product, Category::convolution})
+                            ? Reach::through_product
+                            : furthest;
       }
     }
     if (reach[body.outputs[position]] == Reach::through_product) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "model/options.h"
+#include "ops/table.h"
 
 namespace tqlint {
 namespace {
@@ -25,35 +26,10 @@ bool keeps_axes(const schema::StridedSliceOptionsT& options) {
 
 Form form_of(const Operator& op) {
   using enum OpCode;
+  if (is_a(op, {Category::arithmetic, Category::elementwise})) {
+    return Form::elementwise;
+  }
   switch (op.code) {
-    case ABS:
-    case ADD:
-    case ADD_N:
-    case DIV:
-    case ELU:
-    case EXP:
-    case GELU:
-    case HARD_SWISH:
-    case LEAKY_RELU:
-    case LOG:
-    case LOGISTIC:
-    case MAXIMUM:
-    case MINIMUM:
-    case MUL:
-    case NEG:
-    case POW:
-    case PRELU:
-    case RELU:
-    case RELU6:
-    case RELU_0_TO_1:
-    case RELU_N1_TO_1:
-    case RSQRT:
-    case SQRT:
-    case SQUARE:
-    case SQUARED_DIFFERENCE:
-    case SUB:
-    case TANH:
-      return Form::elementwise;
     case CONCATENATION:
       return Form::join;
     case MIRROR_PAD:

@@ -18,7 +18,8 @@ constexpr float least_range_ratio = 8;
 
 /// The concatenation that an output is, but for its layout.
 int join_behind(const GraphView& view, int tensor) {
-  while (view.producer(tensor, {OpCode::RESHAPE, OpCode::TRANSPOSE, OpCode::SQUEEZE}) != absent) {
+  while (view.producer(tensor, Category::reshape) != absent ||
+         view.producer(tensor, Category::transpose) != absent) {
     tensor = view.input(view.producer(tensor));
   }
   const int join = view.producer(tensor, {OpCode::CONCATENATION});

@@ -11,8 +11,9 @@
 #include "model/options.h"
 #include "ops/support/encoding.h"
 #include "ops/support/trained_grid.h"
+#include "ops/table.h"
 #include "runtime/failure.h"
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 namespace {
@@ -57,9 +58,9 @@ void fold_fake_quant(Subgraph& graph, const Operator& op) {
 void fold_conversion(Model& model, Place place) {
   Subgraph& graph = model.subgraphs[place.subgraph];
   const Operator& op = model.op(place);
-  Foresight known(graph.tensors.size());
+  KnownValues known(graph.tensors.size());
   known[op.inputs.front()] = constant_value(graph.tensors[op.inputs.front()]);
-  const std::optional<Node> node = foresee_shapes(model, place, litert_reference_rounding, known);
+  const std::optional<Node> node = infer_output_shapes(model, place, litert_reference_rounding, known);
   if (!node) {
     return;
   }
@@ -127,7 +128,7 @@ std::vector<Operator> with_wide_grid(Subgraph& graph, Operator op) {
 bool unify_operator(Model& model, Place place, const Links& links) {
   Subgraph& graph = model.subgraphs[place.subgraph];
   Operator& op = graph.operators[place.index];
-  const bool converts = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
+  const bool converts = is_a(op, Category::conversion);
   if ((!converts && op.code != OpCode::FAKE_QUANT) || op.input(0) == absent || op.outputs.size() != 1) {
     return true;
   }

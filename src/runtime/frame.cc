@@ -15,7 +15,7 @@ bool decides_shapes(const Operator& op, size_t position) {
 }
 
 /// Throws if an operator or the caller would read a tensor that nothing gives a value.
-void require_sources(const Subgraph& graph, const Foresight& known) {
+void require_sources(const Subgraph& graph, const KnownValues& known) {
   const Links links = links_of(graph);
   for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {
     const bool is_read = !links.consumers[tensor].empty() || std::ranges::count(graph.outputs, tensor) > 0;

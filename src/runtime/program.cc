@@ -12,7 +12,7 @@ namespace tqlint {
 namespace {
 
 /// Some of LiteRT's kernels take sparse weights as they are stored. Ours get all the elements.
-void densify_all(const Subgraph& graph, const std::vector<int>& tensors, Foresight& known) {
+void densify_all(const Subgraph& graph, const std::vector<int>& tensors, KnownValues& known) {
   for (const int tensor : tensors) {
     if (tensor != absent && sparsity_of(graph.tensors[tensor]) != nullptr) {
       known[tensor] = densify(graph.tensors[tensor]);
@@ -29,7 +29,7 @@ Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes,
   if (input_shapes.size() != graph.inputs.size()) {
     fail("the model takes {} inputs, but was given {}", graph.inputs.size(), input_shapes.size());
   }
-  Foresight known = initial_foresight(graph);
+  KnownValues known = initially_known(graph);
   for (size_t i = 0; i < input_shapes.size(); ++i) {
     const Tensor& input = graph.tensors[graph.inputs[i]];
     if (!checked_element_count(input_shapes[i])) {
@@ -40,7 +40,7 @@ Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes,
   prepare(subgraph, std::move(known), kept_until);
 }
 
-void Program::prepare(int subgraph, Foresight known, std::span<const int> kept_until) {
+void Program::prepare(int subgraph, KnownValues known, std::span<const int> kept_until) {
   const Subgraph& graph = model_.subgraphs[subgraph];
   Schedule& schedule = schedules_[subgraph];
   schedule.steps.resize(graph.operators.size());
@@ -58,7 +58,7 @@ void Program::prepare(int subgraph, Foresight known, std::span<const int> kept_u
       if (op.code != OpCode::DENSIFY) {
         densify_all(graph, op.inputs, known);
       }
-      const std::optional<Node> node = foresee_shapes(model_, place, rounding_, known);
+      const std::optional<Node> node = infer_output_shapes(model_, place, rounding_, known);
       if (node && can_fold(*node)) {
         fold(*node, known);
         schedule.steps[index].timing = Schedule::Timing::folded;
@@ -73,7 +73,7 @@ void Program::prepare(int subgraph, Foresight known, std::span<const int> kept_u
     }
     for (const int called : called_subgraphs(op)) {
       if (!schedules_.contains(called)) {
-        prepare(called, initial_foresight(model_.subgraphs[called]), {});
+        prepare(called, initially_known(model_.subgraphs[called]), {});
       }
     }
   }

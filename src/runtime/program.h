@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/arena.h"
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 
@@ -22,7 +22,7 @@ struct Schedule {
   };
 
   std::vector<Step> steps;  ///< By operator index.
-  Foresight known;
+  KnownValues known;
   ArenaLayout arena;
 };
 
@@ -47,7 +47,7 @@ class Program {
   const Schedule& schedule(int subgraph) const { return schedules_.at(subgraph); }
 
  private:
-  void prepare(int subgraph, Foresight known, std::span<const int> kept_until);
+  void prepare(int subgraph, KnownValues known, std::span<const int> kept_until);
 
   Model model_;
   int subgraph_;

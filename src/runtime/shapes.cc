@@ -5,7 +5,7 @@
 #include <map>
 
 #include "model/entry.h"
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 namespace {
@@ -42,7 +42,7 @@ class Inference {
         graph_(model.subgraphs[subgraph]),
         result_(result.shapes),
         open_problems_(result.open_problems),
-        known_(initial_foresight(graph_)),
+        known_(initially_known(graph_)),
         basis_(graph_.tensors.size(), Basis::inferred) {}
 
   void run(bool is_entry) {
@@ -109,7 +109,7 @@ class Inference {
 
   bool infer(Place place, Basis basis) {
     try {
-      const std::optional<Node> node = foresee_shapes(model_, place, litert_reference_rounding, known_);
+      const std::optional<Node> node = infer_output_shapes(model_, place, litert_reference_rounding, known_);
       if (node) {
         fold_if_small(*node);
       }
@@ -144,7 +144,7 @@ class Inference {
   const Subgraph& graph_;
   InferredShapes& result_;
   std::map<Place, std::string>& open_problems_;
-  Foresight known_;
+  KnownValues known_;
   std::vector<Basis> basis_;
 };
 

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/edit.h"
+#include "ops/support/fused_activation.h"
 #include "rewrite/channel_classes.h"
-#include "rewrite/fused_activation.h"
 #include "rewrite/graph_view.h"
 
 namespace tqlint {

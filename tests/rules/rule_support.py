@@ -8,6 +8,7 @@ Each takes the command's arguments. A Graph or bytes is saved as a model, an arr
 .npz, under names that do not change. TQLINT_UPDATE_SNAPSHOTS=1 rewrites the snapshots of the tests that run.
 """
 
+import functools
 import math
 import os
 import re
@@ -74,8 +75,14 @@ def fires(rule, *arguments, severity=None):
     return found[0]
 
 
+@functools.cache
+def rule_ids():
+    return {rule["rule"] for rule in tqlint("rules").report["rules"]}
+
+
 def silent(rule, *arguments):
     """Asserts that the job ran and that the rule found nothing, and returns the run."""
+    assert rule in rule_ids(), f"there is no rule {rule}"
     run = lint(*arguments)
     assert run.status != 2, run.report["error"]
     assert not run.findings(rule), run.findings(rule)

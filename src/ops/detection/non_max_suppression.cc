@@ -135,7 +135,11 @@ Kernel prepare(const Node& node) {
 }
 
 OpDefinition define(OpCode code) {
-  return {.code = code, .shapes = shapes, .shape_inputs = {limit_input}, .prepare = prepare};
+  return {.code = code,
+          .category = Category::suppression,
+          .shapes = shapes,
+          .shape_inputs = {limit_input},
+          .prepare = prepare};
 }
 
 }  // namespace

@@ -239,6 +239,7 @@ Kernel prepare(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::CUSTOM,
            .custom_code = "TFLite_Detection_PostProcess",
+           .category = Category::suppression,
            .shapes = shapes,
            .prepare = prepare,
            .quantization = {.remark = "It takes float32 or uint8, not int8. Rows past the last detection are "

@@ -91,15 +91,18 @@ Kernel prepare_elu(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::HARD_SWISH,
+       .category = Category::elementwise,
        .shapes = same_shape,
        .prepare = prepare_hard_swish,
        .quantization = {.form = IntegerForm::rescales}},
       {.code = OpCode::GELU,
+       .category = Category::elementwise,
        .shapes = same_shape,
        .prepare = prepare_gelu,
        .quantization = {.form = IntegerForm::rescales, .int16 = true, .int16_since = recent_release},
        .version = version_by_type<2, 1>},
       {.code = OpCode::ELU,
+       .category = Category::elementwise,
        .shapes = same_shape,
        .prepare = prepare_elu,
        .quantization = {.form = IntegerForm::rescales,

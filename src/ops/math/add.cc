@@ -151,6 +151,7 @@ int sub_version(const Subgraph& graph, const Operator& op) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::ADD,
+       .category = Category::arithmetic,
        .shapes = broadcast_inputs,
        .prepare = prepare_sum<schema::AddOptionsT, Plus, Kind::sum>,
        .quantization = {.form = IntegerForm::rescales,
@@ -158,6 +159,7 @@ std::vector<OpDefinition> definitions() {
                         .adapt_options = forbid_shifts<schema::AddOptionsT>},
        .version = add_version},
       {.code = OpCode::SUB,
+       .category = Category::arithmetic,
        .shapes = broadcast_inputs,
        .prepare = prepare_sum<schema::SubOptionsT, Minus, Kind::difference>,
        .quantization = {.form = IntegerForm::rescales,
@@ -165,11 +167,15 @@ std::vector<OpDefinition> definitions() {
                         .adapt_options = forbid_shifts<schema::SubOptionsT>},
        .version = sub_version},
       {.code = OpCode::SQUARED_DIFFERENCE,
+       .category = Category::elementwise,
        .shapes = broadcast_inputs,
        .prepare = prepare_squared_difference,
        .quantization = {.form = IntegerForm::rescales},
        .version = version_by_type<2, 1>},
-      {.code = OpCode::ADD_N, .shapes = add_n_shapes, .prepare = prepare_add_n},
+      {.code = OpCode::ADD_N,
+       .category = Category::elementwise,
+       .shapes = add_n_shapes,
+       .prepare = prepare_add_n},
   };
 }
 

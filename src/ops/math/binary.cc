@@ -72,6 +72,7 @@ struct ShiftRight {
 template <class Pick>
 OpDefinition extremum(OpCode code) {
   return {.code = code,
+          .category = Category::elementwise,
           .shapes = broadcast_inputs,
           .prepare = prepare_extremum<Pick>,
           .quantization = {.form = IntegerForm::same_scale, .int16 = true},
@@ -84,8 +85,14 @@ std::vector<OpDefinition> definitions() {
   return {
       extremum<Larger>(OpCode::MAXIMUM),
       extremum<Smaller>(OpCode::MINIMUM),
-      {.code = OpCode::POW, .shapes = broadcast_inputs, .prepare = prepare_pow},
-      {.code = OpCode::ATAN2, .shapes = broadcast_inputs, .prepare = prepare_atan2},
+      {.code = OpCode::POW,
+       .category = Category::elementwise,
+       .shapes = broadcast_inputs,
+       .prepare = prepare_pow},
+      {.code = OpCode::ATAN2,
+       .category = Category::elementwise,
+       .shapes = broadcast_inputs,
+       .prepare = prepare_atan2},
       {.code = OpCode::LOGICAL_AND,
        .shapes = broadcast_inputs,
        .prepare = prepare_logical<std::logical_and<>>},

@@ -65,6 +65,7 @@ Kernel comparison_kernel(const Node& node, Relation relation) {
 template <Relation Answers>
 OpDefinition comparison(OpCode code) {
   return {.code = code,
+          .category = Category::comparison,
           .shapes = broadcast_inputs,
           .prepare = [](const Node& node) { return comparison_kernel(node, Answers); },
           .quantization = {.form = IntegerForm::rescales,

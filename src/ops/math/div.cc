@@ -100,6 +100,7 @@ int div_version(const Subgraph& graph, const Operator& op) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::DIV,
+       .category = Category::arithmetic,
        .shapes = broadcast_inputs,
        .prepare = prepare_div,
        .quantization = {.form = IntegerForm::rescales,
@@ -109,8 +110,14 @@ std::vector<OpDefinition> definitions() {
                         .remark = "The integer kernel fails on a divisor that rounds to zero, and can turn a "
                                   "quotient of under one step into any value; tqlint computes the same."},
        .version = div_version},
-      {.code = OpCode::FLOOR_DIV, .shapes = broadcast_inputs, .prepare = prepare_floor_div},
-      {.code = OpCode::FLOOR_MOD, .shapes = broadcast_inputs, .prepare = prepare_floor_mod},
+      {.code = OpCode::FLOOR_DIV,
+       .category = Category::elementwise,
+       .shapes = broadcast_inputs,
+       .prepare = prepare_floor_div},
+      {.code = OpCode::FLOOR_MOD,
+       .category = Category::elementwise,
+       .shapes = broadcast_inputs,
+       .prepare = prepare_floor_mod},
   };
 }
 

@@ -91,6 +91,7 @@ Kernel prepare_rsqrt(const Node& node) {
 
 OpDefinition function(OpCode code, Prepare prepare, VersionRule version, std::string_view remark = {}) {
   return {.code = code,
+          .category = Category::elementwise,
           .shapes = same_shape,
           .prepare = prepare,
           .quantization = {.form = IntegerForm::rescales, .int16 = true, .remark = remark},

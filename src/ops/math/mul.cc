@@ -48,6 +48,7 @@ int mul_version(const Subgraph& graph, const Operator& op) {
 
 std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::MUL,
+           .category = Category::arithmetic,
            .shapes = broadcast_inputs,
            .prepare = prepare_mul,
            .quantization = {.form = IntegerForm::rescales, .int16 = true},

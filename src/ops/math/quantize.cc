@@ -144,10 +144,12 @@ int dequantize_version(const Subgraph& graph, const Operator& op) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::QUANTIZE,
+       .category = Category::conversion,
        .shapes = same_shape,
        .prepare = prepare_quantize,
        .version = quantize_version},
       {.code = OpCode::DEQUANTIZE,
+       .category = Category::conversion,
        .shapes = same_shape,
        .prepare = prepare_dequantize,
        .version = dequantize_version},

@@ -101,6 +101,7 @@ Kernel prepare_tanh(const Node& node) {
 
 OpDefinition sigmoid(OpCode code, Prepare prepare, Affine int8) {
   return {.code = code,
+          .category = Category::elementwise,
           .shapes = same_shape,
           .prepare = prepare,
           .quantization = {.form = IntegerForm::fixed_output,

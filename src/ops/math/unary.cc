@@ -61,7 +61,7 @@ OpDefinition float_function(OpCode code, Function /*function*/) {
     }
     return unary_kernel<float>(Function{});
   };
-  return {.code = code, .shapes = same_shape, .prepare = prepare};
+  return {.code = code, .category = Category::elementwise, .shapes = same_shape, .prepare = prepare};
 }
 
 }  // namespace
@@ -69,17 +69,22 @@ OpDefinition float_function(OpCode code, Function /*function*/) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::ABS,
+       .category = Category::elementwise,
        .shapes = same_shape,
        .prepare = prepare_abs,
        .quantization = {.form = IntegerForm::rescales, .int16 = true},
        .version = version_by_type<2, 3>},
       {.code = OpCode::NEG,
+       .category = Category::elementwise,
        .shapes = same_shape,
        .prepare = prepare_neg,
        .quantization = {.remark =
                             "The int8 kernel of recent runtimes negates stored values and ignores their "
                             "zero point."}},
-      {.code = OpCode::SIGN, .shapes = same_shape, .prepare = prepare_sign},
+      {.code = OpCode::SIGN,
+       .category = Category::elementwise,
+       .shapes = same_shape,
+       .prepare = prepare_sign},
       {.code = OpCode::LOGICAL_NOT, .shapes = same_shape, .prepare = prepare_logical_not},
       float_function(OpCode::SQUARE, [](float x) { return x * x; }),
       float_function(OpCode::SIN, [](float x) { return std::sin(x); }),

@@ -87,6 +87,7 @@ std::vector<OpDefinition> definitions() {
   const QuantizationTraits same_scale{.form = IntegerForm::same_scale, .int16 = true};
   return {
       {.code = OpCode::SLICE,
+       .category = Category::slice,
        .shapes = slice_shapes,
        .shape_inputs = {1, 2},
        .prepare = prepare_slice,

@@ -149,6 +149,7 @@ int version(const Subgraph& graph, const Operator& op) {
 
 std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::STRIDED_SLICE,
+           .category = Category::slice,
            .shapes = shapes,
            .shape_inputs = {1, 2, 3},
            .prepare = prepare,

@@ -91,6 +91,7 @@ Kernel prepare_space_to_depth(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::TRANSPOSE,
+       .category = Category::transpose,
        .shapes = transpose_shapes,
        .shape_inputs = {1},
        .prepare = prepare_transpose,

@@ -3,6 +3,54 @@
 #include <limits>
 
 namespace tqlint {
+namespace {
+
+/// Calls `use` with the operator's options, if they hold an activation.
+template <class Use>
+void with_activation_options(const Operator& op, const Use& use) {
+  switch (op.code) {
+    case OpCode::ADD:
+      return use(options_of<schema::AddOptionsT>(op));
+    case OpCode::SUB:
+      return use(options_of<schema::SubOptionsT>(op));
+    case OpCode::MUL:
+      return use(options_of<schema::MulOptionsT>(op));
+    case OpCode::DIV:
+      return use(options_of<schema::DivOptionsT>(op));
+    case OpCode::CONCATENATION:
+      return use(options_of<schema::ConcatenationOptionsT>(op));
+    case OpCode::FULLY_CONNECTED:
+      return use(options_of<schema::FullyConnectedOptionsT>(op));
+    case OpCode::CONV_2D:
+      return use(options_of<schema::Conv2DOptionsT>(op));
+    case OpCode::DEPTHWISE_CONV_2D:
+      return use(options_of<schema::DepthwiseConv2DOptionsT>(op));
+    case OpCode::TRANSPOSE_CONV:
+      return use(options_of<schema::TransposeConvOptionsT>(op));
+    case OpCode::AVERAGE_POOL_2D:
+    case OpCode::MAX_POOL_2D:
+    case OpCode::L2_POOL_2D:
+      return use(options_of<schema::Pool2DOptionsT>(op));
+    default:
+      return;
+  }
+}
+
+}  // namespace
+
+FusedActivation fused_activation_of(const Operator& op) {
+  FusedActivation activation = FusedActivation::NONE;
+  with_activation_options(op, [&](const auto& options) { activation = options.fused_activation_function; });
+  return activation;
+}
+
+void set_fused_activation(Operator& op, FusedActivation activation) {
+  with_activation_options(op, [&](const auto& stored) {
+    auto options = stored;
+    options.fused_activation_function = activation;
+    set_options(op, options);
+  });
+}
 
 Bounds<float> float_clamp(FusedActivation activation) {
   constexpr float highest = std::numeric_limits<float>::max();

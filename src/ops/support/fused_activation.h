@@ -7,6 +7,15 @@ namespace tqlint {
 
 using FusedActivation = schema::ActivationFunctionType;
 
+/// Of the arithmetic operators, CONCATENATION, the pools, dense layers and convolutions; NONE for all others.
+FusedActivation fused_activation_of(const Operator& op);
+inline bool has_fused_activation(const Operator& op) {
+  return fused_activation_of(op) != FusedActivation::NONE;
+}
+
+/// Does nothing to any other operator.
+void set_fused_activation(Operator& op, FusedActivation activation);
+
 /// What a fused activation clamps a float result to. As in LiteRT, only the RELU family does anything.
 Bounds<float> float_clamp(FusedActivation activation);
 

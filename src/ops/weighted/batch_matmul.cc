@@ -105,6 +105,7 @@ Kernel prepare(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::BATCH_MATMUL,
+       .category = Category::product,
        .shapes = shapes,
        .prepare = prepare,
        .quantization = {.form = IntegerForm::rescales,

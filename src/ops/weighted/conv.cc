@@ -163,11 +163,13 @@ Kernel prepare_conv_3d(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::CONV_2D,
+       .category = Category::convolution,
        .shapes = conv_shapes,
        .prepare = prepare_conv,
        .quantization = {.form = IntegerForm::rescales, .int16 = true, .weights = {conv_inputs}},
        .version = conv_version},
       {.code = OpCode::DEPTHWISE_CONV_2D,
+       .category = Category::convolution,
        .shapes = depthwise_shapes,
        .prepare = prepare_depthwise,
        .quantization = {.form = IntegerForm::rescales, .int16 = true, .weights = {depthwise_inputs}},

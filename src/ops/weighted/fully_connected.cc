@@ -82,6 +82,7 @@ int version(const Subgraph& graph, const Operator& op) {
 
 std::vector<OpDefinition> definitions() {
   return {{.code = OpCode::FULLY_CONNECTED,
+           .category = Category::product,
            .shapes = shapes,
            .prepare = prepare,
            .quantization = {.form = IntegerForm::rescales, .int16 = true, .weights = {inputs}},

@@ -174,6 +174,7 @@ Kernel prepare_mediapipe(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::TRANSPOSE_CONV,
+       .category = Category::convolution,
        .shapes = shapes_2d,
        .shape_inputs = {0},
        .prepare = prepare_2d,

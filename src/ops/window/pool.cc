@@ -123,16 +123,21 @@ Kernel prepare_l2_pool(const Node& node) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::AVERAGE_POOL_2D,
+       .category = Category::pooling,
        .shapes = pool_shapes,
        .prepare = prepare_average_pool,
        .quantization = {.form = IntegerForm::same_scale, .int16 = true},
        .version = version_by_type<2, 3>},
       {.code = OpCode::MAX_POOL_2D,
+       .category = Category::pooling,
        .shapes = pool_shapes,
        .prepare = prepare_max_pool,
        .quantization = {.form = IntegerForm::same_scale, .int16 = true},
        .version = version_by_type<2, 3>},
-      {.code = OpCode::L2_POOL_2D, .shapes = pool_shapes, .prepare = prepare_l2_pool},
+      {.code = OpCode::L2_POOL_2D,
+       .category = Category::pooling,
+       .shapes = pool_shapes,
+       .prepare = prepare_l2_pool},
   };
 }
 

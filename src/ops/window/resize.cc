@@ -187,6 +187,7 @@ int nearest_version(const Subgraph& graph, const Operator& op) {
 std::vector<OpDefinition> definitions() {
   return {
       {.code = OpCode::RESIZE_BILINEAR,
+       .category = Category::resize,
        .shapes = bilinear_shapes,
        .shape_inputs = {1},
        .prepare = prepare_bilinear,
@@ -196,6 +197,7 @@ std::vector<OpDefinition> definitions() {
                                   "axis, LiteRT reads whatever lies there; tqlint stays at the edge."},
        .version = bilinear_version},
       {.code = OpCode::RESIZE_NEAREST_NEIGHBOR,
+       .category = Category::resize,
        .shapes = resize_shapes,
        .shape_inputs = {1},
        .prepare = prepare_nearest,

@@ -1,6 +1,7 @@
 #include <optional>
 
 #include "model/options.h"
+#include "ops/support/fused_activation.h"
 #include "rewrite/accelerator/spellings.h"
 
 namespace tqlint::spelling {
@@ -19,23 +20,6 @@ std::optional<OpCode> operator_for(Activation activation) {
     default:
       return std::nullopt;
   }
-}
-
-template <class Options>
-bool take_activation_out(Editor& edit, int op) {
-  Options options = options_of<Options>(edit.op(op));
-  const std::optional<OpCode> activation = operator_for(options.fused_activation_function);
-  if (!activation) {
-    return false;
-  }
-  options.fused_activation_function = Activation::NONE;
-  Operator& layer = edit.change(op);
-  const int linear = edit.add_like(edit.output(op), "linear");
-  set_options(layer, options);
-  layer.outputs = {linear};
-  layer.version = 1;
-  edit.add(*activation, {linear}, {edit.output(op)});
-  return true;
 }
 
 }  // namespace
@@ -72,14 +56,17 @@ bool rectifier_by_prelu(Editor& edit, int op) {
 }
 
 bool activation_apart(Editor& edit, int op) {
-  switch (edit.op(op).code) {
-    case OpCode::TRANSPOSE_CONV:
-      return take_activation_out<schema::TransposeConvOptionsT>(edit, op);
-    case OpCode::CONCATENATION:
-      return take_activation_out<schema::ConcatenationOptionsT>(edit, op);
-    default:
-      return take_activation_out<schema::Pool2DOptionsT>(edit, op);
+  const std::optional<OpCode> activation = operator_for(fused_activation_of(edit.op(op)));
+  if (!activation) {
+    return false;
   }
+  Operator& layer = edit.change(op);
+  const int linear = edit.add_like(edit.output(op), "linear");
+  set_fused_activation(layer, Activation::NONE);
+  layer.outputs = {linear};
+  layer.version = 1;
+  edit.add(*activation, {linear}, {edit.output(op)});
+  return true;
 }
 
 }  // namespace tqlint::spelling

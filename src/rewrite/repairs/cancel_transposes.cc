@@ -213,8 +213,7 @@ Permutation on_long_axes(const Editor& edit, int transpose) {
 
 /// Two transposes that undo each other across a reshape which only drops or adds axes of size 1.
 void cancel_across_reshape(Editor& edit, int second) {
-  const int reshape =
-      edit.producer(edit.input(second), {OpCode::RESHAPE, OpCode::SQUEEZE, OpCode::EXPAND_DIMS});
+  const int reshape = edit.producer(edit.input(second), Category::reshape);
   const int first = edit.producer(edit.input(reshape));
   if (permutation_of(edit, first).empty() || !is_fixed(edit.tensor(edit.input(first))) ||
       long_sizes(edit.tensor(edit.output(first)).shape) !=

@@ -5,13 +5,13 @@
 
 #include "base/text.h"
 #include "model/layer_name.h"
+#include "ops/support/fused_activation.h"
 #include "rewrite/attempt.h"
 #include "rewrite/editor.h"
-#include "rewrite/fused_activation.h"
 #include "rewrite/input_shapes.h"
 #include "rewrite/lowered_convolution.h"
 #include "rewrite/tidy.h"
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 namespace {
@@ -24,9 +24,9 @@ constexpr std::array trial_sizes{960, 961, 963, 1024};
 constexpr size_t max_shape_elements = 64;
 
 /// The shape arithmetic of a subgraph whose open sizes are `size`, as far as it can be worked out.
-Foresight foresee_at(const Model& model, int subgraph, int size) {
+KnownValues infer_at_operator(const Model& model, int subgraph, int size) {
   const Subgraph& graph = model.subgraphs[subgraph];
-  Foresight known = initial_foresight(graph);
+  KnownValues known = initially_known(graph);
   for (const int input : graph.inputs) {
     const Shape shape = shape_at(graph.tensors[input], 1, size);
     if (checked_element_count(shape)) {
@@ -37,7 +37,7 @@ Foresight foresee_at(const Model& model, int subgraph, int size) {
   for (int index = 0; index < std::ssize(graph.operators); ++index) {
     try {
       const std::optional<Node> node =
-          foresee_shapes(model, {subgraph, index}, litert_reference_rounding, known);
+          infer_output_shapes(model, {subgraph, index}, litert_reference_rounding, known);
       if (node && std::ranges::all_of(node->outputs, is_small) && can_fold(*node)) {
         fold(*node, known);
       }
@@ -49,15 +49,15 @@ Foresight foresee_at(const Model& model, int subgraph, int size) {
 
 /// Before and after, for each spatial axis. Empty if it is not known, varies or is negative.
 std::vector<int> net_padding(const GraphView& view, const LoweredConvolution& layer,
-                             std::span<const Foresight> trials) {
+                             std::span<const KnownValues> trials) {
   const int paddings = view.input(layer.operators.front(), 2);
   const int crops = view.input(layer.operators.back(), 2);
-  const auto is_known = [&](const Foresight& known, int tensor) {
+  const auto is_known = [&](const KnownValues& known, int tensor) {
     return tensor != absent && known[tensor] && known[tensor]->data != nullptr &&
            known[tensor]->type == TensorType::INT32 && known[tensor]->count() == 2 * layer.dilation.size();
   };
   std::vector<int> agreed;
-  for (const Foresight& known : trials) {
+  for (const KnownValues& known : trials) {
     if (!is_known(known, paddings) || !is_known(known, crops)) {
       continue;
     }
@@ -259,9 +259,9 @@ class Folding {
 };
 
 void fold_subgraph(Attempt& attempt, int subgraph, std::span<const LoweredConvolution> layers) {
-  std::vector<Foresight> trials;
+  std::vector<KnownValues> trials;
   for (const int size : trial_sizes) {
-    trials.push_back(foresee_at(attempt.model, subgraph, size));
+    trials.push_back(infer_at_operator(attempt.model, subgraph, size));
   }
   Editor edit(attempt.model, subgraph);
   for (const LoweredConvolution& layer : layers) {

@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ops/support/fused_activation.h"
 #include "rewrite/attempt.h"
 #include "rewrite/editor.h"
-#include "rewrite/fused_activation.h"
 
 namespace tqlint {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rewrite/fused_activation.h"
+#include "ops/support/fused_activation.h"
 #include "rewrite/specialize/specialize.h"
 
 namespace tqlint {

@@ -8,7 +8,7 @@ namespace tqlint {
 enum class Setting { no_unrolling, beside_loop, in_loop };
 
 /// A tensor of `graph` that holds what `op` would compute, got more cheaply than by adding it; else `absent`.
-/// The operator's shapes have been foreseen. Within a loop, taking an item from a sequence or putting one in
+/// The operator's shapes are known. Within a loop, taking an item from a sequence or putting one in
 /// becomes a choice among its rows.
 int shortcut(StaticGraph& graph, const Operator& op, Setting setting);
 

@@ -32,10 +32,10 @@ struct Operands {
   std::vector<int> outputs;
 };
 
-class Evaluator {
+class PartialEvaluator {
  public:
-  Evaluator(const Model& model, std::span<const RecurrentLoop> loops, const RepairOptions& options,
-            Specialized& result)
+  PartialEvaluator(const Model& model, std::span<const RecurrentLoop> loops, const RepairOptions& options,
+                   Specialized& result)
       : model_(model), loops_(loops), options_(options), result_(result), graph_(model), lists_(graph_) {}
 
   /// Nothing if a loop turned out not to be evaluable; the result then says which.
@@ -113,7 +113,7 @@ class Evaluator {
       const int copy = tensor.is_variable ? value_of(scope, output) : graph_.add_tensor(std::move(tensor));
       output = scope.values[output] = copy;
     }
-    graph_.foresee(op);
+    graph_.infer_shapes_of(op);
     const bool keeps_reversals =
         loops_.empty() || (options_.keeps_loops && options_.can_use(OpCode::REVERSE_V2));
     const Setting outside = keeps_reversals ? Setting::no_unrolling : Setting::beside_loop;
@@ -276,7 +276,7 @@ Specialized specialize(Model& model, int subgraph, std::span<const RecurrentLoop
   // Each pass that fails marks one more loop to be left as it is.
   for (size_t pass = 0; pass <= loops.size() && !built; ++pass) {
     result.folded.clear();
-    Evaluator evaluator(model, loops, options, result);
+    PartialEvaluator evaluator(model, loops, options, result);
     built = evaluator.run(subgraph);
     if (built) {
       std::ranges::copy(evaluator.added_subgraphs(), std::back_inserter(model.subgraphs));

@@ -135,7 +135,7 @@ Operator StaticGraph::make_reversal(int tensor, int axis, int output) {
   return gather;
 }
 
-void StaticGraph::foresee(const Operator& op) {
+void StaticGraph::infer_shapes_of(const Operator& op) {
   // A stateful layer starts from a variable, whose shape only the file tells.
   if (op.code == OpCode::READ_VARIABLE && op.outputs.size() == 1 && is_fixed(tensor(op.outputs.front()))) {
     const Tensor& state = tensor(op.outputs.front());
@@ -144,7 +144,7 @@ void StaticGraph::foresee(const Operator& op) {
   }
   graph().operators.push_back(op);
   try {
-    if (foresee_shapes(model_, last_place(), litert_reference_rounding, known_)) {
+    if (infer_output_shapes(model_, last_place(), litert_reference_rounding, known_)) {
       for (const int output : op.outputs) {
         set_shape(graph().tensors[output], known_[output].value_or(Value{}).shape);
       }
@@ -158,7 +158,8 @@ bool StaticGraph::append(Operator op) {
   update_version(graph(), op);
   const Operator& added = graph().operators.emplace_back(std::move(op));
   try {
-    const std::optional<Node> node = foresee_shapes(model_, last_place(), litert_reference_rounding, known_);
+    const std::optional<Node> node =
+        infer_output_shapes(model_, last_place(), litert_reference_rounding, known_);
     if (!node || !is_worth_folding(*node)) {
       return false;
     }

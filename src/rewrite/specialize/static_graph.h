@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 namespace tqlint {
 
@@ -45,7 +45,7 @@ class StaticGraph {
   int add_ints(std::vector<int> values, std::string_view role);
 
   /// Works out the shapes of an operator's outputs without adding it. Throws what its shape rule throws.
-  void foresee(const Operator& op);
+  void infer_shapes_of(const Operator& op);
 
   /// Adds an operator, or makes its outputs constants. Returns whether it did the second.
   bool emit(Operator op);
@@ -89,7 +89,7 @@ class StaticGraph {
 
   Model model_;  // The subgraph being built is its last.
   size_t source_subgraphs_;
-  Foresight known_;
+  KnownValues known_;
   Site site_;
   std::map<int, int> roots_;              // What each reshape reshapes.
   std::map<int, std::vector<int>> rows_;  // Of the tensors that were stacked or split.

@@ -1,4 +1,4 @@
-#include "runtime/foresight.h"
+#include "runtime/known_values.h"
 
 #include <algorithm>
 
@@ -38,7 +38,7 @@ std::vector<Operand> unshaped_operands(const Subgraph& graph, const std::vector<
   return operands;
 }
 
-std::vector<const Value*> known_inputs(const Operator& op, const Foresight& known) {
+std::vector<const Value*> known_inputs(const Operator& op, const KnownValues& known) {
   std::vector<const Value*> inputs;
   inputs.reserve(op.inputs.size());
   for (const int input : op.inputs) {
@@ -70,8 +70,8 @@ bool has_elements(const Value& value) {
 
 }  // namespace
 
-Foresight initial_foresight(const Subgraph& graph) {
-  Foresight known(graph.tensors.size());
+KnownValues initially_known(const Subgraph& graph) {
+  KnownValues known(graph.tensors.size());
   for (size_t i = 0; i < known.size(); ++i) {
     const Tensor& tensor = graph.tensors[i];
     const std::optional<size_t> count = checked_element_count(tensor.shape);
@@ -126,7 +126,8 @@ Node shaped_node(const Model& model, Place place, Rounding rounding, std::span<c
   return node;
 }
 
-std::optional<Node> foresee_shapes(const Model& model, Place place, Rounding rounding, Foresight& known) {
+std::optional<Node> infer_output_shapes(const Model& model, Place place, Rounding rounding,
+                                        KnownValues& known) {
   const Operator& op = model.op(place);
   const OpDefinition& definition = definition_of(op);
   const auto lacks_shape = [&](int input) { return input != absent && !known[input]; };
@@ -161,7 +162,7 @@ bool can_fold(const Node& node) {
   return definition.dependence == Dependence::input_shapes || std::ranges::all_of(node.inputs, is_fixed);
 }
 
-void fold(const Node& node, Foresight& known) {
+void fold(const Node& node, KnownValues& known) {
   const Kernel kernel = prepare_kernel(node);
   std::vector<Value> values;
   std::vector<Value*> outputs;
