@@ -75,7 +75,7 @@ target_compile_definitions(tqlint_dataset PRIVATE ZLIB_CONST)
 tqlint_layer(rewrite USES runtime dataset)
 tqlint_layer(quantize USES rewrite LINKS nlohmann_json::nlohmann_json ZLIB::ZLIB)
 tqlint_layer(measure USES quantize)
-foreach(folder src/extract src/normalization src/board src/graphdef src/search src/tune src/lint rules src/report
+foreach(folder src/extract src/normalization src/board src/graphdef src/optimize src/lint rules src/report
     src/diagram src/options src/driver src/cli)
   include(${folder}/layer.cmake)
 endforeach()
@@ -83,7 +83,7 @@ endforeach()
 # GCC vectorizes few loops at -O2, and no choice between floats while it must keep their exceptions.
 set(vectorize -ftree-vectorize -fno-trapping-math)
 target_compile_options(tqlint_ops PRIVATE ${vectorize})
-target_compile_options(tqlint_tune PRIVATE ${vectorize})
+target_compile_options(tqlint_optimize PRIVATE ${vectorize})
 set_source_files_properties(src/simd/product.cc src/simd/winograd.cc src/rewrite/channel_statistics.cc
   src/measure/profile.cc PROPERTIES COMPILE_OPTIONS "${vectorize}")
 

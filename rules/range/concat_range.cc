@@ -6,11 +6,11 @@
 #include "lint/trial_text.h"
 #include "model/links.h"
 #include "ops/table.h"
+#include "optimize/region.h"
 #include "rewrite/constant_values.h"
 #include "rules/support/extraction_advice.h"
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
-#include "search/region.h"
 
 namespace tqlint::concat_range_rule {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "optimize/blame/diagnosis.h"
 #include "rewrite/channel_classes.h"
 #include "rewrite/pad_constant.h"
-#include "search/diagnosis.h"
 
 namespace tqlint {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lint/subject.h"
-#include "search/diagnosis.h"
+#include "optimize/blame/diagnosis.h"
 
 namespace tqlint {
 

@@ -7,8 +7,8 @@
 
 #include "lint/rule.h"
 #include "measure/profile.h"
+#include "optimize/blame/simulation.h"
 #include "rules/support/evidence.h"
-#include "search/simulation.h"
 
 namespace tqlint {
 

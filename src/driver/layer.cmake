@@ -1,1 +1,1 @@
-tqlint_layer(driver USES options tune)
+tqlint_layer(driver USES options optimize)

@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 #include "model/fake_quantization.h"
+#include "optimize/mixed_precision.h"
+#include "optimize/region.h"
+#include "optimize/split.h"
+#include "optimize/tuning/tune.h"
 #include "options/saved_configuration.h"
 #include "quantize/assign.h"
-#include "search/region.h"
-#include "tune/split.h"
-#include "tune/tune.h"
-#include "tune/widen.h"
 
 namespace tqlint {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "options/settings.h"
+#include "quantize/tuning.h"
 #include "report/report.h"
-#include "tune/tuning.h"
 
 namespace tqlint {
 

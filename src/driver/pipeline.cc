@@ -25,6 +25,7 @@
 #include "model/origins.h"
 #include "model/read.h"
 #include "model/write.h"
+#include "optimize/blame/diagnosis.h"
 #include "options/float_models.h"
 #include "options/job_files.h"
 #include "options/keep.h"
@@ -38,7 +39,6 @@
 #include "rewrite/trained_ranges.h"
 #include "rules/catalogue.h"
 #include "runtime/failure.h"
-#include "search/diagnosis.h"
 #include "target/device_rounding.h"
 
 namespace tqlint {

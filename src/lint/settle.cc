@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "lint/trial_text.h"
 #include "measure/jackknife.h"
+#include "optimize/blame/diagnosis.h"
 #include "runtime/failure.h"
-#include "search/diagnosis.h"
 
 namespace tqlint {
 namespace {

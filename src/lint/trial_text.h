@@ -3,7 +3,7 @@
 #include <string>
 
 #include "lint/subject.h"
-#include "search/trials.h"
+#include "optimize/blame/sensitivity.h"
 
 namespace tqlint {
 

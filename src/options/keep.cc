@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "search/layer_patterns.h"
+#include "optimize/layer_patterns.h"
 
 namespace tqlint {
 

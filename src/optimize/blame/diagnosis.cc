@@ -1,0 +1,286 @@
+#include "optimize/blame/diagnosis.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/support/encoding.h"
+#include "optimize/blame/shift.h"
+
+namespace tqlint {
+namespace {
+
+constexpr int most_splits = 14;
+constexpr size_t most_culprits = 4;
+
+/// A tensor with a quarter of the worst one's noise is not worth naming beside it.
+constexpr double culprit_margin_db = 2 * telling_db;
+
+/// Three bits.
+constexpr double oddity_db = 18;
+
+/// The rounded tensors that the search may blame, in the order that the model uses them.
+struct Pool {
+  std::vector<Place> constants;
+  std::vector<Place> activations;
+  std::vector<Place> all;
+};
+
+Pool pool_outside(const Trials& trials, const Region& known) {
+  const Model& model = trials.setup().reference;
+  Pool pool;
+  std::set<Place> seen = known.tensors;
+  for (const Place place : operator_places(model)) {
+    for (const std::vector<int>* operands : {&model.op(place).inputs, &model.op(place).outputs}) {
+      for (const int operand : *operands) {
+        const Place tensor{place.subgraph, operand};
+        // The weights that read a known cause are as uneven as it is, and are spared with it.
+        if (tensor.exists() && model.tensor(tensor).is_constant() && known.operators.contains(place)) {
+          continue;
+        }
+        if (trials.roundings().contains(tensor) && seen.insert(tensor).second) {
+          (model.tensor(tensor).is_constant() ? pool.constants : pool.activations).push_back(tensor);
+          pool.all.push_back(tensor);
+        }
+      }
+    }
+  }
+  // An input may be an output too, with no operator in between.
+  for (const auto& [tensor, stored] : trials.roundings()) {
+    if (std::ranges::count(model.subgraphs[tensor.subgraph].outputs, tensor.index) > 0 &&
+        seen.insert(tensor).second) {
+      pool.activations.push_back(tensor);
+      pool.all.push_back(tensor);
+    }
+  }
+  return pool;
+}
+
+/// A variant that does not run at all counts as the worst there is.
+Standing standing_with(const Trials& trials, Place output, std::span<const Place> tensors,
+                       Clipping clipping = Clipping::on) {
+  const std::optional<Standings> standings = trials.rounding_only(tensors, clipping);
+  return standings ? standings->at(output) : trials.baseline().at(output);
+}
+
+/// What each activation of the float model keeps through its own layer.
+std::map<Place, double> own_db_of(const Trials& trials) {
+  std::map<Place, double> own_db;
+  for (const LayerMeasurement& layer : trials.setup().measurements.layers) {
+    const int partner = trials.setup().quantized.partners[{layer.op.subgraph, layer.tensor}];
+    if (partner != absent && layer.local.count > 0) {
+      own_db.emplace(Place{layer.op.subgraph, partner}, layer.local.sqnr_db());
+    }
+  }
+  return own_db;
+}
+
+/// The position of a tensor that is rounded far worse than is usual among these.
+std::optional<size_t> odd_one_out(std::span<const Place> tensors, const std::map<Place, double>& own_db) {
+  std::vector<std::pair<double, size_t>> figures;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (const auto found = own_db.find(tensors[i]); found != own_db.end()) {
+      figures.emplace_back(found->second, i);
+    }
+  }
+  std::ranges::sort(figures);
+  if (figures.size() < 4 || figures.front().first > figures[figures.size() / 2].first - oddity_db) {
+    return std::nullopt;
+  }
+  return figures.front().second;
+}
+
+/// Halves a run, unless it has a likely culprit: a trial of that alone spares many halvings.
+std::vector<std::span<const Place>> split(std::span<const Place> tensors,
+                                          const std::map<Place, double>& own_db) {
+  const std::optional<size_t> odd = odd_one_out(tensors, own_db);
+  if (!odd) {
+    return {tensors.first(tensors.size() / 2), tensors.subspan(tensors.size() / 2)};
+  }
+  std::vector parts{tensors.first(*odd), tensors.subspan(*odd, 1), tensors.subspan(*odd + 1)};
+  std::erase_if(parts, [](std::span<const Place> part) { return part.empty(); });
+  return parts;
+}
+
+/// Splits the noisiest run of tensors again and again, until the noisiest are single ones.
+std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span<const Place> tensors,
+                                   const Standing& together) {
+  struct Run {
+    std::span<const Place> tensors;
+    Standing alone;
+  };
+  const std::map<Place, double> own_db = own_db_of(trials);
+  std::vector<Run> runs{{tensors, together}};
+  std::vector<Culprit> culprits;
+  for (int splits = 0; !runs.empty() && culprits.size() < most_culprits;) {
+    const auto noisiest = std::ranges::min_element(runs, {}, [](const Run& run) { return run.alone.db; });
+    const Run run = std::move(*noisiest);
+    runs.erase(noisiest);
+    if (!culprits.empty() && run.alone.db > culprits.front().alone.db + culprit_margin_db) {
+      break;
+    }
+    if (run.tensors.size() == 1) {
+      culprits.push_back({run.tensors.front(), run.alone});
+    } else if (!run.tensors.empty() && splits++ < most_splits) {
+      for (const std::span<const Place> part : split(run.tensors, own_db)) {
+        runs.push_back({part, standing_with(trials, output, part)});
+      }
+    }
+  }
+  std::ranges::stable_sort(culprits, {}, [](const Culprit& culprit) { return culprit.alone.db; });
+  // A copy of a tensor, such as its transpose, loses exactly what the tensor does.
+  const auto copies =
+      std::ranges::unique(culprits, {}, [](const Culprit& culprit) { return culprit.alone.db; });
+  culprits.erase(copies.begin(), copies.end());
+  return culprits;
+}
+
+/// Noise from different tensors adds up, near enough.
+bool give_most_noise(const std::vector<Culprit>& culprits, const Standing& together) {
+  double share = 0;
+  for (const Culprit& culprit : culprits) {
+    share += std::pow(10, (together.db - culprit.alone.db) / 10);
+  }
+  return share >= 0.5;
+}
+
+Place noisiest_kernel(const Trials& trials) {
+  const LayerMeasurement* noisiest = nullptr;
+  for (const LayerMeasurement& layer : trials.setup().measurements.layers) {
+    if (layer.local.count > 0 && (noisiest == nullptr || layer.local.sqnr_db() < noisiest->local.sqnr_db())) {
+      noisiest = &layer;
+    }
+  }
+  return noisiest == nullptr ? Place{} : noisiest->op;
+}
+
+/// Whether any of these tensors leaves its range in the float model, by more than rounding would move it.
+bool clips_any(const Trials& trials, std::span<const Place> activations) {
+  return std::ranges::any_of(activations, [&](Place tensor) {
+    const Tensor& stored = *trials.roundings().at(tensor);
+    const float step = affine_of(stored).scale;
+    const Bounds<float> held = real_bounds_of(stored);
+    const Range range = trials.setup().profile.tensors[tensor].range();
+    return range.low < held.low - step || range.high > held.high + step;
+  });
+}
+
+Loss weigh_sources(const Trials& trials, Place output, const Pool& pool) {
+  return {.output = output,
+          .weights_alone = standing_with(trials, output, pool.constants),
+          .activations_alone = standing_with(trials, output, pool.activations)};
+}
+
+Loss trace_loss(const Trials& trials, Loss loss, const Pool& pool) {
+  const Place output = loss.output;
+  loss.unclipped = clips_any(trials, pool.activations)
+                       ? standing_with(trials, output, pool.activations, Clipping::off)
+                       : loss.activations_alone;
+  const bool is_weights = loss.weights_alone.db < loss.activations_alone.db;
+  if (is_weights) {
+    loss.source = Loss::Source::weights;
+  } else if (loss.unclipped.db >= loss.activations_alone.db + telling_db) {
+    loss.source = Loss::Source::clipping;
+  }
+  if (is_weights && trials.setup().has_refitted_weights) {
+    return loss;
+  }
+  const Standing& together = is_weights ? loss.weights_alone : loss.activations_alone;
+  loss.culprits = find_culprits(trials, output, is_weights ? pool.constants : pool.activations, together);
+  loss.is_spread = !give_most_noise(loss.culprits, together);
+  if (is_weights && !loss.culprits.empty()) {
+    loss.shifted_share = shifted_share(trials, loss.culprits.front().tensor);
+  }
+  return loss;
+}
+
+std::optional<Loss> find_loss(const Trials& trials, const Region& known) {
+  const Pool pool = pool_outside(trials, known);
+  std::optional<Loss> weighed;
+  if (trials.baseline().size() == 1 && known.operators.empty()) {
+    // Where one kind of tensor gives the damage, there is no need to try both together.
+    weighed = weigh_sources(trials, trials.baseline().begin()->first, pool);
+    if (trials.accounts_for_damage(weighed->output, weighed->weights_alone) ||
+        trials.accounts_for_damage(weighed->output, weighed->activations_alone)) {
+      return trace_loss(trials, *weighed, pool);
+    }
+  }
+  const Standings rest = trials.rounding_only(pool.all).value_or(trials.baseline());
+  const auto& [output, standing] =
+      *std::ranges::min_element(rest, {}, [](const auto& one) { return one.second.db; });
+  if (!known.operators.empty() && standing.db >= limit_db(trials.setup().budget)) {
+    return std::nullopt;
+  }
+  if (known.operators.empty() && !trials.accounts_for_damage(output, standing) &&
+      standing.db > trials.baseline().at(output).db + culprit_margin_db) {
+    return Loss{
+        .output = output, .source = Loss::Source::arithmetic, .noisiest_kernel = noisiest_kernel(trials)};
+  }
+  return trace_loss(trials, weighed ? *weighed : weigh_sources(trials, output, pool), pool);
+}
+
+Region region_of(const Trials& trials, const Loss& loss) {
+  const Model& reference = trials.setup().reference;
+  std::vector<Place> tensors;
+  for (const Culprit& culprit : loss.culprits) {
+    tensors.push_back(culprit.tensor);
+  }
+  Region region = region_around(reference, tensors);
+  if (loss.noisiest_kernel.exists()) {
+    const Place origin = trials.setup().quantized.model.op(loss.noisiest_kernel).origin;
+    for (const Place place : operator_places(reference)) {
+      if (reference.op(place).origin == origin) {
+        region.operators.insert(place);
+      }
+    }
+  }
+  return region;
+}
+
+/// Every operator of the type that reads these weights.
+Region kin_of(const Model& model, Place weights) {
+  const OpCode code = model.op(*region_around(model, std::span(&weights, 1)).operators.begin()).code;
+  Region region;
+  for (const Place place : operator_places(model)) {
+    if (model.op(place).code == code) {
+      region.operators.insert(place);
+    }
+  }
+  return region;
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Trials& trials, const Region& known) {
+  Diagnosis diagnosis{.loss = find_loss(trials, known)};
+  if (diagnosis.loss && trials.setup().has_refitted_weights &&
+      (diagnosis.loss->source == Loss::Source::weights ||
+       diagnosis.loss->source == Loss::Source::arithmetic)) {
+    diagnosis = {.is_hidden_by_refit = true};
+  }
+  Region spared = known;
+  if (diagnosis.loss) {
+    spared.include(region_of(trials, *diagnosis.loss));
+  }
+  if (!spared.operators.empty()) {
+    diagnosis.in_float = trials.keeping_in_float(spared);
+  }
+  if (diagnosis.is_hidden_by_refit) {
+    diagnosis.in_int16 = trials.with_int16_activations();
+  }
+  if (!diagnosis.loss) {
+    return diagnosis;
+  }
+  const Loss& loss = *diagnosis.loss;
+  if (loss.source != Loss::Source::weights) {
+    diagnosis.in_int16 = trials.with_int16_activations();
+  } else if (!loss.culprits.empty() && diagnosis.in_float && !diagnosis.in_float->heals) {
+    const size_t tried = spared.operators.size();
+    spared.include(kin_of(trials.setup().reference, loss.culprits.front().tensor));
+    if (spared.operators.size() > tried) {
+      diagnosis.of_its_kind = trials.keeping_in_float(spared);
+    }
+  }
+  return diagnosis;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,162 @@
+#include "optimize/blame/simulation.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "measure/reals.h"
+#include "model/edit.h"
+#include "model/extras.h"
+#include "model/links.h"
+#include "ops/support/encoding.h"
+#include "quantize/channels.h"
+
+namespace tqlint {
+namespace {
+
+bool is_readable_constant(const Tensor& stored) {
+  const Quantization& parameters = stored.quantization;
+  const size_t scales = parameters.scales.size();
+  const bool has_axis = parameters.axis >= 0 && parameters.axis < std::ssize(stored.shape) &&
+                        std::cmp_equal(stored.shape[parameters.axis], scales);
+  const TensorType type = stored.type;
+  const bool is_integer = type == TensorType::INT8 || type == TensorType::UINT8 ||
+                          type == TensorType::INT16 || type == TensorType::INT32 || type == TensorType::INT64;
+  return is_integer && sparsity_of(stored) == nullptr && (scales == 1 || has_axis) &&
+         !parameters.zero_points.empty();
+}
+
+bool is_rounding_of(const Tensor& stored, const Tensor& real) {
+  if (!stored.is_quantized() || real.type != TensorType::FLOAT32 ||
+      stored.is_constant() != real.is_constant()) {
+    return false;
+  }
+  return real.is_constant() ? stored.shape == real.shape && is_readable_constant(stored)
+                            : is_real_valued(stored);
+}
+
+Bytes decoded(const Tensor& stored) {
+  const Quantization& parameters = stored.quantization;
+  const Channels channels =
+      channels_of(stored.shape, parameters.scales.size() > 1 ? parameters.axis : absent);
+  std::vector<float> reals(element_count(stored.shape));
+  const Value whole = constant_value(stored);
+  Value run{stored.type, {static_cast<int>(channels.run)}};
+  for_each_run(channels, [&](size_t channel, size_t start) {
+    const int64_t zero_point = parameters.zero_points[channel % parameters.zero_points.size()];
+    const float scale = parameters.scales[channel];
+    run.data = whole.data + (start * element_size(stored.type));
+    if (stored.type == TensorType::INT8 && std::in_range<int8_t>(zero_point)) {
+      decode(run, {scale, static_cast<int32_t>(zero_point)}, std::span(reals).subspan(start, channels.run));
+    } else {
+      std::ranges::transform(integers_of(run), &reals[start], [&](int64_t integer) {
+        return static_cast<float>((static_cast<double>(integer) - static_cast<double>(zero_point)) * scale);
+      });
+    }
+  });
+  return Bytes::of(std::move(reals));
+}
+
+/// Appends the operators that round a new float tensor into `tensor`, and returns the new one.
+int round_into(Subgraph& graph, int tensor, const Tensor& stored, Clipping clipping) {
+  Tensor integers = graph.tensors[tensor];
+  integers.type = stored.type;
+  integers.quantization = stored.quantization;
+  if (clipping == Clipping::off) {
+    // The same step, with room to spare on either side.
+    integers.type = TensorType::INT16;
+    integers.quantization.zero_points = {0};
+  }
+  const int exact = add_tensor(graph, graph.tensors[tensor]);
+  const int rounded = add_tensor(graph, std::move(integers));
+  graph.operators.push_back({.code = OpCode::QUANTIZE, .inputs = {exact}, .outputs = {rounded}});
+  graph.operators.push_back({.code = OpCode::DEQUANTIZE, .inputs = {rounded}, .outputs = {tensor}});
+  return exact;
+}
+
+void round_activations(Model& model, int subgraph, const Roundings& chosen, Clipping clipping) {
+  Subgraph& graph = model.subgraphs[subgraph];
+  const std::vector<Operator> operators = std::exchange(graph.operators, {});
+  for (const int input : std::vector(graph.inputs)) {
+    if (const auto found = chosen.find({subgraph, input}); found != chosen.end()) {
+      replace_input(model, subgraph, input, round_into(graph, input, *found->second, clipping));
+    }
+  }
+  for (const Operator& op : operators) {
+    const size_t index = graph.operators.size();
+    graph.operators.push_back(op);
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      if (const auto found = chosen.find({subgraph, op.outputs[i]}); found != chosen.end()) {
+        const int exact = round_into(graph, op.outputs[i], *found->second, clipping);
+        graph.operators[index].outputs[i] = exact;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Roundings roundings_of(const Model& reference, const Quantized& quantized) {
+  Roundings roundings;
+  const size_t subgraphs = std::min(reference.subgraphs.size(), quantized.model.subgraphs.size());
+  for (int subgraph = 0; std::cmp_less(subgraph, subgraphs); ++subgraph) {
+    const Subgraph& before = reference.subgraphs[subgraph];
+    const Subgraph& after = quantized.model.subgraphs[subgraph];
+    const std::vector<int>& partners = quantized.partners.of_subgraph(subgraph);
+    const auto add = [&](int tensor, int partner) {
+      if (tensor != absent && partner != absent &&
+          is_rounding_of(after.tensors[tensor], before.tensors[partner])) {
+        roundings.try_emplace({subgraph, partner}, &after.tensors[tensor]);
+      }
+    };
+    for (const int input : after.inputs) {
+      add(input, partners[input]);
+    }
+    const Links links = links_of(before);
+    for (const Operator& op : after.operators) {
+      // Another tool's constants have no partners, but they stand where those of the operator's twin do.
+      const int result = op.outputs.empty() ? absent : partners[op.outputs.front()];
+      const int twin = result == absent ? absent : links.producer[result];
+      const bool has_twin = twin != absent && before.operators[twin].code == op.code;
+      for (size_t i = 0; i < op.inputs.size(); ++i) {
+        if (const int input = op.inputs[i]; input != absent && after.tensors[input].is_constant()) {
+          add(input,
+              partners[input] == absent && has_twin ? before.operators[twin].input(i) : partners[input]);
+        }
+      }
+      for (const int output : op.outputs) {
+        add(output, partners[output]);
+      }
+    }
+  }
+  return roundings;
+}
+
+Quantized with_only_rounded(const Model& reference, const Roundings& roundings, std::span<const Place> chosen,
+                            Clipping clipping) {
+  Model model = reference;
+  Roundings activations;
+  for (const Place place : chosen) {
+    const auto found = roundings.find(place);
+    if (found != roundings.end() && found->second->is_constant()) {
+      model.tensor(place).data = decoded(*found->second);
+    } else if (found != roundings.end()) {
+      activations.insert(*found);
+    }
+  }
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    round_activations(model, subgraph, activations, clipping);
+  }
+
+  PerTensor<int> partners(model, absent);
+  for (const Place place : tensor_places(reference)) {
+    partners[place] = place.index;
+  }
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    for (size_t i = 0; i < model.subgraphs[subgraph].inputs.size(); ++i) {
+      partners[{subgraph, model.subgraphs[subgraph].inputs[i]}] = reference.subgraphs[subgraph].inputs[i];
+    }
+  }
+  return {std::move(model), std::move(partners)};
+}
+
+}  // namespace tqlint

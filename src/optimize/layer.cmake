@@ -1,0 +1,1 @@
+tqlint_layer(optimize USES measure)

@@ -1,0 +1,211 @@
+#include "optimize/split.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "dataset/adapter.h"
+#include "dataset/spread.h"
+#include "quantize/observations.h"
+
+namespace tqlint {
+namespace {
+
+constexpr double held_out_share = 1.0 / 4;
+constexpr double validation_share = 1.0 / 3;  // Of the tuning samples.
+
+/// A figure from a handful of samples is mostly chance, so a larger share is held out to come to this many.
+constexpr size_t enough_held_out = 12;
+constexpr double largest_held_out_share = 2.0 / 5;
+
+/// A stream with fewer recordings than this has each cut in as many segments.
+constexpr size_t fewest_segments = 4;
+
+using Indices = std::vector<size_t>;
+using Hashes = std::vector<size_t>;  // By sample.
+using HashSet = std::set<size_t>;
+
+/// Some samples of another dataset.
+class Selection final : public Adapter {
+ public:
+  Selection(std::shared_ptr<const Dataset> whole, Indices indices, Indices starts)
+      : Adapter(std::move(whole)), indices_(std::move(indices)), starts_(std::move(starts)) {}
+
+  size_t size() const override { return indices_.size(); }
+  std::vector<Value> sample(size_t index) const override { return base().sample(indices_[index]); }
+  std::optional<int> label(size_t index) const override { return base().label(indices_[index]); }
+  Position position(size_t index) const override { return base().position(indices_[index]); }
+  Indices recording_starts() const override { return starts_; }
+
+ private:
+  Indices indices_;
+  Indices starts_;
+};
+
+/// In a stream, a recording starts anew after each gap.
+Samples selected(Samples samples, const Indices& indices) {
+  Indices starts{0};
+  for (size_t i = 1; i < indices.size() && samples.is_stream(); ++i) {
+    if (samples.step_of(indices[i]) == 0 || indices[i] != indices[i - 1] + 1) {
+      starts.push_back(i);
+    }
+  }
+  for (std::shared_ptr<const Dataset>* data : {&samples.data, &samples.bypass}) {
+    if (*data) {
+      *data = std::make_shared<const Selection>(*data, indices, starts);
+    }
+  }
+  if (samples.is_stream()) {
+    samples.recordings = std::move(starts);
+  }
+  return samples;
+}
+
+/// A step of a stream is the same as another only if the steps before it are too: silence recurs anywhere.
+Hashes hashes_of(const Samples& samples, const Workers& workers) {
+  constexpr size_t odd_multiplier = 0x9E3779B1;
+  Hashes hashes;
+  for_each_in_order(workers, "splitting samples", samples.data->size(), [&](int, size_t sample) -> Merge {
+    return [&, sample, hash = hash_of(samples.data->sample(sample))] {
+      hashes.push_back(samples.step_of(sample) > 0 ? (hashes.back() * odd_multiplier) + hash : hash);
+    };
+  });
+  return hashes;
+}
+
+/// The hashes of samples that stay together: a lone sample, a recording, or a stretch of one in time.
+using Segment = std::span<const size_t>;
+
+/// Copies are listed once.
+std::vector<Segment> segments_of(const Samples& samples, const Hashes& hashes, size_t cuts) {
+  std::vector<Segment> segments;
+  HashSet ends;
+  size_t start = 0;
+  for (size_t end = 1; end <= hashes.size(); ++end) {
+    if (end < hashes.size() && samples.step_of(end) > 0) {
+      continue;
+    }
+    for (size_t cut = 0; cut < cuts; ++cut) {
+      const size_t first = start + ((end - start) * cut / cuts);
+      const size_t last = start + ((end - start) * (cut + 1) / cuts);
+      if (first < last && ends.insert(hashes[last - 1]).second) {
+        segments.push_back(Segment(hashes).subspan(first, last - first));
+      }
+    }
+    start = end;
+  }
+  return segments;
+}
+
+std::vector<Segment> segments_of(const Samples& samples, const Hashes& hashes) {
+  std::vector<Segment> whole = segments_of(samples, hashes, 1);
+  return whole.size() < fewest_segments ? segments_of(samples, hashes, fewest_segments) : whole;
+}
+
+HashSet hashes_in(std::span<const Segment> segments) {
+  HashSet hashes;
+  for (const Segment segment : segments) {
+    hashes.insert(segment.begin(), segment.end());
+  }
+  return hashes;
+}
+
+size_t share_of(size_t total, double share) {
+  return std::max(fewest_in_part, static_cast<size_t>(std::lround(share * static_cast<double>(total))));
+}
+
+/// Takes segments of about `count` samples in all out of `segments`, spread over them, and returns them.
+std::vector<Segment> take(std::vector<Segment>& segments, size_t count) {
+  const size_t total = hashes_in(segments).size();
+  if (count == 0 || total == 0) {
+    return {};
+  }
+  const size_t nearest = ((count * segments.size()) + (total / 2)) / total;
+  const size_t chosen = std::clamp<size_t>(nearest, 1, segments.size());
+  std::vector<Segment> taken;
+  for (size_t i = 0; i < chosen; ++i) {
+    taken.push_back(std::exchange(segments[spread_index(i, chosen, segments.size())], {}));
+  }
+  std::erase_if(segments, [](Segment segment) { return segment.empty(); });
+  return taken;
+}
+
+/// Of the segments that would be measured too, gives up as many as the held-out samples lack of their share.
+void hold_out(std::vector<Segment>& segments, const Hashes& measured) {
+  const HashSet wanted(measured.begin(), measured.end());
+  const HashSet given = hashes_in(segments);
+  const auto is_wanted = [&](size_t hash) { return wanted.contains(hash); };
+  const size_t only_measured = wanted.size() - std::ranges::count_if(given, is_wanted);
+  const size_t total = given.size() + only_measured;
+  const auto most = static_cast<size_t>(largest_held_out_share * static_cast<double>(total));
+  const size_t share = std::max(share_of(total, held_out_share), std::min(most, enough_held_out));
+
+  // Recordings that merely begin alike are not the same.
+  std::vector<Segment> shared;
+  std::ranges::copy_if(segments, std::back_inserter(shared), [&](Segment segment) {
+    return 2 * std::ranges::count_if(segment, is_wanted) >= std::ssize(segment);
+  });
+  HashSet ends;
+  for (const Segment segment : take(shared, share - std::min(share, only_measured))) {
+    ends.insert(segment.back());
+  }
+  std::erase_if(segments, [&](Segment segment) { return ends.contains(segment.back()); });
+}
+
+template <class Predicate>
+Indices indices_where(const Hashes& hashes, Predicate is_chosen) {
+  Indices indices;
+  for (size_t sample = 0; sample < hashes.size(); ++sample) {
+    if (is_chosen(hashes[sample])) {
+      indices.push_back(sample);
+    }
+  }
+  return indices;
+}
+
+/// Adds one entry to the split, unless it has too few samples. `measured` may be null.
+bool add_entry(const Samples& calibration, const Samples* measured, const Workers& workers, Split& split) {
+  const Hashes hashes = hashes_of(calibration, workers);
+  Hashes measured_hashes;
+  if (measured != nullptr) {
+    measured_hashes = measured->data == calibration.data ? hashes : hashes_of(*measured, workers);
+  }
+  std::vector<Segment> segments = segments_of(calibration, hashes);
+  hold_out(segments, measured_hashes);
+  const HashSet tuning = hashes_in(segments);
+  take(segments, share_of(tuning.size(), validation_share));
+  const HashSet fitting = hashes_in(segments);
+
+  const auto is_tuning = [&](size_t hash) { return tuning.contains(hash); };
+  const auto is_fitting = [&](size_t hash) { return fitting.contains(hash); };
+  const auto is_validation = [&](size_t hash) { return is_tuning(hash) && !is_fitting(hash); };
+  const Indices held_out = indices_where(measured_hashes, std::not_fn(is_tuning));
+  if (std::min(fitting.size(), tuning.size() - fitting.size()) < fewest_in_part ||
+      (measured != nullptr && held_out.empty())) {
+    return false;
+  }
+  split.tuning.push_back(selected(calibration, indices_where(hashes, is_tuning)));
+  split.fitting.push_back(selected(calibration, indices_where(hashes, is_fitting)));
+  split.validation.push_back(selected(calibration, indices_where(hashes, is_validation)));
+  if (measured != nullptr) {
+    split.held_out.push_back(selected(*measured, held_out));
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Split> split_samples(std::span<const Samples> calibration, std::span<const Samples> measured,
+                                   const Workers& workers) {
+  Split split;
+  for (size_t entry = 0; entry < calibration.size(); ++entry) {
+    if (!add_entry(calibration[entry], measured.empty() ? nullptr : &measured[entry], workers, split)) {
+      return std::nullopt;
+    }
+  }
+  return split;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,317 @@
+#include "optimize/tuning/equalize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/edit.h"
+#include "ops/support/fused_activation.h"
+#include "rewrite/channel_classes.h"
+#include "rewrite/graph_view.h"
+
+namespace tqlint {
+namespace {
+
+/// A channel stays this many times under its tensor's range, for inputs that the samples did not show.
+constexpr float headroom = 1.25;
+constexpr float largest_factor = 1024;
+constexpr float least_useful_factor = 1.2F;
+
+/// The headroom suits this many samples, so the extremes of fewer are extrapolated.
+constexpr double many_samples = 256;
+
+/// A channel behind a RELU is given room for this many standard deviations of its sum.
+constexpr float least_deviations = 2;
+
+/// The factors and the weights' steps depend on each other, and settle within this many rounds.
+constexpr int rounds = 6;
+
+using ChannelFactors = std::vector<float>;  // By class.
+
+/// Moves each channel's extremes out to those that many more samples would show. With an exponential tail,
+/// the largest of n samples lies above their mean by a distance that grows as log n.
+void extrapolate_extremes(ChannelStatistics& seen) {
+  const auto samples = static_cast<double>(seen.samples);
+  const double stretch = std::max(1.0, std::log(many_samples) / std::log(std::max(samples, 2.0)));
+  for (size_t channel = 0; channel < seen.channels(); ++channel) {
+    seen.low[channel] =
+        static_cast<float>(std::lerp(seen.low_sums[channel] / samples, seen.low[channel], stretch));
+    seen.high[channel] =
+        static_cast<float>(std::lerp(seen.high_sums[channel] / samples, seen.high[channel], stretch));
+  }
+}
+
+/// A channel that the samples barely lifted above a RELU's threshold may rise by the whole spread of its sum
+/// on others. That spread is estimated from the layer's weights and the variances of its input.
+void allow_for_spread(const ScalableLayer& layer, const GraphView& view, std::span<ChannelStatistics> seen) {
+  const ChannelStatistics& data = seen[layer.data];
+  ChannelStatistics& output = seen[layer.output];
+  std::vector<float> variances(data.channels());
+  for (size_t input = 0; input < variances.size(); ++input) {
+    const double mean = data.sums[input] / static_cast<double>(data.rows);
+    variances[input] = static_cast<float>(std::max(0.0, data.mean_square(input) - (mean * mean)));
+  }
+  const std::span<const float> weights = view.floats(layer.weights);
+  const size_t row_size = weights.size() / output.channels();
+  std::vector<float> spreads(output.channels());
+  for (size_t start = 0; start < weights.size(); start += variances.size()) {
+    const size_t row = start / row_size;
+    for (size_t input = 0; input < variances.size(); ++input) {
+      const float weight = weights[start + input];
+      spreads[layer.is_depthwise ? input : row] += weight * weight * variances[input];
+    }
+  }
+  for (size_t channel = 0; channel < spreads.size(); ++channel) {
+    output.high[channel] = std::max(output.high[channel], least_deviations * std::sqrt(spreads[channel]));
+  }
+}
+
+void allow_for_unseen_inputs(const Subgraph& graph, std::span<ChannelStatistics> seen) {
+  std::ranges::for_each(seen, extrapolate_extremes);
+  const GraphView view(graph);
+  for (const ScalableLayer& layer : channel_classes(graph, seen).layers) {
+    if (has_fused_activation(view.op(layer.op))) {
+      allow_for_spread(layer, view, seen);
+    }
+  }
+}
+
+/// Lowers the limits until no channel would outgrow its tensor's range.
+void limit_to_ranges(const GraphView& view, std::span<const ChannelStatistics> seen,
+                     std::span<const Range> ranges, ChannelClasses& classes) {
+  for (int tensor = 0; tensor < std::ssize(seen); ++tensor) {
+    const ChannelStatistics& statistics = seen[tensor];
+    const float lowest = std::min(ranges[tensor].low, 0.0F);
+    const float highest = std::max(ranges[tensor].high, 0.0F);
+    const bool loses_negatives = view.sole_reader(tensor, {OpCode::RELU, OpCode::RELU6}) != absent;
+    for (size_t channel = 0; channel < statistics.channels(); ++channel) {
+      const float low = loses_negatives ? 0 : statistics.low[channel];
+      const float high = statistics.high[channel];
+      const float room =
+          std::min(low < 0 ? lowest / low : largest_factor, high > 0 ? highest / high : largest_factor);
+      float& limit = classes.limits[classes.of_tensor[tensor][channel]];
+      limit = std::clamp(room / headroom, 1.0F, limit);
+    }
+  }
+}
+
+/// The noise that a class causes in the layers that read it, relative to their signal. With a factor f, that
+/// of its own rounding is `values` / f^2, and that of the weights which multiply it is `weights` * f^2.
+struct Noise {
+  double values = 0;
+  double weights = 0;
+  bool is_alive = false;
+};
+
+void add_noise(const ScalableLayer& layer, const GraphView& view, std::span<const ChannelStatistics> seen,
+               const ChannelClasses& classes, const ChannelFactors& factors, std::vector<Noise>& noise) {
+  const ChannelStatistics& data = seen[layer.data];
+  const ChannelStatistics& output = seen[layer.output];
+  const std::vector<int>& data_classes = classes.of_tensor[layer.data];
+  const std::span<const float> weights = view.floats(layer.weights);
+  const size_t inputs = data.channels();
+  const size_t row_size = layer.is_depthwise ? weights.size() : weights.size() / output.channels();
+
+  std::vector<float> inverses(inputs);
+  std::ranges::transform(data_classes, inverses.begin(), [&](int number) { return 1 / factors[number]; });
+  std::vector<double> column_squares(inputs);
+  double step_squares = 0;
+  for (size_t row = 0; row < weights.size(); row += row_size) {
+    float largest = 0;
+    for (size_t start = row; start < row + row_size; start += inputs) {
+      for (size_t input = 0; input < inputs; ++input) {
+        const float weight = weights[start + input];
+        column_squares[input] += weight * weight;
+        largest = std::max(largest, std::abs(weight) * inverses[input]);
+      }
+    }
+    // A depthwise layer has a scale for each input channel, so a factor costs its weights nothing.
+    step_squares += layer.is_depthwise ? 0
+                                       : std::pow(largest / 127.0, 2) * static_cast<double>(row_size) /
+                                             static_cast<double>(inputs);
+  }
+
+  const double signal =
+      std::accumulate(output.squares.begin(), output.squares.end(), 0.0) / static_cast<double>(output.rows);
+  const double step = (double{data.highest()} - data.lowest()) / 255;
+  for (size_t input = 0; signal > 0 && input < inputs; ++input) {
+    Noise& total = noise[data_classes[input]];
+    total.values += step * step * column_squares[input] / signal;
+    total.weights += step_squares * data.mean_square(input) / signal;
+    total.is_alive = total.is_alive || data.mean_square(input) > 0;
+  }
+}
+
+/// Each factor minimizes the sum of its class's two noises, within its limit.
+ChannelFactors choose_factors(const GraphView& view, std::span<const ChannelStatistics> seen,
+                              const ChannelClasses& classes) {
+  ChannelFactors factors(classes.limits.size(), 1);
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<Noise> noise(factors.size());
+    for (const ScalableLayer& layer : classes.layers) {
+      add_noise(layer, view, seen, classes, factors, noise);
+    }
+    for (size_t number = 0; number < factors.size(); ++number) {
+      if (noise[number].is_alive && noise[number].values > 0) {
+        const double best = std::pow(noise[number].values / noise[number].weights, 0.25);
+        factors[number] = static_cast<float>(std::clamp<double>(best, 1, classes.limits[number]));
+      }
+    }
+  }
+  std::ranges::replace_if(factors, [](float factor) { return !(factor >= least_useful_factor); }, 1.0F);
+  return factors;
+}
+
+/// Returns whether anything changed.
+bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const ChannelFactors& factors,
+             Subgraph& graph) {
+  const auto factors_of = [&](int tensor) {
+    std::vector<float> found;
+    for (const int number : classes.of_tensor[tensor]) {
+      found.push_back(factors[number]);
+    }
+    return found;
+  };
+  const std::vector<float> inputs = factors_of(layer.data);
+  const std::vector<float> outputs = factors_of(layer.output);
+  if (std::ranges::max(inputs) == 1 && std::ranges::max(outputs) == 1) {
+    return false;
+  }
+
+  const std::span<const float> old_weights = graph.tensors[layer.weights].data.as<float>();
+  std::vector<float> weights(old_weights.begin(), old_weights.end());
+  const size_t row_size = weights.size() / outputs.size();
+  for (size_t start = 0; start < weights.size(); start += inputs.size()) {
+    const size_t row = start / row_size;
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      weights[start + input] *= outputs[layer.is_depthwise ? input : row] / inputs[input];
+    }
+  }
+  graph.tensors[layer.weights].data = Bytes::of(std::move(weights));
+
+  if (layer.bias != absent) {
+    Tensor bias = graph.tensors[layer.bias];  // A copy, since layers may share a bias.
+    std::vector<float> values(outputs.size());
+    std::ranges::transform(bias.data.as<float>(), outputs, values.begin(), std::multiplies{});
+    bias.data = Bytes::of(std::move(values));
+    std::ranges::replace(graph.operators[layer.op].inputs, layer.bias, add_tensor(graph, std::move(bias)));
+  }
+  return true;
+}
+
+/// Gives a layer a bias of its own, since layers may share one, with this much added.
+void add_to_bias(const ScalableLayer& layer, std::vector<float> amounts, Subgraph& graph) {
+  int& operand = graph.operators[layer.op].inputs[2];
+  Tensor bias = graph.tensors[operand];
+  std::ranges::transform(amounts, bias.data.as<float>(), amounts.begin(), std::plus{});
+  bias.data = Bytes::of(std::move(amounts));
+  operand = add_tensor(graph, std::move(bias));
+}
+
+/// Whether a number that is added to a channel between two layers can be taken out by the second's bias: no
+/// activation bends it, and no padding lacks it.
+bool passes_offsets(const GraphView& view, const ScalableLayer& writer, const ScalableLayer& reader) {
+  const auto has_usual_bias = [&](const ScalableLayer& layer) {
+    return layer.bias != absent && view.op(layer.op).code != OpCode::TRANSPOSE_CONV;
+  };
+  const Shape& shape = view.graph().tensors[reader.weights].shape;
+  return has_usual_bias(writer) && has_usual_bias(reader) && !has_fused_activation(view.op(writer.op)) &&
+         !reader.is_depthwise && std::cmp_equal(element_count(shape), shape.front() * shape.back());
+}
+
+/// Moves each channel's range to lie evenly about zero, so that all can grow to fill that of their tensor.
+void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelStatistics& seen,
+            Subgraph& graph) {
+  const std::span<const float> weights = graph.tensors[reader.weights].data.as<float>();
+  std::vector<float> shifts(seen.channels());
+  std::vector<float> amends(weights.size() / shifts.size());
+  for (size_t channel = 0; channel < shifts.size(); ++channel) {
+    const float shift = -std::midpoint(seen.low[channel], seen.high[channel]);
+    shifts[channel] = shift;
+    seen.low[channel] += shift;
+    seen.high[channel] += shift;
+    seen.squares[channel] += shift * ((2 * seen.sums[channel]) + (shift * static_cast<double>(seen.rows)));
+    seen.sums[channel] += shift * static_cast<double>(seen.rows);
+  }
+  for (size_t row = 0; row < amends.size(); ++row) {
+    amends[row] = static_cast<float>(
+        -std::inner_product(shifts.begin(), shifts.end(), &weights[row * shifts.size()], 0.0));
+  }
+  add_to_bias(writer, std::move(shifts), graph);
+  add_to_bias(reader, std::move(amends), graph);
+}
+
+/// Returns the origins of the layers that it changes.
+std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistics>& seen,
+                                   std::vector<Range>& ranges) {
+  const std::vector<ScalableLayer> layers = channel_classes(graph, seen).layers;
+  std::vector<std::pair<ScalableLayer, ScalableLayer>> pairs;
+  const GraphView view(graph);
+  for (const ScalableLayer& writer : layers) {
+    const auto reader = std::ranges::find(layers, view.sole_reader(writer.output), &ScalableLayer::op);
+    if (reader != layers.end() && passes_offsets(view, writer, *reader)) {
+      pairs.emplace_back(writer, *reader);
+    }
+  }
+  std::vector<Place> origins;
+  for (const auto& [writer, reader] : pairs) {
+    centre(writer, reader, seen[writer.output], graph);
+    ranges[writer.output] = {seen[writer.output].lowest(), seen[writer.output].highest()};
+    origins.push_back(graph.operators[writer.op].origin);
+    origins.push_back(graph.operators[reader.op].origin);
+  }
+  seen.resize(graph.tensors.size());
+  ranges.resize(graph.tensors.size());
+  return origins;
+}
+
+/// A channel outgrows its tensor's range only below zero, where a RELU follows.
+void include_scaled(std::span<const ChannelStatistics> seen, const ChannelClasses& classes,
+                    const ChannelFactors& factors, std::span<Range> ranges) {
+  for (size_t tensor = 0; tensor < seen.size(); ++tensor) {
+    for (size_t channel = 0; channel < seen[tensor].channels(); ++channel) {
+      if (const float factor = factors[classes.of_tensor[tensor][channel]]; factor > 1) {
+        ranges[tensor].include({factor * seen[tensor].low[channel], factor * seen[tensor].high[channel]});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> seen,
+                                     PerTensor<Range>& ranges) {
+  std::set<Place> origins;
+  float largest = 1;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    Subgraph& graph = model.subgraphs[subgraph];
+    std::vector<Range>& own_ranges = ranges.of_subgraph(subgraph);
+    allow_for_unseen_inputs(graph, seen.of_subgraph(subgraph));
+    const std::vector<Place> centred = centre_channels(graph, seen.of_subgraph(subgraph), own_ranges);
+    origins.insert(centred.begin(), centred.end());
+    const GraphView view(graph);
+    ChannelClasses classes = channel_classes(graph, seen.of_subgraph(subgraph));
+    limit_to_ranges(view, seen.of_subgraph(subgraph), own_ranges, classes);
+    const ChannelFactors factors = choose_factors(view, seen.of_subgraph(subgraph), classes);
+    for (const ScalableLayer& layer : classes.layers) {
+      if (rescale(layer, classes, factors, graph)) {
+        origins.insert(graph.operators[layer.op].origin);
+        largest = std::max(largest, std::ranges::max(factors));
+      }
+    }
+    include_scaled(seen.of_subgraph(subgraph), classes, factors, own_ranges);
+    own_ranges.resize(graph.tensors.size());
+  }
+  if (origins.empty()) {
+    return std::nullopt;
+  }
+  return Fix{.rule = "channel-range",
+             .message = fmt::format("Equalized channel ranges across {}, by factors of up to {:.3g}.",
+                                    counted(origins.size(), "layer"), largest),
+             .operators = {origins.begin(), origins.end()}};
+}
+
+}  // namespace tqlint

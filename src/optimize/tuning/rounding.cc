@@ -1,0 +1,253 @@
+#include "optimize/tuning/rounding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "optimize/tuning/factors.h"
+#include "simd/dense.h"
+
+namespace tqlint {
+namespace {
+
+constexpr float highest_weight = 127;
+
+/// A layer's weights as a row for each output channel, whichever way they are stored.
+struct Matrix {
+  std::vector<float> stored;
+  size_t rows = 0;
+  size_t columns = 0;
+  bool is_depthwise = false;
+
+  size_t index(size_t row, size_t column) const {
+    return is_depthwise ? (column * rows) + row : (row * columns) + column;
+  }
+  float& at(size_t row, size_t column) { return stored[index(row, column)]; }
+  float at(size_t row, size_t column) const { return stored[index(row, column)]; }
+};
+
+/// The layers that read one tensor of weights, and how the layout stores it.
+struct Readers {
+  Place source;
+  const Tensor* drafted = nullptr;
+  std::vector<const Moments*> layers;
+  bool all_have_biases = true;
+};
+
+/// The covariance of one block's columns over all readers, as sums. With biases, which take up the mean, it
+/// is centred.
+std::vector<double> covariance_of(const Readers& readers, size_t block, size_t width) {
+  std::vector<double> covariance(width * width);
+  for (const Moments* layer : readers.layers) {
+    const std::span<const double> sums = std::span(layer->sums).subspan(block * layer->block, width);
+    const double weight = readers.all_have_biases ? 1 / static_cast<double>(layer->rows) : 0;
+    for (size_t i = 0; i < width; ++i) {
+      for (size_t j = 0; j < width; ++j) {
+        covariance[(i * width) + j] += layer->products[block][(i * width) + j] - (weight * sums[i] * sums[j]);
+      }
+    }
+  }
+  return covariance;
+}
+
+/// With the covariance as L * D * L^T, returns L. The squared error of a layer is then the sum over columns j
+/// of D[j] * (sum over i >= j of L[i][j] * error[i])^2, and rounding from the last column to the first lets
+/// each cancel what it can of its own term. Empty if the covariance is spoiled.
+std::vector<float> feedback_of(const Readers& readers, size_t block, size_t width) {
+  std::vector<double> covariance = covariance_of(readers, block, width);
+  size_t rows = 0;
+  for (const Moments* layer : readers.layers) {
+    rows += layer->rows;
+  }
+  // Correlations that few rows show are partly chance, and are believed the less.
+  const double doubt = 0.01 + std::min(1.0, 0.5 * static_cast<double>(width) / static_cast<double>(rows));
+  double mean = 0;
+  for (size_t i = 0; i < width; ++i) {
+    mean += std::max(covariance[i * (width + 1)], 0.0) / static_cast<double>(width);
+  }
+  for (size_t i = 0; i < width; ++i) {
+    double& variance = covariance[i * (width + 1)];
+    variance = (std::max(variance, 0.0) * (1 + doubt)) + (0.1 * doubt * mean) + 1e-30;
+  }
+  return factorize(std::move(covariance), width).value_or(Factors{}).lower;
+}
+
+/// Predicts the error in each column of a block from the columns as the quantized model has them. Returns the
+/// coefficients, with a row for each predictor and a column for each error; none if the rows are too few, or
+/// no bias takes up the means.
+std::vector<float> error_regression(const Readers& readers, size_t block, size_t width) {
+  const Moments& layer = *readers.layers.front();
+  if (layer.errors.empty() || !readers.all_have_biases || layer.rows < width) {
+    return {};
+  }
+  const Moments::Errors& errors = layer.errors[block];
+
+  // The ridge keeps a column that the samples hardly moved from getting a large coefficient.
+  std::vector<double> covariance = covariance_of(readers, block, width);
+  const double ridge = 0.5 * errors.variance;
+  for (size_t i = 0; i < width; ++i) {
+    covariance[i * (width + 1)] += ridge + (1e-5 * layer.products[block][i * (width + 1)]);
+  }
+  const std::optional<Factors> factors = factorize(std::move(covariance), width);
+  if (!factors) {
+    return {};
+  }
+  std::vector<float> coefficients = errors.products;
+  const std::vector<float> explained = factors->solve(coefficients);
+
+  // So many predictors explain some of anything by chance, the more as one sample's rows are alike. Only the
+  // share beyond that is believed.
+  std::vector<float> differences = errors.differences;
+  const std::vector<float> by_chance = factors->substitute_forward(differences);
+  for (size_t error = 0; error < width; ++error) {
+    const float belief = explained[error] > by_chance[error] ? 1 - (by_chance[error] / explained[error]) : 0;
+    for (size_t column = 0; column < width; ++column) {
+      coefficients[(column * width) + error] *= belief;
+    }
+  }
+  return coefficients;
+}
+
+/// For rows of `width` weights, what to add so that they make up for the errors that a regression predicts.
+std::vector<float> amends_for(std::span<const float> weights, std::span<const float> regression,
+                              size_t width) {
+  std::vector<float> amends(weights.size());
+  if (!regression.empty()) {
+    const simd::DenseWeights packed({}, {}, regression.data(), width, width);
+    const simd::AlignedBytes scratch(packed.scratch_bytes(weights.size() / width));
+    packed.multiply(weights.data(), weights.size() / width, scratch.data(), amends.data());
+  }
+  return amends;
+}
+
+/// Rounds a stretch of one row, aiming at the weights plus `amends`. `feedback` is empty for rounding to the
+/// nearest step.
+void round_stretch(std::span<float> weights, std::span<const float> amends, float largest,
+                   std::span<const float> feedback) {
+  const size_t width = weights.size();
+  const float step = largest / highest_weight;
+  std::vector<float> owed(width);
+  for (size_t column = width; step > 0 && column-- > 0;) {
+    float& weight = weights[column];
+    const float wanted = weight + amends[column];
+    const float steps = std::round((wanted + owed[column]) / step);
+    // The largest weight stays, so that the quantizer finds the same step.
+    if (std::abs(weight) != largest && std::isfinite(steps)) {
+      weight = std::clamp(steps, -highest_weight, highest_weight) * step;
+    }
+    const float error = wanted - weight;
+    for (size_t earlier = 0; !feedback.empty() && earlier < column; ++earlier) {
+      owed[earlier] += feedback[(column * width) + earlier] * error;
+    }
+  }
+}
+
+/// The magnitude that sets each row's step.
+std::vector<float> largest_by_row(const Matrix& matrix, bool shares_step) {
+  std::vector<float> largest(matrix.rows);
+  for (size_t row = 0; row < matrix.rows; ++row) {
+    for (size_t column = 0; column < matrix.columns; ++column) {
+      largest[row] = std::max(largest[row], std::abs(matrix.at(row, column)));
+    }
+  }
+  if (shares_step) {
+    std::ranges::fill(largest, std::ranges::max(largest));
+  }
+  return largest;
+}
+
+/// Reads and writes only the weights that meet the block's columns.
+void round_block(const Readers& readers, size_t block, std::span<const float> largest, Matrix& matrix) {
+  const Moments& layer = *readers.layers.front();
+  const size_t width = layer.width_of(block);
+  const size_t first_row = matrix.is_depthwise ? block : 0;
+  const size_t first_column = matrix.is_depthwise ? 0 : block * layer.block;
+  const size_t rows = matrix.is_depthwise ? 1 : matrix.rows;
+  std::vector<float> weights(rows * width);
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t column = 0; column < width; ++column) {
+      weights[(row * width) + column] = matrix.at(first_row + row, first_column + column);
+    }
+  }
+  const std::vector<float> amends = amends_for(weights, error_regression(readers, block, width), width);
+  const std::vector<float> feedback = feedback_of(readers, block, width);
+  for (size_t row = 0; row < rows; ++row) {
+    round_stretch(std::span(weights).subspan(row * width, width),
+                  std::span(amends).subspan(row * width, width), largest[first_row + row], feedback);
+    for (size_t column = 0; column < width; ++column) {
+      matrix.at(first_row + row, first_column + column) = weights[(row * width) + column];
+    }
+  }
+}
+
+/// The mean of what each channel lacks through the change to its weights.
+std::vector<float> correction_for(const Moments& layer, const Matrix& before, const Matrix& after) {
+  std::vector<float> correction(before.rows);
+  for (size_t row = 0; row < before.rows; ++row) {
+    const size_t first = before.is_depthwise ? row * before.columns : 0;
+    double lost = 0;
+    for (size_t column = 0; column < before.columns; ++column) {
+      lost += (before.at(row, column) - after.at(row, column)) * layer.sums[first + column];
+    }
+    correction[row] = static_cast<float>(lost / static_cast<double>(layer.rows));
+  }
+  return correction;
+}
+
+std::vector<Readers> readers_of(const Layout& layout, std::span<const Moments> layers) {
+  std::map<Place, Readers> by_source;
+  std::set<std::pair<Place, int>> with_bias;
+  for (const Place place : tensor_places(layout.draft)) {
+    const Slot& slot = layout.slots[place];
+    const auto source_of = [&](int index) { return layout.slots[{place.subgraph, index}].source; };
+    if (slot.role == Slot::Role::weights && slot.bits == 8) {
+      by_source[{place.subgraph, slot.source}] = {{place.subgraph, slot.source}, &layout.draft.tensor(place)};
+    } else if (slot.role == Slot::Role::bias && slot.data != absent) {
+      with_bias.insert({{place.subgraph, source_of(slot.weights)}, source_of(slot.data)});
+    }
+  }
+  for (const Moments& layer : layers) {
+    const auto found = by_source.find(layer.weights);
+    if (found == by_source.end()) {
+      continue;
+    }
+    Readers& readers = found->second;
+    if (readers.layers.empty() || readers.layers.front()->is_depthwise == layer.is_depthwise) {
+      readers.layers.push_back(&layer);
+      readers.all_have_biases = readers.all_have_biases && with_bias.contains({layer.weights, layer.data});
+    }
+  }
+  std::vector<Readers> result;
+  for (auto& [source, readers] : by_source) {
+    if (!readers.layers.empty()) {
+      result.push_back(std::move(readers));
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+void round_weights(const Layout& layout, std::span<const Moments> layers, const Workers& workers,
+                   Tuning& tuning) {
+  for (const Readers& readers : readers_of(layout, layers)) {
+    const std::span<const float> weights = readers.drafted->data.as<float>();
+    const Moments& first = *readers.layers.front();
+    const size_t rows = first.is_depthwise ? readers.drafted->shape.back() : readers.drafted->shape.front();
+    const Matrix before{{weights.begin(), weights.end()}, rows, weights.size() / rows, first.is_depthwise};
+    const std::vector<float> largest =
+        largest_by_row(before, readers.drafted->quantization.scales.size() == 1);
+    Matrix after = before;
+    for_each_in_order(workers, "rounding weights", first.products.size(),
+                      [&](int /*thread*/, size_t block) -> Merge {
+                        round_block(readers, block, largest, after);
+                        return [] {};
+                      });
+    for (const Moments* layer : readers.layers) {
+      tuning.corrections[{readers.source, layer->data}] = correction_for(*layer, before, after);
+    }
+    tuning.weights[readers.source] = Bytes::of(std::move(after.stored));
+  }
+}
+
+}  // namespace tqlint

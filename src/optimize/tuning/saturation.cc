@@ -1,0 +1,94 @@
+#include "optimize/tuning/saturation.h"
+
+#include "rewrite/graph_view.h"
+
+namespace tqlint {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr Range everything{-infinity, infinity};
+
+/// Under this, x * sigmoid(x) is within 0.003 of zero.
+constexpr float swish_floor = -8;
+
+/// Whether this is either operator of x * sigmoid(x), and `tensor` its x.
+bool is_swish(const GraphView& view, int op, int tensor) {
+  const int product = view.op(op).code == OpCode::MUL ? op : view.sole_reader(view.output(op), {OpCode::MUL});
+  if (product == absent) {
+    return false;
+  }
+  const int gate = view.input(product, view.input(product) == tensor ? 1 : 0);
+  const bool reads_it = view.input(product) == tensor || view.input(product, 1) == tensor;
+  return reads_it && view.input(view.producer(gate, {OpCode::LOGISTIC})) == tensor;
+}
+
+/// The values of `tensor` that one reader tells apart, given those that matter of its own outputs.
+Range needed_by(const GraphView& view, int op, int tensor, std::span<const Range> needed) {
+  switch (view.op(op).code) {
+    case OpCode::RELU:
+      return {0, needed[view.output(op)].high};
+    case OpCode::RELU6:
+      return {0, 6};
+    case OpCode::RELU_N1_TO_1:
+      return {-1, 1};
+    case OpCode::RELU_0_TO_1:
+      return {0, 1};
+    case OpCode::HARD_SWISH:
+      return {-3, infinity};
+    case OpCode::GELU:
+      return {-4, infinity};
+    // These two are then within half an int8 step of their limits.
+    case OpCode::TANH:
+      return {-3.2F, 3.2F};
+    case OpCode::LOGISTIC:
+      return is_swish(view, op, tensor) ? Range{swish_floor, infinity} : Range{-6.5F, 6.5F};
+    case OpCode::MUL:
+      return is_swish(view, op, tensor) ? Range{swish_floor, infinity} : everything;
+    // These only move values or pick the largest, so it is all one whether they are clipped before or after.
+    case OpCode::RESHAPE:
+    case OpCode::SQUEEZE:
+    case OpCode::EXPAND_DIMS:
+    case OpCode::TRANSPOSE:
+    case OpCode::CONCATENATION:
+    case OpCode::MAX_POOL_2D:
+    case OpCode::STRIDED_SLICE:
+    case OpCode::SLICE:
+    case OpCode::SPLIT:
+    case OpCode::SPLIT_V:
+    case OpCode::UNPACK: {
+      Range hull;
+      for (const int output : view.op(op).outputs) {
+        hull.include(needed[output]);
+      }
+      return hull;
+    }
+    default:
+      return everything;
+  }
+}
+
+}  // namespace
+
+std::map<Place, Range> cuts_of(const Model& model, const Ranges& ranges) {
+  std::map<Place, Range> cuts;
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    const GraphView view(model.subgraphs[subgraph]);
+    std::vector<Range> needed(view.graph().tensors.size(), everything);
+    for (int op = view.size() - 1; op >= 0; --op) {
+      for (const int tensor : view.op(op).outputs) {
+        Range hull = view.is_output(tensor) || view.readers(tensor).empty() ? everything : Range{};
+        for (const int reader : view.readers(tensor)) {
+          hull.include(needed_by(view, reader, tensor, needed));
+        }
+        needed[tensor] = hull;
+        const Range seen = ranges.tensors[{subgraph, tensor}];
+        if (!hull.empty() && !seen.empty() && (seen.low < hull.low || seen.high > hull.high)) {
+          cuts[{subgraph, tensor}] = hull;
+        }
+      }
+    }
+  }
+  return cuts;
+}
+
+}  // namespace tqlint

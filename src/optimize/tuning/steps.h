@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "optimize/judge.h"
+#include "rewrite/fix.h"
+#include "rewrite/proof.h"
+
+namespace tqlint {
+
+/// What a step of tuning may go by.
+struct Fitting {
+  std::span<const Samples> samples;
+  Workers workers;
+  Proof& proof;
+};
+
+/// One or more ways to take a step, or none if it does not apply.
+struct Proposal {
+  std::vector<Candidate> trials;
+  Fix fix;
+};
+
+/// A step proposes, and never judges.
+using Step = Proposal (*)(const Candidate& from, const Fitting& fitting);
+
+// These two change the float model, and keep its function.
+Proposal equalization(const Candidate& from, const Fitting& fitting);
+Proposal pools_as_means(const Candidate& from, const Fitting& fitting);
+
+Proposal range_cuts(const Candidate& from, const Fitting& fitting);
+Proposal raised_epsilons(const Candidate& from, const Fitting& fitting);
+Proposal clipping(const Candidate& from, const Fitting& fitting);
+
+/// It goes by the ranges, and so comes last.
+Proposal refitted_weights(const Candidate& from, const Fitting& fitting);
+
+}  // namespace tqlint

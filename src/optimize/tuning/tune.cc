@@ -1,0 +1,177 @@
+#include "optimize/tuning/tune.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "measure/jackknife.h"
+#include "optimize/tuning/float_ends.h"
+#include "optimize/tuning/steps.h"
+
+namespace tqlint {
+namespace {
+
+constexpr size_t most_samples = 256;
+
+constexpr double least_gain_db = 0.05;
+
+/// Work on the float side is not quite free, so it has to halve the noise.
+constexpr double least_gain_in_float_db = 3;
+
+/// Cross-validation takes another fit, so it is for a step of which chance may hide a gain of this much.
+constexpr double gain_worth_a_second_fit_db = 0.5;
+
+/// Of a trial over the candidate so far, on samples that the trial's step was not fitted to.
+struct Gain {
+  double db = 0;
+  double standard_error = 0;
+  double values = 0;  ///< As `Estimate` has them.
+
+  bool is_inconclusive() const {
+    const bool is_sure = db >= 2 * standard_error && exceeds_chance();
+    return !is_sure && db + (2 * standard_error) > gain_worth_a_second_fit_db;
+  }
+
+  /// A mean square of n values has a relative variance of 2 / n, and a gain is the ratio of two. That holds
+  /// where the samples are too few to tell their own spread.
+  bool exceeds_chance() const { return db >= std::max(least_gain_db, 20 / std::log(10) / std::sqrt(values)); }
+};
+
+Gain gain_of(const Estimate& trial, const Estimate& before) {
+  return {trial.db - before.db, standard_error_of_difference(trial.jackknife, before.jackknife),
+          trial.values};
+}
+
+Gain pooled(const Gain& first, const Gain& second) {
+  const double values = first.values + second.values;
+  const double share = second.values / values;
+  return {std::lerp(first.db, second.db, share),
+          std::hypot((1 - share) * first.standard_error, share * second.standard_error), values};
+}
+
+class Tuner {
+ public:
+  Tuner(Candidate start, const Split& samples, const Workers& workers)
+      : workers_(workers),
+        fitting_(start.model, samples.fitting, most_samples, {}, workers),
+        validation_(start.model, samples.validation, most_samples, {}, workers),
+        proof_(samples.tuning, workers),
+        best_{std::move(start)},
+        figure_(validation_.steady_db(best_.candidate)) {}
+
+  Tuned result() { return std::move(best_); }
+
+  /// Both ends may be at fault together, so that neither gains alone.
+  void try_float_ends() {
+    const std::vector<FloatEnd> ends = float_ends(best_.candidate.model, best_.candidate.recipe);
+    std::vector<FloatEnd> left;
+    bool is_any_kept = false;
+    for (const FloatEnd& end : ends) {
+      if (try_in_float({&end, 1})) {
+        is_any_kept = true;
+      } else if (!end.is_join) {
+        left.push_back(end);
+      }
+    }
+    if (left.size() > 1 || (is_any_kept && !left.empty())) {
+      try_in_float(left);
+    }
+  }
+
+  /// Keeps the best of a step's trials, if it gains.
+  void try_step(Step step) {
+    Proposal proposal = step(best_.candidate, {fitting_.samples(), workers_, proof_});
+    if (proposal.trials.empty()) {
+      return;
+    }
+    std::vector<Estimate> figures;
+    figures.reserve(proposal.trials.size());
+    for (const Candidate& trial : proposal.trials) {
+      figures.push_back(validation_.steady_db(trial));
+    }
+    const size_t best = std::ranges::max_element(figures, {}, &Estimate::db) - figures.begin();
+    Gain gain = gain_of(figures[best], figure_);
+    if (gain.is_inconclusive()) {
+      gain = pooled(gain, gain_with_parts_swapped(step, best));
+    }
+    if (gain.exceeds_chance()) {
+      keep(std::move(proposal.trials[best]), std::move(figures[best]), std::move(proposal.fix), gain);
+    }
+  }
+
+ private:
+  /// The second fold of a cross-validation. It only adds evidence: what is kept never saw a validation
+  /// sample.
+  Gain gain_with_parts_swapped(Step step, size_t trial) {
+    const Proposal proposal = step(best_.candidate, {validation_.samples(), workers_, proof_});
+    if (trial >= proposal.trials.size()) {
+      return {};
+    }
+    return gain_of(fitting_.steady_db(proposal.trials[trial]), fitting_.steady_db(best_.candidate));
+  }
+
+  bool try_in_float(std::span<const FloatEnd> ends) {
+    Candidate trial = best_.candidate;
+    Fix fix{Fix::Kind::plan, ends.front().is_join ? "concat-range" : "accuracy-loss"};
+    std::vector<std::string> parts;
+    for (const FloatEnd& end : ends) {
+      std::vector<std::string> names;
+      for (const Place op : end.operators) {
+        if (trial.recipe.precisions.try_emplace(op, TensorType::FLOAT32).second) {
+          fix.operators.push_back(trial.model.op(op).origin);
+          names.push_back(name_of(trial.model.op(op)));
+        }
+      }
+      parts.push_back(fmt::format("the {} at {}", listed(names), end.port));
+    }
+    if (fix.operators.empty()) {
+      return false;
+    }
+    Estimate figure = validation_.steady_db(trial);
+    const Gain gain = gain_of(figure, figure_);
+    if (gain.db < least_gain_in_float_db || !gain.exceeds_chance()) {
+      return false;
+    }
+    fix.message = fmt::format("Left {} on the float side.", listed(parts));
+    keep(std::move(trial), std::move(figure), std::move(fix), gain);
+    return true;
+  }
+
+  void keep(Candidate trial, Estimate figure, Fix fix, const Gain& gain) {
+    fix.message +=
+        figure_.db > -exact_db ? fmt::format(" That gained {:.1f} dB.", gain.db) : " The model now runs.";
+    best_.fixes.push_back(std::move(fix));
+    best_.candidate = std::move(trial);
+    figure_ = std::move(figure);
+  }
+
+  Workers workers_;
+  Judge fitting_;
+  Judge validation_;
+  Proof proof_;
+  Tuned best_;
+  Estimate figure_;  // Of `best_`, on the validation samples.
+};
+
+}  // namespace
+
+Tuned tune(Candidate start, const Split& samples, const TuneOptions& options) {
+  Tuner tuner(std::move(start), samples, options.workers);
+  if (!options.float_model_only) {
+    tuner.try_float_ends();
+    tuner.try_step(range_cuts);
+  }
+  if (options.may_equalize) {
+    tuner.try_step(equalization);
+  }
+  tuner.try_step(pools_as_means);
+  if (!options.float_model_only) {
+    tuner.try_step(raised_epsilons);
+    tuner.try_step(clipping);
+    tuner.try_step(refitted_weights);
+  }
+  return tuner.result();
+}
+
+}  // namespace tqlint

@@ -1,1 +1,0 @@
-tqlint_layer(search USES measure)

@@ -1,1 +1,0 @@
-tqlint_layer(tune USES measure rewrite)
