@@ -30,7 +30,7 @@ Finding outlier_finding(const Subject& subject, const Outliers& outliers, size_t
     numbers.push_back(std::to_string(position(seen).number));
   }
   const bool is_one = numbers.size() == 1;
-  const TensorType type = subject.recipe.activations;
+  const TensorType type = subject.recipe.scheme.activations;
   const int levels = 1 << element_bits(type);
   Finding finding{
       .severity = Severity::warning,

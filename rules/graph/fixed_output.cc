@@ -111,7 +111,7 @@ std::optional<Finding> vanishing_probabilities(const Subject& subject) {
     return output.type == TensorType::FLOAT32 && !output.shape.empty() &&
            output.shape.back() > widest_softmax;
   });
-  if (wide.empty() || subject.recipe.activations != TensorType::INT8) {
+  if (wide.empty() || subject.recipe.scheme.activations != TensorType::INT8) {
     return std::nullopt;
   }
   const Place first = wide.front();

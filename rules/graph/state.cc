@@ -86,7 +86,7 @@ std::string pair_text(const Model& model, std::span<const Loop> pairs) {
 }
 
 /// Those that the user has not named with --state.
-std::vector<Loop> open_loops(const Model& model, const Recipe& recipe) {
+std::vector<Loop> open_loops(const Model& model, const Config& recipe) {
   std::vector<Loop> pairs = state_pairs(model);
   for (const Entry& entry : entries_of(model)) {
     std::erase_if(pairs, [&](const Loop& pair) {

@@ -44,24 +44,24 @@ std::string choices_text(const OutputMeasurement& output, const Budget& budget) 
                                 : fall;
 }
 
-std::string signal_text(const OutputMeasurement& output, const Standing& standing, const Budget& budget) {
+std::string signal_text(const OutputMeasurement& output, const Quality& quality, const Budget& budget) {
   const double whole = output.deviation.sqnr_db();
   const std::string limit = budget.min_sqnr_db
                                 ? fmt::format(", and --min-sqnr is {}", *budget.min_sqnr_db)
                                 : fmt::format(", where {} dB is the least to trust", least_sqnr_db);
   if (output.is_selection) {
-    return fmt::format("has {:.1f} dB of signal over noise in {}{}", standing.db, standing.part, limit);
+    return fmt::format("has {:.1f} dB of signal over noise in {}{}", quality.db, quality.part, limit);
   }
   const bool is_whole_too_noisy = whole < limit_db(budget);
-  if (standing.part.empty() && is_whole_too_noisy && !budget.min_sqnr_db) {
+  if (quality.part.empty() && is_whole_too_noisy && !budget.min_sqnr_db) {
     return fmt::format("has {:.1f} dB of signal over noise{}", whole, limit);
   }
   const std::string text =
-      standing.part.empty()
+      quality.part.empty()
           ? fmt::format("has {:.1f} dB of signal over noise, {} {:.1f} dB once its mean is removed", whole,
-                        is_whole_too_noisy ? "or" : "but only", standing.db)
+                        is_whole_too_noisy ? "or" : "but only", quality.db)
           : fmt::format("has {:.1f} dB of signal over noise as a whole, {} only {:.1f} dB in {}", whole,
-                        is_whole_too_noisy ? "and" : "but", standing.db, standing.part);
+                        is_whole_too_noisy ? "and" : "but", quality.db, quality.part);
   return budget.min_sqnr_db ? text + limit : text;
 }
 
@@ -74,13 +74,13 @@ std::string damage_text(const Subject& subject, std::span<const Damage> damages)
     if (output.is_selection && std::exchange(has_selection, true)) {
       continue;
     }
-    const Standing standing = standing_of(output, subject.budget);
+    const Quality quality = quality_of(output, subject.budget);
     std::vector<std::string> signs;
     if (damage.to_choices) {
       signs.push_back(choices_text(output, subject.budget));
     }
     if (damage.to_signal) {
-      signs.push_back(signal_text(output, standing, subject.budget));
+      signs.push_back(signal_text(output, quality, subject.budget));
     }
     const Place in_float{output.port.tensor.subgraph, subject.quantized.partners[output.port.tensor]};
     const std::string name = output.is_end_to_end
@@ -103,20 +103,20 @@ void name_causes(std::span<const std::string> causes, Finding& finding) {
 }
 
 /// Only options that were tried, and helped.
-void offer_reliefs(const Subject& subject, const Diagnosis& diagnosis, size_t causes, Finding& finding) {
+void offer_remedies(const Subject& subject, const Diagnosis& diagnosis, size_t causes, Finding& finding) {
   const bool is_news = diagnosis.loss || causes > 1;
   if (is_news && diagnosis.in_float && diagnosis.in_float->helps) {
     finding.other_ways +=
         fmt::format("\nKeeping {} in float {}", causes > 0 ? "all of these" : "what is named here",
-                    relief_text(subject, *diagnosis.in_float));
+                    remedy_text(subject, *diagnosis.in_float));
   }
   if (diagnosis.of_its_kind && diagnosis.of_its_kind->helps) {
     finding.other_ways +=
-        "\nKeeping every layer of that type in float " + relief_text(subject, *diagnosis.of_its_kind);
+        "\nKeeping every layer of that type in float " + remedy_text(subject, *diagnosis.of_its_kind);
   }
   if (diagnosis.in_int16 && diagnosis.in_int16->helps) {
     finding.other_ways +=
-        "\nIf the target runs 16-bit activations, using them " + relief_text(subject, *diagnosis.in_int16);
+        "\nIf the target runs 16-bit activations, using them " + remedy_text(subject, *diagnosis.in_int16);
   }
 }
 
@@ -127,7 +127,7 @@ std::vector<std::string> budget_met(const Measurements& measurements, std::span<
   double most_drop = 0;
   for (const OutputMeasurement& output : measurements.outputs) {
     if (output.is_judged) {
-      least_db = std::min(least_db, standing_of(output, {.min_sqnr_db = 0}).db);
+      least_db = std::min(least_db, quality_of(output, {.min_sqnr_db = 0}).db);
       most_drop = std::max(most_drop, drop_points(output).value_or(0));
     }
   }
@@ -203,7 +203,7 @@ std::vector<Finding> check(const Subject& subject) {
     if (causes.empty() && has_outliers_at_input(subject)) {
       finding.help = "See range-clipping first: a few wild samples set the ranges.";
     }
-    offer_reliefs(subject, *subject.diagnosis, causes.size(), finding);
+    offer_remedies(subject, *subject.diagnosis, causes.size(), finding);
   }
   const bool is_past_curing =
       subject.diagnosis && subject.diagnosis->in_float && !subject.diagnosis->in_float->heals;

@@ -15,7 +15,7 @@ std::string help_for(const Subject& subject) {
     return "Quantize the float model to int8 throughout:\n"
            "  tqlint FLOAT.tflite --data SAMPLES --target edgetpu -o INT8.tflite";
   }
-  if (subject.recipe.activations == TensorType::INT16) {
+  if (subject.recipe.scheme.activations == TensorType::INT16) {
     return "Leave out --activations int16.";
   }
   return "Keep every layer and the interface in 8 bits. A float32 input or output does no harm, but int16 "

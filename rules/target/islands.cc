@@ -50,7 +50,7 @@ void add_islands(const Subject& subject, int subgraph, const std::function<bool(
     if (!is_stranded(subject, {subgraph, index}) || !belongs({subgraph, index})) {
       continue;
     }
-    const TensorType type = precision_at(subject, {subgraph, index}).type;
+    const TensorType type = precision_at(subject, {subgraph, index}).scheme.activations;
     for (const int input : graph.operators[index].inputs) {
       const int producer = input == absent ? absent : links.producer[input];
       if (producer != absent && island_of[producer] != absent && islands[island_of[producer]].type == type) {
@@ -134,11 +134,11 @@ std::vector<Islands> find_islands(const Subject& subject, const std::function<bo
 }
 
 std::function<bool(Place)> lacks_only_int16(const Subject& subject) {
-  if (subject.recipe.activations != TensorType::INT16) {
+  if (subject.recipe.scheme.activations != TensorType::INT16) {
     return [](Place) { return false; };
   }
-  Recipe narrow = subject.recipe;
-  narrow.activations = TensorType::INT8;
+  Config narrow = subject.recipe;
+  narrow.scheme.activations = TensorType::INT8;
   return [&subject, precisions = choose_precisions(subject.prepared, narrow)](Place op) {
     const Precision& in_int8 = precisions[op.subgraph][op.index];
     return in_int8.reason == Precision::Reason::as_asked &&
@@ -164,13 +164,14 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
     }
   }
   finding.message = fmt::format("{} cannot be {}: {}. That {} {}, with {} to convert on every run",
-                                operator_text(model, op), name_of(subject.recipe.activations),
+                                operator_text(model, op), name_of(subject.recipe.scheme.activations),
                                 precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave",
                                 extent_of(model, alike), counted(converted, "value"));
   const QuantizationTraits traits = definition_of(model.op(op)).quantization.refined_for(model.op(op));
   const Release since =
-      subject.recipe.activations == TensorType::INT16 ? traits.int16_since : traits.int8_since;
-  if (precision_at(subject, op).obstacle == too_new(subject.recipe.activations, since, subject.recipe)) {
+      subject.recipe.scheme.activations == TensorType::INT16 ? traits.int16_since : traits.int8_since;
+  if (precision_at(subject, op).obstacle ==
+      too_new(subject.recipe.scheme.activations, since, subject.recipe)) {
     finding.help += fmt::format("If every runtime that loads the file is so new, pass --runtime-version {}. ",
                                 to_string(since));
   }

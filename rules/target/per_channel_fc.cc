@@ -78,12 +78,16 @@ std::string cost_text(const Subject& subject, const Layout& per_channel) {
 }
 
 std::vector<Finding> check_cost(const Subject& subject) {
-  if (subject.recipe.device.target != Target::micro || subject.recipe.per_tensor != PerTensorWeights::dense ||
+  if (subject.recipe.device.target != Target::micro ||
+      subject.recipe.scheme.weights.granularity != Granularity::per_tensor_if_dense ||
       subject.layout.precisions.empty() || subject.measurements.outputs.empty()) {
     return {};
   }
-  Recipe recipe = subject.recipe;
-  recipe.per_tensor = PerTensorWeights::none;
+  Config recipe = subject.recipe;
+  recipe.scheme.weights.granularity = Granularity::per_channel;
+  for (auto& [op, scheme] : recipe.overrides) {
+    scheme.weights.granularity = Granularity::per_channel;
+  }
   const Layout per_channel = assign(subject.prepared, recipe);
   const std::vector<Place> layers = operators_where(per_channel.draft, is_per_channel_dense);
   const auto is_wide = [&](Place op) {

@@ -43,10 +43,8 @@ bool sets_a_type(const std::vector<Named<TensorType>>& types, const Model& model
 
 bool has_wider_operator(const Subject& subject) {
   return std::ranges::any_of(subject.layout.precisions, [&](const std::vector<Precision>& row) {
-    return std::ranges::any_of(row, [&](const Precision& precision) {
-      return precision.type != subject.recipe.activations &&
-             (precision.type == TensorType::FLOAT32 || precision.type == TensorType::INT16);
-    });
+    return std::ranges::any_of(
+        row, [&](const Precision& precision) { return precision.scheme != subject.recipe.scheme; });
   });
 }
 
@@ -81,7 +79,7 @@ size_t output_count(const Model& model) {
 /// For the needs of a job in which tqlint chose the types.
 std::string_view unless_it_changes_model(Need need, const Report& report) {
   const Subject& subject = *report.subject;
-  const Recipe& recipe = subject.recipe;
+  const Config& recipe = subject.recipe;
   switch (need) {
     case Need::float_input:
       return sets_a_type(recipe.input_types, subject.prepared, Side::inputs)

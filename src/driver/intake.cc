@@ -40,7 +40,7 @@ class InUsersTerms final : public Adapter {
 };
 
 /// Makes the samples a stream if the model keeps state from one to the next.
-void mark_recordings(const Recipe& recipe, const Model& model, Samples& samples) {
+void mark_recordings(const Config& recipe, const Model& model, Samples& samples) {
   const bool keeps_state = !feedback_of(recipe.states, model, samples.entry).empty() ||
                            !variable_updates(model, samples.entry.subgraph).empty();
   if (keeps_state && samples.data->usable()) {

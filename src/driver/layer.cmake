@@ -1,1 +1,1 @@
-tqlint_layer(driver USES options optimize)
+tqlint_layer(driver USES options)

@@ -31,7 +31,7 @@ void adopt(Tuned tuned, Subject& subject, Report& report) {
   subject.prepared = std::move(tuned.candidate.model);
   subject.ranges.tensors = std::move(tuned.candidate.ranges.tensors);
   subject.ranges.intermediates = std::move(tuned.candidate.ranges.intermediates);
-  subject.recipe = std::move(tuned.candidate.recipe);
+  subject.recipe = std::move(tuned.candidate.config);
   subject.layout = assign(subject.prepared, subject.recipe);
   std::ranges::move(tuned.fixes, std::back_inserter(report.fixes));
 }
@@ -65,9 +65,9 @@ using TunedFrom = std::function<Tuned(const Candidate&)>;
 /// `start` with the tuning that suits it once every layer is wide.
 Candidate tuned_for_widest(const Candidate& start, const TunedFrom& tuned_from) {
   Candidate wide = start;
-  wide.recipe.precisions.merge(widest_precisions(start));
+  wide.config.overrides.merge(widest_precisions(start));
   wide = tuned_from(wide).candidate;
-  wide.recipe = start.recipe;
+  wide.config = start.config;
   return wide;
 }
 
@@ -94,7 +94,7 @@ Widened search(Candidate start, std::span<const std::set<Place>> blocks, const T
         "The search met the budget on other samples than these. More of them in --data make it surer";
     total.precisions.insert(more.precisions.begin(), more.precisions.end());
     total.fixes.insert(total.fixes.end(), more.fixes.begin(), more.fixes.end());
-    start.recipe.precisions.insert(more.precisions.begin(), more.precisions.end());
+    start.config.overrides.insert(more.precisions.begin(), more.precisions.end());
     tuned = tuned_from(start);
     if (is_untuned && tuned.fixes.empty()) {
       break;

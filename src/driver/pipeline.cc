@@ -138,11 +138,11 @@ void Pipeline::assign_types() {
     remark(fmt::format("Fused {} into the layer before, which changes no result.",
                        counted(count, "activation")));
   }
-  subject_.recipe.precisions = kept_operators(subject_.prepared, settings_.keep);
+  subject_.recipe.overrides = kept_operators(subject_.prepared, settings_.keep, subject_.recipe.scheme);
   for (const Place op : operator_places(subject_.prepared)) {
     const std::vector<int>& outputs = subject_.prepared.op(op).outputs;
     if (!outputs.empty() && float_tensors_.contains({op.subgraph, outputs.front()})) {
-      subject_.recipe.precisions.emplace(op, TensorType::FLOAT32);
+      subject_.recipe.overrides.emplace(op, float_scheme);
     }
   }
   const std::map<Place, Pin> requested = requested_pins(settings_.pins, subject_.prepared);
@@ -356,7 +356,7 @@ bool Pipeline::take_measurements() {
   return try_running(subject_.measured_on(), [&] {
     subject_.measurements =
         measure(subject_.prepared, subject_.quantized, subject_.measured_on(),
-                rounding_of(subject_.recipe.device), subject_.workers, optimized_.tuning.cuts);
+                rounding_of(subject_.recipe.device), subject_.workers, optimized_.tuning.saturation);
   });
 }
 

@@ -12,7 +12,7 @@ namespace tqlint {
 namespace {
 
 bool is_float_port(const Subject& subject, const Entry& entry, Side side, const Port& port) {
-  const Recipe& recipe = subject.recipe;
+  const Config& recipe = subject.recipe;
   const TensorType* type = value_for(side == Side::inputs ? recipe.input_types : recipe.output_types,
                                      subject.prepared, entry, port);
   return type != nullptr && *type == TensorType::FLOAT32;

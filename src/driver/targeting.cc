@@ -38,11 +38,11 @@ bool micro_takes(OpCode code, TensorType type) {
   return kernel != nullptr && (kernel->types.empty() || std::ranges::count(kernel->types, type) > 0);
 }
 
-bool device_has(const Recipe& recipe, OpCode code) {
+bool device_has(const Config& recipe, OpCode code) {
   const Device& device = recipe.device;
   switch (device.target) {
     case Target::micro:
-      return micro_takes(code, recipe.activations);
+      return micro_takes(code, recipe.scheme.activations);
     case Target::edgetpu:
       return edgetpu_has(code);
     case Target::ethos_u:
@@ -53,9 +53,9 @@ bool device_has(const Recipe& recipe, OpCode code) {
   return true;
 }
 
-bool runtime_has(const Recipe& recipe, const OpDefinition& definition) {
+bool runtime_has(const Config& recipe, const OpDefinition& definition) {
   const QuantizationTraits& traits = definition.quantization;
-  const bool is_wide = recipe.activations == TensorType::INT16;
+  const bool is_wide = recipe.scheme.activations == TensorType::INT16;
   const Release since = std::max(is_wide ? traits.int16_since : traits.int8_since,
                                  first_release(definition.code, 1).value_or(Release{}));
   return (traits.int16 || !is_wide) && since <= recipe.runtime;
@@ -71,12 +71,13 @@ std::string trap_remark(const AvoidedTrap& avoided, const Model& model) {
 
 }  // namespace
 
-Recipe recipe_of(const Settings& settings) {
-  Recipe recipe = settings.recipe;
+Config recipe_of(const Settings& settings) {
+  Config recipe = settings.recipe;
   // Older builds of Micro and of ESP-NN get a dense layer with a scale for each channel wrong, and say
   // nothing.
   const bool is_micro = recipe.device.target == Target::micro;
-  recipe.per_tensor = settings.per_tensor.value_or(is_micro ? PerTensorWeights::dense : recipe.per_tensor);
+  recipe.scheme.weights.granularity = settings.per_tensor.value_or(
+      is_micro ? Granularity::per_tensor_if_dense : recipe.scheme.weights.granularity);
   if (recipe.device.target == Target::edgetpu) {
     recipe.runtime = std::min(recipe.runtime, edgetpu_release);
   }
@@ -120,7 +121,7 @@ void lint_for_target(const Model& quantized, Subject& subject, LintResults& resu
   }
 }
 
-std::vector<OpCode> unwanted_operators(const Recipe& recipe) {
+std::vector<OpCode> unwanted_operators(const Config& recipe) {
   std::vector<OpCode> unwanted;
   for (const OpDefinition& definition : all_definitions()) {
     if (!device_has(recipe, definition.code) || !runtime_has(recipe, definition)) {

@@ -9,7 +9,7 @@
 namespace tqlint {
 
 /// What the user asked for, with the target's defaults for the rest.
-Recipe recipe_of(const Settings& settings);
+Config recipe_of(const Settings& settings);
 
 /// Works out `subject.fit` for a quantized graph, or the draft of one. LiteRT gets none.
 void judge_fit(const Model& quantized, Subject& subject);
@@ -22,6 +22,6 @@ std::vector<std::string> suit_kernels(const Settings& settings, const Subject& s
 void lint_for_target(const Model& quantized, Subject& subject, LintResults& results);
 
 /// The builtins that the recipe's device, runtime or activations lack, and that no repair is to bring in.
-std::vector<OpCode> unwanted_operators(const Recipe& recipe);
+std::vector<OpCode> unwanted_operators(const Config& recipe);
 
 }  // namespace tqlint

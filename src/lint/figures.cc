@@ -95,9 +95,9 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
   if (row.sqnr_db) {
     row.centred_sqnr_db = output.deviation.centred_sqnr_db();
   }
-  if (const Standing standing = standing_of(output, {}); !standing.part.empty()) {
-    row.worst_part = standing.part;
-    row.worst_part_sqnr_db = standing.db;
+  if (const Quality quality = quality_of(output, {}); !quality.part.empty()) {
+    row.worst_part = quality.part;
+    row.worst_part_sqnr_db = quality.db;
   }
   row.kind = output.kind;
   if (output.kind == OutputKind::mask) {

@@ -49,35 +49,36 @@ void settle_failure(const Subject& subject, Place stopped, std::vector<Finding>&
 }
 
 /// Returns the region of a confirmed cause, or an empty one.
-Region put_to_test(const Subject& subject, const Trials& trials, Finding& finding) {
+Region put_to_test(const Subject& subject, Sensitivity& sensitivity, Finding& finding) {
   const Suspicion& suspicion = finding.suspicion;
   Region region = region_around(subject.prepared, suspicion.tensors);
   region.operators.insert(suspicion.operators.begin(), suspicion.operators.end());
 
   // Sparing a suspect wins nothing back while another cause remains, so the test is what it does by itself.
-  const std::optional<Standings> alone =
-      suspicion.operators.empty() ? trials.rounding_only(suspicion.tensors) : trials.quantizing_only(region);
+  const std::optional<Qualities> alone = suspicion.operators.empty()
+                                             ? sensitivity.rounding_only(suspicion.tensors)
+                                             : sensitivity.quantizing_only(region);
   if (!alone) {
-    const std::optional<Relief> relief = trials.keeping_in_float(region);
-    const bool is_cause = relief && relief->helps;
+    const std::optional<Remedy> remedy = sensitivity.keeping_in_float(region);
+    const bool is_cause = remedy && remedy->helps;
     finding.severity = is_cause ? Severity::error : finding.severity;
     return is_cause ? region : Region{};
   }
-  const auto& [output, standing] = *std::ranges::min_element(*alone, {}, [&](const auto& one) {
-    return std::tuple(!trials.surely_accounts_for_damage(one.first, one.second),
-                      !trials.accounts_for_damage(one.first, one.second), one.second.db);
+  const auto& [output, quality] = *std::ranges::min_element(*alone, {}, [&](const auto& one) {
+    return std::tuple(!sensitivity.surely_accounts_for_damage(one.first, one.second),
+                      !sensitivity.accounts_for_damage(one.first, one.second), one.second.db);
   });
   const std::string evidence =
-      fmt::format("With only this quantized, {}{} has {}", standing.part.empty() ? "" : "the worst part of ",
-                  output_text(subject, output), figure_of(standing));
-  if (!trials.accounts_for_damage(output, standing)) {
+      fmt::format("With only this quantized, {}{} has {}", quality.part.empty() ? "" : "the worst part of ",
+                  output_text(subject, output), figure_of(quality));
+  if (!sensitivity.accounts_for_damage(output, quality)) {
     clear(finding, evidence + ", so it is not what damages the model");
     return {};
   }
   finding.message += ". " + evidence;
-  if (!trials.surely_accounts_for_damage(output, standing)) {
+  if (!sensitivity.surely_accounts_for_damage(output, quality)) {
     finding.message += fmt::format(", give or take {:.1f}, so the trial cannot tell whether it is a cause",
-                                   standard_error(standing.jackknife));
+                                   standard_error(quality.jackknife));
     return {};
   }
   finding.severity = Severity::error;
@@ -86,7 +87,7 @@ Region put_to_test(const Subject& subject, const Trials& trials, Finding& findin
 
 /// A tensor that a known cause ruins would convict any wider pattern that takes it in. So such a suspect is
 /// tested on its other tensors first, and else keeps only the shared ones, as one more sign of that cause.
-Region test_as_new_cause(const Subject& subject, const Trials& trials, const Region& known,
+Region test_as_new_cause(const Subject& subject, Sensitivity& sensitivity, const Region& known,
                          Finding& finding) {
   const auto is_known = [&](Place tensor) { return known.tensors.contains(tensor); };
   const bool may_be_superseded =
@@ -94,22 +95,22 @@ Region test_as_new_cause(const Subject& subject, const Trials& trials, const Reg
   if (may_be_superseded && std::ranges::any_of(finding.suspicion.tensors, is_known)) {
     Finding apart = finding;
     std::erase_if(apart.suspicion.tensors, is_known);
-    Region region = apart.suspicion.empty() ? Region{} : put_to_test(subject, trials, apart);
+    Region region = apart.suspicion.empty() ? Region{} : put_to_test(subject, sensitivity, apart);
     if (!region.operators.empty()) {
       finding = std::move(apart);
       return region;
     }
     std::erase_if(finding.suspicion.tensors, std::not_fn(is_known));
-    put_to_test(subject, trials, finding);
+    put_to_test(subject, sensitivity, finding);
     return {};
   }
-  return put_to_test(subject, trials, finding);
+  return put_to_test(subject, sensitivity, finding);
 }
 
-void tell_relief(const Subject& subject, const std::optional<Relief>& relief, Finding& finding) {
-  if (relief && relief->helps) {
-    finding.other_ways += "\nKeeping just this in float " + relief_text(subject, *relief);
-  } else if (relief) {
+void tell_remedy(const Subject& subject, const std::optional<Remedy>& remedy, Finding& finding) {
+  if (remedy && remedy->helps) {
+    finding.other_ways += "\nKeeping just this in float " + remedy_text(subject, *remedy);
+  } else if (remedy) {
     finding.other_ways += "\nKeeping just this in float wins back little, since it is not the only cause.";
   }
 }
@@ -147,16 +148,16 @@ void settle(Subject& subject, bool has_refitted_weights, std::vector<Finding>& f
     return;
   }
 
-  const Trials trials({.reference = subject.prepared,
-                       .quantized = subject.quantized,
-                       .measurements = subject.measurements,
-                       .profile = *subject.profile,
-                       .budget = subject.budget,
-                       .workers = subject.workers,
-                       .recipe = subject.recipe,
-                       .ranges = subject.layout.draft.subgraphs.empty() ? nullptr : &subject.ranges,
-                       .has_refitted_weights = has_refitted_weights});
-  if (trials.baseline().empty()) {
+  Sensitivity sensitivity({.reference = subject.prepared,
+                           .quantized = subject.quantized,
+                           .measurements = subject.measurements,
+                           .profile = *subject.profile,
+                           .budget = subject.budget,
+                           .workers = subject.workers,
+                           .config = subject.recipe,
+                           .ranges = subject.layout.draft.subgraphs.empty() ? nullptr : &subject.ranges,
+                           .has_refitted_weights = has_refitted_weights});
+  if (sensitivity.baseline().empty()) {
     return;
   }
   Region known;
@@ -165,17 +166,17 @@ void settle(Subject& subject, bool has_refitted_weights, std::vector<Finding>& f
     if (!finding.predicts_damage || finding.suspicion.empty()) {
       continue;
     }
-    const Region region = test_as_new_cause(subject, trials, known, finding);
+    const Region region = test_as_new_cause(subject, sensitivity, known, finding);
     if (region.operators.empty()) {
       continue;
     }
-    tell_relief(subject, trials.keeping_in_float(region), finding);
+    tell_remedy(subject, sensitivity.keeping_in_float(region), finding);
     finding.suspicion.reach.assign(region.tensors.begin(), region.tensors.end());
     known.include(region);
     causes.push_back(finding.rule);
   }
   drop_cleared(findings);
-  Diagnosis diagnosis = diagnose(trials, known);
+  Diagnosis diagnosis = diagnose(sensitivity, known);
   diagnosis.causes = std::move(causes);
   subject.diagnosis = std::make_shared<const Diagnosis>(std::move(diagnosis));
 }

@@ -13,9 +13,9 @@
 #include "measure/measurements.h"
 #include "normalization/moved_scaling.h"
 #include "quantize/apply.h"
+#include "quantize/config.h"
 #include "quantize/layout.h"
 #include "quantize/ranges.h"
-#include "quantize/recipe.h"
 #include "runtime/shapes.h"
 
 namespace tqlint {
@@ -53,7 +53,7 @@ struct Subject {
   Model model;  ///< The user's file. Findings index it.
   size_t model_bytes = 0;
   InferredShapes shapes;
-  Recipe recipe;
+  Config recipe;
   Budget budget;
   bool wants_quantizing = false;
 

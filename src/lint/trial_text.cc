@@ -27,17 +27,17 @@ std::string flags_as_code(const std::vector<std::string>& flags) {
   return code + "\n " + line;
 }
 
-std::string figure_of(const Standing& standing) {
-  if (standing.is_share) {
-    const std::string share = percent(standing.choices.agreed, standing.choices.count);
-    return share + (standing.kind == OutputKind::detection ? " of the boxes" : " agreement");
+std::string figure_of(const Quality& quality) {
+  if (quality.is_share) {
+    const std::string share = percent(quality.choices.agreed, quality.choices.count);
+    return share + (quality.kind == OutputKind::detection ? " of the boxes" : " agreement");
   }
   constexpr double lossless_db = 100;
-  if (standing.db < -lossless_db) {
+  if (quality.db < -lossless_db) {
     return "no signal left";  // As when a logarithm is taken of zero.
   }
-  return standing.db > lossless_db ? fmt::format("over {} dB", lossless_db)
-                                   : fmt::format("{:.1f} dB", std::abs(standing.db) < 0.05 ? 0 : standing.db);
+  return quality.db > lossless_db ? fmt::format("over {} dB", lossless_db)
+                                  : fmt::format("{:.1f} dB", std::abs(quality.db) < 0.05 ? 0 : quality.db);
 }
 
 std::string output_text(const Subject& subject, Place output) {
@@ -52,18 +52,18 @@ std::string output_text(const Subject& subject, Place output) {
   return "the output";
 }
 
-std::string relief_text(const Subject& subject, const Relief& relief) {
+std::string remedy_text(const Subject& subject, const Remedy& remedy) {
   std::string text =
-      fmt::format("takes {}{} from {} to {}", relief.before.part.empty() ? "" : "the worst part of ",
-                  output_text(subject, relief.output), figure_of(relief.before), figure_of(relief.after));
-  const Choices& before = relief.before.choices;
-  const Choices& after = relief.after.choices;
+      fmt::format("takes {}{} from {} to {}", remedy.before.part.empty() ? "" : "the worst part of ",
+                  output_text(subject, remedy.output), figure_of(remedy.before), figure_of(remedy.after));
+  const Choices& before = remedy.before.choices;
+  const Choices& after = remedy.after.choices;
   if (before.labelled > 0) {
     text += fmt::format(", and top-1 from {} to {}", percent(before.right(), before.labelled),
                         percent(after.right(), after.labelled));
   }
   text += ", on " + counted(subject.profile->sample_count(), "sample");
-  return relief.flags.empty() ? text + "." : text + ":" + flags_as_code(relief.flags);
+  return remedy.flags.empty() ? text + "." : text + ":" + flags_as_code(remedy.flags);
 }
 
 }  // namespace tqlint

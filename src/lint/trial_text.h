@@ -13,13 +13,13 @@ namespace tqlint {
 std::string flags_as_code(const std::vector<std::string>& flags);
 
 /// "12.3 dB", or for an integer output "81.0% agreement".
-std::string figure_of(const Standing& standing);
+std::string figure_of(const Quality& quality);
 
 /// "output 'scores'", by its tensor in the prepared model.
 std::string output_text(const Subject& subject, Place output);
 
 /// "takes output 'y' from 3.1 dB to 28.0 dB, on 200 samples", then a colon and the flags as lines of code, or
 /// a full stop where there are none to show.
-std::string relief_text(const Subject& subject, const Relief& relief);
+std::string remedy_text(const Subject& subject, const Remedy& remedy);
 
 }  // namespace tqlint

@@ -148,9 +148,9 @@ double checked_score(double score) {
 }  // namespace
 
 Bench::Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
-             int threads, const std::map<Place, Range>& cuts)
+             int threads, const std::map<Place, Range>& saturation)
     : quantized_(quantized),
-      cuts_(cuts),
+      saturation_(saturation),
       samples_(samples),
       usage_(given_or_inferred_usage(reference, samples)),
       graph_(reference.subgraphs[samples.entry.subgraph]),
@@ -247,7 +247,7 @@ std::vector<Value> Bench::found_in(std::span<const Value> outputs, std::vector<V
 Bench::Result Bench::run_side_by_side(Workspace& space, size_t sample,
                                       const std::vector<Value>& reals) const {
   const bool continues = samples_.step_of(sample) > 0;
-  LayerMeter meter(quantized_.model, quantized_.partners, space.trace, cuts_);
+  LayerMeter meter(quantized_.model, quantized_.partners, space.trace, saturation_);
   space.trace.clear();
   space.in_float.start_sample(sample, reals, space.trace, continues);
   space.in_integers.start_sample(sample, quantized_inputs(reals, space, continues), meter, continues);

@@ -30,7 +30,7 @@ class Bench {
   };
 
   Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
-        int threads, const std::map<Place, Range>& cuts);
+        int threads, const std::map<Place, Range>& saturation);
 
   /// The samples of a stream must run in order, on one thread.
   Result run(int thread, size_t sample, bool watches_layers);
@@ -74,7 +74,7 @@ class Bench {
   std::vector<OutputMeasurement> outputs_from(const Sums& sums) const;
 
   const Quantized& quantized_;
-  const std::map<Place, Range>& cuts_;
+  const std::map<Place, Range>& saturation_;
   const Samples& samples_;
   std::shared_ptr<const Usage> usage_;
   const Subgraph& graph_;

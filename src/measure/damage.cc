@@ -55,22 +55,22 @@ double agreement_db(const Choices& choices, OutputKind kind) {
   return least_sqnr_db + (10 * std::log10(allowed / wrong));
 }
 
-Standing worst_figure_of(const OutputMeasurement& output, const Budget& budget) {
-  Standing standing{.choices = output.choices,
-                    .kind = output.kind,
-                    .is_share = is_judged_by_share(output) && !budget.min_sqnr_db};
-  if (standing.is_share) {
-    standing.db = agreement_db(output.choices, output.kind);
-    return standing;
+Quality worst_figure_of(const OutputMeasurement& output, const Budget& budget) {
+  Quality quality{.choices = output.choices,
+                  .kind = output.kind,
+                  .is_share = is_judged_by_share(output) && !budget.min_sqnr_db};
+  if (quality.is_share) {
+    quality.db = agreement_db(output.choices, output.kind);
+    return quality;
   }
-  standing.db = output.is_selection ? exact_db : output.deviation.centred_sqnr_db();
+  quality.db = output.is_selection ? exact_db : output.deviation.centred_sqnr_db();
   for (const PartMeasurement& part : output.parts) {
-    if (part.deviation.centred_sqnr_db() < standing.db) {
-      standing.db = part.deviation.centred_sqnr_db();
-      standing.part = part.name;
+    if (part.deviation.centred_sqnr_db() < quality.db) {
+      quality.db = part.deviation.centred_sqnr_db();
+      quality.part = part.name;
     }
   }
-  return standing;
+  return quality;
 }
 
 }  // namespace
@@ -87,12 +87,12 @@ std::optional<double> drop_points(const OutputMeasurement& output) {
                            : std::nullopt;
 }
 
-Standing standing_of(const OutputMeasurement& output, const Budget& budget) {
-  Standing standing = worst_figure_of(output, budget);
+Quality quality_of(const OutputMeasurement& output, const Budget& budget) {
+  Quality quality = worst_figure_of(output, budget);
   for (const OutputMeasurement& replicate : output.jackknife) {
-    standing.jackknife.push_back(worst_figure_of(replicate, budget).db);
+    quality.jackknife.push_back(worst_figure_of(replicate, budget).db);
   }
-  return standing;
+  return quality;
 }
 
 double limit_db(const Budget& budget) {
@@ -103,10 +103,10 @@ std::vector<Damage> find_damage(const Measurements& measurements, const Budget& 
   std::vector<Damage> found;
   for (size_t i = 0; i < measurements.outputs.size(); ++i) {
     const OutputMeasurement& output = measurements.outputs[i];
-    const Standing standing = standing_of(output, budget);
+    const Quality quality = quality_of(output, budget);
     const Damage damage{.output = i,
                         .to_choices = loses_choices(output, budget),
-                        .to_signal = !standing.is_share && standing.db < limit_db(budget)};
+                        .to_signal = !quality.is_share && quality.db < limit_db(budget)};
     if (output.is_judged && (damage.to_choices || damage.to_signal)) {
       found.push_back(damage);
     }

@@ -15,7 +15,7 @@ inline constexpr double least_agreement = 0.9;
 inline constexpr double least_surviving_boxes = 0.8;
 
 /// How well an output is kept, as one figure by which quantizations can be ranked.
-struct Standing {
+struct Quality {
   /// The SQNR that the limit applies to, of the output's worst part with its mean removed. With `is_share` it
   /// is the share of wrong answers in decibels, placed so that the least share that passes is
   /// `least_sqnr_db`.
@@ -27,13 +27,13 @@ struct Standing {
   bool is_share = false;  ///< For integers and for chosen boxes, where signal and noise mean nothing.
 };
 
-Standing standing_of(const OutputMeasurement& output, const Budget& budget);
+Quality quality_of(const OutputMeasurement& output, const Budget& budget);
 
 /// How far an output's own score fell, in points: the user's metric, top-1 accuracy, or else the share of
 /// `Choices` that differ. Nothing for an output that has no score.
 std::optional<double> drop_points(const OutputMeasurement& output);
 
-/// The least `Standing::db` that passes.
+/// The least `Quality::db` that passes.
 double limit_db(const Budget& budget);
 
 /// The ways in which one output fails.

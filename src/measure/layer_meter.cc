@@ -57,11 +57,11 @@ bool is_same_run(const Subgraph& graph, const Operator& op, const Call& call, st
 }  // namespace
 
 LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
-                       const std::map<Place, Range>& cuts)
+                       const std::map<Place, Range>& saturation)
     : model_(quantized),
       partners_(partners),
       trace_(trace),
-      cuts_(cuts),
+      saturation_(saturation),
       occurrences_(quantized),
       is_computed_(quantized),
       latest_(quantized),
@@ -78,12 +78,12 @@ const Value* LayerMeter::counterpart(Place tensor, const Value& value) const {
 
 Deviation LayerMeter::deviation(Place tensor, const Value& real, const Value& actual) const {
   const Tensor& stored = model_.tensor(tensor);
-  const auto cut = cuts_.find({tensor.subgraph, partners_[tensor]});
-  if (cut == cuts_.end() || !stored.is_quantized()) {
+  const auto bounds = saturation_.find({tensor.subgraph, partners_[tensor]});
+  if (bounds == saturation_.end() || !stored.is_quantized()) {
     return deviation_of(real.as<const float>(), stored, actual);
   }
   const Bounds<float> held = real_bounds_of(stored);
-  Range kept = cut->second;
+  Range kept = bounds->second;
   kept.include({held.low, held.high});
   std::vector<float> clipped(real.count());
   std::ranges::transform(real.as<const float>(), clipped.begin(),

@@ -24,7 +24,7 @@ struct TensorErrors {
 class LayerMeter final : public Observer {
  public:
   LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
-             const std::map<Place, Range>& cuts);
+             const std::map<Place, Range>& saturation);
 
   void on_tensor(Place tensor, const Value& value) override;
   void on_kernel(Place op, const Kernel& kernel, const Call& call) override;
@@ -48,13 +48,13 @@ class LayerMeter final : public Observer {
   /// Runs the kernel again on those, and adds its error.
   void measure_alone(Place op, const Kernel& kernel, const Call& call, std::span<const Value> ideal);
 
-  /// Leaves out what was clipped beyond the tensor's cut, since no later layer tells that apart.
+  /// Leaves out what was clipped beyond the tensor's saturation, since no later layer tells that apart.
   Deviation deviation(Place tensor, const Value& real, const Value& actual) const;
 
   const Model& model_;
   const PerTensor<int>& partners_;
   const Trace& trace_;
-  const std::map<Place, Range>& cuts_;
+  const std::map<Place, Range>& saturation_;
   PerTensor<size_t> occurrences_;
   PerTensor<char> is_computed_;  // By a kernel, and so not worked out from constants.
   PerTensor<Deviation> latest_;

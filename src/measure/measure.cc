@@ -38,12 +38,12 @@ void add_errors(const PerTensor<TensorErrors>& sample, std::vector<LayerMeasurem
 
 /// Adds to the layers that `total` lists, and appends each entry's outputs.
 void measure_entries(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& cuts,
+                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& saturation,
                      Measurements& total) {
   const bool watches_layers = !total.layers.empty();
   for (const Samples& part : samples) {
     const Workers team{part.is_stream() ? 1 : workers.threads, workers.progress};
-    Bench bench(reference, quantized, part, rounding, team.threads, cuts);
+    Bench bench(reference, quantized, part, rounding, team.threads, saturation);
     for_each_in_order(team, watches_layers ? "measuring" : "comparing outputs", part.data->size(),
                       [&](int thread, size_t sample) -> Merge {
                         return [&, sample, result = bench.run(thread, sample, watches_layers)] {
@@ -59,9 +59,9 @@ void measure_entries(const Model& reference, const Quantized& quantized, std::sp
 }  // namespace
 
 Measurements measure(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& cuts) {
+                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& saturation) {
   Measurements total{.layers = list_layers(quantized.model)};
-  measure_entries(reference, quantized, samples, rounding, workers, cuts, total);
+  measure_entries(reference, quantized, samples, rounding, workers, saturation, total);
   return total;
 }
 

@@ -14,10 +14,11 @@ namespace tqlint {
 
 /// Runs a float model and its quantized form on every sample, the latter in integer arithmetic with this
 /// rounding, and compares them at every layer and output. Each input and output of the quantized model must
-/// have a partner. `cuts` are the bounds, by tensor of the float model, beyond which clipping is by design
-/// and counts as no error. Throws OperatorError.
+/// have a partner. `saturation` has the bounds, by tensor of the float model, beyond which clipping is by
+/// design and counts as no error. Throws OperatorError.
 Measurements measure(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& cuts = {});
+                     Rounding rounding, const Workers& workers,
+                     const std::map<Place, Range>& saturation = {});
 
 /// The same for the outputs alone, which is quicker.
 std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Quantized& quantized,

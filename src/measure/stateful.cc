@@ -98,10 +98,10 @@ std::optional<size_t> position_of(const std::string& name, const Model& model, c
 }
 
 /// The output takes the input's type.
-void check_types(const StatePair& pair, const Recipe& recipe, const Model& model, const Entry& entry,
+void check_types(const StatePair& pair, const Config& recipe, const Model& model, const Entry& entry,
                  Feedback feedback) {
   const TensorType* given = value_for(recipe.input_types, model, entry, entry.inputs[feedback.input]);
-  const TensorType type = given != nullptr ? *given : recipe.activations;
+  const TensorType type = given != nullptr ? *given : recipe.scheme.activations;
   for (const Named<TensorType>& named : recipe.output_types) {
     if (!named.name.empty() && named.value != type &&
         names_port(named.name, model, entry, entry.outputs[feedback.output])) {
@@ -111,7 +111,7 @@ void check_types(const StatePair& pair, const Recipe& recipe, const Model& model
   }
 }
 
-void check_pair(const StatePair& pair, const Recipe& recipe, const Model& model, std::set<Place>& fed) {
+void check_pair(const StatePair& pair, const Config& recipe, const Model& model, std::set<Place>& fed) {
   check_port_name("--state", pair.output, model, Side::outputs);
   check_port_name("--state", pair.input, model, Side::inputs);
   bool is_found = false;
@@ -138,7 +138,7 @@ void check_pair(const StatePair& pair, const Recipe& recipe, const Model& model,
 
 }  // namespace
 
-void check_states(const Recipe& recipe, const Model& model) {
+void check_states(const Config& recipe, const Model& model) {
   std::set<Place> fed;
   for (const StatePair& pair : recipe.states) {
     check_pair(pair, recipe, model, fed);

@@ -5,12 +5,12 @@
 
 #include "base/parallel.h"
 #include "measure/usage.h"
-#include "quantize/recipe.h"
+#include "quantize/config.h"
 
 namespace tqlint {
 
 /// Throws Error unless each pair names an output and an input of one entry that are alike.
-void check_states(const Recipe& recipe, const Model& model);
+void check_states(const Config& recipe, const Model& model);
 
 /// Those of the pairs that are this entry's.
 std::vector<Feedback> feedback_of(std::span<const StatePair> states, const Model& model, const Entry& entry);

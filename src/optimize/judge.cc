@@ -51,12 +51,12 @@ std::set<Place> add_logits(Model& model) {
 
 /// Both the whole and its worst part count, so that neither is traded away for the other.
 double db_of(const OutputMeasurement& output) {
-  const double worst_db = standing_of(output, {}).db;
+  const double worst_db = quality_of(output, {}).db;
   return output.is_selection ? worst_db : std::midpoint(worst_db, output.deviation.sqnr_db());
 }
 
 Quantized quantized_of(const Candidate& candidate) {
-  return quantize_tuned(assign(candidate.model, candidate.recipe), candidate.ranges, candidate.tuning);
+  return quantize_tuned(assign(candidate.model, candidate.config), candidate.ranges, candidate.tuning);
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ std::optional<std::vector<OutputMeasurement>> Judge::run(const Model& model, con
 Estimate Judge::steady_db(Candidate candidate) const {
   const std::set<Place> probabilities = add_logits(candidate.model);
   const Quantized quantized = quantized_of(candidate);
-  auto outputs = run(candidate.model, quantized, candidate.recipe.device);
+  auto outputs = run(candidate.model, quantized, candidate.config.device);
   if (!outputs) {
     return {};
   }
@@ -118,7 +118,7 @@ Estimate Judge::steady_db(Candidate candidate) const {
 }
 
 Score Judge::score(const Candidate& candidate) const {
-  auto outputs = run(candidate.model, quantized_of(candidate), candidate.recipe.device);
+  auto outputs = run(candidate.model, quantized_of(candidate), candidate.config.device);
   if (!outputs) {
     return {};
   }
@@ -126,7 +126,7 @@ Score Judge::score(const Candidate& candidate) const {
   Score score{.worst_db = exact_db, .excess = 0, .passes = find_damage(measured, budget_).empty()};
   for (const OutputMeasurement& output : measured.outputs) {
     if (output.is_judged) {
-      const double db = standing_of(output, budget_).db;
+      const double db = quality_of(output, budget_).db;
       score.worst_db = std::min(score.worst_db, db);
       score.excess += std::pow(10, (limit_db(budget_) - db) / 10);
     }
@@ -134,7 +134,7 @@ Score Judge::score(const Candidate& candidate) const {
   for (OutputMeasurement& output : measured.outputs) {
     std::vector<double> worst_db;
     for (const OutputMeasurement& replicate : output.jackknife) {
-      worst_db.push_back(standing_of(replicate, budget_).db);
+      worst_db.push_back(quality_of(replicate, budget_).db);
     }
     const double more_noise = std::pow(10, 2 * standard_error(worst_db) / 10);
     output.deviation.noise *= more_noise;

@@ -9,7 +9,7 @@
 #include "dataset/samples.h"
 #include "measure/budget.h"
 #include "measure/measurements.h"
-#include "quantize/recipe.h"
+#include "quantize/config.h"
 #include "quantize/tuning.h"
 
 namespace tqlint {
@@ -18,7 +18,7 @@ namespace tqlint {
 struct Candidate {
   Model model;
   Ranges ranges;
-  Recipe recipe;
+  Config config;
   Tuning tuning;
 };
 

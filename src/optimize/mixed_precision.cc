@@ -12,8 +12,6 @@
 namespace tqlint {
 namespace {
 
-using TypeByOperator = std::map<Place, TensorType>;
-
 // Ranking takes many trials and needs few samples; whether the budget is met is asked seldom, of many.
 constexpr size_t ranking_samples = 24;
 constexpr size_t deciding_samples = 1000;
@@ -31,32 +29,32 @@ struct Stretch {
 
 /// Each operator that could be widened, in the narrower and in the wider of the types that it may take.
 struct Widths {
-  TypeByOperator narrower;
-  TypeByOperator wider;
+  Overrides narrower;
+  Overrides wider;
 };
 
 Widths widths_of(const Candidate& start) {
-  Recipe sixteen = start.recipe;
-  sixteen.activations = TensorType::INT16;
-  const Precisions as_asked = choose_precisions(start.model, start.recipe);
+  Config sixteen = start.config;
+  sixteen.scheme.activations = TensorType::INT16;
+  const Precisions as_asked = choose_precisions(start.model, start.config);
   const Precisions in_sixteen = choose_precisions(start.model, sixteen);
   Widths widths;
   for (const Place op : operator_places(start.model)) {
     const Precision& now = as_asked[op.subgraph][op.index];
     const bool takes_int16 =
-        start.recipe.allow_int16 && now.type == TensorType::INT8 &&
-        in_sixteen[op.subgraph][op.index].type == TensorType::INT16 &&
-        can_widen_on(start.recipe.device, start.model.subgraphs[op.subgraph], start.model.op(op));
-    if (now.reason == Precision::Reason::as_asked && (takes_int16 || start.recipe.allow_float)) {
-      widths.narrower[op] = takes_int16 ? TensorType::INT16 : TensorType::FLOAT32;
-      widths.wider[op] = start.recipe.allow_float ? TensorType::FLOAT32 : TensorType::INT16;
+        start.config.allow_int16 && now.scheme.activations == TensorType::INT8 &&
+        in_sixteen[op.subgraph][op.index].scheme.activations == TensorType::INT16 &&
+        can_widen_on(start.config.device, start.model.subgraphs[op.subgraph], start.model.op(op));
+    if (now.reason == Precision::Reason::as_asked && (takes_int16 || start.config.allow_float)) {
+      widths.narrower[op] = takes_int16 ? sixteen.scheme : float_scheme;
+      widths.wider[op] = start.config.allow_float ? float_scheme : sixteen.scheme;
     }
   }
   return widths;
 }
 
 /// `choice` with these operators as `widths` has them, or back in 8 bits where it lacks them.
-TypeByOperator with(TypeByOperator choice, std::span<const Place> operators, const TypeByOperator& widths) {
+Overrides with(Overrides choice, std::span<const Place> operators, const Overrides& widths) {
   for (const Place op : operators) {
     choice.erase(op);
     if (widths.contains(op)) {
@@ -93,7 +91,7 @@ class Search {
       widths_.wider = widths_.narrower;
     }
     std::vector<Stretch> chosen = shortest_prefix(ranked_stretches());
-    TypeByOperator choice = choice_of(chosen);
+    Overrides choice = choice_of(chosen);
     std::ranges::stable_sort(chosen, std::greater{},
                              [&](const Stretch& stretch) { return price_of(stretch); });
     chosen.resize(std::min(chosen.size(), most_second_thoughts));
@@ -105,17 +103,17 @@ class Search {
   }
 
  private:
-  Score score(const Judge& judge, const TypeByOperator& choice) const {
+  Score score(const Judge& judge, const Overrides& choice) const {
     Candidate trial = start_;
-    trial.recipe.precisions.insert(choice.begin(), choice.end());
+    trial.config.overrides.insert(choice.begin(), choice.end());
     return judge.score(trial);
   }
 
   std::string shortfall_text(const Score& at_best) const {
     Candidate freed = start_;
-    freed.recipe.precisions.insert(widths_.wider.begin(), widths_.wider.end());
-    freed.recipe.input_types = {{"", TensorType::FLOAT32}};
-    freed.recipe.output_types = freed.recipe.input_types;
+    freed.config.overrides.insert(widths_.wider.begin(), widths_.wider.end());
+    freed.config.input_types = {{"", TensorType::FLOAT32}};
+    freed.config.output_types = freed.config.input_types;
     return fmt::format(
         "Even with every layer as wide as --allow permits, the worst output has {:.1f} dB on the tuning "
         "samples{}",
@@ -126,13 +124,12 @@ class Search {
   }
 
   /// What is left of a block in 8 bits may hold on these samples, and still ruin the next.
-  TypeByOperator with_whole_blocks(TypeByOperator choice) const {
+  Overrides with_whole_blocks(Overrides choice) const {
     for (const std::set<Place>& block : blocks_) {
       const auto is_wide = [&](Place op) { return choice.contains(op); };
-      const auto is_float = [&](Place op) { return is_wide(op) && choice.at(op) == TensorType::FLOAT32; };
+      const auto is_float = [&](Place op) { return is_wide(op) && choice.at(op) == float_scheme; };
       if (std::ranges::any_of(block, is_wide)) {
-        const TypeByOperator& widths =
-            std::ranges::any_of(block, is_float) ? widths_.wider : widths_.narrower;
+        const Overrides& widths = std::ranges::any_of(block, is_float) ? widths_.wider : widths_.narrower;
         std::ranges::copy_if(widths, std::inserter(choice, choice.end()),
                              [&](const auto& width) { return block.contains(width.first); });
       }
@@ -140,7 +137,7 @@ class Search {
     return choice;
   }
 
-  bool is_enough(const TypeByOperator& choice) const {
+  bool is_enough(const Overrides& choice) const {
     const Score result = score(decider_, with_whole_blocks(choice));
     return wants_room_ ? result.has_room : result.passes;
   }
@@ -183,8 +180,8 @@ class Search {
     return stretches;
   }
 
-  TypeByOperator choice_of(std::span<const Stretch> stretches) const {
-    TypeByOperator choice;
+  Overrides choice_of(std::span<const Stretch> stretches) const {
+    Overrides choice;
     for (const Stretch& stretch : stretches) {
       choice = with(std::move(choice), stretch.operators, widths_.wider);
     }
@@ -204,10 +201,9 @@ class Search {
   }
 
   /// Puts each stretch in turn in cheaper types, where the budget still holds.
-  TypeByOperator relaxed(TypeByOperator choice, std::span<const Stretch> stretches,
-                         const TypeByOperator& cheaper) const {
+  Overrides relaxed(Overrides choice, std::span<const Stretch> stretches, const Overrides& cheaper) const {
     for (const Stretch& stretch : stretches) {
-      TypeByOperator trial = with(choice, stretch.operators, cheaper);
+      Overrides trial = with(choice, stretch.operators, cheaper);
       if (trial != choice && is_enough(trial)) {
         choice = std::move(trial);
       }
@@ -216,7 +212,7 @@ class Search {
   }
 
   /// A fix for each run of neighbouring operators in one type.
-  std::vector<Fix> account_for(const TypeByOperator& choice) const {
+  std::vector<Fix> account_for(const Overrides& choice) const {
     std::vector<std::vector<Place>> runs;
     auto previous = widths_.wider.end();
     for (const auto& [op, type] : choice) {
@@ -231,8 +227,8 @@ class Search {
     std::vector<Fix> fixes;
     fixes.reserve(runs.size());
     for (const std::vector<Place>& run : runs) {
-      fixes.push_back(
-          fix_for(run, choice.at(run.front()), reached - score(ranker_, with(choice, run, {})).worst_db));
+      fixes.push_back(fix_for(run, choice.at(run.front()).activations,
+                              reached - score(ranker_, with(choice, run, {})).worst_db));
     }
     return fixes;
   }
@@ -277,7 +273,7 @@ Widened widen(const Candidate& start, std::span<const std::set<Place>> blocks,
   return Search(start, blocks, samples, budget, workers).run();
 }
 
-TypeByOperator widest_precisions(const Candidate& start) {
+Overrides widest_precisions(const Candidate& start) {
   return widths_of(start).wider;
 }
 

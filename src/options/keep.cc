@@ -6,13 +6,13 @@
 
 namespace tqlint {
 
-std::map<Place, TensorType> kept_operators(const Model& model, std::span<const Keep> keep) {
-  std::map<Place, TensorType> kept;
+Overrides kept_operators(const Model& model, std::span<const Keep> keep, Scheme usual) {
+  Overrides kept;
   const LayerPatterns patterns(model);
   for (const Keep& wish : keep) {
     const std::set<Place> named = patterns.operators_named(wish.pattern);
     for (const Place place : named) {
-      kept[place] = wish.type;
+      kept[place] = widened_to(wish.type, usual);
     }
     if (named.empty()) {
       const std::optional<std::string> near = nearest(wish.pattern, patterns.all_names());

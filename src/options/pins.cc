@@ -59,7 +59,7 @@ std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, cons
   return pins;
 }
 
-std::map<Place, Pin> pixel_pins(const Model& model, const Recipe& recipe) {
+std::map<Place, Pin> pixel_pins(const Model& model, const Config& recipe) {
   std::map<Place, Pin> pins;
   for (const Entry& entry : entries_of(model)) {
     for (const Port& port : entry.inputs) {

@@ -15,7 +15,7 @@ namespace {
 
 /// Operators go by their first output's name, which is exact where a layer's may stand for several.
 toml::array patterns_for(TensorType type, const Settings& settings, const Model& model,
-                         const std::map<Place, TensorType>& widened) {
+                         const Overrides& widened) {
   toml::array patterns;
   for (const Keep& keep : settings.keep) {
     if (keep.type == type) {
@@ -23,7 +23,7 @@ toml::array patterns_for(TensorType type, const Settings& settings, const Model&
     }
   }
   for (const auto& [op, chosen] : widened) {
-    if (chosen == type && !model.op(op).outputs.empty()) {
+    if (chosen.activations == type && !model.op(op).outputs.empty()) {
       patterns.push_back(valid_utf8(model.tensor({op.subgraph, model.op(op).outputs.front()}).name));
     }
   }
@@ -43,8 +43,7 @@ toml::table keys_in(const std::string& path) {
 
 }  // namespace
 
-std::string configuration_for(const Settings& settings, const Model& model,
-                              const std::map<Place, TensorType>& widened) {
+std::string configuration_for(const Settings& settings, const Model& model, const Overrides& widened) {
   const toml::table root{{"version", 1},
                          {"fix", settings.fix},
                          {"keep-float", patterns_for(TensorType::FLOAT32, settings, model, widened)},

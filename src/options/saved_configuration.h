@@ -9,8 +9,7 @@ namespace tqlint {
 
 /// A tqlint.toml that keeps the same layers wide with no search: those that the settings name, and the
 /// `widened` operators of `model`.
-std::string configuration_for(const Settings& settings, const Model& model,
-                              const std::map<Place, TensorType>& widened);
+std::string configuration_for(const Settings& settings, const Model& model, const Overrides& widened);
 
 /// Throws an Error if `path` holds a configuration with more than that, which would be lost.
 void check_spares_configuration(const std::string& path);

@@ -11,8 +11,8 @@
 #include "measure/budget.h"
 #include "measure/metric.h"
 #include "measure/output_kind.h"
+#include "quantize/config.h"
 #include "quantize/ranges.h"
-#include "quantize/recipe.h"
 #include "report/format.h"
 
 namespace tqlint {
@@ -44,8 +44,8 @@ struct Settings {
 
   std::string output;
   bool needs_model = false;  ///< The caller wants the quantized model, though it names no file for it.
-  Recipe recipe;
-  std::optional<PerTensorWeights> per_tensor;  ///< Where it is not given, the target decides.
+  Config recipe;
+  std::optional<Granularity> per_tensor;  ///< Where it is not given, the target decides.
   std::vector<Keep> keep;
   std::vector<std::string> ranges;  ///< Files to load.
   std::string save_ranges;

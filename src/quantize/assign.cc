@@ -39,20 +39,20 @@ void tidy(const ScaleGroups& groups, Layout& layout) {
   layout.slots = std::move(slots);
 }
 
-Layout lay_out(const Model& model, const Recipe& recipe, Precisions precisions) {
+Layout lay_out(const Model& model, const Config& config, Precisions precisions) {
   Layout layout{.draft = model, .slots = PerTensor<Slot>(model), .precisions = std::move(precisions)};
   ScaleGroups groups;
   const Crossings crossings(model, layout.precisions, groups);
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
-    draft_subgraph(model, subgraph, recipe, crossings, groups, layout);
+    draft_subgraph(model, subgraph, config, crossings, groups, layout);
   }
   tidy(groups, layout);
   set_versions(layout.draft);
   return layout;
 }
 
-/// Makes the operators fall back whose quantized versions the recipe's runtime does not load.
-bool retreat_from_new_versions(const Model& model, const Recipe& recipe, Layout& layout) {
+/// Makes the operators fall back whose quantized versions the config's runtime does not load.
+bool retreat_from_new_versions(const Model& model, const Config& config, Layout& layout) {
   std::map<Place, Place> by_origin;
   for (const Place place : operator_places(model)) {
     by_origin.emplace(model.op(place).origin, place);
@@ -67,9 +67,9 @@ bool retreat_from_new_versions(const Model& model, const Recipe& recipe, Layout&
     const Place place = source->second;
     Precision& precision = layout.precisions[place.subgraph][place.index];
     const int version = version_needed(layout.draft.subgraphs[drafted.subgraph], op);
-    const Release needed = first_release(op.code, version).value_or(recipe.runtime);
-    if (precision.type != TensorType::FLOAT32 && needed > recipe.runtime) {
-      fall_back(model, place, recipe, too_new(precision.type, needed, recipe), precision);
+    const Release needed = first_release(op.code, version).value_or(config.runtime);
+    if (precision.scheme != float_scheme && needed > config.runtime) {
+      fall_back(model, place, config, too_new(precision.scheme.activations, needed, config), precision);
       retreated = true;
     }
   }
@@ -78,12 +78,12 @@ bool retreat_from_new_versions(const Model& model, const Recipe& recipe, Layout&
 
 }  // namespace
 
-Layout assign(const Model& model, const Recipe& recipe) {
+Layout assign(const Model& model, const Config& config) {
   const Model source = with_passed_weights_inlined(model);
   // A version can be told only from the finished operator, so those that are too new are found by drafting.
-  Layout layout = lay_out(source, recipe, choose_precisions(source, recipe));
-  while (retreat_from_new_versions(source, recipe, layout)) {
-    layout = lay_out(source, recipe, std::move(layout.precisions));
+  Layout layout = lay_out(source, config, choose_precisions(source, config));
+  while (retreat_from_new_versions(source, config, layout)) {
+    layout = lay_out(source, config, std::move(layout.precisions));
   }
   return layout;
 }

@@ -48,7 +48,7 @@ Crossings::Crossings(const Model& model, const Precisions& precisions, ScaleGrou
       const int value = join(ends);
       const Precision& precision = precisions[place.subgraph][place.index];
       if (precision.reason != Precision::Reason::untouched) {
-        demands.emplace_back(value, precision.type);
+        demands.emplace_back(value, precision.scheme.activations);
       }
     }
   }

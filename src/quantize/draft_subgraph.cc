@@ -57,13 +57,13 @@ ScaleGroup group_for(TensorType type, const ScaleDemand& demand) {
 /// Drafts one subgraph, operator by operator.
 class Assigner {
  public:
-  Assigner(const Model& model, int subgraph, bool is_entry, const Recipe& recipe, const Crossings& crossings,
+  Assigner(const Model& model, int subgraph, bool is_entry, const Config& config, const Crossings& crossings,
            Draft& draft)
       : subgraph_(subgraph),
         source_(model.subgraphs[subgraph]),
         links_(links_of(source_)),
         is_entry_(is_entry),
-        recipe_(recipe),
+        config_(config),
         crossings_(crossings),
         draft_(draft) {}
 
@@ -102,12 +102,12 @@ class Assigner {
       draft_.append(std::move(op));  // A shape is the same in any type, so nothing needs converting.
     } else if (definition_of(op).quantization.form == IntegerForm::passes_on) {
       add_passing({subgraph_, index}, std::move(op));
-    } else if (precision.type == TensorType::FLOAT32) {
+    } else if (precision.scheme == float_scheme) {
       add_float(std::move(op));
     } else if (op.code == OpCode::FAKE_QUANT) {
-      take_trained_range(op, precision.type);
+      take_trained_range(op, precision.scheme.activations);
     } else {
-      add_quantized(std::move(op), precision.type);
+      add_quantized(std::move(op), precision.scheme);
     }
     for (const int output : source_.operators[index].outputs) {
       draft_.apply_pin(output);
@@ -165,9 +165,10 @@ class Assigner {
     draft_.stand_in(op.outputs.front(), tensor, tensor != given || (has_one_reader && !is_input));
   }
 
-  void add_quantized(Operator op, TensorType type) {
+  void add_quantized(Operator op, Scheme scheme) {
+    const TensorType type = scheme.activations;
     QuantizationTraits traits = definition_of(op).quantization.refined_for(op);
-    if (keeps_scale_on(recipe_.device, op.code)) {
+    if (keeps_scale_on(config_.device, op.code)) {
       traits.form = IntegerForm::same_scale;
     }
     const bool shares_scale = traits.form == IntegerForm::same_scale || traits.form == IntegerForm::joins;
@@ -180,7 +181,7 @@ class Assigner {
     }
     if (!shares_scale) {
       add_internals(op, traits);
-      rescale(op, traits, type);
+      rescale(op, traits, scheme);
     }
     if (traits.adapt_options != nullptr) {
       traits.adapt_options(op, type);
@@ -220,7 +221,7 @@ class Assigner {
   }
 
   /// Gives each float input a scale of its own.
-  void rescale(Operator& op, const QuantizationTraits& traits, TensorType type) {
+  void rescale(Operator& op, const QuantizationTraits& traits, Scheme scheme) {
     const Operator original = op;
     for (const size_t position : float_inputs(op)) {
       const auto has_role = [&](const WeightsInput& use) {
@@ -230,12 +231,12 @@ class Assigner {
         return std::cmp_equal(position, state.position);
       };
       if (std::ranges::none_of(traits.weights, has_role) && std::ranges::none_of(traits.states, is_state)) {
-        op.inputs[position] = draft_.as_type(op.inputs[position], type);
+        op.inputs[position] = draft_.as_type(op.inputs[position], scheme.activations);
       }
     }
     for (const WeightsInput& use : traits.weights) {
       if (is_float(original.input(use.weights))) {
-        add_weights(op, use, type);
+        add_weights(op, use, scheme);
       }
     }
   }
@@ -255,17 +256,20 @@ class Assigner {
            weights.shape[axis] <= most_channels;
   }
 
-  void add_weights(Operator& op, const WeightsInput& use, TensorType type) {
+  void add_weights(Operator& op, const WeightsInput& use, Scheme scheme) {
+    const TensorType type = scheme.activations;
     const int source = op.inputs[use.weights];
     const Tensor& weights = source_.tensors[source];
     const bool is_dense = weights.shape.size() <= 2;
     const bool was_trained_so = has_trained_scales(weights) && weights.quantization.scales.size() == 1;
-    const bool per_tensor = was_trained_so || recipe_.per_tensor == PerTensorWeights::all ||
-                            (recipe_.per_tensor == PerTensorWeights::dense && is_dense);
+    const bool per_tensor = was_trained_so || scheme.weights.granularity == Granularity::per_tensor ||
+                            (scheme.weights.granularity == Granularity::per_tensor_if_dense && is_dense);
+    // Some kernels prescribe wider weights than any scheme has.
+    const int bits = use.bits > 8 ? use.bits : scheme.weights.bits;
     const bool has_axis = has_channels(weights, use.channel_axis);
     op.inputs[use.weights] =
         weights.is_constant()
-            ? draft_.weights(source, has_axis && !per_tensor ? use.channel_axis : absent, use.bits)
+            ? draft_.weights(source, has_axis && !per_tensor ? use.channel_axis : absent, bits)
             : draft_.symmetric(draft_.as_type(source, TensorType::INT8));
 
     const bool has_bias = use.bias != absent && op.input(use.bias) != absent;
@@ -325,20 +329,20 @@ class Assigner {
   const Subgraph& source_;
   Links links_;
   bool is_entry_;
-  const Recipe& recipe_;
+  const Config& config_;
   const Crossings& crossings_;
   Draft& draft_;
 };
 
 TensorType port_type(const std::vector<Named<TensorType>>& types, const Model& model, const Entry& entry,
-                     const Port& port, const Recipe& recipe) {
+                     const Port& port, const Config& config) {
   const TensorType* asked = value_for(types, model, entry, port);
-  return asked != nullptr ? *asked : recipe.activations;
+  return asked != nullptr ? *asked : config.scheme.activations;
 }
 
-std::map<int, Pin> pins_in(int subgraph, const Recipe& recipe) {
+std::map<int, Pin> pins_in(int subgraph, const Config& config) {
   std::map<int, Pin> pins;
-  for (const auto& [tensor, pin] : recipe.pins) {
+  for (const auto& [tensor, pin] : config.pins) {
     if (tensor.subgraph == subgraph) {
       pins.emplace(tensor.index, pin);
     }
@@ -347,8 +351,8 @@ std::map<int, Pin> pins_in(int subgraph, const Recipe& recipe) {
 }
 
 /// The input that an output is fed back to, or `absent`.
-int input_fed_by(const Port& output, const Model& model, const Entry& entry, const Recipe& recipe) {
-  for (const StatePair& pair : recipe.states) {
+int input_fed_by(const Port& output, const Model& model, const Entry& entry, const Config& config) {
+  for (const StatePair& pair : config.states) {
     for (const Port& input : entry.inputs) {
       if (names_port(pair.output, model, entry, output) && names_port(pair.input, model, entry, input)) {
         return input.tensor.index;
@@ -360,24 +364,24 @@ int input_fed_by(const Port& output, const Model& model, const Entry& entry, con
 
 }  // namespace
 
-void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, const Crossings& crossings,
+void draft_subgraph(const Model& model, int subgraph, const Config& config, const Crossings& crossings,
                     ScaleGroups& groups, Layout& layout) {
   const Subgraph& source = model.subgraphs[subgraph];
   const std::vector<Entry> entries = entries_of(model);
   const auto entry = std::ranges::find(entries, subgraph, &Entry::subgraph);
   const bool is_entry = entry != entries.end();
   Draft draft(source, layout.draft.subgraphs[subgraph], layout.slots.of_subgraph(subgraph), groups,
-              pins_in(subgraph, recipe),
-              runs_under_micro(recipe.device.target) || recipe.runtime >= recent_release);
+              pins_in(subgraph, config),
+              runs_under_micro(config.device.target) || config.runtime >= recent_release);
 
-  Assigner assigner(model, subgraph, is_entry, recipe, crossings, draft);
+  Assigner assigner(model, subgraph, is_entry, config, crossings, draft);
 
   for (size_t i = 0; i < source.inputs.size(); ++i) {
     const int input = source.inputs[i];
     if (assigner.receive(input) || !is_entry || source.tensors[input].type != TensorType::FLOAT32) {
       continue;
     }
-    const TensorType type = port_type(recipe.input_types, model, *entry, entry->inputs[i], recipe);
+    const TensorType type = port_type(config.input_types, model, *entry, entry->inputs[i], config);
     if (type != TensorType::FLOAT32) {
       draft.retype(input, type, groups.add({group_type(type)}));
       draft.apply_pin(input);
@@ -400,12 +404,12 @@ void draft_subgraph(const Model& model, int subgraph, const Recipe& recipe, cons
           assigner.send(output, encoding.value_or(Crossings::Encoding{}));
     } else if (encoding) {
       replace_output(layout.draft, subgraph, output, assigner.send(output, *encoding));
-    } else if (const int fed = input_fed_by(entry->outputs[i], model, *entry, recipe); fed != absent) {
+    } else if (const int fed = input_fed_by(entry->outputs[i], model, *entry, config); fed != absent) {
       // The application copies the bytes, so the output takes the encoding of the input.
       const Crossings::Encoding same{layout.draft.tensor({subgraph, fed}).type, draft.group_of(fed)};
       replace_output(layout.draft, subgraph, output, draft.as_output(output, assigner.send(output, same)));
     } else {
-      const TensorType type = port_type(recipe.output_types, model, *entry, entry->outputs[i], recipe);
+      const TensorType type = port_type(config.output_types, model, *entry, entry->outputs[i], config);
       replace_output(layout.draft, subgraph, output, draft.as_output(output, draft.as_type(output, type)));
     }
   }

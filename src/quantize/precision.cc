@@ -32,10 +32,10 @@ bool has_foreign_state(const Subgraph& graph, const Operator& op, const Quantiza
   });
 }
 
-std::optional<std::string> obstacle_to(TensorType type, const Model& model, Place place,
-                                       const Recipe& recipe) {
+std::optional<std::string> obstacle_to(Scheme scheme, const Model& model, Place place, const Config& config) {
   const Operator& op = model.op(place);
-  if (type == TensorType::FLOAT32) {
+  const TensorType type = scheme.activations;
+  if (scheme == float_scheme) {
     return std::nullopt;
   }
   // A FAKE_QUANT needs no kernel: it becomes the scale of its tensor.
@@ -74,50 +74,51 @@ std::optional<std::string> obstacle_to(TensorType type, const Model& model, Plac
     return "its state is not a variable tensor that only operators of its kind read";
   }
   const Release since = is_wide ? traits.int16_since : traits.int8_since;
-  if (since > recipe.runtime) {
-    return too_new(type, since, recipe);
+  if (since > config.runtime) {
+    return too_new(type, since, config);
   }
   return traits.obstacle != nullptr ? traits.obstacle(model.subgraphs[place.subgraph], op, type)
                                     : std::nullopt;
 }
 
-Precision choose(const Model& model, Place place, const Recipe& recipe) {
-  Precision precision{recipe.activations, Precision::Reason::as_asked};
-  if (const auto named = recipe.precisions.find(place); named != recipe.precisions.end()) {
+Precision choose(const Model& model, Place place, const Config& config) {
+  Precision precision{config.scheme, Precision::Reason::as_asked};
+  if (const auto named = config.overrides.find(place); named != config.overrides.end()) {
     precision = {named->second, Precision::Reason::kept};
   }
-  std::optional<std::string> obstacle = obstacle_to(precision.type, model, place, recipe);
+  std::optional<std::string> obstacle = obstacle_to(precision.scheme, model, place, config);
   // With no fallback allowed the operator keeps its type, and the target's rules refuse it.
-  if (!obstacle && recipe.allow_float) {
-    obstacle =
-        device_obstacle(recipe.device, precision.type, model.subgraphs[place.subgraph], model.op(place));
+  if (!obstacle && config.allow_float) {
+    obstacle = device_obstacle(config.device, precision.scheme.activations, model.subgraphs[place.subgraph],
+                               model.op(place));
   }
   if (obstacle) {
-    fall_back(model, place, recipe, std::move(*obstacle), precision);
+    fall_back(model, place, config, std::move(*obstacle), precision);
   }
   return precision;
 }
 
 }  // namespace
 
-std::string too_new(TensorType type, Release needed, const Recipe& recipe) {
+std::string too_new(TensorType type, Release needed, const Config& config) {
   return fmt::format("its {} kernel needs runtime {}, and --runtime-version is {}", name_of(type),
-                     to_string(needed), to_string(recipe.runtime));
+                     to_string(needed), to_string(config.runtime));
 }
 
-void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle,
+void fall_back(const Model& model, Place op, const Config& config, std::string obstacle,
                Precision& precision) {
-  const bool widens = precision.type == TensorType::INT8 && recipe.allow_int16 &&
-                      can_widen_on(recipe.device, model.subgraphs[op.subgraph], model.op(op)) &&
-                      !obstacle_to(TensorType::INT16, model, op, recipe);
-  precision.type = widens ? TensorType::INT16 : TensorType::FLOAT32;
+  const Scheme in_int16 = widened_to(TensorType::INT16, precision.scheme);
+  const bool widens = precision.scheme.activations == TensorType::INT8 && config.allow_int16 &&
+                      can_widen_on(config.device, model.subgraphs[op.subgraph], model.op(op)) &&
+                      !obstacle_to(in_int16, model, op, config);
+  precision.scheme = widens ? in_int16 : float_scheme;
   if (precision.reason != Precision::Reason::fallback) {
     precision.reason = Precision::Reason::fallback;
     precision.obstacle = std::move(obstacle);
   }
 }
 
-Precisions choose_precisions(const Model& model, const Recipe& recipe) {
+Precisions choose_precisions(const Model& model, const Config& config) {
   const std::vector<bool> reachable = reachable_subgraphs(model);
   Precisions precisions;
   for (const Subgraph& graph : model.subgraphs) {
@@ -127,7 +128,7 @@ Precisions choose_precisions(const Model& model, const Recipe& recipe) {
     const Operator& op = model.op(place);
     const bool reads_values = definition_of(op).dependence != Dependence::input_shapes;
     if (reachable[place.subgraph] && reads_values && has_real_operand(model.subgraphs[place.subgraph], op)) {
-      precisions[place.subgraph][place.index] = choose(model, place, recipe);
+      precisions[place.subgraph][place.index] = choose(model, place, config);
     }
   }
   return precisions;

@@ -4,20 +4,20 @@
 #include <vector>
 
 #include "model/model.h"
-#include "quantize/recipe.h"
+#include "quantize/config.h"
 
 namespace tqlint {
 
-/// The type that an operator computes in, and why.
+/// The scheme that an operator gets, and why.
 struct Precision {
   enum class Reason {
     untouched,  ///< It has no float operand, or nothing ever runs it.
     as_asked,
-    kept,     ///< The recipe names it.
-    fallback  ///< It cannot take the type that was asked for.
+    kept,     ///< The config names it.
+    fallback  ///< It cannot take the scheme that was asked for.
   };
 
-  TensorType type = TensorType::FLOAT32;
+  Scheme scheme = float_scheme;
   Reason reason = Reason::untouched;
   std::string obstacle;  ///< For a fallback: "LiteRT has no int8 kernel for it".
 };
@@ -25,14 +25,15 @@ struct Precision {
 /// By subgraph, then by operator.
 using Precisions = std::vector<std::vector<Precision>>;
 
-/// From the recipe and the operators' traits.
-Precisions choose_precisions(const Model& model, const Recipe& recipe);
+/// From the config and the operators' traits.
+Precisions choose_precisions(const Model& model, const Config& config);
 
-/// The obstacle of a kernel that the recipe's runtime does not have yet.
-std::string too_new(TensorType type, Release needed, const Recipe& recipe);
+/// The obstacle of a kernel that the config's runtime does not have yet.
+std::string too_new(TensorType type, Release needed, const Config& config);
 
-/// Makes an operator fall back from the type that it has, to int16 if allowed and possible or else to float.
-void fall_back(const Model& model, Place op, const Recipe& recipe, std::string obstacle,
+/// Makes an operator fall back from the scheme that it has, to int16 if allowed and possible or else to
+/// float.
+void fall_back(const Model& model, Place op, const Config& config, std::string obstacle,
                Precision& precision);
 
 }  // namespace tqlint

@@ -25,10 +25,10 @@ void tune_ranges(const Layout& layout, const Tuning& tuning, Ranges& ranges) {
       wide.insert({place.subgraph, layout.slots[place].source});
     }
   }
-  for (const auto& [tensor, limits] : tuning.cuts) {
+  for (const auto& [tensor, limits] : tuning.saturation) {
     restrict_to(limits, ranges.tensors[tensor]);
   }
-  for (const auto& [tensor, limits] : tuning.narrowed) {
+  for (const auto& [tensor, limits] : tuning.clipping) {
     if (!wide.contains(tensor)) {
       restrict_to(limits, ranges.tensors[tensor]);
     }

@@ -10,11 +10,11 @@ namespace tqlint {
 
 /// Choices that depart from plain quantization, by place in the float model. None changes the cost of a run.
 struct Tuning {
-  /// What the layers after a tensor can tell apart, where that is less than its range.
-  std::map<Place, Range> cuts;
+  /// The bounds beyond which a tensor's readers tell no values apart, where its range reaches past them.
+  std::map<Place, Range> saturation;
 
   /// For a tensor in 8 bits, the range that loses least to rounding and clipping together.
-  std::map<Place, Range> narrowed;
+  std::map<Place, Range> clipping;
 
   /// Weights as floats that already lie on their quantization steps.
   std::map<Place, Bytes> weights;

@@ -25,8 +25,8 @@ struct Pool {
   std::vector<Place> all;
 };
 
-Pool pool_outside(const Trials& trials, const Region& known) {
-  const Model& model = trials.setup().reference;
+Pool pool_outside(Sensitivity& sensitivity, const Region& known) {
+  const Model& model = sensitivity.setup().reference;
   Pool pool;
   std::set<Place> seen = known.tensors;
   for (const Place place : operator_places(model)) {
@@ -37,7 +37,7 @@ Pool pool_outside(const Trials& trials, const Region& known) {
         if (tensor.exists() && model.tensor(tensor).is_constant() && known.operators.contains(place)) {
           continue;
         }
-        if (trials.roundings().contains(tensor) && seen.insert(tensor).second) {
+        if (sensitivity.roundings().contains(tensor) && seen.insert(tensor).second) {
           (model.tensor(tensor).is_constant() ? pool.constants : pool.activations).push_back(tensor);
           pool.all.push_back(tensor);
         }
@@ -45,7 +45,7 @@ Pool pool_outside(const Trials& trials, const Region& known) {
     }
   }
   // An input may be an output too, with no operator in between.
-  for (const auto& [tensor, stored] : trials.roundings()) {
+  for (const auto& [tensor, stored] : sensitivity.roundings()) {
     if (std::ranges::count(model.subgraphs[tensor.subgraph].outputs, tensor.index) > 0 &&
         seen.insert(tensor).second) {
       pool.activations.push_back(tensor);
@@ -56,17 +56,17 @@ Pool pool_outside(const Trials& trials, const Region& known) {
 }
 
 /// A variant that does not run at all counts as the worst there is.
-Standing standing_with(const Trials& trials, Place output, std::span<const Place> tensors,
-                       Clipping clipping = Clipping::on) {
-  const std::optional<Standings> standings = trials.rounding_only(tensors, clipping);
-  return standings ? standings->at(output) : trials.baseline().at(output);
+Quality quality_with(Sensitivity& sensitivity, Place output, std::span<const Place> tensors,
+                     Clipping clipping = Clipping::on) {
+  const std::optional<Qualities> qualities = sensitivity.rounding_only(tensors, clipping);
+  return qualities ? qualities->at(output) : sensitivity.baseline().at(output);
 }
 
 /// What each activation of the float model keeps through its own layer.
-std::map<Place, double> own_db_of(const Trials& trials) {
+std::map<Place, double> own_db_of(Sensitivity& sensitivity) {
   std::map<Place, double> own_db;
-  for (const LayerMeasurement& layer : trials.setup().measurements.layers) {
-    const int partner = trials.setup().quantized.partners[{layer.op.subgraph, layer.tensor}];
+  for (const LayerMeasurement& layer : sensitivity.setup().measurements.layers) {
+    const int partner = sensitivity.setup().quantized.partners[{layer.op.subgraph, layer.tensor}];
     if (partner != absent && layer.local.count > 0) {
       own_db.emplace(Place{layer.op.subgraph, partner}, layer.local.sqnr_db());
     }
@@ -102,13 +102,13 @@ std::vector<std::span<const Place>> split(std::span<const Place> tensors,
 }
 
 /// Splits the noisiest run of tensors again and again, until the noisiest are single ones.
-std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span<const Place> tensors,
-                                   const Standing& together) {
+std::vector<Culprit> find_culprits(Sensitivity& sensitivity, Place output, std::span<const Place> tensors,
+                                   const Quality& together) {
   struct Run {
     std::span<const Place> tensors;
-    Standing alone;
+    Quality alone;
   };
-  const std::map<Place, double> own_db = own_db_of(trials);
+  const std::map<Place, double> own_db = own_db_of(sensitivity);
   std::vector<Run> runs{{tensors, together}};
   std::vector<Culprit> culprits;
   for (int splits = 0; !runs.empty() && culprits.size() < most_culprits;) {
@@ -122,7 +122,7 @@ std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span
       culprits.push_back({run.tensors.front(), run.alone});
     } else if (!run.tensors.empty() && splits++ < most_splits) {
       for (const std::span<const Place> part : split(run.tensors, own_db)) {
-        runs.push_back({part, standing_with(trials, output, part)});
+        runs.push_back({part, quality_with(sensitivity, output, part)});
       }
     }
   }
@@ -135,7 +135,7 @@ std::vector<Culprit> find_culprits(const Trials& trials, Place output, std::span
 }
 
 /// Noise from different tensors adds up, near enough.
-bool give_most_noise(const std::vector<Culprit>& culprits, const Standing& together) {
+bool give_most_noise(const std::vector<Culprit>& culprits, const Quality& together) {
   double share = 0;
   for (const Culprit& culprit : culprits) {
     share += std::pow(10, (together.db - culprit.alone.db) / 10);
@@ -143,9 +143,9 @@ bool give_most_noise(const std::vector<Culprit>& culprits, const Standing& toget
   return share >= 0.5;
 }
 
-Place noisiest_kernel(const Trials& trials) {
+Place noisiest_kernel(Sensitivity& sensitivity) {
   const LayerMeasurement* noisiest = nullptr;
-  for (const LayerMeasurement& layer : trials.setup().measurements.layers) {
+  for (const LayerMeasurement& layer : sensitivity.setup().measurements.layers) {
     if (layer.local.count > 0 && (noisiest == nullptr || layer.local.sqnr_db() < noisiest->local.sqnr_db())) {
       noisiest = &layer;
     }
@@ -154,26 +154,26 @@ Place noisiest_kernel(const Trials& trials) {
 }
 
 /// Whether any of these tensors leaves its range in the float model, by more than rounding would move it.
-bool clips_any(const Trials& trials, std::span<const Place> activations) {
+bool clips_any(Sensitivity& sensitivity, std::span<const Place> activations) {
   return std::ranges::any_of(activations, [&](Place tensor) {
-    const Tensor& stored = *trials.roundings().at(tensor);
+    const Tensor& stored = *sensitivity.roundings().at(tensor);
     const float step = affine_of(stored).scale;
     const Bounds<float> held = real_bounds_of(stored);
-    const Range range = trials.setup().profile.tensors[tensor].range();
+    const Range range = sensitivity.setup().profile.tensors[tensor].range();
     return range.low < held.low - step || range.high > held.high + step;
   });
 }
 
-Loss weigh_sources(const Trials& trials, Place output, const Pool& pool) {
+Loss weigh_sources(Sensitivity& sensitivity, Place output, const Pool& pool) {
   return {.output = output,
-          .weights_alone = standing_with(trials, output, pool.constants),
-          .activations_alone = standing_with(trials, output, pool.activations)};
+          .weights_alone = quality_with(sensitivity, output, pool.constants),
+          .activations_alone = quality_with(sensitivity, output, pool.activations)};
 }
 
-Loss trace_loss(const Trials& trials, Loss loss, const Pool& pool) {
+Loss trace_loss(Sensitivity& sensitivity, Loss loss, const Pool& pool) {
   const Place output = loss.output;
-  loss.unclipped = clips_any(trials, pool.activations)
-                       ? standing_with(trials, output, pool.activations, Clipping::off)
+  loss.unclipped = clips_any(sensitivity, pool.activations)
+                       ? quality_with(sensitivity, output, pool.activations, Clipping::off)
                        : loss.activations_alone;
   const bool is_weights = loss.weights_alone.db < loss.activations_alone.db;
   if (is_weights) {
@@ -181,52 +181,54 @@ Loss trace_loss(const Trials& trials, Loss loss, const Pool& pool) {
   } else if (loss.unclipped.db >= loss.activations_alone.db + telling_db) {
     loss.source = Loss::Source::clipping;
   }
-  if (is_weights && trials.setup().has_refitted_weights) {
+  if (is_weights && sensitivity.setup().has_refitted_weights) {
     return loss;
   }
-  const Standing& together = is_weights ? loss.weights_alone : loss.activations_alone;
-  loss.culprits = find_culprits(trials, output, is_weights ? pool.constants : pool.activations, together);
+  const Quality& together = is_weights ? loss.weights_alone : loss.activations_alone;
+  loss.culprits =
+      find_culprits(sensitivity, output, is_weights ? pool.constants : pool.activations, together);
   loss.is_spread = !give_most_noise(loss.culprits, together);
   if (is_weights && !loss.culprits.empty()) {
-    loss.shifted_share = shifted_share(trials, loss.culprits.front().tensor);
+    loss.shifted_share = shifted_share(sensitivity, loss.culprits.front().tensor);
   }
   return loss;
 }
 
-std::optional<Loss> find_loss(const Trials& trials, const Region& known) {
-  const Pool pool = pool_outside(trials, known);
+std::optional<Loss> find_loss(Sensitivity& sensitivity, const Region& known) {
+  const Pool pool = pool_outside(sensitivity, known);
   std::optional<Loss> weighed;
-  if (trials.baseline().size() == 1 && known.operators.empty()) {
+  if (sensitivity.baseline().size() == 1 && known.operators.empty()) {
     // Where one kind of tensor gives the damage, there is no need to try both together.
-    weighed = weigh_sources(trials, trials.baseline().begin()->first, pool);
-    if (trials.accounts_for_damage(weighed->output, weighed->weights_alone) ||
-        trials.accounts_for_damage(weighed->output, weighed->activations_alone)) {
-      return trace_loss(trials, *weighed, pool);
+    weighed = weigh_sources(sensitivity, sensitivity.baseline().begin()->first, pool);
+    if (sensitivity.accounts_for_damage(weighed->output, weighed->weights_alone) ||
+        sensitivity.accounts_for_damage(weighed->output, weighed->activations_alone)) {
+      return trace_loss(sensitivity, *weighed, pool);
     }
   }
-  const Standings rest = trials.rounding_only(pool.all).value_or(trials.baseline());
-  const auto& [output, standing] =
+  const Qualities rest = sensitivity.rounding_only(pool.all).value_or(sensitivity.baseline());
+  const auto& [output, quality] =
       *std::ranges::min_element(rest, {}, [](const auto& one) { return one.second.db; });
-  if (!known.operators.empty() && standing.db >= limit_db(trials.setup().budget)) {
+  if (!known.operators.empty() && quality.db >= limit_db(sensitivity.setup().budget)) {
     return std::nullopt;
   }
-  if (known.operators.empty() && !trials.accounts_for_damage(output, standing) &&
-      standing.db > trials.baseline().at(output).db + culprit_margin_db) {
-    return Loss{
-        .output = output, .source = Loss::Source::arithmetic, .noisiest_kernel = noisiest_kernel(trials)};
+  if (known.operators.empty() && !sensitivity.accounts_for_damage(output, quality) &&
+      quality.db > sensitivity.baseline().at(output).db + culprit_margin_db) {
+    return Loss{.output = output,
+                .source = Loss::Source::arithmetic,
+                .noisiest_kernel = noisiest_kernel(sensitivity)};
   }
-  return trace_loss(trials, weighed ? *weighed : weigh_sources(trials, output, pool), pool);
+  return trace_loss(sensitivity, weighed ? *weighed : weigh_sources(sensitivity, output, pool), pool);
 }
 
-Region region_of(const Trials& trials, const Loss& loss) {
-  const Model& reference = trials.setup().reference;
+Region region_of(Sensitivity& sensitivity, const Loss& loss) {
+  const Model& reference = sensitivity.setup().reference;
   std::vector<Place> tensors;
   for (const Culprit& culprit : loss.culprits) {
     tensors.push_back(culprit.tensor);
   }
   Region region = region_around(reference, tensors);
   if (loss.noisiest_kernel.exists()) {
-    const Place origin = trials.setup().quantized.model.op(loss.noisiest_kernel).origin;
+    const Place origin = sensitivity.setup().quantized.model.op(loss.noisiest_kernel).origin;
     for (const Place place : operator_places(reference)) {
       if (reference.op(place).origin == origin) {
         region.operators.insert(place);
@@ -250,34 +252,34 @@ Region kin_of(const Model& model, Place weights) {
 
 }  // namespace
 
-Diagnosis diagnose(const Trials& trials, const Region& known) {
-  Diagnosis diagnosis{.loss = find_loss(trials, known)};
-  if (diagnosis.loss && trials.setup().has_refitted_weights &&
+Diagnosis diagnose(Sensitivity& sensitivity, const Region& known) {
+  Diagnosis diagnosis{.loss = find_loss(sensitivity, known)};
+  if (diagnosis.loss && sensitivity.setup().has_refitted_weights &&
       (diagnosis.loss->source == Loss::Source::weights ||
        diagnosis.loss->source == Loss::Source::arithmetic)) {
     diagnosis = {.is_hidden_by_refit = true};
   }
   Region spared = known;
   if (diagnosis.loss) {
-    spared.include(region_of(trials, *diagnosis.loss));
+    spared.include(region_of(sensitivity, *diagnosis.loss));
   }
   if (!spared.operators.empty()) {
-    diagnosis.in_float = trials.keeping_in_float(spared);
+    diagnosis.in_float = sensitivity.keeping_in_float(spared);
   }
   if (diagnosis.is_hidden_by_refit) {
-    diagnosis.in_int16 = trials.with_int16_activations();
+    diagnosis.in_int16 = sensitivity.with_int16_activations();
   }
   if (!diagnosis.loss) {
     return diagnosis;
   }
   const Loss& loss = *diagnosis.loss;
   if (loss.source != Loss::Source::weights) {
-    diagnosis.in_int16 = trials.with_int16_activations();
+    diagnosis.in_int16 = sensitivity.with_int16_activations();
   } else if (!loss.culprits.empty() && diagnosis.in_float && !diagnosis.in_float->heals) {
     const size_t tried = spared.operators.size();
-    spared.include(kin_of(trials.setup().reference, loss.culprits.front().tensor));
+    spared.include(kin_of(sensitivity.setup().reference, loss.culprits.front().tensor));
     if (spared.operators.size() > tried) {
-      diagnosis.of_its_kind = trials.keeping_in_float(spared);
+      diagnosis.of_its_kind = sensitivity.keeping_in_float(spared);
     }
   }
   return diagnosis;

@@ -7,13 +7,13 @@
 
 namespace tqlint {
 
-/// A tensor of the float model, and the output's standing when nothing else is rounded.
+/// A tensor of the float model, and the output's quality when nothing else is rounded.
 struct Culprit {
   Place tensor;
-  Standing alone;
+  Quality alone;
 };
 
-/// Where the noise that no known cause accounts for comes from. The standings are all of one output.
+/// Where the noise that no known cause accounts for comes from. The qualities are all of one output.
 struct Loss {
   enum class Source {
     weights,     ///< The rounding of weights and other constants.
@@ -24,26 +24,26 @@ struct Loss {
 
   Place output;
   Source source = Source::rounding;
-  Standing weights_alone;
-  Standing activations_alone;
-  Standing unclipped;                   ///< Activations alone, with no end to their ranges.
+  Quality weights_alone;
+  Quality activations_alone;
+  Quality unclipped;                    ///< Activations alone, with no end to their ranges.
   std::vector<Culprit> culprits;        ///< The worst first. None if the search singled out no tensor.
   bool is_spread = false;               ///< The culprits do not give most of the source's noise.
-  std::optional<double> shifted_share;  ///< For `weights`: of the worst culprit. See search/shift.h.
+  std::optional<double> shifted_share;  ///< For `weights`: of the worst culprit. See shift.h.
   Place noisiest_kernel;                ///< For `arithmetic`: the operator of the quantized model.
 };
 
 struct Diagnosis {
   std::vector<std::string> causes;  ///< For each suspect that trials confirmed, its rule.
   std::optional<Loss> loss;         ///< Nothing if the known causes account for all the damage.
-  std::optional<Relief> in_float;   ///< From sparing the known causes and the culprits together.
-  std::optional<Relief>
+  std::optional<Remedy> in_float;   ///< From sparing the known causes and the culprits together.
+  std::optional<Remedy>
       of_its_kind;  ///< Where that is too little: from sparing every layer of the worst weights' type.
-  std::optional<Relief> in_int16;
+  std::optional<Remedy> in_int16;
   bool is_hidden_by_refit = false;  ///< The loss lies in weights that offset each other, so it is not traced.
 };
 
 /// Looks for the causes of damage outside the region of those that are known, in a bounded number of trials.
-Diagnosis diagnose(const Trials& trials, const Region& known);
+Diagnosis diagnose(Sensitivity& sensitivity, const Region& known);
 
 }  // namespace tqlint

@@ -23,10 +23,10 @@ Place float_tensor_of(const Quantized& quantized, const OutputMeasurement& outpu
 }
 
 /// Leaves the region's inputs or outputs in float, since an integer one would round them after all.
-void free_ports(const Model& model, const Region& region, Side side, Recipe& recipe,
+void free_ports(const Model& model, const Region& region, Side side, Config& config,
                 std::vector<std::string>& flags) {
   const bool is_input = side == Side::inputs;
-  std::vector<Named<TensorType>>& types = is_input ? recipe.input_types : recipe.output_types;
+  std::vector<Named<TensorType>>& types = is_input ? config.input_types : config.output_types;
   const std::vector<Entry> entries = entries_of(model);
   for (const Entry& entry : entries) {
     const std::vector<Port>& ports = is_input ? entry.inputs : entry.outputs;
@@ -44,9 +44,9 @@ void free_ports(const Model& model, const Region& region, Side side, Recipe& rec
   }
 }
 
-size_t count_fallbacks(const Model& model, const Recipe& recipe) {
+size_t count_fallbacks(const Model& model, const Config& config) {
   size_t count = 0;
-  for (const std::vector<Precision>& row : assign(model, recipe).precisions) {
+  for (const std::vector<Precision>& row : assign(model, config).precisions) {
     count += std::ranges::count(row, Precision::Reason::fallback, &Precision::reason);
   }
   return count;
@@ -54,120 +54,120 @@ size_t count_fallbacks(const Model& model, const Recipe& recipe) {
 
 }  // namespace
 
-Trials::Trials(const Setup& setup)
+Sensitivity::Sensitivity(const Setup& setup)
     : setup_(setup), roundings_(roundings_of(setup.reference, setup.quantized)) {
   for (const Damage& damage : find_damage(setup.measurements, setup.budget)) {
     damaged_.insert(float_tensor_of(setup.quantized, setup.measurements.outputs[damage.output]));
   }
-  baseline_ = run(setup.quantized).value_or(Standings{});
+  baseline_ = run(setup.quantized).value_or(Qualities{});
 }
 
-bool Trials::accounts_for_damage(Place output, const Standing& alone) const {
+bool Sensitivity::accounts_for_damage(Place output, const Quality& alone) const {
   return alone.db < std::max(limit_db(setup_.budget), baseline_.at(output).db + telling_db);
 }
 
-bool Trials::surely_accounts_for_damage(Place output, const Standing& alone) const {
-  const Standing& whole = baseline_.at(output);
+bool Sensitivity::surely_accounts_for_damage(Place output, const Quality& alone) const {
+  const Quality& whole = baseline_.at(output);
   return alone.db + standard_error(alone.jackknife) < limit_db(setup_.budget) ||
          alone.db + standard_error_of_difference(alone.jackknife, whole.jackknife) < whole.db + telling_db;
 }
 
-std::optional<Standings> Trials::run(const Quantized& variant) const {
+std::optional<Qualities> Sensitivity::run(const Quantized& variant) const {
   try {
-    Standings standings;
+    Qualities qualities;
     for (const OutputMeasurement& output :
-         measure_outputs(setup_.reference, variant, setup_.profile.samples, rounding_of(setup_.recipe.device),
+         measure_outputs(setup_.reference, variant, setup_.profile.samples, rounding_of(setup_.config.device),
                          setup_.workers)) {
       if (const Place tensor = float_tensor_of(variant, output);
           output.is_judged && damaged_.contains(tensor)) {
         // Several outputs of a tail may come from one of the model's.
-        const Standing standing = standing_of(output, setup_.budget);
-        if (!standings.contains(tensor) || standing.db < standings[tensor].db) {
-          standings[tensor] = standing;
+        const Quality quality = quality_of(output, setup_.budget);
+        if (!qualities.contains(tensor) || quality.db < qualities[tensor].db) {
+          qualities[tensor] = quality;
         }
       }
     }
-    return standings;
+    return qualities;
   } catch (const OperatorError&) {
     return std::nullopt;
   }
 }
 
-std::optional<Standings> Trials::run(const Recipe& recipe) const {
+std::optional<Qualities> Sensitivity::run(const Config& config) const {
   if (setup_.ranges == nullptr) {
     return std::nullopt;
   }
-  const Layout layout = assign(setup_.reference, recipe);
+  const Layout layout = assign(setup_.reference, config);
   return run(apply(layout, plan(layout, *setup_.ranges)));
 }
 
-std::optional<Standings> Trials::rounding_only(std::span<const Place> tensors, Clipping clipping) const {
+std::optional<Qualities> Sensitivity::rounding_only(std::span<const Place> tensors, Clipping clipping) const {
   return run(with_only_rounded(setup_.reference, roundings_, tensors, clipping));
 }
 
-std::optional<Standings> Trials::quantizing_only(const Region& region) const {
-  Recipe recipe = setup_.recipe;
-  recipe.input_types = {{"", TensorType::FLOAT32}};
-  recipe.output_types = recipe.input_types;
+std::optional<Qualities> Sensitivity::quantizing_only(const Region& region) const {
+  Config config = setup_.config;
+  config.input_types = {{"", TensorType::FLOAT32}};
+  config.output_types = config.input_types;
   for (const Place place : operator_places(setup_.reference)) {
     if (!region.operators.contains(place)) {
-      recipe.precisions[place] = TensorType::FLOAT32;
+      config.overrides[place] = float_scheme;
     }
   }
-  return run(recipe);
+  return run(config);
 }
 
-std::optional<Relief> Trials::relief_from(const Recipe& recipe, std::vector<std::string> flags) const {
-  const std::optional<Standings> standings = run(recipe);
-  if (!standings || standings->empty()) {
+std::optional<Remedy> Sensitivity::remedy_from(const Config& config, std::vector<std::string> flags) const {
+  const std::optional<Qualities> qualities = run(config);
+  if (!qualities || qualities->empty()) {
     return std::nullopt;
   }
   const auto gain = [&](const auto& output) { return output.second.db - baseline_.at(output.first).db; };
-  const auto best = std::ranges::max_element(*standings, {}, gain);
+  const auto best = std::ranges::max_element(*qualities, {}, gain);
   const double limit = limit_db(setup_.budget);
-  Relief relief{.output = best->first, .before = baseline_.at(best->first), .after = best->second};
-  const bool crosses = relief.before.db < limit && relief.after.db >= limit;
+  Remedy remedy{.output = best->first, .before = baseline_.at(best->first), .after = best->second};
+  const bool crosses = remedy.before.db < limit && remedy.after.db >= limit;
   // Less noise is of no use while it is still as large as the signal.
-  relief.helps = gain(*best) >= (crosses ? least_gain_db : telling_db) && relief.after.db >= telling_db;
-  relief.heals = relief.helps && std::ranges::all_of(*standings, [&](const auto& output) {
+  remedy.helps = gain(*best) >= (crosses ? least_gain_db : telling_db) && remedy.after.db >= telling_db;
+  remedy.heals = remedy.helps && std::ranges::all_of(*qualities, [&](const auto& output) {
                    return output.second.db >= limit;
                  });
   if (flags.size() <= most_flags) {
-    relief.flags = std::move(flags);
+    remedy.flags = std::move(flags);
   }
-  return relief;
+  return remedy;
 }
 
-std::optional<Relief> Trials::keeping_in_float(const Region& region) const {
+std::optional<Remedy> Sensitivity::keeping_in_float(const Region& region) const {
   if (setup_.ranges == nullptr) {
     return std::nullopt;
   }
-  Recipe recipe = setup_.recipe;
+  Config config = setup_.config;
   std::vector<std::string> flags;
   const LayerPatterns patterns(setup_.reference);
   for (const std::string& pattern : patterns.patterns_for(region.operators)) {
     flags.push_back("--keep-float " + for_shell(pattern));
     for (const Place place : patterns.operators_named(pattern)) {
-      recipe.precisions[place] = TensorType::FLOAT32;
+      config.overrides[place] = float_scheme;
     }
   }
-  free_ports(setup_.reference, region, Side::inputs, recipe, flags);
-  free_ports(setup_.reference, region, Side::outputs, recipe, flags);
-  return relief_from(recipe, std::move(flags));
+  free_ports(setup_.reference, region, Side::inputs, config, flags);
+  free_ports(setup_.reference, region, Side::outputs, config, flags);
+  return remedy_from(config, std::move(flags));
 }
 
-std::optional<Relief> Trials::with_int16_activations() const {
-  Recipe recipe = setup_.recipe;
-  recipe.activations = TensorType::INT16;
-  if (setup_.ranges == nullptr || setup_.recipe.activations == recipe.activations) {
+std::optional<Remedy> Sensitivity::with_int16_activations() const {
+  Config config = setup_.config;
+  config.scheme.activations = TensorType::INT16;
+  if (setup_.ranges == nullptr || setup_.config.scheme.activations == config.scheme.activations) {
     return std::nullopt;
   }
   std::vector<std::string> flags{"--activations int16"};
-  if (!recipe.allow_float && count_fallbacks(setup_.reference, recipe) > 0) {
-    recipe.allow_float = true;
+  if (!config.allow_float && count_fallbacks(setup_.reference, config) > 0) {
+    config.allow_float = true;
     flags.emplace_back("--allow float");
   }
-  return relief_from(recipe, std::move(flags));
+  return remedy_from(config, std::move(flags));
 }
 
 }  // namespace tqlint

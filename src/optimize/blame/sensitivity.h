@@ -9,7 +9,7 @@
 #include "measure/profile.h"
 #include "optimize/blame/simulation.h"
 #include "optimize/region.h"
-#include "quantize/recipe.h"
+#include "quantize/config.h"
 
 namespace tqlint {
 
@@ -17,20 +17,20 @@ namespace tqlint {
 inline constexpr double telling_db = 3;
 
 /// How the damaged outputs fare, by their tensors in the float model.
-using Standings = std::map<Place, Standing>;
+using Qualities = std::map<Place, Quality>;
 
 /// Options that spare a part of the model, and what they are measured to win back.
-struct Relief {
+struct Remedy {
   std::vector<std::string> flags;  ///< As they are typed in a shell. None if they would be too many to show.
   Place output;                    ///< The one that gains the most.
-  Standing before;
-  Standing after;
+  Quality before;
+  Quality after;
   bool helps = false;
   bool heals = false;  ///< It helps, and leaves no output under the limit.
 };
 
 /// Runs variants of a damaged model on a few samples. A variant that an operator refuses gives nothing.
-class Trials {
+class Sensitivity {
  public:
   /// All of it must outlive the trials.
   struct Setup {
@@ -40,43 +40,43 @@ class Trials {
     const Profile& profile;
     const Budget& budget;
     const Workers& workers;
-    const Recipe& recipe;
+    const Config& config;
     const Ranges* ranges;  ///< Null for a model that was quantized elsewhere, which cannot be made anew.
     bool has_refitted_weights = false;
   };
 
-  explicit Trials(const Setup& setup);
+  explicit Sensitivity(const Setup& setup);
 
   const Setup& setup() const { return setup_; }
   const Roundings& roundings() const { return roundings_; }
 
   /// Of the quantized model itself.
-  const Standings& baseline() const { return baseline_; }
+  const Qualities& baseline() const { return baseline_; }
 
   /// Whether this much noise, by itself, is damage or a large share of that in the baseline.
-  bool accounts_for_damage(Place output, const Standing& alone) const;
+  bool accounts_for_damage(Place output, const Quality& alone) const;
 
   /// Whether it still is with one standard error less.
-  bool surely_accounts_for_damage(Place output, const Standing& alone) const;
+  bool surely_accounts_for_damage(Place output, const Quality& alone) const;
 
   /// In float arithmetic, with only these tensors rounded.
-  std::optional<Standings> rounding_only(std::span<const Place> tensors,
+  std::optional<Qualities> rounding_only(std::span<const Place> tensors,
                                          Clipping clipping = Clipping::on) const;
 
   // These quantize the model anew and run it in integers.
-  std::optional<Standings> quantizing_only(const Region& region) const;
-  std::optional<Relief> keeping_in_float(const Region& region) const;
-  std::optional<Relief> with_int16_activations() const;
+  std::optional<Qualities> quantizing_only(const Region& region) const;
+  std::optional<Remedy> keeping_in_float(const Region& region) const;
+  std::optional<Remedy> with_int16_activations() const;
 
  private:
-  std::optional<Standings> run(const Quantized& variant) const;
-  std::optional<Standings> run(const Recipe& recipe) const;
-  std::optional<Relief> relief_from(const Recipe& recipe, std::vector<std::string> flags) const;
+  std::optional<Qualities> run(const Quantized& variant) const;
+  std::optional<Qualities> run(const Config& config) const;
+  std::optional<Remedy> remedy_from(const Config& config, std::vector<std::string> flags) const;
 
   Setup setup_;
   Roundings roundings_;
   std::set<Place> damaged_;
-  Standings baseline_;
+  Qualities baseline_;
 };
 
 }  // namespace tqlint

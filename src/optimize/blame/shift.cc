@@ -73,18 +73,18 @@ void add_errors(const Model& exact, const Model& rounded, const Samples& samples
 
 }  // namespace
 
-std::optional<double> shifted_share(const Trials& trials, Place weights) {
-  const Model& reference = trials.setup().reference;
+std::optional<double> shifted_share(Sensitivity& sensitivity, Place weights) {
+  const Model& reference = sensitivity.setup().reference;
   const Subgraph& graph = reference.subgraphs[weights.subgraph];
   const Operator& layer = graph.operators[links_of(graph).consumers[weights.index].at(0)];
   if (layer.outputs.empty()) {
     return std::nullopt;
   }
   const Model rounded =
-      with_only_rounded(reference, trials.roundings(), std::span(&weights, 1), Clipping::on).model;
+      with_only_rounded(reference, sensitivity.roundings(), std::span(&weights, 1), Clipping::on).model;
   ChannelErrors errors;
   try {
-    for (const Samples& samples : trials.setup().profile.samples) {
+    for (const Samples& samples : sensitivity.setup().profile.samples) {
       add_errors(reference, rounded, samples, {weights.subgraph, layer.outputs.front()}, errors);
     }
   } catch (const OperatorError&) {

@@ -63,7 +63,7 @@ std::vector<int> head_of(const GraphView& view, int tensor) {
 
 }  // namespace
 
-std::vector<FloatEnd> float_ends(const Model& model, const Recipe& recipe) {
+std::vector<FloatEnd> float_ends(const Model& model, const Config& config) {
   std::vector<FloatEnd> ends;
   for (const Entry& entry : entries_of(model)) {
     const GraphView view(model.subgraphs[entry.subgraph]);
@@ -85,13 +85,13 @@ std::vector<FloatEnd> float_ends(const Model& model, const Recipe& recipe) {
     for (const Port& port : entry.outputs) {
       for (const bool with_arithmetic : {false, true}) {
         std::vector<int> tail;
-        if (is_float(recipe.output_types, port) && add_tail(view, port.tensor.index, with_arithmetic, tail)) {
+        if (is_float(config.output_types, port) && add_tail(view, port.tensor.index, with_arithmetic, tail)) {
           add("output", port, !with_arithmetic, tail);
         }
       }
     }
     for (const Port& port : entry.inputs) {
-      if (is_float(recipe.input_types, port)) {
+      if (is_float(config.input_types, port)) {
         add("input", port, false, head_of(view, port.tensor.index));
       }
     }

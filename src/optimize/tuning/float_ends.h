@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "quantize/recipe.h"
+#include "quantize/config.h"
 
 namespace tqlint {
 
@@ -16,6 +16,6 @@ struct FloatEnd {
 
 /// For each float output, the concatenation that it is; then, at each float input and output, the
 /// element-wise arithmetic with constants, such as a normalization or an offset.
-std::vector<FloatEnd> float_ends(const Model& model, const Recipe& recipe);
+std::vector<FloatEnd> float_ends(const Model& model, const Config& config);
 
 }  // namespace tqlint

@@ -77,8 +77,8 @@ std::vector<double> clipping_errors(const std::vector<uint32_t>& from_that_end) 
 }  // namespace
 
 std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& ranges,
-                                         const std::map<Place, Range>& cuts, std::span<const Samples> samples,
-                                         const Workers& workers) {
+                                         const std::map<Place, Range>& saturation,
+                                         std::span<const Samples> samples, const Workers& workers) {
   std::map<Place, Histogram> histograms;
   for (const Place place : operator_places(model)) {
     const Subgraph& graph = model.subgraphs[place.subgraph];
@@ -86,8 +86,8 @@ std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& range
       const Place tensor{place.subgraph, output};
       Range range = ranges.tensors[tensor];
       range.include({0, 0});
-      if (const auto cut = cuts.find(tensor); cut != cuts.end()) {
-        range = {std::max(range.low, cut->second.low), std::min(range.high, cut->second.high)};
+      if (const auto bounds = saturation.find(tensor); bounds != saturation.end()) {
+        range = {std::max(range.low, bounds->second.low), std::min(range.high, bounds->second.high)};
       }
       const bool has_width = std::isnormal(range.high - range.low) && range.high - range.low > 1e-6F;
       if (has_width && graph.tensors[output].type == TensorType::FLOAT32 &&

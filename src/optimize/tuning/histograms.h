@@ -17,10 +17,10 @@ struct Histogram {
   std::vector<uint32_t> counts;
 };
 
-/// Of each float tensor between a model's inputs and outputs, over its range less its cut.
+/// Of each float tensor between a model's inputs and outputs, over its range up to its saturation.
 std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& ranges,
-                                         const std::map<Place, Range>& cuts, std::span<const Samples> samples,
-                                         const Workers& workers);
+                                         const std::map<Place, Range>& saturation,
+                                         std::span<const Samples> samples, const Workers& workers);
 
 /// The part of its range with which int8 holds the values with the least squared error, where an error from
 /// clipping counts `caution` times as much as one from rounding.

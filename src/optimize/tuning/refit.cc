@@ -32,7 +32,7 @@ class Refitter {
         subgraph_(samples.entry.subgraph),
         graph_(quantized.model.subgraphs[subgraph_]),
         workers_{workers.threads, {}} {
-    const Rounding rounding = rounding_of(candidate.recipe.device);
+    const Rounding rounding = rounding_of(candidate.config.device);
     const Program whole(candidate.model, subgraph_, input_shapes(*samples.data), rounding);
     const size_t room = most_bytes / (whole.schedule(subgraph_).arena.size + 1);
     const std::shared_ptr<const Dataset> data = spread_subset(samples.data, std::max(room, fewest_to_refit));
@@ -162,7 +162,7 @@ class Refitter {
 
 std::vector<Moments> refit_in_order(Candidate& candidate, std::span<const Samples> samples,
                                     const Workers& workers) {
-  const Layout layout = assign(candidate.model, candidate.recipe);
+  const Layout layout = assign(candidate.model, candidate.config);
   Quantized quantized = quantize_tuned(layout, candidate.ranges, candidate.tuning);
   std::vector<Moments> left = layers_of(candidate.model);
   for (const Samples& part : samples) {

@@ -69,8 +69,8 @@ Range needed_by(const GraphView& view, int op, int tensor, std::span<const Range
 
 }  // namespace
 
-std::map<Place, Range> cuts_of(const Model& model, const Ranges& ranges) {
-  std::map<Place, Range> cuts;
+std::map<Place, Range> saturation_of(const Model& model, const Ranges& ranges) {
+  std::map<Place, Range> saturation;
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     const GraphView view(model.subgraphs[subgraph]);
     std::vector<Range> needed(view.graph().tensors.size(), everything);
@@ -83,12 +83,12 @@ std::map<Place, Range> cuts_of(const Model& model, const Ranges& ranges) {
         needed[tensor] = hull;
         const Range seen = ranges.tensors[{subgraph, tensor}];
         if (!hull.empty() && !seen.empty() && (seen.low < hull.low || seen.high > hull.high)) {
-          cuts[{subgraph, tensor}] = hull;
+          saturation[{subgraph, tensor}] = hull;
         }
       }
     }
   }
-  return cuts;
+  return saturation;
 }
 
 }  // namespace tqlint

@@ -51,8 +51,8 @@ Proposal equalization(const Candidate& from, const Fitting& fitting) {
   if (!fix || !fitting.proof.judge(from.model, trial.model).holds) {
     return {};
   }
-  if (!trial.tuning.cuts.empty()) {
-    trial.tuning.cuts = cuts_of(trial.model, trial.ranges);
+  if (!trial.tuning.saturation.empty()) {
+    trial.tuning.saturation = saturation_of(trial.model, trial.ranges);
   }
   return only(std::move(trial), *fix);
 }
@@ -69,15 +69,15 @@ Proposal pools_as_means(const Candidate& from, const Fitting& fitting) {
   return only(std::move(trial), *fix);
 }
 
-Proposal range_cuts(const Candidate& from, const Fitting& /*fitting*/) {
+Proposal saturation_clipping(const Candidate& from, const Fitting& /*fitting*/) {
   Candidate trial = from;
-  trial.tuning.cuts = cuts_of(trial.model, trial.ranges);
-  const size_t count = trial.tuning.cuts.size();
+  trial.tuning.saturation = saturation_of(trial.model, trial.ranges);
+  const size_t count = trial.tuning.saturation.size();
   if (count == 0) {
     return {};
   }
   return only(std::move(trial),
-              plan_fix(fmt::format("Cut the ranges of {} to what the next layer tells apart.",
+              plan_fix(fmt::format("Clipped the ranges of {} to what the next layer tells apart.",
                                    counted(count, "tensor"))));
 }
 
@@ -101,7 +101,7 @@ Proposal raised_epsilons(const Candidate& from, const Fitting& /*fitting*/) {
 
 Proposal clipping(const Candidate& from, const Fitting& fitting) {
   const auto histograms =
-      histograms_of(from.model, from.ranges, from.tuning.cuts, fitting.samples, fitting.workers);
+      histograms_of(from.model, from.ranges, from.tuning.saturation, fitting.samples, fitting.workers);
   const auto size_of = [](const Samples& part) { return static_cast<float>(part.data->size()); };
   const float samples = size_of(std::ranges::min(fitting.samples, {}, size_of));
   const float belief = samples / (samples + weight_of_calibration);
@@ -111,7 +111,7 @@ Proposal clipping(const Candidate& from, const Fitting& fitting) {
     Candidate& trial = proposal.trials.emplace_back(from);
     for (const auto& [tensor, histogram] : histograms) {
       const Range best = best_range(histogram, caution);
-      trial.tuning.narrowed[tensor] = {std::lerp(histogram.range.low, best.low, belief),
+      trial.tuning.clipping[tensor] = {std::lerp(histogram.range.low, best.low, belief),
                                        std::lerp(histogram.range.high, best.high, belief)};
     }
   }
@@ -122,7 +122,7 @@ Proposal refitted_weights(const Candidate& from, const Fitting& fitting) {
   Candidate trial = from;
   std::vector<Moments> left = refit_what_can_be(trial, fitting);
   const bool is_refitted = !trial.tuning.weights.empty();
-  round_weights(assign(trial.model, trial.recipe),
+  round_weights(assign(trial.model, trial.config),
                 float_moments(trial.model, std::move(left), fitting.samples, fitting.workers),
                 fitting.workers, trial.tuning);
   if (trial.tuning.weights.empty()) {

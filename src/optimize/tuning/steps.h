@@ -29,7 +29,7 @@ using Step = Proposal (*)(const Candidate& from, const Fitting& fitting);
 Proposal equalization(const Candidate& from, const Fitting& fitting);
 Proposal pools_as_means(const Candidate& from, const Fitting& fitting);
 
-Proposal range_cuts(const Candidate& from, const Fitting& fitting);
+Proposal saturation_clipping(const Candidate& from, const Fitting& fitting);
 Proposal raised_epsilons(const Candidate& from, const Fitting& fitting);
 Proposal clipping(const Candidate& from, const Fitting& fitting);
 

@@ -64,7 +64,7 @@ class Tuner {
 
   /// Both ends may be at fault together, so that neither gains alone.
   void try_float_ends() {
-    const std::vector<FloatEnd> ends = float_ends(best_.candidate.model, best_.candidate.recipe);
+    const std::vector<FloatEnd> ends = float_ends(best_.candidate.model, best_.candidate.config);
     std::vector<FloatEnd> left;
     bool is_any_kept = false;
     for (const FloatEnd& end : ends) {
@@ -118,7 +118,7 @@ class Tuner {
     for (const FloatEnd& end : ends) {
       std::vector<std::string> names;
       for (const Place op : end.operators) {
-        if (trial.recipe.precisions.try_emplace(op, TensorType::FLOAT32).second) {
+        if (trial.config.overrides.try_emplace(op, float_scheme).second) {
           fix.operators.push_back(trial.model.op(op).origin);
           names.push_back(name_of(trial.model.op(op)));
         }
@@ -160,7 +160,7 @@ Tuned tune(Candidate start, const Split& samples, const TuneOptions& options) {
   Tuner tuner(std::move(start), samples, options.workers);
   if (!options.float_model_only) {
     tuner.try_float_ends();
-    tuner.try_step(range_cuts);
+    tuner.try_step(saturation_clipping);
   }
   if (options.may_equalize) {
     tuner.try_step(equalization);

@@ -14,7 +14,7 @@ Named<TensorType> parse_port_type(Text text) {
 }
 
 void set_fallbacks(Settings& settings, Text text) {
-  Recipe& recipe = settings.recipe;
+  Config& recipe = settings.recipe;
   for (const std::string& item : parse_list(text)) {
     *parse_word<bool*>(item, {{"int16", &recipe.allow_int16}, {"float", &recipe.allow_float}}) = true;
   }
@@ -46,7 +46,7 @@ std::vector<Option> quantizing_options() {
        .help = "int8 (default), or int16 for 16x8",
        .set =
            [](Settings& s, Text text) {
-             s.recipe.activations =
+             s.recipe.scheme.activations =
                  parse_word<TensorType>(text, {{"int8", TensorType::INT8}, {"int16", TensorType::INT16}});
            },
        .need = Need::assigned_types},
@@ -91,9 +91,9 @@ std::vector<Option> quantizing_options() {
        .help = "Weights with one scale: none (default), dense (default on micro) or all",
        .set =
            [](Settings& s, Text text) {
-             using enum PerTensorWeights;
-             s.per_tensor =
-                 parse_word<PerTensorWeights>(text, {{"none", none}, {"dense", dense}, {"all", all}});
+             using enum Granularity;
+             s.per_tensor = parse_word<Granularity>(
+                 text, {{"none", per_channel}, {"dense", per_tensor_if_dense}, {"all", per_tensor}});
            },
        .need = Need::assigned_types},
       {.name = "runtime-version",

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "model/entry.h"
+#include "quantize/pin.h"
+#include "quantize/scheme.h"
+#include "target/device.h"
+#include "target/release.h"
+
+namespace tqlint {
+
+/// By operator of the float model.
+using Overrides = std::map<Place, Scheme>;
+
+/// An output that the application feeds back as an input at the next step, by the user's names for them.
+struct StatePair {
+  std::string output;
+  std::string input;
+};
+
+/// How a float model is to be quantized: what the flags describe, and what searches change.
+struct Config {
+  Scheme scheme;  ///< Of every operator that `overrides` does not name.
+  Overrides overrides;
+  std::map<Place, Pin> pins;  ///< By tensor of the float model.
+
+  /// Fallbacks for operators that cannot take their scheme, and what mixed precision may choose from.
+  bool allow_int16 = false;
+  bool allow_float = false;
+
+  std::vector<Named<TensorType>> input_types;  ///< As the scheme's activations where none is given.
+  std::vector<Named<TensorType>> output_types;
+  std::vector<StatePair> states;  ///< Each pair shares one scale.
+
+  Device device;
+  Release runtime{2, 19};  ///< The oldest that must load the file.
+};
+
+/// With every input and output in float, so that the interface rounds nothing.
+inline Config with_float_interface(Config config) {
+  config.input_types = {{"", TensorType::FLOAT32}};
+  config.output_types = config.input_types;
+  return config;
+}
+
+}  // namespace tqlint
