@@ -26,16 +26,16 @@ std::string as_id(std::string_view text) {
   return id;
 }
 
-struct Candidate {
+struct Match {
   const Rule* rule = nullptr;
   std::string_view message;
   MessageMatch match;
 };
 
 /// Each message of the rules that the text holds, best first.
-std::vector<Candidate> candidates_in(std::span<const Rule> rules, std::string_view pasted_text) {
+std::vector<Match> candidates_in(std::span<const Rule> rules, std::string_view pasted_text) {
   const PastedText text = read_pasted(pasted_text);
-  std::vector<Candidate> candidates;
+  std::vector<Match> candidates;
   for (const Rule& rule : rules) {
     for (const std::string_view message : rule.messages) {
       if (const std::optional<MessageMatch> match = find_message(text, message)) {
@@ -43,15 +43,15 @@ std::vector<Candidate> candidates_in(std::span<const Rule> rules, std::string_vi
       }
     }
   }
-  std::ranges::stable_sort(candidates, std::greater{}, [](const Candidate& candidate) {
+  std::ranges::stable_sort(candidates, std::greater{}, [](const Match& candidate) {
     return std::pair(!candidate.match.has_other_names, candidate.match.score);
   });
   return candidates;
 }
 
 /// Whether the text reads as another rule's message exactly where it reads as this one with other names.
-bool is_outdone(const Candidate& candidate, std::span<const Candidate> all) {
-  return candidate.match.has_other_names && std::ranges::any_of(all, [&](const Candidate& other) {
+bool is_outdone(const Match& candidate, std::span<const Match> all) {
+  return candidate.match.has_other_names && std::ranges::any_of(all, [&](const Match& other) {
            return !other.match.has_other_names && other.match.begin < candidate.match.end &&
                   candidate.match.begin < other.match.end;
          });
@@ -68,9 +68,9 @@ std::vector<const Rule*> explain(std::span<const Rule> rules, std::string_view i
       named != rules.end()) {
     return {&*named};
   }
-  const std::vector<Candidate> candidates = candidates_in(rules, id_or_pasted_text);
+  const std::vector<Match> candidates = candidates_in(rules, id_or_pasted_text);
   std::vector<const Rule*> found;
-  for (const Candidate& candidate : candidates) {
+  for (const Match& candidate : candidates) {
     if (!is_outdone(candidate, candidates) && std::ranges::count(found, candidate.rule) == 0) {
       found.push_back(candidate.rule);
     }
@@ -96,7 +96,7 @@ const Rule* suggested_rule(std::span<const Rule> rules, std::string_view text) {
 }
 
 std::string_view message_in(const Rule& rule, std::string_view pasted_text) {
-  const std::vector<Candidate> candidates = candidates_in({&rule, 1}, pasted_text);
+  const std::vector<Match> candidates = candidates_in({&rule, 1}, pasted_text);
   return candidates.empty() ? std::string_view() : candidates.front().message;
 }
 

@@ -1,8 +1,11 @@
 #include "measure/measure.h"
 
 #include <algorithm>
+#include <deque>
 
-#include "measure/bench.h"
+#include "measure/evaluator.h"
+#include "measure/lockstep.h"
+#include "measure/output_comparison.h"
 #include "measure/reals.h"
 
 namespace tqlint {
@@ -36,24 +39,56 @@ void add_errors(const PerTensor<TensorErrors>& sample, std::vector<LayerMeasurem
   }
 }
 
-/// Adds to the layers that `total` lists, and appends each entry's outputs.
-void measure_entries(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                     Rounding rounding, const Workers& workers, const std::map<Place, Range>& saturation,
-                     Measurements& total) {
-  const bool watches_layers = !total.layers.empty();
-  for (const Samples& part : samples) {
-    const Workers team{part.is_stream() ? 1 : workers.threads, workers.progress};
-    Bench bench(reference, quantized, part, rounding, team.threads, saturation);
-    for_each_in_order(team, watches_layers ? "measuring" : "comparing outputs", part.data->size(),
-                      [&](int thread, size_t sample) -> Merge {
-                        return [&, sample, result = bench.run(thread, sample, watches_layers)] {
-                          add_errors(result.errors, total.layers);
-                          bench.add(sample, result);
-                        };
-                      });
-    total.samples += part.data->size();
-    std::ranges::move(bench.outputs(), std::back_inserter(total.outputs));
+/// One thread's two models.
+struct SessionPair {
+  SessionPair(const Program& float_program, const Program& integer_program)
+      : in_float(float_program), in_integers(integer_program), trace(float_program) {}
+
+  Session in_float;
+  Session in_integers;
+  Trace trace;
+};
+
+/// Adds to the layers that `total` lists, and appends the entry's outputs.
+void measure_entry(const Model& reference, const Quantized& quantized, const Samples& samples,
+                   Rounding rounding, const Workers& workers, const std::map<Place, Range>& saturation,
+                   Measurements& total) {
+  const Workers team{samples.is_stream() ? 1 : workers.threads, workers.progress};
+  const int subgraph = samples.entry.subgraph;
+  const Lockstep lockstep = lockstep_of(reference, quantized, subgraph);
+  const Program in_float(reference, subgraph, input_shapes(*samples.data), rounding, lockstep.kept_until);
+  OutputComparison comparison(reference, in_float.schedule(subgraph).known, quantized, samples, rounding,
+                              team.threads);
+  const Program in_integers(quantized.model, subgraph, comparison.quantized_input_shapes(), rounding);
+  std::deque<SessionPair> pairs;
+  for (int thread = 0; thread < team.threads; ++thread) {
+    pairs.emplace_back(in_float, in_integers);
   }
+
+  for_each_in_order(team, "measuring", samples.data->size(), [&](int thread, size_t sample) -> Merge {
+    SessionPair& pair = pairs[thread];
+    const bool continues = samples.step_of(sample) > 0;
+    const std::vector<Value> reals = samples.data->sample(sample);
+    LayerMeter meter(quantized.model, quantized.partners, pair.trace, saturation);
+    pair.trace.clear();
+    pair.in_float.start_sample(sample, reals, pair.trace, continues);
+    pair.in_integers.start_sample(sample, comparison.quantized_inputs(thread, sample, reals), meter,
+                                  continues);
+    for (size_t op = 0; op < lockstep.lead.size(); ++op) {
+      pair.in_float.advance(lockstep.lead[op]);
+      pair.in_integers.advance(op + 1);
+    }
+    PerTensor<TensorErrors> errors = meter.take_errors();
+    std::vector<Value> expected = answers_of(reference.subgraphs[subgraph], pair.in_float.finish());
+    OutputComparison::Result result =
+        comparison.score(thread, sample, std::move(expected), pair.in_integers.finish(), errors);
+    return [&, sample, errors = std::move(errors), result = std::move(result)] {
+      add_errors(errors, total.layers);
+      comparison.add(sample, result);
+    };
+  });
+  total.samples += samples.data->size();
+  std::ranges::move(comparison.outputs(), std::back_inserter(total.outputs));
 }
 
 }  // namespace
@@ -61,16 +96,17 @@ void measure_entries(const Model& reference, const Quantized& quantized, std::sp
 Measurements measure(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
                      Rounding rounding, const Workers& workers, const std::map<Place, Range>& saturation) {
   Measurements total{.layers = list_layers(quantized.model)};
-  measure_entries(reference, quantized, samples, rounding, workers, saturation, total);
+  for (const Samples& part : samples) {
+    measure_entry(reference, quantized, part, rounding, workers, saturation, total);
+  }
   return total;
 }
 
 std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Quantized& quantized,
                                                std::span<const Samples> samples, Rounding rounding,
                                                const Workers& workers) {
-  Measurements total;
-  measure_entries(reference, quantized, samples, rounding, workers, {}, total);
-  return std::move(total.outputs);
+  return Evaluator(reference, samples, rounding, workers, {.answer_bytes = 0, .checkpoint_bytes = 0})
+      .outputs_of(quantized);
 }
 
 }  // namespace tqlint

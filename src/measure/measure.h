@@ -20,7 +20,7 @@ Measurements measure(const Model& reference, const Quantized& quantized, std::sp
                      Rounding rounding, const Workers& workers,
                      const std::map<Place, Range>& saturation = {});
 
-/// The same for the outputs alone, which is quicker.
+/// The same for the outputs alone, which is quicker. For more than one trial, use an Evaluator.
 std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Quantized& quantized,
                                                std::span<const Samples> samples, Rounding rounding,
                                                const Workers& workers);

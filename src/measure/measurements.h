@@ -78,6 +78,7 @@ struct OutputMeasurement {
   std::string signature;
   std::string name;
   Port port;  ///< Of the quantized model. For one that `is_end_to_end`, the first that it is computed from.
+  Place float_tensor;  ///< The partner of `port`.
   OutputKind kind = OutputKind::regression;
   Deviation deviation;
   Choices choices;            ///< None for a regression or a state.

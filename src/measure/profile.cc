@@ -7,8 +7,6 @@
 #include <numeric>
 
 #include "dataset/adapter.h"
-#include "measure/outputs.h"
-#include "measure/remembering.h"
 #include "measure/usage.h"
 #include "runtime/session.h"
 
@@ -69,9 +67,9 @@ std::vector<Range> channel_ranges(std::span<const float> values, size_t channels
 }
 
 /// A dataset that is read once.
-class Kept final : public Adapter {
+class InMemory final : public Adapter {
  public:
-  explicit Kept(std::shared_ptr<const Dataset> data) : Adapter(std::move(data)), samples_(base().size()) {
+  explicit InMemory(std::shared_ptr<const Dataset> data) : Adapter(std::move(data)), samples_(base().size()) {
     for (size_t index = 0; index < samples_.size(); ++index) {
       for (const Value& value : base().sample(index)) {
         samples_[index].push_back(clone(value));
@@ -192,8 +190,7 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
     const Program program(model, part.entry.subgraph, input_shapes(*part.data), litert_reference_rounding);
     Samples& few =
         profile.samples.emplace_back(without_metric(fewer(part, affordable_samples(program, *part.data))));
-    const auto memory = std::make_shared<const Remembering>(std::make_shared<const Kept>(few.data));
-    few.data = memory;
+    few.data = std::make_shared<const InMemory>(few.data);
     const Workers team{few.is_stream() ? 1 : workers.threads, workers.progress};
 
     // Counts and extremes come out the same in any order, so each thread keeps its own.
@@ -202,12 +199,8 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
       profilers.emplace_back(program);
     }
     for_each_in_order(team, "diagnosing", few.data->size(), [&](int thread, size_t sample) -> Merge {
-      const Subgraph& graph = model.subgraphs[part.entry.subgraph];
       Profiler& profiler = profilers[thread];
-      const std::vector<Value> inputs = memory->sample(sample);
-      const bool continues = few.step_of(sample) > 0;
-      memory->remember(graph.outputs, sample,
-                       answers_of(graph, profiler.session.run_sample(sample, inputs, profiler, continues)));
+      profiler.session.run_sample(sample, few.data->sample(sample), profiler, few.step_of(sample) > 0);
       return [] {};
     });
     for (const Profiler& profiler : profilers) {

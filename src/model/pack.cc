@@ -317,6 +317,15 @@ class Packer {
 
 }  // namespace
 
+std::string packed_options(const Options& options) {
+  FlatBufferBuilder builder;
+  pack_options(builder, options.builtin);
+  return builder.GetSize() == 0
+             ? std::string()
+             : std::string(reinterpret_cast<const char*>(builder.GetCurrentBufferPointer()),
+                           builder.GetSize());
+}
+
 Blobs::Blobs(const Model& model) {
   for (const Subgraph& graph : model.subgraphs) {
     for (const Tensor& tensor : graph.tensors) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,9 @@ class Blobs {
   std::map<std::pair<const std::byte*, size_t>, size_t> index_by_address_;
   std::map<std::pair<size_t, std::string_view>, size_t> index_by_content_;
 };
+
+/// The first union of an operator's options in its stored form, by which options can be compared.
+std::string packed_options(const Options& options);
 
 /// Builds and finishes the model's flatbuffer. The blobs go inside it unless `offsets` gives, for each, the
 /// place behind it where the caller will put it.

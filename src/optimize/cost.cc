@@ -1,10 +1,16 @@
 #include "optimize/cost.h"
 
+#include <algorithm>
+
 #include "ops/multiply_adds.h"
 #include "runtime/shapes.h"
 
 namespace tqlint {
 namespace {
+
+/// What one trial may cost for each sample that it was allowed, in multiply-adds.
+constexpr double arithmetic_per_sample = 4e8;
+constexpr size_t fewest_trial_samples = 8;
 
 double size_of(const Shape& shape) {
   return static_cast<double>(checked_element_count(shape).value_or(0));
@@ -46,6 +52,16 @@ Cost Costs::of(std::span<const Place> operators) const {
     add(costs_.at(place), sum);
   }
   return sum;
+}
+
+std::vector<Samples> trial_samples(const Model& model, std::span<const Samples> samples, size_t most) {
+  const double share = std::min(1.0, arithmetic_per_sample / std::max(Costs(model).total().arithmetic, 1.0));
+  const size_t count = std::max(static_cast<size_t>(share * static_cast<double>(most)), fewest_trial_samples);
+  std::vector<Samples> few;
+  for (const Samples& part : samples) {
+    few.push_back(fewer(part, count));
+  }
+  return few;
 }
 
 }  // namespace tqlint

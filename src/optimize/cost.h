@@ -2,8 +2,9 @@
 
 #include <map>
 #include <span>
+#include <vector>
 
-#include "model/model.h"
+#include "dataset/samples.h"
 
 namespace tqlint {
 
@@ -25,5 +26,8 @@ class Costs {
   std::map<Place, Cost> costs_;
   Cost total_;
 };
+
+/// At most `most` of each entry's samples, spread over the data, and fewer on a large model.
+std::vector<Samples> trial_samples(const Model& model, std::span<const Samples> samples, size_t most);
 
 }  // namespace tqlint

@@ -21,11 +21,6 @@ constexpr double finest_scale = narrowest_range / 255;
 /// TensorFlow 2.19 aborts at an ADD whose output scale, times 2^20, overflows a float.
 constexpr float furthest_value = 0x1p114F;
 
-/// Weights leave out the lowest value, so that a product's negation always fits.
-double highest_weight(int bits) {
-  return std::ldexp(1.0, bits - 1) - 1;
-}
-
 /// Kernels flush a rescaling factor under 2^-32 to zero, and the bias with it. A channel whose weights are
 /// small enough to come near that has no effect on the output, so its scale can be raised at no cost.
 constexpr double least_rescaling = 0x1p-30;
@@ -168,6 +163,10 @@ float power_of_two_for(double extent, const ScaleGroup& group) {
 }
 
 }  // namespace
+
+double highest_weight(int bits) {
+  return std::ldexp(1.0, bits - 1) - 1;
+}
 
 double data_scale_of(Place bias, const Layout& layout, const Plan& plan) {
   const Slot& slot = layout.slots[bias];

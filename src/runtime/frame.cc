@@ -50,6 +50,9 @@ Frame::Frame(const Program& program, int subgraph)
                        ? make_value(tensor.type, known->shape)
                        : *known;
     }
+    if (tensor.is_variable) {
+      variables_.push_back(static_cast<int>(i));
+    }
   }
   for (size_t index = 0; index < bindings_.size(); ++index) {
     const Operator& op = graph_.operators[index];
@@ -67,19 +70,36 @@ Frame::Frame(const Program& program, int subgraph)
 }
 
 void Frame::reset_variable_tensors() {
-  for (size_t i = 0; i < values_.size(); ++i) {
-    if (graph_.tensors[i].is_variable && values_[i].owner) {
-      reset_variable(graph_.tensors[i], values_[i]);
+  for (const int tensor : variables_) {
+    if (values_[tensor].owner) {
+      reset_variable(graph_.tensors[tensor], values_[tensor]);
     }
   }
 }
 
 void Frame::start(std::span<const Value> inputs, Observer& observer) {
+  restore_displaced();
   next_ = 0;
   bind_inputs(inputs);
   for (const int input : graph_.inputs) {
     observer.on_tensor({subgraph_, input}, values_[input]);
   }
+}
+
+void Frame::resume(size_t first, const std::map<int, Value>& tensors) {
+  restore_displaced();
+  next_ = first;
+  for (const auto& [tensor, value] : tensors) {
+    displaced_.emplace_back(
+        tensor, std::exchange(values_[tensor], graph_.tensors[tensor].is_variable ? clone(value) : value));
+  }
+}
+
+void Frame::restore_displaced() {
+  for (auto& [tensor, own] : displaced_) {
+    values_[tensor] = std::move(own);
+  }
+  displaced_.clear();
 }
 
 void Frame::advance(size_t end, Host& host, Scratch& scratch, Observer& observer) {

@@ -39,6 +39,15 @@ void Session::start_sample(size_t sample, std::span<const Value> inputs, Observe
   start(inputs, observer);
 }
 
+void Session::resume_sample(size_t sample, size_t first, const std::map<int, Value>& tensors,
+                            Observer& observer) {
+  reset();
+  sample_ = sample;
+  observer_ = &observer;
+  running_subgraph_ = program_.subgraph();
+  frame_of(program_.subgraph()).resume(first, tensors);
+}
+
 void Session::start(std::span<const Value> inputs, Observer& observer) {
   observer_ = &observer;
   running_subgraph_ = program_.subgraph();

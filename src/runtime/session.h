@@ -31,6 +31,13 @@ class Session final : private Host {
   void advance(size_t end);
   std::vector<Value> finish();
 
+  /// In place of `start_sample`: goes on from operator `first` of the entry. `tensors` must hold all that the
+  /// rest of the run reads of its inputs and of earlier operators.
+  void resume_sample(size_t sample, size_t first, const std::map<int, Value>& tensors, Observer& observer);
+
+  /// A view of a tensor of the entry that has been computed, and is an output or has yet to be read.
+  const Value& value(int tensor) { return frame_of(program_.subgraph()).value(tensor); }
+
   /// Forgets all state: variable tensors, resource variables and which subgraphs have been called.
   void reset();
 

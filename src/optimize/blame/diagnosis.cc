@@ -25,7 +25,7 @@ struct Pool {
   std::vector<Place> all;
 };
 
-Pool pool_outside(Sensitivity& sensitivity, const Region& known) {
+Pool pool_outside(const Sensitivity& sensitivity, const Region& known) {
   const Model& model = sensitivity.setup().reference;
   Pool pool;
   std::set<Place> seen = known.tensors;
@@ -63,7 +63,7 @@ Quality quality_with(Sensitivity& sensitivity, Place output, std::span<const Pla
 }
 
 /// What each activation of the float model keeps through its own layer.
-std::map<Place, double> own_db_of(Sensitivity& sensitivity) {
+std::map<Place, double> own_db_of(const Sensitivity& sensitivity) {
   std::map<Place, double> own_db;
   for (const LayerMeasurement& layer : sensitivity.setup().measurements.layers) {
     const int partner = sensitivity.setup().quantized.partners[{layer.op.subgraph, layer.tensor}];
@@ -143,7 +143,7 @@ bool give_most_noise(const std::vector<Culprit>& culprits, const Quality& togeth
   return share >= 0.5;
 }
 
-Place noisiest_kernel(Sensitivity& sensitivity) {
+Place noisiest_kernel(const Sensitivity& sensitivity) {
   const LayerMeasurement* noisiest = nullptr;
   for (const LayerMeasurement& layer : sensitivity.setup().measurements.layers) {
     if (layer.local.count > 0 && (noisiest == nullptr || layer.local.sqnr_db() < noisiest->local.sqnr_db())) {
@@ -154,7 +154,7 @@ Place noisiest_kernel(Sensitivity& sensitivity) {
 }
 
 /// Whether any of these tensors leaves its range in the float model, by more than rounding would move it.
-bool clips_any(Sensitivity& sensitivity, std::span<const Place> activations) {
+bool clips_any(const Sensitivity& sensitivity, std::span<const Place> activations) {
   return std::ranges::any_of(activations, [&](Place tensor) {
     const Tensor& stored = *sensitivity.roundings().at(tensor);
     const float step = affine_of(stored).scale;
@@ -220,7 +220,7 @@ std::optional<Loss> find_loss(Sensitivity& sensitivity, const Region& known) {
   return trace_loss(sensitivity, weighed ? *weighed : weigh_sources(sensitivity, output, pool), pool);
 }
 
-Region region_of(Sensitivity& sensitivity, const Loss& loss) {
+Region region_of(const Sensitivity& sensitivity, const Loss& loss) {
   const Model& reference = sensitivity.setup().reference;
   std::vector<Place> tensors;
   for (const Culprit& culprit : loss.culprits) {

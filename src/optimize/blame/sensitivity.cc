@@ -4,10 +4,8 @@
 
 #include "base/shell.h"
 #include "measure/jackknife.h"
-#include "measure/measure.h"
 #include "optimize/layer_patterns.h"
 #include "quantize/assign.h"
-#include "runtime/failure.h"
 #include "target/device_rounding.h"
 
 namespace tqlint {
@@ -17,10 +15,6 @@ constexpr size_t most_flags = 16;
 
 /// Less than this may be chance, even where it crosses the limit.
 constexpr double least_gain_db = 1;
-
-Place float_tensor_of(const Quantized& quantized, const OutputMeasurement& output) {
-  return {output.port.tensor.subgraph, quantized.partners[output.port.tensor]};
-}
 
 /// Leaves the region's inputs or outputs in float, since an integer one would round them after all.
 void free_ports(const Model& model, const Region& region, Side side, Config& config,
@@ -55,11 +49,15 @@ size_t count_fallbacks(const Model& model, const Config& config) {
 }  // namespace
 
 Sensitivity::Sensitivity(const Setup& setup)
-    : setup_(setup), roundings_(roundings_of(setup.reference, setup.quantized)) {
+    : setup_(setup),
+      evaluator_(setup.reference, setup.profile.samples, rounding_of(setup.config.device), setup.workers),
+      roundings_(roundings_of(setup.reference, setup.quantized)) {
   for (const Damage& damage : find_damage(setup.measurements, setup.budget)) {
-    damaged_.insert(float_tensor_of(setup.quantized, setup.measurements.outputs[damage.output]));
+    // The measurements may be against the model before its repairs, whose tensors have other numbers.
+    const Place stored = setup.measurements.outputs[damage.output].port.tensor;
+    damaged_.insert({stored.subgraph, setup.quantized.partners[stored]});
   }
-  baseline_ = run(setup.quantized).value_or(Qualities{});
+  baseline_ = qualities_in(evaluator_.evaluate(setup.quantized)).value_or(Qualities{});
 }
 
 bool Sensitivity::accounts_for_damage(Place output, const Quality& alone) const {
@@ -72,43 +70,37 @@ bool Sensitivity::surely_accounts_for_damage(Place output, const Quality& alone)
          alone.db + standard_error_of_difference(alone.jackknife, whole.jackknife) < whole.db + telling_db;
 }
 
-std::optional<Qualities> Sensitivity::run(const Quantized& variant) const {
-  try {
-    Qualities qualities;
-    for (const OutputMeasurement& output :
-         measure_outputs(setup_.reference, variant, setup_.profile.samples, rounding_of(setup_.config.device),
-                         setup_.workers)) {
-      if (const Place tensor = float_tensor_of(variant, output);
-          output.is_judged && damaged_.contains(tensor)) {
-        // Several outputs of a tail may come from one of the model's.
-        const Quality quality = quality_of(output, setup_.budget);
-        if (!qualities.contains(tensor) || quality.db < qualities[tensor].db) {
-          qualities[tensor] = quality;
-        }
-      }
-    }
-    return qualities;
-  } catch (const OperatorError&) {
+std::optional<Qualities> Sensitivity::qualities_in(const Evaluation& evaluation) const {
+  if (!evaluation) {
     return std::nullopt;
   }
+  Qualities qualities;
+  for (const OutputMeasurement& output : *evaluation) {
+    if (output.is_judged && damaged_.contains(output.float_tensor)) {
+      // Several outputs of a tail may come from one of the model's.
+      const Quality quality = quality_of(output, setup_.budget);
+      if (!qualities.contains(output.float_tensor) || quality.db < qualities[output.float_tensor].db) {
+        qualities[output.float_tensor] = quality;
+      }
+    }
+  }
+  return qualities;
 }
 
-std::optional<Qualities> Sensitivity::run(const Config& config) const {
+std::optional<Qualities> Sensitivity::run(const Config& config) {
   if (setup_.ranges == nullptr) {
     return std::nullopt;
   }
-  const Layout layout = assign(setup_.reference, config);
-  return run(apply(layout, plan(layout, *setup_.ranges)));
+  return qualities_in(evaluator_.evaluate(Candidate{setup_.reference, *setup_.ranges, config}));
 }
 
-std::optional<Qualities> Sensitivity::rounding_only(std::span<const Place> tensors, Clipping clipping) const {
-  return run(with_only_rounded(setup_.reference, roundings_, tensors, clipping));
+std::optional<Qualities> Sensitivity::rounding_only(std::span<const Place> tensors, Clipping clipping) {
+  return qualities_in(
+      evaluator_.evaluate(with_only_rounded(setup_.reference, roundings_, tensors, clipping)));
 }
 
-std::optional<Qualities> Sensitivity::quantizing_only(const Region& region) const {
-  Config config = setup_.config;
-  config.input_types = {{"", TensorType::FLOAT32}};
-  config.output_types = config.input_types;
+std::optional<Qualities> Sensitivity::quantizing_only(const Region& region) {
+  Config config = with_float_interface(setup_.config);
   for (const Place place : operator_places(setup_.reference)) {
     if (!region.operators.contains(place)) {
       config.overrides[place] = float_scheme;
@@ -117,7 +109,7 @@ std::optional<Qualities> Sensitivity::quantizing_only(const Region& region) cons
   return run(config);
 }
 
-std::optional<Remedy> Sensitivity::remedy_from(const Config& config, std::vector<std::string> flags) const {
+std::optional<Remedy> Sensitivity::remedy_from(const Config& config, std::vector<std::string> flags) {
   const std::optional<Qualities> qualities = run(config);
   if (!qualities || qualities->empty()) {
     return std::nullopt;
@@ -138,7 +130,7 @@ std::optional<Remedy> Sensitivity::remedy_from(const Config& config, std::vector
   return remedy;
 }
 
-std::optional<Remedy> Sensitivity::keeping_in_float(const Region& region) const {
+std::optional<Remedy> Sensitivity::keeping_in_float(const Region& region) {
   if (setup_.ranges == nullptr) {
     return std::nullopt;
   }
@@ -156,7 +148,7 @@ std::optional<Remedy> Sensitivity::keeping_in_float(const Region& region) const 
   return remedy_from(config, std::move(flags));
 }
 
-std::optional<Remedy> Sensitivity::with_int16_activations() const {
+std::optional<Remedy> Sensitivity::with_int16_activations() {
   Config config = setup_.config;
   config.scheme.activations = TensorType::INT16;
   if (setup_.ranges == nullptr || setup_.config.scheme.activations == config.scheme.activations) {

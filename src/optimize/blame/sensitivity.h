@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "measure/damage.h"
+#include "measure/evaluator.h"
 #include "measure/profile.h"
 #include "optimize/blame/simulation.h"
 #include "optimize/region.h"
@@ -29,10 +30,11 @@ struct Remedy {
   bool heals = false;  ///< It helps, and leaves no output under the limit.
 };
 
-/// Runs variants of a damaged model on a few samples. A variant that an operator refuses gives nothing.
+/// How a damaged model's outputs respond when parts of it alone are quantized, or are spared, on a few
+/// samples. A variant that an operator refuses gives nothing.
 class Sensitivity {
  public:
-  /// All of it must outlive the trials.
+  /// All of it must outlive this.
   struct Setup {
     const Model& reference;
     const Quantized& quantized;
@@ -60,20 +62,20 @@ class Sensitivity {
   bool surely_accounts_for_damage(Place output, const Quality& alone) const;
 
   /// In float arithmetic, with only these tensors rounded.
-  std::optional<Qualities> rounding_only(std::span<const Place> tensors,
-                                         Clipping clipping = Clipping::on) const;
+  std::optional<Qualities> rounding_only(std::span<const Place> tensors, Clipping clipping = Clipping::on);
 
   // These quantize the model anew and run it in integers.
-  std::optional<Qualities> quantizing_only(const Region& region) const;
-  std::optional<Remedy> keeping_in_float(const Region& region) const;
-  std::optional<Remedy> with_int16_activations() const;
+  std::optional<Qualities> quantizing_only(const Region& region);
+  std::optional<Remedy> keeping_in_float(const Region& region);
+  std::optional<Remedy> with_int16_activations();
 
  private:
-  std::optional<Qualities> run(const Quantized& variant) const;
-  std::optional<Qualities> run(const Config& config) const;
-  std::optional<Remedy> remedy_from(const Config& config, std::vector<std::string> flags) const;
+  std::optional<Qualities> qualities_in(const Evaluation& evaluation) const;
+  std::optional<Qualities> run(const Config& config);
+  std::optional<Remedy> remedy_from(const Config& config, std::vector<std::string> flags);
 
   Setup setup_;
+  Evaluator evaluator_;
   Roundings roundings_;
   std::set<Place> damaged_;
   Qualities baseline_;

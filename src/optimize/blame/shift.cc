@@ -73,7 +73,7 @@ void add_errors(const Model& exact, const Model& rounded, const Samples& samples
 
 }  // namespace
 
-std::optional<double> shifted_share(Sensitivity& sensitivity, Place weights) {
+std::optional<double> shifted_share(const Sensitivity& sensitivity, Place weights) {
   const Model& reference = sensitivity.setup().reference;
   const Subgraph& graph = reference.subgraphs[weights.subgraph];
   const Operator& layer = graph.operators[links_of(graph).consumers[weights.index].at(0)];

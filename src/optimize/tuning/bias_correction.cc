@@ -42,13 +42,14 @@ struct Sums {
 
 }  // namespace
 
-std::vector<float> bias_correction(const Twins& twins, const Tensor& stored, const Workers& workers) {
-  const size_t count = twins.in_float.sample_count();
-  const Shape& shape = twins.in_float.value(0, twins.float_tensor).shape;
+std::vector<float> bias_correction(std::span<const Value> in_float, std::span<const Value> in_integers,
+                                   const Tensor& stored, const Workers& workers) {
+  const size_t count = in_float.size();
+  const Shape& shape = in_float.front().shape;
   std::vector<Sums> sums(shape.empty() ? 1 : shape.back());
   for_each_in_order(workers, "correcting biases", count, [&](int /*thread*/, size_t sample) -> Merge {
-    const std::span<const float> exact = twins.in_float.value(sample, twins.float_tensor).as<const float>();
-    const std::vector<float> found = reals_of(stored, twins.in_integers.value(sample, twins.stored_tensor));
+    const std::span<const float> exact = in_float[sample].as<const float>();
+    const std::vector<float> found = reals_of(stored, in_integers[sample]);
     require(exact.size() == found.size() && !exact.empty() && exact.size() % sums.size() == 0,
             "the layer's output has another shape once it is quantized");
     return [&, means = means_of(exact, found, sums.size(), real_bounds_of(stored))] {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -248,12 +249,16 @@ void centre(const ScalableLayer& writer, const ScalableLayer& reader, ChannelSta
 std::vector<Place> centre_channels(Subgraph& graph, std::vector<ChannelStatistics>& seen,
                                    std::vector<Range>& ranges) {
   const std::vector<ScalableLayer> layers = channel_classes(graph, seen).layers;
+  std::map<int, ScalableLayer> by_operator;
+  for (const ScalableLayer& layer : layers) {
+    by_operator.emplace(layer.op, layer);
+  }
   std::vector<std::pair<ScalableLayer, ScalableLayer>> pairs;
   const GraphView view(graph);
   for (const ScalableLayer& writer : layers) {
-    const auto reader = std::ranges::find(layers, view.sole_reader(writer.output), &ScalableLayer::op);
-    if (reader != layers.end() && passes_offsets(view, writer, *reader)) {
-      pairs.emplace_back(writer, *reader);
+    const auto reader = by_operator.find(view.sole_reader(writer.output));
+    if (reader != by_operator.end() && passes_offsets(view, writer, reader->second)) {
+      pairs.emplace_back(writer, reader->second);
     }
   }
   std::vector<Place> origins;
@@ -299,8 +304,10 @@ std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> 
     for (const ScalableLayer& layer : classes.layers) {
       if (rescale(layer, classes, factors, graph)) {
         origins.insert(graph.operators[layer.op].origin);
-        largest = std::max(largest, std::ranges::max(factors));
       }
+    }
+    for (const float factor : factors) {
+      largest = std::max(largest, factor);
     }
     include_scaled(seen.of_subgraph(subgraph), classes, factors, own_ranges);
     own_ranges.resize(graph.tensors.size());

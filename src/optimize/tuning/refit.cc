@@ -1,17 +1,17 @@
 #include "optimize/tuning/refit.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "dataset/subset.h"
 #include "measure/reals.h"
+#include "measure/runner.h"
+#include "model/edit.h"
 #include "optimize/tuning/bias_correction.h"
 #include "optimize/tuning/rounding.h"
-#include "optimize/tuning/stepper.h"
 #include "quantize/assign.h"
 #include "quantize/stored_data.h"
+#include "rewrite/constant_values.h"
 #include "rewrite/graph_view.h"
-#include "runtime/program.h"
 #include "target/device_rounding.h"
 
 namespace tqlint {
@@ -21,85 +21,134 @@ namespace {
 constexpr size_t most_bytes = size_t{1} << 28U;
 constexpr size_t fewest_to_refit = 4;
 
-/// One entry of a float model and of its quantized form, run side by side.
+/// Whether all that the subgraph's operators hand each other is plain tensors, which a checkpoint can keep.
+bool passes_only_tensors(const Subgraph& graph) {
+  return std::ranges::none_of(graph.tensors, [](const Tensor& tensor) {
+    return tensor.type == TensorType::RESOURCE || tensor.type == TensorType::VARIANT ||
+           tensor.type == TensorType::STRING;
+  });
+}
+
+/// By the weights of a float model, the first operator of its quantized form that multiplies by them in int8.
+std::map<int, int> twins_in(const Quantized& quantized, int subgraph) {
+  const Subgraph& graph = quantized.model.subgraphs[subgraph];
+  std::map<int, int> twins;
+  for (int op = 0; op < std::ssize(graph.operators); ++op) {
+    const int weights = graph.operators[op].input(1);
+    if (weights != absent && graph.tensors[weights].type == TensorType::INT8) {
+      twins.emplace(quantized.partners[{subgraph, weights}], op);
+    }
+  }
+  return twins;
+}
+
+/// A layer as a model of its own, whose weights and bias can be changed at no cost to the rest.
+Model model_of_layer(const Subgraph& graph, Operator op) {
+  Subgraph alone;
+  for (std::vector<int>* operands : {&op.inputs, &op.outputs}) {
+    for (int& operand : *operands) {
+      operand = operand == absent ? absent : add_tensor(alone, graph.tensors[operand]);
+    }
+  }
+  alone.inputs = {op.input(0)};
+  alone.outputs = op.outputs;
+  alone.operators = {std::move(op)};
+  return {.subgraphs = {std::move(alone)}};
+}
+
+/// By sample. None if the tensor is not live, as when it is a constant or nothing reads it.
+std::vector<Value> values_at(const Checkpoint& checkpoint, int tensor) {
+  std::vector<Value> values;
+  for (const LiveTensors& live : checkpoint.samples) {
+    if (live.contains(tensor)) {
+      values.push_back(live.at(tensor));
+    }
+  }
+  return values;
+}
+
+/// One entry of a float model and of its quantized form, with all samples taken through both layer by layer.
 class Refitter {
  public:
-  Refitter(Candidate& candidate, const Layout& layout, Quantized& quantized, const Samples& samples,
-           const Workers& workers)
+  Refitter(Candidate& candidate, const std::map<Place, IntegerWeights>& stored, const Quantized& quantized,
+           const Samples& samples, const Workers& workers)
       : candidate_(candidate),
-        layout_(layout),
-        quantized_(quantized),
-        subgraph_(samples.entry.subgraph),
-        graph_(quantized.model.subgraphs[subgraph_]),
-        workers_{workers.threads, {}} {
-    const Rounding rounding = rounding_of(candidate.config.device);
-    const Program whole(candidate.model, subgraph_, input_shapes(*samples.data), rounding);
-    const size_t room = most_bytes / (whole.schedule(subgraph_).arena.size + 1);
+        stored_(stored),
+        twins_(twins_in(quantized, samples.entry.subgraph)),
+        rounding_(rounding_of(candidate.config.device)),
+        workers_{workers.threads, {}},
+        in_float_(candidate.model, samples.entry.subgraph, input_shapes(*samples.data), rounding_,
+                  workers.threads),
+        in_integers_(quantized.model, samples.entry.subgraph, input_shapes(*samples.data), rounding_,
+                     workers.threads) {
+    const size_t room = most_bytes / (in_float_.schedule().arena.size + 1);
     const std::shared_ptr<const Dataset> data = spread_subset(samples.data, std::max(room, fewest_to_refit));
-    sample_count_ = data->size();
-
-    std::vector<std::vector<Value>> inputs;
-    inputs.reserve(sample_count_);
-    for (size_t sample = 0; sample < sample_count_; ++sample) {
-      inputs.push_back(data->sample(sample));
-    }
-    in_float_.emplace(candidate.model, subgraph_, inputs, rounding, workers_);
-    for (std::vector<Value>& sample : inputs) {
-      for (size_t i = 0; i < sample.size(); ++i) {
-        sample[i] = as_input(graph_.tensors[graph_.inputs.at(i)], sample[i]);
+    const Subgraph& graph = in_integers_.graph();
+    for (size_t sample = 0; sample < data->size(); ++sample) {
+      std::vector<Value> inputs = data->sample(sample);
+      exact_.samples.push_back(in_float_.start(inputs));
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        inputs[i] = as_input(graph.tensors[graph.inputs.at(i)], inputs[i]);
       }
+      rounded_.samples.push_back(in_integers_.start(inputs));
     }
-    in_integers_.emplace(quantized.model, subgraph_, inputs, rounding, workers_);
   }
 
   /// Layers must come in the model's order. One that stays in float is left as it is.
   void refit(Moments layer) {
-    const int twin = twin_of(layer);
-    if (twin == absent) {
+    const auto twin = twins_.find(layer.weights.index);
+    if (twin == twins_.end() || !stored_.contains(layer.weights)) {
       return;
     }
-    in_float_->run_up_to(layer.op.index);
-    in_integers_->run_up_to(twin);
-    take_moments(graph_.operators[twin].input(0), layer);
+    const Operator& op = in_integers_.graph().operators[twin->second];
+    in_float_.advance(exact_, layer.op.index);
+    in_integers_.advance(rounded_, twin->second);
+    const std::vector<Value> inputs = values_at(rounded_, op.input(0));
+    take_moments(values_at(exact_, layer.data), inputs, in_integers_.graph().tensors[op.input(0)], layer);
     if (layer.rows == 0) {
       return;
     }
-    round_weights(layout_, {&layer, 1}, workers_, candidate_.tuning);
-    if (candidate_.tuning.weights.contains(layer.weights)) {
-      store_weights(layer, graph_.tensors[graph_.operators[twin].input(1)]);
-      if (const int bias = graph_.operators[twin].input(2); bias != absent) {
-        store_bias(layer, graph_.tensors[bias]);
-        correct_bias(layer, twin);
-        store_bias(layer, graph_.tensors[bias]);
-      }
+    round_weights(stored_, {&layer, 1}, workers_, candidate_.tuning);
+
+    Model alone = model_of_layer(in_integers_.graph(), op);
+    const Operator& own = alone.op({0, 0});
+    store_weights(layer, alone.tensor({0, own.input(1)}));
+    if (own.input(2) != absent) {
+      Tensor& bias = alone.tensor({0, own.input(2)});
+      store_bias(layer, bias);
+      correct_bias(layer, run(alone, inputs), alone.tensor({0, own.outputs.at(0)}));
+      store_bias(layer, bias);
     }
+    in_integers_.skip(rounded_, run(alone, inputs));
   }
 
  private:
-  /// The operator of the quantized model that multiplies by the layer's weights in int8.
-  int twin_of(const Moments& layer) const {
-    const auto found = std::ranges::find_if(graph_.operators, [&](const Operator& op) {
-      return op.input(1) != absent && quantized_.partners[{subgraph_, op.input(1)}] == layer.weights.index &&
-             graph_.tensors[op.input(1)].type == TensorType::INT8;
-    });
-    return found == graph_.operators.end() ? absent : static_cast<int>(found - graph_.operators.begin());
+  std::vector<Value> run(const Model& layer, std::span<const Value> inputs) const {
+    Runner runner(layer, 0, {&inputs.front().shape, 1}, rounding_, workers_.threads);
+    Checkpoint checkpoint;
+    for (const Value& input : inputs) {
+      checkpoint.samples.push_back(runner.start({&input, 1}));
+    }
+    runner.advance(checkpoint, 1);
+    return values_at(checkpoint, runner.graph().outputs.front());
   }
 
-  void take_moments(int stored_input, Moments& layer) const {
+  void take_moments(std::span<const Value> in_float, std::span<const Value> in_integers, const Tensor& stored,
+                    Moments& layer) const {
+    const size_t count = std::min(in_float.size(), in_integers.size());
     std::vector<float> rows;
     std::vector<float> exact_rows;
-    for_each_in_order(workers_, "taking windows", sample_count_, [&](int /*thread*/, size_t sample) -> Merge {
-      const Value& stored = in_integers_->value(sample, stored_input);
-      std::vector<float> reals = reals_of(graph_.tensors[stored_input], stored);
-      const Value input{TensorType::FLOAT32, stored.shape, reinterpret_cast<std::byte*>(reals.data())};
+    for_each_in_order(workers_, "taking windows", count, [&](int /*thread*/, size_t sample) -> Merge {
+      std::vector<float> reals = reals_of(stored, in_integers[sample]);
+      const Value input{TensorType::FLOAT32, in_integers[sample].shape,
+                        reinterpret_cast<std::byte*>(reals.data())};
       std::vector<float> windows;
       std::vector<float> exact;
-      append_windows(candidate_.model, layer, input, sample, sample_count_, windows);
-      append_windows(candidate_.model, layer, in_float_->value(sample, layer.data), sample, sample_count_,
-                     exact);
+      append_windows(candidate_.model, layer, input, sample, count, windows);
+      append_windows(candidate_.model, layer, in_float[sample], sample, count, exact);
       require(windows.size() == exact.size(), "the layer's input has another shape once it is quantized");
       return [&, windows = std::move(windows), exact = std::move(exact)] {
-        rows.reserve(sample_count_ * windows.size());
+        rows.reserve(count * windows.size());
         exact_rows.reserve(rows.capacity());
         rows.insert(rows.end(), windows.begin(), windows.end());
         exact_rows.insert(exact_rows.end(), exact.begin(), exact.end());
@@ -116,27 +165,10 @@ class Refitter {
     weights.data = encode_data(weights, Slot::Role::weights);
   }
 
-  /// Runs ahead on a copy, since the layer has to run again with its new bias.
-  void correct_bias(const Moments& layer, int twin) {
-    const int output = graph_.operators[twin].outputs.at(0);
-    if (graph_.tensors[output].quantization.scales.size() != 1) {
-      return;
-    }
-    Stepper ahead = *in_integers_;
-    ahead.run_up_to(twin + 1);
-    in_float_->run_up_to(layer.op.index + 1);
-    const Twins twins{*in_float_, candidate_.model.op(layer.op).outputs.at(0), ahead, output};
-    const std::vector<float> more = bias_correction(twins, graph_.tensors[output], workers_);
-    std::vector<float>& correction = candidate_.tuning.corrections.at({layer.weights, layer.data});
-    if (more.size() == correction.size()) {
-      std::ranges::transform(correction, more, correction.begin(), std::plus{});
-    }
-  }
-
   void store_bias(const Moments& layer, Tensor& bias) const {
     std::vector<float> values = candidate_.tuning.corrections.at({layer.weights, layer.data});
-    const GraphView view(candidate_.model.subgraphs[subgraph_]);
-    const std::span<const float> original = view.floats(view.input(layer.op.index, 2));
+    const std::span<const float> original =
+        constant_floats(in_float_.graph(), candidate_.model.op(layer.op).input(2));
     if (values.size() != element_count(bias.shape)) {
       return;
     }
@@ -147,15 +179,29 @@ class Refitter {
     bias.data = encode_data(bias, Slot::Role::bias);
   }
 
+  /// `found` is what the layer gives in `output` with its correction so far.
+  void correct_bias(const Moments& layer, std::span<const Value> found, const Tensor& output) {
+    in_float_.advance(exact_, layer.op.index + 1);
+    const std::vector<Value> wanted = values_at(exact_, candidate_.model.op(layer.op).outputs.at(0));
+    if (wanted.empty() || output.quantization.scales.size() != 1) {
+      return;
+    }
+    const std::vector<float> more = bias_correction(wanted, found, output, workers_);
+    std::vector<float>& correction = candidate_.tuning.corrections.at({layer.weights, layer.data});
+    if (more.size() == correction.size()) {
+      std::ranges::transform(correction, more, correction.begin(), std::plus{});
+    }
+  }
+
   Candidate& candidate_;
-  const Layout& layout_;
-  const Quantized& quantized_;
-  int subgraph_;
-  Subgraph& graph_;  // Of the quantized model.
+  const std::map<Place, IntegerWeights>& stored_;
+  std::map<int, int> twins_;
+  Rounding rounding_;
   Workers workers_;
-  size_t sample_count_ = 0;
-  std::optional<Stepper> in_float_;
-  std::optional<Stepper> in_integers_;
+  Runner in_float_;
+  Runner in_integers_;
+  Checkpoint exact_;    // Of `in_float_`.
+  Checkpoint rounded_;  // Of `in_integers_`.
 };
 
 }  // namespace
@@ -163,7 +209,8 @@ class Refitter {
 std::vector<Moments> refit_in_order(Candidate& candidate, std::span<const Samples> samples,
                                     const Workers& workers) {
   const Layout layout = assign(candidate.model, candidate.config);
-  Quantized quantized = quantize_tuned(layout, candidate.ranges, candidate.tuning);
+  const std::map<Place, IntegerWeights> stored = integer_weights_of(layout);
+  const Quantized quantized = quantize_tuned(layout, candidate.ranges, candidate.tuning);
   std::vector<Moments> left = layers_of(candidate.model);
   for (const Samples& part : samples) {
     const GraphView view(candidate.model.subgraphs[part.entry.subgraph]);
@@ -172,10 +219,10 @@ std::vector<Moments> refit_in_order(Candidate& candidate, std::span<const Sample
              !view.floats(layer.data).empty();
     };
     const auto taken = std::ranges::stable_partition(left, is_left);
-    if (taken.empty() || !can_step(view.graph())) {
+    if (taken.empty() || !passes_only_tensors(view.graph())) {
       continue;
     }
-    Refitter refitter(candidate, layout, quantized, part, workers);
+    Refitter refitter(candidate, stored, quantized, part, workers);
     size_t done = 0;
     for (Moments& layer : taken) {
       refitter.refit(std::move(layer));

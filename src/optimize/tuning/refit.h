@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "optimize/judge.h"
 #include "optimize/tuning/moments.h"
+#include "quantize/candidate.h"
 
 namespace tqlint {
 

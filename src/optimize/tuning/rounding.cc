@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "optimize/tuning/factors.h"
+#include "quantize/plan.h"
 #include "simd/dense.h"
 
 namespace tqlint {
 namespace {
-
-constexpr float highest_weight = 127;
 
 /// A layer's weights as a row for each output channel, whichever way they are stored.
 struct Matrix {
@@ -28,8 +26,7 @@ struct Matrix {
 
 /// The layers that read one tensor of weights, and how the layout stores it.
 struct Readers {
-  Place source;
-  const Tensor* drafted = nullptr;
+  const IntegerWeights* stored = nullptr;
   std::vector<const Moments*> layers;
   bool all_have_biases = true;
 };
@@ -122,10 +119,10 @@ std::vector<float> amends_for(std::span<const float> weights, std::span<const fl
 
 /// Rounds a stretch of one row, aiming at the weights plus `amends`. `feedback` is empty for rounding to the
 /// nearest step.
-void round_stretch(std::span<float> weights, std::span<const float> amends, float largest,
+void round_stretch(std::span<float> weights, std::span<const float> amends, float largest, float highest,
                    std::span<const float> feedback) {
   const size_t width = weights.size();
-  const float step = largest / highest_weight;
+  const float step = largest / highest;
   std::vector<float> owed(width);
   for (size_t column = width; step > 0 && column-- > 0;) {
     float& weight = weights[column];
@@ -133,7 +130,7 @@ void round_stretch(std::span<float> weights, std::span<const float> amends, floa
     const float steps = std::round((wanted + owed[column]) / step);
     // The largest weight stays, so that the quantizer finds the same step.
     if (std::abs(weight) != largest && std::isfinite(steps)) {
-      weight = std::clamp(steps, -highest_weight, highest_weight) * step;
+      weight = std::clamp(steps, -highest, highest) * step;
     }
     const float error = wanted - weight;
     for (size_t earlier = 0; !feedback.empty() && earlier < column; ++earlier) {
@@ -170,10 +167,11 @@ void round_block(const Readers& readers, size_t block, std::span<const float> la
     }
   }
   const std::vector<float> amends = amends_for(weights, error_regression(readers, block, width), width);
+  const auto highest = static_cast<float>(highest_weight(readers.stored->bits));
   const std::vector<float> feedback = feedback_of(readers, block, width);
   for (size_t row = 0; row < rows; ++row) {
     round_stretch(std::span(weights).subspan(row * width, width),
-                  std::span(amends).subspan(row * width, width), largest[first_row + row], feedback);
+                  std::span(amends).subspan(row * width, width), largest[first_row + row], highest, feedback);
     for (size_t column = 0; column < width; ++column) {
       matrix.at(first_row + row, first_column + column) = weights[(row * width) + column];
     }
@@ -194,49 +192,56 @@ std::vector<float> correction_for(const Moments& layer, const Matrix& before, co
   return correction;
 }
 
-std::vector<Readers> readers_of(const Layout& layout, std::span<const Moments> layers) {
+std::map<Place, Readers> readers_of(const std::map<Place, IntegerWeights>& stored,
+                                    std::span<const Moments> layers) {
   std::map<Place, Readers> by_source;
-  std::set<std::pair<Place, int>> with_bias;
-  for (const Place place : tensor_places(layout.draft)) {
-    const Slot& slot = layout.slots[place];
-    const auto source_of = [&](int index) { return layout.slots[{place.subgraph, index}].source; };
-    if (slot.role == Slot::Role::weights && slot.bits == 8) {
-      by_source[{place.subgraph, slot.source}] = {{place.subgraph, slot.source}, &layout.draft.tensor(place)};
-    } else if (slot.role == Slot::Role::bias && slot.data != absent) {
-      with_bias.insert({{place.subgraph, source_of(slot.weights)}, source_of(slot.data)});
-    }
-  }
   for (const Moments& layer : layers) {
-    const auto found = by_source.find(layer.weights);
-    if (found == by_source.end()) {
+    const auto found = stored.find(layer.weights);
+    if (found == stored.end()) {
       continue;
     }
-    Readers& readers = found->second;
+    Readers& readers = by_source[layer.weights];
+    readers.stored = &found->second;
     if (readers.layers.empty() || readers.layers.front()->is_depthwise == layer.is_depthwise) {
       readers.layers.push_back(&layer);
-      readers.all_have_biases = readers.all_have_biases && with_bias.contains({layer.weights, layer.data});
+      readers.all_have_biases = readers.all_have_biases && found->second.biased_inputs.contains(layer.data);
     }
   }
-  std::vector<Readers> result;
-  for (auto& [source, readers] : by_source) {
-    if (!readers.layers.empty()) {
-      result.push_back(std::move(readers));
-    }
-  }
-  return result;
+  return by_source;
 }
 
 }  // namespace
 
-void round_weights(const Layout& layout, std::span<const Moments> layers, const Workers& workers,
-                   Tuning& tuning) {
-  for (const Readers& readers : readers_of(layout, layers)) {
-    const std::span<const float> weights = readers.drafted->data.as<float>();
+std::map<Place, IntegerWeights> integer_weights_of(const Layout& layout) {
+  std::map<Place, IntegerWeights> stored;
+  const std::vector<Place> places = tensor_places(layout.draft);
+  for (const Place place : places) {
+    if (const Slot& slot = layout.slots[place]; slot.role == Slot::Role::weights && slot.bits <= 8) {
+      stored[{place.subgraph, slot.source}] = {layout.draft.tensor(place), slot.bits};
+    }
+  }
+  for (const Place place : places) {
+    const Slot& slot = layout.slots[place];
+    const auto source_of = [&](int index) { return layout.slots[{place.subgraph, index}].source; };
+    if (slot.role == Slot::Role::bias && slot.data != absent) {
+      if (const auto found = stored.find({place.subgraph, source_of(slot.weights)}); found != stored.end()) {
+        found->second.biased_inputs.insert(source_of(slot.data));
+      }
+    }
+  }
+  return stored;
+}
+
+void round_weights(const std::map<Place, IntegerWeights>& stored, std::span<const Moments> layers,
+                   const Workers& workers, Tuning& tuning) {
+  for (const auto& entry : readers_of(stored, layers)) {
+    const Readers& readers = entry.second;
+    const Tensor& drafted = readers.stored->drafted;
+    const std::span<const float> weights = drafted.data.as<float>();
     const Moments& first = *readers.layers.front();
-    const size_t rows = first.is_depthwise ? readers.drafted->shape.back() : readers.drafted->shape.front();
+    const size_t rows = first.is_depthwise ? drafted.shape.back() : drafted.shape.front();
     const Matrix before{{weights.begin(), weights.end()}, rows, weights.size() / rows, first.is_depthwise};
-    const std::vector<float> largest =
-        largest_by_row(before, readers.drafted->quantization.scales.size() == 1);
+    const std::vector<float> largest = largest_by_row(before, drafted.quantization.scales.size() == 1);
     Matrix after = before;
     for_each_in_order(workers, "rounding weights", first.products.size(),
                       [&](int /*thread*/, size_t block) -> Merge {
@@ -244,9 +249,9 @@ void round_weights(const Layout& layout, std::span<const Moments> layers, const 
                         return [] {};
                       });
     for (const Moments* layer : readers.layers) {
-      tuning.corrections[{readers.source, layer->data}] = correction_for(*layer, before, after);
+      tuning.corrections[{first.weights, layer->data}] = correction_for(*layer, before, after);
     }
-    tuning.weights[readers.source] = Bytes::of(std::move(after.stored));
+    tuning.weights[first.weights] = Bytes::of(std::move(after.stored));
   }
 }
 

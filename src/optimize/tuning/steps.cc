@@ -122,9 +122,11 @@ Proposal refitted_weights(const Candidate& from, const Fitting& fitting) {
   Candidate trial = from;
   std::vector<Moments> left = refit_what_can_be(trial, fitting);
   const bool is_refitted = !trial.tuning.weights.empty();
-  round_weights(assign(trial.model, trial.config),
-                float_moments(trial.model, std::move(left), fitting.samples, fitting.workers),
-                fitting.workers, trial.tuning);
+  if (!left.empty()) {
+    round_weights(integer_weights_of(assign(trial.model, trial.config)),
+                  float_moments(trial.model, std::move(left), fitting.samples, fitting.workers),
+                  fitting.workers, trial.tuning);
+  }
   if (trial.tuning.weights.empty()) {
     return {};
   }

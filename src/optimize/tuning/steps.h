@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "optimize/judge.h"
+#include "quantize/candidate.h"
 #include "rewrite/fix.h"
 #include "rewrite/proof.h"
 

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "measure/jackknife.h"
+#include "optimize/cost.h"
+#include "optimize/tuning/estimate.h"
 #include "optimize/tuning/float_ends.h"
 #include "optimize/tuning/steps.h"
 
@@ -54,11 +56,13 @@ class Tuner {
  public:
   Tuner(Candidate start, const Split& samples, const Workers& workers)
       : workers_(workers),
-        fitting_(start.model, samples.fitting, most_samples, {}, workers),
-        validation_(start.model, samples.validation, most_samples, {}, workers),
+        fitting_(trial_samples(start.model, samples.fitting, most_samples)),
+        validation_(trial_samples(start.model, samples.validation, most_samples)),
+        on_fitting_(evaluator_for_tuning(start, fitting_, workers)),
+        on_validation_(evaluator_for_tuning(start, validation_, workers)),
         proof_(samples.tuning, workers),
         best_{std::move(start)},
-        figure_(validation_.steady_db(best_.candidate)) {}
+        figure_(estimate(on_validation_, best_.candidate)) {}
 
   Tuned result() { return std::move(best_); }
 
@@ -81,14 +85,14 @@ class Tuner {
 
   /// Keeps the best of a step's trials, if it gains.
   void try_step(Step step) {
-    Proposal proposal = step(best_.candidate, {fitting_.samples(), workers_, proof_});
+    Proposal proposal = step(best_.candidate, {fitting_, workers_, proof_});
     if (proposal.trials.empty()) {
       return;
     }
     std::vector<Estimate> figures;
     figures.reserve(proposal.trials.size());
     for (const Candidate& trial : proposal.trials) {
-      figures.push_back(validation_.steady_db(trial));
+      figures.push_back(estimate(on_validation_, trial));
     }
     const size_t best = std::ranges::max_element(figures, {}, &Estimate::db) - figures.begin();
     Gain gain = gain_of(figures[best], figure_);
@@ -104,11 +108,11 @@ class Tuner {
   /// The second fold of a cross-validation. It only adds evidence: what is kept never saw a validation
   /// sample.
   Gain gain_with_parts_swapped(Step step, size_t trial) {
-    const Proposal proposal = step(best_.candidate, {validation_.samples(), workers_, proof_});
+    const Proposal proposal = step(best_.candidate, {validation_, workers_, proof_});
     if (trial >= proposal.trials.size()) {
       return {};
     }
-    return gain_of(fitting_.steady_db(proposal.trials[trial]), fitting_.steady_db(best_.candidate));
+    return gain_of(estimate(on_fitting_, proposal.trials[trial]), estimate(on_fitting_, best_.candidate));
   }
 
   bool try_in_float(std::span<const FloatEnd> ends) {
@@ -128,7 +132,7 @@ class Tuner {
     if (fix.operators.empty()) {
       return false;
     }
-    Estimate figure = validation_.steady_db(trial);
+    Estimate figure = estimate(on_validation_, trial);
     const Gain gain = gain_of(figure, figure_);
     if (gain.db < least_gain_in_float_db || !gain.exceeds_chance()) {
       return false;
@@ -147,8 +151,10 @@ class Tuner {
   }
 
   Workers workers_;
-  Judge fitting_;
-  Judge validation_;
+  std::vector<Samples> fitting_;
+  std::vector<Samples> validation_;
+  Evaluator on_fitting_;
+  Evaluator on_validation_;
   Proof proof_;
   Tuned best_;
   Estimate figure_;  // Of `best_`, on the validation samples.

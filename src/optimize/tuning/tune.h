@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "optimize/judge.h"
 #include "optimize/split.h"
+#include "quantize/candidate.h"
 #include "rewrite/fix.h"
 
 namespace tqlint {

@@ -1,4 +1,4 @@
-#include "measure/pace.h"
+#include "measure/lockstep.h"
 
 #include <algorithm>
 
@@ -6,10 +6,10 @@
 
 namespace tqlint {
 
-Pace pace_of(const Model& reference, const Quantized& quantized, int subgraph) {
+Lockstep lockstep_of(const Model& reference, const Quantized& quantized, int subgraph) {
   const Subgraph& graph = reference.subgraphs[subgraph];
   const std::vector<int> producers = links_of(graph).producer;
-  Pace pace{.kept_until = std::vector<int>(graph.tensors.size(), absent)};
+  Lockstep lockstep{.kept_until = std::vector<int>(graph.tensors.size(), absent)};
   int last_run = absent;
   for (const Operator& op : quantized.model.subgraphs[subgraph].operators) {
     std::vector<int> partners;
@@ -26,11 +26,11 @@ Pace pace_of(const Model& reference, const Quantized& quantized, int subgraph) {
       last_run = static_cast<int>(graph.operators.size()) - 1;
     }
     for (const int partner : partners) {
-      pace.kept_until[partner] = last_run;
+      lockstep.kept_until[partner] = last_run;
     }
-    pace.lead.push_back(last_run + 1);
+    lockstep.lead.push_back(last_run + 1);
   }
-  return pace;
+  return lockstep;
 }
 
 }  // namespace tqlint

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,31 +8,37 @@
 #include "measure/candidates.h"
 #include "measure/layer_meter.h"
 #include "measure/outputs.h"
-#include "measure/pace.h"
 #include "measure/usage.h"
 #include "quantize/apply.h"
 #include "runtime/session.h"
 
 namespace tqlint {
 
-/// One entry of a float model and of its quantized form, prepared to run side by side. All that it is given
-/// must outlive it.
-class Bench {
+/// Feeds one entry of a quantized model as the application would, and holds its outputs against the float
+/// model's. The caller runs both. All that it is given must outlive it.
+class OutputComparison {
  public:
   /// What one sample gave.
   struct Result {
-    PerTensor<TensorErrors> errors;
     std::vector<OutputMeasurement> outputs;   ///< In the float model's order, and then those of the tail.
     std::vector<PartMeasurement> candidates;  ///< Two for each of the model's outputs: see `is_selection`.
     std::vector<Value> expected;              ///< The answers that reach the application.
     std::vector<Value> found;
   };
 
-  Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
-        int threads, const std::map<Place, Range>& saturation);
+  /// `known` has the shapes of the float model's entry.
+  OutputComparison(const Model& reference, const KnownValues& known, const Quantized& quantized,
+                   const Samples& samples, Rounding rounding, int threads);
 
-  /// The samples of a stream must run in order, on one thread.
-  Result run(int thread, size_t sample, bool watches_layers);
+  std::vector<Shape> quantized_input_shapes() const;
+
+  /// From the float model's inputs. The samples of a stream must be fed and scored in order, on one thread.
+  std::vector<Value> quantized_inputs(int thread, size_t sample, std::vector<Value> reals) const;
+
+  /// `expected` has an `answer_of` each output of the float model. `errors` are needed only where an output
+  /// lies behind non-max suppression.
+  Result score(int thread, size_t sample, std::vector<Value> expected, std::span<const Value> outputs,
+               const PerTensor<TensorErrors>& errors = {});
 
   /// Adds a sample to the sums. They are added in order.
   void add(size_t sample, const Result& result);
@@ -43,12 +48,6 @@ class Bench {
 
  private:
   struct Workspace {
-    Workspace(const Program& float_program, const Program& integer_program)
-        : in_float(float_program), in_integers(integer_program), trace(float_program) {}
-
-    Session in_float;
-    Session in_integers;
-    Trace trace;
     std::optional<Session> tail;
     std::vector<Value> last_answers;  ///< Of the quantized model, for a stream's next step.
   };
@@ -62,11 +61,7 @@ class Bench {
     Sums& operator+=(const Sums& other);
   };
 
-  Result run_side_by_side(Workspace& space, size_t sample, const std::vector<Value>& reals) const;
-  Result run_in_turn(Workspace& space, size_t sample, const std::vector<Value>& reals) const;
-  std::vector<Value> found_in(std::span<const Value> outputs, std::vector<Value> expected) const;
-  void prepare_tail(Rounding rounding);
-  std::vector<Value> quantized_inputs(std::vector<Value> reals, const Workspace& space, bool continues) const;
+  void prepare_tail(const KnownValues& known, Rounding rounding);
   std::vector<Value> run_tail(Session& session, size_t sample, std::span<const Value> answers) const;
   PartMeasurement pooled(const std::vector<int>& tensors, const PerTensor<TensorErrors>& errors) const;
   OutputMeasurement own_output(const Sums& sums, size_t position) const;
@@ -74,16 +69,14 @@ class Bench {
   std::vector<OutputMeasurement> outputs_from(const Sums& sums) const;
 
   const Quantized& quantized_;
-  const std::map<Place, Range>& saturation_;
+
   const Samples& samples_;
   std::shared_ptr<const Usage> usage_;
   const Subgraph& graph_;
   Entry entry_;                          // Of the quantized model.
   std::vector<size_t> input_positions_;  // For each of its ports, that of the partner in the float model.
   std::vector<size_t> output_positions_;
-  Pace pace_;
-  Program in_float_;
-  Program in_integers_;
+
   Scorer scorer_;
   std::vector<Candidates> candidates_;  // In the quantized model, for each output of the float one.
   std::optional<Program> tail_;

@@ -8,7 +8,7 @@ namespace tqlint {
 
 /// How a float model keeps just ahead of its quantized form, so that the two are compared while their tensors
 /// are in the cache, and no run has to be kept whole.
-struct Pace {
+struct Lockstep {
   /// For each operator of the quantized model, how many of the float model's must have run before it does.
   std::vector<size_t> lead;
 
@@ -18,6 +18,6 @@ struct Pace {
 };
 
 /// For one subgraph of both models. Their operators may be in any order.
-Pace pace_of(const Model& reference, const Quantized& quantized, int subgraph);
+Lockstep lockstep_of(const Model& reference, const Quantized& quantized, int subgraph);
 
 }  // namespace tqlint

@@ -1,4 +1,4 @@
-#include "measure/bench.h"
+#include "measure/output_comparison.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "measure/jackknife.h"
 #include "measure/reals.h"
-#include "measure/remembering.h"
 
 namespace tqlint {
 namespace {
@@ -147,37 +146,30 @@ double checked_score(double score) {
 
 }  // namespace
 
-Bench::Bench(const Model& reference, const Quantized& quantized, const Samples& samples, Rounding rounding,
-             int threads, const std::map<Place, Range>& saturation)
+OutputComparison::OutputComparison(const Model& reference, const KnownValues& known,
+                                   const Quantized& quantized, const Samples& samples, Rounding rounding,
+                                   int threads)
     : quantized_(quantized),
-      saturation_(saturation),
       samples_(samples),
       usage_(given_or_inferred_usage(reference, samples)),
       graph_(reference.subgraphs[samples.entry.subgraph]),
       entry_(entry_at(quantized.model, samples.entry.subgraph)),
       input_positions_(partner_positions(entry_.inputs, quantized.partners, graph_.inputs)),
       output_positions_(partner_positions(entry_.outputs, quantized.partners, graph_.outputs)),
-      pace_(pace_of(reference, quantized, entry_.subgraph)),
-      in_float_(reference, entry_.subgraph, input_shapes(*samples.data), rounding, pace_.kept_until),
-      in_integers_(quantized.model, entry_.subgraph, picked(input_shapes(*samples.data), input_positions_),
-                   rounding),
-      scorer_(reference, samples.entry, in_float_.schedule(entry_.subgraph).known, usage_->readout,
-              samples.data->labelled_output()) {
+      scorer_(reference, samples.entry, known, usage_->readout, samples.data->labelled_output()),
+      workspaces_(threads) {
   for (const Port& port : samples.entry.outputs) {
     const Candidates candidates = candidates_behind(reference, port.tensor);
     candidates_.push_back({last_holders(quantized, entry_.subgraph, candidates.boxes),
                            last_holders(quantized, entry_.subgraph, candidates.scores)});
   }
-  for (int thread = 0; thread < threads; ++thread) {
-    workspaces_.emplace_back(in_float_, in_integers_);
-  }
-  prepare_tail(rounding);
+  prepare_tail(known, rounding);
   total_.outputs.resize(graph_.outputs.size() + (usage_->tail ? usage_->tail->entry.outputs.size() : 0));
   total_.candidates.resize(2 * graph_.outputs.size());
   folds_.resize(std::min(jackknife_folds, samples.data->size()));
 }
 
-Bench::Sums& Bench::Sums::operator+=(const Sums& other) {
+OutputComparison::Sums& OutputComparison::Sums::operator+=(const Sums& other) {
   outputs.resize(other.outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     add_sample(other.outputs[i], outputs[i]);
@@ -189,12 +181,11 @@ Bench::Sums& Bench::Sums::operator+=(const Sums& other) {
   return *this;
 }
 
-void Bench::prepare_tail(Rounding rounding) {
+void OutputComparison::prepare_tail(const KnownValues& known, Rounding rounding) {
   if (!usage_->tail) {
     return;
   }
   const Tail& tail = *usage_->tail;
-  const KnownValues& known = in_float_.schedule(entry_.subgraph).known;
   std::vector<Shape> shapes;
   for (const size_t source : tail.sources) {
     const int tensor = graph_.outputs[source];
@@ -211,8 +202,14 @@ void Bench::prepare_tail(Rounding rounding) {
   }
 }
 
-std::vector<Value> Bench::quantized_inputs(std::vector<Value> reals, const Workspace& space,
-                                           bool continues) const {
+std::vector<Shape> OutputComparison::quantized_input_shapes() const {
+  return picked(input_shapes(*samples_.data), input_positions_);
+}
+
+std::vector<Value> OutputComparison::quantized_inputs(int thread, size_t sample,
+                                                      std::vector<Value> reals) const {
+  const Workspace& space = workspaces_[thread];
+  const bool continues = samples_.step_of(sample) > 0;
   for (const Feedback& state : continues ? std::span(usage_->states) : std::span<const Feedback>{}) {
     reals[state.input] =
         value_of(graph_.tensors[graph_.inputs[state.input]], space.last_answers[state.output]);
@@ -224,7 +221,8 @@ std::vector<Value> Bench::quantized_inputs(std::vector<Value> reals, const Works
   return inputs;
 }
 
-std::vector<Value> Bench::run_tail(Session& session, size_t sample, std::span<const Value> answers) const {
+std::vector<Value> OutputComparison::run_tail(Session& session, size_t sample,
+                                              std::span<const Value> answers) const {
   const Tail& tail = usage_->tail.value();
   std::vector<Value> inputs;
   for (const size_t source : tail.sources) {
@@ -237,58 +235,22 @@ std::vector<Value> Bench::run_tail(Session& session, size_t sample, std::span<co
   return answers_of(tail.model.subgraphs[tail.entry.subgraph], session.run_sample(sample, inputs, idle));
 }
 
-std::vector<Value> Bench::found_in(std::span<const Value> outputs, std::vector<Value> expected) const {
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    expected[output_positions_[i]] = answer_of(quantized_.model.tensor(entry_.outputs[i].tensor), outputs[i]);
-  }
-  return expected;
-}
-
-Bench::Result Bench::run_side_by_side(Workspace& space, size_t sample,
-                                      const std::vector<Value>& reals) const {
-  const bool continues = samples_.step_of(sample) > 0;
-  LayerMeter meter(quantized_.model, quantized_.partners, space.trace, saturation_);
-  space.trace.clear();
-  space.in_float.start_sample(sample, reals, space.trace, continues);
-  space.in_integers.start_sample(sample, quantized_inputs(reals, space, continues), meter, continues);
-  for (size_t op = 0; op < pace_.lead.size(); ++op) {
-    space.in_float.advance(pace_.lead[op]);
-    space.in_integers.advance(op + 1);
-  }
-  Result result{.errors = meter.take_errors(), .expected = answers_of(graph_, space.in_float.finish())};
-  result.found = found_in(space.in_integers.finish(), result.expected);
-  return result;
-}
-
-Bench::Result Bench::run_in_turn(Workspace& space, size_t sample, const std::vector<Value>& reals) const {
-  const bool continues = samples_.step_of(sample) > 0;
-  Observer idle;
-  const auto run_in_float = [&] {
-    return answers_of(graph_, space.in_float.run_sample(sample, reals, idle, continues));
-  };
-  const auto* memory = dynamic_cast<const Remembering*>(samples_.data.get());
-  const bool may_recall = memory != nullptr && !samples_.is_stream();
-  Result result{.expected =
-                    may_recall ? memory->answers(graph_.outputs, sample, run_in_float) : run_in_float()};
-  result.found = found_in(
-      space.in_integers.run_sample(sample, quantized_inputs(reals, space, continues), idle, continues),
-      result.expected);
-  return result;
-}
-
-Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
-  const auto is_selection = [](const Candidates& candidates) { return !candidates.empty(); };
-  const bool watches = watches_layers || std::ranges::any_of(candidates_, is_selection);
+OutputComparison::Result OutputComparison::score(int thread, size_t sample, std::vector<Value> expected,
+                                                 std::span<const Value> outputs,
+                                                 const PerTensor<TensorErrors>& errors) {
   const std::optional<int> label = samples_.data->label(sample);
-  const std::vector<Value> reals = samples_.data->sample(sample);
   Workspace& space = workspaces_[thread];
-  Result result = watches ? run_side_by_side(space, sample, reals) : run_in_turn(space, sample, reals);
+  Result result{.expected = expected, .found = std::move(expected)};
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    result.found[output_positions_[i]] =
+        answer_of(quantized_.model.tensor(entry_.outputs[i].tensor), outputs[i]);
+  }
   space.last_answers = result.found;
 
   result.outputs = scorer_.score(result.expected, result.found, label);
   for (const Candidates& candidates : candidates_) {
-    result.candidates.push_back(pooled(candidates.boxes, result.errors));
-    result.candidates.push_back(pooled(candidates.scores, result.errors));
+    result.candidates.push_back(pooled(candidates.boxes, errors));
+    result.candidates.push_back(pooled(candidates.scores, errors));
   }
   if (space.tail && tail_scorer_) {
     result.expected = run_tail(*space.tail, sample, result.expected);
@@ -299,7 +261,7 @@ Bench::Result Bench::run(int thread, size_t sample, bool watches_layers) {
   return result;
 }
 
-void Bench::add(size_t sample, const Result& result) {
+void OutputComparison::add(size_t sample, const Result& result) {
   Sums one{result.outputs, result.candidates};
   if (usage_->metric) {
     const std::optional<int> label = samples_.data->label(sample);
@@ -317,7 +279,8 @@ void Bench::add(size_t sample, const Result& result) {
   }
 }
 
-PartMeasurement Bench::pooled(const std::vector<int>& tensors, const PerTensor<TensorErrors>& errors) const {
+PartMeasurement OutputComparison::pooled(const std::vector<int>& tensors,
+                                         const PerTensor<TensorErrors>& errors) const {
   PartMeasurement part;
   for (const int tensor : tensors) {
     part.deviation += errors[{entry_.subgraph, tensor}].accumulated;
@@ -325,10 +288,11 @@ PartMeasurement Bench::pooled(const std::vector<int>& tensors, const PerTensor<T
   return part;
 }
 
-OutputMeasurement Bench::own_output(const Sums& sums, size_t position) const {
+OutputMeasurement OutputComparison::own_output(const Sums& sums, size_t position) const {
   const size_t source = output_positions_[position];
   OutputMeasurement output = scorer_.finish(source, sums.outputs[source]);
   output.port = entry_.outputs[position];
+  output.float_tensor = {entry_.subgraph, graph_.outputs[source]};
   output.name = output.port.name;
   output.is_selection = !candidates_[source].empty();
   if (output.is_selection) {
@@ -341,7 +305,7 @@ OutputMeasurement Bench::own_output(const Sums& sums, size_t position) const {
   return output;
 }
 
-OutputMeasurement Bench::tail_output(const Sums& sums, size_t position) const {
+OutputMeasurement OutputComparison::tail_output(const Sums& sums, size_t position) const {
   const Tail& tail = usage_->tail.value();
   const Port& port = tail.entry.outputs[position];
   OutputMeasurement output =
@@ -357,7 +321,10 @@ OutputMeasurement Bench::tail_output(const Sums& sums, size_t position) const {
     if (own != output_positions_.end() &&
         leads_to(tail.model.subgraphs[port.tensor.subgraph], input, port.tensor.index)) {
       const Port& source = entry_.outputs[own - output_positions_.begin()];
-      output.port = sources.empty() ? source : output.port;
+      if (sources.empty()) {
+        output.port = source;
+        output.float_tensor = {entry_.subgraph, graph_.outputs[*own]};
+      }
       sources.push_back({fmt::format("'{}', which it is chosen from", printable(source.name)),
                          sums.outputs[*own].deviation});
     }
@@ -368,7 +335,7 @@ OutputMeasurement Bench::tail_output(const Sums& sums, size_t position) const {
   return output;
 }
 
-std::vector<OutputMeasurement> Bench::outputs_from(const Sums& sums) const {
+std::vector<OutputMeasurement> OutputComparison::outputs_from(const Sums& sums) const {
   std::vector<OutputMeasurement> outputs;
   for (size_t position = 0; position < entry_.outputs.size(); ++position) {
     outputs.push_back(own_output(sums, position));
@@ -383,7 +350,7 @@ std::vector<OutputMeasurement> Bench::outputs_from(const Sums& sums) const {
   return outputs;
 }
 
-std::vector<OutputMeasurement> Bench::outputs() const {
+std::vector<OutputMeasurement> OutputComparison::outputs() const {
   std::vector<OutputMeasurement> outputs = outputs_from(total_);
   for (size_t left_out = 0; folds_.size() > 1 && left_out < folds_.size(); ++left_out) {
     Sums rest;

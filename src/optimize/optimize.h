@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "measure/budget.h"
+#include "optimize/split.h"
+#include "optimize/tuning/tune.h"
+
+namespace tqlint {
+
+struct OptimizeOptions {
+  std::optional<TuneOptions> tuning;    ///< Without them, nothing is tuned.
+  std::optional<Budget> budget;         ///< Without one, no layer is widened.
+  std::vector<std::set<Place>> blocks;  ///< Operators that are widened all together or not at all.
+  Workers workers;
+};
+
+struct Optimization {
+  Tuned tuned;            ///< Its fixes tell of the wide layers too.
+  Overrides widened;      ///< With these added to its config, `start` is tuned to the same with no search.
+  std::string shortfall;  ///< What the search has to say, should the budget be missed.
+};
+
+/// Tunes, and widens layers until the budget is met. The held-out samples are never read.
+Optimization tune_and_widen(const Candidate& start, const Split& samples, const OptimizeOptions& options);
+
+}  // namespace tqlint
