@@ -3,15 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ops/table.h"
+
 namespace tqlint {
-namespace {
-
-bool suppresses_boxes(const Operator& op) {
-  return op.code == OpCode::NON_MAX_SUPPRESSION_V4 || op.code == OpCode::NON_MAX_SUPPRESSION_V5 ||
-         (op.code == OpCode::CUSTOM && op.custom_code == "TFLite_Detection_PostProcess");
-}
-
-}  // namespace
 
 Candidates candidates_behind(const Model& model, Place output) {
   const Subgraph& graph = model.subgraphs[output.subgraph];
@@ -22,7 +16,7 @@ Candidates candidates_behind(const Model& model, Place output) {
     if (std::ranges::none_of(op.outputs, [&](int tensor) { return leads_there[tensor]; })) {
       continue;
     }
-    if (suppresses_boxes(op) && op.input(0) != absent && op.input(1) != absent) {
+    if (is_a(op, Category::suppression) && op.input(0) != absent && op.input(1) != absent) {
       candidates.boxes.push_back(op.input(0));
       candidates.scores.push_back(op.input(1));
       continue;

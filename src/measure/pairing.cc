@@ -7,6 +7,7 @@
 #include "model/entry.h"
 #include "model/extras.h"
 #include "model/links.h"
+#include "ops/table.h"
 #include "runtime/shapes.h"
 
 namespace tqlint {
@@ -14,10 +15,6 @@ namespace {
 
 /// Weights whose signs agree less than this belong to different layers.
 constexpr double least_likeness = 0.9;
-
-bool converts(const Operator& op) {
-  return op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE;
-}
 
 /// The batch is left out, since one file may have pinned it.
 bool same_size(const Tensor& first, const Tensor& second) {
@@ -81,7 +78,7 @@ class Matcher {
 
   void run() {
     for (const Operator& op : quantized_.operators) {
-      if (converts(op) && op.input(0) != absent && op.outputs.size() == 1) {
+      if (is_a(op, Category::conversion) && op.input(0) != absent && op.outputs.size() == 1) {
         inherit(op.inputs.front(), op.outputs.front());
       } else if (const int twin = twin_of(op); twin != absent) {
         claimed_[twin] = true;
@@ -92,7 +89,7 @@ class Matcher {
     }
     // An output's partner is known from the start, and so is that of the tensor converted into it.
     for (const Operator& op : quantized_.operators) {
-      if (converts(op) && op.input(0) != absent && op.outputs.size() == 1) {
+      if (is_a(op, Category::conversion) && op.input(0) != absent && op.outputs.size() == 1) {
         inherit(op.outputs.front(), op.inputs.front());
       }
     }
@@ -166,7 +163,7 @@ class Matcher {
     constexpr size_t fewest = 16;
     for (int input : op.inputs) {
       if (input != absent && links.producer[input] != absent &&
-          converts(graph.operators[links.producer[input]])) {
+          is_a(graph.operators[links.producer[input]], Category::conversion)) {
         input = graph.operators[links.producer[input]].input(0);
       }
       if (input != absent && graph.tensors[input].is_constant()) {

@@ -25,10 +25,6 @@ constexpr int deepest_nesting = 32;
 /// Columns are different parts where their sizes, put in order, leap by this factor.
 constexpr double least_leap = 8;
 
-bool keeps_order(const Operator& op) {
-  return op.code == OpCode::RESHAPE || op.code == OpCode::SQUEEZE || op.code == OpCode::EXPAND_DIMS;
-}
-
 std::vector<int> transposed(const std::vector<int>& labels, const Shape& shape,
                             const std::vector<int64_t>& order) {
   const int64_t rank = std::ssize(shape);
@@ -81,7 +77,7 @@ class Unjoiner {
       return {};
     }
     const auto foreseen = [&](int tensor) { return known_[tensor].value_or(Value{}); };
-    if (keeps_order(op)) {
+    if (is_a(op, Category::reshape)) {
       return labels_of(op.inputs.front(), depth);
     }
     if (op.code == OpCode::TRANSPOSE && foreseen(op.inputs[1]).data != nullptr) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "measure/candidates.h"
 #include "model/links.h"
+#include "ops/table.h"
 
 namespace tqlint {
 namespace {
@@ -14,24 +15,10 @@ namespace {
 /// Fewer rows than these are the steps of a sequence or the like.
 constexpr int fewest_anchors = 64;
 
-bool only_moves(OpCode code) {
-  switch (code) {
-    case OpCode::RESHAPE:
-    case OpCode::SQUEEZE:
-    case OpCode::EXPAND_DIMS:
-    case OpCode::TRANSPOSE:
-    case OpCode::STRIDED_SLICE:
-    case OpCode::SLICE:
-    case OpCode::RESIZE_BILINEAR:
-    case OpCode::RESIZE_NEAREST_NEIGHBOR:
-    case OpCode::QUANTIZE:
-    case OpCode::DEQUANTIZE:
-    case OpCode::FAKE_QUANT:
-    case OpCode::CAST:
-      return true;
-    default:
-      return false;
-  }
+/// Whether what it gives means what its input does. The parts of a split seldom do.
+bool keeps_meaning(const Operator& op) {
+  return (only_moves(op) && op.outputs.size() == 1) || is_a(op, {Category::resize, Category::conversion}) ||
+         op.code == OpCode::FAKE_QUANT || op.code == OpCode::CAST;
 }
 
 /// The operators that compute a tensor's values, seen through those that only move or join them.
@@ -60,7 +47,7 @@ Sources sources_of(const Model& model, Place tensor) {
     if (op.code == OpCode::CONCATENATION) {
       sources.is_joined = true;
       pending.insert(pending.end(), op.inputs.begin(), op.inputs.end());
-    } else if (only_moves(op.code)) {
+    } else if (keeps_meaning(op)) {
       pending.push_back(op.input(0));
     } else {
       sources.codes.insert(op.code);

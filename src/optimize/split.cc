@@ -20,7 +20,7 @@ constexpr double validation_share = 1.0 / 3;  // Of the tuning samples.
 constexpr size_t enough_held_out = 12;
 constexpr double largest_held_out_share = 2.0 / 5;
 
-/// A stream with fewer recordings than this has each cut in as many segments.
+/// A stream with fewer recordings than this has each divided into as many segments.
 constexpr size_t fewest_segments = 4;
 
 using Indices = std::vector<size_t>;
@@ -79,7 +79,7 @@ Hashes hashes_of(const Samples& samples, const Workers& workers) {
 using Segment = std::span<const size_t>;
 
 /// Copies are listed once.
-std::vector<Segment> segments_of(const Samples& samples, const Hashes& hashes, size_t cuts) {
+std::vector<Segment> segments_of(const Samples& samples, const Hashes& hashes, size_t pieces) {
   std::vector<Segment> segments;
   HashSet ends;
   size_t start = 0;
@@ -87,9 +87,9 @@ std::vector<Segment> segments_of(const Samples& samples, const Hashes& hashes, s
     if (end < hashes.size() && samples.step_of(end) > 0) {
       continue;
     }
-    for (size_t cut = 0; cut < cuts; ++cut) {
-      const size_t first = start + ((end - start) * cut / cuts);
-      const size_t last = start + ((end - start) * (cut + 1) / cuts);
+    for (size_t piece = 0; piece < pieces; ++piece) {
+      const size_t first = start + ((end - start) * piece / pieces);
+      const size_t last = start + ((end - start) * (piece + 1) / pieces);
       if (first < last && ends.insert(hashes[last - 1]).second) {
         segments.push_back(Segment(hashes).subspan(first, last - first));
       }

@@ -13,7 +13,7 @@ using Roundings = std::map<Place, const Tensor*>;
 
 Roundings roundings_of(const Model& reference, const Quantized& quantized);
 
-/// Whether a value beyond its tensor's range is cut off there, as it really is.
+/// Whether a value beyond its tensor's range is clipped there, as it really is.
 enum class Clipping { on, off };
 
 /// The float model, computing in float, but with the chosen tensors rounded as in the quantized one. No

@@ -26,7 +26,7 @@ std::set<Place> add_logits(Model& model) {
     Subgraph& graph = model.subgraphs[entry.subgraph];
     const GraphView view(graph);
     for (const Port& port : entry.outputs) {
-      const int unshaped = view.input(view.producer(port.tensor.index, {OpCode::RESHAPE, OpCode::SQUEEZE}));
+      const int unshaped = view.input(view.producer(port.tensor.index, Category::reshape));
       const int logits =
           view.input(view.producer(unshaped == absent ? port.tensor.index : unshaped, {OpCode::SOFTMAX}));
       if (view.producer(logits) != absent && !view.is_output(logits)) {

@@ -9,17 +9,14 @@
 namespace tqlint {
 namespace {
 
-bool only_moves(const GraphView& view, int op) {
-  const OpCode code = view.op(op).code;
-  return code == OpCode::RESHAPE || code == OpCode::SQUEEZE || code == OpCode::EXPAND_DIMS ||
-         code == OpCode::TRANSPOSE;
+bool only_lays_out(const GraphView& view, int op) {
+  return is_a(view.op(op), {Category::reshape, Category::transpose});
 }
 
 /// The one computed operand of an operator that only moves values or combines them with a constant.
 int operand_of_cheap(const GraphView& view, int op) {
-  const OpCode code = view.op(op).code;
-  if (code != OpCode::ADD && code != OpCode::SUB && code != OpCode::MUL && code != OpCode::DIV) {
-    return only_moves(view, op) ? view.input(op) : absent;
+  if (!is_a(view.op(op), Category::arithmetic)) {
+    return only_lays_out(view, op) ? view.input(op) : absent;
   }
   if (!view.floats(view.input(op, 1)).empty()) {
     return view.input(op);
@@ -40,8 +37,8 @@ bool add_tail(const GraphView& view, int tensor, bool with_arithmetic, std::vect
       add_tail(view, part, with_arithmetic, tail);
     }
   } else if (const int operand = operand_of_cheap(view, op);
-             operand != absent && (with_arithmetic || only_moves(view, op))) {
-    is_kept = add_tail(view, operand, with_arithmetic, tail) || !only_moves(view, op);
+             operand != absent && (with_arithmetic || only_lays_out(view, op))) {
+    is_kept = add_tail(view, operand, with_arithmetic, tail) || !only_lays_out(view, op);
   }
   if (is_kept) {
     tail.push_back(op);
@@ -55,7 +52,7 @@ std::vector<int> head_of(const GraphView& view, int tensor) {
        op = view.sole_reader(view.output(op))) {
     head.push_back(op);
   }
-  while (!head.empty() && only_moves(view, head.back())) {
+  while (!head.empty() && only_lays_out(view, head.back())) {
     head.pop_back();
   }
   return head;

@@ -24,7 +24,16 @@ bool is_swish(const GraphView& view, int op, int tensor) {
 
 /// The values of `tensor` that one reader tells apart, given those that matter of its own outputs.
 Range needed_by(const GraphView& view, int op, int tensor, std::span<const Range> needed) {
-  switch (view.op(op).code) {
+  const OpCode code = view.op(op).code;
+  // It is all one whether values are clipped before or after they are moved, or the largest is picked.
+  if (only_moves(view.op(op)) || code == OpCode::CONCATENATION || code == OpCode::MAX_POOL_2D) {
+    Range hull;
+    for (const int output : view.op(op).outputs) {
+      hull.include(needed[output]);
+    }
+    return hull;
+  }
+  switch (code) {
     case OpCode::RELU:
       return {0, needed[view.output(op)].high};
     case OpCode::RELU6:
@@ -44,24 +53,6 @@ Range needed_by(const GraphView& view, int op, int tensor, std::span<const Range
       return is_swish(view, op, tensor) ? Range{swish_floor, infinity} : Range{-6.5F, 6.5F};
     case OpCode::MUL:
       return is_swish(view, op, tensor) ? Range{swish_floor, infinity} : everything;
-    // These only move values or pick the largest, so it is all one whether they are clipped before or after.
-    case OpCode::RESHAPE:
-    case OpCode::SQUEEZE:
-    case OpCode::EXPAND_DIMS:
-    case OpCode::TRANSPOSE:
-    case OpCode::CONCATENATION:
-    case OpCode::MAX_POOL_2D:
-    case OpCode::STRIDED_SLICE:
-    case OpCode::SLICE:
-    case OpCode::SPLIT:
-    case OpCode::SPLIT_V:
-    case OpCode::UNPACK: {
-      Range hull;
-      for (const int output : view.op(op).outputs) {
-        hull.include(needed[output]);
-      }
-      return hull;
-    }
     default:
       return everything;
   }
