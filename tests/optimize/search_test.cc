@@ -6,6 +6,7 @@
 #include "optimize/layers.h"
 #include "optimize/mixed_precision.h"
 #include "optimize/optimize.h"
+#include "optimize/tuning/histograms.h"
 #include "quantize/dense_chain.h"
 
 namespace tqlint {
@@ -59,12 +60,12 @@ TEST_CASE_FIXTURE(UnevenChain, "a budget that is met, or out of reach, widens no
 }
 
 TEST_CASE_FIXTURE(UnevenChain,
-                  "tuning mends uneven channels, reads no held-out sample, and does not depend on threads") {
+                  "tuning and the search meet a budget with no held-out sample, on any number of threads") {
   const Split split{.tuning = noise_samples(model, 60),
                     .fitting = noise_samples(model, 40),
                     .validation = noise_samples(model, 20, 1040),
                     .held_out = noise_samples(model, 20, 2000)};
-  start.config.allow_int16 = true;
+  start.config = with_float_interface({.allow_float = true});
   const auto result_on = [&](int threads) {
     const OptimizeOptions options{.tuning = TuneOptions{.workers = {threads}},
                                   .budget = Budget{.min_sqnr_db = 33},
@@ -72,12 +73,27 @@ TEST_CASE_FIXTURE(UnevenChain,
     return tune_and_widen(start, split, options);
   };
   const Optimization result = result_on(1);
-  CHECK(result.tuned.fixes.at(0).rule == "channel-range");
+  CHECK(result.tuned.fixes.back().message.find("to meet the budget") != std::string::npos);
   CHECK_FALSE(result.widened.empty());
   CHECK(db_of(result.tuned.candidate) >= 33);
   CHECK(reads_of(split.held_out) == 0);
   const Bytes file = write_model(quantize(result.tuned.candidate).model);
   CHECK(std::ranges::equal(file.view(), write_model(quantize(result_on(3).tuned.candidate).model).view()));
+}
+
+TEST_CASE_FIXTURE(UnevenChain, "tuning alone mends uneven channels") {
+  const Tuned tuned = tune(start, split_samples(samples, {}, {}).value(), {});
+  CHECK(tuned.fixes.at(0).rule == "channel-range");
+  CHECK(db_of(tuned.candidate) > 25);
+}
+
+TEST_CASE("a lone extreme that only calibration met is not clipped for free") {
+  const Model model = dense_chain(2);
+  const std::vector<Samples> few = noise_samples(model, 10);
+  const Place hidden{0, model.op({0, 0}).outputs.front()};
+  Ranges ranges = calibrate(model, few, {});
+  const float extreme = ranges.tensors[hidden].high *= 1.5F;
+  CHECK(best_range(histograms_of(model, ranges, {}, few, {}).at(hidden), 2).high > 0.95F * extreme);
 }
 
 TEST_CASE_FIXTURE(UnevenChain, "blame finds the ruined tensor, and flags that heal the model") {

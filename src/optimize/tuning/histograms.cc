@@ -98,6 +98,11 @@ std::map<Place, Histogram> histograms_of(const Model& model, const Ranges& range
   }
   observe_samples(model, samples, workers, "tuning ranges",
                   [&](size_t /*sample*/) { return std::make_shared<HistogramObserver>(histograms); });
+  // Calibration met a value at each end, though these samples may not have.
+  for (auto& [tensor, histogram] : histograms) {
+    histogram.counts.front() = std::max(histogram.counts.front(), 1U);
+    histogram.counts.back() = std::max(histogram.counts.back(), 1U);
+  }
   return histograms;
 }
 

@@ -1,8 +1,5 @@
 #include "optimize/tuning/steps.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "optimize/tuning/equalize.h"
@@ -16,9 +13,6 @@
 
 namespace tqlint {
 namespace {
-
-/// Few samples miss the tails of a tensor's values. Against them, the calibrated range counts as this many.
-constexpr float weight_of_calibration = 4;
 
 Fix plan_fix(std::string message) {
   return {Fix::Kind::plan, "accuracy-loss", std::move(message)};
@@ -102,17 +96,12 @@ Proposal raised_epsilons(const Candidate& from, const Fitting& /*fitting*/) {
 Proposal clipping(const Candidate& from, const Fitting& fitting) {
   const auto histograms =
       histograms_of(from.model, from.ranges, from.tuning.saturation, fitting.samples, fitting.workers);
-  const auto size_of = [](const Samples& part) { return static_cast<float>(part.data->size()); };
-  const float samples = size_of(std::ranges::min(fitting.samples, {}, size_of));
-  const float belief = samples / (samples + weight_of_calibration);
   Proposal proposal{.fix = plan_fix("Chose ranges by their error, and not by the extremes.")};
   // Rare large values often matter more than their squares say, so two degrees of caution are tried.
   for (const double caution : {2.0, 32.0}) {
     Candidate& trial = proposal.trials.emplace_back(from);
     for (const auto& [tensor, histogram] : histograms) {
-      const Range best = best_range(histogram, caution);
-      trial.tuning.clipping[tensor] = {std::lerp(histogram.range.low, best.low, belief),
-                                       std::lerp(histogram.range.high, best.high, belief)};
+      trial.tuning.clipping[tensor] = best_range(histogram, caution);
     }
   }
   return proposal;
