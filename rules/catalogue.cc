@@ -1,5 +1,7 @@
 #include "rules/catalogue.h"
 
+#include <algorithm>
+
 namespace tqlint {
 
 #define RULE(name)        \
@@ -18,13 +20,9 @@ std::span<const Rule> all_rules() {
   return rules;
 }
 
-std::span<const Rule> range_rules() {
-  static const std::vector<Rule> rules = {
-#define RULE(name) name##_rule::rule(),
-#include "rules/range/rules.inc"
-#undef RULE
-  };
-  return rules;
+const Rule* find_rule(std::string_view id) {
+  const auto rule = std::ranges::find(all_rules(), id, &Rule::id);
+  return rule == all_rules().end() ? nullptr : &*rule;
 }
 
 }  // namespace tqlint

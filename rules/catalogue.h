@@ -6,11 +6,10 @@
 
 namespace tqlint {
 
-/// Every rule, in the order that those of one stage run. A rule that checks at a second stage has a second
-/// entry, behind its first, with no summary and no page.
+/// Every rule, in the order that those of one stage run.
 std::span<const Rule> all_rules();
 
-/// Those of `range/`, which need nothing that `compare` lacks.
-std::span<const Rule> range_rules();
+/// Null if no rule has this id.
+const Rule* find_rule(std::string_view id);
 
 }  // namespace tqlint

@@ -6,4 +6,3 @@
 #include "rules/result/rules.inc"
 #include "rules/gate/rules.inc"
 #include "rules/pages/rules.inc"
-// Those of source/ share their ids and pages with rules on .tflite files, and are listed in its checks.cc.

@@ -24,12 +24,12 @@ struct Growth {
 };
 
 /// Least first. A range that saved or pinned values have changed does not depend on the samples alone.
-std::vector<Growth> growths_of(const Subject& subject, int subgraph) {
+std::vector<Growth> growths_of(const Calibrated& stage, int subgraph) {
   std::vector<Growth> growths;
-  for (const Place tensor : scale_setting_tensors(subject)) {
-    const TensorObservation& seen = subject.ranges.observations->tensors[tensor];
+  for (const Place tensor : scale_setting_tensors(stage)) {
+    const TensorObservation& seen = stage.ranges.observations->tensors[tensor];
     const double width = width_of(seen.whole());
-    if (tensor.subgraph == subgraph && width == width_of(subject.ranges.tensors[tensor])) {
+    if (tensor.subgraph == subgraph && width == width_of(stage.ranges.tensors[tensor])) {
       growths.push_back({tensor, 2 * width / (width_of(seen.halves[0]) + width_of(seen.halves[1])) - 1});
     }
   }
@@ -46,9 +46,9 @@ std::string more_samples(const Dataset& data) {
                      std::max(usual_count, 4 * data.size()));
 }
 
-std::optional<Finding> unsettled_ranges(const Subject& subject, const CalibratedEntry& entry) {
+std::optional<Finding> unsettled_ranges(const Calibrated& stage, const CalibratedEntry& entry) {
   const Dataset& data = *entry.samples.data;
-  const std::vector<Growth> growths = growths_of(subject, entry.samples.entry.subgraph);
+  const std::vector<Growth> growths = growths_of(stage, entry.samples.entry.subgraph);
   if (growths.empty() || data.size() >= plenty) {
     return std::nullopt;
   }
@@ -68,7 +68,7 @@ std::optional<Finding> unsettled_ranges(const Subject& subject, const Calibrated
   finding.message = fmt::format(
       "the ranges have not settled after {}: a quarter of them are at least {} wider than from half as many "
       "samples, and that of {} is {} wider",
-      counted(data.size(), "sample"), share_text(growth), tensor_text(subject, growths.back().tensor),
+      counted(data.size(), "sample"), share_text(growth), tensor_text(stage, growths.back().tensor),
       share_text(growths.back().share));
   finding.help =
       "More samples would change the scales, and until then new data is clipped. " + more_samples(data);
@@ -76,13 +76,13 @@ std::optional<Finding> unsettled_ranges(const Subject& subject, const Calibrated
 }
 
 /// The classes that the float model never chose, where there were samples enough for it to choose them all.
-std::optional<Finding> unreached_classes(const Subject& subject, const CalibratedEntry& entry,
+std::optional<Finding> unreached_classes(const Calibrated& stage, const CalibratedEntry& entry,
                                          size_t output) {
   const Dataset& data = *entry.samples.data;
   const OutputObservation& observed = entry.observed.outputs[output];
   const bool is_classifier =
       data.labelled_output() == output ||
-      gives_probabilities(subject.prepared, prepared_output(subject, entry.samples, output));
+      gives_probabilities(stage.prepared, prepared_output(stage, entry.samples, output));
   if (!is_classifier || data.size() < samples_to_reach_a_class * observed.classes) {
     return std::nullopt;
   }
@@ -106,16 +106,16 @@ std::optional<Finding> unreached_classes(const Subject& subject, const Calibrate
       .help =
           "What such samples would light up is left out of the ranges, and out of the figures. Add some of "
           "each class; the first samples of a sorted set are all of one.",
-      .location = {.tensor = subject.prepared.tensor(port.tensor).origin, .file = data.feeds().front().file},
+      .location = {.tensor = stage.prepared.tensor(port.tensor).origin, .file = data.feeds().front().file},
       .causes = {{"unreached class", missing.size()}},
   };
 }
 
 /// The gravest thing that there is to say.
-std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry& entry) {
-  std::optional<Finding> gravest = unsettled_ranges(subject, entry);
+std::optional<Finding> check_entry(const Calibrated& stage, const CalibratedEntry& entry) {
+  std::optional<Finding> gravest = unsettled_ranges(stage, entry);
   for (size_t output = 0; output < entry.observed.outputs.size(); ++output) {
-    std::optional<Finding> finding = unreached_classes(subject, entry, output);
+    std::optional<Finding> finding = unreached_classes(stage, entry, output);
     if (finding && (!gravest || finding->severity > gravest->severity)) {
       gravest = std::move(finding);
     }
@@ -123,10 +123,10 @@ std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry
   return gravest;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Calibrated& stage) {
   std::vector<Finding> findings;
-  for (const CalibratedEntry& entry : calibrated_entries(subject)) {
-    if (std::optional<Finding> finding = check_entry(subject, entry)) {
+  for (const CalibratedEntry& entry : calibrated_entries(stage)) {
+    if (std::optional<Finding> finding = check_entry(stage, entry)) {
       findings.push_back(std::move(*finding));
     }
   }
@@ -139,7 +139,6 @@ Rule rule() {
   return {
       .id = "calib-count",
       .summary = "There are too few samples, or too few kinds",
-      .stage = Stage::range,
       .page = {.detects = "Fewer than 10 samples. Ranges that have not settled: a quarter of them are 25% "
                           "wider over all the samples than over half. That is a note from 100 samples, and "
                           "passes from 500. Classes that the float model never chooses, given five samples "
@@ -154,7 +153,7 @@ Rule rule() {
                    "`--eval`."},
       .superseded_by = anywhere(
           {"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch", "range-clipping", "dead-output"}),
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -55,13 +55,13 @@ std::optional<Finding> encoded_samples(const Feed& feed) {
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Sampled& stage) {
   std::vector<Finding> findings;
-  for (const GivenSamples& given : given_samples(subject)) {
+  for (const GivenSamples& given : given_samples(stage)) {
     const Dataset& data = *given.samples.data;
     for (size_t input = 0; data.usable() && input < data.feeds().size(); ++input) {
       const Feed& feed = data.feeds()[input];
-      if (feed.computed || subject.model.tensor(feed.port.tensor).type != TensorType::FLOAT32) {
+      if (feed.computed || stage.model.tensor(feed.port.tensor).type != TensorType::FLOAT32) {
         continue;
       }
       std::optional<Finding> finding = truncated_images(data, input);
@@ -83,7 +83,6 @@ Rule rule() {
   return {
       .id = "calib-dtype",
       .summary = "Samples have the wrong element type",
-      .stage = Stage::data,
       .page =
           {.detects =
                "tqlint converts a file of any numeric type, so it warns only where the type shows that the "
@@ -99,7 +98,7 @@ Rule rule() {
           {"Cannot set tensor: Got value of type FLOAT64 but expected type FLOAT32 for input 0, name: x",
            "Cannot set tensor: Got tensor of type STRING but expected type FLOAT32 for input 0, name: x",
            "Cannot set tensor: Got tensor of type NOTYPE", "Got tensor of type UINT8"},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

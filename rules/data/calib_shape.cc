@@ -157,14 +157,14 @@ Finding finding_for(const Model& model, const Feed& feed) {
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Sampled& stage) {
   std::vector<Finding> findings;
-  for (const GivenSamples& given : given_samples(subject)) {
-    const bool are_swapped = !fitting_order(subject.model, given.samples.data->feeds()).empty();
+  for (const GivenSamples& given : given_samples(stage)) {
+    const bool are_swapped = !fitting_order(stage.model, given.samples.data->feeds()).empty();
     for (const Feed& feed : given.samples.data->feeds()) {
       const bool is_empty = !feed.stored_shape.empty() && feed.stored_shape.front() == 0;
       if (!feed.file.empty() && !feed.fed_shape && !is_empty) {
-        findings.push_back(finding_for(subject.model, feed));
+        findings.push_back(finding_for(stage.model, feed));
         if (are_swapped) {
           findings.back().superseded_by = anywhere({"input-order"});
         }
@@ -180,7 +180,6 @@ Rule rule() {
   return {
       .id = "calib-shape",
       .summary = "Samples have the wrong shape",
-      .stage = Stage::data,
       .page = {.detects = "Data whose samples do not fit the input, with the likely slip: channels first or "
                           "last, swapped axes, no batch axis, flattened samples, or images with other "
                           "channels or of another size.",
@@ -197,7 +196,7 @@ Rule rule() {
                    "input->dims->data[3] != filter->dims->data[3]",
                    "input_channel % filter_input_channel != 0",
                    "ResizeInputTensorStrict only allows mutating unknown dimensions identified by -1."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

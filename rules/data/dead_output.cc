@@ -115,10 +115,10 @@ std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& 
 }
 
 /// Calibration speaks for the labels of `--eval` only if it has enough of their kind: names, or numbers.
-std::optional<Finding> missed_evaluation_labels(const Subject& subject, const Samples& calibration) {
+std::optional<Finding> missed_evaluation_labels(const Calibrated& stage, const Samples& calibration) {
   const Classes* calibrated =
       calibration.data->size() < fewest_labels ? nullptr : calibration.data->classes();
-  for (const Samples& all : subject.evaluation) {
+  for (const Samples& all : stage.evaluation) {
     const Classes* classes = all.data->classes();
     if (all.entry.subgraph != calibration.entry.subgraph || classes == nullptr ||
         (calibrated != nullptr && calibrated->by_name == classes->by_name)) {
@@ -126,9 +126,9 @@ std::optional<Finding> missed_evaluation_labels(const Subject& subject, const Sa
     }
     const Samples some = fewer(all, most_evaluation_samples);
     try {
-      const Ranges ranges = calibrate(subject.prepared, {&some, 1}, {.threads = subject.workers.threads});
+      const Ranges ranges = calibrate(stage.prepared, {&some, 1}, {.threads = stage.workers.threads});
       std::optional<Finding> missed =
-          missed_labels(subject.prepared, {some, ranges.observations->entries.front()});
+          missed_labels(stage.prepared, {some, ranges.observations->entries.front()});
       if (missed && calibrated != nullptr) {
         missed->help =
             "These are the samples of --eval. Of --data and --eval, one names its classes and the other "
@@ -142,14 +142,14 @@ std::optional<Finding> missed_evaluation_labels(const Subject& subject, const Sa
   return std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Calibrated& stage) {
   std::vector<Finding> findings;
-  for (const CalibratedEntry& entry : calibrated_entries(subject)) {
-    if (std::optional<Finding> same = same_answer(subject.prepared, entry)) {
+  for (const CalibratedEntry& entry : calibrated_entries(stage)) {
+    if (std::optional<Finding> same = same_answer(stage.prepared, entry)) {
       findings.push_back(std::move(*same));
-    } else if (std::optional<Finding> missed = missed_labels(subject.prepared, entry)) {
+    } else if (std::optional<Finding> missed = missed_labels(stage.prepared, entry)) {
       findings.push_back(std::move(*missed));
-    } else if (std::optional<Finding> evaluated = missed_evaluation_labels(subject, entry.samples)) {
+    } else if (std::optional<Finding> evaluated = missed_evaluation_labels(stage, entry.samples)) {
       findings.push_back(std::move(*evaluated));
     }
   }
@@ -162,7 +162,6 @@ Rule rule() {
   return {
       .id = "dead-output",
       .summary = "The float model gives one answer, or misses the labels",
-      .stage = Stage::range,
       .page =
           {.detects =
                "A float model none of whose outputs changes by 0.2% over four samples or more, which is half "
@@ -173,7 +172,7 @@ Rule rule() {
            .example = "A model that was exported before its weights were loaded.",
            .remedy = "Mend the float model, its data or the labels first."},
       .superseded_by = anywhere({"calib-dtype", "nan-calib", "fake-calib", "preprocess-mismatch"}),
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

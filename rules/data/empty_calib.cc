@@ -7,9 +7,9 @@ namespace {
 constexpr std::string_view no_range_failure =
     "Max and min for dynamic tensors should be recorded during calibration";
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Sampled& stage) {
   std::vector<Finding> findings;
-  for (const GivenSamples& given : given_samples(subject)) {
+  for (const GivenSamples& given : given_samples(stage)) {
     for (const Feed& feed : given.samples.data->feeds()) {
       const bool has_no_rows = !feed.stored_shape.empty() && feed.stored_shape.front() == 0;
       if (feed.file.empty() || !(has_no_rows || (feed.fed_shape && feed.count == 0))) {
@@ -18,7 +18,7 @@ std::vector<Finding> check(const Subject& subject) {
       findings.push_back({
           .message = fmt::format("{} has shape {}, which gives input {} of {} no sample", source_text(feed),
                                  to_string(feed.stored_shape), in_quotes(feed.port.name),
-                                 shape_text(subject.model.tensor(feed.port.tensor))),
+                                 shape_text(stage.model.tensor(feed.port.tensor))),
           .help = "Check the path or the filter that collected the samples, and that no iterator was already "
                   "used up.",
           .explains = {std::string(no_range_failure)},
@@ -36,7 +36,6 @@ Rule rule() {
   return {
       .id = "empty-calib",
       .summary = "The dataset has no samples",
-      .stage = Stage::data,
       .page = {.detects =
                    "Data with no samples, or with fewer than one batch of a model whose batch size is fixed.",
                .hurts =
@@ -44,7 +43,7 @@ Rule rule() {
                .example = "A file pattern that matched nothing.",
                .remedy = "Correct the source, and print how many samples it gave."},
       .messages = {no_range_failure, "Empty min/max for tensor input_1"},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -37,10 +37,10 @@ Finding warning_at(const Feed& feed, const std::string& cause, std::string messa
 }
 
 /// A setting or a mask may be the same for every sample, so beside inputs that vary only zeros are suspect.
-std::optional<Finding> constant_input(const Subject& subject, const CalibratedEntry& entry, size_t input) {
+std::optional<Finding> constant_input(const Calibrated& stage, const CalibratedEntry& entry, size_t input) {
   const Feed& feed = entry.samples.data->feeds()[input];
-  const Place tensor = prepared_input(subject, entry.samples, input);
-  const Range range = subject.ranges.observations->tensors[tensor].whole();
+  const Place tensor = prepared_input(stage, entry.samples, input);
+  const Range range = stage.ranges.observations->tensors[tensor].whole();
   const bool is_only_input = entry.samples.entry.inputs.size() == 1;
   const bool is_suspect = is_only_input || (range.low == 0 && element_count(feed.fed_shape.value()) > 1);
   if (range.low != range.high || !is_suspect) {
@@ -174,13 +174,13 @@ std::optional<Finding> noise_input(const Dataset& data, size_t input) {
           std::string(use_real_samples));
 }
 
-std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry& entry) {
+std::optional<Finding> check_entry(const Calibrated& stage, const CalibratedEntry& entry) {
   const Dataset& data = *entry.samples.data;
   for (size_t input = 0; input < data.feeds().size(); ++input) {
     if (data.feeds()[input].carried) {
       continue;
     }
-    if (std::optional<Finding> constant = constant_input(subject, entry, input)) {
+    if (std::optional<Finding> constant = constant_input(stage, entry, input)) {
       return constant;
     }
     if (std::optional<Finding> noise = noise_input(data, input)) {
@@ -190,10 +190,10 @@ std::optional<Finding> check_entry(const Subject& subject, const CalibratedEntry
   return repeated_samples(entry);
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Calibrated& stage) {
   std::vector<Finding> findings;
-  for (const CalibratedEntry& entry : calibrated_entries(subject)) {
-    if (std::optional<Finding> finding = check_entry(subject, entry)) {
+  for (const CalibratedEntry& entry : calibrated_entries(stage)) {
+    if (std::optional<Finding> finding = check_entry(stage, entry)) {
       findings.push_back(std::move(*finding));
     }
   }
@@ -206,7 +206,6 @@ Rule rule() {
   return {
       .id = "fake-calib",
       .summary = "The samples are constant, repeated or noise",
-      .stage = Stage::range,
       .page = {.detects = "An input whose values are all the same (beside other inputs, all zero). Data of "
                           "which half or more is copies, leaving under 100 distinct samples. Noise in place "
                           "of images, sound or a time series: neighbours correlate by under 0.03 beyond "
@@ -215,7 +214,7 @@ Rule rule() {
                .hurts = "Conversion succeeds, but with ranges that real data overflows or barely uses.",
                .example = "`yield [np.random.rand(1, 96, 96, 3)]`, kept from a tutorial.",
                .remedy = use_real_samples},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

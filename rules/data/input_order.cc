@@ -89,12 +89,12 @@ std::optional<Finding> swapped_inputs(const Model& model, const GivenSamples& gi
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const bool has_signatures = entries_of(subject.model).size() > 1;
+std::vector<Finding> check(const Sampled& stage) {
+  const bool has_signatures = entries_of(stage.model).size() > 1;
   std::vector<Finding> findings;
-  for (const GivenSamples& given : given_samples(subject)) {
+  for (const GivenSamples& given : given_samples(stage)) {
     for (const std::optional<Finding>& finding :
-         {missing_inputs(given, has_signatures), swapped_inputs(subject.model, given, has_signatures),
+         {missing_inputs(given, has_signatures), swapped_inputs(stage.model, given, has_signatures),
           unequal_counts(given)}) {
       if (finding) {
         findings.push_back(*finding);
@@ -110,7 +110,6 @@ Rule rule() {
   return {
       .id = "input-order",
       .summary = "The data does not match the model's inputs one for one",
-      .stage = Stage::data,
       .page =
           {.detects = "An input or a signature that gets no samples, inputs that get different numbers of "
                       "them, and samples that fit the inputs only in another order.",
@@ -122,7 +121,7 @@ Rule rule() {
       .messages = {"Invalid input size: expected 3 items got 1 items.",
                    "t->dims->data[d] != t0->dims->data[d]",
                    "Given shapes, [1,784] and [784,100], are not broadcastable."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -27,9 +27,9 @@ bool has_non_finite_constant(const Subgraph& graph, const Operator& op) {
   });
 }
 
-Finding in_calibration(const Subject& subject, const Ranges::NonFinite& first) {
-  const Model& model = subject.prepared;
-  const Dataset::Position position = subject.calibration[first.entry].data->position(first.sample);
+Finding in_calibration(const Calibrated& stage, const Ranges::NonFinite& first) {
+  const Model& model = stage.prepared;
+  const Dataset::Position position = stage.calibration[first.entry].data->position(first.sample);
   const int producer = links_of(model.subgraphs[first.tensor.subgraph]).producer[first.tensor.index];
   const std::string others =
       first.sample_count > 1 ? fmt::format(" ({} too)", counted(first.sample_count - 1, "later sample")) : "";
@@ -43,7 +43,7 @@ Finding in_calibration(const Subject& subject, const Ranges::NonFinite& first) {
   };
   if (producer == absent) {
     finding.message = fmt::format("sample {} gives {} NaN or infinity{}", position.number,
-                                  tensor_text(subject, first.tensor), others);
+                                  tensor_text(stage, first.tensor), others);
     finding.help = drop_them;
     return finding;
   }
@@ -97,22 +97,22 @@ std::optional<Finding> in_evaluation(const Dataset& data) {
   return std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Calibrated& stage) {
   std::vector<Finding> findings;
-  const Ranges& ranges = subject.ranges;
+  const Ranges& ranges = stage.ranges;
   if (ranges.non_finite_data) {
-    findings.push_back(in_calibration(subject, *ranges.non_finite_data));
+    findings.push_back(in_calibration(stage, *ranges.non_finite_data));
   }
   // In a stream, one bad sample spoils the state for those that follow.
   const auto follows_bad_data = [&](const Ranges::NonFinite& inner) {
     const std::optional<Ranges::NonFinite>& data = ranges.non_finite_data;
     return data && data->entry == inner.entry && data->sample < inner.sample &&
-           subject.calibration[inner.entry].is_stream();
+           stage.calibration[inner.entry].is_stream();
   };
   if (ranges.non_finite && !follows_bad_data(*ranges.non_finite)) {
-    findings.push_back(in_calibration(subject, *ranges.non_finite));
+    findings.push_back(in_calibration(stage, *ranges.non_finite));
   }
-  for (const Samples& samples : subject.evaluation) {
+  for (const Samples& samples : stage.evaluation) {
     if (std::optional<Finding> finding = in_evaluation(*samples.data)) {
       findings.push_back(std::move(*finding));
     }
@@ -126,7 +126,6 @@ Rule rule() {
   return {
       .id = "nan-calib",
       .summary = "NaN or infinity appears during calibration",
-      .stage = Stage::range,
       .page =
           {.detects =
                "The first sample, and the first operator, at which a value is not finite. It is an error if "
@@ -136,7 +135,7 @@ Rule rule() {
            .example = "The logarithm of a silent audio frame.",
            .remedy = "Clean the data, or guard the operator with an epsilon."},
       .messages = {nan_warning},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -35,15 +35,15 @@ struct Contest {
 };
 
 /// The entry's data that has labels: its own, else the evaluation data if that is stored in the same way.
-const Samples* labelled_samples(const Subject& subject, const Glimpse& glimpse) {
-  if (glimpse.samples.data->labelled_output()) {
-    return &glimpse.samples;
+const Samples* labelled_samples(const Calibrated& stage, const TypicalSamples& typical) {
+  if (typical.samples.data->labelled_output()) {
+    return &typical.samples;
   }
-  for (const Samples& samples : subject.evaluation) {
-    if (samples.entry.subgraph == glimpse.samples.entry.subgraph && samples.data->labelled_output()) {
-      const std::optional<Glimpse> other = glimpse_of(samples, glimpse.input);
-      const bool is_alike = other && other->stored.name == glimpse.stored.name &&
-                            other->feed().normalization == glimpse.feed().normalization;
+  for (const Samples& samples : stage.evaluation) {
+    if (samples.entry.subgraph == typical.samples.entry.subgraph && samples.data->labelled_output()) {
+      const std::optional<TypicalSamples> other = typical_samples_of(samples, typical.input);
+      const bool is_alike = other && other->stored.name == typical.stored.name &&
+                            other->feed().normalization == typical.feed().normalization;
       return is_alike ? &samples : nullptr;
     }
   }
@@ -64,13 +64,13 @@ const Contender& best_of(std::span<const Contender> contenders) {
 }
 
 /// Every alternative, in either order of the colours. The smallest change comes first.
-std::vector<Contender> contenders_for(const Glimpse& glimpse) {
-  std::vector<Preparation> alternatives = alternatives_to(glimpse);
-  alternatives.insert(alternatives.begin(), {"", glimpse.feed().normalization});
+std::vector<Contender> contenders_for(const TypicalSamples& typical) {
+  std::vector<Preparation> alternatives = alternatives_to(typical);
+  alternatives.insert(alternatives.begin(), {"", typical.feed().normalization});
   std::vector<Contender> contenders;
   for (const Preparation& alternative : alternatives) {
     contenders.push_back({alternative});
-    if (medium_of(glimpse.feed()).channels == 3) {
+    if (medium_of(typical.feed()).channels == 3) {
       contenders.push_back({.alternative = with_other_order(alternative), .handicap = handicap_of_swapping});
     }
   }
@@ -80,18 +80,18 @@ std::vector<Contender> contenders_for(const Glimpse& glimpse) {
 
 /// Every contender runs on a few samples. Those that do better than the data as it is, and are not clearly
 /// beaten by another, run on more.
-std::optional<Contest> hold_contest(const Subject& subject, const Glimpse& glimpse, const Samples& labelled,
-                                    const Preparation* favourite) {
+std::optional<Contest> hold_contest(const Calibrated& stage, const TypicalSamples& typical,
+                                    const Samples& labelled, const Preparation* favourite) {
   const auto run = [&](const Normalization& normalization, size_t count) {
-    return run_float_trial(subject, labelled, glimpse.input, normalization, count);
+    return run_float_trial(stage, labelled, typical.input, normalization, count);
   };
-  const FloatTrial as_given = run(glimpse.feed().normalization, heat_samples);
-  const bool is_own_data = &labelled == &glimpse.samples;
+  const FloatTrial as_given = run(typical.feed().normalization, heat_samples);
+  const bool is_own_data = &labelled == &typical.samples;
   if (as_given.right.empty() ||
       (favourite == nullptr && !is_own_data && as_given.accuracy() >= trusted_accuracy)) {
     return std::nullopt;
   }
-  std::vector<Contender> contenders = contenders_for(glimpse);
+  std::vector<Contender> contenders = contenders_for(typical);
   FloatTrial leader = as_given;
   for (Contender& contender : contenders) {
     contender.trial = run(contender.alternative.normalization, heat_samples);
@@ -110,7 +110,7 @@ std::optional<Contest> hold_contest(const Subject& subject, const Glimpse& glimp
   for (Contender& contender : contenders) {
     contender.trial = run(contender.alternative.normalization, final_samples);
   }
-  return Contest{run(glimpse.feed().normalization, final_samples), std::move(contenders)};
+  return Contest{run(typical.feed().normalization, final_samples), std::move(contenders)};
 }
 
 /// Lets the labels confirm, amend, raise or clear a mismatch.
@@ -138,16 +138,17 @@ std::optional<Mismatch> judged(std::optional<Mismatch> mismatch, const Contest& 
   return mismatch;
 }
 
-std::string help_for(const Subject& subject, const Glimpse& glimpse, std::span<const Preparation> fits) {
-  const Entry& entry = glimpse.samples.entry;
-  const Feed& feed = glimpse.feed();
-  const bool has_signatures = subject.calibration.size() > 1;
+std::string help_for(const Calibrated& stage, const TypicalSamples& typical,
+                     std::span<const Preparation> fits) {
+  const Entry& entry = typical.samples.entry;
+  const Feed& feed = typical.feed();
+  const bool has_signatures = stage.calibration.size() > 1;
   const std::string name = has_signatures            ? entry.key + ":" + feed.port.name
                            : entry.inputs.size() > 1 ? feed.port.name
                                                      : "";
   const std::vector<std::string> steps = steps_of(feed.normalization);
   std::string help = fmt::format(
-      "The data looks like {}. To give the model {}, pass{}:\n  {}\n", glimpse.stored.name, fits.front().name,
+      "The data looks like {}. To give the model {}, pass{}:\n  {}\n", typical.stored.name, fits.front().name,
       steps.empty() ? "" : fmt::format(", in place of the options that now {}", listed(steps)),
       flags_for(fits.front().normalization, name));
   if (fits.size() > 1) {
@@ -159,39 +160,39 @@ std::string help_for(const Subject& subject, const Glimpse& glimpse, std::span<c
   return help + "The application must prepare its input in the same way.";
 }
 
-std::optional<Finding> check_input(const Subject& subject, const CalibratedEntry& entry, size_t input) {
-  const std::optional<Glimpse> glimpse = glimpse_of(entry.samples, input);
-  if (!glimpse) {
+std::optional<Finding> check_input(const Calibrated& stage, const CalibratedEntry& entry, size_t input) {
+  const std::optional<TypicalSamples> typical = typical_samples_of(entry.samples, input);
+  if (!typical) {
     return std::nullopt;
   }
-  std::optional<Mismatch> mismatch = mismatch_of(subject, *glimpse);
+  std::optional<Mismatch> mismatch = mismatch_of(stage, *typical);
   if (mismatch || accuracy_of(entry).value_or(0) < trusted_accuracy) {
-    const Samples* labelled = labelled_samples(subject, *glimpse);
+    const Samples* labelled = labelled_samples(stage, *typical);
     const Preparation* favourite = mismatch ? &mismatch->fits.front() : nullptr;
     if (const std::optional<Contest> contest =
-            labelled == nullptr ? std::nullopt : hold_contest(subject, *glimpse, *labelled, favourite)) {
+            labelled == nullptr ? std::nullopt : hold_contest(stage, *typical, *labelled, favourite)) {
       mismatch = judged(std::move(mismatch), *contest);
     }
   }
   if (!mismatch) {
     return std::nullopt;
   }
-  const Feed& feed = glimpse->feed();
+  const Feed& feed = typical->feed();
   return Finding{
       .severity = mismatch->is_proven ? Severity::error : Severity::warning,
       .message = fmt::format("input {} gets values of {}, but {}", in_quotes(feed.port.name),
-                             range_text(glimpse->fed), mismatch->reason),
-      .help = help_for(subject, *glimpse, mismatch->fits),
+                             range_text(typical->fed), mismatch->reason),
+      .help = help_for(stage, *typical, mismatch->fits),
       .location = {.op = mismatch->op, .tensor = feed.port.tensor, .file = feed.file},
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Calibrated& stage) {
   std::vector<Finding> findings;
-  for (const CalibratedEntry& entry : calibrated_entries(subject)) {
+  for (const CalibratedEntry& entry : calibrated_entries(stage)) {
     for (size_t input = 0; input < entry.samples.data->feeds().size(); ++input) {
       try {
-        if (std::optional<Finding> finding = check_input(subject, entry, input)) {
+        if (std::optional<Finding> finding = check_input(stage, entry, input)) {
           findings.push_back(std::move(*finding));
         }
       } catch (const OperatorError&) {
@@ -209,7 +210,6 @@ Rule rule() {
   return {
       .id = "preprocess-mismatch",
       .summary = "The samples are not prepared as the model expects",
-      .stage = Stage::range,
       .page =
           {.detects =
                "Images or sound in one usual convention (0..255, 0..1, -1..1, ImageNet's mean and deviation, "
@@ -238,7 +238,7 @@ Rule rule() {
                       "rounded to black and white.",
            .remedy = "Share one preprocessing routine between training, calibration and the application."},
       .superseded_by = anywhere({"calib-dtype", "fake-calib"}),
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

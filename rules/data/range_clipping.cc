@@ -21,31 +21,30 @@ constexpr double widespread_share = 0.25;
 constexpr size_t most_held_out = 16;
 constexpr double least_clipping_db = 13;
 
-Finding outlier_finding(const Subject& subject, const Outliers& outliers, size_t stretched) {
+Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_t stretched) {
   const auto position = [&](const SampleRange& seen) {
-    return subject.calibration[seen.entry].data->position(seen.sample);
+    return stage.calibration[seen.entry].data->position(seen.sample);
   };
   std::vector<std::string> numbers;
   for (const SampleRange& seen : outliers.samples) {
     numbers.push_back(std::to_string(position(seen).number));
   }
   const bool is_one = numbers.size() == 1;
-  const TensorType type = subject.recipe.scheme.activations;
+  const TensorType type = stage.config.scheme.activations;
   const int levels = 1 << element_bits(type);
   Finding finding{
       .severity = Severity::warning,
-      .message =
-          fmt::format("{} {} {} the range of {} to {}, {:.0f} times that of any other sample ({}), "
-                      "which is left {} of the {} {} levels",
-                      is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
-                      tensor_text(subject, outliers.tensor), range_text(outliers.samples.front().range),
-                      outliers.stretch(), range_text(outliers.next),
-                      std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
+      .message = fmt::format("{} {} {} the range of {} to {}, {:.0f} times that of any other sample ({}), "
+                             "which is left {} of the {} {} levels",
+                             is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
+                             tensor_text(stage, outliers.tensor), range_text(outliers.samples.front().range),
+                             outliers.stretch(), range_text(outliers.next),
+                             std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
       .help = fmt::format(
           "Look at {0}, and mend or drop {0} if corrupt or in other units. If such values are real, "
           "clip them in the application too{1}.",
           is_one ? "it" : "them", type == TensorType::INT8 ? ", or use --activations int16" : ""),
-      .location = location_of(subject, outliers.tensor),
+      .location = location_of(stage, outliers.tensor),
   };
   if (stretched > 1) {
     finding.message += fmt::format("; likewise at {}", counted(stretched - 1, "later tensor"));
@@ -57,10 +56,10 @@ Finding outlier_finding(const Subject& subject, const Outliers& outliers, size_t
 
 /// A single inner tensor that is quiet on most samples is normal, so the cause must be in the data or
 /// widespread.
-std::optional<Finding> stretching_samples(const Subject& subject, std::span<const Place> tensors) {
+std::optional<Finding> stretching_samples(const Calibrated& stage, std::span<const Place> tensors) {
   std::vector<Outliers> found;
   for (const Place tensor : tensors) {
-    if (const std::optional<Outliers> outliers = outliers_at(subject, tensor)) {
+    if (const std::optional<Outliers> outliers = outliers_at(stage, tensor)) {
       found.push_back(*outliers);
     }
   }
@@ -71,13 +70,13 @@ std::optional<Finding> stretching_samples(const Subject& subject, std::span<cons
         return seen.entry == worst.entry && seen.sample == worst.sample;
       });
     }));
-    const int subgraph = subject.calibration[worst.entry].entry.subgraph;
+    const int subgraph = stage.calibration[worst.entry].entry.subgraph;
     const bool is_input =
         outliers.tensor.subgraph == subgraph &&
-        std::ranges::count(subject.prepared.subgraphs[subgraph].inputs, outliers.tensor.index) > 0;
+        std::ranges::count(stage.prepared.subgraphs[subgraph].inputs, outliers.tensor.index) > 0;
     if (is_input ||
         static_cast<double>(stretched) >= widespread_share * static_cast<double>(tensors.size())) {
-      return outlier_finding(subject, outliers, stretched);
+      return outlier_finding(stage, outliers, stretched);
     }
   }
   return std::nullopt;
@@ -133,16 +132,16 @@ class ClippingMeter final : public Observer {
   const Ranges& ranges_;
 };
 
-std::optional<Finding> clipped_evaluation(const Subject& subject, const Samples& samples,
+std::optional<Finding> clipped_evaluation(const Calibrated& stage, const Samples& samples,
                                           std::span<const Place> tensors) {
   const Dataset& data = *samples.data;
   if (std::ranges::any_of(data.feeds(), &Feed::carried)) {
     return std::nullopt;  // Samples picked from a stream lack their state.
   }
-  ClippingMeter meter(subject.prepared, subject.ranges);
+  ClippingMeter meter(stage.prepared, stage.ranges);
   const size_t count = std::min(most_held_out, data.size());
   try {
-    const Program program(subject.prepared, samples.entry.subgraph, input_shapes(data),
+    const Program program(stage.prepared, samples.entry.subgraph, input_shapes(data),
                           litert_reference_rounding);
     Session session(program);
     for (size_t i = 0; i < count; ++i) {
@@ -166,13 +165,13 @@ std::optional<Finding> clipped_evaluation(const Subject& subject, const Samples&
       .severity = Severity::warning,
       .message = fmt::format("the --eval data takes {} to {}, but its range is {}: clipping alone leaves "
                              "{:.1f} dB there over {}, and cuts most from sample {}",
-                             tensor_text(subject, *first), range_text(sums.range),
-                             range_text(subject.ranges.tensors[*first]), sums.db(), counted(count, "sample"),
+                             tensor_text(stage, *first), range_text(sums.range),
+                             range_text(stage.ranges.tensors[*first]), sums.db(), counted(count, "sample"),
                              worst.number),
       .help =
           "Check that --data and --eval are prepared in the same way. If they are, the calibration data "
           "lacks such samples: add some.",
-      .location = location_of(subject, *first),
+      .location = location_of(stage, *first),
   };
   finding.location.file = worst.file;
   finding.location.sample = worst.number;
@@ -180,15 +179,15 @@ std::optional<Finding> clipped_evaluation(const Subject& subject, const Samples&
 }
 
 /// A sigmoid at an output whose input was never above zero.
-std::optional<Finding> capped_score(const Subject& subject, const Samples& samples) {
+std::optional<Finding> capped_score(const Calibrated& stage, const Samples& samples) {
   for (size_t output = 0; output < samples.entry.outputs.size(); ++output) {
-    const Place op = last_operator(subject.prepared, prepared_output(subject, samples, output));
-    if (!op.exists() || subject.prepared.op(op).code != OpCode::LOGISTIC) {
+    const Place op = last_operator(stage.prepared, prepared_output(stage, samples, output));
+    if (!op.exists() || stage.prepared.op(op).code != OpCode::LOGISTIC) {
       continue;
     }
-    const Place logits{op.subgraph, subject.prepared.op(op).input(0)};
-    const Range range = subject.ranges.tensors[logits];
-    if (!range.empty() && range.high <= 0 && rounded_tensors(subject).contains(logits)) {
+    const Place logits{op.subgraph, stage.prepared.op(op).input(0)};
+    const Range range = stage.ranges.tensors[logits];
+    if (!range.empty() && range.high <= 0 && rounded_tensors(stage).contains(logits)) {
       return Finding{
           .severity = Severity::warning,
           .message = fmt::format("once quantized, output {} can never exceed 0.5: over all {}, the input of "
@@ -197,8 +196,7 @@ std::optional<Finding> capped_score(const Subject& subject, const Samples& sampl
                                  counted(samples.data->size(), "sample"), range_text(range)),
           .help =
               "The calibration data holds no positives. Add samples on which the model gives a high score.",
-          .location = {.op = subject.prepared.op(op).origin,
-                       .tensor = subject.prepared.tensor(logits).origin},
+          .location = {.op = stage.prepared.op(op).origin, .tensor = stage.prepared.tensor(logits).origin},
       };
     }
   }
@@ -206,35 +204,35 @@ std::optional<Finding> capped_score(const Subject& subject, const Samples& sampl
 }
 
 /// Ranges that are too narrow, though there were samples enough.
-std::optional<Finding> narrow_ranges(const Subject& subject, std::span<const Place> tensors) {
+std::optional<Finding> narrow_ranges(const Calibrated& stage, std::span<const Place> tensors) {
   const auto are_few = [](const Samples& samples) { return samples.data->size() < fewest_to_judge; };
-  if (std::ranges::any_of(subject.calibration, are_few)) {
+  if (std::ranges::any_of(stage.calibration, are_few)) {
     return std::nullopt;
   }
-  for (const Samples& samples : subject.calibration) {
-    if (std::optional<Finding> finding = capped_score(subject, samples)) {
+  for (const Samples& samples : stage.calibration) {
+    if (std::optional<Finding> finding = capped_score(stage, samples)) {
       return finding;
     }
   }
-  for (const Samples& samples : subject.evaluation) {
-    if (std::optional<Finding> finding = clipped_evaluation(subject, samples, tensors)) {
+  for (const Samples& samples : stage.evaluation) {
+    if (std::optional<Finding> finding = clipped_evaluation(stage, samples, tensors)) {
       return finding;
     }
   }
   return std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<Place> tensors = scale_setting_tensors(subject);
+std::vector<Finding> check(const Calibrated& stage) {
+  const std::vector<Place> tensors = scale_setting_tensors(stage);
   std::vector<Finding> findings;
-  if (!calibrated_entries(subject).empty()) {
-    if (std::optional<Finding> finding = stretching_samples(subject, tensors)) {
+  if (!calibrated_entries(stage).empty()) {
+    if (std::optional<Finding> finding = stretching_samples(stage, tensors)) {
       finding->superseded_by = anywhere({"nan-calib"});
       finding->causes["outliers"] = 1;
       findings.push_back(std::move(*finding));
     }
   }
-  if (std::optional<Finding> finding = narrow_ranges(subject, tensors)) {
+  if (std::optional<Finding> finding = narrow_ranges(stage, tensors)) {
     finding->superseded_by =
         anywhere({"calib-dtype", "nan-calib", "unrun-branch", "fake-calib", "preprocess-mismatch"});
     finding->causes["narrow range"] = 1;
@@ -249,7 +247,6 @@ Rule rule() {
   return {
       .id = "range-clipping",
       .summary = "Ranges are set by outliers, or are too narrow",
-      .stage = Stage::range,
       .page =
           {.detects =
                "Up to five samples, and no more than one in eight, whose range is 8 times that of any other, "
@@ -261,7 +258,7 @@ Rule rule() {
                "ceiling.",
            .example = "One image of 0..255 among images of 0..1, or a detector calibrated on empty scenes.",
            .remedy = "Drop corrupt samples, and include positives and real extremes."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 // Signs that large inputs overdrive a model, and are not made up for by its later layers.
 namespace tqlint {
@@ -13,6 +13,6 @@ bool has_bounded_activation(const Model& model, Place layer);
 
 /// If calibration took a last layer past all that a trained one gives, how: "its softmax is saturated by
 /// scores of -1945..2930".
-std::optional<std::string> overdriven_end(const Subject& subject, const Samples& samples);
+std::optional<std::string> overdriven_end(const Calibrated& stage, const Samples& samples);
 
 }  // namespace tqlint

@@ -17,7 +17,7 @@
 namespace tqlint {
 namespace {
 
-constexpr size_t glimpsed_samples = 8;
+constexpr size_t typical_count = 8;
 constexpr double outlier_width = 8;  // Times the median sample's.
 
 constexpr double least_declared_share = 0.55;  // 0..1 is half of -1..1.
@@ -51,7 +51,7 @@ constexpr double mean_tolerance = 0.35;  // Relative.
 std::vector<std::vector<Value>> ordinary_samples(const Dataset& data, size_t input) {
   std::vector<std::vector<Value>> samples;
   std::vector<double> widths;
-  const size_t count = std::min(glimpsed_samples, data.size());
+  const size_t count = std::min(typical_count, data.size());
   for (size_t i = 0; i < count; ++i) {
     std::vector<Value> inputs = data.sample(spread_index(i, count, data.size()));
     if (inputs[input].type != TensorType::FLOAT32) {
@@ -70,42 +70,44 @@ std::vector<std::vector<Value>> ordinary_samples(const Dataset& data, size_t inp
   return samples;
 }
 
-std::vector<std::vector<Value>> prepared_as(const Glimpse& glimpse, const Normalization& normalization) {
-  std::vector<std::vector<Value>> samples = glimpse.inputs;
+std::vector<std::vector<Value>> prepared_as(const TypicalSamples& typical,
+                                            const Normalization& normalization) {
+  std::vector<std::vector<Value>> samples = typical.inputs;
   for (std::vector<Value>& inputs : samples) {
-    Value& value = inputs[glimpse.input];
+    Value& value = inputs[typical.input];
     value = clone(value);
-    denormalize(value.as<float>(), value.shape, glimpse.feed().normalization);
+    denormalize(value.as<float>(), value.shape, typical.feed().normalization);
     normalize(value.as<float>(), value.shape, normalization);
   }
   return samples;
 }
 
 /// Nothing if the model is getting that already.
-std::optional<Preparation> alternative_for(const Glimpse& glimpse, const DataEncoding& wanted) {
-  Normalization normalization = conversion(glimpse.feed(), glimpse.stored, wanted);
-  if (are_alike(normalization, glimpse.feed().normalization, glimpse.stored)) {
+std::optional<Preparation> alternative_for(const TypicalSamples& typical, const DataEncoding& wanted) {
+  Normalization normalization = conversion(typical.feed(), typical.stored, wanted);
+  if (are_alike(normalization, typical.feed().normalization, typical.stored)) {
     return std::nullopt;
   }
   return Preparation{wanted.name, std::move(normalization)};
 }
 
-std::optional<Mismatch> against_metadata(const Glimpse& glimpse, const Normalization& declared) {
+std::optional<Mismatch> against_metadata(const TypicalSamples& typical, const Normalization& declared) {
   DataEncoding wanted = pixel_encoding("", declared);
   wanted.name = "pixels of " + range_text(wanted.range);
-  const std::optional<Preparation> fit = alternative_for(glimpse, wanted);
-  if (!fit || share_of(wanted, glimpse.fed) >= least_declared_share) {
+  const std::optional<Preparation> fit = alternative_for(typical, wanted);
+  if (!fit || share_of(wanted, typical.fed) >= least_declared_share) {
     return std::nullopt;
   }
   return Mismatch{"the model's metadata asks for " + range_text(wanted.range), {*fit}};
 }
 
-std::optional<Mismatch> against_rescale(const Model& model, const Glimpse& glimpse, const InputPath& path) {
-  const DataEncoding raw = encodings_for(glimpse.feed()).front();
-  const std::optional<Preparation> fit = alternative_for(glimpse, raw);
+std::optional<Mismatch> against_rescale(const Model& model, const TypicalSamples& typical,
+                                        const InputPath& path) {
+  const DataEncoding raw = encodings_for(typical.feed()).front();
+  const std::optional<Preparation> fit = alternative_for(typical, raw);
   const bool takes_pixels =
       raw.range.low == 0 && path.factor >= least_pixel_factor && path.factor <= most_pixel_factor;
-  if (!takes_pixels || !fit || width_of(glimpse.fed) > widest_normalized) {
+  if (!takes_pixels || !fit || width_of(typical.fed) > widest_normalized) {
     return std::nullopt;
   }
   return Mismatch{fmt::format("the model scales its input itself: {} divides it by {:.4g}",
@@ -125,13 +127,13 @@ double misfit_of(const LayerResponse& response) {
 }
 
 /// The alternatives under which the first layer responds as a trained one does, the best first.
-std::vector<Preparation> fitting_alternatives(const Glimpse& glimpse, const FirstLayer& layer) {
+std::vector<Preparation> fitting_alternatives(const TypicalSamples& typical, const FirstLayer& layer) {
   std::vector<std::pair<double, Preparation>> ranked;
-  for (Preparation& alternative : alternatives_to(glimpse)) {
+  for (Preparation& alternative : alternatives_to(typical)) {
     const std::optional<LayerResponse> response =
-        layer.response_to(prepared_as(glimpse, alternative.normalization));
+        layer.response_to(prepared_as(typical, alternative.normalization));
     if (response && ratio_of(*response) >= lowest_fitting && ratio_of(*response) <= highest_fitting) {
-      const bool swaps = alternative.normalization.to_bgr != glimpse.feed().normalization.to_bgr;
+      const bool swaps = alternative.normalization.to_bgr != typical.feed().normalization.to_bgr;
       ranked.emplace_back(misfit_of(*response) * (swaps ? handicap_of_bgr : 1), std::move(alternative));
     }
   }
@@ -143,13 +145,13 @@ std::vector<Preparation> fitting_alternatives(const Glimpse& glimpse, const Firs
   return fits;
 }
 
-bool goes_numb(const Subject& subject, const Glimpse& glimpse, const Preparation& alternative) {
+bool stops_responding(const Calibrated& stage, const TypicalSamples& typical,
+                      const Preparation& alternative) {
   const auto variation = [&](const Normalization& normalization) {
-    return run_float_trial(subject, glimpse.samples, glimpse.input, normalization, glimpsed_samples)
-        .variation;
+    return run_float_trial(stage, typical.samples, typical.input, normalization, typical_count).variation;
   };
   return variation(alternative.normalization) <
-         least_variation_kept * variation(glimpse.feed().normalization);
+         least_variation_kept * variation(typical.feed().normalization);
 }
 
 double mean_of(std::span<const std::vector<Value>> samples, size_t input) {
@@ -163,19 +165,19 @@ double mean_of(std::span<const std::vector<Value>> samples, size_t input) {
 }
 
 /// The layer's channels when every value of the input is `level`.
-std::vector<double> channels_at(const Glimpse& glimpse, const FirstLayer& layer, float level) {
-  std::vector<std::vector<Value>> samples = prepared_as(glimpse, glimpse.feed().normalization);
+std::vector<double> channels_at(const TypicalSamples& typical, const FirstLayer& layer, float level) {
+  std::vector<std::vector<Value>> samples = prepared_as(typical, typical.feed().normalization);
   for (std::vector<Value>& inputs : samples) {
-    std::ranges::fill(inputs[glimpse.input].as<float>(), level);
+    std::ranges::fill(inputs[typical.input].as<float>(), level);
   }
   return layer.response_to(samples).value_or(LayerResponse{}).means;
 }
 
 /// A batch normalization that was folded into the layer leaves each bias at minus the training data's mean
 /// times the sum of the channel's weights. This is that mean, if the biases lie on such a line.
-std::optional<double> trained_mean(const Glimpse& glimpse, const FirstLayer& layer) {
-  std::vector<double> biases = channels_at(glimpse, layer, 0);
-  std::vector<double> gains = channels_at(glimpse, layer, 1);
+std::optional<double> trained_mean(const TypicalSamples& typical, const FirstLayer& layer) {
+  std::vector<double> biases = channels_at(typical, layer, 0);
+  std::vector<double> gains = channels_at(typical, layer, 1);
   if (biases.size() < fewest_channels) {
     return std::nullopt;
   }
@@ -193,18 +195,19 @@ std::optional<double> trained_mean(const Glimpse& glimpse, const FirstLayer& lay
 }
 
 /// Pixels that were centred on zero, for a model that was trained on ones that were not.
-std::optional<Mismatch> against_centring(const Glimpse& glimpse, const FirstLayer& layer, Place origin) {
-  const std::optional<double> trained = glimpse.fed.low < 0 ? trained_mean(glimpse, layer) : std::nullopt;
-  const double fed = mean_of(glimpse.inputs, glimpse.input);
+std::optional<Mismatch> against_centring(const TypicalSamples& typical, const FirstLayer& layer,
+                                         Place origin) {
+  const std::optional<double> trained = typical.fed.low < 0 ? trained_mean(typical, layer) : std::nullopt;
+  const double fed = mean_of(typical.inputs, typical.input);
   if (!trained || fed > mean_tolerance * *trained) {
     return std::nullopt;
   }
-  for (const DataEncoding& encoding : encodings_for(glimpse.feed())) {
-    const std::optional<Preparation> fit = alternative_for(glimpse, encoding);
+  for (const DataEncoding& encoding : encodings_for(typical.feed())) {
+    const std::optional<Preparation> fit = alternative_for(typical, encoding);
     if (!fit || encoding.is_mistake || encoding.range.low != 0) {
       continue;
     }
-    const double mean = mean_of(prepared_as(glimpse, fit->normalization), glimpse.input);
+    const double mean = mean_of(prepared_as(typical, fit->normalization), typical.input);
     if (std::abs(mean - *trained) <= mean_tolerance * mean) {
       return Mismatch{
           fmt::format("the model seems to expect none below zero: its first layer's biases cancel "
@@ -217,25 +220,26 @@ std::optional<Mismatch> against_centring(const Glimpse& glimpse, const FirstLaye
   return std::nullopt;
 }
 
-std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimpse& glimpse, Place op) {
-  const FirstLayer layer(subject.prepared, op, input_shapes(*glimpse.samples.data));
-  const std::optional<LayerResponse> response = layer.response_to(glimpse.inputs);
+std::optional<Mismatch> against_first_layer(const Calibrated& stage, const TypicalSamples& typical,
+                                            Place op) {
+  const FirstLayer layer(stage.prepared, op, input_shapes(*typical.samples.data));
+  const std::optional<LayerResponse> response = layer.response_to(typical.inputs);
   if (!response || response->spread == 0) {
     return std::nullopt;
   }
-  std::optional<std::string> overdriven = overdriven_end(subject, glimpse.samples);
-  if (!overdriven && response->spread > too_high && has_bounded_activation(subject.prepared, op)) {
+  std::optional<std::string> overdriven = overdriven_end(stage, typical.samples);
+  if (!overdriven && response->spread > too_high && has_bounded_activation(stage.prepared, op)) {
     overdriven = "they saturate its activation";
   }
   const bool is_saturated = overdriven.has_value();
-  const bool has_gates = subject.prepared.op(op).code == OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM;
+  const bool has_gates = stage.prepared.op(op).code == OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM;
   const bool is_too_high =
       ratio_of(*response) > too_high && (response->bias >= least_bias || is_saturated || has_gates);
   if (!is_too_high && ratio_of(*response) >= too_low) {
-    return against_centring(glimpse, layer, subject.prepared.op(op).origin);
+    return against_centring(typical, layer, stage.prepared.op(op).origin);
   }
-  std::vector<Preparation> fits = fitting_alternatives(glimpse, layer);
-  if (fits.empty() || (!is_saturated && goes_numb(subject, glimpse, fits.front()))) {
+  std::vector<Preparation> fits = fitting_alternatives(typical, layer);
+  if (fits.empty() || (!is_saturated && stops_responding(stage, typical, fits.front()))) {
     return std::nullopt;
   }
   std::string reason = fmt::format(
@@ -245,34 +249,34 @@ std::optional<Mismatch> against_first_layer(const Subject& subject, const Glimps
   if (overdriven) {
     reason += ", and " + *overdriven;
   }
-  return Mismatch{std::move(reason), std::move(fits), subject.prepared.op(op).origin};
+  return Mismatch{std::move(reason), std::move(fits), stage.prepared.op(op).origin};
 }
 
 }  // namespace
 
-std::optional<Glimpse> glimpse_of(const Samples& samples, size_t input) {
+std::optional<TypicalSamples> typical_samples_of(const Samples& samples, size_t input) {
   const Feed& feed = samples.data->feeds()[input];
   if (feed.carried || feed.computed || encodings_for(feed).empty()) {
     return std::nullopt;
   }
-  Glimpse glimpse{samples, input, ordinary_samples(*samples.data, input)};
+  TypicalSamples typical{samples, input, ordinary_samples(*samples.data, input)};
   Range stored;
-  for (const std::vector<Value>& inputs : glimpse.inputs) {
-    glimpse.fed.include(range_of(inputs[input].as<const float>()));
+  for (const std::vector<Value>& inputs : typical.inputs) {
+    typical.fed.include(range_of(inputs[input].as<const float>()));
     stored.include(stored_range(feed, inputs[input]));
   }
   const std::optional<DataEncoding> encoding = stored.empty() ? std::nullopt : encoding_of(feed, stored);
   if (!encoding) {
     return std::nullopt;
   }
-  glimpse.stored = *encoding;
-  return glimpse;
+  typical.stored = *encoding;
+  return typical;
 }
 
-std::vector<Preparation> alternatives_to(const Glimpse& glimpse) {
+std::vector<Preparation> alternatives_to(const TypicalSamples& typical) {
   std::vector<Preparation> alternatives;
-  for (const DataEncoding& encoding : encodings_for(glimpse.feed())) {
-    if (std::optional<Preparation> alternative = alternative_for(glimpse, encoding);
+  for (const DataEncoding& encoding : encodings_for(typical.feed())) {
+    if (std::optional<Preparation> alternative = alternative_for(typical, encoding);
         alternative && !encoding.is_mistake) {
       alternatives.push_back(std::move(*alternative));
     }
@@ -280,17 +284,16 @@ std::vector<Preparation> alternatives_to(const Glimpse& glimpse) {
   return alternatives;
 }
 
-std::optional<Mismatch> mismatch_of(const Subject& subject, const Glimpse& glimpse) {
+std::optional<Mismatch> mismatch_of(const Calibrated& stage, const TypicalSamples& typical) {
   if (const std::optional<Normalization> declared =
-          declared_normalization(subject.model, glimpse.feed().port.tensor)) {
-    return against_metadata(glimpse, *declared);
+          declared_normalization(stage.model, typical.feed().port.tensor)) {
+    return against_metadata(typical, *declared);
   }
-  const InputPath path =
-      input_path_of(subject.prepared, prepared_input(subject, glimpse.samples, glimpse.input));
-  if (std::optional<Mismatch> mismatch = against_rescale(subject.prepared, glimpse, path)) {
+  const InputPath path = input_path_of(stage.prepared, prepared_input(stage, typical.samples, typical.input));
+  if (std::optional<Mismatch> mismatch = against_rescale(stage.prepared, typical, path)) {
     return mismatch;
   }
-  return path.layer.exists() ? against_first_layer(subject, glimpse, path.layer) : std::nullopt;
+  return path.layer.exists() ? against_first_layer(stage, typical, path.layer) : std::nullopt;
 }
 
 }  // namespace tqlint

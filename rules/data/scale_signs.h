@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 #include "rules/data/encodings.h"
 
 // What the model itself says about how an input is to be prepared, with no labels.
 namespace tqlint {
 
 /// A few ordinary samples of a float input that has a usual encoding.
-struct Glimpse {
+struct TypicalSamples {
   const Samples& samples;
   size_t input = 0;
   std::vector<std::vector<Value>> inputs;  ///< For each sample, those of the whole entry.
@@ -23,7 +23,7 @@ struct Glimpse {
 };
 
 /// Nothing for other inputs. Outliers and samples that are not finite are left out.
-std::optional<Glimpse> glimpse_of(const Samples& samples, size_t input);
+std::optional<TypicalSamples> typical_samples_of(const Samples& samples, size_t input);
 
 /// Another way to prepare the input.
 struct Preparation {
@@ -32,7 +32,7 @@ struct Preparation {
 };
 
 /// The usual encodings, but for the one that the model is getting.
-std::vector<Preparation> alternatives_to(const Glimpse& glimpse);
+std::vector<Preparation> alternatives_to(const TypicalSamples& typical);
 
 struct Mismatch {
   std::string reason;             ///< Goes on from "but ".
@@ -42,6 +42,6 @@ struct Mismatch {
 };
 
 /// From the metadata, a rescaling at the input, or the first layer. Throws OperatorError.
-std::optional<Mismatch> mismatch_of(const Subject& subject, const Glimpse& glimpse);
+std::optional<Mismatch> mismatch_of(const Calibrated& stage, const TypicalSamples& typical);
 
 }  // namespace tqlint

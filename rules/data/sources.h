@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lint/context.h"
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 namespace tqlint {
 
@@ -16,12 +16,12 @@ struct GivenSamples {
 };
 
 /// The calibration data, then the evaluation data.
-inline std::vector<GivenSamples> given_samples(const Subject& subject) {
+inline std::vector<GivenSamples> given_samples(const Sampled& stage) {
   std::vector<GivenSamples> given;
-  for (const Samples& samples : subject.calibration) {
+  for (const Samples& samples : stage.calibration) {
     given.push_back({"--data", samples});
   }
-  for (const Samples& samples : subject.evaluation) {
+  for (const Samples& samples : stage.evaluation) {
     given.push_back({"--eval", samples});
   }
   return given;

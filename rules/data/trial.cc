@@ -38,10 +38,10 @@ bool FloatTrial::beats(const FloatTrial& other) const {
          gain >= least_gain * static_cast<double>(right.size());
 }
 
-FloatTrial run_float_trial(const Subject& subject, const Samples& samples, size_t input,
+FloatTrial run_float_trial(const Calibrated& stage, const Samples& samples, size_t input,
                            const Normalization& normalization, size_t count) {
   const Samples view{samples.entry, renormalized(*samples.data, input, normalization, count)};
-  const Ranges ranges = calibrate(subject.prepared, {&view, 1}, {.threads = subject.workers.threads});
+  const Ranges ranges = calibrate(stage.prepared, {&view, 1}, {.threads = stage.workers.threads});
   const EntryObservation& observed = ranges.observations->entries.front();
 
   FloatTrial trial;

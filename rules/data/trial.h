@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 namespace tqlint {
 
@@ -23,7 +23,7 @@ struct FloatTrial {
 };
 
 /// Runs at most `count` samples, spread over the data. Throws OperatorError.
-FloatTrial run_float_trial(const Subject& subject, const Samples& samples, size_t input,
+FloatTrial run_float_trial(const Calibrated& stage, const Samples& samples, size_t input,
                            const Normalization& normalization, size_t count);
 
 }  // namespace tqlint

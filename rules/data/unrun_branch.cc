@@ -10,14 +10,14 @@ namespace tqlint::unrun_branch_rule {
 namespace {
 
 /// The results of a subgraph's quantized layers, unless saved ranges make up for the lack of samples.
-std::vector<Place> tensors_without_range(const Subject& subject, int subgraph) {
+std::vector<Place> tensors_without_range(const Calibrated& stage, int subgraph) {
   std::vector<Place> missing;
-  if (!std::ranges::all_of(subject.ranges.tensors.of_subgraph(subgraph), &Range::empty)) {
+  if (!std::ranges::all_of(stage.ranges.tensors.of_subgraph(subgraph), &Range::empty)) {
     return missing;
   }
-  for (const Operator& op : subject.layout.draft.subgraphs[subgraph].operators) {
+  for (const Operator& op : stage.layout().draft.subgraphs[subgraph].operators) {
     for (const int output : op.outputs) {
-      const Slot& slot = subject.layout.slots[{subgraph, output}];
+      const Slot& slot = stage.layout().slots[{subgraph, output}];
       if (op.code != OpCode::QUANTIZE && slot.role == Slot::Role::grouped && slot.source != absent) {
         missing.push_back({subgraph, slot.source});
       }
@@ -27,12 +27,12 @@ std::vector<Place> tensors_without_range(const Subject& subject, int subgraph) {
 }
 
 /// Those of a subgraph and of all that it calls.
-std::vector<Place> tensors_without_range_under(const Subject& subject, int subgraph) {
+std::vector<Place> tensors_without_range_under(const Calibrated& stage, int subgraph) {
   std::vector<Place> missing;
   std::vector<int> reached{subgraph};
   for (size_t i = 0; i < reached.size(); ++i) {
-    std::ranges::copy(tensors_without_range(subject, reached[i]), std::back_inserter(missing));
-    for (const Operator& op : subject.prepared.subgraphs[reached[i]].operators) {
+    std::ranges::copy(tensors_without_range(stage, reached[i]), std::back_inserter(missing));
+    for (const Operator& op : stage.prepared.subgraphs[reached[i]].operators) {
       std::ranges::copy_if(called_subgraphs(op), std::back_inserter(reached),
                            [&](int called) { return std::ranges::count(reached, called) == 0; });
     }
@@ -61,21 +61,21 @@ Finding finding_for(const Model& model, Place caller, size_t position, std::span
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (calibrated_entries(subject).empty()) {
+std::vector<Finding> check(const Calibrated& stage) {
+  if (calibrated_entries(stage).empty()) {
     return {};
   }
-  const std::vector<bool>& ran = subject.ranges.observations->ran;
+  const std::vector<bool>& ran = stage.ranges.observations->ran;
   std::vector<Finding> findings;
-  for (const Place caller : operator_places(subject.prepared)) {
-    const std::vector<int> called = called_subgraphs(subject.prepared.op(caller));
+  for (const Place caller : operator_places(stage.prepared)) {
+    const std::vector<int> called = called_subgraphs(stage.prepared.op(caller));
     for (size_t position = 0; position < called.size(); ++position) {
       if (!ran[caller.subgraph] || ran[called[position]]) {
         continue;
       }
-      const std::vector<Place> missing = tensors_without_range_under(subject, called[position]);
+      const std::vector<Place> missing = tensors_without_range_under(stage, called[position]);
       if (!missing.empty()) {
-        findings.push_back(finding_for(subject.prepared, caller, position, missing));
+        findings.push_back(finding_for(stage.prepared, caller, position, missing));
       }
     }
   }
@@ -88,7 +88,6 @@ Rule rule() {
   return {
       .id = "unrun-branch",
       .summary = "No sample reaches a part of the model",
-      .stage = Stage::range,
       .page = {.detects = "A branch or a loop body that has layers to quantize, and that no sample ran.",
                .hurts =
                    "There is nothing to choose the scale from, and a guess would fail only on the device, on "
@@ -98,7 +97,7 @@ Rule rule() {
       .messages = {"Max and min for dynamic tensors should be recorded during calibration: Failed for tensor "
                    "cond/mul",
                    "Empty min/max for tensor cond/mul", "Missing QSVs (min/max) for tensor"},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -105,9 +105,9 @@ Finding float_model_finding(const Change& score, const Change& in_float) {
                           renew_the_baseline)};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<Change> changes = changes_from_baseline(subject);
-  const std::vector<Change> losses = regressions_among(changes, subject.tolerances);
+std::vector<Finding> check(const Finished& stage) {
+  const std::vector<Change>& changes = stage.changes;
+  const std::vector<Change> losses = regressions_among(changes, stage.tolerances);
   if (losses.empty()) {
     return {};
   }
@@ -117,10 +117,10 @@ std::vector<Finding> check(const Subject& subject) {
       return {float_model_finding(loss, *in_float)};
     }
   }
-  Finding finding{.message = "the quantized model is worse than the baseline's: " +
-                             losses_text(losses, subject.tolerances),
-                  .help = fmt::format(
-                      "Check that the data and its preprocessing are the baseline's, then look at the layers "
+  Finding finding{
+      .message = "the quantized model is worse than the baseline's: " + losses_text(losses, stage.tolerances),
+      .help =
+          fmt::format("Check that the data and its preprocessing are the baseline's, then look at the layers "
                       "that changed. --tolerance sqnr=DB,accuracy=POINTS allows more. {}",
                       renew_the_baseline)};
   if (const Change* cause = likeliest_cause(changes)) {
@@ -130,15 +130,15 @@ std::vector<Finding> check(const Subject& subject) {
   return {finding};
 }
 
-std::string_view lacks_measurements(const Subject& subject) {
-  if (!subject.baseline) {
-    return lacks_baseline(subject);
+std::string_view lacks_measurements(const Finished& stage) {
+  if (!stage.baseline) {
+    return lacks_baseline(stage);
   }
-  if (std::ranges::none_of(subject.baseline->outputs,
+  if (std::ranges::none_of(stage.baseline->outputs,
                            [](const PortRow& row) { return row.sqnr_db.has_value(); })) {
     return "the baseline was not measured";
   }
-  return subject.measurements.samples > 0 ? "" : "this run was not measured";
+  return stage.measured_samples > 0 ? "" : "this run was not measured";
 }
 
 }  // namespace
@@ -147,7 +147,6 @@ Rule rule() {
   return {
       .id = "accuracy-regression",
       .summary = "The quantized model is less accurate than the baseline's",
-      .stage = Stage::gate,
       .page =
           {.detects = "With `--baseline`, when both runs measured: an output whose signal over noise, as a "
                       "whole or in its "
@@ -162,8 +161,7 @@ Rule rule() {
            .example = "Retraining without weight decay widens one layer's range, and the output loses 8 dB.",
            .remedy =
                "Find the layer among the report's changes. If the loss is accepted, make a new baseline."},
-      .lacks = lacks_measurements,
-      .check = check,
+      .checks = {Check{check, lacks_measurements}},
   };
 }
 

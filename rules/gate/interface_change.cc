@@ -40,11 +40,11 @@ std::optional<std::string> breakage(const Change& change, const Tolerances& tole
   }
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Finished& stage) {
   std::vector<std::string> broken;
-  for (const Change& change : changes_from_baseline(subject)) {
+  for (const Change& change : stage.changes) {
     const bool is_port = change.part == Change::Part::input || change.part == Change::Part::output;
-    if (const auto how = is_port ? breakage(change, subject.tolerances) : std::nullopt) {
+    if (const auto how = is_port ? breakage(change, stage.tolerances) : std::nullopt) {
       broken.push_back(fmt::format("{} {} {}", name_of(change.part), in_quotes(change.name), *how));
     }
   }
@@ -62,7 +62,6 @@ Rule rule() {
   return {
       .id = "interface-change",
       .summary = "An input or output differs from the baseline's",
-      .stage = Stage::gate,
       .page =
           {.detects =
                "With `--baseline`: an input or output that is new or gone, or has another position, type or "
@@ -73,8 +72,7 @@ Rule rule() {
                     "constants. The new model still loads, and its answers are misread.",
            .example = "A detector that is exported again, with boxes and scores in the other order.",
            .remedy = "Restore the interface, or change the callers and make a new baseline."},
-      .lacks = lacks_baseline,
-      .check = check,
+      .checks = {Check{check, lacks_baseline}},
   };
 }
 

@@ -51,17 +51,9 @@ bool may_be_chance(const Change& change) {
          !(is_in_decibels(change.aspect) && fall_of(change) > most_db_by_chance);
 }
 
-std::string_view lacks_baseline(const Subject& subject) {
-  return subject.baseline
-             ? ""
-             : "no baseline holds this model; to write one, pass --no-baseline --report FILE.json";
-}
-
-std::vector<Change> changes_from_baseline(const Subject& subject) {
-  if (!subject.baseline) {
-    return {};
-  }
-  return changes_between(*subject.baseline, figures_of(subject));
+std::string_view lacks_baseline(const Finished& stage) {
+  return stage.baseline ? ""
+                        : "no baseline holds this model; to write one, pass --no-baseline --report FILE.json";
 }
 
 std::string from_to(const Change& change) {

@@ -5,17 +5,14 @@
 #include <vector>
 
 #include "lint/changes.h"
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 namespace tqlint {
 
 // What the rules that compare with a baseline share.
 
-/// For `Rule::lacks`.
-std::string_view lacks_baseline(const Subject& subject);
-
-/// Empty without a baseline.
-std::vector<Change> changes_from_baseline(const Subject& subject);
+/// For `Check::lacks`.
+std::string_view lacks_baseline(const Finished& stage);
 
 /// How much worse a figure got. It is negative if it got better.
 double fall_of(const Change& change);

@@ -6,9 +6,9 @@
 namespace tqlint::size_regression_rule {
 namespace {
 
-std::vector<Finding> check(const Subject& subject) {
-  const double tolerance = subject.tolerances.size_percent;
-  for (const Change& change : changes_from_baseline(subject)) {
+std::vector<Finding> check(const Finished& stage) {
+  const double tolerance = stage.tolerances.size_percent;
+  for (const Change& change : stage.changes) {
     if (change.aspect != Change::Aspect::bytes) {
       continue;
     }
@@ -30,7 +30,6 @@ Rule rule() {
   return {
       .id = "size-regression",
       .summary = "The file is larger than the baseline's",
-      .stage = Stage::gate,
       .page =
           {.detects =
                "With `--baseline`: growth beyond `--tolerance`. The quantized files are compared if both "
@@ -39,8 +38,7 @@ Rule rule() {
            .example = "A dense layer that falls back to float takes four times the bytes.",
            .remedy =
                "Find the layer among the report's changes. If the growth is accepted, make a new baseline."},
-      .lacks = lacks_baseline,
-      .check = check,
+      .checks = {Check{check, lacks_baseline}},
   };
 }
 

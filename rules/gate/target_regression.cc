@@ -3,28 +3,27 @@
 #include "base/text.h"
 #include "lint/rule.h"
 #include "rules/gate/regression.h"
-#include "target/device.h"
-#include "target/fit.h"
 
 namespace tqlint::target_regression_rule {
 namespace {
 
-std::string_view lacks_target(const Subject& subject) {
-  if (!subject.baseline) {
-    return lacks_baseline(subject);
+std::string_view lacks_target(const Finished& stage) {
+  if (!stage.baseline) {
+    return lacks_baseline(stage);
   }
-  const std::optional<TargetFigures>& old = subject.baseline->target;
-  if (!old || !subject.fit || old->name != name_of(subject.recipe.device.target)) {
+  const std::optional<TargetFigures>& old = stage.baseline->target;
+  const std::optional<TargetFigures>& now = stage.figures.target;
+  if (!old || !now || old->name != now->name) {
     return "it takes the same --target in this run and in the baseline's";
   }
-  return old->arena_bytes && !subject.fit->arena ? "the arena of this model cannot be told" : "";
+  return old->arena_bytes && !now->arena_bytes ? "the arena of this model cannot be told" : "";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const double most_growth = 1 + (subject.tolerances.arena_percent / 100);
+std::vector<Finding> check(const Finished& stage) {
+  const double most_growth = 1 + (stage.tolerances.arena_percent / 100);
   std::vector<Finding> findings;
   std::vector<std::string> operators;
-  for (const Change& change : changes_from_baseline(subject)) {
+  for (const Change& change : stage.changes) {
     if (change.aspect == Change::Aspect::micro_operator) {
       operators.push_back(printable(value_text(change.aspect, change.after)));
     } else if (change.aspect == Change::Aspect::arena_bytes &&
@@ -53,15 +52,13 @@ Rule rule() {
   return {
       .id = "target-regression",
       .summary = "Firmware built for the baseline's model cannot run this one",
-      .stage = Stage::gate,
       .page = {.detects = "With `--baseline`, when both runs name the same target: an operator that TFLite "
                           "Micro's resolver did not need before, or a larger arena.",
                .hurts = "The resolver and the arena are fixed when the firmware is compiled, so "
                         "`AllocateTensors` fails on the board.",
                .example = "A new pooling layer brings in MEAN.",
                .remedy = "Change the firmware to match, and make a new baseline."},
-      .lacks = lacks_target,
-      .check = check,
+      .checks = {Check{check, lacks_target}},
   };
 }
 

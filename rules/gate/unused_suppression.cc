@@ -7,7 +7,6 @@ Rule rule() {
   return {
       .id = "unused-suppression",
       .summary = "A suppression matches no finding",
-      .stage = Stage::gate,
       .page =
           {.detects =
                "A `[[suppress]]` entry of `tqlint.toml` whose rule ran on this model and found nothing at "
@@ -17,6 +16,7 @@ Rule rule() {
            .example = "`layer = \"conv1d_2\"`, after the layer was renamed.",
            .remedy =
                "Correct the name, remove the entry, or move it to the section of the model that needs it."},
+      .checks = {Check<Finished>{}},
   };
 }
 

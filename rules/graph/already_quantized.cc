@@ -14,22 +14,22 @@ bool is_compiled(const Model& model) {
           }).empty();
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Place first = first_quantized_operator(subject.model);
-  if (!first.exists() || is_compiled(subject.model)) {
+std::vector<Finding> check(const Imported& stage) {
+  const Place first = first_quantized_operator(stage.model);
+  if (!first.exists() || is_compiled(stage.model)) {
     return {};
   }
   const std::string compare =
       "To see what this file lost against its float original, run:\n"
       "  tqlint compare FLOAT.tflite THIS.tflite --data SAMPLES";
-  if (!subject.wants_quantizing) {
+  if (!stage.wants_quantizing) {
     return {{.severity = Severity::note,
              .message = "this model is already quantized, so only its graph and its scales were checked",
              .help = compare,
              .location = {.op = first}}};
   }
   return {{.message = "this model is already quantized, so it cannot be quantized again",
-           .help = fmt::format("tqlint starts from the float model. {}\n{}", export_again_help(subject.model),
+           .help = fmt::format("tqlint starts from the float model. {}\n{}", export_again_help(stage.model),
                                compare),
            .location = {.op = first}}};
 }
@@ -49,7 +49,7 @@ Rule rule() {
                    "Export without `converter.optimizations`, or judge the file with `tqlint compare`."},
       .messages = {"Quantization not yet supported for op: 'DEQUANTIZE'."},
       .superseded_by = anywhere({"hybrid"}),
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

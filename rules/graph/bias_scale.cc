@@ -131,9 +131,9 @@ std::optional<Finding> check_axes(const Model& model, Target target) {
       .location = {.tensor = strays.front()}};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings = check_scales(subject.model);
-  if (std::optional<Finding> stray = check_axes(subject.model, subject.recipe.device.target)) {
+std::vector<Finding> check(const Imported& stage) {
+  std::vector<Finding> findings = check_scales(stage.model);
+  if (std::optional<Finding> stray = check_axes(stage.model, stage.config.device.target)) {
     findings.push_back(std::move(*stray));
   }
   return findings;
@@ -158,7 +158,7 @@ Rule rule() {
                    "std::abs(input_product_scale - bias_scale) <= 1e-6 * std::min(input_product_scale, "
                    "bias_scale) was not true."},
       .command = "tqlint QUANTIZED.tflite",
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -7,6 +7,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "rewrite/lowered_convolution.h"
+#include "rules/source/checks.h"
 #include "rules/support/operators.h"
 
 namespace tqlint::conv_lowering_rule {
@@ -117,24 +118,24 @@ Finding grouped_finding(const Model& model, const std::vector<Place>& layers) {
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   std::vector<LoweredConvolution> dilated;
   std::vector<LoweredConvolution> plain;
-  for (LoweredConvolution& layer : find_lowered_convolutions(subject.model)) {
+  for (LoweredConvolution& layer : find_lowered_convolutions(stage.model)) {
     (layer.is_dilated ? dilated : plain).push_back(std::move(layer));
   }
   const std::vector<Place> grouped = operators_where(
-      subject.model, [](const Subgraph& graph, const Operator& op) { return groups_of(graph, op) > 1; });
+      stage.model, [](const Subgraph& graph, const Operator& op) { return groups_of(graph, op) > 1; });
 
   std::vector<Finding> findings;
   if (!dilated.empty()) {
-    findings.push_back(dilated_finding(subject.model, dilated));
+    findings.push_back(dilated_finding(stage.model, dilated));
   }
   if (!plain.empty()) {
-    findings.push_back(plain_finding(subject.model, plain));
+    findings.push_back(plain_finding(stage.model, plain));
   }
   if (!grouped.empty()) {
-    findings.push_back(grouped_finding(subject.model, grouped));
+    findings.push_back(grouped_finding(stage.model, grouped));
   }
   return findings;
 }
@@ -160,7 +161,7 @@ Rule rule() {
                      "depthwise convolution, or split, convolve and concatenate."},
       .messages = {"'tf.Conv2D' op is neither a custom op nor a flex op",
                    "Didn't find op for builtin opcode 'SPACE_TO_BATCH_ND'", channel_failure},
-      .check = check,
+      .checks = {Check{check}, source_check(check_source_dilation)},
   };
 }
 

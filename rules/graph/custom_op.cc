@@ -24,13 +24,13 @@ std::string unresolved(const Operator& op) {
   return fmt::format("Encountered unresolved custom op: {}.", printable(op.custom_code));
 }
 
-Finding compiled(const Subject& subject, const Operator& op) {
+Finding compiled(const Imported& stage, const Operator& op) {
   const bool is_vela = op.custom_code == "ethos-u";
   return {
-      .severity = subject.wants_quantizing ? Severity::error : Severity::note,
+      .severity = stage.wants_quantizing ? Severity::error : Severity::note,
       .message = fmt::format("this model is already compiled for {}, so its layers are hidden in '{}'{}",
                              is_vela ? "Ethos-U" : "the Edge TPU", op.custom_code,
-                             subject.wants_quantizing ? " and cannot be quantized or measured" : ""),
+                             stage.wants_quantizing ? " and cannot be quantized or measured" : ""),
       .help = fmt::format("It runs only with that device's driver. Give tqlint the float model, or the file "
                           "that went into {}.",
                           is_vela ? "vela" : "edgetpu_compiler"),
@@ -38,16 +38,16 @@ Finding compiled(const Subject& subject, const Operator& op) {
   };
 }
 
-Finding post_processing(const Subject& subject, const std::string& subject_text) {
+Finding post_processing(const Imported& stage, const std::string& named) {
   Finding finding{
       .severity = Severity::note,
-      .message = subject_text + " decodes boxes and suppresses overlaps in float, as it has no int8 form",
+      .message = named + " decodes boxes and suppresses overlaps in float, as it has no int8 form",
       .help =
           "That is usual at the end of a detector, and cheap. It runs on the CPU, and on TFLite Micro once "
           "registered.",
   };
-  if (float_is_an_obstacle(subject)) {
-    finding.severity = subject.wants_quantizing ? Severity::error : Severity::warning;
+  if (float_is_an_obstacle(stage)) {
+    finding.severity = stage.wants_quantizing ? Severity::error : Severity::warning;
     finding.help +=
         " To quantize all before it and keep its results exact, pass:\n"
         "  --allow float --output-type float32";
@@ -55,13 +55,13 @@ Finding post_processing(const Subject& subject, const std::string& subject_text)
   return finding;
 }
 
-Finding without_integer_form(const Subject& subject, const Operator& op, const std::string& subject_text) {
+Finding without_integer_form(const Imported& stage, const Operator& op, const std::string& named) {
   const bool is_mediapipe = std::ranges::count(mediapipe_codes, op.custom_code) > 0;
   const bool has_kernel = definition_of(op).prepare != nullptr;
   Finding finding{
-      .severity = float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
+      .severity = float_is_an_obstacle(stage) ? Severity::error : Severity::warning,
       .message =
-          fmt::format("{} is {}: the application has to register it, and {}", subject_text,
+          fmt::format("{} is {}: the application has to register it, and {}", named,
                       is_mediapipe ? "one of MediaPipe's own operators" : "a custom operator",
                       has_kernel ? "it has no integer form" : "tqlint can neither run nor quantize it"),
       .explains = {unresolved(op)},
@@ -75,38 +75,38 @@ Finding without_integer_form(const Subject& subject, const Operator& op, const s
     finding.help += "If the target has floating point, pass --allow float, and all round it is quantized. ";
   }
   finding.help += worded_for(
-      subject.model,
+      stage.model,
       {.general = "To be rid of it, write the step with builtin operators, or end the model before it.",
        .keras = "To be rid of it, write the step with builtin operators, or end the model before it. The "
                 "converter names the line of your code if you set:\n  converter.allow_custom_ops = False"});
   return finding;
 }
 
-Finding finding_for(const Subject& subject, const std::vector<Place>& alike) {
-  const Operator& op = subject.model.op(alike.front());
+Finding finding_for(const Imported& stage, const std::vector<Place>& alike) {
+  const Operator& op = stage.model.op(alike.front());
   if (is_compiled_operator(op)) {
-    return compiled(subject, op);
+    return compiled(stage, op);
   }
-  const std::string text = operator_text(subject.model, alike.front()) + and_more(alike.size(), "operator");
-  return op.custom_code == "TFLite_Detection_PostProcess" ? post_processing(subject, text)
-                                                          : without_integer_form(subject, op, text);
+  const std::string text = operator_text(stage.model, alike.front()) + and_more(alike.size(), "operator");
+  return op.custom_code == "TFLite_Detection_PostProcess" ? post_processing(stage, text)
+                                                          : without_integer_form(stage, op, text);
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   std::map<std::string_view, std::vector<Place>> by_code;
-  for (const Place place : operator_places(subject.model)) {
-    const Operator& op = subject.model.op(place);
+  for (const Place place : operator_places(stage.model)) {
+    const Operator& op = stage.model.op(place);
     if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex")) {
       by_code[op.custom_code].push_back(place);
     }
   }
   std::vector<Finding> findings;
   for (const auto& [code, alike] : by_code) {
-    Finding& finding = findings.emplace_back(finding_for(subject, alike));
+    Finding& finding = findings.emplace_back(finding_for(stage, alike));
     finding.location.op = alike.front();
     finding.covers = alike;
-    if (!first_quantized_operator(subject.model).exists()) {
-      finding.help += extraction_advice(subject, alike);
+    if (!first_quantized_operator(stage.model).exists()) {
+      finding.help += extraction_advice(stage.model, stage.unpacked, alike);
     }
   }
   std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.location.op; });
@@ -136,7 +136,7 @@ Rule rule() {
       .messages = {"Quantization not yet supported for op: 'CUSTOM'.",
                    "There are unresolved custom ops: [<op>]", "Encountered unresolved custom op: <op>."},
       .superseded_by = {error_at_its_operators},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -27,19 +27,19 @@ struct Survey {
   Place values;
 };
 
-void add_operator(const Subject& subject, const Links& links, Place place, Survey& survey) {
-  const Operator& op = subject.model.op(place);
+void add_operator(const Imported& stage, const Links& links, Place place, Survey& survey) {
+  const Operator& op = stage.model.op(place);
   SizeOrigin all;
   for (const int position : definition_of(op).shape_inputs) {
     if (op.input(position) != absent) {
-      SizeOrigin origin = origin_of_size(subject.model, links, {place.subgraph, op.input(position)});
+      SizeOrigin origin = origin_of_size(stage.model, links, {place.subgraph, op.input(position)});
       all.read.merge(origin.read);
       all.values = all.values.exists() ? all.values : origin.values;
     }
   }
   // Where a slice starts does not change its size.
   const bool is_window = op.code == OpCode::SLICE && op.input(2) != absent &&
-                         subject.model.tensor({place.subgraph, op.input(2)}).is_constant();
+                         stage.model.tensor({place.subgraph, op.input(2)}).is_constant();
   if (op.code == OpCode::WHERE || op.code == OpCode::UNIQUE) {
     all.values = op.outputs.empty() ? Place{} : Place{place.subgraph, op.outputs.front()};
   }
@@ -52,13 +52,13 @@ void add_operator(const Subject& subject, const Links& links, Place place, Surve
   }
 }
 
-Survey survey_of(const Subject& subject) {
+Survey survey_of(const Imported& stage) {
   Survey survey;
-  for (const Entry& entry : entries_of(subject.model)) {
-    const Subgraph& graph = subject.model.subgraphs[entry.subgraph];
+  for (const Entry& entry : entries_of(stage.model)) {
+    const Subgraph& graph = stage.model.subgraphs[entry.subgraph];
     const Links links = links_of(graph);
     for (int index = 0; index < std::ssize(graph.operators); ++index) {
-      add_operator(subject, links, {entry.subgraph, index}, survey);
+      add_operator(stage, links, {entry.subgraph, index}, survey);
     }
   }
   return survey;
@@ -98,9 +98,9 @@ bool is_beyond_batch(Dimension dimension) {
   return dimension.axis > 0;
 }
 
-Finding from_shapes(const Subject& subject, const Survey& survey) {
-  const Model& model = subject.model;
-  const std::vector<Dimension> open = open_dimensions_behind(subject, survey.read);
+Finding from_shapes(const Imported& stage, const Survey& survey) {
+  const Model& model = stage.model;
+  const std::vector<Dimension> open = open_dimensions_behind(stage, survey.read);
   Finding finding{
       .severity = std::ranges::any_of(open, is_beyond_batch) ? Severity::warning : Severity::note,
       .message = open.empty() ? fmt::format("{} is computed from other tensors' shapes as the model runs",
@@ -171,9 +171,9 @@ Finding open_batch_on_edgetpu(const Model& model, std::span<const Dimension> ope
   };
 }
 
-std::vector<Finding> on_any_target(const Subject& subject) {
-  Survey survey = survey_of(subject);
-  const std::vector<Dimension> open = open_dimensions(subject.model);
+std::vector<Finding> on_any_target(const Imported& stage) {
+  Survey survey = survey_of(stage);
+  const std::vector<Dimension> open = open_dimensions(stage.model);
   std::vector<Finding> findings;
   if (!survey.from_values.empty()) {
     if (open.empty()) {  // Then these are the only sizes that vary, and the shapes that are read follow from
@@ -182,20 +182,20 @@ std::vector<Finding> on_any_target(const Subject& subject) {
                                 survey.from_shapes.end());
       survey.from_shapes.clear();
     }
-    findings.push_back(from_values(subject.model, survey));
+    findings.push_back(from_values(stage.model, survey));
   }
   if (!survey.from_shapes.empty()) {
-    findings.push_back(from_shapes(subject, survey));
+    findings.push_back(from_shapes(stage, survey));
   } else if (std::ranges::any_of(open, is_beyond_batch)) {
-    findings.push_back(merely_open(subject.model, open));
-  } else if (!open.empty() && subject.recipe.device.target == Target::edgetpu) {
-    findings.push_back(open_batch_on_edgetpu(subject.model, open));
+    findings.push_back(merely_open(stage.model, open));
+  } else if (!open.empty() && stage.config.device.target == Target::edgetpu) {
+    findings.push_back(open_batch_on_edgetpu(stage.model, open));
   }
   return findings;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  return weighed_for_target(subject, on_any_target(subject));
+std::vector<Finding> check(const Imported& stage) {
+  return weighed_for_target(stage, on_any_target(stage));
 }
 
 }  // namespace
@@ -223,7 +223,7 @@ Rule rule() {
       .messages = {delegate_failure, "Input(s) and Output tensors must not be dynamic",
                    "Non-constant <operand> tensor is not supported"},
       .superseded_by = {error_at_its_operators},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -73,8 +73,8 @@ std::optional<Mismatch> mismatch_at(const Model& model, Place place) {
   return Mismatch{place, *stored, *needed, kernel_refuses(op.code, output.type, *stored, *needed)};
 }
 
-std::optional<Finding> wrong_parameters(const Subject& subject) {
-  const Model& model = subject.model;
+std::optional<Finding> wrong_parameters(const Imported& stage) {
+  const Model& model = stage.model;
   const auto [mismatches, places] = mismatches_in(model, mismatch_at);
   if (mismatches.empty()) {
     return std::nullopt;
@@ -101,8 +101,8 @@ std::optional<Finding> wrong_parameters(const Subject& subject) {
   return finding;
 }
 
-std::optional<Finding> vanishing_probabilities(const Subject& subject) {
-  const Model& model = subject.model;
+std::optional<Finding> vanishing_probabilities(const Imported& stage) {
+  const Model& model = stage.model;
   const std::vector<Place> wide = operators_where(model, [](const Subgraph& graph, const Operator& op) {
     if (op.code != OpCode::SOFTMAX || op.outputs.empty()) {
       return false;
@@ -111,7 +111,7 @@ std::optional<Finding> vanishing_probabilities(const Subject& subject) {
     return output.type == TensorType::FLOAT32 && !output.shape.empty() &&
            output.shape.back() > widest_softmax;
   });
-  if (wide.empty() || subject.recipe.scheme.activations != TensorType::INT8) {
+  if (wide.empty() || stage.config.scheme.activations != TensorType::INT8) {
     return std::nullopt;
   }
   const Place first = wide.front();
@@ -129,8 +129,8 @@ std::optional<Finding> vanishing_probabilities(const Subject& subject) {
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  return those_found({wrong_parameters(subject), vanishing_probabilities(subject)});
+std::vector<Finding> check(const Imported& stage) {
+  return those_found({wrong_parameters(stage), vanishing_probabilities(stage)});
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ Rule rule() {
       .messages = {logistic_failure,
                    "CheckedLog2(output->params.scale, &output_scale_log2_rounded) was not true."},
       .command = "tqlint QUANTIZED.tflite",
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -13,8 +13,8 @@ namespace tqlint {
 namespace {
 
 /// The first operator whose result does not have the shape that the file stores for it, and how they differ.
-std::optional<Finding> wrong_stored_shape(const Subject& subject) {
-  const Model& model = subject.model;
+std::optional<Finding> wrong_stored_shape(const Imported& stage) {
+  const Model& model = stage.model;
   const auto blaming = [&](Place op, const std::string& what) {
     return Finding{.message = fmt::format("TFLite Micro goes by the shapes that the file stores, and {} {}",
                                           operator_text(model, op), what),
@@ -23,8 +23,8 @@ std::optional<Finding> wrong_stored_shape(const Subject& subject) {
                    .superseded_by = errors_about_sizes()};
   };
   std::set<Place> unfolded;
-  for (const Place op : operator_places(subject.prepared)) {
-    unfolded.insert(subject.prepared.op(op).origin);
+  for (const Place op : operator_places(stage.unpacked)) {
+    unfolded.insert(stage.unpacked.op(op).origin);
   }
   const bool is_quantized = first_quantized_operator(model).exists();
   for (const Place op : operator_places(model)) {
@@ -33,15 +33,15 @@ std::optional<Finding> wrong_stored_shape(const Subject& subject) {
     }
     for (const int output : model.op(op).outputs) {
       const Place tensor{op.subgraph, output};
-      if (output == absent || !subject.shapes.shapes[tensor]) {
+      if (output == absent || !stage.shapes.shapes[tensor]) {
         continue;
       }
       const Shape& stored = model.tensor(tensor).shape;
-      const Shape& actual = *subject.shapes.shapes[tensor];
+      const Shape& actual = *stage.shapes.shapes[tensor];
       if (stored == actual || (checked_element_count(stored) == 1 && checked_element_count(actual) == 1)) {
         continue;
       }
-      return subject.shapes.open_size != 0
+      return stage.shapes.open_size != 0
                  ? blaming(op, fmt::format("is stored as {}, for an input that is too small to run",
                                            to_string(stored)))
                  : blaming(op,
@@ -51,10 +51,10 @@ std::optional<Finding> wrong_stored_shape(const Subject& subject) {
   return std::nullopt;
 }
 
-void weigh(const Subject& subject, Finding& finding) {
-  const Target target = subject.recipe.device.target;
+void weigh(const Imported& stage, Finding& finding) {
+  const Target target = stage.config.device.target;
   const bool is_computed = !finding.covers.empty();
-  if (stops_micro(subject, finding.covers, MicroGap::Kind::computed)) {
+  if (stops_micro(stage, finding.covers, MicroGap::Kind::computed)) {
     finding.severity = Severity::error;
     finding.message += ". TFLite Micro needs a constant there";
   } else if (is_computed && target == Target::edgetpu) {
@@ -67,18 +67,18 @@ void weigh(const Subject& subject, Finding& finding) {
 
 }  // namespace
 
-std::vector<Finding> weighed_for_target(const Subject& subject, std::vector<Finding> findings) {
-  const Target target = subject.recipe.device.target;
+std::vector<Finding> weighed_for_target(const Imported& stage, std::vector<Finding> findings) {
+  const Target target = stage.config.device.target;
   if (target == Target::litert) {
     return findings;
   }
   for (Finding& finding : findings) {
-    weigh(subject, finding);
+    weigh(stage, finding);
   }
   if (!runs_under_micro(target) || std::ranges::count(findings, Severity::error, &Finding::severity) > 0) {
     return findings;
   }
-  const std::optional<Finding> wrong = wrong_stored_shape(subject);
+  const std::optional<Finding> wrong = wrong_stored_shape(stage);
   if (wrong && findings.empty()) {
     findings.push_back(*wrong);
   } else if (wrong) {

@@ -7,6 +7,7 @@
 #include "lint/rule.h"
 #include "ops/table.h"
 #include "rewrite/recurrent_loop.h"
+#include "rules/source/checks.h"
 #include "rules/support/operators.h"
 
 namespace tqlint::flex_op_rule {
@@ -54,15 +55,15 @@ std::string remedy(const Model& model, const std::vector<std::string>& kinds) {
                                 "where it can:\n  onnx2tf -i model.onnx -rtpo Erf GeLU"});
 }
 
-Finding finding_for(const Subject& subject, const std::vector<Place>& found) {
-  const Model& model = subject.model;
+Finding finding_for(const Imported& stage, const std::vector<Place>& found) {
+  const Model& model = stage.model;
   const std::vector<std::string> kinds = kinds_of(model, found);
   const bool has_float =
       std::ranges::any_of(found, [&](Place place) { return computes_in_float(model, place); });
   const bool has_kernels = std::ranges::all_of(
       found, [&](Place place) { return definition_of(model.op(place)).prepare != nullptr; });
   return {
-      .severity = has_float && float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
+      .severity = has_float && float_is_an_obstacle(stage) ? Severity::error : Severity::warning,
       .message =
           fmt::format("{}{} is an operator of full TensorFlow, which {}runs only with the Flex delegate{}{}",
                       operator_text(model, found.front()), and_more(found.size(), "operator"),
@@ -77,16 +78,16 @@ Finding finding_for(const Subject& subject, const std::vector<Place>& found) {
 }
 
 /// Those that serve a loop or training have causes of their own, and so findings of their own.
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   std::map<std::pair<bool, bool>, std::vector<Place>> groups;
-  for (const Place place : operator_places(subject.model)) {
-    if (const Operator& op = subject.model.op(place); op.custom_code.starts_with("Flex")) {
+  for (const Place place : operator_places(stage.model)) {
+    if (const Operator& op = stage.model.op(place); op.custom_code.starts_with("Flex")) {
       groups[{is_list_operator(op), is_random(op) || is_batch_norm(op)}].push_back(place);
     }
   }
   std::vector<Finding> findings;
   for (const auto& [kind, found] : groups) {
-    findings.push_back(finding_for(subject, found));
+    findings.push_back(finding_for(stage, found));
   }
   return findings;
 }
@@ -110,7 +111,7 @@ Rule rule() {
                    "Some ops are not supported by the native TFLite runtime, you can enable TF kernels "
                    "fallback using TF Select."},
       .superseded_by = {error_at_its_operators, {"training-ops"}},
-      .check = check,
+      .checks = {Check{check}, source_check(check_source_operators)},
   };
 }
 

@@ -6,6 +6,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
+#include "rules/source/checks.h"
 #include "rules/support/micro_findings.h"
 
 namespace tqlint::gather_index_type_rule {
@@ -58,8 +59,8 @@ Cause cause_of(const Model& model, Place source, int producer) {
   return {origin, "Narrow the indices where they are made:\n  tf.cast(indices, tf.int32)"};
 }
 
-void check_subgraph(const Subject& subject, int subgraph, std::vector<Finding>& findings) {
-  const Model& model = subject.model;
+void check_subgraph(const Imported& stage, int subgraph, std::vector<Finding>& findings) {
+  const Model& model = stage.model;
   const Subgraph& graph = model.subgraphs[subgraph];
   const Links links = links_of(graph);
   std::map<int, std::vector<Place>> gathers_by_source;  // All constants count as one source.
@@ -81,8 +82,7 @@ void check_subgraph(const Subject& subject, int subgraph, std::vector<Finding>& 
             ? fmt::format(" ({} too)", counted(gathers.size() - 1, "later one does", "later ones do"))
             : "";
     findings.push_back({
-        .severity =
-            stops_micro(subject, gathers, MicroGap::Kind::index) ? Severity::error : Severity::warning,
+        .severity = stops_micro(stage, gathers, MicroGap::Kind::index) ? Severity::error : Severity::warning,
         .message = fmt::format("the {} of {} takes {} indices{}, which come from {}", name_of(first),
                                quoted_layer(model, gathers.front()), name_of(graph.tensors[source].type),
                                others, cause.origin),
@@ -101,10 +101,10 @@ void check_subgraph(const Subject& subject, int subgraph, std::vector<Finding>& 
   }
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   std::vector<Finding> findings;
-  for (int subgraph = 0; subgraph < std::ssize(subject.model.subgraphs); ++subgraph) {
-    check_subgraph(subject, subgraph, findings);
+  for (int subgraph = 0; subgraph < std::ssize(stage.model.subgraphs); ++subgraph) {
+    check_subgraph(stage, subgraph, findings);
   }
   return findings;
 }
@@ -127,7 +127,7 @@ Rule rule() {
            .remedy = "`--fix` narrows the indices in a .tflite file. In the source, pass "
                      "`output_type=tf.int32`, give constants the type `tf.int32`, or cast."},
       .messages = {toco_failure},
-      .check = check,
+      .checks = {Check{check}, source_check(check_source_gathers)},
   };
 }
 

@@ -24,8 +24,8 @@ bool turns_integer_weights_to_float(const Subgraph& graph, const Operator& op) {
          std::ranges::any_of(op.inputs, is_weights);
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.model;
+std::vector<Finding> check(const Imported& stage) {
+  const Model& model = stage.model;
   const bool has_integer_activations = has_quantized_activations(model);
   // Among integer activations, a DEQUANTIZE of weights serves a layer that is float by choice.
   const std::vector<Place> layers = operators_where(model, [&](const Subgraph& graph, const Operator& op) {
@@ -35,14 +35,14 @@ std::vector<Finding> check(const Subject& subject) {
   if (layers.empty()) {
     return {};
   }
-  const bool is_fatal = subject.wants_quantizing || stops_micro(subject, layers, MicroGap::Kind::hybrid);
+  const bool is_fatal = stage.wants_quantizing || stops_micro(stage, layers, MicroGap::Kind::hybrid);
   return {{
       .severity = is_fatal ? Severity::error : Severity::warning,
       .message = fmt::format(
           "this is a dynamic-range model, not a full-integer one: {}{} has integer weights but float "
           "activations{}",
           operator_text(model, layers.front()), and_more(layers.size(), "operator"),
-          subject.wants_quantizing ? ", and the float weights that quantizing needs are gone" : ""),
+          stage.wants_quantizing ? ", and the float weights that quantizing needs are gone" : ""),
       .help = "LiteRT runs it on a CPU, but microcontrollers and integer accelerators do not. " +
               export_again_help(model) + "\nThen quantize that file on real samples:\n" +
               "  tqlint FLOAT.tflite --data SAMPLES -o INT8.tflite",
@@ -70,7 +70,7 @@ Rule rule() {
                .remedy = "Start again from the float32 model, and quantize it on real samples."},
       .messages = {micro_failure, "Input type: FLOAT32 with filter type: INT8 not supported.",
                    "For full integer quantization, a `representative_dataset` must be specified."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

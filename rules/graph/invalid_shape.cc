@@ -42,8 +42,8 @@ std::string describe_tensor(const Model& model, Place tensor) {
 }
 
 /// Stored shapes for which no memory can be allocated.
-std::optional<Finding> impossible_shapes(const Subject& subject) {
-  const Model& model = subject.model;
+std::optional<Finding> impossible_shapes(const Imported& stage) {
+  const Model& model = stage.model;
   std::vector<Place> tensors = tensor_places(model);
   std::erase_if(tensors,
                 [&](Place place) { return checked_element_count(model.tensor(place).shape).has_value(); });
@@ -62,7 +62,7 @@ std::optional<Finding> impossible_shapes(const Subject& subject) {
                                                            overflow_failure, first.index)},
       .location = {.op = producer, .tensor = first},
   };
-  if (const std::optional<Shape>& inferred = subject.shapes.shapes[first]) {
+  if (const std::optional<Shape>& inferred = stage.shapes.shapes[first]) {
     finding.message += fmt::format(". It should be {}", to_string(*inferred));
   }
   if (producer.exists() && model.op(producer).code == OpCode::SPACE_TO_BATCH_ND) {
@@ -82,8 +82,8 @@ bool has_two_unknowns(const Model& model, Place place) {
 }
 
 /// The first operator whose operands do not fit. Those after it are most likely its victims.
-std::optional<Finding> misfit_operands(const Subject& subject) {
-  const std::vector<ShapeProblem>& problems = subject.shapes.problems;
+std::optional<Finding> misfit_operands(const Imported& stage) {
+  const std::vector<ShapeProblem>& problems = stage.shapes.problems;
   if (problems.empty()) {
     return std::nullopt;
   }
@@ -91,15 +91,15 @@ std::optional<Finding> misfit_operands(const Subject& subject) {
   const ShapeProblem& first = certain != problems.end() ? *certain : problems.front();
   Finding finding{
       .severity = first.is_certain ? Severity::error : Severity::warning,
-      .message = fmt::format("{} cannot run{}: {}", describe(subject.model, first.op),
+      .message = fmt::format("{} cannot run{}: {}", describe(stage.model, first.op),
                              first.is_certain ? "" : " at the stored sizes", first.cause),
-      .help = remedy(subject.model),
+      .help = remedy(stage.model),
       .location = {.op = first.op},
   };
   for (const ShapeProblem& problem : problems) {
     finding.covers.push_back(problem.op);
   }
-  if (has_two_unknowns(subject.model, first.op)) {
+  if (has_two_unknowns(stage.model, first.op)) {
     finding.help.insert(
         0,
         "The converter wrote -1 for each open dimension, as TensorFlow 2.4 does when both the batch "
@@ -126,16 +126,16 @@ bool disagrees(const Tensor& tensor, const Shape& inferred) {
 }
 
 /// Stored shapes that LiteRT would correct as it loads the model.
-std::optional<Finding> stale_shapes(const Subject& subject) {
-  const Model& model = subject.model;
+std::optional<Finding> stale_shapes(const Imported& stage) {
+  const Model& model = stage.model;
   std::vector<std::pair<Place, Shape>> stale;
   for (const Place place : tensor_places(model)) {
-    const std::optional<Shape>& inferred = subject.shapes.shapes[place];
+    const std::optional<Shape>& inferred = stage.shapes.shapes[place];
     if (inferred && disagrees(model.tensor(place), *inferred)) {
       stale.emplace_back(place, *inferred);
     }
   }
-  if (stale.empty() || subject.shapes.open_size != 0) {
+  if (stale.empty() || stage.shapes.open_size != 0) {
     return std::nullopt;
   }
   const auto& [first, inferred] = stale.front();
@@ -151,9 +151,9 @@ std::optional<Finding> stale_shapes(const Subject& subject) {
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<Finding> findings = those_found({impossible_shapes(subject), misfit_operands(subject)});
-  return findings.empty() ? those_found({stale_shapes(subject)}) : findings;
+std::vector<Finding> check(const Imported& stage) {
+  const std::vector<Finding> findings = those_found({impossible_shapes(stage), misfit_operands(stage)});
+  return findings.empty() ? those_found({stale_shapes(stage)}) : findings;
 }
 
 }  // namespace
@@ -178,7 +178,7 @@ Rule rule() {
                      "current TensorFlow, or fix the input's sizes."},
       .messages = {parse_failure, overflow_failure, "Tensor 29 is invalidly specified in schema.",
                    stretch_failure},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

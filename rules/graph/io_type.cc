@@ -82,8 +82,8 @@ Finding float_interface(const Model& model, const Ports& ports) {
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.model;
+std::vector<Finding> check(const Imported& stage) {
+  const Model& model = stage.model;
   const bool is_quantized = first_quantized_operator(model).exists();
   Ports unmet;
   Ports floating;
@@ -91,7 +91,7 @@ std::vector<Finding> check(const Subject& subject) {
     const Subgraph& graph = model.subgraphs[entry.subgraph];
     const Links links = links_of(graph);
     for (const Side side : {Side::inputs, Side::outputs}) {
-      const auto& requests = side == Side::inputs ? subject.recipe.input_types : subject.recipe.output_types;
+      const auto& requests = side == Side::inputs ? stage.config.input_types : stage.config.output_types;
       for (const Port& port : side == Side::inputs ? entry.inputs : entry.outputs) {
         const TensorType type = model.tensor(port.tensor).type;
         const TensorType* asked = value_for(requests, model, entry, port);
@@ -137,7 +137,7 @@ Rule rule() {
            "Cannot copy from a TensorFlowLite tensor (<name>) with N bytes to a Java Buffer with M bytes.",
            "Cannot convert between a TensorFlowLite buffer with <sizes>",
            "The inference_input_type and inference_output_type must be tf.float32."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -90,12 +90,12 @@ Finding finding_for(const Model& model, const Entry& entry, const std::vector<si
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   std::vector<Finding> findings;
-  for (const Entry& entry : entries_of(subject.model)) {
-    if (const std::vector<size_t> numbers = numbers_of(subject.model, entry);
+  for (const Entry& entry : entries_of(stage.model)) {
+    if (const std::vector<size_t> numbers = numbers_of(stage.model, entry);
         !std::ranges::is_sorted(numbers)) {
-      findings.push_back(finding_for(subject.model, entry, numbers));
+      findings.push_back(finding_for(stage.model, entry, numbers));
     }
   }
   return findings;
@@ -117,7 +117,7 @@ Rule rule() {
                .remedy =
                    "Read outputs by their signature names. Where only indices exist, as on TFLite Micro, "
                    "use the table in the finding. tqlint never changes the order."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -6,6 +6,7 @@
 #include "lint/rule.h"
 #include "model/links.h"
 #include "rewrite/recurrent_loop.h"
+#include "rules/source/checks.h"
 #include "rules/support/operators.h"
 
 namespace tqlint::rnn_loop_rule {
@@ -123,27 +124,27 @@ Finding lists_finding(const Model& model, const std::vector<Place>& lists) {
 }
 
 /// A loop that is in integers already has no converter left to trouble.
-bool runs_as_it_is(const Subject& subject, const RecurrentLoop& loop) {
-  const Subgraph& body = subject.model.subgraphs[loop.body];
+bool runs_as_it_is(const Imported& stage, const RecurrentLoop& loop) {
+  const Subgraph& body = stage.model.subgraphs[loop.body];
   const auto is_quantized = [&](int variable) { return body.tensors[variable].is_quantized(); };
-  return loop.list_operators.empty() && runs_loops(subject.recipe.device.target) &&
+  return loop.list_operators.empty() && runs_loops(stage.config.device.target) &&
          std::ranges::any_of(body.inputs, is_quantized);
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<RecurrentLoop> loops = find_recurrent_loops(subject.model);
-  std::vector<Place> lists = operators_where(
-      subject.model, [](const Subgraph&, const Operator& op) { return is_list_operator(op); });
+std::vector<Finding> check(const Imported& stage) {
+  const std::vector<RecurrentLoop> loops = find_recurrent_loops(stage.model);
+  std::vector<Place> lists =
+      operators_where(stage.model, [](const Subgraph&, const Operator& op) { return is_list_operator(op); });
   std::vector<Finding> findings;
   for (const RecurrentLoop& loop : loops) {
-    if (runs_as_it_is(subject, loop)) {
+    if (runs_as_it_is(stage, loop)) {
       continue;
     }
-    findings.push_back(loop_finding(subject.model, loop, findings.size() + 1, loops.size()));
+    findings.push_back(loop_finding(stage.model, loop, findings.size() + 1, loops.size()));
     std::erase_if(lists, [&](Place place) { return std::ranges::count(findings.back().covers, place) > 0; });
   }
   if (!lists.empty()) {
-    findings.push_back(lists_finding(subject.model, lists));
+    findings.push_back(lists_finding(stage.model, lists));
   }
   return findings;
 }
@@ -178,7 +179,7 @@ Rule rule() {
                    "Only models with a single subgraph are supported, model had 3 subgraphs",
                    "Segmentation fault", "SIGSEGV", "Didn't find op for builtin opcode 'WHILE'",
                    "FlexTensorListReserve"},
-      .check = check,
+      .checks = {Check{check}, source_check(check_source_loops)},
   };
 }
 

@@ -86,8 +86,8 @@ std::optional<Mismatch> mismatch_at(const Model& model, Place place) {
   return std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.model;
+std::vector<Finding> check(const Imported& stage) {
+  const Model& model = stage.model;
   const auto [mismatches, places] = mismatches_in(model, mismatch_at);
   if (mismatches.empty()) {
     return {};
@@ -138,7 +138,7 @@ Rule rule() {
                    "quantization parameters violate the same scale constraint",
                    "Invalid quantization params for op <op>"},
       .command = "tqlint QUANTIZED.tflite",
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

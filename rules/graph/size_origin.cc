@@ -90,12 +90,12 @@ std::optional<int> size_in(const InferredShapes& shapes, Dimension dimension) {
 }
 
 /// Inputs that leave the same axis open mostly have to agree on it, so they grow together.
-InferredShapes shapes_when_grown(const Subject& subject, std::span<const Dimension> open, size_t axis) {
+InferredShapes shapes_when_grown(const Imported& stage, std::span<const Dimension> open, size_t axis) {
   constexpr int growth = 64;  // Enough to show through strides and pooling.
   constexpr int largest = 1 << 20;
-  Model grown = subject.model;
+  Model grown = stage.model;
   for (const Dimension dimension : open) {
-    const int size = std::clamp(size_in(subject.shapes, dimension).value_or(1), 1, largest);
+    const int size = std::clamp(size_in(stage.shapes, dimension).value_or(1), 1, largest);
     grown.tensor(dimension.tensor).shape[dimension.axis] = size + (dimension.axis == axis ? growth : 0);
   }
   return infer_shapes(grown);
@@ -122,17 +122,17 @@ std::vector<Dimension> open_dimensions(const Model& model) {
   return open;
 }
 
-std::vector<Dimension> open_dimensions_behind(const Subject& subject, const std::set<Dimension>& read) {
-  const std::vector<Dimension> open = open_dimensions(subject.model);
+std::vector<Dimension> open_dimensions_behind(const Imported& stage, const std::set<Dimension>& read) {
+  const std::vector<Dimension> open = open_dimensions(stage.model);
   std::map<size_t, InferredShapes> grown;
   std::vector<Dimension> behind;
   for (const Dimension candidate : open) {
     if (!grown.contains(candidate.axis)) {
-      grown[candidate.axis] = shapes_when_grown(subject, open, candidate.axis);
+      grown[candidate.axis] = shapes_when_grown(stage, open, candidate.axis);
     }
     const auto changes = [&](Dimension dimension) {
       return dimension.tensor.subgraph == candidate.tensor.subgraph &&
-             size_in(grown[candidate.axis], dimension) != size_in(subject.shapes, dimension);
+             size_in(grown[candidate.axis], dimension) != size_in(stage.shapes, dimension);
     };
     if (std::ranges::any_of(read, changes)) {
       behind.push_back(candidate);

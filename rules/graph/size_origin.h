@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 #include "model/entry.h"
 #include "model/links.h"
 
@@ -31,6 +31,6 @@ SizeOrigin origin_of_size(const Model& model, const Links& links, Place size);
 std::vector<Dimension> open_dimensions(const Model& model);
 
 /// The open dimensions of the inputs on which any of `read` depends, found by growing each in turn.
-std::vector<Dimension> open_dimensions_behind(const Subject& subject, const std::set<Dimension>& read);
+std::vector<Dimension> open_dimensions_behind(const Imported& stage, const std::set<Dimension>& read);
 
 }  // namespace tqlint

@@ -86,12 +86,12 @@ std::string pair_text(const Model& model, std::span<const Loop> pairs) {
 }
 
 /// Those that the user has not named with --state.
-std::vector<Loop> open_loops(const Model& model, const Config& recipe) {
+std::vector<Loop> open_loops(const Model& model, const Config& config) {
   std::vector<Loop> pairs = state_pairs(model);
   for (const Entry& entry : entries_of(model)) {
     std::erase_if(pairs, [&](const Loop& pair) {
       return pair.input.tensor.subgraph == entry.subgraph &&
-             std::ranges::any_of(recipe.states, [&](const StatePair& given) {
+             std::ranges::any_of(config.states, [&](const StatePair& given) {
                return names_port(given.input, model, entry, pair.input);
              });
     });
@@ -180,9 +180,9 @@ std::optional<Finding> unequal_scales(const Model& model) {
   };
 }
 
-std::optional<Finding> float_state(const Subject& subject) {
-  const Model& model = subject.model;
-  std::vector<Loop> pairs = open_loops(model, subject.recipe);
+std::optional<Finding> float_state(const Imported& stage) {
+  const Model& model = stage.model;
+  std::vector<Loop> pairs = open_loops(model, stage.config);
   std::erase_if(pairs, [&](const Loop& pair) { return model.tensor(pair.input.tensor).is_quantized(); });
   if (pairs.empty()) {
     return std::nullopt;
@@ -196,18 +196,18 @@ std::optional<Finding> float_state(const Subject& subject) {
   };
 }
 
-std::optional<Finding> zero_state(const Subject& subject) {
-  const Model& model = subject.prepared;
-  std::vector<Loop> pairs = open_loops(model, subject.recipe);
+std::optional<Finding> zero_state(const Calibrated& stage) {
+  const Model& model = stage.prepared;
+  std::vector<Loop> pairs = open_loops(model, stage.config);
   std::erase_if(pairs, [&](const Loop& pair) {
-    const Range in = subject.ranges.tensors[pair.input.tensor];
-    const Range out = subject.ranges.tensors[pair.output.tensor];
+    const Range in = stage.ranges.tensors[pair.input.tensor];
+    const Range out = stage.ranges.tensors[pair.output.tensor];
     return in.low != 0 || in.high != 0 || out.low >= out.high;
   });
   if (pairs.empty()) {
     return std::nullopt;
   }
-  const Range out = subject.ranges.tensors[pairs.front().output.tensor];
+  const Range out = stage.ranges.tensors[pairs.front().output.tensor];
   return Finding{
       .severity = Severity::warning,
       .message = fmt::format("{}, but it is zero in every sample, while that output spans {:.3g} to {:.3g}",
@@ -218,16 +218,16 @@ std::optional<Finding> zero_state(const Subject& subject) {
   };
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   // With data, the float state is judged once its ranges are known.
-  const bool is_judged_later = subject.wants_quantizing;
-  return those_found({variables(subject.model), variable_tensors(subject.model),
-                      unequal_scales(subject.model), is_judged_later ? std::nullopt : float_state(subject)});
+  const bool is_judged_later = stage.wants_quantizing;
+  return those_found({variables(stage.model), variable_tensors(stage.model), unequal_scales(stage.model),
+                      is_judged_later ? std::nullopt : float_state(stage)});
 }
 
-std::vector<Finding> check_samples(const Subject& subject) {
-  const std::optional<Finding> zeros = zero_state(subject);
-  return those_found({zeros ? zeros : float_state(subject)});
+std::vector<Finding> check_samples(const Calibrated& stage) {
+  const std::optional<Finding> zeros = zero_state(stage);
+  return those_found({zeros ? zeros : float_state(stage)});
 }
 
 }  // namespace
@@ -249,17 +249,8 @@ Rule rule() {
            .remedy = "Pass `--state OUTPUT=INPUT`, which runs each recording in order with its state fed "
                      "back and gives the pair one scale."},
       .messages = {variables_failure, "Op FlexVarHandleOp missing inputs."},
-      .check = check,
+      .checks = {Check{check}, Check{check_samples}},
   };
 }
 
 }  // namespace tqlint::state_rule
-
-namespace tqlint::state_samples_rule {
-
-Rule rule() {
-  using namespace state_rule;
-  return {.id = "state", .stage = Stage::range, .check = check_samples};
-}
-
-}  // namespace tqlint::state_samples_rule

@@ -6,9 +6,9 @@
 namespace tqlint::tool_limit_rule {
 namespace {
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Imported& stage) {
   // The rules custom-op and flex-op speak for custom operators.
-  const std::vector<Place> found = operators_where(subject.model, [](const Subgraph&, const Operator& op) {
+  const std::vector<Place> found = operators_where(stage.model, [](const Subgraph&, const Operator& op) {
     return definition_of(op).prepare == nullptr && op.code != OpCode::CUSTOM;
   });
   if (found.empty()) {
@@ -18,7 +18,7 @@ std::vector<Finding> check(const Subject& subject) {
       .severity = Severity::note,
       .message =
           fmt::format("tqlint has no kernel for {}, so it can lint this graph but cannot run it on data",
-                      listed(kinds_of(subject.model, found), "or")),
+                      listed(kinds_of(stage.model, found), "or")),
       .help = "This is a limit of tqlint, not a fault of the model. To quantize the rest, export the model "
               "without that part. docs/operators.md lists what tqlint runs.",
       .location = {.op = found.front()},
@@ -39,7 +39,7 @@ Rule rule() {
                .example = "A hash table that looks up words inside the model.",
                .remedy = "Export the model without that part."},
       .superseded_by = {{"training-ops"}},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

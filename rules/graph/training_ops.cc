@@ -3,6 +3,7 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
+#include "rules/source/checks.h"
 #include "rules/support/operators.h"
 
 namespace tqlint::training_ops_rule {
@@ -43,14 +44,14 @@ std::string remedy(const Model& model) {
                          "functional dropout:\n  model.eval()"});
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.model;
+std::vector<Finding> check(const Imported& stage) {
+  const Model& model = stage.model;
   const std::vector<Place> found = operators_where(
       model, [](const Subgraph&, const Operator& op) { return is_random(op) || is_batch_norm(op); });
   if (found.empty()) {
     return {};
   }
-  Finding finding{.severity = float_is_an_obstacle(subject) ? Severity::error : Severity::warning,
+  Finding finding{.severity = float_is_an_obstacle(stage) ? Severity::error : Severity::warning,
                   .help = remedy(model),
                   .location = {.op = found.front()},
                   .covers = found};
@@ -93,7 +94,7 @@ Rule rule() {
       .messages = {"FlexRandomUniform", "FlexFusedBatchNormV3",
                    "'tf.RandomUniform' op is neither a custom op nor a flex op",
                    "'tf.FusedBatchNormV3' op is neither a custom op nor a flex op"},
-      .check = check,
+      .checks = {Check{check}, source_check(check_source_training)},
   };
 }
 

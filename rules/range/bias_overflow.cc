@@ -51,9 +51,9 @@ Overflow overflow_of(const Model& model, const Roundings& roundings, Place op, c
   return overflow;
 }
 
-std::optional<Finding> clipped_biases(const Subject& subject) {
-  const Model& model = subject.prepared;
-  const Roundings roundings = roundings_of(model, subject.quantized);
+std::optional<Finding> clipped_biases(const Measured& stage) {
+  const Model& model = stage.prepared;
+  const Roundings roundings = roundings_of(model, *stage.deployed);
   std::vector<Overflow> found;
   for (const Place place : operator_places(model)) {
     for (const WeightsInput& use : definition_of(model.op(place)).quantization.weights) {
@@ -66,7 +66,7 @@ std::optional<Finding> clipped_biases(const Subject& subject) {
     return std::nullopt;
   }
   const Overflow& first = found.front();
-  Finding finding = suspect(subject, first.op, {.is_worth_a_note = true});
+  Finding finding = suspect(stage, first.op, {.is_worth_a_note = true});
   for (const Overflow& overflow : found) {
     finding.suspicion.tensors.push_back(overflow.bias);
   }
@@ -99,10 +99,10 @@ bool sums_wrap(const Subgraph& graph, const Operator& op) {
   return output->scale / step * std::numeric_limits<int16_t>::max() > std::numeric_limits<int32_t>::max();
 }
 
-std::optional<Finding> wrapped_sums(const Subject& subject) {
-  const Model& model = subject.quantized.model;
+std::optional<Finding> wrapped_sums(const Measured& stage) {
+  const Model& model = stage.deployed->model;
   const std::vector<Place> layers = operators_where(model, sums_wrap);
-  if (layers.empty() || subject.recipe.device.target != Target::litert) {
+  if (layers.empty() || stage.config.device.target != Target::litert) {
     return std::nullopt;
   }
   return Finding{.message = fmt::format(
@@ -113,8 +113,8 @@ std::optional<Finding> wrapped_sums(const Subject& subject) {
                  .location = {.op = model.op(layers.front()).origin}};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  return those_found({clipped_biases(subject), wrapped_sums(subject)});
+std::vector<Finding> check(const Measured& stage) {
+  return those_found({clipped_biases(stage), wrapped_sums(stage)});
 }
 
 }  // namespace
@@ -123,7 +123,6 @@ Rule rule() {
   return {
       .id = "bias-overflow",
       .summary = "A bias or a layer's sums do not fit int32",
-      .stage = Stage::quantized,
       .page = {.detects =
                    "A bias that is stored at an end of int32 and is off by more than a step of its "
                    "layer's output. It is an error if that alone damages an output, and otherwise a note. "
@@ -139,7 +138,7 @@ Rule rule() {
                    "Widen that channel's weight scale, as tqlint and TensorFlow's current converter do."},
       .messages = {"Quantization error is too large for bias tensor quantization."},
       .command = "tqlint compare FLOAT QUANTIZED --data DATA",
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

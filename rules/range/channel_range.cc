@@ -78,12 +78,12 @@ std::optional<Starved> starved_input(const Model& model, const Steps& steps, Pla
   return Starved{reader, tensor, levels, channels[std::ranges::max_element(reliance) - reliance.begin()]};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.profile) {
+std::vector<Finding> check(const Measured& stage) {
+  if (!stage.profile) {
     return {};
   }
-  const Model& model = subject.prepared;
-  const Steps steps(subject);
+  const Model& model = stage.prepared;
+  const Steps steps(stage);
   std::vector<Starved> found;
   std::set<Place> tensors;
   for (const Place place : operator_places(model)) {
@@ -97,7 +97,7 @@ std::vector<Finding> check(const Subject& subject) {
   }
 
   const Starved& worst = *std::ranges::min_element(found, {}, &Starved::levels);
-  Finding finding = suspect(subject, worst.reader, {.tensors = {tensors.begin(), tensors.end()}});
+  Finding finding = suspect(stage, worst.reader, {.tensors = {tensors.begin(), tensors.end()}});
   finding.location.tensor = model.tensor(worst.tensor).origin;
   finding.message = fmt::format(
       "the channels that {}{} reads differ widely in range but share one scale: together they span {}, while "
@@ -117,7 +117,6 @@ Rule rule() {
   return {
       .id = "channel-range",
       .summary = "The channels of one tensor differ widely in range",
-      .stage = Stage::quantized,
       .page = {.detects =
                    "In a damaged model: the input of a convolution or dense layer whose channels get fewer "
                    "than 32 levels, on an average that weighs each by the weights that read it, while the "
@@ -130,7 +129,7 @@ Rule rule() {
                .remedy = "`--fix` equalizes the channels across the layers on either side, where what lies "
                          "between them permits. Otherwise keep that tensor in 16 bits."},
       .superseded_by = {error_at_its_tensors},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

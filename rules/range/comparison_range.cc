@@ -11,12 +11,12 @@ namespace {
 constexpr double least_extent = 32.0 / 256;
 
 /// What the kernel does wrong with this side, if anything.
-std::optional<std::string> fault_of(const Subject& subject, const Steps& steps, Place side) {
+std::optional<std::string> fault_of(const Measured& stage, const Steps& steps, Place side) {
   const float step = steps.step(side);
   if (step >= 1) {
     return fmt::format("has a scale of {:.3g}, and the kernel is right only for scales under 1", step);
   }
-  if (step == 0 || subject.prepared.tensor(side).is_constant()) {
+  if (step == 0 || stage.prepared.tensor(side).is_constant()) {
     return std::nullopt;
   }
   const Range range = steps.values(side).range();
@@ -26,12 +26,12 @@ std::optional<std::string> fault_of(const Subject& subject, const Steps& steps, 
   return std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.profile) {
+std::vector<Finding> check(const Measured& stage) {
+  if (!stage.profile) {
     return {};
   }
-  const Model& model = subject.prepared;
-  const Steps steps(subject);
+  const Model& model = stage.prepared;
+  const Steps steps(stage);
   std::vector<Finding> findings;
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
@@ -42,9 +42,9 @@ std::vector<Finding> check(const Subject& subject) {
       continue;
     }
     for (const int input : op.inputs) {
-      const std::optional<std::string> fault = fault_of(subject, steps, {place.subgraph, input});
+      const std::optional<std::string> fault = fault_of(stage, steps, {place.subgraph, input});
       if (fault && findings.empty()) {
-        Finding& finding = findings.emplace_back(suspect(subject, place, {}));
+        Finding& finding = findings.emplace_back(suspect(stage, place, {}));
         finding.message = fmt::format("the int8 {} of {} gives wrong answers: its operand {} {}", name_of(op),
                                       quoted_layer(model, place),
                                       in_quotes(model.tensor({place.subgraph, input}).name), *fault);
@@ -66,7 +66,6 @@ Rule rule() {
   return {
       .id = "comparison-range",
       .summary = "An int8 comparison has operands too large or too small for its kernel",
-      .stage = Stage::quantized,
       .page =
           {.detects =
                "In a damaged model: a quantized EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER or GREATER_EQUAL "
@@ -79,7 +78,7 @@ Rule rule() {
            .remedy =
                "Scale both sides into a range between 1 and 250 wide, or keep the comparison in float."},
       .superseded_by = {error_at_its_operators},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

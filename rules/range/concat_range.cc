@@ -94,18 +94,18 @@ constexpr std::string_view state_help =
     "This looks like recurrent state. An LSTM's hidden state stays within -1 to 1 while its cell state "
     "grows, so give each an input and an output of its own.";
 
-std::string join_help(const Subject& subject, const Region& region) {
+std::string join_help(const Measured& stage, const Region& region) {
   for (const Place tensor : region.tensors) {
-    if (!is_output(subject.prepared, tensor)) {
+    if (!is_output(stage.prepared, tensor)) {
       continue;
     }
-    if (looks_like_state(subject.prepared, tensor)) {
+    if (looks_like_state(stage.prepared, tensor)) {
       return std::string(state_help);
     }
     return "One int8 output cannot hold both. --fix --split-outputs makes several of it, and --fix "
            "--output-type float32 joins the parts after dequantizing.\n" +
            worded_for(
-               subject.model,
+               stage.model,
                {.general =
                     "Make the parts separate outputs, each with a scale of its own, and join them in the "
                     "application.",
@@ -122,24 +122,23 @@ std::string join_help(const Subject& subject, const Region& region) {
   return "Bring the parts to like ranges before they are joined, for instance with a normalization on each.";
 }
 
-Finding describe_join(const Subject& subject, const Steps& steps, const Shares& shares,
-                      const Region& region) {
-  const Model& model = subject.prepared;
+Finding describe_join(const Measured& stage, const Steps& steps, const Shares& shares, const Region& region) {
+  const Model& model = stage.prepared;
   const Place join = operator_at(model, shares.tensor);
   const auto branch = [&](size_t position) {
     return fmt::format("{} ({})", branch_text(model, {join.subgraph, model.op(join).inputs[position]}),
                        range_text(shares.ranges[position]));
   };
-  Finding finding = suspect(subject, join, {.tensors = {shares.tensor}});
+  Finding finding = suspect(stage, join, {.tensors = {shares.tensor}});
   finding.message = fmt::format(
       "the {} of {} gives {} one scale with {}: a step of {:.3g} leaves the former {}",
       name_of(model.op(join)),
-      is_output(model, shares.tensor) ? output_text(subject, shares.tensor) : quoted_layer(model, join),
+      is_output(model, shares.tensor) ? output_text(stage, shares.tensor) : quoted_layer(model, join),
       branch(shares.narrowest), branch(shares.widest), steps.step(shares.tensor), levels_text(shares.levels));
-  finding.help = join_help(subject, region);
+  finding.help = join_help(stage, region);
   const auto is_an_output = [&](Place tensor) { return is_output(model, tensor); };
   if (finding.help != state_help && std::ranges::any_of(region.tensors, is_an_output)) {
-    finding.help += extraction_advice(subject, std::array{model.op(join).origin});
+    finding.help += extraction_advice(stage.model, stage.prepared, std::array{model.op(join).origin});
   }
   return finding;
 }
@@ -167,10 +166,10 @@ std::vector<Shares> starved_joins(const Model& model, const Steps& steps) {
 }
 
 /// Joins that end in one tensor are one finding. Returns the tensors that they reach.
-std::set<Place> check_joins(const Subject& subject, const Steps& steps, std::vector<Finding>& findings) {
+std::set<Place> check_joins(const Measured& stage, const Steps& steps, std::vector<Finding>& findings) {
   std::map<Place, size_t> finding_of;
-  for (const Shares& shares : starved_joins(subject.prepared, steps)) {
-    const Region region = region_around(subject.prepared, std::span(&shares.tensor, 1));
+  for (const Shares& shares : starved_joins(stage.prepared, steps)) {
+    const Region region = region_around(stage.prepared, std::span(&shares.tensor, 1));
     const auto met =
         std::ranges::find_if(region.tensors, [&](Place tensor) { return finding_of.contains(tensor); });
     const size_t index = met == region.tensors.end() ? findings.size() : finding_of.at(*met);
@@ -178,7 +177,7 @@ std::set<Place> check_joins(const Subject& subject, const Steps& steps, std::vec
       continue;
     }
     if (index == findings.size()) {
-      findings.push_back(describe_join(subject, steps, shares, region));
+      findings.push_back(describe_join(stage, steps, shares, region));
     }
     findings[index].suspicion.tensors.push_back(shares.tensor);
     for (const Place tensor : region.tensors) {
@@ -208,9 +207,9 @@ std::vector<Place> with_normalization(const Model& model, const Steps& steps, Pl
   return tensors;
 }
 
-std::string feature_text(const Subject& subject, const Port& port, const Shares& shares, size_t feature) {
+std::string feature_text(const Measured& stage, const Port& port, const Shares& shares, size_t feature) {
   std::string name = std::to_string(feature);
-  for (const Samples& samples : subject.measured_on()) {
+  for (const Samples& samples : stage.measured_on) {
     for (const Feed& feed : samples.data->feeds()) {
       if (feed.port.name == port.name && feed.columns.size() == shares.ranges.size()) {
         name = in_quotes(feed.columns[feature]);
@@ -220,18 +219,18 @@ std::string feature_text(const Subject& subject, const Port& port, const Shares&
   return fmt::format("feature {} ({})", name, range_text(shares.ranges[feature]));
 }
 
-Finding describe_port(const Subject& subject, const Steps& steps, const Port& port, Side side,
+Finding describe_port(const Measured& stage, const Steps& steps, const Port& port, Side side,
                       const Shares& shares) {
-  const Model& model = subject.prepared;
+  const Model& model = stage.prepared;
   const bool is_input = side == Side::inputs;
   Finding finding = suspect(
-      subject, operator_at(model, port.tensor),
+      stage, operator_at(model, port.tensor),
       {.tensors = is_input ? with_normalization(model, steps, port.tensor) : std::vector{port.tensor}});
   finding.location.tensor = model.tensor(port.tensor).origin;
   finding.message = fmt::format("{} {} gives {} one scale with {}: a step of {:.3g} leaves the former {}",
                                 is_input ? "input" : "output", in_quotes(port.name),
-                                feature_text(subject, port, shares, shares.narrowest),
-                                feature_text(subject, port, shares, shares.widest), steps.step(port.tensor),
+                                feature_text(stage, port, shares, shares.narrowest),
+                                feature_text(stage, port, shares, shares.widest), steps.step(port.tensor),
                                 levels_text(shares.levels));
   if (looks_like_state(model, port.tensor)) {
     finding.help = state_help;
@@ -258,23 +257,23 @@ void add_finding(Finding finding, std::vector<Finding>& findings) {
   }
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.profile) {
+std::vector<Finding> check(const Measured& stage) {
+  if (!stage.profile) {
     return {};
   }
-  const Steps steps(subject);
+  const Steps steps(stage);
   std::vector<Finding> findings;
-  const std::set<Place> joined = check_joins(subject, steps, findings);
-  for (const Entry& entry : entries_of(subject.prepared)) {
+  const std::set<Place> joined = check_joins(stage, steps, findings);
+  for (const Entry& entry : entries_of(stage.prepared)) {
     for (const Side side : {Side::inputs, Side::outputs}) {
       for (const Port& port : side == Side::inputs ? entry.inputs : entry.outputs) {
-        const Place op = operator_at(subject.prepared, port.tensor);
+        const Place op = operator_at(stage.prepared, port.tensor);
         const bool is_bounded =
             side == Side::outputs && op.exists() &&
-            definition_of(subject.prepared.op(op)).quantization.form == IntegerForm::fixed_output;
+            definition_of(stage.prepared.op(op)).quantization.form == IntegerForm::fixed_output;
         const std::optional<Shares> shares = starved_feature(steps, port.tensor);
-        if (shares && !is_bounded && !has_outliers_at_input(subject) && !joined.contains(port.tensor)) {
-          add_finding(describe_port(subject, steps, port, side, *shares), findings);
+        if (shares && !is_bounded && !has_outliers_at_input(stage) && !joined.contains(port.tensor)) {
+          add_finding(describe_port(stage, steps, port, side, *shares), findings);
         }
       }
     }
@@ -288,7 +287,6 @@ Rule rule() {
   return {
       .id = "concat-range",
       .summary = "Values of very different size share one scale",
-      .stage = Stage::quantized,
       .page = {.detects =
                    "In a damaged model: an operand of a CONCATENATION or PACK, or one of up to 64 features "
                    "of an input or output, that gets fewer than 32 levels beside another that is at least 4 "
@@ -301,7 +299,7 @@ Rule rule() {
                .remedy =
                    "Make the parts separate outputs. Standardize features before they reach the model."},
       .superseded_by = {error_at_its_tensors},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -5,6 +5,7 @@
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
 #include "rules/support/extraction_advice.h"
+#include "rules/support/needs.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint::dsp_frontend_rule {
@@ -58,16 +59,16 @@ bool computes_spectrum(const Subgraph& graph, const Links& links, const std::set
   });
 }
 
-std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& rounded, const Links& links,
+std::optional<Finding> check_log(const Prepared& stage, const std::set<Place>& rounded, const Links& links,
                                  Place log) {
-  const Model& model = subject.prepared;
+  const Model& model = stage.prepared;
   const Subgraph& graph = model.subgraphs[log.subgraph];
   const std::set<int> operators = operators_up_to(graph, links, log.index);
   if (!rounded.contains({log.subgraph, model.op(log).input(0)}) ||
       !computes_spectrum(graph, links, operators)) {
     return std::nullopt;
   }
-  Finding finding = suspect(subject, log, {.is_worth_a_note = true});
+  Finding finding = suspect(stage, log, {.is_worth_a_note = true});
   for (const int index : operators) {
     for (const int input : graph.operators[index].inputs) {
       if (rounded.contains({log.subgraph, input}) && !graph.tensors[input].is_constant()) {
@@ -83,20 +84,20 @@ std::optional<Finding> check_log(const Subject& subject, const std::set<Place>& 
   finding.help =
       "Compute the features in the application, and export the model from the logarithm onward. Log features "
       "quantize well." +
-      head_extraction_advice(subject, std::array{model.op(log).origin});
+      head_extraction_advice(stage, std::array{model.op(log).origin});
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::set<Place> rounded = rounded_tensors(subject);
+std::vector<Finding> check(const Prepared& stage) {
+  const std::set<Place> rounded = rounded_tensors(stage);
   std::vector<Links> links;
-  std::ranges::transform(subject.prepared.subgraphs, std::back_inserter(links), links_of);
+  std::ranges::transform(stage.prepared.subgraphs, std::back_inserter(links), links_of);
   std::vector<Finding> findings;
-  for (const Place place : operator_places(subject.prepared)) {
-    if (subject.prepared.op(place).code != OpCode::LOG) {
+  for (const Place place : operator_places(stage.prepared)) {
+    if (stage.prepared.op(place).code != OpCode::LOG) {
       continue;
     }
-    if (std::optional<Finding> finding = check_log(subject, rounded, links[place.subgraph], place)) {
+    if (std::optional<Finding> finding = check_log(stage, rounded, links[place.subgraph], place)) {
       findings.push_back(std::move(*finding));
     }
   }
@@ -109,7 +110,6 @@ Rule rule() {
   return {
       .id = "dsp-frontend",
       .summary = "The model computes a log spectrum in integers",
-      .stage = Stage::target,
       .page = {.detects = "A LOG within 64 operators of the input, behind a magnitude or a square that is "
                           "taken of one transform: an RFFT2D, or a product or convolution with a table of "
                           "sines. It needs no data, and is then a warning. With data it is an error if "
@@ -120,7 +120,7 @@ Rule rule() {
                .example =
                    "`tf.math.log(tf.abs(tf.signal.stft(audio, 480, 160)) + 1e-6)` as a model's first layers.",
                .remedy = "Compute the features outside the model, or keep the front end in float."},
-      .check = check,
+      .checks = {Check{check, lacks_float_model}},
   };
 }
 

@@ -23,10 +23,10 @@ bool spoils_whole_numbers(float step) {
   return std::abs(1 - (step * std::round(1 / step))) > 1e-7F;
 }
 
-Finding describe(const Subject& subject, const Steps& steps, Place op, Place tensor) {
-  const Model& model = subject.prepared;
+Finding describe(const Measured& stage, const Steps& steps, Place op, Place tensor) {
+  const Model& model = stage.prepared;
   const float step = steps.step(tensor);
-  Finding finding = suspect(subject, op, {.tensors = {tensor}});
+  Finding finding = suspect(stage, op, {.tensors = {tensor}});
   finding.message = fmt::format(
       "{} holds whole numbers in {}, which the {} of {} needs exactly, but it is rounded to steps of {:.3g}: "
       "{}",
@@ -34,7 +34,7 @@ Finding describe(const Subject& subject, const Steps& steps, Place op, Place ten
       quoted_layer(model, op), step,
       step > 1 ? "neighbours become the same number" : "many come back a little too low or too high");
   finding.help = worded_for(
-      subject.model,
+      stage.model,
       {.general = "Carry ids and counts as int32, which is never quantized.",
        .keras = "Carry ids and counts as int32, which is never quantized:\n"
                 "  keras.Input(shape, dtype=\"int32\")",
@@ -43,12 +43,12 @@ Finding describe(const Subject& subject, const Steps& steps, Place op, Place ten
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.profile) {
+std::vector<Finding> check(const Measured& stage) {
+  if (!stage.profile) {
     return {};
   }
-  const Model& model = subject.prepared;
-  const Steps steps(subject);
+  const Model& model = stage.prepared;
+  const Steps steps(stage);
   std::vector<Finding> findings;
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
@@ -62,7 +62,7 @@ std::vector<Finding> check(const Subject& subject) {
         continue;
       }
       if (findings.empty()) {
-        findings.push_back(describe(subject, steps, place, tensor));
+        findings.push_back(describe(stage, steps, place, tensor));
       }
       findings.front().suspicion.tensors.push_back(tensor);
       findings.front().covers.push_back(op.origin);
@@ -77,7 +77,6 @@ Rule rule() {
   return {
       .id = "exact-values",
       .summary = "Ids or counts travel in a float tensor, and are rounded",
-      .stage = Stage::quantized,
       .page = {.detects =
                    "In a damaged model: a quantized tensor that holds only whole numbers, whose step does "
                    "not divide 1, and that is cast to an integer or read by EQUAL, NOT_EQUAL, FLOOR, CEIL, "
@@ -88,7 +87,7 @@ Rule rule() {
                .remedy = "Make the input int32, or leave it in float with `--input-type float32`."},
       .messages = {"gather index out of bounds"},
       .superseded_by = {error_at_its_tensors},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -5,23 +5,20 @@
 namespace tqlint::kernel_failure_rule {
 namespace {
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.failure) {
-    return {};
-  }
-  const RunFailure& failure = *subject.failure;
+std::vector<Finding> check(const RunFailure& failure) {
+  const OperatorError& error = failure.error;
   Finding finding{
-      .message = fmt::format("the {} model stops at its {}{}: {}",
-                             failure.in_quantized ? "quantized" : "float", printable(failure.type),
+      .message = fmt::format("the {} model stops at its {}{}: {}", error.is_quantized ? "quantized" : "float",
+                             printable(error.type),
                              failure.sample ? fmt::format(" on sample {}", failure.sample->number) : "",
-                             printable(failure.cause)),
-      .help = failure.in_quantized
+                             printable(error.cause)),
+      .help = error.is_quantized
                   ? "LiteRT's integer kernel refuses this too. Keep the layer in float with --keep-float."
                   : "LiteRT refuses this too. Check that the data is what the model expects, in shape and in "
                     "value.",
-      .location = {.op = failure.op},
+      .location = {.op = error.origin},
   };
-  finding.causes[failure.in_quantized ? "quantized model" : "float model"] = 1;
+  finding.causes[error.is_quantized ? "quantized model" : "float model"] = 1;
   if (failure.sample) {
     finding.location.file = failure.sample->file;
     finding.location.sample = failure.sample->number;
@@ -35,8 +32,6 @@ Rule rule() {
   return {
       .id = "kernel-failure",
       .summary = "An operator stops the model on this data",
-      .stage = Stage::range,
-      .reads_failure = true,
       .page = {.detects = "An operator of the float or the quantized model that refuses the shapes, scales "
                           "or values that reach it, with the sample.",
                .hurts = "The same input stops the model on the device.",
@@ -45,7 +40,7 @@ Rule rule() {
                .remedy = "Mend the data or, if only the quantized model stops, keep that layer in float."},
       .messages = {"Node number 3 (GATHER) failed to invoke."},
       .superseded_by = {error_at_its_operators},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

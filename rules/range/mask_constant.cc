@@ -4,6 +4,7 @@
 
 #include "lint/context.h"
 #include "lint/producer.h"
+#include "rules/support/needs.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint::mask_constant_rule {
@@ -18,9 +19,9 @@ std::string consequence(float value) {
       std::abs(value) / 255);
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.prepared;
-  const std::set<Place> rounded = rounded_tensors(subject);
+std::vector<Finding> check(const Prepared& stage) {
+  const Model& model = stage.prepared;
+  const std::set<Place> rounded = rounded_tensors(stage);
   std::vector<MaskConstant> masks = find_mask_constants(model);
   std::erase_if(masks, [&](const MaskConstant& mask) {
     return !rounded.contains({mask.softmax.subgraph, mask.carriers.back()});
@@ -30,7 +31,7 @@ std::vector<Finding> check(const Subject& subject) {
   }
 
   const MaskConstant& first = masks.front();
-  Finding finding = suspect(subject, first.reader, {.is_worth_a_note = true});
+  Finding finding = suspect(stage, first.reader, {.is_worth_a_note = true});
   std::set<Place> softmaxes;
   for (const MaskConstant& mask : masks) {
     softmaxes.insert(mask.softmax);
@@ -44,7 +45,7 @@ std::vector<Finding> check(const Subject& subject) {
                                 quoted_layer(model, first.softmax), others_text(softmaxes.size(), "layer"),
                                 name_of(model.op(first.reader)), consequence(first.value));
   finding.help = worded_for(
-      subject.model,
+      stage.model,
       {.general = "Mask with a value some 20 below the lowest real logit, such as -30. The float result is "
                   "the same.",
        .keras = "Mask with a value some 20 below the lowest real logit. The float result is the same. "
@@ -61,7 +62,6 @@ Rule rule() {
   return {
       .id = "mask-constant",
       .summary = "A huge attention mask sets the scale of the logits",
-      .stage = Stage::target,
       .page = {.detects =
                    "A constant of size 500 or more, or an infinite one, that is laid over the input "
                    "of a softmax by ADD, SUB, MINIMUM or SELECT, perhaps after a MUL by a mask of ones and "
@@ -74,7 +74,7 @@ Rule rule() {
                .remedy = "`--fix`, with data, shrinks the constant in the file. In the source, use a value "
                          "about 20 below the lowest real logit: exp(-20) is already nothing. Include padded "
                          "samples in the calibration data, or the mask's range is never seen."},
-      .check = check,
+      .checks = {Check{check, lacks_float_model}},
   };
 }
 

@@ -34,8 +34,8 @@ Vanishing worst_link(const Steps& steps, const NormEpsilon& norm) {
   return worst;
 }
 
-std::string message_for(const Subject& subject, const Steps& steps, const Vanishing& worst, size_t count) {
-  const Model& model = subject.prepared;
+std::string message_for(const Measured& stage, const Steps& steps, const Vanishing& worst, size_t count) {
+  const Model& model = stage.prepared;
   const float step = steps.step(worst.tensor);
   const std::string epsilon = worst.norm.guard.exists() && worst.norm.epsilon < step
                                   ? fmt::format(", so its epsilon of {:.3g} vanishes", worst.norm.epsilon)
@@ -47,13 +47,13 @@ std::string message_for(const Subject& subject, const Steps& steps, const Vanish
       epsilon, range_text(steps.values(worst.tensor).range()), std::min(100 * worst.share, 99.0), few_steps);
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.profile) {
+std::vector<Finding> check(const Measured& stage) {
+  if (!stage.profile) {
     return {};
   }
-  const Steps steps(subject);
+  const Steps steps(stage);
   std::vector<Vanishing> found;
-  for (const NormEpsilon& norm : find_norm_epsilons(subject.prepared)) {
+  for (const NormEpsilon& norm : find_norm_epsilons(stage.prepared)) {
     if (Vanishing link = worst_link(steps, norm); link.share > 0) {
       found.push_back(std::move(link));
     }
@@ -62,23 +62,23 @@ std::vector<Finding> check(const Subject& subject) {
     return {};
   }
   const Vanishing& worst = *std::ranges::max_element(found, {}, &Vanishing::share);
-  Finding finding = suspect(subject, worst.norm.op, {});
+  Finding finding = suspect(stage, worst.norm.op, {});
   for (const Vanishing& one : found) {
     const int subgraph = one.norm.op.subgraph;
     for (const int tensor : one.norm.tensors) {
       finding.suspicion.tensors.push_back({subgraph, tensor});
     }
     // The few large results of an RSQRT set the step for all the others.
-    if (const Operator& op = subject.prepared.op(one.norm.op); op.code == OpCode::RSQRT) {
+    if (const Operator& op = stage.prepared.op(one.norm.op); op.code == OpCode::RSQRT) {
       finding.suspicion.tensors.push_back({subgraph, op.outputs.front()});
     }
   }
-  finding.message = message_for(subject, steps, worst, found.size());
+  finding.message = message_for(stage, steps, worst, found.size());
   const std::string raise =
       "Train with an epsilon of a few steps, or with batch normalization, which folds away";
   const float epsilon = few_steps * steps.step(worst.tensor);
   finding.help = worded_for(
-      subject.model,
+      stage.model,
       {.general = raise + ".",
        .keras = fmt::format("{}:\n  keras.layers.LayerNormalization(epsilon={:.1g})", raise, epsilon),
        .pytorch = fmt::format("{}:\n  nn.LayerNorm(width, eps={:.1g})", raise, epsilon)});
@@ -91,7 +91,6 @@ Rule rule() {
   return {
       .id = "norm-epsilon",
       .summary = "A variance or divisor rounds to zero, and its epsilon with it",
-      .stage = Stage::quantized,
       .page = {.detects = "In a damaged model: the operand of an RSQRT or LOG, or the divisor of a DIV, with "
                           "values within 4 steps of zero, where rounding is off by an eighth or more. It is "
                           "reported if rounding only that operand and the variance behind it damages an "
@@ -107,7 +106,7 @@ Rule rule() {
       .messages = {"Rsqrt is only defined for positive values", "data[i] != zero_point was not true.",
                    "data[i] != 0 was not true."},
       .superseded_by = {error_at_its_tensors},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

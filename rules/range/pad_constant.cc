@@ -4,17 +4,18 @@
 
 #include "lint/context.h"
 #include "lint/producer.h"
+#include "rules/support/needs.h"
 #include "rules/support/suspects.h"
 
 namespace tqlint::pad_constant_rule {
 namespace {
 
-std::string help_for(const Subject& subject, const PadConstant& pad) {
+std::string help_for(const Prepared& stage, const PadConstant& pad) {
   if (!pad.only_loses_maxima) {
     return "Pad with a value of about the data's own size.";
   }
   return worded_for(
-      subject.model,
+      stage.model,
       {.general = "Pad with the lowest value that the data has, which after a ReLU is 0. Max pooling gives "
                   "the same result.",
        .keras =
@@ -25,9 +26,9 @@ std::string help_for(const Subject& subject, const PadConstant& pad) {
                   "  F.max_pool2d(F.pad(x, (1, 1, 1, 1), value=0.0), 3, 2)"});
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.prepared;
-  const std::set<Place> rounded = rounded_tensors(subject);
+std::vector<Finding> check(const Prepared& stage) {
+  const Model& model = stage.prepared;
+  const std::set<Place> rounded = rounded_tensors(stage);
   const auto padded = [&](const PadConstant& pad) {
     return Place{pad.pad.subgraph, model.op(pad.pad).outputs.front()};
   };
@@ -38,7 +39,7 @@ std::vector<Finding> check(const Subject& subject) {
   }
 
   const PadConstant& first = pads.front();
-  Finding finding = suspect(subject, first.pad, {.is_worth_a_note = true});
+  Finding finding = suspect(stage, first.pad, {.is_worth_a_note = true});
   for (const PadConstant& pad : pads) {
     finding.covers.push_back(model.op(pad.pad).origin);
     finding.suspicion.tensors.push_back(padded(pad));
@@ -49,7 +50,7 @@ std::vector<Finding> check(const Subject& subject) {
       first.only_loses_maxima ? " before max pooling" : "",
       std::isinf(first.value) ? "a quantizer that counts it in the range leaves the data no level at all"
                               : fmt::format("one int8 step must be {:.3g}", std::abs(first.value) / 255));
-  finding.help = help_for(subject, first);
+  finding.help = help_for(stage, first);
   return {finding};
 }
 
@@ -59,7 +60,6 @@ Rule rule() {
   return {
       .id = "pad-constant",
       .summary = "Padding with a huge value sets the scale of the data",
-      .stage = Stage::target,
       .page = {.detects =
                    "A PADV2 whose constant is infinite, or of size 100 or more, which is enough to damage "
                    "data of unit variance. It needs no data, and is then a warning. With data it is an error "
@@ -70,7 +70,7 @@ Rule rule() {
                    "PyTorch's `MaxPool2d(3, 2, padding=1)`, which importers spell as padding with -3.4e38.",
                .remedy = "`--fix`, with data, raises the constant before a max pool. In the source, pad with "
                          "the lowest value of the data, or with 0 after a ReLU."},
-      .check = check,
+      .checks = {Check{check, lacks_float_model}},
   };
 }
 

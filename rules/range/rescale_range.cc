@@ -47,8 +47,8 @@ Rescaling rescaling_of(const Subgraph& graph, const Operator& op) {
   return {};
 }
 
-Finding describe(const Subject& subject, Place place, Rescaling rescaling, size_t count) {
-  const Model& model = subject.quantized.model;
+Finding describe(const Measured& stage, Place place, Rescaling rescaling, size_t count) {
+  const Model& model = stage.deployed->model;
   const Operator& op = model.op(place);
   Finding finding{
       .message =
@@ -70,13 +70,13 @@ Finding describe(const Subject& subject, Place place, Rescaling rescaling, size_
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.quantized.model;
+std::vector<Finding> check(const Measured& stage) {
+  const Model& model = stage.deployed->model;
   const auto rescaling_at = [&](Place place) {
     return rescaling_of(model.subgraphs[place.subgraph], model.op(place));
   };
   std::vector<Place> refused = operator_places(model);
-  const bool has_xnnpack = subject.recipe.device.target == Target::litert;
+  const bool has_xnnpack = stage.config.device.target == Target::litert;
   std::erase_if(refused, [&](Place place) {
     const Rescaling rescaling = rescaling_at(place);
     return rescaling.factor < rescaling.limit || (!rescaling.aborts && !has_xnnpack);
@@ -84,7 +84,7 @@ std::vector<Finding> check(const Subject& subject) {
   if (refused.empty()) {
     return {};
   }
-  Finding finding = describe(subject, refused.front(), rescaling_at(refused.front()), refused.size());
+  Finding finding = describe(stage, refused.front(), rescaling_at(refused.front()), refused.size());
   for (const Place place : refused) {
     finding.covers.push_back(model.op(place).origin);
   }
@@ -97,7 +97,6 @@ Rule rule() {
   return {
       .id = "rescale-range",
       .summary = "A layer's output is so small that LiteRT refuses its scale",
-      .stage = Stage::quantized,
       .page = {.detects = "An operator whose input scales are too large for its output's. The limits are "
                           "those at which LiteRT 2.4 fails: input times weight scale at 256 times the "
                           "output's, in an 8-bit convolution, transposed convolution, dense layer or product "
@@ -113,7 +112,7 @@ Rule rule() {
                    "is too narrow and it might cause overflow",
                    "input_product_scale < output_scale was not true.", "real_multiplier < 1.0 was not true",
                    "Overall scale (of the input* weights/ output) should be in range"},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

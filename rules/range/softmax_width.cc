@@ -8,29 +8,29 @@
 namespace tqlint::softmax_width_rule {
 namespace {
 
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<LayerMeasurement> flat = subject.measurements.layers;
+std::vector<Finding> check(const Measured& stage) {
+  std::vector<LayerMeasurement> flat = stage.measurements.layers;
   std::erase_if(flat,
                 [](const LayerMeasurement& layer) { return layer.largest_exp_sum < softmax_sum_limit; });
   if (flat.empty()) {
     return {};
   }
-  const Model& model = subject.quantized.model;
+  const Model& model = stage.deployed->model;
   const LayerMeasurement& worst = *std::ranges::max_element(flat, {}, &LayerMeasurement::largest_exp_sum);
   const std::string logits = "Output the logits, which rank the classes just as well";
   const Place origin = model.op(worst.op).origin;
-  const bool is_micro = subject.recipe.device.target == Target::micro;
+  const bool is_micro = stage.config.device.target == Target::micro;
   return {{
       .severity = is_micro ? Severity::error : Severity::warning,
       .message = fmt::format(
           "the softmax of {}{} is wide and nearly flat: on one sample its exponentials "
           "add up to {:.0f}. From {} on, every probability rounds to zero, and the int8 "
           "reference kernel of {} aborts with no message",
-          quoted_layer(origin.exists() ? subject.model : model, origin.exists() ? origin : worst.op),
+          quoted_layer(origin.exists() ? stage.model : model, origin.exists() ? origin : worst.op),
           others_text(flat.size(), "layer"), worst.largest_exp_sum, softmax_sum_limit,
           is_micro ? "TFLite Micro" : "TensorFlow 2.19"),
       .help = worded_for(
-          subject.model,
+          stage.model,
           {.general = logits + ".", .keras = logits + ":\n  keras.layers.Dense(classes, activation=None)"}),
       .location = {.op = origin},
   }};
@@ -42,7 +42,6 @@ Rule rule() {
   return {
       .id = "softmax-width",
       .summary = "A wide, flat int8 softmax gives zeros, or aborts the reference kernel",
-      .stage = Stage::quantized,
       .page =
           {.detects = "An 8-bit SOFTMAX with a row, in any measured sample, whose sum of exp(x - max) is 512 "
                       "or more. A row of fewer than 512 entries cannot have one. It is an error for TFLite "
@@ -54,7 +53,7 @@ Rule rule() {
            .example = "A classifier of 1000 classes that is untrained, or is shown an image unlike any that "
                       "it knows.",
            .remedy = "Output the logits, and take the softmax in the application if it is needed."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -76,12 +76,12 @@ std::vector<Swish> find_swishes(const Model& model) {
   return swishes;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.profile) {
+std::vector<Finding> check(const Measured& stage) {
+  if (!stage.profile) {
     return {};
   }
-  const Model& model = subject.prepared;
-  const Steps steps(subject);
+  const Model& model = stage.prepared;
+  const Steps steps(stage);
   const auto result = [&](const Swish& swish) {
     return Place{swish.op.subgraph, model.op(swish.op).outputs.front()};
   };
@@ -96,7 +96,7 @@ std::vector<Finding> check(const Subject& subject) {
   }
 
   const Swish& worst = *std::ranges::min_element(swishes, {}, levels);
-  Finding finding = suspect(subject, worst.op, {});
+  Finding finding = suspect(stage, worst.op, {});
   for (const Swish& swish : swishes) {
     finding.suspicion.tensors.push_back({swish.op.subgraph, swish.input});
     finding.suspicion.tensors.push_back(result(swish));
@@ -113,10 +113,10 @@ std::vector<Finding> check(const Subject& subject) {
       "More calibration data will not help. Fine-tune with quantization-aware training, or with a bounded "
       "activation";
   finding.help = worded_for(
-      subject.model, {.general = retrain + " such as ReLU6.",
-                      .keras = retrain + ":\n  keras.layers.ReLU(max_value=6)",
-                      .pytorch = retrain + ":\n  nn.ReLU6()",
-                      .ultralytics = retrain + ", in the model's YAML file:\n  activation: nn.ReLU6()"});
+      stage.model, {.general = retrain + " such as ReLU6.",
+                    .keras = retrain + ":\n  keras.layers.ReLU(max_value=6)",
+                    .pytorch = retrain + ":\n  nn.ReLU6()",
+                    .ultralytics = retrain + ", in the model's YAML file:\n  activation: nn.ReLU6()"});
   return {finding};
 }
 
@@ -126,7 +126,6 @@ Rule rule() {
   return {
       .id = "swish-se",
       .summary = "A swish's range is too wide for its dip below zero",
-      .stage = Stage::quantized,
       .page =
           {.detects = "In a damaged model: HARD_SWISH, x * LOGISTIC(x) or x * RELU6(x + 3), whose dip below "
                       "zero gets fewer than 2 levels. It is reported if rounding only those layers' inputs "
@@ -138,7 +137,7 @@ Rule rule() {
            .remedy = "Keep the worst layers in float or 16 bits, use the Lite or minimalistic variant of the "
                      "network, or fine-tune with quantization-aware training."},
       .superseded_by = {error_at_its_tensors},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

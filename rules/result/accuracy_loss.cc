@@ -65,27 +65,27 @@ std::string signal_text(const OutputMeasurement& output, const Quality& quality,
   return budget.min_sqnr_db ? text + limit : text;
 }
 
-std::string damage_text(const Subject& subject, std::span<const Damage> damages) {
+std::string damage_text(const Diagnosed& stage, std::span<const Damage> damages) {
   std::string text;
   bool has_selection = false;
   for (const Damage& damage : damages) {
-    const OutputMeasurement& output = subject.measurements.outputs[damage.output];
+    const OutputMeasurement& output = stage.measurements.outputs[damage.output];
     // A detector's outputs are all chosen from the same boxes and scores.
     if (output.is_selection && std::exchange(has_selection, true)) {
       continue;
     }
-    const Quality quality = quality_of(output, subject.budget);
+    const Quality quality = quality_of(output, stage.budget);
     std::vector<std::string> signs;
     if (damage.to_choices) {
-      signs.push_back(choices_text(output, subject.budget));
+      signs.push_back(choices_text(output, stage.budget));
     }
     if (damage.to_signal) {
-      signs.push_back(signal_text(output, quality, subject.budget));
+      signs.push_back(signal_text(output, quality, stage.budget));
     }
-    const Place in_float{output.port.tensor.subgraph, subject.quantized.partners[output.port.tensor]};
+    const Place in_float{output.port.tensor.subgraph, stage.deployed->partners[output.port.tensor]};
     const std::string name = output.is_end_to_end
                                  ? fmt::format("end to end, output '{}'", printable(output.name))
-                                 : output_text(subject, in_float);
+                                 : output_text(stage, in_float);
     text += fmt::format("{}{} {}", text.empty() ? "" : "; ", name, listed(signs));
   }
   return text;
@@ -103,20 +103,20 @@ void name_causes(std::span<const std::string> causes, Finding& finding) {
 }
 
 /// Only options that were tried, and helped.
-void offer_remedies(const Subject& subject, const Diagnosis& diagnosis, size_t causes, Finding& finding) {
+void offer_remedies(const Diagnosed& stage, const Diagnosis& diagnosis, size_t causes, Finding& finding) {
   const bool is_news = diagnosis.loss || causes > 1;
   if (is_news && diagnosis.in_float && diagnosis.in_float->helps) {
     finding.other_ways +=
         fmt::format("\nKeeping {} in float {}", causes > 0 ? "all of these" : "what is named here",
-                    remedy_text(subject, *diagnosis.in_float));
+                    remedy_text(stage, *diagnosis.in_float));
   }
   if (diagnosis.of_its_kind && diagnosis.of_its_kind->helps) {
     finding.other_ways +=
-        "\nKeeping every layer of that type in float " + remedy_text(subject, *diagnosis.of_its_kind);
+        "\nKeeping every layer of that type in float " + remedy_text(stage, *diagnosis.of_its_kind);
   }
   if (diagnosis.in_int16 && diagnosis.in_int16->helps) {
     finding.other_ways +=
-        "\nIf the target runs 16-bit activations, using them " + remedy_text(subject, *diagnosis.in_int16);
+        "\nIf the target runs 16-bit activations, using them " + remedy_text(stage, *diagnosis.in_int16);
   }
 }
 
@@ -155,7 +155,7 @@ std::map<std::string, double> missed_limits(std::span<const Damage> damages, con
   return limits;
 }
 
-std::string_view lacks_numbers(const Subject& subject) {
+std::string_view lacks_numbers(const Diagnosed& stage) {
   const auto has_figures = [](const OutputMeasurement& output) {
     return output.is_judged && (output.deviation.count > 0 || output.is_selection);
   };
@@ -163,55 +163,58 @@ std::string_view lacks_numbers(const Subject& subject) {
     return has_figures(output) &&
            (output.kind != OutputKind::regression || output.is_selection || varies(output.deviation));
   };
-  const std::vector<OutputMeasurement>& outputs = subject.measurements.outputs;
+  const std::vector<OutputMeasurement>& outputs = stage.measurements.outputs;
   if (std::ranges::none_of(outputs, has_figures)) {
     return "no output gave float32 or integer values to compare";
   }
   // On the calibration samples, an output that never varies is the matter of dead-output.
-  const bool may_be_the_samples = subject.measurements.samples == 1 || !subject.evaluation.empty();
+  const bool may_be_the_samples = stage.measurements.samples == 1 || !stage.evaluation.empty();
   return may_be_the_samples && std::ranges::none_of(outputs, has_signal)
              ? "every sample gives the same number, so there is no signal to hold the noise against"
              : "";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<Damage> damages = find_damage(subject.measurements, subject.budget);
+std::vector<Finding> check(const Diagnosed& stage) {
+  const std::vector<Damage> damages = find_damage(stage.measurements, stage.budget);
   if (damages.empty()) {
     return {};
   }
   Finding finding{.help = "Check that the calibration data is preprocessed as the model's real input is.",
-                  .limits = missed_limits(damages, subject.budget)};
+                  .limits = missed_limits(damages, stage.budget)};
   finding.message =
       fmt::format("the quantized model {}: {}", finding.limits.empty() ? "is damaged" : "misses its budget",
-                  damage_text(subject, damages));
+                  damage_text(stage, damages));
   for (const Damage& damage : damages) {
     finding.causes[fmt::format("output {}", damage.output)] = 1;
   }
   // To have missed a strict budget is no excuse for ruin.
-  for (const Damage& damage : find_damage(subject.measurements, {})) {
+  for (const Damage& damage : find_damage(stage.measurements, {})) {
     finding.causes[fmt::format("output {}, by the default limits", damage.output)] = 1;
   }
   const std::vector<std::string> causes =
-      subject.diagnosis ? subject.diagnosis->causes : std::vector<std::string>();
+      stage.diagnosis ? stage.diagnosis->causes : std::vector<std::string>();
   if (!causes.empty()) {
     name_causes(causes, finding);
   }
-  if (subject.diagnosis) {
-    if (subject.diagnosis->loss) {
-      explain_loss(subject, *subject.diagnosis->loss, causes.empty(), finding);
+  if (stage.diagnosis) {
+    if (stage.diagnosis->loss) {
+      explain_loss(stage, *stage.diagnosis->loss, causes.empty(), finding);
     }
-    if (causes.empty() && has_outliers_at_input(subject)) {
+    if (causes.empty() && has_outliers_at_input(stage)) {
       finding.help = "See range-clipping first: a few wild samples set the ranges.";
     }
-    offer_remedies(subject, *subject.diagnosis, causes.size(), finding);
+    offer_remedies(stage, *stage.diagnosis, causes.size(), finding);
   }
   const bool is_past_curing =
-      subject.diagnosis && subject.diagnosis->in_float && !subject.diagnosis->in_float->heals;
+      stage.diagnosis && stage.diagnosis->in_float && !stage.diagnosis->in_float->heals;
   if (finding.limits.empty() && (causes.empty() || is_past_curing)) {
     finding.other_ways += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
-    if (const std::vector<std::string> flags = budget_met(subject.measurements, damages); !flags.empty()) {
+    if (const std::vector<std::string> flags = budget_met(stage.measurements, damages); !flags.empty()) {
       finding.other_ways += " This model meets:" + flags_as_code(flags);
     }
+  }
+  if (stage.optimized && !stage.optimized->shortfall.empty()) {
+    finding.message += ". " + stage.optimized->shortfall;
   }
   return {finding};
 }
@@ -222,7 +225,6 @@ Rule rule() {
   return {
       .id = "accuracy-loss",
       .summary = "The quantized model is damaged, or misses its budget",
-      .stage = Stage::result,
       .page =
           {.detects =
                "By default: an output, or a part of one, with under 15 dB of signal over noise once its "
@@ -233,15 +235,14 @@ Rule rule() {
                "The parts of an output are the tensors joined into it, or groups of its columns that differ "
                "eightfold in size. Behind non-max suppression, 80% of the float model's boxes must survive; "
                "with fewer than 20 boxes, the boxes and scores that feed it are judged. State is not judged, "
-               "and after a cut the outputs of the tail are.",
+               "and with `--outputs` the outputs of the tail are.",
            .hurts = "The converter gives no sign of it: the model loads, runs and answers wrongly.",
            .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
            .remedy = "The finding names the rules whose causes were confirmed. Where none fits, it says "
                      "whether weights, rounding or clipping lose the signal, and in which tensors. Any "
                      "options that it prints were tried, and helped by as much as it says."},
       .messages = {"Tensor range is too wide to be quantized.", "fully_quantize: 0"},
-      .lacks = lacks_numbers,
-      .check = check,
+      .checks = {Check{check, lacks_numbers}},
   };
 }
 

@@ -10,10 +10,10 @@ namespace tqlint {
 namespace {
 
 /// How many of these tensors have a channel that can be scaled with no change to the float model.
-size_t count_scalable(const Subject& subject, std::span<const Place> tensors) {
-  const Model& model = subject.prepared;
+size_t count_scalable(const Measured& stage, std::span<const Place> tensors) {
+  const Model& model = stage.prepared;
   const PerTensor<ChannelStatistics> seen =
-      channel_statistics(model, subject.profile->samples, {.threads = subject.workers.threads});
+      channel_statistics(model, stage.profile->samples, {.threads = stage.workers.threads});
   size_t count = 0;
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
     const ChannelClasses classes = channel_classes(model.subgraphs[subgraph], seen.of_subgraph(subgraph));
@@ -25,15 +25,15 @@ size_t count_scalable(const Subject& subject, std::span<const Place> tensors) {
   return count;
 }
 
-void advise_on_constant(const Subject& subject, Finding& finding) {
-  finding.fixable = !subject.calibration.empty();
+void advise_on_constant(const Reached& reached, Finding& finding) {
+  finding.fixable = reached.as<Sampled>() && !reached.as<Sampled>()->calibration.empty();
   if (!finding.fixable) {
     finding.help += "\nWith --data, --fix shrinks the constant.";
   }
 }
 
-void advise_on_channels(const Subject& subject, Finding& finding) {
-  const size_t scalable = count_scalable(subject, finding.suspicion.tensors);
+void advise_on_channels(const Measured& stage, Finding& finding) {
+  const size_t scalable = count_scalable(stage, finding.suspicion.tensors);
   finding.fixable = scalable == finding.suspicion.tensors.size();
   if (!finding.fixable && scalable > 0) {
     finding.help += fmt::format("\nTry --fix, which can equalize {} of these {} tensors.", scalable,
@@ -55,18 +55,20 @@ void advise_on_loss(const Diagnosis& diagnosis, Finding& finding) {
 
 }  // namespace
 
-void advise_on_fix(const Subject& subject, std::vector<Finding>& findings) {
+void advise_on_fix(const Reached& reached, std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
     if (finding.rule == "mask-constant") {
-      advise_on_constant(subject, finding);
+      advise_on_constant(reached, finding);
     } else if (finding.rule == "pad-constant") {
-      if (std::ranges::all_of(find_pad_constants(subject.prepared), &PadConstant::only_loses_maxima)) {
-        advise_on_constant(subject, finding);
+      if (std::ranges::all_of(find_pad_constants(reached.as<Prepared>()->prepared),
+                              &PadConstant::only_loses_maxima)) {
+        advise_on_constant(reached, finding);
       }
-    } else if (finding.rule == "channel-range") {
-      advise_on_channels(subject, finding);
-    } else if (finding.rule == "accuracy-loss" && subject.diagnosis) {
-      advise_on_loss(*subject.diagnosis, finding);
+    } else if (finding.rule == "channel-range" && reached.as<Measured>()) {
+      advise_on_channels(*reached.as<Measured>(), finding);
+    } else if (finding.rule == "accuracy-loss" && reached.as<Diagnosed>() &&
+               reached.as<Diagnosed>()->diagnosis) {
+      advise_on_loss(*reached.as<Diagnosed>()->diagnosis, finding);
     }
   }
 }

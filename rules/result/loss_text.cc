@@ -107,21 +107,21 @@ Reason reason_for_activation(const TensorProfile& values, const Tensor& stored) 
           "Use wider activations there, or quantization-aware training."};
 }
 
-Reason reason_for(const Subject& subject, const Loss& loss, Place tensor) {
-  const Tensor& stored = *roundings_of(subject.prepared, subject.quantized).at(tensor);
+Reason reason_for(const Measured& stage, const Loss& loss, Place tensor) {
+  const Tensor& stored = *roundings_of(stage.prepared, *stage.deployed).at(tensor);
   if (stored.is_constant()) {
-    return reason_for_weights(subject.prepared, loss, tensor, stored);
+    return reason_for_weights(stage.prepared, loss, tensor, stored);
   }
-  const TensorProfile& values = subject.profile->tensors[tensor];
+  const TensorProfile& values = stage.profile->tensors[tensor];
   if (loss.source == Loss::Source::clipping) {
     return {fmt::format("its values span {}, but its range is only {}", range_text(values.range()),
                         range_text(held_by(stored))),
             "Calibrate on samples that reach the extremes of real use, and that are preprocessed in the same "
             "way."};
   }
-  const Place writer = writer_of(subject.prepared, tensor);
+  const Place writer = writer_of(stage.prepared, tensor);
   if (writer.exists() &&
-      definition_of(subject.prepared.op(writer)).quantization.form == IntegerForm::fixed_output) {
+      definition_of(stage.prepared.op(writer)).quantization.form == IntegerForm::fixed_output) {
     const double step = stored.quantization.scales.front();
     return {
         fmt::format(
@@ -147,12 +147,12 @@ std::string where_lost_text(const Loss& loss) {
                      activations, weights);
 }
 
-void explain_arithmetic(const Subject& subject, const Loss& loss, Finding& finding) {
+void explain_arithmetic(const Measured& stage, const Loss& loss, Finding& finding) {
   finding.message +=
       ". Rounding its weights and activations does not explain that, which leaves the integer kernels";
   finding.help = "If another tool quantized the model, check that it was made from this very float model.";
   if (loss.noisiest_kernel.exists()) {
-    const Model& model = subject.quantized.model;
+    const Model& model = stage.deployed->model;
     finding.message += fmt::format("; the one that loses the most by itself is the {} of {}",
                                    printable(name_of(model.op(loss.noisiest_kernel))),
                                    quoted_layer(model, loss.noisiest_kernel));
@@ -162,13 +162,13 @@ void explain_arithmetic(const Subject& subject, const Loss& loss, Finding& findi
 
 }  // namespace
 
-void explain_loss(const Subject& subject, const Loss& loss, bool is_all, Finding& finding) {
+void explain_loss(const Measured& stage, const Loss& loss, bool is_all, Finding& finding) {
   if (loss.source == Loss::Source::arithmetic) {
-    explain_arithmetic(subject, loss, finding);
+    explain_arithmetic(stage, loss, finding);
     return;
   }
   const std::string whose =
-      subject.measurements.outputs.size() > 1 ? " of " + output_text(subject, loss.output) : "";
+      stage.measurements.outputs.size() > 1 ? " of " + output_text(stage, loss.output) : "";
   finding.message += fmt::format(". {} signal{} is lost {}", is_all ? "The" : "Apart from that, the", whose,
                                  where_lost_text(loss));
   if (loss.culprits.empty()) {
@@ -177,9 +177,9 @@ void explain_loss(const Subject& subject, const Loss& loss, bool is_all, Finding
     return;
   }
 
-  const Model& model = subject.prepared;
+  const Model& model = stage.prepared;
   const Culprit& worst = loss.culprits.front();
-  const Reason reason = reason_for(subject, loss, worst.tensor);
+  const Reason reason = reason_for(stage, loss, worst.tensor);
   finding.message += fmt::format(
       ". {} {} ({} alone): {}",
       loss.is_spread ? "It is spread over many layers, with the most found in" : "Most is lost in",

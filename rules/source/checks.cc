@@ -11,9 +11,7 @@ namespace {
 
 constexpr size_t most_findings = 100;
 
-template <auto Detect>
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings = Detect(*subject.source);
+std::vector<Finding> for_report(std::vector<Finding> findings, const SourceGraph& graph) {
   if (findings.size() > most_findings) {
     std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
     findings[most_findings - 1].message +=
@@ -21,22 +19,15 @@ std::vector<Finding> check(const Subject& subject) {
     findings.resize(most_findings);
   }
   for (Finding& finding : findings) {
-    finding.location.file = subject.source->path;
+    finding.location.file = graph.path;
   }
   return findings;
 }
 
 }  // namespace
 
-std::span<const Rule> source_rules() {
-  static const std::vector<Rule> rules = {
-      {.id = "rnn-loop", .stage = Stage::source, .check = check<check_source_loops>},
-      {.id = "conv-lowering", .stage = Stage::source, .check = check<check_source_dilation>},
-      {.id = "gather-index-type", .stage = Stage::source, .check = check<check_source_gathers>},
-      {.id = "training-ops", .stage = Stage::source, .check = check<check_source_training>},
-      {.id = "flex-op", .stage = Stage::source, .check = check<check_source_operators>},
-  };
-  return rules;
+Check<SourceGraph> source_check(std::vector<Finding> (*detect)(const SourceGraph&)) {
+  return {[detect](const SourceGraph& graph) { return for_report(detect(graph), graph); }};
 }
 
 }  // namespace tqlint

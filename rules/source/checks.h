@@ -1,15 +1,13 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "lint/rule.h"
 
 namespace tqlint {
 
-/// What runs on a frozen graph or a SavedModel. Each has the id of a rule in the catalogue, which has its
-/// page.
-std::span<const Rule> source_rules();
+/// The check of a rule on a frozen graph or a SavedModel, with its findings pointing at that file.
+Check<SourceGraph> source_check(std::vector<Finding> (*detect)(const SourceGraph&));
 
 std::vector<Finding> check_source_loops(const SourceGraph& graph);
 std::vector<Finding> check_source_dilation(const SourceGraph& graph);

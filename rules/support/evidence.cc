@@ -9,39 +9,39 @@
 
 namespace tqlint {
 
-std::vector<CalibratedEntry> calibrated_entries(const Subject& subject) {
+std::vector<CalibratedEntry> calibrated_entries(const Calibrated& stage) {
   std::vector<CalibratedEntry> entries;
-  if (const Observations* observations = subject.ranges.observations.get()) {
-    for (size_t i = 0; i < std::min(subject.calibration.size(), observations->entries.size()); ++i) {
-      entries.push_back({subject.calibration[i], observations->entries[i]});
+  if (const Observations* observations = stage.ranges.observations.get()) {
+    for (size_t i = 0; i < std::min(stage.calibration.size(), observations->entries.size()); ++i) {
+      entries.push_back({stage.calibration[i], observations->entries[i]});
     }
   }
   return entries;
 }
 
-Place prepared_input(const Subject& subject, const Samples& samples, size_t input) {
+Place prepared_input(const Prepared& stage, const Samples& samples, size_t input) {
   const int subgraph = samples.entry.subgraph;
-  return {subgraph, subject.prepared.subgraphs[subgraph].inputs.at(input)};
+  return {subgraph, stage.prepared.subgraphs[subgraph].inputs.at(input)};
 }
 
-Place prepared_output(const Subject& subject, const Samples& samples, size_t output) {
+Place prepared_output(const Prepared& stage, const Samples& samples, size_t output) {
   const int subgraph = samples.entry.subgraph;
-  return {subgraph, subject.prepared.subgraphs[subgraph].outputs.at(output)};
+  return {subgraph, stage.prepared.subgraphs[subgraph].outputs.at(output)};
 }
 
-std::vector<Place> scale_setting_tensors(const Subject& subject) {
+std::vector<Place> scale_setting_tensors(const Calibrated& stage) {
   std::vector<Links> links;
-  std::ranges::transform(subject.prepared.subgraphs, std::back_inserter(links), links_of);
+  std::ranges::transform(stage.prepared.subgraphs, std::back_inserter(links), links_of);
   const auto turn = [&](Place tensor) {
     return std::tuple(tensor.subgraph, links[tensor.subgraph].producer[tensor.index], tensor.index);
   };
-  const auto width = [&](Place tensor) { return width_of(subject.ranges.tensors[tensor]); };
+  const auto width = [&](Place tensor) { return width_of(stage.ranges.tensors[tensor]); };
 
   std::vector<Place> tensors;
-  for (const ScaleGroup& group : subject.layout.groups) {
+  for (const ScaleGroup& group : stage.layout().groups) {
     std::vector<Place> sources;
     for (const Place member : group.members) {
-      const Place source{member.subgraph, subject.layout.slots[member].source};
+      const Place source{member.subgraph, stage.layout().slots[member].source};
       if (source.exists() && width(source) > 0) {
         sources.push_back(source);
       }
@@ -56,14 +56,14 @@ std::vector<Place> scale_setting_tensors(const Subject& subject) {
   return tensors;
 }
 
-Location location_of(const Subject& subject, Place tensor) {
-  const Place op = writer_of(subject.prepared, tensor);
-  return {.op = op.exists() ? subject.prepared.op(op).origin : Place{},
-          .tensor = subject.prepared.tensor(tensor).origin};
+Location location_of(const Prepared& stage, Place tensor) {
+  const Place op = writer_of(stage.prepared, tensor);
+  return {.op = op.exists() ? stage.prepared.op(op).origin : Place{},
+          .tensor = stage.prepared.tensor(tensor).origin};
 }
 
-std::string tensor_text(const Subject& subject, Place tensor) {
-  const Model& model = subject.prepared;
+std::string tensor_text(const Prepared& stage, Place tensor) {
+  const Model& model = stage.prepared;
   for (const Entry& entry : entries_of(model)) {
     if (const auto port = std::ranges::find(entry.inputs, tensor, &Port::tensor);
         port != entry.inputs.end()) {

@@ -4,7 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/finding.h"
+#include "lint/stages.h"
 #include "quantize/observations.h"
 
 // What the rules that read a calibration run share.
@@ -20,21 +21,21 @@ struct CalibratedEntry {
 };
 
 /// Empty if the ranges do not come from data.
-std::vector<CalibratedEntry> calibrated_entries(const Subject& subject);
+std::vector<CalibratedEntry> calibrated_entries(const Calibrated& stage);
 
 /// One of an entry's inputs or outputs, as a tensor of the prepared model.
-Place prepared_input(const Subject& subject, const Samples& samples, size_t input);
-Place prepared_output(const Subject& subject, const Samples& samples, size_t output);
+Place prepared_input(const Prepared& stage, const Samples& samples, size_t input);
+Place prepared_output(const Prepared& stage, const Samples& samples, size_t output);
 
 /// The activations of the prepared model whose range sets a scale, in the order that they are computed.
 /// Of those that share a scale, the widest stands for all.
-std::vector<Place> scale_setting_tensors(const Subject& subject);
+std::vector<Place> scale_setting_tensors(const Calibrated& stage);
 
 /// Where a tensor of the prepared model, and the operator that writes it, are in the user's file.
-Location location_of(const Subject& subject, Place tensor);
+Location location_of(const Prepared& stage, Place tensor);
 
 /// "input 'image'" or "the output of 'model/conv2d'", for a tensor of the prepared model.
-std::string tensor_text(const Subject& subject, Place tensor);
+std::string tensor_text(const Prepared& stage, Place tensor);
 
 /// The operator that computes an output, seen through reshapes. It does not exist if there is none.
 Place last_operator(const Model& model, Place output);

@@ -14,7 +14,7 @@
 namespace tqlint {
 namespace {
 
-/// With more of the weights than this, what is cut off is part of the network and not work at its end.
+/// With more of the weights than this, what is left out is part of the network and not work at its end.
 constexpr double most_weight_share = 0.25;
 constexpr size_t most_flags = 16;
 
@@ -147,28 +147,29 @@ class Removal {
 };
 
 /// The flags name tensors of the user's file, so one that a repair made will not do.
-std::optional<std::string> flag_for(const Subject& subject, std::string_view option, Place tensor) {
-  const Tensor& prepared = subject.prepared.tensor(tensor);
-  if (!prepared.origin.exists() || subject.model.tensor(prepared.origin).name != prepared.name) {
+std::optional<std::string> flag_for(const Model& users, const Model& prepared, std::string_view option,
+                                    Place tensor) {
+  const Tensor& named = prepared.tensor(tensor);
+  if (!named.origin.exists() || users.tensor(named.origin).name != named.name) {
     return std::nullopt;
   }
-  return fmt::format("{} {}", option, for_shell(name_to_find(subject.model, prepared.origin)));
+  return fmt::format("{} {}", option, for_shell(name_to_find(users, named.origin)));
 }
 
-bool is_cut_already(const Subject& subject, int subgraph, Side side) {
-  const Subgraph& graph = subject.prepared.subgraphs[subgraph];
+bool is_extracted_already(const Model& users, const Model& prepared, int subgraph, Side side) {
+  const Subgraph& graph = prepared.subgraphs[subgraph];
   return std::ranges::any_of(side == Side::inputs ? graph.inputs : graph.outputs, [&](int port) {
     const Place origin = graph.tensors[port].origin;
-    const Subgraph& whole = subject.model.subgraphs[std::max(origin.subgraph, 0)];
+    const Subgraph& whole = users.subgraphs[std::max(origin.subgraph, 0)];
     return std::ranges::count(side == Side::inputs ? whole.inputs : whole.outputs, origin.index) == 0;
   });
 }
 
-std::string advice_at(const Subject& subject, std::span<const Place> operators, Side side,
+std::string advice_at(const Model& users, const Model& prepared, std::span<const Place> operators, Side side,
                       bool minds_weights) {
-  for (const Entry& entry : entries_of(subject.prepared)) {
+  for (const Entry& entry : entries_of(prepared)) {
     std::set<int> chosen;
-    for (int index = 0; const Operator& op : subject.prepared.subgraphs[entry.subgraph].operators) {
+    for (int index = 0; const Operator& op : prepared.subgraphs[entry.subgraph].operators) {
       if (std::ranges::count(operators, op.origin) > 0) {
         chosen.insert(index);
       }
@@ -178,36 +179,37 @@ std::string advice_at(const Subject& subject, std::span<const Place> operators, 
       continue;
     }
     const bool is_head = side == Side::inputs;
-    Removal removal(subject.prepared, entry.subgraph, std::move(chosen));
+    Removal removal(prepared, entry.subgraph, std::move(chosen));
     (removal.*(is_head ? &Removal::add_all_before : &Removal::add_all_after))();
 
     const std::string_view option = is_head ? "--inputs" : "--outputs";
     std::vector<std::string> flags;
     for (const int tensor : is_head ? removal.new_inputs() : removal.new_outputs()) {
-      flags.push_back(flag_for(subject, option, {entry.subgraph, tensor}).value_or(""));
+      flags.push_back(flag_for(users, prepared, option, {entry.subgraph, tensor}).value_or(""));
     }
     if (flags.empty() || flags.size() > most_flags || std::ranges::count(flags, "") > 0 ||
         (minds_weights && !removal.takes_few_weights())) {
       return "";
     }
-    return fmt::format(
-        "\nTo leave {} at the {} to the application, cut the model{}:{}",
-        counted(removal.count(), "operator"), is_head ? "start" : "end",
-        is_cut_already(subject, entry.subgraph, side) ? fmt::format(" with these {} instead", option) : "",
-        flags_as_code(flags));
+    return fmt::format("\nTo leave {} at the {} to the application, extract the rest{}:{}",
+                       counted(removal.count(), "operator"), is_head ? "start" : "end",
+                       is_extracted_already(users, prepared, entry.subgraph, side)
+                           ? fmt::format(" with these {} instead", option)
+                           : "",
+                       flags_as_code(flags));
   }
   return "";
 }
 
 }  // namespace
 
-std::string extraction_advice(const Subject& subject, std::span<const Place> operators) {
-  const std::string tail = advice_at(subject, operators, Side::outputs, true);
-  return tail.empty() ? advice_at(subject, operators, Side::inputs, true) : tail;
+std::string extraction_advice(const Model& users, const Model& prepared, std::span<const Place> operators) {
+  const std::string tail = advice_at(users, prepared, operators, Side::outputs, true);
+  return tail.empty() ? advice_at(users, prepared, operators, Side::inputs, true) : tail;
 }
 
-std::string head_extraction_advice(const Subject& subject, std::span<const Place> operators) {
-  return advice_at(subject, operators, Side::inputs, false);
+std::string head_extraction_advice(const Prepared& stage, std::span<const Place> operators) {
+  return advice_at(stage.model, stage.prepared, operators, Side::inputs, false);
 }
 
 }  // namespace tqlint

@@ -3,16 +3,16 @@
 #include <span>
 #include <string>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 namespace tqlint {
 
 /// Help that gives the exact `--inputs` or `--outputs` flags which leave these operators of the user's file
-/// out of the model, with all that lies before or after them. It starts on a new line and ends in a line of
+/// out of `prepared`, with all that lies before or after them. It starts on a new line and ends in a line of
 /// code. Empty if they lie too far from either end, so that much of the network would go with them.
-std::string extraction_advice(const Subject& subject, std::span<const Place> operators);
+std::string extraction_advice(const Model& users, const Model& prepared, std::span<const Place> operators);
 
-/// The same for a cut at the start, however many weights go with it.
-std::string head_extraction_advice(const Subject& subject, std::span<const Place> operators);
+/// The same for the start alone, however many weights go with it.
+std::string head_extraction_advice(const Prepared& stage, std::span<const Place> operators);
 
 }  // namespace tqlint

@@ -8,25 +8,25 @@
 
 namespace tqlint {
 
-std::vector<Place> operators_for_micro(const Subject& subject) {
-  const Target target = subject.recipe.device.target;
-  if (!subject.fit || !runs_under_micro(target)) {
+std::vector<Place> operators_for_micro(const Prepared& stage) {
+  const Target target = stage.config.device.target;
+  if (!stage.deployed->fit || !runs_under_micro(target)) {
     return {};
   }
   if (target == Target::micro) {
-    return operator_places(subject.fit->model);
+    return operator_places(stage.deployed->fit->model);
   }
   std::vector<Place> on_cpu;
-  for (const Obstacle& obstacle : subject.fit->obstacles) {
+  for (const Obstacle& obstacle : stage.deployed->fit->obstacles) {
     on_cpu.push_back(obstacle.op);
   }
   return on_cpu;
 }
 
-std::vector<Stopped> stopped_operators(const Subject& subject, std::initializer_list<MicroGap::Kind> kinds) {
+std::vector<Stopped> stopped_operators(const Prepared& stage, std::initializer_list<MicroGap::Kind> kinds) {
   std::vector<Stopped> causes;
-  for (const Place place : operators_for_micro(subject)) {
-    const Model& model = subject.fit->model;
+  for (const Place place : operators_for_micro(stage)) {
+    const Model& model = stage.deployed->fit->model;
     const Operator& op = model.op(place);
     const std::optional<MicroGap> gap = micro_gap(model.subgraphs[place.subgraph], op);
     if (!gap || std::ranges::count(kinds, gap->kind) == 0) {
@@ -40,9 +40,9 @@ std::vector<Stopped> stopped_operators(const Subject& subject, std::initializer_
   return causes;
 }
 
-void point_at(const Subject& subject, std::span<const Place> operators, Finding& finding) {
+void point_at(const Prepared& stage, std::span<const Place> operators, Finding& finding) {
   for (const Place place : operators) {
-    if (const Place origin = subject.fit->model.op(place).origin; origin.exists()) {
+    if (const Place origin = stage.deployed->fit->model.op(place).origin; origin.exists()) {
       finding.covers.push_back(origin);
     }
   }
@@ -51,29 +51,30 @@ void point_at(const Subject& subject, std::span<const Place> operators, Finding&
   }
 }
 
-Finding stopped_finding(const Subject& subject, const Stopped& stopped, std::string help) {
-  const bool has_npu = subject.recipe.device.target == Target::ethos_u;
-  Finding finding{.message = fmt::format(
-                      "{}{} {}, because {}", operator_text(subject.fit->model, stopped.operators.front()),
-                      and_more(stopped.operators.size(), "operator"),
-                      has_npu ? "stays on the CPU and will not work there" : "will not work on the board",
-                      stopped.gap.reason),
-                  .help = std::move(help)};
+Finding stopped_finding(const Prepared& stage, const Stopped& stopped, std::string help) {
+  const bool has_npu = stage.config.device.target == Target::ethos_u;
+  Finding finding{
+      .message = fmt::format(
+          "{}{} {}, because {}", operator_text(stage.deployed->fit->model, stopped.operators.front()),
+          and_more(stopped.operators.size(), "operator"),
+          has_npu ? "stays on the CPU and will not work there" : "will not work on the board",
+          stopped.gap.reason),
+      .help = std::move(help)};
   if (!stopped.gap.message.empty()) {
     finding.explains = {stopped.gap.message};
   }
   finding.superseded_by = {error_at_its_operators};
-  point_at(subject, stopped.operators, finding);
+  point_at(stage, stopped.operators, finding);
   return finding;
 }
 
-bool stops_micro(const Subject& subject, std::span<const Place> operators, MicroGap::Kind kind) {
+bool stops_micro(const Imported& stage, std::span<const Place> operators, MicroGap::Kind kind) {
   return std::ranges::any_of(operators, [&](Place place) {
-    const Operator& op = subject.model.op(place);
-    if (!is_left_to_micro(subject.recipe.device, op.code)) {
+    const Operator& op = stage.model.op(place);
+    if (!is_left_to_micro(stage.config.device, op.code)) {
       return false;
     }
-    const std::optional<MicroGap> gap = micro_gap(subject.model.subgraphs[place.subgraph], op);
+    const std::optional<MicroGap> gap = micro_gap(stage.model.subgraphs[place.subgraph], op);
     return gap && gap->kind == kind;
   });
 }

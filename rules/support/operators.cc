@@ -58,8 +58,8 @@ bool is_batch_norm(const Operator& op) {
   return op.custom_code.starts_with("FlexFusedBatchNorm");
 }
 
-bool float_is_an_obstacle(const Subject& subject) {
-  return !subject.recipe.allow_float && !first_quantized_operator(subject.model).exists();
+bool float_is_an_obstacle(const Imported& stage) {
+  return !stage.config.allow_float && !first_quantized_operator(stage.model).exists();
 }
 
 bool is_compiled_operator(const Operator& op) {

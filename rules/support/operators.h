@@ -8,7 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/finding.h"
+#include "lint/stages.h"
 #include "ops/node.h"
 
 namespace tqlint {
@@ -35,7 +36,7 @@ bool is_random(const Operator& op);
 bool is_batch_norm(const Operator& op);
 
 /// Whether an operator that can only compute in float stands in the way of what the user has asked for.
-bool float_is_an_obstacle(const Subject& subject);
+bool float_is_an_obstacle(const Imported& stage);
 
 /// Whether this operator stands for a whole model that a vendor's compiler has turned into its own code.
 bool is_compiled_operator(const Operator& op);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 #include "quantize/observations.h"
 
 namespace tqlint {
@@ -18,9 +18,10 @@ struct Outliers {
 };
 
 /// At a tensor of the prepared model. The ranges must come from data.
-std::optional<Outliers> outliers_at(const Subject& subject, Place tensor);
+std::optional<Outliers> outliers_at(const Calibrated& stage, Place tensor);
 
 /// Whether a few calibration samples stretch an input, and so every range behind it.
-bool has_outliers_at_input(const Subject& subject);
+bool has_outliers_at_input(const Calibrated& stage);
+bool has_outliers_at_input(const Measured& stage);
 
 }  // namespace tqlint

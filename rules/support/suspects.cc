@@ -7,24 +7,25 @@
 
 namespace tqlint {
 
-std::set<Place> rounded_tensors(const Subject& subject) {
+std::set<Place> rounded_tensors(const Prepared& stage) {
   std::set<Place> rounded;
-  if (!subject.quantized.model.subgraphs.empty()) {
-    for (const auto& [place, stored] : roundings_of(subject.prepared, subject.quantized)) {
+  const std::optional<Layout>& layout = stage.deployed->layout;
+  if (!layout) {
+    for (const auto& [place, stored] : roundings_of(stage.prepared, *stage.deployed)) {
       rounded.insert(place);
     }
     return rounded;
   }
-  for (const Place place : tensor_places(subject.layout.draft)) {
-    if (subject.layout.draft.tensor(place).is_quantized() && subject.layout.slots[place].source != absent) {
-      rounded.insert({place.subgraph, subject.layout.slots[place].source});
+  for (const Place place : tensor_places(layout->draft)) {
+    if (layout->draft.tensor(place).is_quantized() && layout->slots[place].source != absent) {
+      rounded.insert({place.subgraph, layout->slots[place].source});
     }
   }
   return rounded;
 }
 
-Steps::Steps(const Subject& subject)
-    : profile_(*subject.profile), roundings_(roundings_of(subject.prepared, subject.quantized)) {}
+Steps::Steps(const Measured& stage)
+    : profile_(*stage.profile), roundings_(roundings_of(stage.prepared, *stage.deployed)) {}
 
 float Steps::step(Place tensor) const {
   const auto found = roundings_.find(tensor);
@@ -39,9 +40,9 @@ double Steps::levels(Place tensor, Range range) const {
   return range.empty() ? 0 : (double{range.high} - range.low) / step(tensor);
 }
 
-Finding suspect(const Subject& subject, Place op, Suspicion suspicion) {
+Finding suspect(const Prepared& stage, Place op, Suspicion suspicion) {
   return {.severity = Severity::warning,
-          .location = {.op = op.exists() ? subject.prepared.op(op).origin : Place{}},
+          .location = {.op = op.exists() ? stage.prepared.op(op).origin : Place{}},
           .predicts_damage = true,
           .suspicion = std::move(suspicion)};
 }

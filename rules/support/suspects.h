@@ -14,13 +14,13 @@ namespace tqlint {
 
 // What the rules that predict damage share. Places are in the prepared model.
 
-/// The tensors that become integers: in the quantized model if there is one yet, else in the layout.
-std::set<Place> rounded_tensors(const Subject& subject);
+/// The tensors that become integers: by the layout, or in a compared file.
+std::set<Place> rounded_tensors(const Prepared& stage);
 
-/// The steps of a damaged model, beside the values that they have to hold. The subject must have a profile.
+/// The steps of a damaged model, beside the values that they have to hold. The stage must have a profile.
 class Steps {
  public:
-  explicit Steps(const Subject& subject);
+  explicit Steps(const Measured& stage);
 
   /// 0 for a tensor that stays in float.
   float step(Place tensor) const;
@@ -38,7 +38,7 @@ class Steps {
 };
 
 /// A warning at an operator, for measurement to settle.
-Finding suspect(const Subject& subject, Place op, Suspicion suspicion);
+Finding suspect(const Prepared& stage, Place op, Suspicion suspicion);
 
 /// The operator that writes a tensor or, for an input or a constant, the first that reads it.
 Place operator_at(const Model& model, Place tensor);

@@ -83,27 +83,28 @@ std::array<Part, 4> parts_of(const Model& model, const Arena& arena) {
   return parts;
 }
 
-std::string_view lacks_arena(const Subject& subject) {
-  if (!subject.recipe.device.max_arena_bytes) {
+std::string_view lacks_arena(const Finished& stage) {
+  if (!stage.config.device.max_arena_bytes) {
     return "there is no --max-arena";
   }
-  return subject.fit && subject.fit->arena
+  return stage.figures.target && stage.figures.target->arena_bytes
              ? ""
              : "the arena can be told only for a .tflite file on --target micro, and not with a custom "
                "operator, a "
                "memory plan of its own or impossible shapes; read arena_used_bytes() on the board";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!lacks_arena(subject).empty()) {
+std::vector<Finding> check(const Finished& stage) {
+  if (!lacks_arena(stage).empty()) {
     return {};
   }
-  const std::optional<size_t> limit = subject.recipe.device.max_arena_bytes;
-  const size_t needed = subject.fit->arena->bytes;
+  const std::optional<size_t> limit = stage.config.device.max_arena_bytes;
+  const Fit& fit = *stage.prepared->deployed->fit;
+  const size_t needed = fit.arena->bytes;
   if (needed <= *limit) {
     return {};
   }
-  const auto [largest, second, third, last] = parts_of(subject.fit->model, *subject.fit->arena);
+  const auto [largest, second, third, last] = parts_of(fit.model, *fit.arena);
   return {{.message = fmt::format(
                "TFLite Micro needs an arena of {}, and --max-arena allows {}. Of that, {} take "
                "{}{}. Next come {}, with {}",
@@ -121,7 +122,6 @@ Rule rule() {
   return {
       .id = "arena",
       .summary = "TFLite Micro's tensor arena is too small",
-      .stage = Stage::gate,  // By then the fit is that of the file itself, if there is one.
       .page = {.detects = "A model that needs a larger arena than `--max-arena`. The arena must hold all the "
                           "activations that are alive at one time, with the kernels' scratch space and the "
                           "interpreter's own records. The finding names the two that take most.",
@@ -137,8 +137,7 @@ Rule rule() {
                    "Failed to allocate tail memory.", "Failed to allocate temp memory.",
                    "Arena size is too small for all buffers."},
       .command = "tqlint MODEL.tflite --target micro --max-arena 256k",
-      .lacks = lacks_arena,
-      .check = check,
+      .checks = {Check{check, lacks_arena}},
   };
 }
 

@@ -136,14 +136,14 @@ std::vector<Place> work_of(std::span<const CpuCause> causes) {
   return {work.begin(), work.end()};
 }
 
-bool is_cheap(const Subject& subject, std::span<const Place> operators) {
-  return share_of_arithmetic(subject.fit->model, operators) <= cheap_share;
+bool is_cheap(const Prepared& stage, std::span<const Place> operators) {
+  return share_of_arithmetic(stage.deployed->fit->model, operators) <= cheap_share;
 }
 
 /// Takes the causes that concern only a little work at the end of the graph, and gives one note for them all.
-std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCause>& causes) {
+std::optional<Finding> take_cheap_tail(const Prepared& stage, std::vector<CpuCause>& causes) {
   const auto is_serious = [&](const CpuCause& cause) {
-    return !cause.is_at_end || cause.breach.limit->stops_compiler || !is_cheap(subject, work_of({&cause, 1}));
+    return !cause.is_at_end || cause.breach.limit->stops_compiler || !is_cheap(stage, work_of({&cause, 1}));
   };
   const auto cheap = std::ranges::stable_partition(causes, is_serious);
   const std::vector<CpuCause> tail(cheap.begin(), cheap.end());
@@ -151,15 +151,15 @@ std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCa
   if (tail.empty()) {
     return std::nullopt;
   }
-  const Model& model = subject.fit->model;
+  const Model& model = stage.deployed->fit->model;
   const std::vector<Place> work = work_of(tail);
-  Finding finding = finding_about(subject, tail.front());
+  Finding finding = finding_about(stage, tail.front());
   finding.severity = Severity::note;
-  finding.covers = origins_of(subject, work);
+  finding.covers = origins_of(stage, work);
   finding.message = fmt::format(
       "the CPU runs {} at the end of the graph ({}), with {}. The {} {} take {}, because {}",
-      counted(work.size(), "operator"), listed_briefly(kinds_of(model, work)), work_share_text(subject, work),
-      subject.fit->device, tail.front().breach.limit->is_confirmed ? "does not" : "probably does not",
+      counted(work.size(), "operator"), listed_briefly(kinds_of(model, work)), work_share_text(stage, work),
+      stage.deployed->fit->device, tail.front().breach.limit->is_confirmed ? "does not" : "probably does not",
       operator_text(model, tail.front().operators.front()), printable(tail.front().breach.reason));
   finding.help = "That is the best place for such work.";
   return finding;
@@ -167,12 +167,12 @@ std::optional<Finding> take_cheap_tail(const Subject& subject, std::vector<CpuCa
 
 }  // namespace
 
-std::vector<CpuCause> cpu_causes(const Subject& subject, Target target) {
-  if (subject.recipe.device.target != target || !subject.fit) {
+std::vector<CpuCause> cpu_causes(const Prepared& stage, Target target) {
+  if (stage.config.device.target != target || !stage.deployed->fit) {
     return {};
   }
-  const Flow flow(*subject.fit);
-  std::vector<CpuCause> causes = grouped_obstacles(*subject.fit, subject.recipe.device, flow);
+  const Flow flow(*stage.deployed->fit);
+  std::vector<CpuCause> causes = grouped_obstacles(*stage.deployed->fit, stage.config.device, flow);
   for (CpuCause& cause : causes) {
     const Flow::Reach onwards = flow.reach(cause.operators, &Flow::readers);
     std::ranges::set_difference(onwards.on_cpu, cause.operators, std::back_inserter(cause.followers));
@@ -183,13 +183,13 @@ std::vector<CpuCause> cpu_causes(const Subject& subject, Target target) {
   return causes;
 }
 
-Finding finding_about(const Subject& subject, const CpuCause& cause) {
+Finding finding_about(const Prepared& stage, const CpuCause& cause) {
   using enum SameCause::Scope;
   const Limit& limit = *cause.breach.limit;
   Finding finding{.severity = limit.stops_compiler ? Severity::error : Severity::warning,
                   .help = std::string(limit.remedy),
-                  .location = {.op = subject.fit->model.op(cause.operators.front()).origin},
-                  .covers = origins_of(subject, cause.operators),
+                  .location = {.op = stage.deployed->fit->model.op(cause.operators.front()).origin},
+                  .covers = origins_of(stage, cause.operators),
                   .superseded_by = {{.scope = its_operator}, {"hybrid", its_operator}}};
   if (!limit.message.empty()) {
     finding.explains = {std::string(limit.message)};
@@ -197,8 +197,8 @@ Finding finding_about(const Subject& subject, const CpuCause& cause) {
   return finding;
 }
 
-std::string culprits_text(const Subject& subject, const CpuCause& cause) {
-  const Model& model = subject.fit->model;
+std::string culprits_text(const Prepared& stage, const CpuCause& cause) {
+  const Model& model = stage.deployed->fit->model;
   const std::string first = operator_text(model, cause.operators.front());
   const std::vector<std::string> kinds = kinds_of(model, std::span(cause.operators).subspan(1));
   if (kinds.empty() || kinds == kinds_of(model, std::span(cause.operators).first(1))) {
@@ -208,8 +208,8 @@ std::string culprits_text(const Subject& subject, const CpuCause& cause) {
                      listed_briefly(kinds));
 }
 
-std::string work_share_text(const Subject& subject, std::span<const Place> operators) {
-  const double percent = 100 * share_of_arithmetic(subject.fit->model, operators);
+std::string work_share_text(const Prepared& stage, std::span<const Place> operators) {
+  const double percent = 100 * share_of_arithmetic(stage.deployed->fit->model, operators);
   if (percent < 0.1) {
     return "under 0.1% of the multiply-adds";
   }
@@ -217,11 +217,11 @@ std::string work_share_text(const Subject& subject, std::span<const Place> opera
   return fmt::format("{:.{}f}% of the multiply-adds", percent, is_near_an_end ? 1 : 0);
 }
 
-std::vector<Place> origins_of(const Subject& subject, std::span<const Place> operators) {
+std::vector<Place> origins_of(const Prepared& stage, std::span<const Place> operators) {
   std::set<Place> origins;
   for (const Place place : operators) {
     // A conversion has the origin of the operator that it serves, which may well be accelerated.
-    const Operator& op = subject.fit->model.op(place);
+    const Operator& op = stage.deployed->fit->model.op(place);
     const bool is_conversion = is_a(op, Category::conversion);
     if (op.origin.exists() && !is_conversion) {
       origins.insert(op.origin);
@@ -230,12 +230,12 @@ std::vector<Place> origins_of(const Subject& subject, std::span<const Place> ope
   return {origins.begin(), origins.end()};
 }
 
-std::vector<Finding> findings_about(const Subject& subject, std::vector<CpuCause> causes,
-                                    Finding (*describe)(const Subject&, const CpuCause&)) {
-  const std::optional<Finding> tail = take_cheap_tail(subject, causes);
+std::vector<Finding> findings_about(const Prepared& stage, std::vector<CpuCause> causes,
+                                    Finding (*describe)(const Prepared&, const CpuCause&)) {
+  const std::optional<Finding> tail = take_cheap_tail(stage, causes);
   std::vector<Finding> findings;
   for (const CpuCause& cause : causes) {
-    findings.push_back(describe(subject, cause));
+    findings.push_back(describe(stage, cause));
   }
   if (tail) {
     findings.push_back(*tail);

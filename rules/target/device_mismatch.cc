@@ -46,11 +46,11 @@ std::string scales_text(const Model& model, const Entry& entry) {
   return fmt::format("{}", fmt::join(parts, ""));
 }
 
-void tell_slip(const Examination& found, const std::string& subject, Finding& finding) {
+void tell_slip(const Examination& found, const std::string& what, Finding& finding) {
   const std::string fit =
       found.residue.differing == 0 ? "exactly" : "to within " + steps_text(found.residue.largest);
   finding.message = fmt::format("the application {}: that gives {} {}. As it stands, {}",
-                                deeds_of(found.slips, ", and "), subject, fit, gap_text(found.gap));
+                                deeds_of(found.slips, ", and "), what, fit, gap_text(found.gap));
   if (!found.rivals.empty()) {
     finding.help = fmt::format("On these samples it would look the same if it {}.\n",
                                deeds_of(found.rivals, ", or if it "));
@@ -76,14 +76,14 @@ std::string next_step(const Examination& found, Side side) {
 
 Finding finding_of(const Examination& found, Side side, const Model& model, const Entry& entry) {
   const Capture& capture = *found.gap.capture;
-  const std::string subject = fmt::format("the captured {} {}", side == Side::inputs ? "input" : "output",
-                                          in_quotes(capture.port.name));
+  const std::string what = fmt::format("the captured {} {}", side == Side::inputs ? "input" : "output",
+                                       in_quotes(capture.port.name));
   const std::string_view source = found.are_inputs_captured ? " for the captured input" : "";
   Finding finding{.location = {.file = capture.file}};
   switch (found.result) {
     case Result::identical:
       finding.severity = Severity::note;
-      finding.message = fmt::format("{} is as it should be{}: all {} agree", subject, source,
+      finding.message = fmt::format("{} is as it should be{}: all {} agree", what, source,
                                     counted(found.gap.count, "value"));
       break;
     case Result::rounding:
@@ -91,20 +91,20 @@ Finding finding_of(const Examination& found, Side side, const Model& model, cons
       finding.message = fmt::format(
           "{} is off by no more than rounding{}: {} of {} differ, by at most {}, and up to {} can "
           "be expected",
-          subject, source, found.gap.differing, counted(found.gap.count, "value"),
-          steps_text(found.gap.largest), found.tolerance);
+          what, source, found.gap.differing, counted(found.gap.count, "value"), steps_text(found.gap.largest),
+          found.tolerance);
       finding.help =
           side == Side::inputs
               ? "A cast truncates. To agree exactly, round first, as lroundf does."
               : "Kernels round in different ways. Compare with a tolerance, and see `target-drift`.";
       break;
     case Result::slip:
-      tell_slip(found, subject, finding);
+      tell_slip(found, what, finding);
       finding.help += scales_text(model, entry);
       break;
     case Result::unexplained:
       finding.message = fmt::format(
-          "{} is wrong{}, and no slip that tqlint knows explains it: {}. Rounding would explain {}", subject,
+          "{} is wrong{}, and no slip that tqlint knows explains it: {}. Rounding would explain {}", what,
           source, gap_text(found.gap), steps_text(found.tolerance));
       finding.help = found.is_stuck ? "Every sample gave the same values. Check that each one is copied into "
                                       "the tensor, and that the model runs and reports no error.\n"
@@ -121,28 +121,27 @@ std::vector<Capture> those_of(const Entry& entry, std::vector<Capture> captures)
   return captures;
 }
 
-std::string_view lacks_captures(const Subject& subject) {
-  return subject.captures ? "" : "there is no --captured-input or --captured-output";
+std::string_view lacks_captures(const Diagnosed& stage) {
+  return stage.captures ? "" : "there is no --captured-input or --captured-output";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!subject.captures) {
+std::vector<Finding> check(const Diagnosed& stage) {
+  if (!stage.captures) {
     return {};
   }
-  const Model& model = subject.quantized.model;
+  const Model& model = stage.deployed->model;
   std::vector<Finding> findings;
-  for (const Samples& samples : subject.measured_on()) {
-    const std::vector<Capture> inputs = those_of(samples.entry, subject.captures->inputs);
-    const std::vector<Capture> outputs = those_of(samples.entry, subject.captures->outputs);
-    const Stimuli stimuli =
-        first_samples(subject.prepared, subject.quantized, samples, most_examined_samples);
+  for (const Samples& samples : stage.measured_on) {
+    const std::vector<Capture> inputs = those_of(samples.entry, stage.captures->inputs);
+    const std::vector<Capture> outputs = those_of(samples.entry, stage.captures->outputs);
+    const Stimuli stimuli = first_samples(stage.prepared, *stage.deployed, samples, most_examined_samples);
     for (const Capture& input : inputs) {
       findings.push_back(
           finding_of(examine_input(model, stimuli, input), Side::inputs, model, stimuli.entry));
     }
     if (!outputs.empty()) {
       const Examination found =
-          examine_outputs(model, stimuli, rounding_of(subject.recipe.device), inputs, outputs);
+          examine_outputs(model, stimuli, rounding_of(stage.config.device), inputs, outputs);
       findings.push_back(finding_of(found, Side::outputs, model, stimuli.entry));
     }
   }
@@ -155,7 +154,6 @@ Rule rule() {
   return {
       .id = "device-mismatch",
       .summary = "What a device took or gave differs from what the model should",
-      .stage = Stage::result,
       .page =
           {.detects =
                "`compare` holds the values of `--captured-input` and `--captured-output` against those of "
@@ -169,8 +167,7 @@ Rule rule() {
            .remedy = "Convert as the finding says; see `io-scaling`. `--save-self-test` writes inputs that "
                      "are already stored, which tells a fault of the application from one of the runtime."},
       .command = "tqlint compare FLOAT.tflite INT8.tflite --data SAMPLES --captured-output serial.log",
-      .lacks = lacks_captures,
-      .check = check,
+      .checks = {Check{check, lacks_captures}},
   };
 }
 

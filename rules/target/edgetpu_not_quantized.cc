@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "lint/rule.h"
-#include "model/quantized.h"
 #include "rules/support/needs.h"
 #include "rules/target/cpu_causes.h"
 #include "target/fit.h"
@@ -10,30 +9,30 @@
 namespace tqlint::edgetpu_not_quantized_rule {
 namespace {
 
-std::string help_for(const Subject& subject) {
-  if (first_quantized_operator(subject.model).exists() || subject.layout.draft.subgraphs.empty()) {
+std::string help_for(const Prepared& stage) {
+  if (!stage.deployed->layout) {
     return "Quantize the float model to int8 throughout:\n"
            "  tqlint FLOAT.tflite --data SAMPLES --target edgetpu -o INT8.tflite";
   }
-  if (subject.recipe.scheme.activations == TensorType::INT16) {
+  if (stage.config.scheme.activations == TensorType::INT16) {
     return "Leave out --activations int16.";
   }
   return "Keep every layer and the interface in 8 bits. A float32 input or output does no harm, but int16 "
          "does.";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<CpuCause> causes = cpu_causes(subject, Target::edgetpu);
+std::vector<Finding> check(const Prepared& stage) {
+  const std::vector<CpuCause> causes = cpu_causes(stage, Target::edgetpu);
   const auto cause = std::ranges::find(causes, Limit::Kind::precision,
                                        [](const CpuCause& one) { return one.breach.limit->kind; });
   if (cause == causes.end()) {
     return {};
   }
-  Finding finding = finding_about(subject, *cause);
-  finding.help = help_for(subject);
+  Finding finding = finding_about(stage, *cause);
+  finding.help = help_for(stage);
   finding.message =
-      fmt::format("{} does not map, because {}. ", culprits_text(subject, *cause), cause->breach.reason);
-  if (subject.fit->obstacles.size() == operator_places(subject.fit->model).size()) {
+      fmt::format("{} does not map, because {}. ", culprits_text(stage, *cause), cause->breach.reason);
+  if (stage.deployed->fit->obstacles.size() == operator_places(stage.deployed->fit->model).size()) {
     finding.severity = Severity::error;
     finding.message += "Nothing of the model would run on the Edge TPU";
     return {finding};
@@ -41,7 +40,7 @@ std::vector<Finding> check(const Subject& subject) {
   std::vector<Place> work = cause->operators;
   work.insert(work.end(), cause->followers.begin(), cause->followers.end());
   finding.message +=
-      fmt::format("With what follows, that leaves {} to the CPU", work_share_text(subject, work));
+      fmt::format("With what follows, that leaves {} to the CPU", work_share_text(stage, work));
   return {finding};
 }
 
@@ -51,7 +50,6 @@ Rule rule() {
   return {
       .id = "edgetpu-not-quantized",
       .summary = "The Edge TPU compiler says that the model is not quantized",
-      .stage = Stage::target,
       .page = {.detects = "Operators that the Edge TPU has, but that compute in float or int16, where it "
                           "takes only 8 bits. It is an error if nothing maps, and otherwise a warning.",
                .hurts =
@@ -63,8 +61,7 @@ Rule rule() {
       .messages = {"Model not quantized", "Invalid model: <file>",
                    "Operation is working on an unsupported data type"},
       .command = "tqlint MODEL.tflite --target edgetpu",
-      .lacks = lacks_edgetpu,
-      .check = check,
+      .checks = {Check{check, lacks_edgetpu}},
   };
 }
 

@@ -9,10 +9,10 @@ namespace {
 
 constexpr std::string_view stranded_message = "More than one subgraph is not supported";
 
-Finding finding_for(const Subject& subject, const CpuCause& cause) {
+Finding finding_for(const Prepared& stage, const CpuCause& cause) {
   const Limit& limit = *cause.breach.limit;
-  Finding finding = finding_about(subject, cause);
-  const std::string culprits = culprits_text(subject, cause);
+  Finding finding = finding_about(stage, cause);
+  const std::string culprits = culprits_text(stage, cause);
   const std::string reason = printable(cause.breach.reason);
   if (limit.stops_compiler) {
     finding.message =
@@ -24,10 +24,10 @@ Finding finding_for(const Subject& subject, const CpuCause& cause) {
   if (cause.is_at_end && !cause.followers.empty()) {
     finding.message += fmt::format("That strands {} on the CPU too, with {}",
                                    counted(cause.followers.size(), "later operator"),
-                                   work_share_text(subject, cause.followers));
+                                   work_share_text(stage, cause.followers));
     finding.explains.emplace_back(stranded_message);
   } else {
-    finding.message += fmt::format("That leaves {} to the CPU", work_share_text(subject, cause.operators));
+    finding.message += fmt::format("That leaves {} to the CPU", work_share_text(stage, cause.operators));
   }
   if (!limit.is_confirmed) {
     finding.help += " This limit is unconfirmed: the log of `edgetpu_compiler -s` settles it.";
@@ -35,12 +35,12 @@ Finding finding_for(const Subject& subject, const CpuCause& cause) {
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<CpuCause> causes = cpu_causes(subject, Target::edgetpu);
+std::vector<Finding> check(const Prepared& stage) {
+  std::vector<CpuCause> causes = cpu_causes(stage, Target::edgetpu);
   std::erase_if(causes, [](const CpuCause& cause) {
     return cause.breach.limit->kind == Limit::Kind::precision;  // See edgetpu-not-quantized.
   });
-  return findings_about(subject, std::move(causes), finding_for);
+  return findings_about(stage, std::move(causes), finding_for);
 }
 
 }  // namespace
@@ -49,7 +49,6 @@ Rule rule() {
   return {
       .id = "edgetpu-partition",
       .summary = "One operator that the Edge TPU lacks sends the rest to the CPU",
-      .stage = Stage::target,
       .page = {.detects = "By default the compiler maps one region of the graph, which ends at the first "
                           "operator that it cannot take. Each kind of culprit is a warning, with the "
                           "arithmetic behind it. A little work at the end of the graph is a note, and an "
@@ -66,8 +65,7 @@ Rule rule() {
                    "Tensor has unsupported rank (up to 3 innermost dimensions mapped)",
                    "Only Strided-Slice with unitary strides supported"},
       .command = "tqlint MODEL.tflite --target edgetpu",
-      .lacks = lacks_edgetpu,
-      .check = check,
+      .checks = {Check{check, lacks_edgetpu}},
   };
 }
 

@@ -11,12 +11,12 @@ namespace {
 
 constexpr std::string_view too_large = "Compilation failed due to large activation tensors in model.";
 
-std::optional<Finding> large_activations(const Subject& subject) {
-  const std::vector<Place> operators = oversized_operators(*subject.fit);
+std::optional<Finding> large_activations(const Prepared& stage) {
+  const std::vector<Place> operators = oversized_operators(*stage.deployed->fit);
   if (operators.empty()) {
     return std::nullopt;
   }
-  const Model& model = subject.fit->model;
+  const Model& model = stage.deployed->fit->model;
   const Operation largest(model, operators.front());
   return Finding{
       .severity = Severity::warning,
@@ -28,15 +28,16 @@ std::optional<Finding> large_activations(const Subject& subject) {
       .help =
           "The true limit is not published, so try the compiler first. If it fails, lower the input size or "
           "the number of classes." +
-          (subject.layout.precisions.empty() ? ""
-                                             : extraction_advice(subject, origins_of(subject, operators))),
+          (!stage.deployed->layout
+               ? ""
+               : extraction_advice(stage.model, stage.prepared, origins_of(stage, operators))),
       .explains = {std::string(too_large)},
       .location = {.op = largest.op().origin},
-      .covers = origins_of(subject, operators)};
+      .covers = origins_of(stage, operators)};
 }
 
-std::optional<Finding> streamed_weights(const Subject& subject) {
-  const size_t bytes = mapped_weight_bytes(*subject.fit);
+std::optional<Finding> streamed_weights(const Prepared& stage) {
+  const size_t bytes = mapped_weight_bytes(*stage.deployed->fit);
   if (bytes <= edgetpu_cache_bytes) {
     return std::nullopt;
   }
@@ -53,11 +54,11 @@ std::optional<Finding> streamed_weights(const Subject& subject) {
       .explains = {"Off-chip memory used for streaming uncached model parameters"}};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (subject.recipe.device.target != Target::edgetpu || !subject.fit) {
+std::vector<Finding> check(const Prepared& stage) {
+  if (stage.config.device.target != Target::edgetpu || !stage.deployed->fit) {
     return {};
   }
-  return those_found({large_activations(subject), streamed_weights(subject)});
+  return those_found({large_activations(stage), streamed_weights(stage)});
 }
 
 }  // namespace
@@ -66,7 +67,6 @@ Rule rule() {
   return {
       .id = "edgetpu-size",
       .summary = "An activation or the weights are too large for the Edge TPU",
-      .stage = Stage::target,
       .page = {.detects = "A concatenation, reshape, transpose or resize that writes more than 0.8 million "
                           "elements, from where failures are reported; any activation larger than those in "
                           "Coral's own models; and weights beyond the 7 MiB or so that the chip caches. The "
@@ -79,8 +79,7 @@ Rule rule() {
       .messages = {too_large, "Internal compiler error. Aborting!",
                    "Off-chip memory used for streaming uncached model parameters"},
       .command = "tqlint MODEL.tflite --target edgetpu",
-      .lacks = lacks_edgetpu,
-      .check = check,
+      .checks = {Check{check, lacks_edgetpu}},
   };
 }
 

@@ -7,24 +7,25 @@
 namespace tqlint::ethosu_constraint_rule {
 namespace {
 
-Finding finding_for(const Subject& subject, const CpuCause& cause) {
-  Finding finding = finding_about(subject, cause);
-  const std::string culprits = culprits_text(subject, cause);
+Finding finding_for(const Prepared& stage, const CpuCause& cause) {
+  Finding finding = finding_about(stage, cause);
+  const std::string culprits = culprits_text(stage, cause);
   const std::string reason = printable(cause.breach.reason);
   if (cause.breach.limit->stops_compiler) {
     finding.message = fmt::format("Vela will refuse the whole model for {}, because {}", culprits, reason);
     return finding;
   }
-  finding.message = fmt::format("the {} leaves {} to the CPU, because {}. That is {}", subject.fit->device,
-                                culprits, reason, work_share_text(subject, cause.operators));
+  finding.message =
+      fmt::format("the {} leaves {} to the CPU, because {}. That is {}", stage.deployed->fit->device,
+                  culprits, reason, work_share_text(stage, cause.operators));
   if (!cause.is_at_start && !cause.is_at_end) {
     finding.message += ", and the NPU waits for it in the middle of each run";
   }
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  return findings_about(subject, cpu_causes(subject, Target::ethos_u), finding_for);
+std::vector<Finding> check(const Prepared& stage) {
+  return findings_about(stage, cpu_causes(stage, Target::ethos_u), finding_for);
 }
 
 }  // namespace
@@ -33,7 +34,6 @@ Rule rule() {
   return {
       .id = "ethosu-constraint",
       .summary = "An operator breaks a limit of the Ethos-U compiler",
-      .stage = Stage::target,
       .page = {.detects = "Operators that Vela 5.2 leaves to the CPU, for their kind or for their strides, "
                           "windows, sizes or types. It is a warning; a note for a little work at the end of "
                           "the graph; and an error if Vela refuses the file.",
@@ -49,8 +49,7 @@ Rule rule() {
                    "Non-passthrough operation (<op>) could not run on NPU",
                    "Does not have valid TFLite Semantics."},
       .command = "tqlint MODEL.tflite --target ethos-u",
-      .lacks = lacks_ethos_u,
-      .check = check,
+      .checks = {Check{check, lacks_ethos_u}},
   };
 }
 

@@ -18,18 +18,21 @@ std::string_view rewrite_of(OpCode code) {
   }
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Prepared& stage) {
+  if (!stage.deployed->layout) {
+    return {};
+  }
   std::vector<Finding> findings;
-  for (const Islands& alike : find_islands(subject, lacks_only_int16(subject))) {
-    const OpCode code = subject.prepared.op(alike.front().operators.front()).code;
+  for (const Islands& alike : find_islands(stage, lacks_only_int16(stage))) {
+    const OpCode code = stage.prepared.op(alike.front().operators.front()).code;
     Finding& finding = findings.emplace_back(island_finding(
-        subject, alike, fmt::format("It does quantize without --activations int16. {}", rewrite_of(code))));
+        stage, alike, fmt::format("It does quantize without --activations int16. {}", rewrite_of(code))));
     if (finding.severity == Severity::error) {
       finding.explains = {
           fmt::format("Quantization to 16x8-bit not yet supported for op: '{}'.", name_of(code))};
     }
   }
-  advise_extraction(subject, findings);
+  advise_extraction(stage, findings);
   return findings;
 }
 
@@ -39,7 +42,6 @@ Rule rule() {
   return {
       .id = "int16-gaps",
       .summary = "An operator has an int8 form but no 16x8 one",
-      .stage = Stage::target,
       .page = {.detects =
                    "With `--activations int16`, operators that would quantize to int8 but have no working "
                    "16x8 kernel on the runtime that `--runtime-version` names. It is an error, or a note "
@@ -54,7 +56,7 @@ Rule rule() {
                    "SquaredDifference only supports FLOAT32 and INT32 now, got 7.",
                    "Type INT16 is unsupported by op <op>."},
       .command = "tqlint MODEL.tflite --activations int16",
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -12,19 +12,19 @@
 namespace tqlint {
 namespace {
 
-const Precision& precision_at(const Subject& subject, Place op) {
-  return subject.layout.precisions[op.subgraph][op.index];
+const Precision& precision_at(const Prepared& stage, Place op) {
+  return stage.deployed->layout->precisions[op.subgraph][op.index];
 }
 
 /// Whether a cast only turns a float input of the model into integers, or integers into a float output. Then
 /// nothing is converted for its sake, and nothing is computed in float.
-bool casts_at_float_port(const Subject& subject, Place place) {
-  const Operator& op = subject.prepared.op(place);
+bool casts_at_float_port(const Prepared& stage, Place place) {
+  const Operator& op = stage.prepared.op(place);
   if (op.code != OpCode::CAST) {
     return false;
   }
-  const Subgraph& graph = subject.prepared.subgraphs[place.subgraph];
-  const Subgraph& draft = subject.layout.draft.subgraphs[place.subgraph];
+  const Subgraph& graph = stage.prepared.subgraphs[place.subgraph];
+  const Subgraph& draft = stage.deployed->layout->draft.subgraphs[place.subgraph];
   const auto stays_float = [&](int tensor, const std::vector<int>& ports, const std::vector<int>& drafted) {
     const auto port = std::ranges::find(ports, tensor);
     return port != ports.end() && draft.tensors[drafted[port - ports.begin()]].type == TensorType::FLOAT32;
@@ -35,22 +35,22 @@ bool casts_at_float_port(const Subject& subject, Place place) {
 }
 
 /// A custom operator has no form but its author's, which is the matter of custom-op and flex-op.
-bool is_stranded(const Subject& subject, Place place) {
-  const Operator& op = subject.prepared.op(place);
-  return precision_at(subject, place).reason == Precision::Reason::fallback && op.code != OpCode::CUSTOM &&
-         !casts_at_float_port(subject, place);
+bool is_stranded(const Prepared& stage, Place place) {
+  const Operator& op = stage.prepared.op(place);
+  return precision_at(stage, place).reason == Precision::Reason::fallback && op.code != OpCode::CUSTOM &&
+         !casts_at_float_port(stage, place);
 }
 
-void add_islands(const Subject& subject, int subgraph, const std::function<bool(Place)>& belongs,
+void add_islands(const Prepared& stage, int subgraph, const std::function<bool(Place)>& belongs,
                  Islands& islands) {
-  const Subgraph& graph = subject.prepared.subgraphs[subgraph];
+  const Subgraph& graph = stage.prepared.subgraphs[subgraph];
   const Links links = links_of(graph);
   std::vector<int> island_of(graph.operators.size(), absent);
   for (int index = 0; index < std::ssize(graph.operators); ++index) {
-    if (!is_stranded(subject, {subgraph, index}) || !belongs({subgraph, index})) {
+    if (!is_stranded(stage, {subgraph, index}) || !belongs({subgraph, index})) {
       continue;
     }
-    const TensorType type = precision_at(subject, {subgraph, index}).scheme.activations;
+    const TensorType type = precision_at(stage, {subgraph, index}).scheme.activations;
     for (const int input : graph.operators[index].inputs) {
       const int producer = input == absent ? absent : links.producer[input];
       if (producer != absent && island_of[producer] != absent && islands[island_of[producer]].type == type) {
@@ -66,8 +66,8 @@ void add_islands(const Subject& subject, int subgraph, const std::function<bool(
 }
 
 /// The values that cross the island's shore in one run, which is what it costs beyond its own arithmetic.
-size_t values_converted(const Subject& subject, const Island& island) {
-  const Model& model = subject.prepared;
+size_t values_converted(const Prepared& stage, const Island& island) {
+  const Model& model = stage.prepared;
   std::map<Place, int> uses;  // Bit 0: read here. Bit 1: written here.
   for (const Place place : island.operators) {
     for (const int input : model.op(place).inputs) {
@@ -85,7 +85,7 @@ size_t values_converted(const Subject& subject, const Island& island) {
     const Tensor& tensor = model.tensor(place);
     if (tensor.type == TensorType::FLOAT32 && !tensor.is_constant()) {
       const std::optional<Shape> inferred =
-          tensor.origin.exists() ? subject.shapes.shapes[tensor.origin] : std::nullopt;
+          tensor.origin.exists() ? stage.shapes.shapes[tensor.origin] : std::nullopt;
       total += checked_element_count(inferred.value_or(tensor.shape)).value_or(0);
     }
   }
@@ -117,40 +117,40 @@ std::string extent_of(const Model& model, const Islands& alike) {
 
 }  // namespace
 
-std::vector<Islands> find_islands(const Subject& subject, const std::function<bool(Place)>& belongs) {
+std::vector<Islands> find_islands(const Prepared& stage, const std::function<bool(Place)>& belongs) {
   Islands islands;
-  for (int subgraph = 0; subgraph < std::ssize(subject.layout.precisions); ++subgraph) {
-    add_islands(subject, subgraph, belongs, islands);
+  for (int subgraph = 0; subgraph < std::ssize(stage.prepared.subgraphs); ++subgraph) {
+    add_islands(stage, subgraph, belongs, islands);
   }
   std::vector<Islands> causes;
   for (const Island& island : islands) {
     const auto same = std::ranges::find_if(causes, [&](const Islands& alike) {
-      return alike.front().type == island.type && kinds_of(subject.prepared, alike.front().operators) ==
-                                                      kinds_of(subject.prepared, island.operators);
+      return alike.front().type == island.type &&
+             kinds_of(stage.prepared, alike.front().operators) == kinds_of(stage.prepared, island.operators);
     });
     (same == causes.end() ? causes.emplace_back() : *same).push_back(island);
   }
   return causes;
 }
 
-std::function<bool(Place)> lacks_only_int16(const Subject& subject) {
-  if (subject.recipe.scheme.activations != TensorType::INT16) {
+std::function<bool(Place)> lacks_only_int16(const Prepared& stage) {
+  if (stage.config.scheme.activations != TensorType::INT16) {
     return [](Place) { return false; };
   }
-  Config narrow = subject.recipe;
+  Config narrow = stage.config;
   narrow.scheme.activations = TensorType::INT8;
-  return [&subject, precisions = choose_precisions(subject.prepared, narrow)](Place op) {
+  return [&stage, precisions = choose_precisions(stage.prepared, narrow)](Place op) {
     const Precision& in_int8 = precisions[op.subgraph][op.index];
     return in_int8.reason == Precision::Reason::as_asked &&
-           precision_at(subject, op).reason == Precision::Reason::fallback;
+           precision_at(stage, op).reason == Precision::Reason::fallback;
   };
 }
 
-Finding island_finding(const Subject& subject, const Islands& alike, std::string advice) {
-  const Model& model = subject.prepared;
+Finding island_finding(const Prepared& stage, const Islands& alike, std::string advice) {
+  const Model& model = stage.prepared;
   const Island& first = alike.front();
   const Place op = first.operators.front();
-  const bool is_allowed = first.type != TensorType::FLOAT32 || subject.recipe.allow_float;
+  const bool is_allowed = first.type != TensorType::FLOAT32 || stage.config.allow_float;
 
   Finding finding{.severity = is_allowed ? Severity::note : Severity::error,
                   .help = std::move(advice),
@@ -158,20 +158,19 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
                   .superseded_by = {error_at_its_operators, {"training-ops"}}};
   size_t converted = 0;
   for (const Island& island : alike) {
-    converted += values_converted(subject, island);
+    converted += values_converted(stage, island);
     for (const Place place : island.operators) {
       finding.covers.push_back(model.op(place).origin);
     }
   }
   finding.message = fmt::format("{} cannot be {}: {}. That {} {}, with {} to convert on every run",
-                                operator_text(model, op), name_of(subject.recipe.scheme.activations),
-                                precision_at(subject, op).obstacle, is_allowed ? "leaves" : "would leave",
+                                operator_text(model, op), name_of(stage.config.scheme.activations),
+                                precision_at(stage, op).obstacle, is_allowed ? "leaves" : "would leave",
                                 extent_of(model, alike), counted(converted, "value"));
   const QuantizationTraits traits = definition_of(model.op(op)).quantization.refined_for(model.op(op));
   const Release since =
-      subject.recipe.scheme.activations == TensorType::INT16 ? traits.int16_since : traits.int8_since;
-  if (precision_at(subject, op).obstacle ==
-      too_new(subject.recipe.scheme.activations, since, subject.recipe)) {
+      stage.config.scheme.activations == TensorType::INT16 ? traits.int16_since : traits.int8_since;
+  if (precision_at(stage, op).obstacle == too_new(stage.config.scheme.activations, since, stage.config)) {
     finding.help += fmt::format("If every runtime that loads the file is so new, pass --runtime-version {}. ",
                                 to_string(since));
   }
@@ -185,19 +184,19 @@ Finding island_finding(const Subject& subject, const Islands& alike, std::string
   return finding;
 }
 
-void advise_extraction(const Subject& subject, std::vector<Finding>& findings) {
+void advise_extraction(const Prepared& stage, std::vector<Finding>& findings) {
   std::vector<Place> all;
   for (const Finding& finding : findings) {
     all.insert(all.end(), finding.covers.begin(), finding.covers.end());
   }
-  const std::string for_all = findings.size() > 1 ? extraction_advice(subject, all) : "";
+  const std::string for_all = findings.size() > 1 ? extraction_advice(stage.model, stage.prepared, all) : "";
   for (Finding& finding : findings) {
     if (for_all.empty()) {
-      finding.help += extraction_advice(subject, finding.covers);
+      finding.help += extraction_advice(stage.model, stage.prepared, finding.covers);
     } else {
       finding.help += &finding == findings.data()
                           ? for_all
-                          : "\nThe cut that this rule's first finding gives leaves it out too.";
+                          : "\nThe flags of this rule's first finding leave it out too.";
     }
   }
 }

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/finding.h"
+#include "lint/stages.h"
 
 namespace tqlint {
 
@@ -17,16 +18,16 @@ struct Island {
 /// Islands of the same operators, which have one cause, such as one activation function in every block.
 using Islands = std::vector<Island>;
 
-/// The islands among the operators that `belongs` picks.
-std::vector<Islands> find_islands(const Subject& subject, const std::function<bool(Place)>& belongs);
+/// The islands among the operators that `belongs` picks. The stage must have a layout.
+std::vector<Islands> find_islands(const Prepared& stage, const std::function<bool(Place)>& belongs);
 
 /// For each operator of the prepared model, whether it falls back only because the activations are int16.
-std::function<bool(Place)> lacks_only_int16(const Subject& subject);
+std::function<bool(Place)> lacks_only_int16(const Prepared& stage);
 
 /// The finding for one cause, with help that starts with `advice` and ends with how to allow the fallback.
-Finding island_finding(const Subject& subject, const Islands& alike, std::string advice);
+Finding island_finding(const Prepared& stage, const Islands& alike, std::string advice);
 
-/// Adds the flags that cut islands off an end of the model: once, if one cut takes them all.
-void advise_extraction(const Subject& subject, std::vector<Finding>& findings);
+/// Adds the flags that leave out islands at an end of the model: once, if the same flags serve them all.
+void advise_extraction(const Prepared& stage, std::vector<Finding>& findings);
 
 }  // namespace tqlint

@@ -18,10 +18,10 @@ struct Trapped {
   std::vector<Place> operators;
 };
 
-std::vector<Trapped> trapped_operators(const Subject& subject, std::string_view rule) {
+std::vector<Trapped> trapped_operators(const Prepared& stage, std::string_view rule) {
   std::vector<Trapped> causes;
-  for (const Place op : operators_for_micro(subject)) {
-    for (const Trap* trap : traps_at(subject.fit->model, op, subject.recipe.device.target)) {
+  for (const Place op : operators_for_micro(stage)) {
+    for (const Trap* trap : traps_at(stage.deployed->fit->model, op, stage.config.device.target)) {
       if (rule_for(trap->kernels) == rule) {
         const auto same = std::ranges::find(causes, trap, &Trapped::trap);
         (same == causes.end() ? causes.emplace_back(Trapped{trap}) : *same).operators.push_back(op);
@@ -36,44 +36,52 @@ Severity severity_of(Kernels kernels, Target target) {
   return kernels == Kernels::cmsis_nn || target == Target::ethos_u ? Severity::error : Severity::warning;
 }
 
-std::string help_for(const Subject& subject, const Trapped& cause) {
+std::string help_for(const Prepared& stage, const Trapped& cause) {
   const Trap& trap = *cause.trap;
   if (trap.workaround == Workaround::none) {
     return std::string(trap.advice);
   }
-  if (subject.layout.precisions.empty()) {
+  if (!stage.deployed->layout) {
     return fmt::format(
         "{} Or quantize the float model with tqlint --target {}, which looks for a form that works.",
-        trap.advice, name_of(subject.recipe.device.target));
+        trap.advice, name_of(stage.config.device.target));
   }
-  if (!has_open_size({subject.fit->model, cause.operators.front()}).empty()) {
+  if (!has_open_size({stage.deployed->fit->model, cause.operators.front()}).empty()) {
     return "Pin the open sizes with --fix and --input-shape, so that tqlint can write it in a form that "
            "works.";
   }
   return std::string(trap.advice);
 }
 
-std::vector<Finding> findings_of(const Subject& subject, std::string_view rule) {
+std::vector<Finding> findings_of(const Prepared& stage, std::string_view rule) {
   std::vector<Finding> findings;
-  for (const Trapped& cause : trapped_operators(subject, rule)) {
+  for (const Trapped& cause : trapped_operators(stage, rule)) {
     const Trap& trap = *cause.trap;
-    Finding finding{.severity = severity_of(trap.kernels, subject.recipe.device.target),
+    Finding finding{.severity = severity_of(trap.kernels, stage.config.device.target),
                     .message = fmt::format("{}{} will not work with {}, because {}. The kernel {}",
-                                           operator_text(subject.fit->model, cause.operators.front()),
+                                           operator_text(stage.deployed->fit->model, cause.operators.front()),
                                            and_more(cause.operators.size(), "operator"),
                                            name_of(trap.kernels), trap.condition, trap.effect),
-                    .help = help_for(subject, cause),
+                    .help = help_for(stage, cause),
                     .other_ways = fmt::format("\nIf the board does not use {}, pass --ignore {}.",
                                               name_of(trap.kernels), rule),
                     .superseded_by = {error_at_its_operators}};
-    point_at(subject, cause.operators, finding);
+    point_at(stage, cause.operators, finding);
     findings.push_back(std::move(finding));
   }
   return findings;
 }
 
-std::string_view lacks_esp32(const Subject& subject) {
-  return subject.recipe.device.target == Target::micro ? "" : "the target is not micro";
+std::vector<Finding> check_cmsis_nn(const Finished& stage) {
+  return stage.prepared ? findings_of(*stage.prepared, "cmsis-nn") : std::vector<Finding>();
+}
+
+std::vector<Finding> check_esp_nn(const Finished& stage) {
+  return stage.prepared ? findings_of(*stage.prepared, "esp-nn") : std::vector<Finding>();
+}
+
+std::string_view lacks_esp32(const Request& stage) {
+  return stage.config.device.target == Target::micro ? "" : "the target is not micro";
 }
 
 }  // namespace
@@ -85,7 +93,6 @@ Rule rule() {
   return {
       .id = "cmsis-nn",
       .summary = "CMSIS-NN, which Cortex-M boards use, aborts on an operator or computes it wrongly",
-      .stage = Stage::gate,
       .page = {.detects =
                    "With `--target micro`, an operator that TFLite Micro's reference kernels compute rightly "
                    "and its CMSIS-NN kernels do not. With `--target ethos-u`, those of them that stay on the "
@@ -101,8 +108,7 @@ Rule rule() {
                          "finding says. `--ignore cmsis-nn` also keeps tqlint from rewriting anything for "
                          "these kernels."},
       .command = "tqlint MODEL.tflite --target micro",
-      .lacks = lacks_micro,
-      .check = [](const Subject& subject) { return findings_of(subject, "cmsis-nn"); },
+      .checks = {Check{check_cmsis_nn, lacks_micro}},
   };
 }
 
@@ -115,7 +121,6 @@ Rule rule() {
   return {
       .id = "esp-nn",
       .summary = "ESP-NN, which ESP32 boards use, aborts on an operator or computes it wrongly",
-      .stage = Stage::gate,
       .page = {.detects =
                    "With `--target micro`, an operator that TFLite Micro's reference kernels compute "
                    "rightly and those of Espressif's port do not. When tqlint quantizes, it writes most "
@@ -131,8 +136,7 @@ Rule rule() {
                    "finding says. `--ignore esp-nn` also keeps tqlint from rewriting anything for these "
                    "kernels."},
       .command = "tqlint MODEL.tflite --target micro",
-      .lacks = lacks_esp32,
-      .check = [](const Subject& subject) { return findings_of(subject, "esp-nn"); },
+      .checks = {Check{check_esp_nn, lacks_esp32}},
   };
 }
 

@@ -11,15 +11,15 @@ namespace {
 
 using Kind = MicroGap::Kind;
 
-std::string help_for(const Subject& subject, const Stopped& stopped) {
-  const bool is_ours = !subject.layout.precisions.empty();
-  const OpCode code = subject.fit->model.op(stopped.operators.front()).code;
+std::string help_for(const Prepared& stage, const Stopped& stopped) {
+  const bool is_ours = stage.deployed->layout.has_value();
+  const OpCode code = stage.deployed->fit->model.op(stopped.operators.front()).code;
   const std::string start = is_ours ? "" : "Quantize the float model with tqlint --target micro. ";
   if (code == OpCode::SPACE_TO_BATCH_ND && stopped.gap.kind == Kind::type) {
     return start + "--fix folds it into its dilated convolution, and --allow float leaves it in float.";
   }
   if (code == OpCode::RELU6 || stopped.gap.kind == Kind::hybrid) {
-    return start + export_again_help(subject.model);
+    return start + export_again_help(stage.model);
   }
   switch (code) {
     case OpCode::CONCATENATION:
@@ -27,7 +27,7 @@ std::string help_for(const Subject& subject, const Stopped& stopped) {
     case OpCode::ARG_MAX:
     case OpCode::ARG_MIN:
       if (stopped.gap.kind == Kind::variant) {
-        return worded_for(subject.model,
+        return worded_for(stage.model,
                           {.general = "Make its result int32, or leave the choice to the application.",
                            .keras = "Ask for int32:\n  tf.argmax(x, axis, output_type=tf.int32)"});
       }
@@ -42,16 +42,16 @@ std::string help_for(const Subject& subject, const Stopped& stopped) {
     case Kind::index:
       return "Make that operand int32.";
     case Kind::computed:
-      return fix_sizes_help(subject.model);
+      return fix_sizes_help(stage.model);
     default:
       return "Spell this step in a way that the kernel takes, or move it into the application.";
   }
 }
 
 /// tqlint's own files always hold their weights inline.
-std::optional<Finding> weights_outside(const Subject& subject) {
-  if (subject.recipe.device.target != Target::micro || !subject.fit || !subject.layout.precisions.empty() ||
-      find_metadata(subject.fit->model, "buffer_location") == nullptr) {
+std::optional<Finding> weights_outside(const Prepared& stage) {
+  if (stage.config.device.target != Target::micro || !stage.deployed->fit || stage.deployed->layout ||
+      find_metadata(stage.deployed->fit->model, "buffer_location") == nullptr) {
     return std::nullopt;
   }
   return Finding{
@@ -59,11 +59,11 @@ std::optional<Finding> weights_outside(const Subject& subject) {
       .help = "Quantize the float model with tqlint, which writes them inline."};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings = those_found({weights_outside(subject)});
+std::vector<Finding> check(const Prepared& stage) {
+  std::vector<Finding> findings = those_found({weights_outside(stage)});
   for (const Stopped& stopped :
-       stopped_operators(subject, {Kind::hybrid, Kind::type, Kind::index, Kind::computed, Kind::variant})) {
-    findings.push_back(stopped_finding(subject, stopped, help_for(subject, stopped)));
+       stopped_operators(stage, {Kind::hybrid, Kind::type, Kind::index, Kind::computed, Kind::variant})) {
+    findings.push_back(stopped_finding(stage, stopped, help_for(stage, stopped)));
   }
   return findings;
 }
@@ -74,7 +74,6 @@ Rule rule() {
   return {
       .id = "kernel-type-gap",
       .summary = "The target has the operator, but not in this type or form",
-      .stage = Stage::target,
       .page =
           {.detects = "With `--target micro`, an operator whose kernel lacks its type, needs an operand to "
                       "be a constant or int32, or has another limit, such as ten inputs to a CONCATENATION. "
@@ -88,8 +87,7 @@ Rule rule() {
                      "spell the step another way. For an old LiteRT, pass `--runtime-version`."},
       .messages = {"Type '<type>' is not supported by <op>.", "Input data type INT8 (9) is not supported."},
       .command = "tqlint MODEL.tflite --target micro",
-      .lacks = lacks_micro,
-      .check = check,
+      .checks = {Check{check, lacks_micro}},
   };
 }
 

@@ -78,8 +78,8 @@ size_t values_copied(const Model& model, std::span<const Place> transposes) {
   return count;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = subject.prepared;
+std::vector<Finding> check(const Prepared& stage) {
+  const Model& model = stage.prepared;
   const std::vector<Place> transposes = layout_transposes(model);
   if (transposes.empty()) {
     return {};
@@ -109,7 +109,7 @@ std::vector<Finding> check(const Subject& subject) {
       std::ranges::count_if(finding.covers, [&](Place origin) { return removable.contains(origin); });
   if (needless > 0) {
     finding.message += fmt::format(". {} of them can go", needless);
-    finding.severity = subject.recipe.device.target == Target::litert ? Severity::note : Severity::warning;
+    finding.severity = stage.config.device.target == Target::litert ? Severity::note : Severity::warning;
   }
   return {finding};
 }
@@ -120,7 +120,6 @@ Rule rule() {
   return {
       .id = "layout-transpose",
       .summary = "A channels-first export left transposes in the graph",
-      .stage = Stage::target,
       .page = {.detects =
                    "PyTorch and ONNX put the channels first, and this format puts them last. Importers "
                    "bridge that with a TRANSPOSE at the interface or round each convolution. It is a note, "
@@ -134,7 +133,7 @@ Rule rule() {
                          "`litert_torch.to_channel_last_io`."},
       .messages = {"TRANSPOSE 2 Operation not supported",
                    "TRANSPOSE '<name>' is not supported on the NPU. Placing on CPU instead"},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

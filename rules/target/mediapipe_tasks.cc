@@ -32,14 +32,6 @@ constexpr double most_steps_off = 2;
 
 enum class Medium { none, image, sound, text };
 
-/// The file that is to be deployed, or its draft.
-const Model& deployed(const Subject& subject) {
-  if (!subject.quantized.model.subgraphs.empty()) {
-    return subject.quantized.model;
-  }
-  return subject.layout.draft.subgraphs.empty() ? subject.model : subject.layout.draft;
-}
-
 /// What the tasks that could run this model take. `none` if no task could, whatever its types.
 Medium medium_of(const Model& model, const Entry& entry) {
   const Declarations declarations(model);
@@ -121,10 +113,10 @@ Refusal refused_outputs(const Model& model, const Entry& entry) {
   return refusal;
 }
 
-std::optional<Finding> refused_types(const Subject& subject, const Model& model, const Entry& entry,
+std::optional<Finding> refused_types(const Prepared& stage, const Model& model, const Entry& entry,
                                      Medium medium) {
   const Refusal input = refused_input(model, entry.inputs.front(), medium);
-  if (medium == Medium::image && !input.ports.empty() && !takes_float_image(subject.model)) {
+  if (medium == Medium::image && !input.ports.empty() && !takes_float_image(stage.model)) {
     return std::nullopt;  // It does not run the float model either.
   }
   Finding finding{
@@ -155,11 +147,11 @@ std::optional<Finding> refused_types(const Subject& subject, const Model& model,
 }
 
 /// Those of a uint8 input, unless calibration has yet to choose them.
-std::optional<Affine> known_affine(const Subject& subject, const Model& model, Place input) {
-  if (&model != &subject.layout.draft) {
+std::optional<Affine> known_affine(const Prepared& stage, const Model& model, Place input) {
+  if (stage.deployed->kind != Deployment::Kind::draft) {
     return affine_in(model.tensor(input));
   }
-  const ScaleGroup& group = subject.layout.groups.at(subject.layout.slots[input].group);
+  const ScaleGroup& group = stage.deployed->layout->groups.at(stage.deployed->layout->slots[input].group);
   if (group.constraint != ScaleGroup::Constraint::fixed) {
     return std::nullopt;
   }
@@ -173,14 +165,14 @@ bool holds_pixels(Affine affine, Affine wanted) {
   });
 }
 
-std::optional<Finding> misread_pixels(const Subject& subject, const Model& model, const Port& input) {
+std::optional<Finding> misread_pixels(const Prepared& stage, const Model& model, const Port& input) {
   const Tensor& tensor = model.tensor(input.tensor);
   const std::optional<Normalization> declared = declared_normalization(model, input.tensor);
   if (tensor.type != TensorType::UINT8 || !tensor.is_quantized() || !declared) {
     return std::nullopt;
   }
   const std::optional<Affine> wanted = pixel_affine(model, input.tensor);
-  const std::optional<Affine> affine = known_affine(subject, model, input.tensor);
+  const std::optional<Affine> affine = known_affine(stage, model, input.tensor);
   if (wanted && affine && holds_pixels(*affine, *wanted)) {
     return std::nullopt;
   }
@@ -197,20 +189,20 @@ std::optional<Finding> misread_pixels(const Subject& subject, const Model& model
   }
   finding.message += fmt::format("No scale and zero point express the metadata's normalization ({})",
                                  fmt::join(steps_of(*declared), "; "));
-  finding.help = takes_float_image(subject.model)
+  finding.help = takes_float_image(stage.model)
                      ? "For Tasks, quantize the float model with --input-type float32."
                      : "Tasks has no normalization by channel. Make it the model's first layer, and give the "
                        "metadata a mean of 0 and a std of 1.";
   return finding;
 }
 
-std::string_view lacks_litert(const Subject& subject) {
-  return subject.recipe.device.target == Target::litert ? "" : "the target is not litert";
+std::string_view lacks_litert(const Request& stage) {
+  return stage.config.device.target == Target::litert ? "" : "the target is not litert";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Model& model = deployed(subject);
-  if (!lacks_litert(subject).empty() || model.subgraphs.empty()) {
+std::vector<Finding> check(const Prepared& stage) {
+  const Model& model = stage.deployed->model;
+  if (!lacks_litert(stage).empty()) {
     return {};
   }
   const Entry entry = entries_of(model).front();
@@ -219,8 +211,8 @@ std::vector<Finding> check(const Subject& subject) {
     return {};
   }
   return those_found(
-      {refused_types(subject, model, entry, medium),
-       medium == Medium::image ? misread_pixels(subject, model, entry.inputs.front()) : std::nullopt});
+      {refused_types(stage, model, entry, medium),
+       medium == Medium::image ? misread_pixels(stage, model, entry.inputs.front()) : std::nullopt});
 }
 
 }  // namespace
@@ -229,7 +221,6 @@ Rule rule() {
   return {
       .id = "mediapipe-tasks",
       .summary = "MediaPipe Tasks refuses or misreads the model's interface",
-      .stage = Stage::target,
       .page = {.detects =
                    "In a model whose metadata describes an image, sound or text input as MediaPipe Tasks "
                    "wants it: an input or output of a type that Tasks does not take, and a uint8 image "
@@ -246,8 +237,7 @@ Rule rule() {
                    "application does not use Tasks, ignore this rule."},
       .messages = {image_failure, sound_failure, output_failure, mixture_failure,
                    "Expected output tensor at index 0 to have type UINT8 or FLOAT32, found INT8 instead."},
-      .lacks = lacks_litert,
-      .check = check,
+      .checks = {Check{check, lacks_litert}},
   };
 }
 

@@ -40,9 +40,9 @@ std::string rewrite_of(const Model& model, OpCode code) {
   }
 }
 
-Finding missing_kernel(const Subject& subject, const Stopped& stopped) {
-  const Operator& op = subject.fit->model.op(stopped.operators.front());
-  Finding finding = stopped_finding(subject, stopped, rewrite_of(subject.model, op.code));
+Finding missing_kernel(const Prepared& stage, const Stopped& stopped) {
+  const Operator& op = stage.deployed->fit->model.op(stopped.operators.front());
+  Finding finding = stopped_finding(stage, stopped, rewrite_of(stage.model, op.code));
   if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex")) {
     finding.severity = Severity::warning;
   }
@@ -50,9 +50,9 @@ Finding missing_kernel(const Subject& subject, const Stopped& stopped) {
 }
 
 /// Registering the operators of variables is not enough.
-std::optional<Finding> variable_store(const Subject& subject) {
-  for (const Place place : operators_for_micro(subject)) {
-    const Model& model = subject.fit->model;
+std::optional<Finding> variable_store(const Prepared& stage) {
+  for (const Place place : operators_for_micro(stage)) {
+    const Model& model = stage.deployed->fit->model;
     if (model.op(place).code != OpCode::VAR_HANDLE) {
       continue;
     }
@@ -73,10 +73,10 @@ std::optional<Finding> variable_store(const Subject& subject) {
   return std::nullopt;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<Finding> findings = those_found({variable_store(subject)});
-  for (const Stopped& stopped : stopped_operators(subject, {MicroGap::Kind::no_kernel})) {
-    findings.push_back(missing_kernel(subject, stopped));
+std::vector<Finding> check(const Prepared& stage) {
+  std::vector<Finding> findings = those_found({variable_store(stage)});
+  for (const Stopped& stopped : stopped_operators(stage, {MicroGap::Kind::no_kernel})) {
+    findings.push_back(missing_kernel(stage, stopped));
   }
   return findings;
 }
@@ -87,7 +87,6 @@ Rule rule() {
   return {
       .id = "micro-op-missing",
       .summary = "An operator is not registered, or has no TFLite Micro kernel",
-      .stage = Stage::target,
       .page = {.detects =
                    "With `--target micro`, operators of the quantized graph for which TFLite Micro has no "
                    "kernel, such as GELU, TILE, POW and TOPK_V2. With `--target ethos-u`, those of them that "
@@ -105,8 +104,7 @@ Rule rule() {
                    "Couldn't register builtin op #<number>"},
       .command = "tqlint MODEL.tflite --target micro",
       .superseded_by = {{"custom-op"}},
-      .lacks = lacks_micro,
-      .check = check,
+      .checks = {Check{check, lacks_micro}},
   };
 }
 

@@ -46,13 +46,13 @@ std::string rewrite_of(const Model& model, OpCode code) {
   }
 }
 
-Finding finding_for(const Subject& subject, const Islands& alike) {
-  const Operator& op = subject.prepared.op(alike.front().operators.front());
+Finding finding_for(const Prepared& stage, const Islands& alike) {
+  const Operator& op = stage.prepared.op(alike.front().operators.front());
   const QuantizationTraits& traits = definition_of(op).quantization;
   // The remark on an operator that does have an int8 form is about its arithmetic, and no reason.
   const bool has_reason = traits.form == IntegerForm::none && !traits.remark.empty();
   const std::string reason = has_reason ? fmt::format("{} ", traits.remark) : "";
-  Finding finding = island_finding(subject, alike, reason + rewrite_of(subject.model, op.code));
+  Finding finding = island_finding(stage, alike, reason + rewrite_of(stage.model, op.code));
   if (finding.severity == Severity::error) {
     finding.explains = {fmt::format("Quantization not yet supported for op: '{}'.", name_of(op.code))};
   }
@@ -60,9 +60,9 @@ Finding finding_for(const Subject& subject, const Islands& alike) {
 }
 
 /// What another quantizer left in float, in the file that is linted or compared.
-std::vector<Finding> left_in_float(const Subject& subject) {
-  const bool is_compared = !subject.quantized.model.subgraphs.empty();
-  const Model& model = is_compared ? subject.quantized.model : subject.model;
+std::vector<Finding> left_in_float(const Prepared& stage) {
+  const bool is_compared = stage.deployed->kind == Deployment::Kind::compared;
+  const Model& model = stage.deployed->model;
   const std::vector<Place> floats = operators_where(model, [](const Subgraph& graph, const Operator& op) {
     return op.code != OpCode::DEQUANTIZE && op.code != OpCode::CUSTOM && op.code != OpCode::CAST &&
            !op.outputs.empty() && graph.tensors[op.outputs.front()].type == TensorType::FLOAT32;
@@ -81,15 +81,15 @@ std::vector<Finding> left_in_float(const Subject& subject) {
        .location = {.op = is_compared ? Place{} : floats.front()}}};
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (subject.layout.precisions.empty()) {
-    return left_in_float(subject);
+std::vector<Finding> check(const Prepared& stage) {
+  if (!stage.deployed->layout) {
+    return left_in_float(stage);
   }
   std::vector<Finding> findings;
-  for (const Islands& alike : find_islands(subject, std::not_fn(lacks_only_int16(subject)))) {
-    findings.push_back(finding_for(subject, alike));
+  for (const Islands& alike : find_islands(stage, std::not_fn(lacks_only_int16(stage)))) {
+    findings.push_back(finding_for(stage, alike));
   }
-  advise_extraction(subject, findings);
+  advise_extraction(stage, findings);
   return findings;
 }
 
@@ -99,7 +99,6 @@ Rule rule() {
   return {
       .id = "op-not-quantizable",
       .summary = "An operator has no integer form",
-      .stage = Stage::target,
       .page =
           {.detects =
                "Operators that cannot take the activations' type on the runtime that `--runtime-version` "
@@ -113,7 +112,7 @@ Rule rule() {
                      "GELU or PReLU. Otherwise spell it with operators that quantize, move it out of the "
                      "model, or pass `--allow float`."},
       .messages = {"Quantization not yet supported for op: '<op>'."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

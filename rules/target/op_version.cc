@@ -12,13 +12,6 @@ namespace {
 
 constexpr Release any_release{.major = 99};
 
-const Model& written_model(const Subject& subject) {
-  if (!subject.layout.draft.subgraphs.empty()) {
-    return subject.layout.draft;
-  }
-  return subject.quantized.model.subgraphs.empty() ? subject.model : subject.quantized.model;
-}
-
 /// The newest version of an operator that a release loads; 0 if it has none.
 int newest_version(OpCode code, Release release) {
   constexpr int highest_tried = 32;
@@ -33,22 +26,22 @@ int newest_version(OpCode code, Release release) {
 /// Operators of one kind and version, which a runtime refuses alike.
 using Refused = std::map<std::pair<OpCode, int>, std::vector<Place>>;
 
-Refused refused_operators(const Subject& subject, const Model& model) {
+Refused refused_operators(const Prepared& stage, const Model& model) {
   Refused refused;
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
     const std::optional<Release> first = first_release(op.code, op.version);
     const bool is_unknown = op.code != OpCode::CUSTOM && op.version > newest_version(op.code, any_release);
-    if (first ? *first > subject.recipe.runtime : is_unknown) {
+    if (first ? *first > stage.config.runtime : is_unknown) {
       refused[{op.code, op.version}].push_back(place);
     }
   }
   return refused;
 }
 
-std::string help_for(const Subject& subject, const Model& model, const std::vector<Place>& alike) {
+std::string help_for(const Prepared& stage, const Model& model, const std::vector<Place>& alike) {
   const Operator& op = model.op(alike.front());
-  const Release runtime = subject.recipe.runtime;
+  const Release runtime = stage.config.runtime;
   const int newest = newest_version(op.code, runtime);
   const std::string upgrade = fmt::format(
       "The whole file needs {0}: if every runtime that loads it is so new, pass --runtime-version {0}. ",
@@ -61,7 +54,7 @@ std::string help_for(const Subject& subject, const Model& model, const std::vect
                      to_string(runtime), newest);
 }
 
-Finding finding_for(const Subject& subject, const Model& model, const std::vector<Place>& alike) {
+Finding finding_for(const Prepared& stage, const Model& model, const std::vector<Place>& alike) {
   const Operator& op = model.op(alike.front());
   const std::string what = fmt::format("{}{} is version {}", operator_text(model, alike.front()),
                                        and_more(alike.size(), "layer"), op.version);
@@ -71,11 +64,11 @@ Finding finding_for(const Subject& subject, const Model& model, const std::vecto
                   .causes = {{fmt::format("version {}", op.version), alike.size()}}};
   if (const std::optional<Release> first = first_release(op.code, op.version)) {
     finding.message = fmt::format("{}, which needs TensorFlow Lite {}, and --runtime-version is {}", what,
-                                  to_string(*first), to_string(subject.recipe.runtime));
-    finding.help = help_for(subject, model, alike);
+                                  to_string(*first), to_string(stage.config.runtime));
+    finding.help = help_for(stage, model, alike);
     return finding;
   }
-  finding.severity = subject.recipe.runtime > recent_release ? Severity::warning : Severity::error;
+  finding.severity = stage.config.runtime > recent_release ? Severity::warning : Severity::error;
   finding.message = what + ", which is newer than any release that tqlint knows";
   finding.help = fmt::format(
       "Convert the model again with a released converter. If your runtime is newer than {} and has it, pass "
@@ -93,15 +86,15 @@ Finding finding_for(const Subject& subject, const Model& model, const std::vecto
   return finding;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const Target target = subject.recipe.device.target;
+std::vector<Finding> check(const Prepared& stage) {
+  const Target target = stage.config.device.target;
   if (target == Target::micro || target == Target::ethos_u) {
     return {};  // TFLite Micro ignores versions.
   }
-  const Model& model = written_model(subject);
+  const Model& model = stage.deployed->model;
   std::vector<Finding> findings;
-  for (const auto& [kind, alike] : refused_operators(subject, model)) {
-    findings.push_back(finding_for(subject, model, alike));
+  for (const auto& [kind, alike] : refused_operators(stage, model)) {
+    findings.push_back(finding_for(stage, model, alike));
   }
   return findings;
 }
@@ -112,7 +105,6 @@ Rule rule() {
   return {
       .id = "op-version",
       .summary = "An operator's version is newer than the runtime or the compiler",
-      .stage = Stage::target,
       .page =
           {.detects = "Each operator is stored with a version, which its types and options raise. A runtime "
                       "loads only the versions that it knows. It is an error if the file, or for a float "
@@ -134,7 +126,7 @@ Rule rule() {
                    "Operation version not supported", "Model could not be parsed"},
       .command = "tqlint MODEL.tflite --runtime-version 2.4",
       .superseded_by = {error_at_its_operators},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -26,10 +26,11 @@ bool is_per_channel_dense(const Subgraph& graph, const Operator& op) {
          graph.tensors[op.input(1)].quantization.scales.size() > 1;
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  std::vector<Place> layers = operators_for_micro(subject);
+std::vector<Finding> check(const Prepared& stage) {
+  std::vector<Place> layers = operators_for_micro(stage);
   std::erase_if(layers, [&](Place op) {
-    return !is_per_channel_dense(subject.fit->model.subgraphs[op.subgraph], subject.fit->model.op(op));
+    return !is_per_channel_dense(stage.deployed->fit->model.subgraphs[op.subgraph],
+                                 stage.deployed->fit->model.op(op));
   });
   if (layers.empty()) {
     return {};
@@ -40,31 +41,31 @@ std::vector<Finding> check(const Subject& subject) {
           "{}{} has a scale for each channel. TFLite Micro computes that rightly only since "
           "2024-09-27, and ESP-NN since 2025-09-01; older builds refuse it, or give wrong answers "
           "with no error",
-          operator_text(subject.fit->model, layers.front()), and_more(layers.size(), "layer")),
+          operator_text(stage.deployed->fit->model, layers.front()), and_more(layers.size(), "layer")),
       .help =
-          subject.layout.precisions.empty()
+          !stage.deployed->layout
               ? "If the board's build may be that old, quantize the float model with tqlint --target micro."
               : "If the board's build may be that old, pass --per-tensor dense."};
-  point_at(subject, layers, finding);
+  point_at(stage, layers, finding);
   return {finding};
 }
 
-std::vector<OutputMeasurement> measured(const Subject& subject, const Layout& layout,
+std::vector<OutputMeasurement> measured(const Diagnosed& stage, const Layout& layout,
                                         std::span<const Samples> samples) {
-  return measure_outputs(subject.prepared, apply(layout, plan(layout, subject.ranges)), samples,
-                         rounding_of(subject.recipe.device), subject.workers);
+  return measure_outputs(stage.prepared, apply(layout, plan(layout, stage.optimized->ranges)), samples,
+                         rounding_of(stage.config.device), stage.workers);
 }
 
 /// At the output that loses most. Neither side is tuned, so that only the scales differ.
-std::string cost_text(const Subject& subject, const Layout& per_channel) {
+std::string cost_text(const Diagnosed& stage, const Layout& per_channel) {
   std::vector<Samples> samples;
   size_t count = 0;
-  for (const Samples& all : subject.measured_on()) {
+  for (const Samples& all : stage.measured_on) {
     samples.push_back(without_metric(fewer(all, most_samples)));
     count += samples.back().data->size();
   }
-  const std::vector<OutputMeasurement> ours = measured(subject, subject.layout, samples);
-  const std::vector<OutputMeasurement> finer = measured(subject, per_channel, samples);
+  const std::vector<OutputMeasurement> ours = measured(stage, stage.optimized->layout(), samples);
+  const std::vector<OutputMeasurement> finer = measured(stage, per_channel, samples);
   const auto loss = [&](size_t i) { return finer[i].deviation.sqnr_db() - ours[i].deviation.sqnr_db(); };
   size_t worst = 0;
   for (size_t i = 1; i < ours.size(); ++i) {
@@ -77,18 +78,18 @@ std::string cost_text(const Subject& subject, const Layout& per_channel) {
       ours[worst].deviation.sqnr_db(), finer[worst].deviation.sqnr_db(), counted(count, "sample"));
 }
 
-std::vector<Finding> check_cost(const Subject& subject) {
-  if (subject.recipe.device.target != Target::micro ||
-      subject.recipe.scheme.weights.granularity != Granularity::per_tensor_if_dense ||
-      subject.layout.precisions.empty() || subject.measurements.outputs.empty()) {
+std::vector<Finding> check_cost(const Diagnosed& stage) {
+  if (stage.config.device.target != Target::micro ||
+      stage.config.scheme.weights.granularity != Granularity::per_tensor_if_dense || !stage.optimized ||
+      stage.measurements.outputs.empty()) {
     return {};
   }
-  Config recipe = subject.recipe;
-  recipe.scheme.weights.granularity = Granularity::per_channel;
-  for (auto& [op, scheme] : recipe.overrides) {
+  Config config = stage.config;
+  config.scheme.weights.granularity = Granularity::per_channel;
+  for (auto& [op, scheme] : config.overrides) {
     scheme.weights.granularity = Granularity::per_channel;
   }
-  const Layout per_channel = assign(subject.prepared, recipe);
+  const Layout per_channel = assign(stage.prepared, config);
   const std::vector<Place> layers = operators_where(per_channel.draft, is_per_channel_dense);
   const auto is_wide = [&](Place op) {
     return Operation(per_channel.draft, op).output().type == TensorType::INT16;
@@ -101,7 +102,7 @@ std::vector<Finding> check_cost(const Subject& subject) {
     return {{.severity = Severity::note,
              .message = fmt::format("{} one scale for all channels, as older builds of TFLite Micro need. {}",
                                     counted(layers.size(), "dense layer has", "dense layers have"),
-                                    cost_text(subject, per_channel)),
+                                    cost_text(stage, per_channel)),
              .help =
                  "--per-tensor none is safe if the board has TFLite Micro of 2024-09-27 or later or, on an "
                  "ESP32, esp-tflite-micro 1.3.4 or later.",
@@ -117,7 +118,6 @@ Rule rule() {
   return {
       .id = "per-channel-fc",
       .summary = "Dense weights have a scale for each channel, on a target that expects one",
-      .stage = Stage::target,
       .page =
           {.detects =
                "With `--target micro`, a FULLY_CONNECTED whose weights have a scale for each output, as the "
@@ -136,17 +136,8 @@ Rule rule() {
       .messages = {"FullyConnected per-channel quantization not yet supported on Hexagon.",
                    "Invalid input tensor type TENSOR_QUANT8_SYMM_PER_CHANNEL"},
       .command = "tqlint MODEL.tflite --target micro",
-      .check = check,
+      .checks = {Check{check}, Check{check_cost}},
   };
 }
 
 }  // namespace tqlint::per_channel_fc_rule
-
-namespace tqlint::per_tensor_cost_rule {
-
-Rule rule() {
-  using namespace per_channel_fc_rule;
-  return {.id = "per-channel-fc", .stage = Stage::result, .check = check_cost};
-}
-
-}  // namespace tqlint::per_tensor_cost_rule

@@ -8,10 +8,10 @@ namespace {
 constexpr std::string_view merge_axes =
     "Reshape so that axes which stay together are one, and drop those of size 1.";
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Prepared& stage) {
   std::vector<Finding> findings;
-  for (const Stopped& stopped : stopped_operators(subject, {MicroGap::Kind::rank})) {
-    findings.push_back(stopped_finding(subject, stopped, std::string(merge_axes)));
+  for (const Stopped& stopped : stopped_operators(stage, {MicroGap::Kind::rank})) {
+    findings.push_back(stopped_finding(stage, stopped, std::string(merge_axes)));
   }
   return findings;
 }
@@ -22,7 +22,6 @@ Rule rule() {
   return {
       .id = "rank-batch",
       .summary = "A tensor's rank or batch size is too high for the target",
-      .stage = Stage::target,
       .page =
           {.detects =
                "With `--target micro`, an operator on more dimensions than its kernel takes: at most six, "
@@ -39,8 +38,7 @@ Rule rule() {
                    "Input(s) and Output tensors must not be greater than 4D",
                    "IFM Tensor batch size must be 1"},
       .command = "tqlint MODEL.tflite --target micro",
-      .lacks = lacks_micro,
-      .check = check,
+      .checks = {Check{check, lacks_micro}},
   };
 }
 

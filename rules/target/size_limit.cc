@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "lint/rule.h"
-#include "model/quantized.h"
 #include "model/write.h"
 
 namespace tqlint::size_limit_rule {
@@ -29,36 +28,34 @@ size_t estimated_file_bytes(const Layout& layout) {
   return constants + write_model(bare).size();
 }
 
-/// 0 where the job has no quantized file.
-size_t file_bytes(const Subject& subject) {
-  return first_quantized_operator(subject.model).exists() ? subject.model_bytes : subject.quantized_bytes;
-}
-
-std::string_view lacks_size(const Subject& subject) {
-  if (!subject.recipe.device.max_file_bytes) {
+std::string_view lacks_size(const Finished& stage) {
+  if (!stage.config.device.max_file_bytes) {
     return "there is no --max-size";
   }
-  if (file_bytes(subject) > 0) {
-    return "";
-  }
-  if (subject.layout.draft.subgraphs.empty()) {
+  if (!stage.prepared) {
     return "there is no quantized model to take the size of";
   }
-  const auto limit = static_cast<double>(*subject.recipe.device.max_file_bytes);
-  return std::abs(static_cast<double>(estimated_file_bytes(subject.layout)) - limit) > estimate_doubt * limit
+  const Deployment& deployed = *stage.prepared->deployed;
+  if (deployed.kind != Deployment::Kind::draft) {
+    return "";
+  }
+  const auto limit = static_cast<double>(*stage.config.device.max_file_bytes);
+  return std::abs(static_cast<double>(estimated_file_bytes(*deployed.layout)) - limit) >
+                 estimate_doubt * limit
              ? ""
              : "the size is only estimated until the model is quantized, and lies too near the limit to "
                "tell; pass "
                "--data";
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  if (!lacks_size(subject).empty()) {
+std::vector<Finding> check(const Finished& stage) {
+  if (!lacks_size(stage).empty()) {
     return {};
   }
-  const std::optional<size_t> limit = subject.recipe.device.max_file_bytes;
-  const bool is_estimate = file_bytes(subject) == 0;
-  const size_t bytes = is_estimate ? estimated_file_bytes(subject.layout) : file_bytes(subject);
+  const std::optional<size_t> limit = stage.config.device.max_file_bytes;
+  const Deployment& deployed = *stage.prepared->deployed;
+  const bool is_estimate = deployed.kind == Deployment::Kind::draft;
+  const size_t bytes = is_estimate ? estimated_file_bytes(*deployed.layout) : deployed.file.size();
   if (bytes <= *limit) {
     return {};
   }
@@ -78,7 +75,6 @@ Rule rule() {
   return {
       .id = "size-limit",
       .summary = "The quantized file is larger than the flash that it may take",
-      .stage = Stage::gate,
       .page = {.detects = "A quantized file that is larger than `--max-size`. With no data the size is "
                           "estimated, which cannot tell within 5% of the limit.",
                .hurts = "The firmware does not link, or no longer leaves room for an update.",
@@ -87,8 +83,7 @@ Rule rule() {
                          "float."},
       .messages = {"region `<name>' overflowed by N bytes"},
       .command = "tqlint MODEL.tflite --max-size 1M",
-      .lacks = lacks_size,
-      .check = check,
+      .checks = {Check{check, lacks_size}},
   };
 }
 

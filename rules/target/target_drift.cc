@@ -26,16 +26,16 @@ struct Drift {
   size_t samples = 0;
 };
 
-std::vector<Drift> drifts_of(const Subject& subject, const Samples& samples) {
-  const Model& model = subject.quantized.model;
+std::vector<Drift> drifts_of(const Diagnosed& stage, const Samples& samples) {
+  const Model& model = stage.deployed->model;
   const size_t count = std::min((samples.data->size() + one_sample_in / 2) / one_sample_in, most_samples);
   if (count == 0) {
     return {};
   }
-  const Stimuli stimuli = first_samples(subject.prepared, subject.quantized, samples, count);
-  const std::array roundings{rounding_of(subject.recipe.device), single_rounding};
+  const Stimuli stimuli = first_samples(stage.prepared, *stage.deployed, samples, count);
+  const std::array roundings{rounding_of(stage.config.device), single_rounding};
   std::array<Rounds, roundings.size()> outputs;
-  for_each_in_order(subject.workers, "rounding another way", roundings.size(), [&](int /*thread*/, size_t i) {
+  for_each_in_order(stage.workers, "rounding another way", roundings.size(), [&](int /*thread*/, size_t i) {
     outputs.at(i) = Player(model, stimuli, roundings.at(i)).outputs_for(stimuli.stored);
     return Merge([] {});
   });
@@ -45,7 +45,7 @@ std::vector<Drift> drifts_of(const Subject& subject, const Samples& samples) {
   for (size_t i = 0; i < spreads.size(); ++i) {
     const Port& port = stimuli.entry.outputs[i];
     // An index or a box that non-max suppression chose is the same or quite another: it has no steps.
-    const bool is_selection = std::ranges::any_of(subject.measurements.outputs, [&](const auto& output) {
+    const bool is_selection = std::ranges::any_of(stage.measurements.outputs, [&](const auto& output) {
       return output.port.tensor == port.tensor && output.is_selection;
     });
     if (is_real_valued(model.tensor(port.tensor)) && !is_selection) {
@@ -55,16 +55,16 @@ std::vector<Drift> drifts_of(const Subject& subject, const Samples& samples) {
   return drifts;
 }
 
-std::vector<Finding> check(const Subject& subject) {
+std::vector<Finding> check(const Diagnosed& stage) {
   // In a damaged model, drift is only one more sign of the damage.
-  if (subject.recipe.device.target != Target::litert ||
-      !find_damage(subject.measurements, subject.budget).empty()) {
+  if (stage.config.device.target != Target::litert ||
+      !find_damage(stage.measurements, stage.budget).empty()) {
     return {};
   }
   Drift worst;
-  for (const Samples& samples : subject.measured_on()) {
+  for (const Samples& samples : stage.measured_on) {
     try {
-      for (const Drift& drift : drifts_of(subject, samples)) {
+      for (const Drift& drift : drifts_of(stage, samples)) {
         worst = drift.spread.largest > worst.spread.largest ? drift : worst;
       }
     } catch (const OperatorError&) {
@@ -74,7 +74,7 @@ std::vector<Finding> check(const Subject& subject) {
   if (worst.spread.largest <= usual_steps) {
     return {};
   }
-  const Tensor& tensor = subject.quantized.model.tensor(worst.output.tensor);
+  const Tensor& tensor = stage.deployed->model.tensor(worst.output.tensor);
   return {{.severity = Severity::note,
            .message = fmt::format("runtimes will differ at {} by about {} steps. Rounding each sum once, as "
                                   "optimized kernels do, changed {} of its {} on {}",
@@ -91,7 +91,6 @@ Rule rule() {
   return {
       .id = "target-drift",
       .summary = "The device's results differ from the desktop's",
-      .stage = Stage::result,
       .page =
           {.detects =
                "The reference kernels, the optimized ones, XNNPACK, CMSIS-NN and the accelerators round a "
@@ -103,7 +102,7 @@ Rule rule() {
            .example = "An int8 score of 41 on a phone and 46 in Python.",
            .remedy = "Compare with a tolerance, such as the one that `--save-self-test` writes, and "
                      "validate on the device."},
-      .check = check,
+      .checks = {Check{check}},
   };
 }
 

@@ -8,18 +8,18 @@
 namespace tqlint::uint8_on_micro_rule {
 namespace {
 
-std::string help_for(const Subject& subject, const Operator& op) {
+std::string help_for(const Prepared& stage, const Operator& op) {
   if (op.code == OpCode::CAST) {
     return "Give the model a float32 input in place of the cast, and pass --input-type uint8.";
   }
-  if (!subject.layout.precisions.empty()) {
+  if (stage.deployed->layout) {
     return "TFLite Micro converts uint8 only from and to int8. Choose another --input-type or --output-type.";
   }
-  return "Quantize the float model to int8. " + export_again_help(subject.model);
+  return "Quantize the float model to int8. " + export_again_help(stage.model);
 }
 
-std::vector<Finding> check(const Subject& subject) {
-  const std::vector<Stopped> causes = stopped_operators(subject, {MicroGap::Kind::uint8});
+std::vector<Finding> check(const Prepared& stage) {
+  const std::vector<Stopped> causes = stopped_operators(stage, {MicroGap::Kind::uint8});
   if (causes.empty()) {
     return {};
   }
@@ -27,7 +27,7 @@ std::vector<Finding> check(const Subject& subject) {
   for (const Stopped& cause : std::span(causes).subspan(1)) {
     all.operators.insert(all.operators.end(), cause.operators.begin(), cause.operators.end());
   }
-  return {stopped_finding(subject, all, help_for(subject, subject.fit->model.op(all.operators.front())))};
+  return {stopped_finding(stage, all, help_for(stage, stage.deployed->fit->model.op(all.operators.front())))};
 }
 
 }  // namespace
@@ -36,7 +36,6 @@ Rule rule() {
   return {
       .id = "uint8-on-micro",
       .summary = "TFLite Micro has no uint8 arithmetic",
-      .stage = Stage::target,
       .page = {.detects =
                    "With `--target micro`, operators that compute in uint8. TFLite Micro takes it only at "
                    "the interface, where a QUANTIZE turns it into int8. Older builds do not take even that.",
@@ -49,8 +48,7 @@ Rule rule() {
                    "input->type == kTfLiteFloat32 || input->type == kTfLiteInt16 || input->type == "
                    "kTfLiteInt8 was not true."},
       .command = "tqlint MODEL.tflite --target micro",
-      .lacks = lacks_micro,
-      .check = check,
+      .checks = {Check{check, lacks_micro}},
   };
 }
 

@@ -74,8 +74,8 @@ std::string line_for(const Model& model, const Group& group) {
                      and_more(group.operators.size(), "layer"), group.handback.reason);
 }
 
-std::vector<Finding> check_model(const Subject& subject, const Model& model, Scales scales) {
-  if (subject.recipe.device.target != Target::litert) {
+std::vector<Finding> check_model(const Prepared& stage, const Model& model, Scales scales) {
+  if (stage.config.device.target != Target::litert) {
     return {};
   }
   const std::vector<Group> groups = groups_in(model, scales);
@@ -114,19 +114,18 @@ std::vector<Finding> check_model(const Subject& subject, const Model& model, Sca
   return {finding};
 }
 
-/// A job that goes on to quantize is judged then, when its scales are known.
-std::vector<Finding> check_graph(const Subject& subject) {
-  const bool has_draft = !subject.layout.draft.subgraphs.empty();
-  if (has_draft) {
-    return subject.wants_quantizing ? std::vector<Finding>()
-                                    : check_model(subject, subject.layout.draft, Scales::unknown);
+/// A run that goes on to measure a file is judged then, when its scales are known.
+std::vector<Finding> check_graph(const Prepared& stage) {
+  const Deployment& deployed = *stage.deployed;
+  if (deployed.kind == Deployment::Kind::linted) {
+    return check_model(stage, deployed.model, Scales::known);
   }
-  return subject.quantized.model.subgraphs.empty() ? check_model(subject, subject.model, Scales::known)
-                                                   : std::vector<Finding>();
+  const bool is_final_draft = deployed.kind == Deployment::Kind::draft && !stage.wants_quantizing;
+  return is_final_draft ? check_model(stage, deployed.model, Scales::unknown) : std::vector<Finding>();
 }
 
-std::vector<Finding> check_quantized(const Subject& subject) {
-  return check_model(subject, subject.quantized.model, Scales::known);
+std::vector<Finding> check_quantized(const Measured& stage) {
+  return check_model(stage, stage.deployed->model, Scales::known);
 }
 
 }  // namespace
@@ -135,7 +134,6 @@ Rule rule() {
   return {
       .id = "xnnpack-fallback",
       .summary = "XNNPACK hands layers back to LiteRT's slower kernels",
-      .stage = Stage::target,
       .page =
           {.detects =
                "For the target `litert`, operators of the quantized graph that the default CPU delegate "
@@ -147,17 +145,8 @@ Rule rule() {
                       "input whose scale is under 1/1024 of the output's.",
            .remedy = "Time the model first. A global average pool can be a MEAN, and an activation that "
                      "follows a convolution can be a fused ReLU or ReLU6."},
-      .check = check_graph,
+      .checks = {Check{check_graph}, Check{check_quantized}},
   };
 }
 
 }  // namespace tqlint::xnnpack_fallback_rule
-
-namespace tqlint::xnnpack_fallback_scales_rule {
-
-Rule rule() {
-  using namespace xnnpack_fallback_rule;
-  return {.id = "xnnpack-fallback", .stage = Stage::quantized, .check = check_quantized};
-}
-
-}  // namespace tqlint::xnnpack_fallback_scales_rule

@@ -292,19 +292,18 @@ bool is_standard_output(const std::string& path) {
   return standard_stream_at(path, status_of(path)) == STDOUT_FILENO;
 }
 
-bool same_file(const std::string& first, const std::string& second) {
-  const std::optional<Status> one = status_of(first);
-  const std::optional<Status> other = status_of(second);
-  if (one || other) {
-    return one && other && is_same(*one, *other);
+FileIdentity identity_of(const std::string& path) {
+  if (const std::optional<Status> status = status_of(path)) {
+    return {status->st_dev, status->st_ino, ""};
   }
-  const auto resolved = [](const std::string& path) {
-    const fs::path destination = destination_of(path);
-    std::error_code error;
-    const fs::path canonical = fs::weakly_canonical(destination, error);
-    return error ? destination.lexically_normal() : canonical;
-  };
-  return resolved(first) == resolved(second);
+  const fs::path destination = destination_of(path);
+  std::error_code error;
+  const fs::path canonical = fs::weakly_canonical(destination, error);
+  return {0, 0, error ? destination.lexically_normal() : canonical};
+}
+
+bool same_file(const std::string& first, const std::string& second) {
+  return identity_of(first) == identity_of(second);
 }
 
 }  // namespace tqlint

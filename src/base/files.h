@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
+#include <tuple>
 
 #include "base/bytes.h"
 
@@ -18,6 +20,11 @@ void check_writable(const std::string& path);
 
 /// Whether `path` is a name such as /dev/stdout for the file or pipe that standard output goes to.
 bool is_standard_output(const std::string& path);
+
+/// What all the paths to one file share: its device and inode or, if it does not exist, where it would be
+/// made.
+using FileIdentity = std::tuple<uint64_t, uint64_t, std::string>;
+FileIdentity identity_of(const std::string& path);
 
 /// Whether two paths lead to one file, through links or not. Neither has to exist.
 bool same_file(const std::string& first, const std::string& second);

@@ -9,7 +9,7 @@
 
 namespace tqlint {
 
-// Pieces of source that C99 and C++11 read alike. A user's name enters it only through these.
+// Extraction of source that C99 and C++11 read alike. A user's name enters it only through these.
 
 /// What the extension of a file's name asks for.
 enum class CFile { none, header, source };

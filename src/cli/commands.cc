@@ -44,7 +44,8 @@ Report report_on(const Job& job) {
   try {
     return run_job(job, progress_bar()).report;
   } catch (const std::exception& error) {
-    Report report{.status = Status::error};
+    Report report;
+    report.status = Status::error;
     report.model = job.model.path;
     report.error = fmt::format("{}: a fault in tqlint itself: {}", job.model.path, error.what());
     return report;
@@ -79,7 +80,7 @@ Status run_batch(const Batch& batch, Format& format) {
     clear_progress();
     if (reports.size() < batch.jobs.size()) {
       show(report, job, format, stream);
-      report.subject.reset();  // Only a page needs the graphs and the data, and it shows one model.
+      report.stages.reset();  // Only a page needs the graphs and the data, and it shows one model.
     }
   }
   const Report last = reports.back();

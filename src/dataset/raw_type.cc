@@ -14,7 +14,7 @@ constexpr size_t fewest_numbers = 8;
 /// No data for a model is beyond this, and little is below its inverse.
 constexpr double huge = 1e15;
 
-/// Pieces from all over the file, since it may start with silence or a black border.
+/// Extraction from all over the file, since it may start with silence or a black border.
 std::vector<std::byte> glimpse_of(const Storage& file) {
   constexpr size_t piece_bytes = 4096;
   constexpr size_t pieces = 8;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lint/subject.h"
+#include "lint/reached.h"
 #include "model/entry.h"
 #include "model/layer_name.h"
 #include "model/quantized.h"
@@ -130,10 +130,9 @@ void add_types(const Model& quantized, AnnotatedModel& annotated) {
 
 AnnotatedModel annotate(const Report& report) {
   AnnotatedModel annotated{.report = &report};
-  if (report.subject && !report.subject->model.subgraphs.empty()) {
-    const Subject& subject = *report.subject;
-    annotated.model = subject.model;
-    for (const Subgraph& graph : subject.model.subgraphs) {
+  if (report.stages && report.stages->as<Imported>()) {
+    annotated.model = report.stages->as<Imported>()->model;
+    for (const Subgraph& graph : annotated.model.subgraphs) {
       annotated.links.push_back(links_of(graph));
       annotated.operators.push_back(describe_operators(graph, annotated.links.back()));
     }
@@ -142,11 +141,9 @@ AnnotatedModel annotate(const Report& report) {
     add_figures(report, annotated);
     add_placement(report, annotated);
     // The model as it was quantized, else as it would be, else as the user had it quantized already.
-    for (const Model* model : {&subject.quantized.model, &subject.layout.draft, &subject.model}) {
-      if (has_quantized_activations(*model)) {
-        add_types(*model, annotated);
-        break;
-      }
+    const std::shared_ptr<const Prepared>& prepared = report.stages->as<Prepared>();
+    if (prepared && has_quantized_activations(prepared->deployed->model)) {
+      add_types(prepared->deployed->model, annotated);
     }
   }
   for (int index = 0; index < std::ssize(report.findings); ++index) {
@@ -156,11 +153,12 @@ AnnotatedModel annotate(const Report& report) {
 }
 
 Place source_of(const Report& report, const LayerRow& layer) {
-  if (!report.subject || !has_operator(report.subject->quantized.model, layer.op)) {
+  const Measured* measured = report.stages ? report.stages->as<Measured>().get() : nullptr;
+  if (measured == nullptr || !has_operator(measured->deployed->model, layer.op)) {
     return {};
   }
-  const Place origin = report.subject->quantized.model.op(layer.op).origin;
-  return has_operator(report.subject->model, origin) ? origin : Place{};
+  const Place origin = measured->deployed->model.op(layer.op).origin;
+  return has_operator(measured->model, origin) ? origin : Place{};
 }
 
 }  // namespace tqlint::diagram

@@ -103,8 +103,8 @@ size_t run_entry(const Model& model, const Samples& samples, Observer& observer)
 
 }  // namespace
 
-Distributions gather_distributions(const Subject& subject) {
-  if (subject.measurements.samples == 0) {
+Distributions gather_distributions(const Measured& stage) {
+  if (stage.measurements.samples == 0) {
     return {};
   }
   Gatherer gatherer;
@@ -112,8 +112,8 @@ Distributions gather_distributions(const Subject& subject) {
   for (const bool has_ranges : {false, true}) {
     gatherer.has_ranges = has_ranges;
     count = 0;
-    for (const Samples& samples : subject.measured_on()) {
-      count += run_entry(subject.prepared, samples, gatherer);
+    for (const Samples& samples : stage.measured_on) {
+      count += run_entry(stage.prepared, samples, gatherer);
     }
   }
   std::erase_if(gatherer.tensors, [](const auto& entry) { return entry.second.range.empty(); });

@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 namespace tqlint::diagram {
 
@@ -25,6 +25,6 @@ struct Distributions {
 };
 
 /// Runs the prepared model on a few of the samples that were measured, spread evenly over them. Throws Error.
-Distributions gather_distributions(const Subject& subject);
+Distributions gather_distributions(const Measured& stage);
 
 }  // namespace tqlint::diagram

@@ -7,6 +7,7 @@
 
 #include "diagram/distribution.h"
 #include "diagram/palette.h"
+#include "lint/reached.h"
 #include "measure/measurements.h"
 #include "ops/support/encoding.h"
 
@@ -59,12 +60,12 @@ std::string channels_of(const Distribution& distribution, const Encoding& encodi
                      distribution.channel_axis, channels.size(), narrow, per_bar, bars);
 }
 
-std::string values_of(const Subject& subject, const Distributions& distributions, size_t layer,
+std::string values_of(const Measured& stage, const Distributions& distributions, size_t layer,
                       const Encoding& encoding) {
-  const LayerMeasurement& measured = subject.measurements.layers.at(layer);
+  const LayerMeasurement& measured = stage.measurements.layers.at(layer);
   const int subgraph = measured.op.subgraph;
   const auto found =
-      distributions.tensors.find({subgraph, subject.quantized.partners[{subgraph, measured.tensor}]});
+      distributions.tensors.find({subgraph, stage.deployed->partners[{subgraph, measured.tensor}]});
   if (found == distributions.tensors.end()) {
     return "null";
   }
@@ -79,13 +80,13 @@ std::string values_of(const Subject& subject, const Distributions& distributions
 }  // namespace
 
 std::string page_data(const Report& report) {
-  const Distributions distributions =
-      report.subject ? gather_distributions(*report.subject) : Distributions();
+  const Measured* measured = report.stages ? report.stages->as<Measured>().get() : nullptr;
+  const Distributions distributions = measured != nullptr ? gather_distributions(*measured) : Distributions();
   std::string layers;
   for (size_t i = 0; i < report.layers.size(); ++i) {
     const LayerRow& layer = report.layers[i];
     const std::string values =
-        distributions.samples > 0 ? values_of(*report.subject, distributions, i, layer.encoding) : "null";
+        distributions.samples > 0 ? values_of(*measured, distributions, i, layer.encoding) : "null";
     append(layers, fmt::format(R"({{"own":{},"total":{},"colour":"{}","grid":{},"values":{}}})",
                                number(layer.local_sqnr_db), number(layer.sqnr_db),
                                palette::band_of(layer.local_sqnr_db.value_or(exact_db)).colours.fill,

@@ -5,11 +5,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "driver/idle_options.h"
 #include "driver/questions.h"
 #include "driver/report_files.h"
 #include "driver/weight_files.h"
-#include "graphdef/read.h"
 #include "lint/baseline_models.h"
 #include "options/job_files.h"
 #include "options/paths.h"
@@ -23,12 +21,13 @@ namespace {
 
 std::vector<ModelFile> configured_models(const Configuration& configuration) {
   std::vector<ModelFile> models;
+  std::set<std::string> listed;
   for (const Configuration::Section& section : configuration.models) {
     if (configuration.confinement) {
       configuration.confinement->check_models(section.pattern, section.line, section.models);
     }
     for (const std::string& path : section.models) {
-      if (std::ranges::count(models, path, &ModelFile::path) == 0) {
+      if (listed.insert(path).second) {
         models.push_back({path});
       }
     }
@@ -65,7 +64,7 @@ void keep_for_fixing(GivenOptions& configured) {
 bool names_only_gate_rules(const std::string& pattern) {
   const std::set<std::string> named = rules_matching(pattern);
   return std::ranges::all_of(all_rules(), [&](const Rule& rule) {
-    return rule.stage == Stage::gate || !named.contains(std::string(rule.id));
+    return rule.belongs_to<Finished>() || !named.contains(std::string(rule.id));
   });
 }
 
@@ -88,15 +87,27 @@ void let_flags_ask(const Settings& flags, Job& job) {
   }
 }
 
-void configure(Job& job, const Configuration& configuration, const GivenOptions& given) {
+/// The positions of the [[model]] sections that name each file, in order.
+using SectionsByFile = std::map<FileIdentity, std::set<size_t>>;
+
+SectionsByFile sections_by_file(const Configuration& configuration) {
+  SectionsByFile sections;
+  for (size_t position = 0; position < configuration.models.size(); ++position) {
+    for (const std::string& path : configuration.models[position].models) {
+      sections[identity_of(path)].insert(position);
+    }
+  }
+  return sections;
+}
+
+void configure(Job& job, const Configuration& configuration, const std::set<size_t>& sections,
+               const GivenOptions& given) {
   GivenOptions options = configuration.common.options;
   std::vector<Suppression> suppressions = configuration.common.suppressions;
-  const auto is_this_model = [&](const std::string& path) { return same_file(path, job.model.path); };
-  for (const Configuration::Section& section : configuration.models) {
-    if (std::ranges::any_of(section.models, is_this_model)) {
-      options = overlay(std::move(options), section.options);
-      suppressions.insert(suppressions.end(), section.suppressions.begin(), section.suppressions.end());
-    }
+  for (const size_t position : sections) {
+    const Configuration::Section& section = configuration.models[position];
+    options = overlay(std::move(options), section.options);
+    suppressions.insert(suppressions.end(), section.suppressions.begin(), section.suppressions.end());
   }
   if (job.task == Task::compare) {
     keep_for_comparing(options, given);
@@ -165,8 +176,8 @@ std::set<std::string> known_models(const Configuration& configuration, const std
 std::vector<Baseline> without_regressions(std::vector<Baseline> baselines) {
   for (Baseline& baseline : baselines) {
     std::erase_if(baseline.findings, [](const Finding& finding) {
-      const auto rule = std::ranges::find(all_rules(), finding.rule, &Rule::id);
-      return rule == all_rules().end() || rule->stage == Stage::gate;
+      const Rule* rule = find_rule(finding.rule);
+      return rule == nullptr || rule->belongs_to<Finished>();
     });
   }
   return baselines;
@@ -175,6 +186,10 @@ std::vector<Baseline> without_regressions(std::vector<Baseline> baselines) {
 void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) {
   const std::set<std::string> known = known_models(configuration, jobs);
   std::map<std::string, std::vector<Baseline>> files;
+  std::map<std::string, size_t> users;  // A model's own section may name a baseline for it alone.
+  for (const Job& job : jobs) {
+    ++users[job.settings.baseline];
+  }
   for (Job& job : jobs) {
     const std::string& path = job.settings.baseline;
     if (path.empty()) {
@@ -183,25 +198,8 @@ void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) 
     if (!files.contains(path)) {
       files[path] = without_regressions(read_baselines(path));
     }
-    // A model's own section may name a baseline for it alone.
-    const auto shares_it = [&](const Job& other) { return other.settings.baseline == path; };
-    job.settings.policy.baseline = std::make_shared<const Baseline>(
-        baseline_for(job.model.path, files[path], known, std::ranges::count_if(jobs, shares_it) == 1));
-  }
-}
-
-void mark_as_error(Report& report, const std::string& why) {
-  report.status = Status::error;
-  report.error += (report.error.empty() ? "" : "; ") + why;
-}
-
-/// A SavedModel is a folder, but an annotation or an alert needs a file.
-void point_into_folder(Report& report) {
-  for (Finding& finding : report.findings) {
-    std::string& file = finding.location.file;
-    if (!file.empty() && (file == report.model || graph_file_of(file) == report.model)) {
-      file = graph_file_of(file);
-    }
+    job.settings.policy.baseline =
+        std::make_shared<const Baseline>(baseline_for(job.model.path, files[path], known, users[path] == 1));
   }
 }
 
@@ -226,8 +224,9 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
       batch.jobs.push_back({task, std::move(model)});
     }
   }
+  SectionsByFile sections = sections_by_file(configuration);
   for (Job& job : batch.jobs) {
-    configure(job, configuration, given);
+    configure(job, configuration, sections[identity_of(job.model.path)], given);
   }
   batch.settings = settings_from(overlay(configuration.common.options, given));
   batch.settings.focus = batch.jobs.front().settings.focus;
@@ -237,24 +236,6 @@ Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& g
   check_spares_weights(batch.jobs);
   load_baselines(configuration, batch.jobs);
   return batch;
-}
-
-Outcome run_job(const Job& job, const Progress& progress) {
-  const auto on_one_model = job.task == Task::fix ? fix : check;
-  Outcome outcome = job.task == Task::compare ? compare(job.model, job.compared, job.settings, progress)
-                                              : on_one_model(job.model, job.settings, progress);
-  outcome.report.configuration = job.settings.configuration;
-  if (outcome.report.status != Status::error) {
-    std::ranges::move(remarks_on_idle_options(job, outcome.report),
-                      std::back_inserter(outcome.report.remarks));
-  }
-  point_into_folder(outcome.report);
-  try {
-    write_graph(outcome.report, job.settings);
-  } catch (const Error& error) {
-    mark_as_error(outcome.report, error.what());
-  }
-  return outcome;
 }
 
 std::optional<std::string> finish_batch(const Batch& batch, std::vector<Report>& reports) {

@@ -3,22 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "driver/job.h"
+#include "driver/driver.h"
 #include "options/configuration.h"
 #include "options/given_options.h"
 
 namespace tqlint {
 
 // What every front end does: plan a batch from the options as given, run each job, then finish the batch.
-
-/// The work on one model.
-struct Job {
-  Task task = Task::check;
-  ModelFile model;
-  ModelFile compared;  ///< For Task::compare.
-  Settings settings;   ///< The options given, over the model's sections of the configuration, over the rest.
-  GivenOptions options;  ///< That the settings were made from.
-};
 
 struct Batch {
   std::vector<Job> jobs;
@@ -30,9 +21,6 @@ struct Batch {
 /// Throws Error for what cannot be meant, such as an output that would replace an input.
 Batch plan_batch(Task task, std::vector<ModelFile> models, const GivenOptions& given,
                  ConfigurationSource source = ConfigurationSource::named);
-
-/// Runs a job, and draws its graph. What tqlint cannot do is a report with Status::error.
-Outcome run_job(const Job& job, const Progress& progress);
 
 /// Writes the report files. A failure to do so is added to `reports`, and returned.
 std::optional<std::string> finish_batch(const Batch& batch, std::vector<Report>& reports);

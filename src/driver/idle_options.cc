@@ -5,9 +5,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "driver/board_files.h"
-#include "lint/subject.h"
-#include "model/quantized.h"
+#include "board/c_array.h"
 #include "rules/graph/size_origin.h"
 
 namespace tqlint {
@@ -16,16 +14,15 @@ namespace {
 // Each function gives the reason why a need is not met, or nothing. A job that stopped short of the point
 // gives none, since its options would have counted had it gone on.
 
-std::string_view unless_tflite(const Subject& subject) {
-  return subject.source ? "a source graph is only linted" : "";
+std::string_view unless_tflite(const Reached& reached) {
+  return reached.as<SourceGraph>() ? "a source graph is only linted" : "";
 }
 
-std::string_view unless_assigned(const Job& job, const Subject& subject) {
+std::string_view unless_assigned(const Job& job, const Reached& reached) {
   if (job.task == Task::compare) {
     return "compare takes the quantized model as it is";
   }
-  return first_quantized_operator(subject.model).exists() ? "the model is already quantized"
-                                                          : unless_tflite(subject);
+  return reached.as<Prepared>() ? "the model is already quantized" : unless_tflite(reached);
 }
 
 /// An integer port keeps its type.
@@ -41,27 +38,25 @@ bool sets_a_type(const std::vector<Named<TensorType>>& types, const Model& model
   return false;
 }
 
-bool has_wider_operator(const Subject& subject) {
-  return std::ranges::any_of(subject.layout.precisions, [&](const std::vector<Precision>& row) {
+bool has_wider_operator(const Prepared& stage) {
+  return std::ranges::any_of(stage.deployed->layout->precisions, [&](const std::vector<Precision>& row) {
     return std::ranges::any_of(
-        row, [&](const Precision& precision) { return precision.scheme != subject.recipe.scheme; });
+        row, [&](const Precision& precision) { return precision.scheme != stage.config.scheme; });
   });
 }
 
-bool has_feed(const Subject& subject, const std::function<bool(const Feed&)>& test) {
+bool has_feed(const Sampled& stage, const std::function<bool(const Feed&)>& test) {
   const auto has_one = [&](const Samples& samples) {
     return !samples.data->usable() || std::ranges::any_of(samples.data->feeds(), test);
   };
-  return std::ranges::any_of(subject.calibration, has_one) ||
-         std::ranges::any_of(subject.evaluation, has_one);
+  return std::ranges::any_of(stage.calibration, has_one) || std::ranges::any_of(stage.evaluation, has_one);
 }
 
-bool has_labels(const Subject& subject) {
+bool has_labels(const Sampled& stage) {
   const auto has_some = [](const Samples& samples) {
     return !samples.data->usable() || samples.data->classes() != nullptr;
   };
-  return std::ranges::any_of(subject.calibration, has_some) ||
-         std::ranges::any_of(subject.evaluation, has_some);
+  return std::ranges::any_of(stage.calibration, has_some) || std::ranges::any_of(stage.evaluation, has_some);
 }
 
 bool is_table_or_sound(const Feed& feed) {
@@ -77,71 +72,70 @@ size_t output_count(const Model& model) {
 }
 
 /// For the needs of a job in which tqlint chose the types.
-std::string_view unless_it_changes_model(Need need, const Report& report) {
-  const Subject& subject = *report.subject;
-  const Config& recipe = subject.recipe;
+std::string_view unless_it_changes_model(Need need, const Job& job, const Prepared& stage) {
+  const Config& config = stage.config;
   switch (need) {
     case Need::float_input:
-      return sets_a_type(recipe.input_types, subject.prepared, Side::inputs)
+      return sets_a_type(config.input_types, stage.prepared, Side::inputs)
                  ? ""
                  : "an integer input keeps its type";
     case Need::float_output:
-      return sets_a_type(recipe.output_types, subject.prepared, Side::outputs)
+      return sets_a_type(config.output_types, stage.prepared, Side::outputs)
                  ? ""
                  : "an integer output keeps its type";
     case Need::wider_operator:
-      return has_wider_operator(subject) ? "" : "no operator was given a wider type";
+      return has_wider_operator(stage) ? "" : "no operator was given a wider type";
     case Need::repair:
-      if (!report.fixes.empty()) {
+      if (!stage.edits.fixes.empty()) {
         return "";
       }
-      return subject.calibration.empty() ? "nothing was repaired, and tuning needs --data"
-                                         : "nothing was repaired or tuned";
+      return job.settings.data.empty() ? "nothing was repaired, and tuning needs --data"
+                                       : "nothing was repaired or tuned";
     case Need::open_dimension:
-      return open_dimensions(subject.model).empty() ? "no input has an open dimension" : "";
+      return open_dimensions(stage.model).empty() ? "no input has an open dimension" : "";
     case Need::joined_output:
-      return output_count(subject.prepared) > output_count(subject.model) ? ""
-                                                                          : "no output joins unlike ranges";
+      return output_count(stage.prepared) > output_count(stage.model) ? "" : "no output joins unlike ranges";
     default:
       return "";
   }
 }
 
-std::string_view unless_it_has_samples(Need need, const Job& job, const Subject& subject) {
+std::string_view unless_it_has_samples(Need need, const Job& job, const Reached& reached) {
   if (job.task == Task::fix && (need == Need::measurement || need == Need::measured_layers)) {
     return "fix measures no quantized model";
   }
   if (job.settings.data.empty() && (job.settings.evaluation.empty() || job.task == Task::fix)) {
     return "there is no --data";
   }
-  if (subject.measured_on().empty()) {
-    return unless_tflite(subject);
+  if (!reached.as<Sampled>()) {
+    return unless_tflite(reached);
   }
-  if (need == Need::image_files && !has_feed(subject, &Feed::images)) {
+  const Sampled& stage = *reached.as<Sampled>();
+  if (need == Need::image_files && !has_feed(stage, &Feed::images)) {
     return "no input is read from image files";
   }
-  if (need == Need::sound && !has_feed(subject, &Feed::sample_rate)) {
+  if (need == Need::sound && !has_feed(stage, &Feed::sample_rate)) {
     return "no input is read from a recording";
   }
-  return need == Need::tables_or_sound && !has_feed(subject, is_table_or_sound)
+  return need == Need::tables_or_sound && !has_feed(stage, is_table_or_sound)
              ? "no input is read from a table or a recording"
              : "";
 }
 
-std::string_view unless_met(Need need, const Job& job, const Report& report) {
-  const Subject& subject = *report.subject;
+std::string_view unless_met(Need need, const Job& job, const Reached& reached) {
+  const std::shared_ptr<const Prepared>& prepared = reached.as<Prepared>();
   switch (need) {
     case Need::nothing:
       return "";
     case Need::tflite_file:
-      return unless_tflite(subject);
+      return unless_tflite(reached);
     case Need::micro_target:
-      return subject.recipe.device.target == Target::micro ? "" : "the target is not micro";
+      return job.settings.config.device.target == Target::micro ? "" : "the target is not micro";
     case Need::baseline:
       return job.settings.baseline.empty() ? "there is no baseline" : "";
     case Need::labels_or_c_array:
-      return has_labels(subject) || is_c_array(job.settings.output)
-                 ? unless_tflite(subject)
+      return (reached.as<Sampled>() && has_labels(*reached.as<Sampled>())) || is_c_array(job.settings.output)
+                 ? unless_tflite(reached)
                  : "no sample has a label, and no C array is written";
     case Need::samples:
     case Need::image_files:
@@ -149,20 +143,20 @@ std::string_view unless_met(Need need, const Job& job, const Report& report) {
     case Need::sound:
     case Need::measurement:
     case Need::measured_layers:
-      return unless_it_has_samples(need, job, subject);
+      return unless_it_has_samples(need, job, reached);
     default:
-      return subject.layout.precisions.empty() ? unless_assigned(job, subject)
-                                               : unless_it_changes_model(need, report);
+      return prepared && prepared->deployed->layout ? unless_it_changes_model(need, job, *prepared)
+                                                    : unless_assigned(job, reached);
   }
 }
 
 }  // namespace
 
-std::vector<std::string> remarks_on_idle_options(const Job& job, const Report& report) {
+std::vector<std::string> remarks_on_idle_options(const Job& job, const Reached& reached) {
   std::map<std::string_view, std::vector<std::string>> flags_by_reason;
   for (const Option& option : all_options()) {
     const std::string_view why =
-        is_given(job.options, option.name) ? unless_met(option.need, job, report) : "";
+        is_given(job.options, option.name) ? unless_met(option.need, job, reached) : "";
     if (!why.empty()) {
       flags_by_reason[why].push_back(fmt::format("--{}", option.name));
     }

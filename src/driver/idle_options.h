@@ -3,12 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "driver/batch.h"
+#include "driver/job.h"
+#include "lint/reached.h"
 
 namespace tqlint {
 
 /// A remark for the options that changed nothing in a job that has run. They are not refused, so that one set
 /// of flags can serve several commands and models.
-std::vector<std::string> remarks_on_idle_options(const Job& job, const Report& report);
+std::vector<std::string> remarks_on_idle_options(const Job& job, const Reached& reached);
 
 }  // namespace tqlint

@@ -2,14 +2,22 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
-#include "base/parallel.h"
-#include "driver/handover.h"
+#include "dataset/stand_ins.h"
+#include "options/given_options.h"
 #include "options/settings.h"
 #include "report/report.h"
 
 namespace tqlint {
+
+/// What a front end that holds live objects, such as a converter and its generator, hands in with a model.
+struct Handover {
+  std::vector<Finding> findings;  ///< What only it could see. Each names a rule of the catalogue.
+  StandIns data;
+  bool lacks_model = false;  ///< No float model could be made, for the reason that a finding gives.
+};
 
 /// A model for a job to read: the file at `path`, unless its `content` is given.
 struct ModelFile {
@@ -18,22 +26,19 @@ struct ModelFile {
   Handover handover;
 };
 
+/// The work on one model.
+struct Job {
+  Task task = Task::check;
+  ModelFile model;
+  ModelFile compared;  ///< For Task::compare.
+  Settings settings;   ///< The options given, over the model's sections of the configuration, over the rest.
+  GivenOptions options;  ///< That the settings were made from.
+};
+
 struct Outcome {
   Report report;
   Bytes quantized;  ///< The file that `-o` writes. Empty if there is none, or an error blocks it.
   Bytes repaired;   ///< The float model, from `fix`; or from `check`, if --fix changed its graph.
 };
-
-// The library's entry points. What tqlint cannot do is no exception, but a report with Status::error.
-
-/// Lints a model and, given data or saved ranges, quantizes it, measures it and writes it.
-Outcome check(const ModelFile& model, const Settings& settings, const Progress& progress);
-
-/// Repairs a float model, and writes it as a float model. Data lets it make more repairs, and prove them all.
-Outcome fix(const ModelFile& model, const Settings& settings, const Progress& progress);
-
-/// Measures a model that was quantized elsewhere against its float original.
-Outcome compare(const ModelFile& original, const ModelFile& quantized, const Settings& settings,
-                const Progress& progress);
 
 }  // namespace tqlint

@@ -7,6 +7,7 @@
 #include "lint/changes.h"
 #include "lint/context.h"
 #include "model/quantized.h"
+#include "options/job_files.h"
 #include "options/rule_names.h"
 
 namespace tqlint {
@@ -16,8 +17,43 @@ bool has_samples(const Settings& settings) {
   return !settings.data.empty() || !settings.evaluation.empty();
 }
 
-void ask_of_scores(const Baseline& baseline, const Subject& subject, std::vector<Unanswered>& unanswered) {
-  for (const Change& score : missing_scores(baseline.figures, figures_of(subject))) {
+/// Why the run did not come as far as a quantized model and its figures.
+std::string why_it_stopped(const Job& job, const Reached& reached) {
+  if (reached.as<SourceGraph>()) {
+    return "a source graph is only linted";
+  }
+  if (reached.as<Imported>() && first_quantized_operator(reached.as<Imported>()->model).exists()) {
+    return "the model is already quantized";
+  }
+  if (!has_samples(job.settings)) {
+    return "there is no --data";
+  }
+  if (reached.as<Sampled>() && !reached.as<Sampled>()->fits()) {
+    return "the data does not fit the model";
+  }
+  if (const auto& failure = reached.as<RunFailure>()) {
+    return fmt::format("the model stops at its {}", printable(failure->error.type));
+  }
+  if (job.task == Task::fix || (job.task == Task::compare && reached.as<Diagnosed>())) {
+    return fmt::format("{} does not go so far", job.task == Task::fix ? "fix" : "compare");
+  }
+  return "an error stopped the job, and only --force goes on despite errors";
+}
+
+void ask_of_saved_ranges(const Calibrated& stage, std::vector<Unanswered>& unanswered) {
+  for (const SavedRanges& file : stage.merged_files) {
+    if (file.needs_measuring && stage.samples_to_measure().empty()) {
+      unanswered.push_back(
+          {"nothing was measured",
+           fmt::format("the ranges in {} gave a damaged model, or one that needed tuning; pass --eval PATH",
+                       file.path),
+           "accuracy-loss"});
+    }
+  }
+}
+
+void ask_of_scores(const Baseline& baseline, const Finished& stage, std::vector<Unanswered>& unanswered) {
+  for (const Change& score : missing_scores(baseline.figures, stage.figures)) {
     const bool needs_labels = score.aspect == Change::Aspect::top1;
     unanswered.push_back({fmt::format("the baseline's {} for output {} was not compared",
                                       name_of(score.aspect), in_quotes(score.name)),
@@ -35,7 +71,7 @@ std::vector<SetLimit> limits_in(const Settings& settings) {
       limits.push_back({option, rule});
     }
   };
-  const Device& device = settings.recipe.device;
+  const Device& device = settings.config.device;
   add(settings.budget.min_sqnr_db.has_value(), "min-sqnr", "accuracy-loss");
   add(settings.budget.max_drop_points.has_value(), "max-drop", "accuracy-loss");
   add(device.max_arena_bytes && device.target == Target::micro, "max-arena", "arena");
@@ -43,33 +79,12 @@ std::vector<SetLimit> limits_in(const Settings& settings) {
   return limits;
 }
 
-std::string why_it_stopped(Task task, const Settings& settings, const Subject& subject) {
-  const auto fits = [](const Samples& samples) { return samples.data->usable(); };
-  if (subject.source) {
-    return "a source graph is only linted";
-  }
-  if (first_quantized_operator(subject.model).exists()) {
-    return "the model is already quantized";
-  }
-  if (!has_samples(settings)) {
-    return "there is no --data";
-  }
-  if (!std::ranges::all_of(subject.calibration, fits) || !std::ranges::all_of(subject.evaluation, fits)) {
-    return "the data does not fit the model";
-  }
-  if (subject.failure) {
-    return fmt::format("the model stops at its {}", printable(subject.failure->type));
-  }
-  if (task == Task::fix || (task == Task::compare && subject.measurements.samples > 0)) {
-    return fmt::format("{} does not go so far", task == Task::fix ? "fix" : "compare");
-  }
-  return "an error stopped the job, and only --force goes on despite errors";
-}
-
-std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings, const Subject& subject,
+std::vector<Unanswered> unanswered_questions(const Job& job, const Reached& reached,
                                              const LintResults& results) {
+  const Settings& settings = job.settings;
+  const Finished& stage = *reached.as<Finished>();
   std::vector<Unanswered> unanswered;
-  const std::string stopped = why_it_stopped(task, settings, subject);
+  const std::string stopped = why_it_stopped(job, reached);
   const auto is_checked = [&](const std::string& rule) { return results.checked.contains(rule); };
   const auto why_not = [&](const std::string& rule) {
     return results.unchecked.contains(rule) ? std::string(results.unchecked.at(rule)) : stopped;
@@ -87,11 +102,11 @@ std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings
                             why_not(*rules.begin()), *rules.begin()});
     }
   }
-  if (task == Task::fix) {
+  if (job.task == Task::fix) {
     return unanswered;
   }
 
-  const bool is_measured = subject.measurements.samples > 0;
+  const bool is_measured = stage.measured_samples > 0;
   const Baseline* baseline = settings.policy.baseline.get();
   if (baseline != nullptr && !baseline->other_models.empty()) {
     unanswered.push_back(
@@ -103,7 +118,7 @@ std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings
   if (baseline != nullptr && baseline->evaluation_samples && !is_measured) {
     unanswered.push_back({"accuracy was not compared with the baseline's", stopped, "accuracy-regression"});
   } else if (baseline != nullptr) {
-    ask_of_scores(*baseline, subject, unanswered);
+    ask_of_scores(*baseline, stage, unanswered);
   }
   if (baseline != nullptr && baseline->figures.target && !is_checked("target-regression")) {
     unanswered.push_back(
@@ -115,7 +130,31 @@ std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings
     unanswered.push_back({is_measured ? "accuracy was not judged" : "nothing was measured",
                           why_not("accuracy-loss"), "accuracy-loss"});
   }
+  if (const auto& calibrated = reached.as<Calibrated>()) {
+    ask_of_saved_ranges(*calibrated, unanswered);
+  }
   return unanswered;
+}
+
+std::vector<Unanswered> missing_files(const Job& job, const Reached& reached, bool has_error) {
+  const Settings& settings = job.settings;
+  const bool has_quantized = job.task == Task::check && reached.as<Measured>();
+  const std::string why = has_quantized || job.task == Task::fix
+                              ? fmt::format("only --force writes despite {}",
+                                            has_error ? "errors" : "a question without an answer")
+                              : why_it_stopped(job, reached);
+  std::vector<Unanswered> missing;
+  for (const SavingOption& option : saving_options) {
+    const std::string& path = settings.*option.path;
+    const bool is_saved = option.is_folder || (option.path == &Settings::save_ranges && has_quantized);
+    if (!path.empty() && !is_saved) {
+      missing.push_back({fmt::format("the file {} was not written", path), why});
+    }
+  }
+  if (settings.needs_model && settings.output.empty()) {
+    missing.push_back({"no model was made", why});
+  }
+  return missing;
 }
 
 }  // namespace tqlint

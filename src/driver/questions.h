@@ -4,9 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "driver/job.h"
 #include "lint/engine.h"
+#include "lint/reached.h"
 #include "lint/resolve.h"
-#include "options/settings.h"
 
 namespace tqlint {
 
@@ -18,12 +19,12 @@ struct SetLimit {
 
 std::vector<SetLimit> limits_in(const Settings& settings);
 
-/// What the options ask about the model and the job did not tell: a limit, the accuracy on the data, a
+/// What the options ask about the model and a finished run did not tell: a limit, the accuracy on the data, a
 /// selected rule, or a comparison with the baseline.
-std::vector<Unanswered> unanswered_questions(Task task, const Settings& settings, const Subject& subject,
+std::vector<Unanswered> unanswered_questions(const Job& job, const Reached& reached,
                                              const LintResults& results);
 
-/// Why the job did not come as far as a quantized model and its figures.
-std::string why_it_stopped(Task task, const Settings& settings, const Subject& subject);
+/// The files that were asked for, of a run that wrote no model.
+std::vector<Unanswered> missing_files(const Job& job, const Reached& reached, bool has_error);
 
 }  // namespace tqlint

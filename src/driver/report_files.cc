@@ -42,10 +42,20 @@ std::string document_of(std::span<const Report> reports, Format format) {
   return text;
 }
 
-void write_graph(const Report& report, const Settings& settings) {
-  if (!settings.graph.empty()) {
-    write_text(settings.graph, draw(report, graph_format(settings.graph), {.focus = settings.focus}));
+void write_graph(const Settings& settings, Report& report) {
+  if (settings.graph.empty()) {
+    return;
   }
+  try {
+    write_text(settings.graph, draw(report, graph_format(settings.graph), {.focus = settings.focus}));
+  } catch (const Error& error) {
+    mark_as_error(report, error.what());
+  }
+}
+
+void mark_as_error(Report& report, const std::string& why) {
+  report.status = Status::error;
+  report.error += (report.error.empty() ? "" : "; ") + why;
 }
 
 void write_reports(std::span<const Report> reports, const Settings& settings) {

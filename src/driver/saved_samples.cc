@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "dataset/save.h"
 #include "options/job_files.h"
 
@@ -37,7 +38,8 @@ void check_apart_from_data(const fs::path& path, const Settings& settings) {
 
 }  // namespace
 
-void save_samples(std::span<const Samples> entries, const Settings& settings, const std::string& model_path) {
+void write_samples(std::span<const Samples> entries, const Settings& settings,
+                   const std::string& model_path) {
   std::vector<SampleFile> files;
   for (const Samples& samples : entries) {
     const std::string prefix = entries.size() > 1 ? samples.entry.key + ":" : "";
@@ -47,10 +49,11 @@ void save_samples(std::span<const Samples> entries, const Settings& settings, co
   std::vector<std::string> others = files_read(settings);
   std::ranges::move(files_written(settings), std::back_inserter(others));
   others.push_back(model_path);
+  const FileSet taken = file_set_of(others);
   try {
     for (const SampleFile& file : files) {
       check_apart_from_data(folder / file.name, settings);
-      check_apart(folder / file.name, others);
+      check_apart(folder / file.name, taken);
     }
     fs::create_directories(folder);
   } catch (const fs::filesystem_error& error) {

@@ -8,6 +8,8 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "graphdef/graph.h"
+#include "graphdef/read.h"
 #include "lint/context.h"
 #include "rules/gate/regression.h"
 
@@ -92,9 +94,40 @@ void add_converter_flags(Report& report) {
   }
 }
 
+size_t operator_count(const SourceGraph& graph) {
+  const auto computes = [&](int index) {
+    const SourceNode& node = graph.nodes[index];
+    return !node.inputs.empty() && node.op != loop_variable_op;
+  };
+  return distinct_nodes(graph, computes).size();
+}
+
+void add_measured(const Measured& stage, Report& report) {
+  if (stage.measurements.samples > 0) {
+    report.evaluation_samples = stage.measurements.samples;
+    report.measured_on = stage.evaluation.empty() ? MeasuredOn::calibration : MeasuredOn::evaluation;
+    if (stage.is_held_out) {
+      report.measured_on = MeasuredOn::held_out;
+    }
+  }
+  if (stage.optimized && !stage.optimized->tuned_on.empty()) {
+    report.tuning_samples = sample_count(stage.optimized->tuned_on);
+  }
+}
+
+/// A SavedModel is a folder, but an annotation or an alert needs a file.
+void point_into_folder(Report& report) {
+  for (Finding& finding : report.findings) {
+    std::string& file = finding.location.file;
+    if (!file.empty() && (file == report.model || graph_file_of(file) == report.model)) {
+      file = graph_file_of(file);
+    }
+  }
+}
+
 }  // namespace
 
-void compare_with(const Baseline& baseline, const Subject& subject, const LintResults& results,
+void compare_with(const Baseline& baseline, const Finished& stage, const LintResults& results,
                   Report& report) {
   if (baseline.model.empty()) {
     report.remarks.push_back(
@@ -102,10 +135,10 @@ void compare_with(const Baseline& baseline, const Subject& subject, const LintRe
     return;
   }
   report.baseline = {baseline.file, resolved_findings(results.findings, baseline, results.checked),
-                     changes_between(baseline.figures, figures_of(subject))};
+                     stage.changes};
   const std::vector<Change>& changes = report.baseline->changes;
   const auto is_excused = [&](const Change& change) {
-    return falls_beyond(subject.tolerances, change) && may_be_chance(change);
+    return falls_beyond(stage.tolerances, change) && may_be_chance(change);
   };
   const auto fall = std::ranges::find_if(changes, is_excused);
   if (fall != changes.end() &&
@@ -114,7 +147,7 @@ void compare_with(const Baseline& baseline, const Subject& subject, const LintRe
         fmt::format("The {} of output {} went {}. That is beyond the tolerance, but chance can explain it on "
                     "{}; more would tell.",
                     name_of(fall->aspect), in_quotes(fall->name), from_to(*fall),
-                    counted(subject.measurements.samples, "sample")));
+                    counted(stage.measured_samples, "sample")));
   }
   if (!baseline.evaluation_samples && report.evaluation_samples) {
     report.remarks.emplace_back(
@@ -131,6 +164,7 @@ void add_verdict(std::span<const Finding> findings, std::span<const Unanswered> 
                  const Policy& policy, Report& report) {
   Verdict verdict = resolve(findings, unanswered, policy);
   report.findings = std::move(verdict.findings);
+  point_into_folder(report);
   report.superseded = std::move(verdict.superseded);
   report.suppressed = std::move(verdict.suppressed);
   report.ignored_count = verdict.ignored_count;
@@ -157,32 +191,33 @@ void add_verdict(std::span<const Finding> findings, std::span<const Unanswered> 
   }
 }
 
-void summarize(const Subject& subject, Report& report) {
-  if (!subject.model.subgraphs.empty()) {
-    report.operator_count = operator_places(subject.model).size();
+Report report_of(const Job& job, const Reached& reached, std::vector<std::string> remarks) {
+  Report report{reached.as<Finished>() ? reached.as<Finished>()->figures : figures_of(reached)};
+  report.model = job.model.path;
+  report.compared = job.compared.path;
+  report.configuration = job.settings.configuration;
+  report.remarks = std::move(remarks);
+  report.stages = std::make_shared<const Reached>(reached);
+  if (const auto& graph = reached.as<SourceGraph>()) {
+    report.operator_count = operator_count(*graph);
   }
-  if (!subject.calibration.empty()) {
-    report.calibration_samples = add_data(subject.calibration, false, report);
+  if (const auto& imported = reached.as<Imported>()) {
+    report.operator_count = operator_places(imported->model).size();
   }
-  add_data(subject.evaluation, true, report);
-  if (subject.measurements.samples > 0) {
-    report.evaluation_samples = subject.measurements.samples;
-    report.measured_on = subject.evaluation.empty() ? MeasuredOn::calibration : MeasuredOn::evaluation;
-    if (!subject.held_out.empty()) {
-      report.measured_on = MeasuredOn::held_out;
+  if (const auto& prepared = reached.as<Prepared>()) {
+    report.fixes = prepared->edits.fixes;
+  }
+  if (const auto& sampled = reached.as<Sampled>()) {
+    if (!sampled->calibration.empty()) {
+      report.calibration_samples = add_data(sampled->calibration, false, report);
     }
+    add_data(sampled->evaluation, true, report);
   }
-  if (!subject.tuning.empty()) {
-    report.tuning_samples = sample_count(subject.tuning);
+  if (const auto& measured = reached.as<Measured>()) {
+    add_measured(*measured, report);
   }
-  Figures figures = figures_of(subject);
-  report.layers = std::move(figures.layers);
-  report.inputs = std::move(figures.inputs);
-  report.outputs = std::move(figures.outputs);
-  report.end_to_end = std::move(figures.end_to_end);
-  report.target = std::move(figures.target);
-  report.quantized_bytes = figures.quantized_bytes;
   add_converter_flags(report);
+  return report;
 }
 
 }  // namespace tqlint

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "model/origins.h"
+#include "model/read.h"
+#include "model/write.h"
 #include "ops/table.h"
+#include "options/float_models.h"
+#include "quantize/assign.h"
 #include "rewrite/avoid_traps.h"
-#include "rules/catalogue.h"
-#include "rules/support/operators.h"
 #include "target/edgetpu/fit.h"
 #include "target/edgetpu/operators.h"
 #include "target/ethos_u/fit.h"
@@ -38,11 +41,11 @@ bool micro_takes(OpCode code, TensorType type) {
   return kernel != nullptr && (kernel->types.empty() || std::ranges::count(kernel->types, type) > 0);
 }
 
-bool device_has(const Config& recipe, OpCode code) {
-  const Device& device = recipe.device;
+bool device_has(const Config& config, OpCode code) {
+  const Device& device = config.device;
   switch (device.target) {
     case Target::micro:
-      return micro_takes(code, recipe.scheme.activations);
+      return micro_takes(code, config.scheme.activations);
     case Target::edgetpu:
       return edgetpu_has(code);
     case Target::ethos_u:
@@ -53,78 +56,81 @@ bool device_has(const Config& recipe, OpCode code) {
   return true;
 }
 
-bool runtime_has(const Config& recipe, const OpDefinition& definition) {
+bool runtime_has(const Config& config, const OpDefinition& definition) {
   const QuantizationTraits& traits = definition.quantization;
-  const bool is_wide = recipe.scheme.activations == TensorType::INT16;
+  const bool is_wide = config.scheme.activations == TensorType::INT16;
   const Release since = std::max(is_wide ? traits.int16_since : traits.int8_since,
                                  first_release(definition.code, 1).value_or(Release{}));
-  return (traits.int16 || !is_wide) && since <= recipe.runtime;
+  return (traits.int16 || !is_wide) && since <= config.runtime;
 }
 
-std::string trap_remark(const AvoidedTrap& avoided, const Model& model) {
-  const Trap& trap = *avoided.trap;
-  return fmt::format(
-      "For {}, {}{} is written {}, because {}. That changes no result, and --ignore {} leaves it as it is.",
-      name_of(trap.kernels), operator_text(model, avoided.operators.front()),
-      and_more(avoided.operators.size(), "operator"), avoided.form, trap.condition, rule_for(trap.kernels));
+Deployment without_traps(Quantized quantized, const Prepared& stage,
+                         const std::set<std::string>& ignored_rules) {
+  Rewritten rewritten =
+      avoid_traps(std::move(quantized.model), stage.prepared, stage.config.device, ignored_rules);
+  Deployment deployed;
+  deployed.partners = PerTensor<int>(rewritten.model, absent);
+  for (const Place place : tensor_places(rewritten.model)) {
+    if (const int source = rewritten.sources[place]; source != absent) {
+      deployed.partners[place] = quantized.partners[{place.subgraph, source}];
+    }
+  }
+  deployed.model = std::move(rewritten.model);
+  deployed.avoided_traps = std::move(rewritten.avoided);
+  deployed.pins_batch = rewritten.pins_batch;
+  return deployed;
+}
+
+std::shared_ptr<const Deployment> with_fit(Deployment deployed, const Device& device) {
+  deployed.fit = fit_of(deployed.model, device);
+  return std::make_shared<const Deployment>(std::move(deployed));
 }
 
 }  // namespace
 
-Config recipe_of(const Settings& settings) {
-  Config recipe = settings.recipe;
+Config config_of(const Settings& settings) {
+  Config config = settings.config;
   // Older builds of Micro and of ESP-NN get a dense layer with a scale for each channel wrong, and say
   // nothing.
-  const bool is_micro = recipe.device.target == Target::micro;
-  recipe.scheme.weights.granularity = settings.per_tensor.value_or(
-      is_micro ? Granularity::per_tensor_if_dense : recipe.scheme.weights.granularity);
-  if (recipe.device.target == Target::edgetpu) {
-    recipe.runtime = std::min(recipe.runtime, edgetpu_release);
+  const bool is_micro = config.device.target == Target::micro;
+  config.scheme.weights.granularity = settings.per_tensor.value_or(
+      is_micro ? Granularity::per_tensor_if_dense : config.scheme.weights.granularity);
+  if (config.device.target == Target::edgetpu) {
+    config.runtime = std::min(config.runtime, edgetpu_release);
   }
-  return recipe;
+  return config;
 }
 
-void judge_fit(const Model& quantized, Subject& subject) {
-  if (std::optional<Fit> fit = fit_of(quantized, subject.recipe.device)) {
-    subject.fit = std::make_shared<const Fit>(std::move(*fit));
-  }
+std::shared_ptr<const Deployment> draft_of(const Prepared& stage,
+                                           const std::set<std::string>& ignored_rules) {
+  Layout layout = assign(stage.prepared, stage.config);
+  Deployment deployed =
+      without_traps({layout.draft, PerTensor<int>(layout.draft, absent)}, stage, ignored_rules);
+  deployed.layout = std::move(layout);
+  return with_fit(std::move(deployed), stage.config.device);
 }
 
-std::vector<std::string> suit_kernels(const Settings& settings, const Subject& subject,
-                                      Quantized& quantized) {
-  Rewritten rewritten = avoid_traps(std::move(quantized.model), subject.prepared, subject.recipe.device,
-                                    settings.policy.ignored);
-  PerTensor<int> partners(rewritten.model, absent);
-  for (const Place place : tensor_places(rewritten.model)) {
-    if (const int source = rewritten.sources[place]; source != absent) {
-      partners[place] = quantized.partners[{place.subgraph, source}];
-    }
-  }
-  quantized = {std::move(rewritten.model), std::move(partners)};
-  std::vector<std::string> remarks;
-  for (const AvoidedTrap& avoided : rewritten.avoided) {
-    remarks.push_back(trap_remark(avoided, subject.model));
-  }
-  if (rewritten.pins_batch) {
-    remarks.emplace_back("For that, its open batch size is pinned to 1, which is what TFLite Micro runs.");
-  }
-  return remarks;
+std::shared_ptr<const Deployment> file_of(const Optimized& stage,
+                                          const std::set<std::string>& ignored_rules) {
+  Deployment deployed =
+      without_traps(quantize_tuned(stage.layout(), stage.ranges, stage.tuning), stage, ignored_rules);
+  deployed.kind = Deployment::Kind::written;
+  deployed.layout = stage.layout();
+  // Every figure is to come from the very bytes that are written, so the model is read back from them.
+  deployed.file = write_model(marked_as(Product::quantized, deployed.model));
+  deployed.model = with_origins_of(deployed.model, read_model(deployed.file, "the quantized model"));
+  return with_fit(std::move(deployed), stage.config.device);
 }
 
-void lint_for_target(const Model& quantized, Subject& subject, LintResults& results) {
-  judge_fit(quantized, subject);
-  for (const Rule& rule : all_rules()) {
-    // The rules about ranges look for suspects in a float model.
-    if (std::ranges::count(range_rules(), rule.id, &Rule::id) == 0) {
-      run_rules({&rule, 1}, Stage::target, subject, results);
-    }
-  }
+std::shared_ptr<const Deployment> deployment_of(Quantized quantized, Deployment::Kind kind, const Bytes& file,
+                                                const Device& device) {
+  return with_fit({std::move(quantized), kind, file}, device);
 }
 
-std::vector<OpCode> unwanted_operators(const Config& recipe) {
+std::vector<OpCode> unwanted_operators(const Config& config) {
   std::vector<OpCode> unwanted;
   for (const OpDefinition& definition : all_definitions()) {
-    if (!device_has(recipe, definition.code) || !runtime_has(recipe, definition)) {
+    if (!device_has(config, definition.code) || !runtime_has(config, definition)) {
       unwanted.push_back(definition.code);
     }
   }

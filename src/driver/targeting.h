@@ -1,27 +1,31 @@
 #pragma once
 
+#include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
-#include "lint/engine.h"
-#include "lint/subject.h"
+#include "lint/stages.h"
 #include "options/settings.h"
 
 namespace tqlint {
 
 /// What the user asked for, with the target's defaults for the rest.
-Config recipe_of(const Settings& settings);
+Config config_of(const Settings& settings);
 
-/// Works out `subject.fit` for a quantized graph, or the draft of one. LiteRT gets none.
-void judge_fit(const Model& quantized, Subject& subject);
+/// The builtins that the device, the runtime or the activations lack, and that no repair is to bring in.
+std::vector<OpCode> unwanted_operators(const Config& config);
 
-/// Rewrites what the kernels of the target's boards get wrong in a quantized form of `subject.prepared`, or
-/// in its draft. Returns the remarks that say so.
-std::vector<std::string> suit_kernels(const Settings& settings, const Subject& subject, Quantized& quantized);
+// tqlint's own graphs avoid what the kernels of the target's boards get wrong, unless its rule is ignored.
 
-/// Judges a file that was quantized elsewhere, and runs the rules that need no layout.
-void lint_for_target(const Model& quantized, Subject& subject, LintResults& results);
+/// The graph that the stage's float model and configuration come to.
+std::shared_ptr<const Deployment> draft_of(const Prepared& stage, const std::set<std::string>& ignored_rules);
 
-/// The builtins that the recipe's device, runtime or activations lack, and that no repair is to bring in.
-std::vector<OpCode> unwanted_operators(const Config& recipe);
+/// The same with its numbers, as a file.
+std::shared_ptr<const Deployment> file_of(const Optimized& stage, const std::set<std::string>& ignored_rules);
+
+/// A file that was quantized elsewhere, as it is.
+std::shared_ptr<const Deployment> deployment_of(Quantized quantized, Deployment::Kind kind, const Bytes& file,
+                                                const Device& device);
 
 }  // namespace tqlint

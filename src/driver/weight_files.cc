@@ -31,14 +31,15 @@ void check_spares_weights(std::span<const Job> jobs) {
   if (outputs.empty()) {
     return;
   }
+  FileSet weights;
   for (const Job& job : jobs) {
     for (const ModelFile* model : {&job.model, &job.compared}) {
-      const std::vector<std::string> weights =
-          model->content ? weight_files_of(*model->content, model->path) : weight_files_behind(model->path);
-      for (const std::string& output : outputs) {
-        check_apart(output, weights);
-      }
+      weights.merge(file_set_of(model->content ? weight_files_of(*model->content, model->path)
+                                               : weight_files_behind(model->path)));
     }
+  }
+  for (const std::string& output : outputs) {
+    check_apart(output, weights);
   }
 }
 

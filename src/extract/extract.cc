@@ -96,7 +96,7 @@ Model between(Model model, const Entry& entry, const std::vector<int>& inputs,
   for (const int index : needs_of(graph, inputs, outputs).operators) {
     const Operator& op = kept.emplace_back(graph.operators[index]);
     if (const auto given = std::ranges::find_first_of(op.outputs, inputs); given != op.outputs.end()) {
-      fail("the cut at '{}' must take in all the outputs of its {} that are used",
+      fail("the boundary at '{}' must take in all the outputs of its {} that are used",
            printable(graph.tensors[*given].name), printable(name_of(op)));
     }
   }
@@ -141,21 +141,22 @@ Model with_inferred_shapes(Model model, int subgraph) {
 
 /// The model's own that are still needed, each in its place or with its successor there. The new ones stand
 /// where the first that is gone stood.
-std::vector<int> inputs_of_body(const Subgraph& graph, const Cut& cut, const std::vector<int>& outputs) {
-  const Needs needs = needs_of(graph, cut.inputs, outputs);
+std::vector<int> inputs_of_body(const Subgraph& graph, const Boundary& boundary,
+                                const std::vector<int>& outputs) {
+  const Needs needs = needs_of(graph, boundary.inputs, outputs);
   std::vector<int> inputs;
   std::optional<size_t> gap;
   for (const int input : graph.inputs) {
     const auto successor =
-        std::ranges::find_if(cut.successors, [&](const auto& pair) { return pair.second == input; });
-    if (successor != cut.successors.end() || needs.tensors.contains(input)) {
-      add_once(successor == cut.successors.end() ? input : successor->first, inputs);
+        std::ranges::find_if(boundary.successors, [&](const auto& pair) { return pair.second == input; });
+    if (successor != boundary.successors.end() || needs.tensors.contains(input)) {
+      add_once(successor == boundary.successors.end() ? input : successor->first, inputs);
     } else if (!gap) {
       gap = inputs.size();
     }
   }
   size_t position = gap.value_or(inputs.size());
-  for (const int input : cut.inputs) {
+  for (const int input : boundary.inputs) {
     if (!needs.tensors.contains(input) || holds(outputs, input)) {
       fail("--inputs: none of the outputs is computed from '{}'", printable(graph.tensors[input].name));
     }
@@ -168,14 +169,14 @@ std::vector<int> inputs_of_body(const Subgraph& graph, const Cut& cut, const std
 
 /// Returns the tensors that go round the body.
 std::vector<int> add_tail(const Model& model, const Entry& entry, const std::vector<int>& body_outputs,
-                          Pieces& pieces) {
+                          Extraction& result) {
   const Subgraph& graph = model.subgraphs[entry.subgraph];
   const std::set<int> after = computed_from(graph, body_outputs);
   std::vector<int> outputs;
   for (size_t position = 0; position < graph.outputs.size(); ++position) {
     if (const int output = graph.outputs[position]; after.contains(output) && !holds(body_outputs, output)) {
       outputs.push_back(output);
-      pieces.tail_outputs.push_back(position);
+      result.tail_outputs.push_back(position);
     }
   }
   if (outputs.empty()) {
@@ -193,52 +194,53 @@ std::vector<int> add_tail(const Model& model, const Entry& entry, const std::vec
     }
     inputs.push_back(given[position]);
     if (position < body_outputs.size()) {
-      pieces.tail_sources.push_back(position);
+      result.tail_sources.push_back(position);
     } else {
       bypass.push_back(given[position]);
     }
   }
-  pieces.tail = piece_between(model, entry, inputs, outputs);
+  result.tail = piece_between(model, entry, inputs, outputs);
   return bypass;
 }
 
 }  // namespace
 
-Pieces cut_model(const Model& whole, const Cut& cut) {
-  const Model model = with_inferred_shapes(whole, cut.subgraph);
+Extraction extract_subgraph(const Model& whole, const Boundary& boundary) {
+  const Model model = with_inferred_shapes(whole, boundary.subgraph);
   const std::vector<Entry> entries = entries_of(model);
-  const auto entry = std::ranges::find(entries, cut.subgraph, &Entry::subgraph);
-  const Subgraph& graph = model.subgraphs[cut.subgraph];
+  const auto entry = std::ranges::find(entries, boundary.subgraph, &Entry::subgraph);
+  const Subgraph& graph = model.subgraphs[boundary.subgraph];
 
   std::vector<int> outputs;
-  for (const int output : cut.outputs.empty() ? graph.outputs : cut.outputs) {
-    if (holds(graph.inputs, output) && !cut.outputs.empty()) {
+  for (const int output : boundary.outputs.empty() ? graph.outputs : boundary.outputs) {
+    if (holds(graph.inputs, output) && !boundary.outputs.empty()) {
       fail("--outputs: '{}' is an input of the model, so nothing would be left",
            printable(graph.tensors[output].name));
     }
     add_once(output, outputs);
   }
-  const std::vector<int> inputs = inputs_of_body(graph, cut, outputs);
+  const std::vector<int> inputs = inputs_of_body(graph, boundary, outputs);
 
   if (inputs.empty()) {
     fail("--outputs: what is left of the model depends on none of its inputs");
   }
-  Pieces pieces{.entry = static_cast<size_t>(entry - entries.begin()),
-                .body = between(model, *entry, inputs, outputs, cut.successors),
-                .feeder = piece_between(model, *entry, graph.inputs, inputs)};
-  tidy(pieces.body);
-  carry_metadata(model, pieces.body);
+  Extraction result{.whole = whole,
+                    .entry = static_cast<size_t>(entry - entries.begin()),
+                    .body = between(model, *entry, inputs, outputs, boundary.successors),
+                    .feeder = piece_between(model, *entry, graph.inputs, inputs)};
+  tidy(result.body);
+  carry_metadata(model, result.body);
   for (const int output : outputs) {
     const auto own = std::ranges::find(graph.outputs, output);
-    pieces.body_outputs.emplace_back();
+    result.body_outputs.emplace_back();
     if (own != graph.outputs.end()) {
-      pieces.body_outputs.back() = own - graph.outputs.begin();
+      result.body_outputs.back() = own - graph.outputs.begin();
     }
   }
 
-  std::vector<int> computed = add_tail(model, *entry, outputs, pieces);
+  std::vector<int> computed = add_tail(model, *entry, outputs, result);
   if (!computed.empty()) {
-    pieces.bypass = piece_between(model, *entry, graph.inputs, computed);
+    result.bypass = piece_between(model, *entry, graph.inputs, computed);
   }
   for (const int input : inputs | std::views::reverse) {
     std::erase(computed, input);
@@ -249,9 +251,9 @@ Pieces cut_model(const Model& whole, const Cut& cut) {
     std::vector<int> read = graph.inputs;
     const Needs needs = needs_of(graph, read, computed);
     std::erase_if(read, [&](int input) { return !needs.tensors.contains(input); });
-    pieces.head = piece_between(model, *entry, read, computed);
+    result.head = piece_between(model, *entry, read, computed);
   }
-  return pieces;
+  return result;
 }
 
 }  // namespace tqlint

@@ -1,27 +1,18 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
+#include "extract/boundary.h"
 #include "model/entry.h"
 
 namespace tqlint {
 
-/// Where to cut one entry of a float model, by its tensors. With no `inputs` nothing goes from the start, and
-/// with no `outputs` nothing from the end.
-struct Cut {
-  int subgraph = 0;
-  std::vector<int> inputs;
-  std::vector<int> outputs;
-
-  /// Those of them that take over the name and the position of one of the model's own, with that one.
-  std::map<int, int> successors;
-};
-
-/// A model in pieces. Origins lead back to the user's file. All but the body have the one entry only.
-struct Pieces {
-  size_t entry = 0;  ///< The position of the one that was cut.
+/// A subgraph, which is the body, and the pieces round it. Origins lead back to the user's file. All pieces
+/// but the body have the one entry only.
+struct Extraction {
+  Model whole;
+  size_t entry = 0;  ///< The position of the one that the boundary lies in.
   Model body;
   Model feeder;  ///< From the whole's inputs to the body's. It may only pass them on.
 
@@ -35,6 +26,6 @@ struct Pieces {
 };
 
 /// Throws Error if the tensors do not bound a piece of the graph.
-Pieces cut_model(const Model& whole, const Cut& cut);
+Extraction extract_subgraph(const Model& whole, const Boundary& boundary);
 
 }  // namespace tqlint

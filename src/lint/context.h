@@ -10,7 +10,7 @@ namespace tqlint {
 /// Names the finding's layer and tensor, and lists the operators round its place in the user's model.
 void add_context(const Model& model, Finding& finding);
 
-/// A user's name as a message shows it: in quotes, on one line, and cut short if it is very long.
+/// A user's name as a message shows it: in quotes, on one line, and shortened if it is very long.
 std::string in_quotes(std::string_view name);
 
 /// An operator's layer, in quotes.

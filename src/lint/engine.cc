@@ -47,18 +47,10 @@ std::string fingerprint_of(std::string_view rule, std::string_view place,
   }
 }
 
-std::string_view what_it_lacks(const Rule& rule, const Subject& subject) {
-  // Saved or trained ranges take a job through these stages with no samples.
-  if ((rule.stage == Stage::range && subject.calibration.empty()) ||
-      (rule.stage == Stage::quantized && subject.measured_on().empty())) {
-    return "there is no --data";
-  }
-  return rule.lacks != nullptr ? rule.lacks(subject) : "";
-}
-
 }  // namespace
 
-void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& model, LintResults& results) {
+void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& model, LintResults& results,
+                  bool are_results) {
   if (findings.empty()) {
     return;
   }
@@ -74,7 +66,7 @@ void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& 
     add_context(model, finding);
     // A result or a limit is the whole model's: the layer that it points at is only the worst this time.
     std::string place;
-    if (rule.stage != Stage::result && finding.limits.empty()) {
+    if (!are_results && finding.limits.empty()) {
       place = finding.layer.empty() ? tensors(finding.tensor_name) : layers(finding.layer);
       for (const Place op : operators_of(finding)) {
         ++finding.causes[valid_utf8(name_of(model.op(op)))];
@@ -83,31 +75,6 @@ void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& 
     finding.fingerprint = fingerprint_of(rule.id, place, taken);
     taken.insert(finding.fingerprint);
     results.findings.push_back(std::move(finding));
-  }
-}
-
-void run_rules(std::span<const Rule> rules, Stage stage, const Subject& subject, LintResults& results) {
-  for (const Rule& rule : rules) {
-    if (rule.stage != stage) {
-      continue;
-    }
-    if (const std::string_view lack = what_it_lacks(rule, subject); lack.empty()) {
-      results.checked.emplace(rule.id);
-    } else {
-      results.unchecked.emplace(rule.id, lack);
-    }
-    if (rule.check != nullptr && !rule.reads_failure) {
-      add_findings(rule, rule.check(subject), subject.model, results);
-    }
-  }
-}
-
-void run_failure_rules(std::span<const Rule> rules, const Subject& subject, LintResults& results) {
-  for (const Rule& rule : rules) {
-    if (rule.reads_failure) {
-      results.checked.emplace(rule.id);
-      add_findings(rule, rule.check(subject), subject.model, results);
-    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include "lint/rule.h"
 
@@ -16,13 +17,44 @@ struct LintResults {
   std::map<std::string, std::string_view> unchecked;  ///< Those that were reached and could not, with why.
 };
 
-/// Runs the rules of one stage, in their order.
-void run_rules(std::span<const Rule> rules, Stage stage, const Subject& subject, LintResults& results);
-
 /// Adds findings of a rule, and fills in the parts of them that the engine sets. `model` is the user's.
-void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& model, LintResults& results);
+/// `are_results` says that they are about the model as a whole, wherever they point.
+void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& model, LintResults& results,
+                  bool are_results = false);
 
-/// Runs the rules that explain `subject.failure`.
-void run_failure_rules(std::span<const Rule> rules, const Subject& subject, LintResults& results);
+/// Saved or trained ranges take a run through two stages with no samples, which their rules go by.
+template <class Stage>
+bool lacks_samples(const Stage& stage) {
+  if constexpr (std::is_same_v<Stage, Calibrated>) {
+    return stage.calibration.empty();
+  } else if constexpr (std::is_same_v<Stage, Measured>) {
+    return stage.measured_on.empty();
+  } else {
+    return false;
+  }
+}
+
+/// Runs the checks that take this very stage, in the order of their rules. `model` is the user's.
+template <class Stage>
+void run_rules(std::span<const Rule> rules, const Stage& stage, const Model& model, LintResults& results) {
+  for (const Rule& rule : rules) {
+    for (const AnyCheck& any : rule.checks) {
+      const auto* check = std::get_if<Check<Stage>>(&any);
+      if (check == nullptr) {
+        continue;
+      }
+      const std::string_view own_lack = check->lacks ? check->lacks(stage) : "";
+      if (const std::string_view lack = lacks_samples(stage) ? "there is no --data" : own_lack;
+          lack.empty()) {
+        results.checked.emplace(rule.id);
+      } else {
+        results.unchecked.emplace(rule.id, lack);
+      }
+      if (check->find) {
+        add_findings(rule, check->find(stage), model, results, std::is_same_v<Stage, Diagnosed>);
+      }
+    }
+  }
+}
 
 }  // namespace tqlint

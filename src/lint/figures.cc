@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "lint/changes.h"
-#include "lint/subject.h"
+#include "lint/reached.h"
 #include "measure/damage.h"
 #include "measure/reals.h"
 #include "measure/usage.h"
@@ -43,9 +43,9 @@ std::optional<double> share(size_t part, size_t whole) {
   return whole > 0 ? std::optional(static_cast<double>(part) / static_cast<double>(whole)) : std::nullopt;
 }
 
-void add_layers(const Subject& subject, Figures& figures) {
-  const Model& model = subject.quantized.model;
-  for (const LayerMeasurement& layer : subject.measurements.layers) {
+void add_layers(const Measured& stage, Figures& figures) {
+  const Model& model = stage.deployed->model;
+  for (const LayerMeasurement& layer : stage.measurements.layers) {
     const int subgraph = layer.op.subgraph;
     const Operator& op = model.op(layer.op);
     const Tensor& tensor = model.tensor({subgraph, layer.tensor});
@@ -59,7 +59,7 @@ void add_layers(const Subject& subject, Figures& figures) {
                  .local_sqnr_db = sqnr_of(layer.local)};
     if (op.origin.exists()) {
       row.source_operator = op.origin.index;
-      row.layer = users_layer(subject.model, model, layer.op);
+      row.layer = users_layer(stage.model, model, layer.op);
     }
     figures.layers.push_back(std::move(row));
   }
@@ -130,29 +130,29 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
   }
 }
 
-void add_tail_ports(const Subject& subject, Figures& figures) {
-  for (const Samples& samples : subject.measured_on()) {
+void add_tail_ports(const Measured& stage, Figures& figures) {
+  for (const Samples& samples : stage.measured_on) {
     const Tail* tail = samples.usage && samples.usage->tail ? &*samples.usage->tail : nullptr;
     for (const Port& port : tail != nullptr ? tail->entry.outputs : std::vector<Port>{}) {
-      const bool has_several = subject.measured_on().size() > 1;
+      const bool has_several = stage.measured_on.size() > 1;
       figures.end_to_end.push_back(port_row(tail->model, has_several ? samples.entry.key : "", port));
     }
   }
 }
 
-void add_measurements(const Subject& subject, Figures& figures) {
-  if (!subject.measurements.outputs.empty()) {
-    add_tail_ports(subject, figures);
+void add_measurements(const Measured& stage, Figures& figures) {
+  if (!stage.measurements.outputs.empty()) {
+    add_tail_ports(stage, figures);
   }
   size_t own = 0;
   size_t of_tail = 0;
-  for (const OutputMeasurement& output : subject.measurements.outputs) {
+  for (const OutputMeasurement& output : stage.measurements.outputs) {
     add_figures(output, output.is_end_to_end ? figures.end_to_end.at(of_tail++) : figures.outputs.at(own++));
   }
 }
 
-void add_standardizations(const Subject& subject, Figures& figures) {
-  for (const MovedScaling& moved : subject.moved_scalings) {
+void add_standardizations(const Prepared& stage, Figures& figures) {
+  for (const MovedScaling& moved : stage.edits.moved_scalings) {
     for (PortRow& row : moved.side == Side::inputs ? figures.inputs : figures.outputs) {
       if (row.name == moved.port) {
         row.standardization = moved.constants;
@@ -161,9 +161,9 @@ void add_standardizations(const Subject& subject, Figures& figures) {
   }
 }
 
-TargetFigures target_figures(const Subject& subject, const Fit& fit) {
-  const auto layer_at = [&](Place place) { return users_layer(subject.model, fit.model, place); };
-  TargetFigures target{.name = std::string(name_of(subject.recipe.device.target)),
+TargetFigures target_figures(const Prepared& stage, const Fit& fit) {
+  const auto layer_at = [&](Place place) { return users_layer(stage.model, fit.model, place); };
+  TargetFigures target{.name = std::string(name_of(stage.config.device.target)),
                        .device = fit.device,
                        .operator_count = operator_places(fit.model).size(),
                        .accelerated_share = fit.accelerated_share,
@@ -194,26 +194,45 @@ void add_ports(const Model& model, Figures& figures) {
   }
 }
 
+/// Whether there is a quantized file beside the user's.
+bool has_quantized_twin(const Prepared& stage) {
+  return stage.deployed->kind == Deployment::Kind::written ||
+         stage.deployed->kind == Deployment::Kind::compared;
+}
+
+/// The one whose inputs and outputs the report lists.
+const Model& reported_model(const Prepared& stage) {
+  if (has_quantized_twin(stage)) {
+    return stage.deployed->model;
+  }
+  return stage.edits.extraction ? stage.prepared : stage.model;
+}
+
 }  // namespace
 
-Figures figures_of(const Subject& subject) {
+Figures figures_of(const Reached& reached) {
   Figures figures;
-  if (subject.model.subgraphs.empty()) {
+  const std::shared_ptr<const Imported>& imported = reached.as<Imported>();
+  const std::shared_ptr<const Prepared>& prepared = reached.as<Prepared>();
+  if (imported) {
+    figures.float_bytes = imported->file.size();
+    add_ports(prepared ? reported_model(*prepared) : imported->model, figures);
+  }
+  if (!prepared) {
     return figures;
   }
-  figures.float_bytes = subject.model_bytes;
-  if (subject.fit) {
-    figures.target = target_figures(subject, *subject.fit);
+  const Deployment& deployed = *prepared->deployed;
+  if (deployed.fit) {
+    figures.target = target_figures(*prepared, *deployed.fit);
   }
-  if (subject.quantized.model.subgraphs.empty()) {
-    add_ports(subject.is_cut ? subject.prepared : subject.model, figures);
-  } else {
-    figures.quantized_bytes = subject.quantized_bytes;
-    add_layers(subject, figures);
-    add_ports(subject.quantized.model, figures);
-    add_measurements(subject, figures);
+  if (has_quantized_twin(*prepared)) {
+    figures.quantized_bytes = deployed.file.size();
   }
-  add_standardizations(subject, figures);
+  if (const std::shared_ptr<const Measured>& measured = reached.as<Measured>()) {
+    add_layers(*measured, figures);
+    add_measurements(*measured, figures);
+  }
+  add_standardizations(*prepared, figures);
   return figures;
 }
 

@@ -12,7 +12,7 @@
 
 namespace tqlint {
 
-struct Subject;  // lint/subject.h
+class Reached;  // lint/reached.h
 
 /// How a tensor is stored.
 struct Encoding {
@@ -110,13 +110,13 @@ struct Figures {
   std::vector<LayerRow> layers;
   std::vector<PortRow> inputs;
   std::vector<PortRow> outputs;
-  std::vector<PortRow> end_to_end;  ///< The outputs of the part that was cut off the end, run in float.
+  std::vector<PortRow> end_to_end;  ///< The outputs of the tail behind an extracted subgraph, run in float.
   std::optional<TargetFigures> target;
   std::optional<size_t> float_bytes;  ///< Of the user's file.
   std::optional<size_t> quantized_bytes;
 };
 
-/// As many of them as the job has worked out.
-Figures figures_of(const Subject& subject);
+/// As many of them as the run has worked out.
+Figures figures_of(const Reached& reached);
 
 }  // namespace tqlint

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "lint/finding.h"
-#include "lint/subject.h"
+#include "lint/stages.h"
 
 namespace tqlint {
 
@@ -16,11 +18,25 @@ struct Page {
   std::string_view remedy;
 };
 
+/// What a rule does at one stage. The parameter of `find` says which: `Check{find}` or `Check{find, lacks}`.
+template <class Stage>
+struct Check {
+  std::function<std::vector<Finding>(const Stage&)> find;
+
+  /// Why the run cannot tell whether the rule holds, as in "the target is not micro". Empty if it can.
+  std::function<std::string_view(const Stage&)> lacks;
+};
+
+template <class Stage, class... Lacks>
+Check(std::vector<Finding> (*)(const Stage&), Lacks...) -> Check<Stage>;
+
+using AnyCheck =
+    std::variant<Check<SourceGraph>, Check<Imported>, Check<Prepared>, Check<Sampled>, Check<Calibrated>,
+                 Check<Measured>, Check<Diagnosed>, Check<Finished>, Check<RunFailure>>;
+
 struct Rule {
   std::string_view id;
   std::string_view summary;
-  Stage stage = Stage::graph;
-  bool reads_failure = false;  ///< It runs in place of the others when an operator stops a run, at any stage.
   Page page;
   /// What other tools print for this cause. `explain` lets any number stand for a number, and any text for a
   /// `<placeholder>`. It prefers the very names given (CONV_2D, input_1, 'tf.Conv2D'), but takes others.
@@ -28,10 +44,13 @@ struct Rule {
   std::string_view command;  ///< How to look for the cause, where the stage's usual command will not do.
   std::vector<SameCause> superseded_by;
 
-  /// Why the job cannot tell whether the rule holds, as in "the target is not micro". Empty if it can.
-  std::string_view (*lacks)(const Subject& subject) = nullptr;
+  /// The manual lists the rule under the stage of the first. A rule with none is only a page.
+  std::vector<AnyCheck> checks;
 
-  std::vector<Finding> (*check)(const Subject& subject) = nullptr;  ///< Null for a rule that is only a page.
+  template <class Stage>
+  bool belongs_to() const {
+    return !checks.empty() && std::holds_alternative<Check<Stage>>(checks.front());
+  }
 };
 
 }  // namespace tqlint

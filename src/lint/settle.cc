@@ -13,10 +13,6 @@
 namespace tqlint {
 namespace {
 
-bool is_damaged(const Subject& subject) {
-  return !find_damage(subject.measurements, subject.budget).empty();
-}
-
 void clear(Finding& finding, const std::string& evidence) {
   finding.severity = Severity::note;
   finding.message += ". " + evidence;
@@ -30,17 +26,18 @@ void drop_cleared(std::vector<Finding>& findings) {
 }
 
 /// With no result to measure, the suspect to blame is one that concerns the operator that stopped.
-void settle_failure(const Subject& subject, Place stopped, std::vector<Finding>& findings) {
+void settle_failure(const Measured& stage, Place stopped, std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
-    const Region region = region_around(subject.prepared, finding.suspicion.tensors);
-    const auto is_stopped = [&](Place op) { return subject.prepared.op(op).origin == stopped; };
+    const Region region = region_around(stage.prepared, finding.suspicion.tensors);
+    const auto is_stopped = [&](Place op) { return stage.prepared.op(op).origin == stopped; };
     if (std::ranges::any_of(region.operators, is_stopped) ||
         std::ranges::any_of(finding.suspicion.operators, is_stopped)) {
       finding.severity = Severity::error;
       finding.covers.push_back(stopped);
       finding.suspicion.reach.assign(region.tensors.begin(), region.tensors.end());
-      finding.message += fmt::format(". The quantized model stops at its {}: {}",
-                                     printable(subject.failure->type), printable(subject.failure->cause));
+      finding.message +=
+          fmt::format(". The quantized model stops at its {}: {}", printable(stage.failure->error.type),
+                      printable(stage.failure->error.cause));
     } else if (!finding.suspicion.empty() && !finding.suspicion.is_worth_a_note) {
       finding.severity = Severity::note;
     }
@@ -49,9 +46,9 @@ void settle_failure(const Subject& subject, Place stopped, std::vector<Finding>&
 }
 
 /// Returns the region of a confirmed cause, or an empty one.
-Region put_to_test(const Subject& subject, Sensitivity& sensitivity, Finding& finding) {
+Region put_to_test(const Measured& stage, Sensitivity& sensitivity, Finding& finding) {
   const Suspicion& suspicion = finding.suspicion;
-  Region region = region_around(subject.prepared, suspicion.tensors);
+  Region region = region_around(stage.prepared, suspicion.tensors);
   region.operators.insert(suspicion.operators.begin(), suspicion.operators.end());
 
   // Sparing a suspect wins nothing back while another cause remains, so the test is what it does by itself.
@@ -70,7 +67,7 @@ Region put_to_test(const Subject& subject, Sensitivity& sensitivity, Finding& fi
   });
   const std::string evidence =
       fmt::format("With only this quantized, {}{} has {}", quality.part.empty() ? "" : "the worst part of ",
-                  output_text(subject, output), figure_of(quality));
+                  output_text(stage, output), figure_of(quality));
   if (!sensitivity.accounts_for_damage(output, quality)) {
     clear(finding, evidence + ", so it is not what damages the model");
     return {};
@@ -87,7 +84,7 @@ Region put_to_test(const Subject& subject, Sensitivity& sensitivity, Finding& fi
 
 /// A tensor that a known cause ruins would convict any wider pattern that takes it in. So such a suspect is
 /// tested on its other tensors first, and else keeps only the shared ones, as one more sign of that cause.
-Region test_as_new_cause(const Subject& subject, Sensitivity& sensitivity, const Region& known,
+Region test_as_new_cause(const Measured& stage, Sensitivity& sensitivity, const Region& known,
                          Finding& finding) {
   const auto is_known = [&](Place tensor) { return known.tensors.contains(tensor); };
   const bool may_be_superseded =
@@ -95,21 +92,21 @@ Region test_as_new_cause(const Subject& subject, Sensitivity& sensitivity, const
   if (may_be_superseded && std::ranges::any_of(finding.suspicion.tensors, is_known)) {
     Finding apart = finding;
     std::erase_if(apart.suspicion.tensors, is_known);
-    Region region = apart.suspicion.empty() ? Region{} : put_to_test(subject, sensitivity, apart);
+    Region region = apart.suspicion.empty() ? Region{} : put_to_test(stage, sensitivity, apart);
     if (!region.operators.empty()) {
       finding = std::move(apart);
       return region;
     }
     std::erase_if(finding.suspicion.tensors, std::not_fn(is_known));
-    put_to_test(subject, sensitivity, finding);
+    put_to_test(stage, sensitivity, finding);
     return {};
   }
-  return put_to_test(subject, sensitivity, finding);
+  return put_to_test(stage, sensitivity, finding);
 }
 
-void tell_remedy(const Subject& subject, const std::optional<Remedy>& remedy, Finding& finding) {
+void tell_remedy(const Measured& stage, const std::optional<Remedy>& remedy, Finding& finding) {
   if (remedy && remedy->helps) {
-    finding.other_ways += "\nKeeping just this in float " + remedy_text(subject, *remedy);
+    finding.other_ways += "\nKeeping just this in float " + remedy_text(stage, *remedy);
   } else if (remedy) {
     finding.other_ways += "\nKeeping just this in float wins back little, since it is not the only cause.";
   }
@@ -117,48 +114,37 @@ void tell_remedy(const Subject& subject, const std::optional<Remedy>& remedy, Fi
 
 }  // namespace
 
-void examine_damage(Subject& subject) {
-  if (subject.failure ? !subject.failure->in_quantized : !is_damaged(subject)) {
-    return;
+std::shared_ptr<const Diagnosis> settle(const Measured& stage, std::vector<Finding>& findings) {
+  if (stage.failure && stage.failure->is_of_quantized_model()) {
+    settle_failure(stage, stage.failure->error.origin, findings);
+    return nullptr;
   }
-  try {
-    subject.profile =
-        std::make_shared<const Profile>(profile_of(subject.prepared, subject.measured_on(), subject.workers));
-  } catch (const OperatorError&) {
-    return;  // The float model stops too, on a later sample; the first failure is the one to report.
+  if (stage.measurements.samples == 0) {
+    return nullptr;
   }
-}
-
-void settle(Subject& subject, bool has_refitted_weights, std::vector<Finding>& findings) {
-  if (subject.failure && subject.failure->in_quantized) {
-    settle_failure(subject, subject.failure->op, findings);
-    return;
-  }
-  if (subject.measurements.samples == 0) {
-    return;
-  }
-  if (!subject.profile) {
+  if (!stage.profile) {
     for (Finding& finding : findings) {
       if (finding.predicts_damage) {
-        clear(finding, subject.budget.is_set() ? "The model still meets its budget"
-                                               : "On this data it does no damage");
+        clear(finding,
+              stage.budget.is_set() ? "The model still meets its budget" : "On this data it does no damage");
       }
     }
     drop_cleared(findings);
-    return;
+    return nullptr;
   }
 
-  Sensitivity sensitivity({.reference = subject.prepared,
-                           .quantized = subject.quantized,
-                           .measurements = subject.measurements,
-                           .profile = *subject.profile,
-                           .budget = subject.budget,
-                           .workers = subject.workers,
-                           .config = subject.recipe,
-                           .ranges = subject.layout.draft.subgraphs.empty() ? nullptr : &subject.ranges,
-                           .has_refitted_weights = has_refitted_weights});
+  Sensitivity sensitivity(
+      {.reference = stage.prepared,
+       .quantized = *stage.deployed,
+       .measurements = stage.measurements,
+       .profile = *stage.profile,
+       .budget = stage.budget,
+       .workers = stage.workers,
+       .config = stage.config,
+       .ranges = stage.optimized ? &stage.optimized->ranges : nullptr,
+       .has_refitted_weights = stage.optimized && !stage.optimized->tuning.corrections.empty()});
   if (sensitivity.baseline().empty()) {
-    return;
+    return nullptr;
   }
   Region known;
   std::vector<std::string> causes;
@@ -166,11 +152,11 @@ void settle(Subject& subject, bool has_refitted_weights, std::vector<Finding>& f
     if (!finding.predicts_damage || finding.suspicion.empty()) {
       continue;
     }
-    const Region region = test_as_new_cause(subject, sensitivity, known, finding);
+    const Region region = test_as_new_cause(stage, sensitivity, known, finding);
     if (region.operators.empty()) {
       continue;
     }
-    tell_remedy(subject, sensitivity.keeping_in_float(region), finding);
+    tell_remedy(stage, sensitivity.keeping_in_float(region), finding);
     finding.suspicion.reach.assign(region.tensors.begin(), region.tensors.end());
     known.include(region);
     causes.push_back(finding.rule);
@@ -178,7 +164,7 @@ void settle(Subject& subject, bool has_refitted_weights, std::vector<Finding>& f
   drop_cleared(findings);
   Diagnosis diagnosis = diagnose(sensitivity, known);
   diagnosis.causes = std::move(causes);
-  subject.diagnosis = std::make_shared<const Diagnosis>(std::move(diagnosis));
+  return std::make_shared<const Diagnosis>(std::move(diagnosis));
 }
 
 }  // namespace tqlint

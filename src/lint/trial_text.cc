@@ -40,8 +40,8 @@ std::string figure_of(const Quality& quality) {
                                   : fmt::format("{:.1f} dB", std::abs(quality.db) < 0.05 ? 0 : quality.db);
 }
 
-std::string output_text(const Subject& subject, Place output) {
-  const std::vector<Entry> entries = entries_of(subject.prepared);
+std::string output_text(const Prepared& stage, Place output) {
+  const std::vector<Entry> entries = entries_of(stage.prepared);
   for (const Entry& entry : entries) {
     for (const Port& port : entry.outputs) {
       if (port.tensor == output) {
@@ -52,17 +52,17 @@ std::string output_text(const Subject& subject, Place output) {
   return "the output";
 }
 
-std::string remedy_text(const Subject& subject, const Remedy& remedy) {
+std::string remedy_text(const Measured& stage, const Remedy& remedy) {
   std::string text =
       fmt::format("takes {}{} from {} to {}", remedy.before.part.empty() ? "" : "the worst part of ",
-                  output_text(subject, remedy.output), figure_of(remedy.before), figure_of(remedy.after));
+                  output_text(stage, remedy.output), figure_of(remedy.before), figure_of(remedy.after));
   const Choices& before = remedy.before.choices;
   const Choices& after = remedy.after.choices;
   if (before.labelled > 0) {
     text += fmt::format(", and top-1 from {} to {}", percent(before.right(), before.labelled),
                         percent(after.right(), after.labelled));
   }
-  text += ", on " + counted(subject.profile->sample_count(), "sample");
+  text += ", on " + counted(stage.profile->sample_count(), "sample");
   return remedy.flags.empty() ? text + "." : text + ":" + flags_as_code(remedy.flags);
 }
 

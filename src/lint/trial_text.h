@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lint/subject.h"
+#include "lint/stages.h"
 #include "optimize/blame/sensitivity.h"
 
 namespace tqlint {
@@ -16,10 +16,10 @@ std::string flags_as_code(const std::vector<std::string>& flags);
 std::string figure_of(const Quality& quality);
 
 /// "output 'scores'", by its tensor in the prepared model.
-std::string output_text(const Subject& subject, Place output);
+std::string output_text(const Prepared& stage, Place output);
 
 /// "takes output 'y' from 3.1 dB to 28.0 dB, on 200 samples", then a colon and the flags as lines of code, or
 /// a full stop where there are none to show.
-std::string remedy_text(const Subject& subject, const Remedy& remedy);
+std::string remedy_text(const Measured& stage, const Remedy& remedy);
 
 }  // namespace tqlint

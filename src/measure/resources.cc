@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "base/memory.h"
-#include "base/text.h"
 #include "ops/multiply_adds.h"
 #include "runtime/footprint.h"
 
@@ -47,34 +43,32 @@ Model with_fed_shapes(Model model, std::span<const Samples> samples) {
   return model;
 }
 
-void fit_threads(const MemoryNeed& need, Workers& workers, std::vector<std::string>& remarks) {
+std::optional<ThreadLimit> limit_for(const MemoryNeed& need, int threads) {
   require_memory(need.shared + need.per_thread, "running it");
+  std::optional<ThreadLimit> tightest;
   for (const MemoryLimit& limit : memory_limits()) {
     // The other half is for what the estimate leaves out: cached samples, scratch memory and tuning.
     const double spare = (static_cast<double>(limit.left) - need.shared - need.per_thread) / 2;
     const double further =
         std::max(spare, 0.0) / std::max(need.per_thread + static_cast<double>(limit.thread_bytes), 1.0);
-    if (1 + further < workers.threads) {
-      const int threads = 1 + static_cast<int>(further);
-      remarks.push_back(fmt::format("Used {} in place of {}, to fit the {} of memory that {} leaves.",
-                                    counted(threads, "thread"), workers.threads, byte_count(limit.left),
-                                    limit.name));
-      workers.threads = threads;
+    if (1 + further < (tightest ? tightest->threads : threads)) {
+      tightest = {1 + static_cast<int>(further), threads, limit};
     }
   }
+  return tightest;
 }
 
 }  // namespace
 
-void fit_to_resources(const Model& model, std::span<const Samples> samples, Workers& workers,
-                      std::vector<std::string>& remarks) {
+std::optional<ThreadLimit> thread_limit_for(const Model& model, std::span<const Samples> samples,
+                                            int threads) {
   MemoryNeed most;  // One entry runs at a time.
   for (const Footprint& footprint : footprints_of(with_fed_shapes(model, samples))) {
     require_feasible(footprint.multiply_adds);
     const MemoryNeed need = need_of(footprint);
     most = {std::max(most.shared, need.shared), std::max(most.per_thread, need.per_thread)};
   }
-  fit_threads(most, workers, remarks);
+  return limit_for(most, threads);
 }
 
 }  // namespace tqlint

@@ -1,18 +1,24 @@
 #pragma once
 
+#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
-#include "base/parallel.h"
+#include "base/memory.h"
 #include "dataset/samples.h"
 
 namespace tqlint {
 
-/// Works out what a job takes that runs `model` on these samples, or with none at its own shapes, before it
-/// takes any of it. Lowers the number of threads if that makes it fit, and says so in `remarks`. Throws
-/// ResourceError if it does not fit, or passes the limit on arithmetic.
-void fit_to_resources(const Model& model, std::span<const Samples> samples, Workers& workers,
-                      std::vector<std::string>& remarks);
+/// Fewer threads than were asked for, so that a run fits in memory.
+struct ThreadLimit {
+  int threads = 1;
+  int asked_for = 1;
+  MemoryLimit memory;
+};
+
+/// Works out what it takes to run `model` on these samples, or with none at its own shapes, before any of it
+/// is taken. Nothing if `threads` fit. Throws ResourceError if not even one does, or the run passes the limit
+/// on arithmetic.
+std::optional<ThreadLimit> thread_limit_for(const Model& model, std::span<const Samples> samples,
+                                            int threads);
 
 }  // namespace tqlint

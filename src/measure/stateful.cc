@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/adapter.h"
+#include "model/variables.h"
 #include "runtime/session.h"
 
 namespace tqlint {
@@ -98,11 +99,11 @@ std::optional<size_t> position_of(const std::string& name, const Model& model, c
 }
 
 /// The output takes the input's type.
-void check_types(const StatePair& pair, const Config& recipe, const Model& model, const Entry& entry,
+void check_types(const StatePair& pair, const Config& config, const Model& model, const Entry& entry,
                  Feedback feedback) {
-  const TensorType* given = value_for(recipe.input_types, model, entry, entry.inputs[feedback.input]);
-  const TensorType type = given != nullptr ? *given : recipe.scheme.activations;
-  for (const Named<TensorType>& named : recipe.output_types) {
+  const TensorType* given = value_for(config.input_types, model, entry, entry.inputs[feedback.input]);
+  const TensorType type = given != nullptr ? *given : config.scheme.activations;
+  for (const Named<TensorType>& named : config.output_types) {
     if (!named.name.empty() && named.value != type &&
         names_port(named.name, model, entry, entry.outputs[feedback.output])) {
       fail("--state: '{}' and '{}' share one type; pass --input-type {}={} too", printable(pair.output),
@@ -111,7 +112,7 @@ void check_types(const StatePair& pair, const Config& recipe, const Model& model
   }
 }
 
-void check_pair(const StatePair& pair, const Config& recipe, const Model& model, std::set<Place>& fed) {
+void check_pair(const StatePair& pair, const Config& config, const Model& model, std::set<Place>& fed) {
   check_port_name("--state", pair.output, model, Side::outputs);
   check_port_name("--state", pair.input, model, Side::inputs);
   bool is_found = false;
@@ -127,7 +128,7 @@ void check_pair(const StatePair& pair, const Config& recipe, const Model& model,
       if (!fed.insert(entry.inputs[feedback.input].tensor).second) {
         fail("--state: input '{}' is fed twice", printable(pair.input));
       }
-      check_types(pair, recipe, model, entry, feedback);
+      check_types(pair, config, model, entry, feedback);
       is_found = true;
     }
   }
@@ -138,10 +139,10 @@ void check_pair(const StatePair& pair, const Config& recipe, const Model& model,
 
 }  // namespace
 
-void check_states(const Config& recipe, const Model& model) {
+void check_states(const Config& config, const Model& model) {
   std::set<Place> fed;
-  for (const StatePair& pair : recipe.states) {
-    check_pair(pair, recipe, model, fed);
+  for (const StatePair& pair : config.states) {
+    check_pair(pair, config, model, fed);
   }
 }
 
@@ -157,9 +158,27 @@ std::vector<Feedback> feedback_of(std::span<const StatePair> states, const Model
   return feedback;
 }
 
-std::shared_ptr<const Dataset> with_state(const Model& model, const Samples& samples,
-                                          std::vector<Feedback> feedback, const Progress& progress) {
-  return std::make_shared<const WithState>(model, samples, std::move(feedback), progress);
+std::vector<Samples> with_state(std::vector<Samples> samples, const Model& model,
+                                std::span<const StatePair> states, const Progress& progress) {
+  for (Samples& part : samples) {
+    std::vector<Feedback> feedback = feedback_of(states, model, part.entry);
+    if (!feedback.empty() && part.data->usable()) {
+      part.data = std::make_shared<const WithState>(model, part, std::move(feedback), progress);
+    }
+  }
+  return samples;
+}
+
+std::vector<Samples> with_recordings(std::vector<Samples> samples, const Model& model,
+                                     std::span<const StatePair> states) {
+  for (Samples& part : samples) {
+    const bool keeps_state = !feedback_of(states, model, part.entry).empty() ||
+                             !variable_updates(model, part.entry.subgraph).empty();
+    if (keeps_state && part.data->usable()) {
+      part.recordings = part.data->recording_starts();
+    }
+  }
+  return samples;
 }
 
 }  // namespace tqlint

@@ -1,5 +1,6 @@
 #include "normalization/moved_mark.h"
 
+#include "base/error.h"
 #include "model/edit.h"
 
 namespace tqlint {
@@ -18,17 +19,19 @@ bool is_normalization_moved(const Model& model) {
   return find_metadata(model, moved_entry_name) != nullptr;
 }
 
-std::optional<std::string> unlike_normalization(const Model& reference, const Model& quantized) {
+void check_same_units(const Model& reference, const Model& quantized) {
   if (is_normalization_moved(reference) == is_normalization_moved(quantized)) {
-    return std::nullopt;
+    return;
   }
   if (is_normalization_moved(reference)) {
-    return "the float model was written with --move-normalization and the quantized one was not, so they "
-           "work in other units. Compare with the original float model";
+    fail(
+        "the float model was written with --move-normalization and the quantized one was not, so they "
+        "work in other units. Compare with the original float model");
   }
-  return "the quantized model was written with --move-normalization, so it works in other units than this "
-         "float model. Write its float twin with `tqlint fix FLOAT --data DATA --move-normalization -o "
-         "TWIN`, and compare it with that, passing the input's constants as --mean and --std";
+  fail(
+      "the quantized model was written with --move-normalization, so it works in other units than this "
+      "float model. Write its float twin with `tqlint fix FLOAT --data DATA --move-normalization -o "
+      "TWIN`, and compare it with that, passing the input's constants as --mean and --std");
 }
 
 }  // namespace tqlint

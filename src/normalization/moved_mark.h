@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "model/model.h"
 
 namespace tqlint {
@@ -11,7 +8,7 @@ namespace tqlint {
 void mark_normalization_moved(Model& model);
 bool is_normalization_moved(const Model& model);
 
-/// If only one of the two has that mark, why they cannot be compared and what to do instead.
-std::optional<std::string> unlike_normalization(const Model& reference, const Model& quantized);
+/// Throws Error if only one of the two has that mark, since they then work in other units.
+void check_same_units(const Model& reference, const Model& quantized);
 
 }  // namespace tqlint

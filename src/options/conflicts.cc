@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "board/c_array.h"
-#include "options/job_files.h"
 
 namespace tqlint {
 namespace {
@@ -15,9 +14,10 @@ void refuse_captures(const Settings& settings) {
 }
 
 void check_reshaping(const Settings& settings) {
-  if (settings.has_cut() && (settings.split_outputs || settings.move_normalization)) {
+  if (settings.extracts_subgraph() && (settings.split_outputs || settings.move_normalization)) {
     fail(
-        "--split-outputs and --move-normalization do not go with a cut; write the cut model with tqlint fix, "
+        "--split-outputs and --move-normalization do not go with --inputs or --outputs; write the subgraph "
+        "with tqlint fix, "
         "and give them that");
   }
   if (settings.move_normalization && (!settings.fix || settings.data.empty())) {
@@ -25,9 +25,7 @@ void check_reshaping(const Settings& settings) {
   }
 }
 
-}  // namespace
-
-void check_usage(const Settings& settings, std::span<const std::string> model_paths) {
+void check_for_checking(const Settings& settings) {
   const bool has_samples = !settings.data.empty() || !settings.evaluation.empty();
   refuse_captures(settings);
   check_reshaping(settings);
@@ -46,28 +44,12 @@ void check_usage(const Settings& settings, std::span<const std::string> model_pa
   if (settings.data.empty() && (settings.split_outputs || !settings.save_configuration.empty())) {
     fail("--split-outputs and --save-config need calibration samples: pass --data PATH");
   }
-  if (settings.recipe.device.max_arena_bytes && settings.recipe.device.target != Target::micro) {
+  if (settings.config.device.max_arena_bytes && settings.config.device.target != Target::micro) {
     fail("--max-arena is about TFLite Micro's arena, so it needs --target micro");
   }
-  std::vector<std::string> inputs = files_read(settings);
-  inputs.insert(inputs.end(), model_paths.begin(), model_paths.end());
-  check_outputs(files_written(settings), std::move(inputs));
 }
 
-void check_usage_without_ranges(const Settings& settings, bool is_quantized) {
-  const bool only_embeds = is_quantized && is_c_array(settings.output);
-  if (settings.needs_model || !settings.save_ranges.empty() || (!settings.output.empty() && !only_embeds)) {
-    fail("quantizing needs calibration samples: pass {}", settings.needs_model ? "data" : "--data PATH");
-  }
-  if (!settings.evaluation.empty()) {
-    fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
-  }
-  if (!settings.save_head.empty() || !settings.save_tail.empty()) {
-    fail("--save-head and --save-tail go with a model that is written: pass --data PATH, or use tqlint fix");
-  }
-}
-
-void check_fix_usage(const Settings& settings, const std::string& model_path) {
+void check_for_fixing(const Settings& settings) {
   refuse_captures(settings);
   check_reshaping(settings);
   if (!settings.save_self_test.empty()) {
@@ -80,12 +62,9 @@ void check_fix_usage(const Settings& settings, const std::string& model_path) {
   if (settings.data.empty() && settings.split_outputs) {
     fail("--split-outputs needs samples: pass --data PATH");
   }
-  std::vector<std::string> inputs = files_read(settings);
-  inputs.push_back(model_path);
-  check_outputs(files_written(settings), std::move(inputs));
 }
 
-void check_compare_usage(const Settings& settings) {
+void check_for_comparing(const Settings& settings) {
   if (settings.data.empty() == settings.evaluation.empty()) {
     fail("compare measures on one set of samples: pass --data PATH");
   }
@@ -98,21 +77,32 @@ void check_compare_usage(const Settings& settings) {
   }
 }
 
-void check_port_names(const Settings& settings, const Model& fed, const Model& kept) {
-  const auto check_inputs = [&](std::string_view option, const auto& values, const Model& model) {
-    for (const auto& value : values) {
-      check_port_name(option, value.name, model, Side::inputs);
-    }
-  };
-  check_inputs("--data", settings.data, fed);
-  check_inputs("--eval", settings.evaluation, fed);
-  check_inputs("--mean", settings.preprocessing.mean, fed);
-  check_inputs("--std", settings.preprocessing.deviation, fed);
-  check_inputs("--normalize", settings.preprocessing.preset, fed);
-  check_inputs("--input-shape", settings.input_shapes, kept);
-  check_inputs("--input-type", settings.recipe.input_types, kept);
-  for (const Named<TensorType>& type : settings.recipe.output_types) {
-    check_port_name("--output-type", type.name, kept, Side::outputs);
+}  // namespace
+
+void check_conflicts(Task task, const Settings& settings) {
+  switch (task) {
+    case Task::check:
+      check_for_checking(settings);
+      break;
+    case Task::fix:
+      check_for_fixing(settings);
+      break;
+    case Task::compare:
+      check_for_comparing(settings);
+      break;
+  }
+}
+
+void check_conflicts_without_ranges(const Settings& settings, bool is_quantized) {
+  const bool only_embeds = is_quantized && is_c_array(settings.output);
+  if (settings.needs_model || !settings.save_ranges.empty() || (!settings.output.empty() && !only_embeds)) {
+    fail("quantizing needs calibration samples: pass {}", settings.needs_model ? "data" : "--data PATH");
+  }
+  if (!settings.evaluation.empty()) {
+    fail("--eval measures a quantized model, which needs calibration samples: pass --data PATH too");
+  }
+  if (!settings.save_head.empty() || !settings.save_tail.empty()) {
+    fail("--save-head and --save-tail go with a model that is written: pass --data PATH, or use tqlint fix");
   }
 }
 

@@ -83,15 +83,17 @@ std::vector<std::string> weight_files_behind(const std::string& path) {
   }
 }
 
-void check_apart(const std::string& output, std::span<const std::string> others) {
+FileSet file_set_of(std::span<const std::string> paths) {
+  FileSet files;
+  std::ranges::transform(paths, std::inserter(files, files.end()), identity_of);
+  return files;
+}
+
+void check_apart(const std::string& output, const FileSet& others) {
   // A device such as /dev/null keeps nothing that could be lost.
-  if (std::error_code missing; std::filesystem::is_character_file(output, missing)) {
-    return;
-  }
-  for (const std::string& other : others) {
-    if (same_file(output, other)) {
-      fail("{}: this run also reads or writes that file, so it would be lost; choose another name", output);
-    }
+  if (std::error_code missing;
+      !std::filesystem::is_character_file(output, missing) && others.contains(identity_of(output))) {
+    fail("{}: this run also reads or writes that file, so it would be lost; choose another name", output);
   }
 }
 
@@ -115,10 +117,11 @@ void check_outputs(std::span<const std::string> outputs, std::vector<std::string
       std::ranges::move(files_behind(input), std::back_inserter(inputs));
     }
   }
+  FileSet taken = file_set_of(inputs);
   for (const std::string& output : outputs) {
-    check_apart(output, inputs);
+    check_apart(output, taken);
     check_writable(output);
-    inputs.push_back(output);
+    taken.insert(identity_of(output));
   }
 }
 

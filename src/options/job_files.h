@@ -1,11 +1,13 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/files.h"
 #include "options/float_models.h"
 #include "options/settings.h"
 
@@ -39,8 +41,11 @@ std::vector<std::string> earlier_samples(const Settings& settings);
 /// The files that the model at `path` keeps weights in. A pipe is left alone, since it can be read only once.
 std::vector<std::string> weight_files_behind(const std::string& path);
 
+using FileSet = std::set<FileIdentity>;
+FileSet file_set_of(std::span<const std::string> paths);
+
 /// Throws an Error if writing `output` would replace one of the others.
-void check_apart(const std::string& output, std::span<const std::string> others);
+void check_apart(const std::string& output, const FileSet& others);
 
 /// Throws an Error if any output would replace a model of the user's. `repairs` says that -o is for the
 /// repaired float model.

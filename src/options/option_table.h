@@ -8,7 +8,7 @@
 
 namespace tqlint {
 
-/// What a job must have or do for an option to have any effect. See job/idle_options.h.
+/// What a job must have or do for an option to have any effect. See driver/idle_options.h.
 enum class Need {
   nothing,
   tflite_file,

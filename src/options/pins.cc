@@ -59,11 +59,11 @@ std::map<Place, Pin> requested_pins(std::span<const RangeRequest> requests, cons
   return pins;
 }
 
-std::map<Place, Pin> pixel_pins(const Model& model, const Config& recipe) {
+std::map<Place, Pin> pixel_pins(const Model& model, const Config& config) {
   std::map<Place, Pin> pins;
   for (const Entry& entry : entries_of(model)) {
     for (const Port& port : entry.inputs) {
-      const TensorType* type = value_for(recipe.input_types, model, entry, port);
+      const TensorType* type = value_for(config.input_types, model, entry, port);
       const bool becomes_uint8 = type != nullptr && *type == TensorType::UINT8 &&
                                  model.tensor(port.tensor).type == TensorType::FLOAT32;
       if (const auto affine = becomes_uint8 ? pixel_affine(model, port.tensor) : std::nullopt) {

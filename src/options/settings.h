@@ -44,7 +44,7 @@ struct Settings {
 
   std::string output;
   bool needs_model = false;  ///< The caller wants the quantized model, though it names no file for it.
-  Config recipe;
+  Config config;
   std::optional<Granularity> per_tensor;  ///< Where it is not given, the target decides.
   std::vector<Keep> keep;
   std::vector<std::string> ranges;  ///< Files to load.
@@ -57,8 +57,8 @@ struct Settings {
   std::vector<Named<OutputKind>> output_kinds;
   Metric metric;
   std::vector<RangeRequest> pins;
-  std::vector<std::string> cut_inputs;
-  std::vector<std::string> cut_outputs;
+  std::vector<std::string> subgraph_inputs;
+  std::vector<std::string> subgraph_outputs;
   std::string save_head;
   std::string save_tail;
   bool move_normalization = false;
@@ -86,7 +86,7 @@ struct Settings {
   std::optional<int> threads;
 
   bool has_ranges() const { return !data.empty() || !ranges.empty(); }
-  bool has_cut() const { return !cut_inputs.empty() || !cut_outputs.empty(); }
+  bool extracts_subgraph() const { return !subgraph_inputs.empty() || !subgraph_outputs.empty(); }
 };
 
 }  // namespace tqlint

@@ -102,9 +102,9 @@ void set_metric(Job& job, const py::function& score) {
   };
 }
 
-void forget_cut(Job& job) {
-  job.settings.cut_inputs.clear();
-  job.settings.cut_outputs.clear();
+void forget_subgraph(Job& job) {
+  job.settings.subgraph_inputs.clear();
+  job.settings.subgraph_outputs.clear();
 }
 
 Batch plan(Task task, const std::vector<std::string>& paths, const Keywords& keywords) {
@@ -166,7 +166,7 @@ void bind_job(py::module_& module) {
       .def("add_stand_in", [](Job& job, const std::string& name,
                               const std::string& path) { job.model.handover.data[name] = path; })
       .def("set_metric", set_metric)
-      .def("forget_cut", forget_cut)
+      .def("forget_subgraph", forget_subgraph)
       .def("need_model", [](Job& job) { job.settings.needs_model = true; })
       .def("withhold_data", withhold_data)
       .def("run", run);

@@ -108,7 +108,7 @@ SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Rang
     check_format(document);
     merge_document(document, model, ranges);
     if (document.at("version") < 2) {
-      return {};
+      return {path};
     }
     if (document.at("weights") != weights_digest(model)) {
       fail(
@@ -116,7 +116,8 @@ SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Rang
           "hold for this one; "
           "calibrate this model with --data PATH, and keep its ranges with --save-ranges");
     }
-    return {.names_its_weights = true, .needs_measuring = document.value("needs_measuring", false)};
+    return {
+        .path = path, .names_its_weights = true, .needs_measuring = document.value("needs_measuring", false)};
   } catch (const OrderedJson::exception& error) {
     const std::string_view message = error.what();
     fail("{}: these are not saved ranges: {}", path, message.substr(message.find(' ') + 1));

@@ -12,6 +12,7 @@ std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_
 
 /// What a file of ranges says about itself.
 struct SavedRanges {
+  std::string path;
   bool names_its_weights = false;
   bool needs_measuring = false;
 };

@@ -38,7 +38,7 @@ std::string steps_text(const DriftRow& stretch) {
              : fmt::format("{}-{}", stretch.first_step, stretch.last_step);
 }
 
-/// The measured outputs, and then those of a tail that was cut off, whose names say so.
+/// The measured outputs, and then those of the tail behind a subgraph, whose names say so.
 std::vector<PortRow> measured_outputs(const Report& report) {
   std::vector<PortRow> outputs = report.outputs;
   for (const PortRow& output : report.end_to_end) {

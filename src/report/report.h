@@ -40,7 +40,7 @@ struct BaselineSummary {
 };
 
 /// All that tqlint says about one model, in no particular format. Strings hold the user's bytes as they are.
-struct Report {
+struct Report : Figures {
   Status status = Status::passed;
   std::string error;
   std::string model;     ///< Paths, from the working directory.
@@ -65,16 +65,8 @@ struct Report {
   std::optional<size_t> tuning_samples;
   MeasuredOn measured_on = MeasuredOn::evaluation;
 
-  std::vector<LayerRow> layers;
-  std::vector<PortRow> inputs;
-  std::vector<PortRow> outputs;
-  std::vector<PortRow> end_to_end;
-  std::optional<TargetFigures> target;
-  std::optional<size_t> float_bytes;
-  std::optional<size_t> quantized_bytes;
-
-  std::shared_ptr<const Subject>
-      subject;  ///< The graphs and the data, for formats that draw them. May be null.
+  std::shared_ptr<const Reached>
+      stages;  ///< The graphs and the data, for formats that draw them. May be null.
 };
 
 }  // namespace tqlint

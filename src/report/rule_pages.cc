@@ -11,9 +11,8 @@
 namespace tqlint {
 namespace {
 
-/// A rule of the gate may be about the policy, and then has its check in lint/.
 bool is_only_a_page(const Rule& rule) {
-  return rule.check == nullptr && rule.stage != Stage::gate;
+  return rule.checks.empty();
 }
 
 /// Rules that need the same things from the user.
@@ -23,7 +22,7 @@ struct Group {
   std::string_view command;
 };
 
-/// In the order of Stage, and then the rules that have no check.
+/// In the order of AnyCheck, and then the rules that have no check.
 constexpr std::array<Group, 9> groups{{
     {"source", "A frozen graph or a SavedModel", "tqlint MODEL.pb"},
     {"graph", "The graph", "tqlint MODEL.tflite"},
@@ -37,13 +36,11 @@ constexpr std::array<Group, 9> groups{{
     {"page", "The converter and the application, which no file shows", ""},
 }};
 
-/// A rule that checks at a second stage has a second entry, with only its id, stage and check.
-bool has_page(const Rule& rule) {
-  return !rule.summary.empty();
-}
-
 const Group& group_of(const Rule& rule) {
-  return is_only_a_page(rule) ? groups.back() : groups.at(static_cast<size_t>(rule.stage));
+  if (rule.belongs_to<RunFailure>()) {
+    return groups.at(AnyCheck(Check<Calibrated>()).index());  // That is when the model first runs.
+  }
+  return is_only_a_page(rule) ? groups.back() : groups.at(rule.checks.front().index());
 }
 
 std::string_view command_of(const Rule& rule) {
@@ -52,7 +49,7 @@ std::string_view command_of(const Rule& rule) {
 
 std::vector<const Rule*> members_of(const Group& group, std::span<const Rule* const> rules) {
   std::vector<const Rule*> members(rules.begin(), rules.end());
-  std::erase_if(members, [&](const Rule* rule) { return !has_page(*rule) || &group_of(*rule) != &group; });
+  std::erase_if(members, [&](const Rule* rule) { return &group_of(*rule) != &group; });
   std::ranges::sort(members, {}, &Rule::id);
   return members;
 }
@@ -212,9 +209,6 @@ std::string rules_json(std::span<const Rule* const> rules) {
   using Json = nlohmann::ordered_json;
   Json document{{"schema_version", 1}, {"rules", Json::array()}};
   for (const Rule* rule : rules) {
-    if (!has_page(*rule)) {
-      continue;
-    }
     Json object{{"rule", rule->id}, {"summary", rule->summary}, {"stage", group_of(*rule).key}};
     for (const Section& section : sections_of(*rule)) {
       object[std::string(section.key)] = section.text;

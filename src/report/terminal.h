@@ -34,7 +34,7 @@ struct Table {
   enum class Align {
     left,
     right,
-    shrink  ///< Left, and cut short if the table is too wide.
+    shrink  ///< Left, and shortened if the table is too wide.
   };
   struct Row {
     std::vector<std::string> cells;

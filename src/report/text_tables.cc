@@ -166,8 +166,8 @@ std::string layers_text(const Report& report, const Terminal& terminal, bool all
   }
   std::vector<size_t> shown = worst_first(layers);
   const size_t worst = shown.front();
-  const bool is_cut = !all_layers && layers.size() > longest_whole_table;
-  shown.resize(is_cut ? worst_layers_shown : layers.size());
+  const bool is_shortened = !all_layers && layers.size() > longest_whole_table;
+  shown.resize(is_shortened ? worst_layers_shown : layers.size());
   std::ranges::sort(shown);
 
   Table table{.columns = {right, left, shrink, left, right, right, right, right, left}};
@@ -177,7 +177,7 @@ std::string layers_text(const Report& report, const Terminal& terminal, bool all
         layer_row(layers[i], i == worst && layers[i].local_sqnr_db.value_or(exact_db) < exact_db));
   }
   std::string body = render(terminal, std::move(table), "  ");
-  if (is_cut) {
+  if (is_shortened) {
     const std::string footer =
         fmt::format("These are the {} worst of {}; --all-layers shows them all.{}", shown.size(),
                     counted(layers.size(), "layer"), other_types_text(layers));

@@ -1,4 +1,4 @@
-"""Output kinds, cuts, state, trained ranges and pins, each held to what LiteRT does with the file."""
+"""Output kinds, subgraphs, state, trained ranges and pins, each held to what LiteRT does with the file."""
 
 import re
 import shlex
@@ -300,14 +300,14 @@ def test_a_baseline_holds_each_kind_to_its_own_measure(run):
     [
         ([*DETECTOR, "--outputs", "box_haed"], "did you mean 'box_head'"),
         ([*DETECTOR, "--outputs", "image"], "nothing would be left"),
-        ([*DETECTOR, "--save-head", "head.tflite", *HEADS], "nothing is cut off the start"),
+        ([*DETECTOR, "--save-head", "head.tflite", *HEADS], "nothing is left out at the start"),
         ([*DETECTOR, *HEADS, "--save-tail", "detector.tflite"], "would be lost"),
         ([*SENSOR, "--move-normalization"], "needs --fix"),
         ([*SENSOR, "--range", "x=3,1"], "is no range"),
         ([*SENSOR, "--range", "x=sensor.tflite"], "no scale to take"),
         ([*STREAM, "--output-type", "state_out=float32"], "share one type"),
         ([*STREAM, "--range", "state_in=-2,2", "--range", "state_out=-3,3"], "share one scale"),
-        ([*STREAM, "--outputs", "level"], "A cut keeps only"),
+        ([*STREAM, "--outputs", "level"], "The subgraph has only"),
         (["stream.tflite", "--state", "level=state_in"], "[1,4]"),
     ],
 )

@@ -113,7 +113,7 @@ def test_nothing_yielded_is_an_error(generator, rule):
 def test_an_endless_generator_is_cut_off_at_a_stated_count(keywords, count):
     report = tqlint.check(STATIC, one_by_one(itertools.cycle(SIGNALS)), **keywords)
     assert samples_used(report) == count
-    assert f"cut off after {count:,} samples" in about_generator(report)[0].message
+    assert f"stopped after {count:,} samples" in about_generator(report)[0].message
 
 
 def test_one_batch_for_ever_counts_once():
@@ -166,7 +166,7 @@ def test_the_limit_is_for_each_signature(first):
     report = tqlint.quantize(SIGNATURES, lambda: first + DECODE, fix=True)
     assert samples_used(report) == 1000 + len(Z)
     [note] = about_generator(report)
-    assert note.message.endswith("cut off after 1,000 samples for 'encode'")
+    assert note.message.endswith("stopped after 1,000 samples for 'encode'")
 
 
 def test_an_endless_generator_stops_once_every_signature_has_its_samples():

@@ -95,7 +95,7 @@ def test_a_keras_iterator_is_named_and_cut_off(tmp_path):
     loader = tf_keras.preprocessing.image.ImageDataGenerator(rescale=1 / 255)
     batches = loader.flow_from_directory(tmp_path, (12, 12), batch_size=1)
     report = tqlint.check(int8(function_converter(shape=(1, 12, 12, 3)), lambda: batches))
-    assert found(report) == ["generator-item"] and any("cut off after 1,000" in f.message for f in report.findings)
+    assert found(report) == ["generator-item"] and any("stopped after 1,000" in f.message for f in report.findings)
     assert "empty-calib" not in str(report)
 
 

@@ -25,7 +25,7 @@ void add_state(Settings& settings, Text text) {
   if (pair.name.empty() || pair.value.empty()) {
     fail("'{}' is not OUTPUT=INPUT", text);
   }
-  settings.recipe.states.push_back({pair.name, pair.value});
+  settings.config.states.push_back({pair.name, pair.value});
 }
 
 Range parse_range(Text text) {
@@ -84,25 +84,25 @@ std::vector<Option> application_options() {
        .value = "TENSOR",
        .group = group,
        .help = "Start the model at this tensor or layer; what comes before still runs on the data",
-       .set = [](Settings& s, Text text) { s.cut_inputs.push_back(text); },
+       .set = [](Settings& s, Text text) { s.subgraph_inputs.push_back(text); },
        .repeats = true,
        .need = Need::tflite_file},
       {.name = "outputs",
        .value = "TENSOR",
        .group = group,
        .help = "End the model at this one; what comes after is still measured",
-       .set = [](Settings& s, Text text) { s.cut_outputs.push_back(text); },
+       .set = [](Settings& s, Text text) { s.subgraph_outputs.push_back(text); },
        .repeats = true,
        .need = Need::tflite_file},
       {.name = "save-head",
        .value = "FILE",
        .group = group,
-       .help = "Write what was cut off the start as a float model",
+       .help = "Write what lies before --inputs as a float model",
        .set = [](Settings& s, Text text) { s.save_head = text; }},
       {.name = "save-tail",
        .value = "FILE",
        .group = group,
-       .help = "The same for the end",
+       .help = "The same for what lies after --outputs",
        .set = [](Settings& s, Text text) { s.save_tail = text; }},
       {.name = "move-normalization",
        .group = group,

@@ -145,7 +145,7 @@ std::vector<Option> preprocessing_options() {
       {.name = "window",
        .value = "LENGTH[,STEP]",
        .group = group,
-       .help = "Cut a table or a recording into windows (default: the input's length)",
+       .help = "Split a table or a recording into windows (default: the input's length)",
        .set = set_window,
        .need = Need::tables_or_sound},
       {.name = "sample-rate",

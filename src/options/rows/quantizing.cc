@@ -14,9 +14,9 @@ Named<TensorType> parse_port_type(Text text) {
 }
 
 void set_fallbacks(Settings& settings, Text text) {
-  Config& recipe = settings.recipe;
+  Config& config = settings.config;
   for (const std::string& item : parse_list(text)) {
-    *parse_word<bool*>(item, {{"int16", &recipe.allow_int16}, {"float", &recipe.allow_float}}) = true;
+    *parse_word<bool*>(item, {{"int16", &config.allow_int16}, {"float", &config.allow_float}}) = true;
   }
 }
 
@@ -25,7 +25,7 @@ void set_runtime(Settings& settings, Text text) {
   if (!release) {
     fail("'{}' is not a version such as 2.19", text);
   }
-  settings.recipe.runtime = *release;
+  settings.config.runtime = *release;
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::vector<Option> quantizing_options() {
        .help = "int8 (default), or int16 for 16x8",
        .set =
            [](Settings& s, Text text) {
-             s.recipe.scheme.activations =
+             s.config.scheme.activations =
                  parse_word<TensorType>(text, {{"int8", TensorType::INT8}, {"int16", TensorType::INT16}});
            },
        .need = Need::assigned_types},
@@ -54,14 +54,14 @@ std::vector<Option> quantizing_options() {
        .value = "[NAME=]TYPE",
        .group = group,
        .help = "int8, uint8, int16 or float32 (default: as the activations)",
-       .set = [](Settings& s, Text text) { s.recipe.input_types.push_back(parse_port_type(text)); },
+       .set = [](Settings& s, Text text) { s.config.input_types.push_back(parse_port_type(text)); },
        .repeats = true,
        .need = Need::float_input},
       {.name = "output-type",
        .value = "[NAME=]TYPE",
        .group = group,
        .help = "The same, for outputs",
-       .set = [](Settings& s, Text text) { s.recipe.output_types.push_back(parse_port_type(text)); },
+       .set = [](Settings& s, Text text) { s.config.output_types.push_back(parse_port_type(text)); },
        .repeats = true,
        .need = Need::float_output},
       {.name = "allow",

@@ -20,8 +20,8 @@ void set_target(Settings& settings, Text text) {
                                                 {"ethos-u55", {ethos_u, EthosU::u55}},
                                                 {"ethos-u65", {ethos_u, EthosU::u65}},
                                                 {"ethos-u85", {ethos_u, EthosU::u85}}});
-  settings.recipe.device.target = chosen.target;
-  settings.recipe.device.ethos_u = chosen.ethos_u;
+  settings.config.device.target = chosen.target;
+  settings.config.device.ethos_u = chosen.ethos_u;
 }
 
 /// "81920", "256k", "1.5 MB". Units count in 1024s, as data sheets and linker scripts do.
@@ -72,13 +72,13 @@ std::vector<Option> target_options() {
        .value = "SIZE",
        .group = group,
        .help = "Fail if TFLite Micro needs a larger tensor arena, such as 256k",
-       .set = [](Settings& s, Text text) { s.recipe.device.max_arena_bytes = parse_size(text); },
+       .set = [](Settings& s, Text text) { s.config.device.max_arena_bytes = parse_size(text); },
        .need = Need::micro_target},
       {.name = "max-size",
        .value = "SIZE",
        .group = group,
        .help = "Fail if the quantized file is larger, such as 1M",
-       .set = [](Settings& s, Text text) { s.recipe.device.max_file_bytes = parse_size(text); }},
+       .set = [](Settings& s, Text text) { s.config.device.max_file_bytes = parse_size(text); }},
   };
 }
 

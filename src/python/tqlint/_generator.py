@@ -33,11 +33,11 @@ class _Share:
     """What has come for one signature."""
 
     items: int = 0
-    is_cut: bool = False  # Whether some of its samples were left out.
+    is_truncated: bool = False  # Whether some of its samples were left out.
     previous: list[Array] = field(default_factory=list)  # The last item, if that was a batch.
 
 
-class _Intake:
+class _Quota:
     """Spools each signature's samples up to the limit, and says when to stop reading."""
 
     def __init__(self, model: Model, spool: Spool, limit: int) -> None:
@@ -59,7 +59,7 @@ class _Intake:
         signature = item.inputs[0].signature
         share = self._shares[signature]
         if self._is_full(signature):
-            share.is_cut = True
+            share.is_truncated = True
             self._passed_over += 1
             return
         share.items += 1
@@ -68,18 +68,20 @@ class _Intake:
             return
         room = self._limit - self._spool.count(signature)
         self._spool.add(signature, _rows(item, room))
-        share.is_cut = item.batch is not None and item.batch.is_thinned(room)
+        share.is_truncated = item.batch is not None and item.batch.is_thinned(room)
         share.previous = [array.copy() for array in arrays] if item.batch else []
 
-    def cut(self, has_ended: bool) -> str | None:
+    def truncation(self, has_ended: bool) -> str | None:
         """What was kept, in words, if that is not all that the generator has."""
-        cut = [key for key, share in self._shares.items() if share.is_cut or (not has_ended and self._is_full(key))]
-        if not cut:
+        truncated = [
+            key for key, share in self._shares.items() if share.is_truncated or (not has_ended and self._is_full(key))
+        ]
+        if not truncated:
             return None
         if len(self._shares) == 1:
             return f"{self._spool.count():,} samples"
-        text = " and ".join(f"{self._spool.count(key):,} samples for {key!r}" for key in cut)
-        short = [f"{self._spool.count(key):,} for {key!r}" for key in self._shares if key not in cut]
+        text = " and ".join(f"{self._spool.count(key):,} samples for {key!r}" for key in truncated)
+        short = [f"{self._spool.count(key):,} for {key!r}" for key in self._shares if key not in truncated]
         if short and not has_ended:
             text += f". Reading stopped {self._passed_over:,} items later, with {' and '.join(short)}"
         return text
@@ -108,11 +110,11 @@ class Generator:
             return Reading([Seen("generator-item", "error", message, advice, ("object is not iterable",))])
 
         findings: dict[tuple[str, str], Seen] = {}
-        intake = _Intake(model, spool, limit)
+        quota = _Quota(model, spool, limit)
         count = 0
         for yielded in self._items:
-            if intake.is_over():
-                return self._reading(list(findings.values()), spool, intake.cut(has_ended=False))
+            if quota.is_over():
+                return self._reading(list(findings.values()), spool, quota.truncation(has_ended=False))
             item = reader.read(yielded)
             for slip in item.slips:
                 key = slip.rule, slip.input.name if slip.input else ""
@@ -120,18 +122,18 @@ class Generator:
                     findings[key] = item.finding(slip, yielded, f"item {count} of {self._title}")
             if item.arrays is None:
                 return Reading(list(findings.values()))
-            intake.take(item, item.arrays)
+            quota.take(item, item.arrays)
             count += 1
-            if item.batch and item.batch.count > limit and intake.is_over():
-                return self._reading(list(findings.values()), spool, intake.cut(has_ended=False))
-            show_progress("reading samples", spool.count(), intake.most())
+            if item.batch and item.batch.count > limit and quota.is_over():
+                return self._reading(list(findings.values()), spool, quota.truncation(has_ended=False))
+            show_progress("reading samples", spool.count(), quota.most())
         if not count:
             return self._empty(reader)
-        return self._reading(list(findings.values()), spool, intake.cut(has_ended=True))
+        return self._reading(list(findings.values()), spool, quota.truncation(has_ended=True))
 
-    def _reading(self, findings: list[Seen], spool: Spool, cut: str | None) -> Reading:
-        if cut:
-            message = f"{self._title} was cut off after {cut}"
+    def _reading(self, findings: list[Seen], spool: Spool, truncation: str | None) -> Reading:
+        if truncation:
+            message = f"{self._title} was stopped after {truncation}"
             advice = (
                 "Pass samples=N to read more. TensorFlow reads to the end, so with an endless generator, such as a "
                 "Keras iterator, convert() never returns. Bound the loop:\n"

@@ -86,7 +86,7 @@ def converter_for_path(job: _native.Job, inputs: list[str], outputs: list[str]) 
                 return _tf().lite.TFLiteConverter.from_saved_model(folder)
             if is_keras:
                 return converter_for_keras(load_keras_file(path))
-            job.forget_cut()  # TensorFlow makes it.
+            job.forget_subgraph()  # TensorFlow makes it.
             return _converter_for_frozen_graph(path, inputs, outputs)
     except Error:
         raise

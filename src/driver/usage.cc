@@ -1,9 +1,10 @@
-#include "driver/application.h"
+#include "driver/usage.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "measure/stateful.h"
+#include "options/names.h"
 
 namespace tqlint {
 namespace {
@@ -20,19 +21,20 @@ Kinds given_kinds(const std::vector<Named<OutputKind>>& kinds, const Model& mode
 }
 
 /// What the tail's outputs mean shows only in the whole graph.
-Tail tail_of(const Settings& settings, const CutContext& cut, const Model& model) {
-  Tail tail{.model = model, .entry = entries_of(model).front(), .sources = cut.pieces.tail_sources};
-  const Entry whole = entries_of(cut.whole).at(cut.pieces.entry);
+Tail tail_of(const Settings& settings, const Extraction& extraction, std::optional<size_t> labelled_output) {
+  const Model& model = extraction.tail.value();
+  Tail tail{.model = model, .entry = entries_of(model).front(), .sources = extraction.tail_sources};
+  const Entry whole = entries_of(extraction.whole).at(extraction.entry);
   Entry part = whole;
   part.outputs.clear();
-  for (const size_t position : cut.pieces.tail_outputs) {
-    if (position == cut.labelled_output) {
+  for (const size_t position : extraction.tail_outputs) {
+    if (position == labelled_output) {
       tail.labelled_output = part.outputs.size();
     }
     part.outputs.push_back(whole.outputs[position]);
   }
-  tail.readout =
-      readout_of(cut.whole, part, given_kinds(settings.output_kinds, cut.whole, part), tail.labelled_output);
+  tail.readout = readout_of(extraction.whole, part,
+                            given_kinds(settings.output_kinds, extraction.whole, part), tail.labelled_output);
   return tail;
 }
 
@@ -53,12 +55,16 @@ bool has_score(const Usage& usage) {
 
 }  // namespace
 
-std::shared_ptr<const Usage> usage_of(const Settings& settings, const Model& model, const Samples& samples,
-                                      const CutContext* cut) {
-  Usage usage{.states = feedback_of(settings.recipe.states, model, samples.entry), .metric = settings.metric};
+std::shared_ptr<const Usage> usage_of(const Prepared& stage, const Settings& settings, const Samples& samples,
+                                      size_t entry, std::optional<size_t> labelled_output) {
+  const Model& model = stage.prepared;
+  const Extraction* extraction = stage.edits.extraction.get();
+  Usage usage{.states = feedback_of(settings.config.states, model, samples.entry), .metric = settings.metric};
   Kinds given = given_kinds(settings.output_kinds, model, samples.entry);
-  if (cut != nullptr && cut->runs_tail && cut->pieces.tail) {
-    usage.tail = tail_of(settings, *cut, *cut->pieces.tail);
+  // What the tail reads besides the outputs comes from the head.
+  if (extraction != nullptr && extraction->entry == entry && extraction->tail &&
+      (runs_head(settings, extraction) || !extraction->bypass)) {
+    usage.tail = tail_of(settings, *extraction, labelled_output);
     for (const size_t source : usage.tail->sources) {
       given[source] = given[source].value_or(OutputKind::regression);
     }
@@ -71,18 +77,6 @@ std::shared_ptr<const Usage> usage_of(const Settings& settings, const Model& mod
   }
   usage.readout = readout_of(model, samples.entry, given, samples.data->labelled_output());
   return std::make_shared<const Usage>(std::move(usage));
-}
-
-void check_kind_names(const Settings& settings, const Model& model, const Pieces* pieces) {
-  for (const Named<OutputKind>& kind : settings.output_kinds) {
-    const auto is_named = [&](const std::optional<OutputKind>& given) { return given.has_value(); };
-    const bool is_in_tail =
-        pieces != nullptr && pieces->tail &&
-        std::ranges::any_of(given_kinds({kind}, *pieces->tail, entries_of(*pieces->tail).front()), is_named);
-    if (!is_in_tail) {
-      check_port_name("--output-kind", kind.name, model, Side::outputs);
-    }
-  }
 }
 
 void check_scored(const Budget& budget, std::span<const Samples> samples) {

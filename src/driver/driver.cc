@@ -1,0 +1,144 @@
+#include "driver/driver.h"
+
+#include <new>
+
+#include "base/memory.h"
+#include "driver/calibration.h"
+#include "driver/float_model.h"
+#include "driver/import.h"
+#include "driver/measuring.h"
+#include "driver/optimizing.h"
+#include "driver/outputs.h"
+#include "driver/prepare.h"
+#include "driver/run.h"
+#include "driver/samples.h"
+#include "driver/targeting.h"
+#include "graphdef/read.h"
+#include "lint/settle.h"
+#include "model/foreign.h"
+#include "model/quantized.h"
+#include "options/conflicts.h"
+
+// Every stage that can still run does run, so that one run shows all the causes.
+namespace tqlint {
+namespace {
+
+/// Null if the model cannot run on the data, which is then a finding.
+std::shared_ptr<const Sampled> sample(Run& run, const Prepared& prepared, const OpenedData& data) {
+  const auto sampled = run.lint(bind_samples(prepared, data, run.settings()));
+  save_samples(run, *sampled);
+  return run.goes_on(sampled->failure) && sampled->fits() ? sampled : nullptr;
+}
+
+/// Null if an operator stops the model, or an error stands that is more than a prediction.
+std::shared_ptr<const Calibrated> calibrate(Run& run, const Sampled& sampled) {
+  std::variant<Calibrated, RunFailure> result = calibrate_ranges(sampled, run.settings());
+  if (const auto* failure = std::get_if<RunFailure>(&result)) {
+    run.goes_on(*failure);
+    return nullptr;
+  }
+  const auto calibrated = run.lint(std::get<Calibrated>(std::move(result)));
+  return run.is_stopped() ? nullptr : calibrated;
+}
+
+void diagnose(Run& run, const Measured& measured) {
+  std::shared_ptr<const Diagnosis> diagnosis = settle(measured, run.findings());
+  if (run.goes_on(measured.failure) && !measured.measured_on.empty()) {
+    run.lint(Diagnosed{measured, std::move(diagnosis)});
+  }
+}
+
+void check_model(Run& run, const Bytes& file) {
+  const Job& job = run.job();
+  const auto imported = run.lint(import_model(file, job, run.request()));
+  if (first_quantized_operator(imported->model).exists()) {
+    run.lint(prepare_quantized(*imported, job.settings));
+    return;
+  }
+  const FloatModel source = float_model_of(*imported, job);
+  const auto prepared = run.lint(prepare(*imported, source, job.settings));
+  if (!imported->wants_quantizing) {
+    return;
+  }
+  const auto sampled = sample(run, *prepared, source.data);
+  refuse_unknown_fields(*imported, job.model.path);
+  const auto calibrated = sampled ? calibrate(run, *sampled) : nullptr;
+  if (!calibrated) {
+    return;
+  }
+  const auto optimized = run.reach(optimize(*calibrated, job.settings, run.findings()));
+  const auto measured = run.lint(quantize_and_measure(optimized, job.settings));
+  diagnose(run, *measured);
+  save_ranges(run, *calibrated, *measured);
+}
+
+void fix_model(Run& run, const Bytes& file) {
+  const Job& job = run.job();
+  const auto imported = run.lint(import_model(file, job, run.request()));
+  const FloatModel source = float_model_of(*imported, job);
+  const auto prepared = run.lint(prepare(*imported, source, job.settings));
+  if (job.settings.data.empty()) {
+    return;
+  }
+  const auto sampled = sample(run, *prepared, source.data);
+  if (const auto calibrated = sampled ? calibrate(run, *sampled) : nullptr) {
+    run.reach(optimize_float_model(*calibrated, job.settings));
+  }
+}
+
+void compare_models(Run& run, const Bytes& file) {
+  const Job& job = run.job();
+  const auto imported = run.reach(import_model(file, job, run.request()));
+  const FloatModel source = float_model_of(*imported, job);
+  const auto prepared = run.lint(prepare_compared(*imported, source, job.compared));
+  if (const auto sampled = sample(run, *prepared, source.data)) {
+    diagnose(run, *run.lint(measure_compared(*sampled, job.settings)));
+  }
+}
+
+void run_stages(Run& run) {
+  const Job& job = run.job();
+  if (job.model.handover.lacks_model) {
+    run.take_handover();
+    return;
+  }
+  const bool takes_graphs = job.task == Task::check;
+  const Bytes file = content_of(job.model, takes_graphs);
+  if (takes_graphs && is_source_graph(file)) {
+    run.lint(read_source_graph(file, job.model.path));
+  } else if (job.task == Task::check) {
+    check_model(run, file);
+  } else if (job.task == Task::fix) {
+    fix_model(run, file);
+  } else {
+    compare_models(run, file);
+  }
+}
+
+}  // namespace
+
+Outcome run_job(Job job, const Progress& progress) {
+  if (job.task == Task::fix) {
+    job.settings.fix = true;
+    job.settings.evaluation.clear();
+  }
+  const std::string& path = job.model.path;
+  Run run(job, progress);
+  try {
+    check_conflicts(job.task, job.settings);
+    run_stages(run);
+    run.lint_gate();
+    return run.finish(write_outputs(run));
+  } catch (const OperatorError& error) {
+    return run.abort(
+        fmt::format("{}: {}. This is a limit of tqlint, not a fault of the model", path, error.what()));
+  } catch (const Error& error) {
+    return run.abort(error.what());
+  } catch (const ResourceError& error) {
+    return run.abort(fmt::format("{}: {}", path, error.what()));
+  } catch (const std::bad_alloc&) {
+    return run.abort(fmt::format("{}: there is not enough memory to run it", path));
+  }
+}
+
+}  // namespace tqlint

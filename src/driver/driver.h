@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/parallel.h"
+#include "driver/job.h"
+
+namespace tqlint {
+
+/// Takes a model through the stages, and writes what was asked for. What tqlint cannot do is no exception,
+/// but a report with Status::error.
+Outcome run_job(Job job, const Progress& progress);
+
+}  // namespace tqlint

@@ -1,0 +1,117 @@
+#include "driver/float_model.h"
+
+#include <algorithm>
+
+#include "driver/targeting.h"
+#include "measure/stateful.h"
+#include "normalization/standardize.h"
+#include "options/names.h"
+#include "rewrite/recurrent_loop.h"
+#include "rewrite/repair.h"
+#include "rewrite/split_outputs.h"
+
+namespace tqlint {
+namespace {
+
+FloatModel extracted(const Imported& imported, const Job& job) {
+  const Settings& settings = job.settings;
+  FloatModel result{imported.unpacked};
+  if (const std::optional<Boundary> boundary =
+          boundary_named(result.model, settings.subgraph_inputs, settings.subgraph_outputs)) {
+    result.edits.extraction = std::make_shared<const Extraction>(extract_subgraph(result.model, *boundary));
+    result.model = result.edits.extraction->body;
+  }
+  check_names(settings, result.model, result.edits.extraction.get());
+  result.data = open_data(result.model, result.edits.extraction.get(), job, imported.workers.threads);
+  result.edits.fixes = result.data.fixes;
+  return result;
+}
+
+/// The calibration samples with their state. A model that does not run may do so once it is repaired.
+std::vector<Samples> samples_of(const FloatModel& source, const Request& request) {
+  const std::vector<Samples>& samples = source.data.calibration.entries;
+  try {
+    return with_state(samples, source.model, request.config.states, request.workers.progress);
+  } catch (const OperatorError&) {
+    return samples;
+  }
+}
+
+FloatModel with_graph_repairs(FloatModel source, const Request& request, const Job& job) {
+  const Device& device = request.config.device;
+  const std::set<std::string>& ignored = job.settings.policy.ignored;
+  const RepairOptions options{.input_shapes = job.settings.input_shapes,
+                              .skipped_rules = {ignored.begin(), ignored.end()},
+                              .workers = workers_for(request, source.data),
+                              .needs_fixed_shapes = device.target != Target::litert,
+                              .keeps_loops = job.task == Task::check && runs_loops(device.target),
+                              .unwanted_operators = unwanted_operators(request.config),
+                              .device = device};
+  Repaired repaired = repair(source.model, options, samples_of(source, request));
+  source.model = std::move(repaired.model);
+  for (SampleSet* set : {&source.data.calibration, &source.data.evaluation}) {
+    set->entries = samples_for(source.model, set->entries);
+  }
+  std::ranges::move(repaired.fixes, std::back_inserter(source.edits.fixes));
+  source.edits.refusals = std::move(repaired.refusals);
+  return source;
+}
+
+FloatModel with_split_outputs(FloatModel source, const Request& request, const Job& job) {
+  const std::vector<Fix> fixes = split_outputs(
+      source.model,
+      channel_statistics(source.model, samples_of(source, request), workers_for(request, source.data)));
+  if (!fixes.empty()) {
+    source.edits.fixes.insert(source.edits.fixes.end(), fixes.begin(), fixes.end());
+    source.data =
+        open_data(source.model, nullptr, job, request.workers.threads);  // Labels go with an output.
+  }
+  return source;
+}
+
+FloatModel with_standardized_ends(FloatModel source, const Request& request, bool may_move) {
+  Standardized result = standardize_ends(source.model, samples_of(source, request), request.config, may_move,
+                                         workers_for(request, source.data));
+  source.model = std::move(result.model);
+  source.float_tensors = std::move(result.in_float);
+  std::ranges::move(result.fixes, std::back_inserter(source.edits.fixes));
+  std::ranges::move(result.refusals, std::back_inserter(source.edits.refusals));
+  if (result.extraction) {
+    source.edits.moved_scalings = std::move(result.moved);
+    source.edits.extraction = result.extraction;
+    source.data = through_head(std::move(source.data), *result.extraction, source.model, request.config);
+  }
+  return source;
+}
+
+}  // namespace
+
+FloatModel float_model_of(const Imported& imported, const Job& job) {
+  const Settings& settings = job.settings;
+  FloatModel result = extracted(imported, job);
+  if (!settings.fix || job.task == Task::compare) {
+    return result;
+  }
+  result = with_graph_repairs(std::move(result), imported, job);
+  const OpenedData& data = result.data;
+  if (settings.data.empty() || !are_usable(data.calibration.entries) ||
+      !are_usable(data.evaluation.entries)) {
+    return result;
+  }
+  try {
+    if (settings.split_outputs) {
+      result = with_split_outputs(result, imported, job);
+    }
+    // A float file cannot say which of its operators are to stay in float.
+    const bool standardizes = job.task == Task::check || settings.move_normalization;
+    return standardizes ? with_standardized_ends(result, imported, settings.move_normalization) : result;
+  } catch (const OperatorError&) {
+    return result;  // Calibration meets that too, and reports it.
+  }
+}
+
+Workers workers_for(const Request& request, const OpenedData& data) {
+  return {data.thread_limit ? data.thread_limit->threads : request.workers.threads, request.workers.progress};
+}
+
+}  // namespace tqlint

@@ -1,0 +1,52 @@
+#include "driver/import.h"
+
+#include "base/error.h"
+#include "graphdef/read.h"
+#include "model/fake_quantization.h"
+#include "model/foreign.h"
+#include "model/quantized.h"
+#include "model/read.h"
+#include "options/conflicts.h"
+#include "rewrite/fold_weights.h"
+#include "rewrite/trained_ranges.h"
+
+namespace tqlint {
+
+Bytes content_of(const ModelFile& file, bool takes_graphs) {
+  return file.content ? *file.content : map_model_file(takes_graphs ? graph_file_of(file.path) : file.path);
+}
+
+bool asks_for_model(const Settings& settings) {
+  return settings.needs_model || !settings.output.empty() || !settings.evaluation.empty();
+}
+
+Imported import_model(const Bytes& file, const Job& job, const Request& request) {
+  const std::string& path = job.model.path;
+  Imported imported{request, file, read_model(file, path)};
+  try {
+    imported.unpacked = fold_weights(unify_trained_ranges(imported.model));
+  } catch (const OperatorError& error) {
+    fail("{}: {}", path, error.what());
+  }
+  const bool is_quantized = first_quantized_operator(imported.model).exists();
+  if (job.task == Task::check) {
+    imported.wants_quantizing =
+        job.settings.has_ranges() || (asks_for_model(job.settings) && is_quantization_aware(imported.model));
+    if (!imported.wants_quantizing) {
+      check_conflicts_without_ranges(job.settings, is_quantized);
+    }
+  } else if (is_quantized) {
+    fail("{} is quantized; {}", path,
+         job.task == Task::fix ? "fix takes a float model" : "compare takes the float model first");
+  }
+  imported.shapes = infer_shapes(imported.model);
+  return imported;
+}
+
+void refuse_unknown_fields(const Imported& imported, const std::string& path) {
+  if (const std::vector<std::string>& unknown = imported.model.unknown_fields; !unknown.empty()) {
+    fail("{}: it holds {}, which is newer than this tqlint and would be lost", path, unknown.front());
+  }
+}
+
+}  // namespace tqlint

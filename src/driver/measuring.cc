@@ -1,0 +1,151 @@
+#include "driver/measuring.h"
+
+#include <algorithm>
+
+#include "board/capture_files.h"
+#include "driver/samples.h"
+#include "driver/targeting.h"
+#include "measure/damage.h"
+#include "measure/measure.h"
+#include "measure/profile.h"
+#include "rewrite/repair.h"
+#include "target/device_rounding.h"
+
+namespace tqlint {
+namespace {
+
+/// Sets the measurements on these samples, or else the failure.
+void measure_on(const std::vector<Samples>& samples, Measured& stage) {
+  stage.measured_on = samples;
+  stage.measurements = {};
+  try {
+    stage.measurements =
+        measure(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device), stage.workers,
+                stage.optimized ? stage.optimized->tuning.saturation : std::map<Place, Range>());
+  } catch (const OperatorError& error) {
+    stage.failure = failure_of(error, samples);
+  }
+}
+
+bool is_sound(const Measured& stage) {
+  return !stage.failure && find_damage(stage.measurements, stage.budget).empty();
+}
+
+/// A few held-out samples can miss a loss. If all the samples together show it, their figures stand.
+void measure_held_out(const std::vector<Samples>& held_out, Measured& stage) {
+  stage.is_held_out = true;
+  measure_on(held_out, stage);
+  if (!is_sound(stage)) {
+    return;
+  }
+  Measurements on_held_out = std::move(stage.measurements);
+  measure_on(stage.samples_to_measure(), stage);
+  // Tuning flatters the samples that it saw. If all of them show twice the noise even so, the few were lucky.
+  const auto is_as_good = [](const OutputMeasurement& all, const OutputMeasurement& few) {
+    return all.deviation.sqnr_db() >= few.deviation.sqnr_db() - 3;
+  };
+  if (is_sound(stage) && std::ranges::equal(stage.measurements.outputs, on_held_out.outputs, is_as_good)) {
+    stage.measured_on = held_out;
+    stage.measurements = std::move(on_held_out);
+  } else {
+    stage.is_held_out = false;
+    stage.lucky_samples = stage.failure ? 0 : on_held_out.samples;
+  }
+}
+
+/// The quantized model with the user's own inputs and outputs as the partners of its own.
+std::optional<Quantized> paired_with(const Model& original, const Model& quantized) {
+  const std::vector<Entry> theirs = entries_of(original);
+  const std::vector<Entry> ours = entries_of(quantized);
+  Quantized paired{quantized, PerTensor<int>(quantized, absent)};
+  for (size_t entry = 0; entry < ours.size(); ++entry) {
+    if (ours[entry].subgraph != theirs[entry].subgraph ||
+        ours[entry].outputs.size() != theirs[entry].outputs.size()) {
+      return std::nullopt;
+    }
+    for (const auto side : {&Entry::inputs, &Entry::outputs}) {
+      for (size_t i = 0; i < (ours[entry].*side).size(); ++i) {
+        paired.partners[(ours[entry].*side)[i].tensor] = (theirs[entry].*side).at(i).tensor.index;
+      }
+    }
+  }
+  return paired;
+}
+
+/// Puts the outputs' figures against the user's own model in place of those against the repaired one.
+void measure_against_original(Measured& stage) {
+  const Model& original = stage.edits.extraction ? stage.edits.extraction->body : stage.unpacked;
+  const std::optional<Quantized> paired = paired_with(original, stage.deployed->model);
+  if (!paired) {
+    return;
+  }
+  try {
+    std::vector<OutputMeasurement> outputs =
+        measure_outputs(original, *paired, samples_for(original, stage.measured_on),
+                        rounding_of(stage.config.device), stage.workers);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      // Parts are found by inner tensors, which have partners only in the repaired model.
+      outputs[i].parts = std::move(stage.measurements.outputs.at(i).parts);
+    }
+    stage.measurements.outputs = std::move(outputs);
+  } catch (const Error&) {
+    stage.original_fails = true;
+  }
+}
+
+void check_budget_applies(const Measured& stage) {
+  const auto has_score = [](const OutputMeasurement& output) { return drop_points(output).has_value(); };
+  if (stage.budget.max_drop_points && !stage.failure &&
+      std::ranges::none_of(stage.measurements.outputs, has_score)) {
+    fail("--max-drop has nothing to go by: the float model finds no box or mask in these samples");
+  }
+}
+
+/// Only a file that is damaged or stops is worth another run of the float model.
+std::shared_ptr<const Profile> profile_for(const Measured& stage) {
+  if (stage.failure ? !stage.failure->is_of_quantized_model() : is_sound(stage)) {
+    return nullptr;
+  }
+  try {
+    return std::make_shared<const Profile>(profile_of(stage.prepared, stage.measured_on, stage.workers));
+  } catch (const OperatorError&) {
+    return nullptr;  // The float model stops too, on a later sample; the first failure is the one to report.
+  }
+}
+
+}  // namespace
+
+Measured quantize_and_measure(const std::shared_ptr<const Optimized>& optimized, const Settings& settings) {
+  Measured stage{*optimized, optimized};
+  stage.deployed = file_of(*optimized, settings.policy.ignored);
+  if (stage.samples_to_measure().empty()) {
+    return stage;
+  }
+  if (optimized->held_out.empty()) {
+    measure_on(stage.samples_to_measure(), stage);
+  } else {
+    measure_held_out(optimized->held_out, stage);
+  }
+  // With its normalization moved, the model works in other units than the original.
+  if (!stage.failure && stage.edits.changes_graph() && stage.edits.moved_scalings.empty()) {
+    measure_against_original(stage);
+  }
+  check_budget_applies(stage);
+  stage.profile = profile_for(stage);
+  return stage;
+}
+
+Measured measure_compared(const Sampled& sampled, const Settings& settings) {
+  Measured stage{sampled};
+  if (!settings.captured_inputs.empty() || !settings.captured_outputs.empty()) {
+    stage.captures = std::make_shared<const Captures>(
+        read_captures(settings.captured_inputs, settings.captured_outputs, stage.prepared, *stage.deployed,
+                      stage.evaluation, rounding_of(stage.config.device)));
+  }
+  measure_on(stage.evaluation, stage);
+  check_budget_applies(stage);
+  stage.profile = profile_for(stage);
+  return stage;
+}
+
+}  // namespace tqlint

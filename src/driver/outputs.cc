@@ -1,0 +1,185 @@
+#include "driver/outputs.h"
+
+#include <fmt/ranges.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "board/c_array.h"
+#include "board/class_names.h"
+#include "board/self_test.h"
+#include "driver/import.h"
+#include "driver/saved_samples.h"
+#include "graphdef/graph.h"
+#include "measure/damage.h"
+#include "model/edit.h"
+#include "model/write.h"
+#include "options/float_models.h"
+#include "options/saved_configuration.h"
+#include "rules/source/commands.h"
+#include "target/device_rounding.h"
+
+namespace tqlint {
+namespace {
+
+void write_string(const std::string& path, const std::string& text) {
+  write_file(path, std::as_bytes(std::span(text)));
+}
+
+std::vector<FeatureScaling> feature_scalings(const Prepared& stage) {
+  std::vector<FeatureScaling> scalings;
+  for (const auto& [side, name, constants] : stage.edits.moved_scalings) {
+    const Entry entry = entries_of(stage.prepared).front();
+    const std::vector<Port>& ports = side == Side::inputs ? entry.inputs : entry.outputs;
+    scalings.push_back(
+        {.side = side,
+         .subgraph = entry.subgraph,
+         .position = static_cast<size_t>(std::ranges::find(ports, name, &Port::name) - ports.begin()),
+         .mean = {constants.mean.begin(), constants.mean.end()},
+         .deviation = {constants.deviation.begin(), constants.deviation.end()},
+         .features = constants.features});
+  }
+  return scalings;
+}
+
+/// Writes the file of `-o` as it is, or as a C array if its name asks for one.
+void save_model(const Run& run, const Prepared& stage, const Bytes& file, const std::optional<Fit>& fit) {
+  const std::string& path = run.settings().output;
+  if (is_c_array(path)) {
+    std::vector<Samples> data;
+    if (const auto& sampled = run.reached().as<Sampled>()) {
+      data = sampled->calibration;
+      data.insert(data.end(), sampled->evaluation.begin(), sampled->evaluation.end());
+    }
+    const EmbeddedModel embedded{file, fit ? &*fit : nullptr, feature_scalings(stage),
+                                 class_names(stage.prepared, data, run.settings().preprocessing.classes)};
+    write_string(path, c_array_of(embedded, path));
+  } else if (!path.empty()) {
+    write_file(path, file.view());
+  }
+}
+
+void save_self_test(Run& run, const Measured& stage) {
+  const std::string& path = run.settings().save_self_test;
+  if (path.empty()) {
+    return;
+  }
+  const SelfTest test = make_self_test(stage.prepared, *stage.deployed, stage.measured_on,
+                                       rounding_of(stage.config.device), stage.workers);
+  write_file(path, self_test_file(test, path).view());
+  run.remark(fmt::format("Saved a self-test of {} ({}) to {}.", counted(test.numbers.size(), "sample"),
+                         fmt::join(test.numbers, ", "), path));
+}
+
+void save_pieces(Run& run, const Prepared& stage) {
+  const auto save = [&](const std::string& path, const std::optional<Model>& piece, Product product) {
+    if (!path.empty() && piece) {
+      write_file(path, write_model(marked_as(product, *piece)).view());
+      run.remark(fmt::format("Saved the {} as a float model, in {}.",
+                             product == Product::head ? "head" : "tail", path));
+    }
+  };
+  if (const auto& extraction = stage.edits.extraction) {
+    save(run.settings().save_head, extraction->head, Product::head);
+    save(run.settings().save_tail, extraction->tail, Product::tail);
+  }
+}
+
+Bytes float_file_of(const Prepared& stage) {
+  Model model = stage.prepared;
+  remove_unused_tensors(model);
+  return write_model(marked_as(Product::repaired, std::move(model)));
+}
+
+Written write_quantized(Run& run, const Measured& stage) {
+  const Settings& settings = run.settings();
+  save_self_test(run, stage);
+  save_pieces(run, stage);
+  save_model(run, stage, stage.deployed->file, stage.deployed->fit);
+  if (const std::string& path = settings.save_configuration; !path.empty()) {
+    write_string(path, configuration_for(settings, stage.prepared, stage.optimized->widened));
+    run.remark(fmt::format("Saved the wide layers to {}, for --config.", path));
+  }
+  const bool has_own_float_model = stage.edits.changes_graph() || settings.extracts_subgraph();
+  return {stage.deployed->file,
+          settings.output.empty() && has_own_float_model ? float_file_of(stage) : Bytes(), settings.output};
+}
+
+Written write_repaired(Run& run, const Prepared& stage) {
+  if (!run.settings().data.empty() && !run.reached().as<Optimized>()) {
+    run.remark(
+        "The model was not tuned on the data: an error stopped that, though it is ignored or in the "
+        "baseline.");
+  }
+  save_pieces(run, stage);
+  if (stage.edits.fixes.empty()) {
+    run.remark("There was nothing to repair.");
+  }
+  const Bytes file = float_file_of(stage);
+  save_model(run, stage, file, std::nullopt);
+  return {.repaired = file, .path = run.settings().output};
+}
+
+/// A frozen graph or a SavedModel is only linted. Its errors matter more than that it was not quantized.
+void refuse_to_quantize(Run& run, const SourceGraph& graph) {
+  const std::string why = printable(
+      fmt::format("{}: only a .tflite file can be quantized; pass the float one that this writes: {}",
+                  graph.path, convert_command(graph)));
+  if (!run.verdict().has_error) {
+    throw Error(why);
+  }
+  run.remark(why);
+}
+
+}  // namespace
+
+void save_samples(Run& run, const Sampled& sampled) {
+  const Settings& settings = run.settings();
+  if (!settings.save_samples.empty() && sampled.fits()) {
+    write_samples(sampled.calibration.empty() ? sampled.evaluation : sampled.calibration, settings,
+                  run.job().model.path);
+    run.remark(fmt::format("Saved the first samples in {}.", settings.save_samples));
+  }
+}
+
+void save_ranges(Run& run, const Calibrated& untuned, const Measured& measured) {
+  const std::string& path = run.settings().save_ranges;
+  if (path.empty()) {
+    return;
+  }
+  const bool is_tuned = !measured.optimized->tuned_on.empty();
+  const bool is_damaged = measured.failure || !find_damage(measured.measurements, measured.budget).empty();
+  const bool is_in_doubt = measured.measured_on.empty() &&
+                           std::ranges::any_of(untuned.merged_files, &SavedRanges::needs_measuring);
+  write_string(path, ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt));
+  run.remark(fmt::format("Saved the ranges to {}.", path));
+}
+
+std::optional<Written> write_outputs(Run& run) {
+  const Settings& settings = run.settings();
+  const auto& graph = run.reached().as<SourceGraph>();
+  const auto& prepared = run.reached().as<Prepared>();
+  const auto& measured = run.reached().as<Measured>();
+  const bool has_run = measured && !measured->failure;
+  if (graph && (settings.has_ranges() || asks_for_model(settings))) {
+    refuse_to_quantize(run, *graph);
+  }
+  // A self-test of a compared file serves to find out what is wrong with it, so no error blocks it.
+  if (run.job().task == Task::compare && has_run) {
+    save_self_test(run, *measured);
+    return Written{};
+  }
+  if (!prepared || run.is_blocked()) {
+    return std::nullopt;
+  }
+  if (run.job().task == Task::fix) {
+    return write_repaired(run, *prepared);
+  }
+  const Deployment& deployed = *prepared->deployed;
+  if (deployed.kind == Deployment::Kind::linted && !prepared->wants_quantizing && !settings.output.empty()) {
+    save_model(run, *prepared, deployed.file, deployed.fit);
+    return Written{.path = settings.output};
+  }
+  return has_run ? std::optional(write_quantized(run, *measured)) : std::nullopt;
+}
+
+}  // namespace tqlint
