@@ -7,8 +7,8 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "rewrite/lowered_convolution.h"
-#include "rules/source/checks.h"
 #include "rules/support/operators.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint::conv_lowering_rule {
 namespace {

@@ -7,8 +7,8 @@
 #include "lint/rule.h"
 #include "ops/table.h"
 #include "rewrite/recurrent_loop.h"
-#include "rules/source/checks.h"
 #include "rules/support/operators.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint::flex_op_rule {
 namespace {

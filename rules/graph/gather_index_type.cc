@@ -6,8 +6,8 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
-#include "rules/source/checks.h"
 #include "rules/support/micro_findings.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint::gather_index_type_rule {
 namespace {

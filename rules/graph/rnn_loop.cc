@@ -6,8 +6,8 @@
 #include "lint/rule.h"
 #include "model/links.h"
 #include "rewrite/recurrent_loop.h"
-#include "rules/source/checks.h"
 #include "rules/support/operators.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint::rnn_loop_rule {
 namespace {

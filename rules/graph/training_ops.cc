@@ -3,8 +3,8 @@
 #include "lint/producer.h"
 #include "lint/rule.h"
 #include "model/links.h"
-#include "rules/source/checks.h"
 #include "rules/support/operators.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint::training_ops_rule {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "lint/context.h"
 #include "model/layer_name.h"
-#include "rules/source/checks.h"
 #include "rules/source/commands.h"
 #include "rules/source/facts.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "lint/context.h"
-#include "rules/source/checks.h"
 #include "rules/source/commands.h"
 #include "rules/source/facts.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "lint/context.h"
-#include "rules/source/checks.h"
 #include "rules/source/facts.h"
 #include "rules/source/unconverted.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint {
 namespace {

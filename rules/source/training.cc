@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "lint/context.h"
-#include "rules/source/checks.h"
 #include "rules/source/facts.h"
+#include "rules/support/source_checks.h"
 
 namespace tqlint {
 namespace {

@@ -11,20 +11,20 @@
 namespace tqlint {
 namespace {
 
-std::string flag_of(const Option& option) {
+std::string long_flag_of(const Option& option) {
   return fmt::format("--{}", option.name);
 }
 
 void declare(CLI::App& app, const Option& option, GivenOptions& given) {
-  const std::string names =
-      option.letter != '\0' ? fmt::format("-{},{}", option.letter, flag_of(option)) : flag_of(option);
+  const std::string names = option.letter != '\0' ? fmt::format("-{},{}", option.letter, long_flag_of(option))
+                                                  : long_flag_of(option);
   if (option.value.empty()) {
     app.add_flag_callback(names, [&] { given.push_back({&option, ""}); });
     return;
   }
   const auto give_each = [&](const CLI::results_t& values) {
     if (values.size() > 1 && !option.repeats) {
-      fail("{} is given more than once", flag_of(option));
+      fail("{} is given more than once", long_flag_of(option));
     }
     for (const std::string& value : values) {
       given.push_back({&option, value});
@@ -48,7 +48,7 @@ void refuse_missing_values(std::span<const std::string> words) {
       if (option.value.empty()) {
         continue;
       }
-      const std::string flag = flag_of(option);
+      const std::string flag = long_flag_of(option);
       if (words[i] == flag + "=") {
         fail("{} needs a value: {}", flag, option.value);
       }
@@ -107,7 +107,7 @@ void refuse_unknown_options(const Arguments& arguments) {
   }
   std::vector<std::string> flags{"--help", "--version"};
   for (const Option& option : all_options()) {
-    flags.push_back(flag_of(option));
+    flags.push_back(long_flag_of(option));
   }
   const std::string& first = arguments.unknown_options.front();
   const std::string typed = first.substr(0, first.find('='));

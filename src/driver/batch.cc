@@ -38,26 +38,21 @@ std::vector<ModelFile> configured_models(const Configuration& configuration) {
   return models;
 }
 
-/// A configuration says how to quantize. Comparing ignores what it says of that, and of saving a model.
-void keep_for_comparing(GivenOptions& configured, const GivenOptions& given) {
-  for (const std::string_view name :
-       {"output", "ranges", "save-ranges", "save-self-test", "keep-float", "keep-int16", "range", "save-head",
-        "save-tail", "move-normalization"}) {
-    withdraw(configured, name);
+/// A configuration says how to quantize. The other tasks take from it what applies to them, and never write
+/// where the quantized model or its self-test goes.
+void keep_for_task(Task task, const GivenOptions& given, GivenOptions& configured) {
+  std::erase_if(configured, [&](const GivenOption& one) { return !one.option->applies_to(task); });
+  withdraw(configured, "output");
+  withdraw(configured, "save-self-test");
+  if (task != Task::compare) {
+    return;
   }
+  // It measures on one set of samples.
   if (is_given(given, "data")) {
     withdraw(configured, "eval");
   }
   if (is_given(given, "eval") || is_given(configured, "eval")) {
     withdraw(configured, "data");
-  }
-}
-
-/// Fixing takes from it the data and the rules, and never writes where the quantized model goes.
-void keep_for_fixing(GivenOptions& configured) {
-  for (const std::string_view name :
-       {"output", "ranges", "save-ranges", "save-config", "save-self-test", "min-sqnr", "max-drop"}) {
-    withdraw(configured, name);
   }
 }
 
@@ -109,10 +104,8 @@ void configure(Job& job, const Configuration& configuration, const std::set<size
     options = overlay(std::move(options), section.options);
     suppressions.insert(suppressions.end(), section.suppressions.begin(), section.suppressions.end());
   }
-  if (job.task == Task::compare) {
-    keep_for_comparing(options, given);
-  } else if (job.task == Task::fix) {
-    keep_for_fixing(options);
+  if (job.task != Task::check) {
+    keep_for_task(job.task, given, options);
   }
   job.options = overlay(std::move(options), given);
   if (configuration.confinement) {
@@ -134,7 +127,7 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
   for (const std::string_view name : names) {
     if (count > 1 && is_given(given, name)) {
       fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",
-           name == "output" ? "-o" : fmt::format("--{}", name), count);
+           flag_of(*find_option(name)), count);
     }
   }
   const auto draws = [](const Job& job) { return !job.settings.graph.empty(); };

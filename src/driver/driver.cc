@@ -125,7 +125,7 @@ Outcome run_job(Job job, const Progress& progress) {
   const std::string& path = job.model.path;
   Run run(job, progress);
   try {
-    check_conflicts(job.task, job.settings);
+    check_conflicts(job.task, job.options, job.settings);
     run_stages(run);
     run.lint_gate();
     return run.finish(write_outputs(run));

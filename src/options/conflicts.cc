@@ -52,13 +52,6 @@ void check_for_checking(const Settings& settings) {
 void check_for_fixing(const Settings& settings) {
   refuse_captures(settings);
   check_reshaping(settings);
-  if (!settings.save_self_test.empty()) {
-    fail("fix writes a float model, so it takes no --save-self-test");
-  }
-  if (settings.budget.is_set() || !settings.ranges.empty() || !settings.save_ranges.empty() ||
-      !settings.save_configuration.empty()) {
-    fail("fix writes a float model, so it takes no budget, --ranges, --save-ranges or --save-config");
-  }
   if (settings.data.empty() && settings.split_outputs) {
     fail("--split-outputs needs samples: pass --data PATH");
   }
@@ -68,18 +61,18 @@ void check_for_comparing(const Settings& settings) {
   if (settings.data.empty() == settings.evaluation.empty()) {
     fail("compare measures on one set of samples: pass --data PATH");
   }
-  if (!settings.output.empty() || !settings.save_ranges.empty() || !settings.ranges.empty() ||
-      !settings.keep.empty() || !settings.pins.empty() || !settings.save_head.empty() ||
-      !settings.save_tail.empty() || settings.move_normalization) {
-    fail(
-        "compare quantizes nothing, so it takes no -o, and no option that sets ranges or types or saves a "
-        "model");
-  }
 }
 
 }  // namespace
 
-void check_conflicts(Task task, const Settings& settings) {
+void check_conflicts(Task task, const GivenOptions& options, const Settings& settings) {
+  for (const GivenOption& given : options) {
+    if (given.text && !given.option->applies_to(task)) {
+      fail("{}, so it takes no {}",
+           task == Task::fix ? "fix writes a float model" : "compare quantizes nothing",
+           flag_of(*given.option));
+    }
+  }
   switch (task) {
     case Task::check:
       check_for_checking(settings);

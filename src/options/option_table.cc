@@ -19,6 +19,10 @@ std::vector<Option> build_table() {
 
 }  // namespace
 
+std::string flag_of(const Option& option) {
+  return option.letter != '\0' ? fmt::format("-{}", option.letter) : fmt::format("--{}", option.name);
+}
+
 std::span<const Option> all_options() {
   static const std::vector<Option> table = build_table();
   return table;

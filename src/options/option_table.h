@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "options/settings.h"
 
@@ -43,7 +45,15 @@ struct Option {
   char letter = '\0';
   bool accumulates = false;  ///< A flag adds to the configuration file's values, and does not replace them.
   Need need = Need::nothing;
+
+  /// The tasks that cannot honour it. They refuse it as a flag, and pass it over in a configuration file.
+  std::vector<Task> not_for;
+
+  bool applies_to(Task task) const { return std::ranges::count(not_for, task) == 0; }
 };
+
+/// As messages spell it: "-o", "--data".
+std::string flag_of(const Option& option);
 
 /// In the order that the help lists them.
 std::span<const Option> all_options();

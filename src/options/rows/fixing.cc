@@ -42,7 +42,8 @@ std::vector<Option> fixing_options() {
        .group = group,
        .help = "Save the layers that a budget widened, for --config to repeat with no search",
        .set = [](Settings& s, Text text) { s.save_configuration = text; },
-       .need = Need::assigned_types},
+       .need = Need::assigned_types,
+       .not_for = {Task::fix}},
   };
 }
 

@@ -9,6 +9,7 @@ namespace tqlint {
 /// The check of a rule on a frozen graph or a SavedModel, with its findings pointing at that file.
 Check<SourceGraph> source_check(std::vector<Finding> (*detect)(const SourceGraph&));
 
+// Those of source/, each for the rule of graph/ that finds the same cause in a .tflite file.
 std::vector<Finding> check_source_loops(const SourceGraph& graph);
 std::vector<Finding> check_source_dilation(const SourceGraph& graph);
 std::vector<Finding> check_source_gathers(const SourceGraph& graph);

@@ -1,4 +1,4 @@
-#include "rules/source/checks.h"
+#include "rules/support/source_checks.h"
 
 #include <algorithm>
 
