@@ -74,8 +74,9 @@ Rule rule() {
                .hurts = "Compilation fails, though a slightly larger model sometimes compiles where a "
                         "smaller one does not. Weights that are not cached cross the bus on every run.",
                .example = "A detector with a [16128,80] output.",
-               .remedy = "Lower the input size or the number of classes, or cut off the last upsampling and "
-                         "concatenation and do them in the application."},
+               .remedy =
+                   "Lower the input size or the number of classes, or leave out the last upsampling and "
+                   "concatenation and do them in the application."},
       .messages = {too_large, "Internal compiler error. Aborting!",
                    "Off-chip memory used for streaming uncached model parameters"},
       .command = "tqlint MODEL.tflite --target edgetpu",

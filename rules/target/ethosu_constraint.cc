@@ -42,7 +42,7 @@ Rule rule() {
                .example = "A GATHER on an Ethos-U55, or a convolution that is padded and has a stride of 4.",
                .remedy =
                    "`--fix` spells some such layers with operators that the NPU takes. Otherwise rewrite the "
-                   "layer within the limit, or move it to an end of the model and cut it off."},
+                   "layer within the limit, or move it to an end of the model and leave it out."},
       .messages = {"<op> is a CPU only op", "<op> is not supported on the NPU. Placing on CPU instead",
                    "Warning (supported operators) operator: <op>, ofm: '<name>'",
                    "Reason: Unsupported opType", "Reason: Unsupported kernel stride",

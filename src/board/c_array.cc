@@ -42,17 +42,21 @@ std::string port_macros(const std::string& name, const LabelledPort& labelled, c
   return text;
 }
 
-std::string scaling_macros(const std::string& name, const FeatureScaling& scaling) {
+std::string scaling_macros(const std::string& name, const MovedScaling& scaling) {
+  const auto& [mean, deviation, features] = scaling.constants;
+  const auto floats = [](const std::vector<double>& values) {
+    return initializer_of(std::vector<float>(values.begin(), values.end()), c_float);
+  };
   std::string text =
       scaling.side == Side::inputs
           ? "/* First normalize each feature, along the last axis: x = (x - MEAN[i]) / DEVIATION[i]. */\n"
           : "/* Then restore each feature, along the last axis: y = y * DEVIATION[i] + MEAN[i]. */\n";
-  text += fmt::format("#define {}_FEATURES {}\n", name, scaling.mean.size());
-  if (!scaling.features.empty()) {
-    text += fmt::format("#define {}_FEATURE_NAMES {}\n", name, initializer_of(scaling.features, c_string));
+  text += fmt::format("#define {}_FEATURES {}\n", name, mean.size());
+  if (!features.empty()) {
+    text += fmt::format("#define {}_FEATURE_NAMES {}\n", name, initializer_of(features, c_string));
   }
-  text += fmt::format("#define {}_MEAN {}\n", name, initializer_of(scaling.mean, c_float));
-  text += fmt::format("#define {}_DEVIATION {}\n", name, initializer_of(scaling.deviation, c_float));
+  text += fmt::format("#define {}_MEAN {}\n", name, floats(mean));
+  text += fmt::format("#define {}_DEVIATION {}\n", name, floats(deviation));
   return text;
 }
 
@@ -62,9 +66,8 @@ std::string interface_macros(const std::string& prefix, const Model& model, cons
     for (const LabelledPort& labelled : labelled_ports(model, side)) {
       const std::string name = prefix + "_" + uppercase(labelled.label);
       text += port_macros(name, labelled, model.tensor(labelled.port.tensor));
-      for (const FeatureScaling& scaling : embedded.scalings) {
-        if (scaling.side == side && scaling.subgraph == labelled.port.tensor.subgraph &&
-            scaling.position == labelled.position) {
+      for (const MovedScaling& scaling : embedded.scalings) {
+        if (scaling.side == side && scaling.port == labelled.port.name) {
           text += scaling_macros(name, scaling);
         }
       }

@@ -5,20 +5,10 @@
 
 #include "base/bytes.h"
 #include "model/entry.h"
+#include "normalization/moved_scaling.h"
 #include "target/fit.h"
 
 namespace tqlint {
-
-/// A normalization that was moved out of the model, so that the application has to do it. The model takes
-/// (x - mean) / deviation, and what it gives stands for y * deviation + mean.
-struct FeatureScaling {
-  Side side = Side::inputs;
-  int subgraph = 0;
-  size_t position = 0;      ///< Among the subgraph's inputs or outputs.
-  std::vector<float> mean;  ///< One of each for every feature, along the last axis.
-  std::vector<float> deviation;
-  std::vector<std::string> features;  ///< Their names. Empty if the data has none.
-};
 
 /// The classes that an output scores, in its order.
 struct ClassNames {
@@ -31,7 +21,7 @@ struct ClassNames {
 struct EmbeddedModel {
   Bytes file;
   const Fit* fit = nullptr;  ///< For the arena and the resolver, where it has them.
-  std::vector<FeatureScaling> scalings;
+  std::vector<MovedScaling> scalings;
   std::vector<ClassNames> classes;
 };
 

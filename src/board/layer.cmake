@@ -1,1 +1,1 @@
-tqlint_layer(board USES measure)
+tqlint_layer(board USES normalization)

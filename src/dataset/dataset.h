@@ -28,7 +28,7 @@ struct Feed {
   std::vector<std::string> columns;  ///< A table's name for each value of a row, where it has a header.
   bool images = false;     ///< Whether the samples were decoded from image files, as pixels of 0..255.
   bool carried = false;    ///< State that the caller feeds back. It has no file, and its samples are zeros.
-  bool computed = false;   ///< From the data, by the part of the model that was cut off its start.
+  bool computed = false;   ///< From the data, by the head before an extracted subgraph.
   size_t sample_rate = 0;  ///< Of sound as it is fed, in Hz. Else 0.
 };
 

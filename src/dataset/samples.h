@@ -17,7 +17,7 @@ struct Samples {
   /// The first sample of each recording, if the model keeps state from one sample to the next. Else empty.
   std::vector<size_t> recordings;
 
-  /// For a graph that was cut, what its tail reads of each sample besides the model's outputs. May be null.
+  /// For an extracted subgraph, what its tail reads of each sample besides the model's outputs. May be null.
   std::shared_ptr<const Dataset> bypass;
   std::shared_ptr<const Usage> usage;  ///< May be null.
 

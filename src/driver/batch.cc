@@ -123,7 +123,7 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
     fail("an HTML report takes one model, but there are {}", count);
   }
   std::vector<std::string_view> names{"graph"};
-  std::ranges::transform(saving_options, std::back_inserter(names), &SavingOption::name);
+  std::ranges::transform(saving_options(), std::back_inserter(names), &Option::name);
   for (const std::string_view name : names) {
     if (count > 1 && is_given(given, name)) {
       fail("{} takes one model, but there are {}; give each its own in a [[model]] section of tqlint.toml",

@@ -25,22 +25,6 @@ void write_string(const std::string& path, const std::string& text) {
   write_file(path, std::as_bytes(std::span(text)));
 }
 
-std::vector<FeatureScaling> feature_scalings(const Prepared& stage) {
-  std::vector<FeatureScaling> scalings;
-  for (const auto& [side, name, constants] : stage.edits.moved_scalings) {
-    const Entry entry = entries_of(stage.prepared).front();
-    const std::vector<Port>& ports = side == Side::inputs ? entry.inputs : entry.outputs;
-    scalings.push_back(
-        {.side = side,
-         .subgraph = entry.subgraph,
-         .position = static_cast<size_t>(std::ranges::find(ports, name, &Port::name) - ports.begin()),
-         .mean = {constants.mean.begin(), constants.mean.end()},
-         .deviation = {constants.deviation.begin(), constants.deviation.end()},
-         .features = constants.features});
-  }
-  return scalings;
-}
-
 /// Writes the file of `-o` as it is, or as a C array if its name asks for one.
 void save_model(const Run& run, const Prepared& stage, const Bytes& file, const std::optional<Fit>& fit) {
   const std::string& path = run.settings().output;
@@ -50,7 +34,7 @@ void save_model(const Run& run, const Prepared& stage, const Bytes& file, const 
       data = sampled->calibration;
       data.insert(data.end(), sampled->evaluation.begin(), sampled->evaluation.end());
     }
-    const EmbeddedModel embedded{file, fit ? &*fit : nullptr, feature_scalings(stage),
+    const EmbeddedModel embedded{file, fit ? &*fit : nullptr, stage.edits.moved_scalings,
                                  class_names(stage.prepared, data, run.settings().preprocessing.classes)};
     write_string(path, c_array_of(embedded, path));
   } else if (!path.empty()) {

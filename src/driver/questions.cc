@@ -144,9 +144,10 @@ std::vector<Unanswered> missing_files(const Job& job, const Reached& reached, bo
                                             has_error ? "errors" : "a question without an answer")
                               : why_it_stopped(job, reached);
   std::vector<Unanswered> missing;
-  for (const SavingOption& option : saving_options) {
-    const std::string& path = settings.*option.path;
-    const bool is_saved = option.is_folder || (option.path == &Settings::save_ranges && has_quantized);
+  for (const Option& option : saving_options()) {
+    const std::string& path = settings.*option.saves_to;
+    const bool is_saved =
+        option.names_folder() || (option.saves_to == &Settings::save_ranges && has_quantized);
     if (!path.empty() && !is_saved) {
       missing.push_back({fmt::format("the file {} was not written", path), why});
     }

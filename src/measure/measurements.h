@@ -90,7 +90,7 @@ struct OutputMeasurement {
   MetricSums metric;                        ///< Of the whole entry.
 
   bool holds_integers = false;
-  bool is_end_to_end = false;  ///< An output of the tail that was cut off, run on the model's own.
+  bool is_end_to_end = false;  ///< An output of the tail behind a subgraph, run on the model's own.
   bool is_judged = true;       ///< Not so for state, nor for what only feeds the tail.
 
   /// It holds what non-max suppression chose, in an order that the least noise changes. Its parts are then

@@ -15,7 +15,7 @@ struct Feedback {
   size_t input = 0;
 };
 
-/// What was cut off the end of a model, and runs in float on its outputs.
+/// What lies behind an extracted subgraph, and runs in float on its outputs.
 struct Tail {
   Model model;
   Entry entry;

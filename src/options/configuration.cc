@@ -1,7 +1,6 @@
 #include "options/configuration.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include <toml++/toml.h>
@@ -16,13 +15,7 @@
 namespace tqlint {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr int64_t newest_version = 1;
-
-/// Options that concern the run as a whole, and those that only overrule the file.
-constexpr std::array run_options{"format"sv, "report"sv};
-constexpr std::array flag_only_options{"config"sv, "no-config"sv, "no-baseline"sv};
 
 int line_of(const toml::node& node) {
   return static_cast<int>(node.source().begin.line);
@@ -134,7 +127,7 @@ class Reader {
   }
 
   void add_option(const Option& option, const toml::node& node, GivenOptions& options) const {
-    if (std::ranges::count(flag_only_options, option.name) > 0) {
+    if (option.placement == Placement::nowhere) {
       refuse(node, fmt::format("{} can only be a flag", option.name));
     }
     const std::vector<std::string> texts = flag_texts(option, node);
@@ -194,9 +187,10 @@ class Reader {
   }
 
   Configuration::Section model_section(const toml::table& table) const {
-    for (const std::string_view name : run_options) {
-      if (const toml::node* node = table.get(name)) {
-        refuse(*node, fmt::format("{} is for the whole run, so it belongs above the first section", name));
+    for (const Option& option : all_options()) {
+      if (const toml::node* node = option.placement == Placement::run ? table.get(option.name) : nullptr) {
+        refuse(*node,
+               fmt::format("{} is for the whole run, so it belongs above the first section", option.name));
       }
     }
     Configuration::Section result = section(table, {"path", "suppress"});

@@ -135,8 +135,7 @@ void Confinement::check_options(GivenOptions options) const {
     withdraw(options, "baseline");
   }
   for (const GivenOption& given : options) {
-    const bool is_output_to_stdout =
-        given.text == "-" && std::ranges::count(saving_options, given.option->name, &SavingOption::name) > 0;
+    const bool is_output_to_stdout = given.text == "-" && given.option->saves_to != nullptr;
     if (given.file.empty() || !given.text || is_output_to_stdout) {
       continue;
     }

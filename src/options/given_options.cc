@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "options/job_files.h"
 #include "options/option_values.h"
 #include "options/paths.h"
 
@@ -14,12 +13,11 @@ std::string with_portable_path(const Option& option, const std::string& text, co
   if (text.empty()) {
     return text;
   }
-  if (const auto* saving = std::ranges::find(saving_options, option.name, &SavingOption::name);
-      text == "-" && saving != saving_options.end()) {
-    if (saving->is_folder) {
+  if (text == "-" && option.saves_to != nullptr) {
+    if (option.names_folder()) {
       fail("--{} takes a folder, and - is standard output", option.name);
     }
-    if (saving->path == &Settings::save_self_test) {
+    if (option.saves_to == &Settings::save_self_test) {
       fail("--{} takes a file whose name ends in .npz or .h, and - is standard output", option.name);
     }
     return "/dev/stdout";

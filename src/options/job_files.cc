@@ -50,9 +50,9 @@ std::vector<std::string> files_read(const Settings& settings) {
 
 std::vector<std::string> files_written(const Settings& settings) {
   std::vector<std::string> paths;
-  for (const SavingOption& option : saving_options) {
-    if (!option.is_folder) {
-      paths.push_back(settings.*option.path);
+  for (const Option& option : saving_options()) {
+    if (!option.names_folder()) {
+      paths.push_back(settings.*option.saves_to);
     }
   }
   paths.push_back(settings.graph);
@@ -98,9 +98,9 @@ void check_apart(const std::string& output, const FileSet& others) {
 }
 
 void check_spares_models(const Settings& settings, bool repairs) {
-  for (const SavingOption& option : saving_options) {
+  for (const Option& option : saving_options()) {
     const bool is_repaired = repairs && option.product == Product::quantized;
-    check_spares_models(settings.*option.path, is_repaired ? Product::repaired : option.product);
+    check_spares_models(settings.*option.saves_to, is_repaired ? Product::repaired : option.product);
   }
   for (const std::vector<std::string>& paths :
        {settings.reports, {settings.graph}, earlier_samples(settings)}) {

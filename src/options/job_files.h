@@ -1,35 +1,14 @@
 #pragma once
 
-#include <array>
 #include <set>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/files.h"
-#include "options/float_models.h"
-#include "options/settings.h"
+#include "options/option_table.h"
 
 namespace tqlint {
-
-/// An option that names where to put something that a job makes from one model.
-struct SavingOption {
-  std::string_view name;
-  std::string Settings::* path;
-  Product product = Product::other;
-  bool is_folder = false;
-};
-
-inline constexpr std::array saving_options{
-    SavingOption{"output", &Settings::output, Product::quantized},
-    SavingOption{"save-ranges", &Settings::save_ranges},
-    SavingOption{"save-samples", &Settings::save_samples, Product::other, true},
-    SavingOption{"save-config", &Settings::save_configuration},
-    SavingOption{"save-self-test", &Settings::save_self_test},
-    SavingOption{"save-head", &Settings::save_head, Product::head},
-    SavingOption{"save-tail", &Settings::save_tail, Product::tail},
-};
 
 /// The files that one model's job reads besides the model, and those that it writes.
 std::vector<std::string> files_read(const Settings& settings);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "options/float_models.h"
 #include "options/settings.h"
 
 namespace tqlint {
@@ -32,6 +33,13 @@ enum class Need {
   baseline
 };
 
+/// Where a configuration file may give an option.
+enum class Placement {
+  model,   ///< At the top, or in a [[model]] section.
+  run,     ///< Only at the top, since it concerns the run as a whole.
+  nowhere  ///< It only overrules the file.
+};
+
 /// One option, as every front end offers it.
 struct Option {
   std::string_view name;  ///< Without dashes in front: "input-type".
@@ -46,9 +54,17 @@ struct Option {
   bool accumulates = false;  ///< A flag adds to the configuration file's values, and does not replace them.
   Need need = Need::nothing;
 
+  Placement placement = Placement::model;
+
+  /// For one that says where to put something that a job makes from one model. It needs no `set`, unless to
+  /// check the name.
+  std::string Settings::* saves_to = nullptr;
+  Product product = Product::other;
+
   /// The tasks that cannot honour it. They refuse it as a flag, and pass it over in a configuration file.
   std::vector<Task> not_for;
 
+  bool names_folder() const { return value == "FOLDER"; }
   bool applies_to(Task task) const { return std::ranges::count(not_for, task) == 0; }
 };
 
@@ -57,6 +73,9 @@ std::string flag_of(const Option& option);
 
 /// In the order that the help lists them.
 std::span<const Option> all_options();
+
+/// Those with a `saves_to`.
+std::span<const Option> saving_options();
 
 /// Throws an Error that names the option if the text is no value for it.
 void set_option(const Option& option, const std::string& text, Settings& settings);

@@ -58,8 +58,8 @@ void withhold_data(Job& job) {
   settings.evaluation.clear();
   settings.ranges.clear();
   settings.budget = {};
-  for (const SavingOption& option : saving_options) {
-    (settings.*option.path).clear();
+  for (const Option& option : saving_options()) {
+    (settings.*option.saves_to).clear();
   }
   settings.needs_model = false;
   settings.split_outputs = false;

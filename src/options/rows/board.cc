@@ -3,14 +3,6 @@
 #include "options/rows/groups.h"
 
 namespace tqlint {
-namespace {
-
-void set_self_test(Settings& settings, Text path) {
-  check_self_test_name(path);
-  settings.save_self_test = path;
-}
-
-}  // namespace
 
 std::vector<Option> board_options() {
   constexpr std::string_view group = "On the device";
@@ -19,7 +11,8 @@ std::vector<Option> board_options() {
        .value = "FILE",
        .group = group,
        .help = "Save a few quantized inputs with their expected outputs, as .npz or .h",
-       .set = set_self_test,
+       .set = [](Settings& /*settings*/, Text path) { check_self_test_name(path); },
+       .saves_to = &Settings::save_self_test,
        .not_for = {Task::fix}},
       {.name = "captured-input",
        .value = "[NAME=]PATH",

@@ -85,8 +85,8 @@ std::vector<Option> data_options() {
        .value = "FOLDER",
        .group = group,
        .help = "Save the first samples as the model sees them",
-       .set = [](Settings& s, Text text) { s.save_samples = text; },
-       .need = Need::samples},
+       .need = Need::samples,
+       .saves_to = &Settings::save_samples},
   };
 }
 

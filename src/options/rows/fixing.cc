@@ -41,8 +41,8 @@ std::vector<Option> fixing_options() {
        .value = "FILE",
        .group = group,
        .help = "Save the layers that a budget widened, for --config to repeat with no search",
-       .set = [](Settings& s, Text text) { s.save_configuration = text; },
        .need = Need::assigned_types,
+       .saves_to = &Settings::save_configuration,
        .not_for = {Task::fix}},
   };
 }
