@@ -7,6 +7,7 @@
 #include "model/links.h"
 #include "model/options.h"
 #include "ops/support/fused_activation.h"
+#include "ops/table.h"
 #include "rules/support/evidence.h"
 
 namespace tqlint {

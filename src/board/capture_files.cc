@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "board/c_text.h"
 #include "board/player.h"
 
 namespace tqlint {

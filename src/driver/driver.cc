@@ -48,41 +48,36 @@ void diagnose(Run& run, const Measured& measured) {
   }
 }
 
-void check_model(Run& run, const Bytes& file) {
+/// The stages that checking and fixing share. Null if the run goes no further.
+std::shared_ptr<const Calibrated> lint_and_calibrate(Run& run, const Bytes& file) {
   const Job& job = run.job();
   const auto imported = run.lint(import_model(file, job, run.request()));
   if (first_quantized_operator(imported->model).exists()) {
     run.lint(prepare_quantized(*imported, job.settings));
-    return;
+    return nullptr;
   }
   const FloatModel source = float_model_of(*imported, job);
   const auto prepared = run.lint(prepare(*imported, source, job.settings));
-  if (!imported->wants_quantizing) {
-    return;
+  if (!imported->wants_quantizing && job.settings.data.empty()) {
+    return nullptr;
   }
   const auto sampled = sample(run, *prepared, source.data);
   refuse_unknown_fields(*imported, job.model.path);
-  const auto calibrated = sampled ? calibrate(run, *sampled) : nullptr;
-  if (!calibrated) {
-    return;
+  return sampled ? calibrate(run, *sampled) : nullptr;
+}
+
+void check_model(Run& run, const Bytes& file) {
+  if (const auto calibrated = lint_and_calibrate(run, file)) {
+    const auto optimized = run.reach(optimize(*calibrated, run.settings(), run.findings()));
+    const auto measured = run.lint(quantize_and_measure(optimized, run.settings()));
+    diagnose(run, *measured);
+    save_ranges(run, *calibrated, *measured);
   }
-  const auto optimized = run.reach(optimize(*calibrated, job.settings, run.findings()));
-  const auto measured = run.lint(quantize_and_measure(optimized, job.settings));
-  diagnose(run, *measured);
-  save_ranges(run, *calibrated, *measured);
 }
 
 void fix_model(Run& run, const Bytes& file) {
-  const Job& job = run.job();
-  const auto imported = run.lint(import_model(file, job, run.request()));
-  const FloatModel source = float_model_of(*imported, job);
-  const auto prepared = run.lint(prepare(*imported, source, job.settings));
-  if (job.settings.data.empty()) {
-    return;
-  }
-  const auto sampled = sample(run, *prepared, source.data);
-  if (const auto calibrated = sampled ? calibrate(run, *sampled) : nullptr) {
-    run.reach(optimize_float_model(*calibrated, job.settings));
+  if (const auto calibrated = lint_and_calibrate(run, file)) {
+    run.reach(optimize_float_model(*calibrated, run.settings()));
   }
 }
 

@@ -44,7 +44,8 @@ Imported import_model(const Bytes& file, const Job& job, const Request& request)
 }
 
 void refuse_unknown_fields(const Imported& imported, const std::string& path) {
-  if (const std::vector<std::string>& unknown = imported.model.unknown_fields; !unknown.empty()) {
+  if (const std::vector<std::string>& unknown = imported.model.unknown_fields;
+      imported.wants_quantizing && !unknown.empty()) {
     fail("{}: it holds {}, which is newer than this tqlint and would be lost", path, unknown.front());
   }
 }

@@ -16,7 +16,7 @@ bool asks_for_model(const Settings& settings);
 /// Throws Error for a damaged file, and for one that the job's task or options cannot be meant for.
 Imported import_model(const Bytes& file, const Job& job, const Request& request);
 
-/// Throws Error if quantizing the model would lose a part of it.
+/// Throws Error if the model is to be quantized, and that would lose a part of it.
 void refuse_unknown_fields(const Imported& imported, const std::string& path);
 
 }  // namespace tqlint

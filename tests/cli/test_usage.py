@@ -92,6 +92,16 @@ def test_an_option_that_changes_nothing_is_named(comparing, tmp_path):
         assert done.returncode == 0 and f"{idle[0]} had no effect" in done.stdout
 
 
+@pytest.mark.parametrize("option", ["ranges", "save-ranges"])
+def test_another_command_refuses_a_flag_and_passes_over_the_same_key(option, comparing, tmp_path):
+    (tmp_path / "c.toml").write_text(f'{option} = "r.json"\n')
+    for words in (comparing, ["fix", MODEL, "-o", tmp_path / "f.tflite"]):
+        refused = execute(*words, f"--{option}", tmp_path / "r.json")
+        assert refused.returncode == 2 and f"so it takes no --{option}" in refused.stderr
+        assert execute(*words, "--config", tmp_path / "c.toml").returncode == 0
+    assert not (tmp_path / "r.json").exists()
+
+
 def test_a_source_graph_has_no_size_to_limit():
     assert "--max-size was not checked" in tqlint(FIXTURES / "source/gelu", "--max-size", "1").report["unanswered"][0]
 
