@@ -25,6 +25,7 @@ EXPECTED: dict[str, set[str]] = {
     "blazeface_short": {"accuracy-loss", "concat-range"},
     "dtln_stage1": {"accuracy-loss", "concat-range", "range-clipping"},
     "keyword_transformer": {"accuracy-loss", "dsp-frontend"},
+    "mnist_lstm": {"state"},
     "mobilenet_v1_025_224": {"accuracy-loss", "mediapipe-tasks"},
     "selfie_segmentation": {"accuracy-loss", "calib-count", "channel-range", "custom-op"},
     "style_transfer": {"calib-count"},
@@ -32,6 +33,7 @@ EXPECTED: dict[str, set[str]] = {
     "yolox_nano": {"accuracy-loss", "calib-count", "channel-range", "swish-se"},
     "gru": {"rnn-loop"},
     "joined_head": {"accuracy-loss", "concat-range"},
+    "lstm": {"state"},
     "masked_attention": {"accuracy-loss", "mask-constant"},
     "uneven_channels": {"accuracy-loss", "channel-range"},
 }
