@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include "base/text.h"
 #include "lint/producer.h"
@@ -38,7 +39,24 @@ Finding compiled(const Imported& stage, const Operator& op) {
   };
 }
 
-Finding post_processing(const Imported& stage, const std::string& named) {
+/// What holds for all the model's custom operators, and takes a walk over it to tell.
+struct Common {
+  bool is_obstacle = false;
+  std::string remedy;
+};
+
+Common common_to(const Imported& stage) {
+  return {
+      float_is_an_obstacle(stage),
+      worded_for(
+          stage.model,
+          {.general = "To be rid of it, write the step with builtin operators, or end the model before it.",
+           .keras =
+               "To be rid of it, write the step with builtin operators, or end the model before it. The "
+               "converter names the line of your code if you set:\n  converter.allow_custom_ops = False"})};
+}
+
+Finding post_processing(const Imported& stage, const Common& common, const std::string& named) {
   Finding finding{
       .severity = Severity::note,
       .message = named + " decodes boxes and suppresses overlaps in float, as it has no int8 form",
@@ -46,7 +64,7 @@ Finding post_processing(const Imported& stage, const std::string& named) {
           "That is usual at the end of a detector, and cheap. It runs on the CPU, and on TFLite Micro once "
           "registered.",
   };
-  if (float_is_an_obstacle(stage)) {
+  if (common.is_obstacle) {
     finding.severity = stage.wants_quantizing ? Severity::error : Severity::warning;
     finding.help +=
         " To quantize all before it and keep its results exact, pass:\n"
@@ -55,11 +73,11 @@ Finding post_processing(const Imported& stage, const std::string& named) {
   return finding;
 }
 
-Finding without_integer_form(const Imported& stage, const Operator& op, const std::string& named) {
+Finding without_integer_form(const Common& common, const Operator& op, const std::string& named) {
   const bool is_mediapipe = std::ranges::count(mediapipe_codes, op.custom_code) > 0;
   const bool has_kernel = definition_of(op).prepare != nullptr;
   Finding finding{
-      .severity = float_is_an_obstacle(stage) ? Severity::error : Severity::warning,
+      .severity = common.is_obstacle ? Severity::error : Severity::warning,
       .message =
           fmt::format("{} is {}: the application has to register it, and {}", named,
                       is_mediapipe ? "one of MediaPipe's own operators" : "a custom operator",
@@ -74,22 +92,18 @@ Finding without_integer_form(const Imported& stage, const Operator& op, const st
   if (has_kernel && finding.severity == Severity::error) {
     finding.help += "If the target has floating point, pass --allow float, and all round it is quantized. ";
   }
-  finding.help += worded_for(
-      stage.model,
-      {.general = "To be rid of it, write the step with builtin operators, or end the model before it.",
-       .keras = "To be rid of it, write the step with builtin operators, or end the model before it. The "
-                "converter names the line of your code if you set:\n  converter.allow_custom_ops = False"});
+  finding.help += common.remedy;
   return finding;
 }
 
-Finding finding_for(const Imported& stage, const std::vector<Place>& alike) {
+Finding finding_for(const Imported& stage, const Common& common, const std::vector<Place>& alike) {
   const Operator& op = stage.model.op(alike.front());
   if (is_compiled_operator(op)) {
     return compiled(stage, op);
   }
   const std::string text = operator_text(stage.model, alike.front()) + and_more(alike.size(), "operator");
-  return op.custom_code == "TFLite_Detection_PostProcess" ? post_processing(stage, text)
-                                                          : without_integer_form(stage, op, text);
+  return op.custom_code == "TFLite_Detection_PostProcess" ? post_processing(stage, common, text)
+                                                          : without_integer_form(common, op, text);
 }
 
 std::vector<Finding> check(const Imported& stage) {
@@ -100,16 +114,24 @@ std::vector<Finding> check(const Imported& stage) {
       by_code[op.custom_code].push_back(place);
     }
   }
+  if (by_code.empty()) {
+    return {};
+  }
+  const Common common = common_to(stage);
   std::vector<Finding> findings;
   for (const auto& [code, alike] : by_code) {
-    Finding& finding = findings.emplace_back(finding_for(stage, alike));
+    Finding& finding = findings.emplace_back(finding_for(stage, common, alike));
     finding.location.op = alike.front();
     finding.covers = alike;
-    if (!first_quantized_operator(stage.model).exists()) {
-      finding.help += extraction_advice(stage.model, stage.unpacked, alike);
-    }
   }
   std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.location.op; });
+  if (!first_quantized_operator(stage.model).exists()) {
+    // Each piece of advice takes a walk over the graph.
+    constexpr size_t most_advised = 16;
+    for (Finding& finding : findings | std::views::take(most_advised)) {
+      finding.help += extraction_advice(stage.model, stage.unpacked, finding.covers);
+    }
+  }
   return findings;
 }
 

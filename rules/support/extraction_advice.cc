@@ -48,10 +48,7 @@ class Removal {
   /// Also takes what merely prepares their operands, which leaves fewer and plainer outputs. Before non-max
   /// suppression that is all the decoding of the boxes, which int8 does badly.
   void add_all_after() {
-    const auto suppresses = [&](int index) {
-      return op(index).code == OpCode::NON_MAX_SUPPRESSION_V4 ||
-             op(index).code == OpCode::NON_MAX_SUPPRESSION_V5;
-    };
+    const auto suppresses = [&](int index) { return is_a(op(index), Category::suppression); };
     const bool is_custom =
         std::ranges::any_of(gone_, [&](int index) { return op(index).code == OpCode::CUSTOM; });
     for (int index = 0; index < size(); ++index) {
@@ -62,7 +59,8 @@ class Removal {
     const bool takes_decoding = std::ranges::any_of(gone_, suppresses);
     for (int index = size() - 1; index >= 0 && !is_custom; --index) {
       const QuantizationTraits& traits = definition_of(op(index)).quantization;
-      const bool is_light = takes_decoding ? traits.weights.empty() : only_moves(op(index).code);
+      const bool is_light =
+          takes_decoding ? traits.weights.empty() : only_moves(op(index)) || op(index).code == OpCode::SHAPE;
       if (is_light && only_serves_gone(index)) {
         gone_.insert(index);
       }
@@ -108,11 +106,6 @@ class Removal {
   const Operator& op(int index) const { return graph_.operators[index]; }
   bool is_gone_tensor(int tensor) const {
     return tensor != absent && gone_.contains(links_.producer[tensor]);
-  }
-
-  static bool only_moves(OpCode code) {
-    return code == OpCode::RESHAPE || code == OpCode::TRANSPOSE || code == OpCode::STRIDED_SLICE ||
-           code == OpCode::SLICE || code == OpCode::SPLIT || code == OpCode::UNPACK || code == OpCode::SHAPE;
   }
 
   bool only_serves_gone(int index) const {

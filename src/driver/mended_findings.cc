@@ -35,8 +35,8 @@ std::vector<Finding> findings_when_repaired(const Prepared& stage) {
       op = stage.prepared.op(op).origin;
     }
     std::erase_if(finding.covers, [](Place op) { return !op.exists(); });
-    add_context(stage.model, finding);
   }
+  add_context(stage.model, results.findings);
   return std::move(results.findings);
 }
 

@@ -1,6 +1,7 @@
 #include "lint/context.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -90,14 +91,15 @@ std::vector<std::string> other_layers_of(const Model& model, const Finding& find
   return layers;
 }
 
-}  // namespace
-
-void add_context(const Model& model, Finding& finding) {
+void describe_place(const Model& model, std::map<int, Links>& by_subgraph, Finding& finding) {
   Location& location = finding.location;
   if (location.op.exists()) {
     const Subgraph& graph = model.subgraphs[location.op.subgraph];
     const Operator& op = model.op(location.op);
-    const Links links = links_of(graph);
+    if (!by_subgraph.contains(location.op.subgraph)) {
+      by_subgraph.emplace(location.op.subgraph, links_of(graph));
+    }
+    const Links& links = by_subgraph.at(location.op.subgraph);
     finding.context = neighbours_of(graph, links, culprits_of(graph, links, finding));
     if (finding.layer.empty()) {
       finding.layer = layer_name(graph, op);
@@ -109,6 +111,15 @@ void add_context(const Model& model, Finding& finding) {
   }
   if (location.tensor.exists()) {
     finding.tensor_name = model.tensor(location.tensor).name;
+  }
+}
+
+}  // namespace
+
+void add_context(const Model& model, std::span<Finding> findings) {
+  std::map<int, Links> links;
+  for (Finding& finding : findings) {
+    describe_place(model, links, finding);
   }
 }
 

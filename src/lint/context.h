@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -7,8 +8,8 @@
 
 namespace tqlint {
 
-/// Names the finding's layer and tensor, and lists the operators round its place in the user's model.
-void add_context(const Model& model, Finding& finding);
+/// Names each finding's layer and tensor, and lists the operators round its place in the user's model.
+void add_context(const Model& model, std::span<Finding> findings);
 
 /// A user's name as a message shows it: in quotes, on one line, and shortened if it is very long.
 std::string in_quotes(std::string_view name);

@@ -54,6 +54,7 @@ void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& 
   if (findings.empty()) {
     return;
   }
+  add_context(model, findings);
   const StableNames layers(layer_names(model));
   const StableNames tensors(tensor_names(model));
   std::set<std::string> taken;
@@ -63,7 +64,6 @@ void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& 
   for (Finding& finding : findings) {
     finding.rule = rule.id;
     std::ranges::copy(rule.superseded_by, std::back_inserter(finding.superseded_by));
-    add_context(model, finding);
     // A result or a limit is the whole model's: the layer that it points at is only the worst this time.
     std::string place;
     if (!are_results && finding.limits.empty()) {

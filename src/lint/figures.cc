@@ -9,6 +9,7 @@
 #include "measure/reals.h"
 #include "measure/usage.h"
 #include "model/layer_name.h"
+#include "ops/table.h"
 #include "target/fit.h"
 #include "target/micro/cmsis_nn.h"
 
@@ -54,7 +55,7 @@ void add_layers(const Measured& stage, Figures& figures) {
                  .layer = layer_name(model.subgraphs[subgraph], op),
                  .tensor = tensor.name,
                  .encoding = encoding_of(tensor),
-                 .is_conversion = op.code == OpCode::QUANTIZE || op.code == OpCode::DEQUANTIZE,
+                 .is_conversion = is_a(op, Category::conversion),
                  .sqnr_db = sqnr_of(layer.accumulated),
                  .local_sqnr_db = sqnr_of(layer.local)};
     if (op.origin.exists()) {
