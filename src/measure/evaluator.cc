@@ -18,6 +18,15 @@ bool has_selection(const Model& model, const Entry& entry) {
       entry.outputs, [&](const Port& port) { return !candidates_behind(model, port.tensor).empty(); });
 }
 
+size_t usual_checkpoint_bytes(const Model& model) {
+  constexpr size_t least_bytes = size_t{2} << 20U;
+  size_t bytes = 0;
+  for (const Place tensor : tensor_places(model)) {
+    bytes += model.tensor(tensor).data.size();
+  }
+  return std::max(bytes, least_bytes);
+}
+
 size_t bytes_in(std::span<const Value> values) {
   size_t bytes = 0;
   for (const Value& value : values) {
@@ -35,9 +44,10 @@ Evaluator::Evaluator(Model reference, std::span<const Samples> samples, Rounding
       rounding_(rounding),
       workers_(std::move(workers)),
       limits_(limits) {
+  const size_t checkpoint_bytes = limits.checkpoint_bytes.value_or(usual_checkpoint_bytes(reference_));
   for (const Samples& part : samples) {
     // In a stream, the inputs of one step depend on the outputs of the last.
-    parts_.push_back({part, {part.data->size(), part.is_stream() ? 0 : limits.checkpoint_bytes}});
+    parts_.push_back({part, {part.data->size(), part.is_stream() ? 0 : checkpoint_bytes}});
   }
 }
 

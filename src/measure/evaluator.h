@@ -22,7 +22,10 @@ struct EvaluatorLimits {
   double passes = std::numeric_limits<double>::infinity();
   size_t answer_bytes =
       size_t{64} << 20U;  ///< For each entry. Beyond it, the float model runs in each trial.
-  size_t checkpoint_bytes = size_t{16} << 20U;  ///< For each entry.
+
+  /// For each entry. By default as much as the float model's constants: the kernels' copy of those is gone
+  /// after the first trial, and checkpoints take its place.
+  std::optional<size_t> checkpoint_bytes;
 };
 
 /// Tells how good one way to quantize a model is, for searches that try many. The float model runs once. A
