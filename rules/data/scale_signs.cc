@@ -36,7 +36,7 @@ constexpr double highest_fitting = 12;
 /// A bias that started at zero and was barely trained is no yardstick, so this stands in for it.
 constexpr double least_bias = 0.1;
 
-/// A model that was trained on the data as it is goes numb under a smaller scale. One that the data
+/// A model that was trained on the data as it is stops responding under a smaller scale. One that the data
 /// overdrives varies wildly, and so is no yardstick.
 constexpr double least_variation_kept = 0.55;
 
