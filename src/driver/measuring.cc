@@ -8,6 +8,7 @@
 #include "measure/damage.h"
 #include "measure/measure.h"
 #include "measure/profile.h"
+#include "normalization/moved_mark.h"
 #include "rewrite/repair.h"
 #include "target/device_rounding.h"
 
@@ -143,6 +144,10 @@ Measured measure_compared(const Sampled& sampled, const Settings& settings) {
                       stage.evaluation, rounding_of(stage.config.device)));
   }
   measure_on(stage.evaluation, stage);
+  // Another quantizer may drop the mark, so only damage shows that the units differ.
+  if (!find_damage(stage.measurements, {}).empty()) {
+    check_same_units(stage.prepared, stage.deployed->model);
+  }
   check_budget_applies(stage);
   stage.profile = profile_for(stage);
   return stage;

@@ -4,7 +4,6 @@
 #include "driver/targeting.h"
 #include "measure/pairing.h"
 #include "model/read.h"
-#include "normalization/moved_mark.h"
 #include "options/keep.h"
 #include "options/names.h"
 #include "options/pins.h"
@@ -87,7 +86,6 @@ Prepared prepare_quantized(const Imported& imported, const Settings& settings) {
 Prepared prepare_compared(const Imported& imported, const FloatModel& source, const ModelFile& compared) {
   const Bytes file = content_of(compared);
   Model model = read_model(file, compared.path);
-  check_same_units(source.model, model);
   Quantized paired;
   try {
     paired = pair_with(source.model, std::move(model));

@@ -23,8 +23,8 @@ struct Written {
   std::string path;
 };
 
-/// The record of one job: the findings and the remarks about each stage that it reaches. No stage is made
-/// from it, so it decides only whether the job goes on.
+/// The record of one job: the findings and the remarks about each stage that it reaches. It decides whether
+/// the job goes on, and its suspects are where blame and the search start.
 class Run {
  public:
   Run(const Job& job, const Progress& progress);

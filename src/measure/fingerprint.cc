@@ -49,14 +49,18 @@ class Hasher {
  private:
   template <class... Scalars>
   void add(Scalars... values) {
-    (text_.append(reinterpret_cast<const char*>(&values), sizeof(Scalars)), ...);
+    (append(std::as_bytes(std::span(&values, 1))), ...);
+  }
+
+  void append(std::span<const std::byte> bytes) {
+    text_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   }
 
   template <class List>
   void add_all(const List& list) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(list));
     add(bytes.size());
-    text_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    append(bytes);
   }
 
   void add_tensors(const std::vector<int>& tensors) {

@@ -136,7 +136,7 @@ def test_a_moved_normalization_gives_its_constants(run, folder):
     assert np.mean(errors) < 0.2
 
 
-def test_compare_tells_a_moved_normalization_from_damage(run):
+def test_compare_tells_a_moved_normalization_from_damage(run, folder):
     taken = run(*SENSOR, "--fix", "--move-normalization", "-o", "out.tflite").report["inputs"][0]["standardization"]
     refused = run("compare", "sensor.tflite", "out.tflite", *SENSOR[1:])
     assert refused.status == 2 and "float twin" in refused.report["error"]
@@ -144,6 +144,9 @@ def test_compare_tells_a_moved_normalization_from_damage(run):
     constants = [f"--{name}={','.join(map(str, taken[name]))}" for name in ("mean", "std")]
     assert run("compare", "twin.tflite", "out.tflite", *SENSOR[1:], *constants).status == 0
     assert "--mean and --std" in str(run("compare", "twin.tflite", "out.tflite", *SENSOR[1:]).report["remarks"])
+    unmarked = (folder / "out.tflite").read_bytes().replace(b"tqlint_moved", b"others_moved")
+    (folder / "unmarked.tflite").write_bytes(unmarked)
+    assert run("compare", "twin.tflite", "unmarked.tflite", *SENSOR[1:], *constants).status == 0
     run(*SENSOR, "--force", "-o", "plain.tflite")
     assert "original float model" in run("compare", "twin.tflite", "plain.tflite", *SENSOR[1:]).report["error"]
 

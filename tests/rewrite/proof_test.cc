@@ -4,6 +4,7 @@
 
 #include <doctest/doctest.h>
 
+#include "model/options.h"
 #include "rewrite/editor.h"
 
 namespace tqlint {
@@ -44,14 +45,28 @@ TEST_CASE("an output that is no longer finite has changed") {
 }
 
 TEST_CASE("a state that lasts from one call to the next is a change") {
-  Model fresh = scaling(1);
-  fresh.tensor({0, 0}).shape_signature.clear();
-  Model summing = fresh;
-  Subgraph& graph = summing.subgraphs[0];
-  graph.tensors.push_back({.name = "sum", .shape = {1, 8}, .has_rank = true, .is_variable = true});
-  graph.operators = {{.code = OpCode::ADD, .inputs = {0, 3}, .outputs = {1}},
-                     {.code = OpCode::MUL, .inputs = {1, 2}, .outputs = {3}}};
-  CHECK(judged(fresh, summing).remark.starts_with("output 'y' kept only"));
+  const auto plus_last_input = [](float share) {
+    constexpr int width = 8;
+    std::vector<float> identity(size_t{width} * width);
+    std::vector<float> over_time;
+    for (size_t i = 0; i < width; ++i) {
+      identity[i * (width + 1)] = 1;
+      over_time.insert(over_time.end(), {share, 1});
+    }
+    Model model = scaling(1);
+    Subgraph& graph = model.subgraphs[0];
+    graph.tensors[0].shape_signature.clear();
+    graph.tensors[2] = {.shape = {width, width}, .data = Bytes::of(identity)};
+    graph.tensors.push_back({.shape = {width, 2}, .data = Bytes::of(over_time)});
+    graph.tensors.push_back({.shape = {1, 2 * width}, .has_rank = true, .is_variable = true});
+    graph.operators = {{.code = OpCode::SVDF, .inputs = {0, 2, 3, absent, 4}, .outputs = {1}}};
+    schema::SVDFOptionsT options;
+    options.rank = 1;
+    set_options(graph.operators[0], options);
+    return model;
+  };
+  CHECK(judged(scaling(1), plus_last_input(0)).holds);
+  CHECK(judged(scaling(1), plus_last_input(1)).remark.starts_with("output 'y' kept only"));
 }
 
 TEST_CASE("a renamed output fails") {
