@@ -52,7 +52,7 @@ struct SameCause {
   enum class Scope {
     all_operators,  ///< Between them, they cover every operator of this one.
     its_operator,   ///< One of them covers the operator that this one points at.
-    tensors,  ///< Between them, they reach every tensor that this one suspects.
+    tensors,        ///< Between them, they reach every tensor that this one suspects.
     model
   };
 
