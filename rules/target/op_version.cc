@@ -31,8 +31,10 @@ Refused refused_operators(const Prepared& stage, const Model& model) {
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
     const std::optional<Release> first = first_release(op.code, op.version);
-    const bool is_unknown = op.code != OpCode::CUSTOM && op.version > newest_version(op.code, any_release);
-    if (first ? *first > stage.config.runtime : is_unknown) {
+    const bool is_too_new =
+        first ? *first > stage.config.runtime
+              : op.code != OpCode::CUSTOM && op.version > newest_version(op.code, any_release);
+    if (is_too_new) {
       refused[{op.code, op.version}].push_back(place);
     }
   }
@@ -72,8 +74,7 @@ Finding finding_for(const Prepared& stage, const Model& model, const std::vector
   finding.message = what + ", which is newer than any release that tqlint knows";
   finding.help = fmt::format(
       "Convert the model again with a released converter. If your runtime is newer than {} and has it, pass "
-      "its "
-      "--runtime-version.",
+      "its --runtime-version.",
       to_string(recent_release));
   if (newest_version(op.code, any_release) == 0) {
     finding.message =
