@@ -74,6 +74,11 @@ target_compile_options(tqlint_optimize PRIVATE ${vectorize})
 set_source_files_properties(src/simd/product.cc src/simd/winograd.cc src/measure/profile.cc
   PROPERTIES COMPILE_OPTIONS "${vectorize}")
 
+# No time is spent in these, and -O1 compiles them in two thirds of the time.
+foreach(layer target rewrite extract normalization board graphdef lint rules report diagram options driver cli)
+  target_compile_options(tqlint_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 add_executable(tqlint src/cli/main.cc)
 target_link_libraries(tqlint PRIVATE tqlint_cli tqlint_flags)
 

@@ -1,5 +1,9 @@
 find_package(doctest REQUIRED)
 
+# The library does the work, and this compiles fastest.
+add_compile_options($<$<NOT:$<BOOL:${TQLINT_SANITIZE}>>:-O0>)
+set(CMAKE_UNITY_BUILD ${TQLINT_UNITY})
+
 add_library(tqlint_test_main OBJECT main.cc)
 target_link_libraries(tqlint_test_main PUBLIC doctest::doctest)
 target_compile_definitions(tqlint_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -15,7 +19,6 @@ foreach(layer IN LISTS layers)
   add_executable(${layer}_test ${sources})
   target_include_directories(${layer}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${layer}_test PRIVATE tqlint_${layer} tqlint_test_main tqlint_flags)
-  target_compile_options(${layer}_test PRIVATE -O0)
   add_dependencies(unit_tests ${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

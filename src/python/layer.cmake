@@ -9,6 +9,7 @@ if(SKBUILD_SABI_VERSION)
 endif()
 
 tqlint_layer(python USES cli)
+target_compile_options(tqlint_python PRIVATE $<$<CONFIG:Release>:-O1>)
 nanobind_add_module(tqlint_native NB_SUPPRESS_WARNINGS ${backend} src/python/main.cc)
 target_link_libraries(tqlint_native PRIVATE tqlint_python tqlint_flags)
 # Debian's static FlatBuffers cannot go into a module. The shared one, linked ahead of it, takes its place.
