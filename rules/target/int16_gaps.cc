@@ -1,9 +1,5 @@
 #include "lint/rule.h"
-#include "model/origins.h"
-#include "rules/support/operators.h"
 #include "rules/target/islands.h"
-#include "target/device_types.h"
-#include "target/operation.h"
 
 namespace tqlint::int16_gaps_rule {
 namespace {
@@ -22,31 +18,9 @@ std::string_view rewrite_of(OpCode code) {
   }
 }
 
-/// tqlint's measurements of such a file would not show the fault.
-std::vector<Finding> check_quantized_file(const Prepared& stage) {
-  const Model& model = stage.deployed->model;
-  const auto obstacle_to = [&](const Subgraph& graph, const Operator& op) {
-    return Operation(graph, op).output().type == TensorType::INT16
-               ? litert_obstacle(stage.config.device, TensorType::INT16, graph, op)
-               : std::nullopt;
-  };
-  const std::vector<Place> wrong = operators_where(
-      model, [&](const Subgraph& graph, const Operator& op) { return obstacle_to(graph, op).has_value(); });
-  if (wrong.empty()) {
-    return {};
-  }
-  const Operator& op = model.op(wrong.front());
-  return {{.message = fmt::format("{}{} gives wrong results, because {}", operator_text(model, wrong.front()),
-                                  and_more(wrong.size(), "operator"),
-                                  obstacle_to(model.subgraphs[wrong.front().subgraph], op).value_or("")),
-           .help = "Quantize the float model with tqlint --activations int16 --allow float.",
-           .location = {.op = op.origin},
-           .covers = origins_of(model, wrong)}};
-}
-
 std::vector<Finding> check(const Prepared& stage) {
   if (!stage.deployed->layout) {
-    return check_quantized_file(stage);
+    return wrong_kernels(stage, TensorType::INT16);
   }
   std::vector<Finding> findings;
   for (const Islands& alike : find_islands(stage, lacks_only_int16(stage))) {

@@ -5,9 +5,13 @@
 
 #include "base/text.h"
 #include "model/links.h"
+#include "model/origins.h"
 #include "ops/table.h"
 #include "rules/support/extraction_advice.h"
+#include "rules/support/micro_findings.h"
 #include "rules/support/operators.h"
+#include "target/device_types.h"
+#include "target/operation.h"
 
 namespace tqlint {
 namespace {
@@ -115,6 +119,24 @@ std::string extent_of(const Model& model, const Islands& alike) {
   return kinds.size() > 1 ? fmt::format("{} ({})", text, listed(kinds)) : text;
 }
 
+/// The operators of the user's file that have no integer form and may not be float, or stop TFLite Micro.
+std::vector<Place> failing_operators(const Prepared& stage) {
+  std::vector<Place> failing;
+  for (const Place op : operator_places(stage.prepared)) {
+    if (is_stranded(stage, op) && precision_at(stage, op).scheme == float_scheme &&
+        !stage.config.allows(Allowance::float32)) {
+      failing.push_back(stage.prepared.op(op).origin);
+    }
+  }
+  for (const Place place : operators_for_micro(stage)) {
+    const Model& model = stage.deployed->fit->model;
+    if (model.op(place).origin.exists() && micro_gap(model.subgraphs[place.subgraph], model.op(place))) {
+      failing.push_back(model.op(place).origin);
+    }
+  }
+  return failing;
+}
+
 }  // namespace
 
 std::vector<Islands> find_islands(const Prepared& stage, const std::function<bool(Place)>& belongs) {
@@ -191,12 +213,38 @@ Finding island_finding(const Prepared& stage, const Islands& alike, std::string 
   return finding;
 }
 
-void advise_extraction(const Prepared& stage, std::vector<Finding>& findings) {
-  std::vector<Place> all;
-  for (const Finding& finding : findings) {
-    all.insert(all.end(), finding.covers.begin(), finding.covers.end());
+std::vector<Finding> wrong_kernels(const Prepared& stage, TensorType type) {
+  const Model& model = stage.deployed->model;
+  const auto obstacle_to = [&](const Subgraph& graph, const Operator& op) {
+    return Operation(graph, op).output().type == type ? litert_obstacle(stage.config.device, type, graph, op)
+                                                      : std::nullopt;
+  };
+  const std::vector<Place> wrong = operators_where(
+      model, [&](const Subgraph& graph, const Operator& op) { return obstacle_to(graph, op).has_value(); });
+  if (wrong.empty()) {
+    return {};
   }
-  const std::string for_all = findings.size() > 1 ? extraction_advice(stage.model, stage.prepared, all) : "";
+  const Operator& op = model.op(wrong.front());
+  return {{.message = fmt::format("{}{} gives wrong results, because {}", operator_text(model, wrong.front()),
+                                  and_more(wrong.size(), "operator"),
+                                  obstacle_to(model.subgraphs[wrong.front().subgraph], op).value_or("")),
+           .help = fmt::format("Quantize the float model with tqlint --activations {} --allow float.",
+                               name_of(type)),
+           .location = {.op = op.origin},
+           .covers = origins_of(model, wrong)}};
+}
+
+void advise_extraction(const Prepared& stage, std::vector<Finding>& findings) {
+  if (findings.empty() || !stage.deployed->layout) {
+    return;
+  }
+  std::string for_all;
+  for (std::vector<Place> all : {failing_operators(stage), std::vector<Place>()}) {
+    for (const Finding& finding : findings) {
+      all.insert(all.end(), finding.covers.begin(), finding.covers.end());
+    }
+    for_all = for_all.empty() ? extraction_advice(stage.model, stage.prepared, all) : for_all;
+  }
   for (Finding& finding : findings) {
     if (for_all.empty()) {
       finding.help += extraction_advice(stage.model, stage.prepared, finding.covers);

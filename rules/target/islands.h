@@ -27,7 +27,12 @@ std::function<bool(Place)> lacks_only_int16(const Prepared& stage);
 /// The finding for one cause, with help that starts with `advice` and ends with how to allow the fallback.
 Finding island_finding(const Prepared& stage, const Islands& alike, std::string advice);
 
-/// Adds the flags that leave out islands at an end of the model: once, if the same flags serve them all.
+/// For a file that was quantized elsewhere: the operators of this type that LiteRT computes wrongly, which
+/// tqlint's measurements would not show.
+std::vector<Finding> wrong_kernels(const Prepared& stage, TensorType type);
+
+/// Adds the flags that leave out the findings' operators at an end of the model: once, if the same flags
+/// serve them all. If they can, the flags also leave out whatever else fails on the target.
 void advise_extraction(const Prepared& stage, std::vector<Finding>& findings);
 
 }  // namespace tqlint

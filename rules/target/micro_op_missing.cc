@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "lint/producer.h"
 #include "lint/rule.h"
-#include "rules/support/extraction_advice.h"
 #include "rules/support/micro_findings.h"
 #include "rules/support/operators.h"
+#include "rules/target/islands.h"
 #include "target/fit.h"
 #include "target/micro/arena.h"
 
@@ -43,7 +43,6 @@ std::string rewrite_of(const Model& model, OpCode code) {
 Finding missing_kernel(const Prepared& stage, const Stopped& stopped) {
   const Operator& op = stage.deployed->fit->model.op(stopped.operators.front());
   Finding finding = stopped_finding(stage, stopped, rewrite_of(stage.model, op.code));
-  finding.help += extraction_advice(stage.model, stage.prepared, finding.covers);
   if (op.code == OpCode::CUSTOM && !op.custom_code.starts_with("Flex")) {
     finding.severity = Severity::warning;
   }
@@ -74,9 +73,13 @@ std::optional<Finding> variable_store(const Prepared& stage) {
 }
 
 std::vector<Finding> check(const Prepared& stage) {
-  std::vector<Finding> findings = those_found({variable_store(stage)});
+  std::vector<Finding> findings;
   for (const Stopped& stopped : stopped_operators(stage, {MicroGap::Kind::no_kernel})) {
     findings.push_back(missing_kernel(stage, stopped));
+  }
+  advise_extraction(stage, findings);
+  if (std::optional<Finding> note = variable_store(stage)) {
+    findings.insert(findings.begin(), std::move(*note));
   }
   return findings;
 }

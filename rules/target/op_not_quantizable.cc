@@ -83,7 +83,9 @@ std::vector<Finding> left_in_float(const Prepared& stage) {
 
 std::vector<Finding> check(const Prepared& stage) {
   if (!stage.deployed->layout) {
-    return left_in_float(stage);
+    std::vector<Finding> findings = wrong_kernels(stage, TensorType::INT8);
+    std::ranges::move(left_in_float(stage), std::back_inserter(findings));
+    return findings;
   }
   std::vector<Finding> findings;
   for (const Islands& alike : find_islands(stage, std::not_fn(lacks_only_int16(stage)))) {
@@ -103,7 +105,8 @@ Rule rule() {
           {.detects = "Operators that have no kernel for the chosen activation type in the runtime that "
                       "`--runtime-version` names. Neighbouring ones form one float island. It is an error, "
                       "or a note if `--allow` permits the fallback. In a file that is already quantized, "
-                      "float operators are a note.",
+                      "float operators are a note, and an int8 RESIZE_BILINEAR that LiteRT would carry past "
+                      "the image's edge is an error.",
            .hurts =
                "TensorFlow leaves such an operator in float with no warning, even when asked for int8 only. "
                "Integer-only hardware cannot run it, and elsewhere each value is converted in and out.",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from command import execute, tqlint
 from deployed import sqnr_db
-from graphs import options
+from graphs import Graph, options
 from harness import encoded, invoke, litert
 from job_support import SENSOR_COLUMNS, fill, named, one_layer, running_sum
 from paths import FIXTURES, ROOT, SHARED, needs_shared
@@ -326,3 +326,16 @@ def test_yolox_with_nms_is_cut_to_int8_by_its_findings(run):
     assert done.report["written"] == "out.tflite"
     assert {layer["dtype"] for layer in done.report["layers"]} == {"int8"}
     assert done.report["end_to_end"][0]["kind"] == "detection"
+
+
+def test_the_advised_subgraph_also_runs_on_the_target(tmp_path):
+    graph = Graph()
+    inputs = [graph.input([1, 4]), graph.constant(np.eye(4), "f4"), -1]
+    x = graph.op("FULLY_CONNECTED", inputs, graph.tensor(shape=[1, 4], name="dense"), options("FullyConnectedOptions"))
+    x = graph.op("GELU", [x], graph.tensor(shape=[1, 4], name="gelu"), options("GeluOptions"))
+    graph.op("SQUARE", [x], graph.output(shape=[1, 4]))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    for target, end in [("litert", "gelu"), ("micro", "dense")]:
+        job = [tmp_path / "m.tflite", "--target", target]
+        flags = flags_in(tqlint(*job).findings("op-not-quantizable")[0], "--outputs")
+        assert flags == ["--outputs", end] and tqlint(*job, *flags).status == 0

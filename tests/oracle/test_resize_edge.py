@@ -35,12 +35,25 @@ def test_one_pixel_spread_over_an_image(side, flags, status, tmp_path):
     assert np.abs(np.reshape(given, (len(SAMPLES), -1, 8)) - SAMPLES[:, 0]).max() < 0.01
 
 
-@pytest.mark.parametrize(("side", "rules"), [(97, ["int16-gaps"]), (64, [])])
-def test_a_file_that_was_quantized_elsewhere(side, rules, tmp_path):
+@pytest.mark.parametrize(
+    ("dtype", "side", "is_computed", "rules"),
+    [
+        ("int16", 97, False, ["int16-gaps"]),
+        ("int16", 64, False, []),
+        ("int8", 97, True, ["op-not-quantizable"]),
+        ("int8", 97, False, []),
+        ("int8", 64, True, []),
+    ],
+)
+def test_a_file_that_was_quantized_elsewhere(dtype, side, is_computed, rules, tmp_path):
     graph = Graph()
-    inputs = [graph.input([1, 1, 1, 8], "int16", (0.01, 0)), graph.constant([side, side], "i4")]
-    output = graph.output("int16", (0.01, 0), [1, side, side, 8])
-    graph.op("RESIZE_BILINEAR", inputs, output, options("ResizeBilinearOptions"))
+    image, size = graph.input([1, 1, 1, 8], dtype, (0.01, 0)), graph.constant([side, side], "i4")
+    if is_computed:
+        size = graph.op(
+            "ADD", [size, graph.constant([0, 0], "i4")], graph.tensor("int32", shape=[2]), options("AddOptions")
+        )
+    output = graph.output(dtype, (0.01, 0), [1, side, side, 8])
+    graph.op("RESIZE_BILINEAR", [image, size], output, options("ResizeBilinearOptions"))
     (tmp_path / "q.tflite").write_bytes(graph.build())
     findings = tqlint(tmp_path / "q.tflite").report["findings"]
     assert [finding["rule"] for finding in findings if finding["severity"] == "error"] == rules

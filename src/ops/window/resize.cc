@@ -6,15 +6,13 @@
 #include "model/options.h"
 #include "ops/definition.h"
 #include "ops/support/element_types.h"
+#include "target/resize_step.h"
 
 namespace tqlint::resize_ops {
 namespace {
 
 /// Beyond this, a float cannot tell one position from the next.
 constexpr int longest_axis = 1 << 24;
-
-/// The integer kernel places pixels to 1024ths.
-constexpr int fixed_unit = 1024;
 
 std::vector<Shape> resize_shapes(const Node& node) {
   require_rank(node.input(0), 4, "input");
@@ -121,12 +119,11 @@ Between<float> float_sample(const Axis& axis, int position) {
 }
 
 Between<int32_t> fixed_sample(const Axis& axis, int position) {
-  const int64_t scale = (int64_t{fixed_unit} * axis.span + axis.steps / 2) / axis.steps;
-  const int64_t source = position * scale + (axis.half_pixel_centers ? scale / 2 - fixed_unit / 2 : 0);
-  const auto past_low = static_cast<int32_t>(source % fixed_unit);
-  return {.low = axis.inside(source / fixed_unit),
-          .high = axis.inside((source + fixed_unit - 1) / fixed_unit),
-          .low_weight = fixed_unit - past_low,
+  const int64_t source = resize_source(position, axis.span, axis.steps, axis.half_pixel_centers);
+  const auto past_low = static_cast<int32_t>(source % resize_unit);
+  return {.low = axis.inside(source / resize_unit),
+          .high = axis.inside((source + resize_unit - 1) / resize_unit),
+          .low_weight = resize_unit - past_low,
           .high_weight = past_low};
 }
 
