@@ -22,18 +22,15 @@ void declare(CLI::App& app, const Option& option, GivenOptions& given) {
     app.add_flag_callback(names, [&] { given.push_back({&option, ""}); });
     return;
   }
-  const auto give_each = [&](const CLI::results_t& values) {
-    if (values.size() > 1 && !option.repeats) {
+  const auto give = [&](const CLI::results_t& values) {
+    if (!option.repeats && is_given(given, option.name)) {
       fail("{} is given more than once", long_flag_of(option));
     }
-    for (const std::string& value : values) {
-      given.push_back({&option, value});
-    }
+    given.push_back({&option, values.back()});
     return true;
   };
-  app.add_option(names, give_each)
-      ->type_name(std::string(option.value))
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  // In the user's order, since the last pattern wins even among several options.
+  app.add_option(names, give)->type_name(std::string(option.value))->trigger_on_parse();
 }
 
 /// A lone dash is standard output, and a negative number is a value.

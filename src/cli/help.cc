@@ -48,13 +48,12 @@ bool is_for(const Command& command, const Option& option) {
   using enum Need;
   if (command.name == "fix") {
     return option.applies_to(Task::fix) && option.group != "On the device" &&
-           !needs_one_of(
-               {assigned_types, wider_operator, allowed_scheme, measurement, measured_layers, repair});
+           !needs_one_of({assigned_types, allowed_scheme, measurement, measured_layers, repair});
   }
   if (command.name == "compare") {
     return option.applies_to(Task::compare) &&
-           !needs_one_of({assigned_types, wider_operator, allowed_scheme, float_input, float_output, repair,
-                          open_dimension, joined_output});
+           !needs_one_of({assigned_types, allowed_scheme, float_input, float_output, repair, open_dimension,
+                          joined_output});
   }
   return command.name.empty() || option.name == "format";
 }

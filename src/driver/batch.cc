@@ -12,7 +12,6 @@
 #include "options/job_files.h"
 #include "options/option_values.h"
 #include "options/paths.h"
-#include "options/saved_configuration.h"
 #include "report/baseline_file.h"
 #include "rules/catalogue.h"
 
@@ -158,8 +157,7 @@ void check_files(const Batch& batch) {
   }
   check_outputs(outputs, std::move(inputs));
   for (const Job& job : batch.jobs) {
-    refuse_overwriting_models(job.settings, job.task == Task::fix);
-    refuse_overwriting_configuration(job.settings.save_configuration);
+    check_replaceable(job.settings, job.task == Task::fix);
   }
 }
 

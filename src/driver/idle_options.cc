@@ -4,6 +4,8 @@
 #include <functional>
 #include <map>
 #include <ranges>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "board/c_array.h"
@@ -79,9 +81,6 @@ bool is_named_by(Allowance allowance, Scheme scheme) {
 /// "--allow int4", for each word that no operator needed. If none was, they still set the search going.
 std::vector<std::string> idle_allowances(const Job& job, const Stages& stages) {
   const auto stage = stages.as<Prepared>();
-  if (!stage || !stage->deployed->layout) {
-    return {};
-  }
   const std::vector<Scheme> schemes = other_schemes(job, stages);
   std::vector<std::string> flags;
   for (const auto& [word, allowance] : allowance_words) {
@@ -95,30 +94,69 @@ std::vector<std::string> idle_allowances(const Job& job, const Stages& stages) {
   return has_searched && flags.size() == stage->config.allowed.size() ? std::vector<std::string>() : flags;
 }
 
-/// "--weights int4" or "--weights PATTERN=int4", for each that reaches no operator with weights.
-std::vector<std::string> idle_weights(const Job& job, const Stages& stages) {
-  if (!stages.as<Prepared>()) {
-    return {};
-  }
-  const Prepared& stage = *stages.as<Prepared>();
+/// A flag, or one value of it, and why it changed nothing.
+struct Idle {
+  std::string flag;
+  std::string_view why;
+  std::string_view extent;  ///< Of what it did change. May be empty.
+};
+
+constexpr std::string_view overridden = "another value overrides it";
+
+/// The flags for a scheme that no operator gets by them.
+void add_idle_schemes(const Settings& settings, const Prepared& stage, std::vector<Idle>& idle) {
+  constexpr std::string_view unreached = "it reaches no layer that it could change";
   const Model& model = stage.prepared;
-  const auto has_weights = [&](Place op) {
-    return !dynamic_form_of(model.subgraphs[op.subgraph], model.op(op)).weights.empty();
+  const Scheme usual = stage.config.scheme;
+  const auto is_quantizable = [&](Place op) {
+    return stage.deployed->layout->precisions[op.subgraph][op.index].reason != Precision::Reason::untouched;
   };
-  std::vector<std::string> flags;
-  if (stage.config.scheme.weights.bits < 8 && std::ranges::none_of(operator_places(model), has_weights)) {
-    flags.push_back("--weights " + name_of(stage.config.scheme.weights));
+  const auto changes_weights = [&](WeightFormat format) {
+    return [&model, format](Place op) {
+      const Subgraph& graph = model.subgraphs[op.subgraph];
+      return stored_format(graph, model.op(op), format) != stored_format(graph, model.op(op), {});
+    };
+  };
+  const auto has_weights = changes_weights({.bits = 4});
+  if (usual.weights.bits < 8 && std::ranges::none_of(operator_places(model), has_weights)) {
+    idle.push_back({"--weights " + name_of(usual.weights), unreached});
   }
-  for (const Keep& one : job.settings.keep) {
-    if (one.option != "weights") {
+  if (settings.per_tensor > Granularity::per_channel &&
+      std::ranges::none_of(operator_places(model), changes_weights({8, usual.weights.granularity}))) {
+    idle.push_back({"--per-tensor", unreached});
+  }
+  const Overrides by_all = kept_operators(model, settings.keep, usual);
+  for (const Keep& one : settings.keep) {
+    const bool is_for_weights = one.option == "weights";
+    Overrides by_one = kept_operators(model, std::span(&one, 1), usual);
+    std::erase_if(by_one, [&](const auto& kept) {
+      return !is_quantizable(kept.first) || (is_for_weights && !has_weights(kept.first));
+    });
+    const auto holds = [&](const auto& kept) {
+      const Scheme last = by_all.at(kept.first);
+      return is_for_weights ? last.weights == kept.second.weights
+                            : activations_name(last) == activations_name(kept.second);
+    };
+    if (std::ranges::none_of(by_one, holds)) {
+      idle.push_back(
+          {fmt::format("--{} {}", one.option, value_of(one)), by_one.empty() ? unreached : overridden});
+    }
+  }
+}
+
+/// Flags of the form NAME=VALUE, of which the last for each name counts. A state may feed several inputs.
+void add_repeated_flags(const GivenOptions& options, std::vector<Idle>& idle) {
+  std::map<std::pair<const Option*, std::string>, std::string> last;
+  for (const auto& [option, text, file, line] : options) {
+    if (!text || !file.empty() || option->value.find('=') == std::string_view::npos ||
+        option->name == "state") {
       continue;
     }
-    const Overrides named = kept_operators(model, std::span(&one, 1), stage.config.scheme);
-    if (std::ranges::none_of(std::views::keys(named), has_weights)) {
-      flags.push_back(fmt::format("--weights {}={}", one.pattern, name_of(one.scheme.weights)));
+    const std::string earlier = std::exchange(last[{option, parse_named(*text).name}], *text);
+    if (!earlier.empty() && earlier != *text) {
+      idle.push_back({fmt::format("--{} {}", option->name, earlier), overridden});
     }
   }
-  return flags;
 }
 
 bool has_feed(const Sampled& stage, const std::function<bool(const Feed&)>& test) {
@@ -139,29 +177,30 @@ bool is_table_or_sound(const Feed& feed) {
   return !feed.file.empty() && !feed.images && !feed.file.ends_with(".npy") && !feed.file.ends_with(".npz");
 }
 
-/// Such an option may still change the findings of `fix`, and so whether its float file is written.
-bool is_for_types_in_fix(Need need, const Job& job) {
+/// Why the types that such an option chooses go into no quantized model, if they do not. They still decide
+/// the findings and the repairs.
+std::string_view unless_quantized(Need need, const Job& job, const Prepared& stage) {
   const bool is_for_ports = need == Need::float_input || need == Need::float_output;
-  return job.task == Task::fix &&
-         (need == Need::assigned_types || need == Need::weights || need == Need::wider_operator ||
-          need == Need::allowed_scheme || (is_for_ports && !job.settings.move_normalization));
+  if (job.task == Task::fix) {
+    const bool is_for_types = need == Need::assigned_types || need == Need::allowed_scheme ||
+                              (is_for_ports && !job.settings.move_normalization);
+    return is_for_types ? "fix writes a float model" : "";
+  }
+  const bool is_for_types = need == Need::assigned_types || is_for_ports;
+  return is_for_types && !stage.wants_quantizing ? "the model was only linted" : "";
 }
 
 /// For the needs of a job in which tqlint chose the types.
 std::string_view unless_it_changes_model(Need need, const Job& job, const Stages& stages) {
   const Prepared& stage = *stages.as<Prepared>();
   const Config& config = stage.config;
-  if (is_for_types_in_fix(need, job)) {
-    return "fix writes a float model";
-  }
   switch (need) {
     case Need::float_input:
       return sets_a_type(config, stage.prepared, Side::inputs) ? "" : "an integer input keeps its type";
     case Need::float_output:
       return sets_a_type(config, stage.prepared, Side::outputs) ? "" : "an integer output keeps its type";
-    case Need::wider_operator:
     case Need::allowed_scheme:
-      if (!other_schemes(job, stages).empty()) {
+      if (job.task == Task::fix || !other_schemes(job, stages).empty()) {
         return "";
       }
       if (job.settings.data.empty()) {
@@ -242,32 +281,47 @@ std::string_view unless_met(Need need, const Job& job, const Stages& stages) {
   }
 }
 
-}  // namespace
-
-std::vector<std::string> remarks_on_idle_options(const Job& job, const Stages& stages) {
-  // By the reason, and whether that holds only for the types.
-  std::map<std::pair<std::string_view, bool>, std::vector<std::string>> flags_by_reason;
+std::vector<Idle> idle_flags(const Job& job, const Stages& stages) {
+  const std::shared_ptr<const Prepared>& prepared = stages.as<Prepared>();
+  const bool has_chosen_types = prepared && prepared->deployed->layout;
+  std::vector<Idle> idle;
   for (const Option& option : all_options()) {
-    const std::string_view why =
-        is_given(job.options, option.name) ? unless_met(option.need, job, stages) : "";
-    if (!why.empty()) {
-      flags_by_reason[{why, is_for_types_in_fix(option.need, job)}].push_back(
-          fmt::format("--{}", option.name));
-    } else if (option.need == Need::allowed_scheme && is_given(job.options, option.name)) {
-      for (std::string& flag : idle_allowances(job, stages)) {
-        flags_by_reason[{"no operator was given that scheme", false}].push_back(std::move(flag));
-      }
-    } else if (option.need == Need::weights && is_given(job.options, option.name)) {
-      for (std::string& flag : idle_weights(job, stages)) {
-        flags_by_reason[{"it reaches no layer with weights", false}].push_back(std::move(flag));
+    if (!is_given(job.options, option.name)) {
+      continue;
+    }
+    const std::string flag = fmt::format("--{}", option.name);
+    const std::string_view unused = has_chosen_types ? unless_quantized(option.need, job, *prepared) : "";
+    if (const std::string_view why = unless_met(option.need, job, stages); !why.empty()) {
+      idle.push_back({flag, why});
+    } else if (!unused.empty()) {
+      idle.push_back({flag, unused, job.settings.fix ? " beyond checks and repairs" : " beyond the checks"});
+    } else if (option.need == Need::allowed_scheme && has_chosen_types) {
+      for (const std::string& word : idle_allowances(job, stages)) {
+        idle.push_back({word, "no operator was given that scheme"});
       }
     }
   }
+  if (has_chosen_types) {
+    add_idle_schemes(job.settings, *prepared, idle);
+  }
+  add_repeated_flags(job.options, idle);
+  return idle;
+}
+
+}  // namespace
+
+std::vector<std::string> remarks_on_idle_options(const Job& job, const Stages& stages) {
+  std::set<std::string> told;
+  std::map<std::string, std::vector<std::string>> flags_by_ending;
+  for (const auto& [flag, why, extent] : idle_flags(job, stages)) {
+    if (told.insert(flag).second) {
+      flags_by_ending[fmt::format("{}: {}", extent, why)].push_back(printable(flag));
+    }
+  }
   std::vector<std::string> remarks;
-  for (const auto& [reason, flags] : flags_by_reason) {
-    const auto& [why, is_for_types] = reason;
-    remarks.push_back(fmt::format("{} had no effect{}: {}.", listed(flags),
-                                  is_for_types ? " on the file's types" : "", why));
+  remarks.reserve(flags_by_ending.size());
+  for (const auto& [ending, flags] : flags_by_ending) {
+    remarks.push_back(fmt::format("{} had no effect{}.", listed(flags), ending));
   }
   return remarks;
 }

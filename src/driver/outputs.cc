@@ -13,7 +13,7 @@
 #include "measure/damage.h"
 #include "model/edit.h"
 #include "model/write.h"
-#include "options/float_models.h"
+#include "options/products.h"
 #include "options/saved_configuration.h"
 #include "rules/source/commands.h"
 #include "target/targets.h"
@@ -128,18 +128,14 @@ void save_ranges(Run& run, const Calibrated& untuned, const Measured& measured) 
   }
   const bool is_tuned = !measured.optimized->tuned_on.empty();
   const bool is_damaged = measured.failure || !find_damage(measured.measurements, measured.budget).empty();
-  const bool is_in_doubt = measured.measured_on.empty() &&
-                           std::ranges::any_of(untuned.merged_files, &SavedRanges::needs_measuring);
-  WideTensors wide;
-  if (!measured.measured_on.empty()) {
-    wide = wide_tensors_of(measured.prepared, measured.deployed->layout->precisions);
-  } else {
-    for (const SavedRanges& file : untuned.merged_files) {
-      wide.insert(file.wide.begin(), file.wide.end());
-    }
-  }
-  write_text(path,
-             ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt, wide));
+  const Precisions& precisions = measured.deployed->layout->precisions;
+  const auto vouches = [&](const SavedRanges& file) {
+    return file.vouches_for(measured.prepared, precisions);
+  };
+  const bool is_in_doubt =
+      measured.measured_on.empty() && !std::ranges::all_of(untuned.merged_files, vouches);
+  write_text(path, ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt,
+                                  precisions));
   run.remark(fmt::format("Saved the ranges to {}.", path));
 }
 

@@ -1,14 +1,18 @@
 #include "driver/questions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "lint/baseline.h"
 #include "lint/changes.h"
 #include "lint/context.h"
+#include "measure/damage.h"
 #include "model/quantized.h"
+#include "optimize/score.h"
 #include "options/job_files.h"
 #include "options/option_values.h"
+#include "rules/support/evidence.h"
 #include "target/targets.h"
 
 namespace tqlint {
@@ -39,26 +43,35 @@ std::string why_it_stopped(const Job& job, const Stages& stages) {
 }
 
 void ask_of_saved_ranges(const Calibrated& stage, std::vector<Unanswered>& unanswered) {
-  if (stage.merged_files.empty() || !stage.samples_to_measure().empty()) {
-    return;
-  }
-  const WideTensors wide = wide_tensors_of(stage.prepared, stage.layout().precisions);
-  const auto is_narrower = [&](const auto& saved) {
-    return !wide.contains(saved.first) || element_size(wide.at(saved.first)) < element_size(saved.second);
-  };
-  const bool has_4_bits = std::ranges::any_of(operator_places(stage.prepared), [&](Place op) {
-    return stage.layout().precisions[op.subgraph][op.index].scheme.weights.bits < 8;
-  });
   for (const SavedRanges& file : stage.merged_files) {
-    if (file.needs_measuring || has_4_bits || std::ranges::any_of(file.wide, is_narrower)) {
+    if (stage.samples_to_measure().empty() && !file.vouches_for(stage.prepared, stage.layout().precisions)) {
       unanswered.push_back(
           {"nothing was measured",
            fmt::format("the ranges in {} {}; pass --eval PATH", file.path,
                        file.needs_measuring ? "gave a damaged model, or one that needed tuning"
-                       : has_4_bits         ? "do not show what 4-bit weights lose"
-                                            : "were measured only with wider activations than this run's"),
+                                            : "were measured only with wider activations or finer weights "
+                                              "than this run's"),
            "accuracy-loss"});
     }
+  }
+}
+
+/// A few samples can miss a loss, so a pass on them needs the margin that a search keeps.
+void ask_of_few_samples(const Measured& stage, std::vector<Unanswered>& unanswered) {
+  const size_t count = sample_count(stage.samples_to_measure());
+  if (count == 0 || count >= fewest_to_judge || !find_damage(stage.measurements, stage.budget).empty()) {
+    return;
+  }
+  const double margin_db = overfitting_db / std::sqrt(static_cast<double>(count));
+  Budget stricter = stage.budget;
+  stricter.min_sqnr_db = limit_db(stage.budget) + margin_db;
+  if (!find_damage(stage.measurements, stricter).empty()) {
+    unanswered.push_back(
+        {"accuracy was not judged",
+         fmt::format("the SQNR is within {:.1f} dB of its limit, which on {} may be chance; measure on {} or "
+                     "more",
+                     margin_db, counted(count, "sample"), fewest_to_judge),
+         stage.budget.min_sqnr_db ? "" : "accuracy-loss"});
   }
 }
 
@@ -130,6 +143,9 @@ std::vector<Unanswered> unanswered_questions(const Job& job, const Stages& stage
   }
   if (const auto& calibrated = stages.as<Calibrated>()) {
     ask_of_saved_ranges(*calibrated, unanswered);
+  }
+  if (const auto& measured = stages.as<Measured>()) {
+    ask_of_few_samples(*measured, unanswered);
   }
   return unanswered;
 }

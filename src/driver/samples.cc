@@ -1,6 +1,7 @@
 #include "driver/samples.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "dataset/adapter.h"
 #include "driver/usage.h"
@@ -9,6 +10,7 @@
 #include "options/names.h"
 #include "rewrite/fixed_data.h"
 #include "rewrite/repair.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 namespace {
@@ -32,16 +34,15 @@ class WithOriginalPorts final : public Adapter {
 
 /// `data` has the calibration samples if these are to be read as those were, and gets the fixes.
 std::vector<Samples> open_set(const Model& model, const Job& job, const std::string& option,
-                              const std::vector<Named<std::string>>& sources, OpenedData& data) {
+                              const std::vector<Named<std::string>>& sources, std::optional<size_t> limit,
+                              OpenedData& data) {
   if (sources.empty()) {
     return {};
   }
   const Settings& settings = job.settings;
   const PathAliases& aliases = job.model.attachments.data;
-  DataRequest request{.option = option,
-                      .sources = sources,
-                      .preprocessing = settings.preprocessing,
-                      .limit = settings.samples};
+  DataRequest request{
+      .option = option, .sources = sources, .preprocessing = settings.preprocessing, .limit = limit};
   for (const StatePair& pair : settings.config.states) {
     request.carried.push_back(pair.input);
   }
@@ -55,6 +56,14 @@ std::vector<Samples> open_set(const Model& model, const Job& job, const std::str
     samples.push_back({entry, std::make_shared<const WithOriginalPorts>(opened, model)});
   }
   return with_recordings(std::move(samples), model, settings.config.states);
+}
+
+/// Whether --samples left some out that can still be read, which those of a pipe cannot.
+bool has_more(const Samples& samples) {
+  return std::ranges::any_of(samples.data->feeds(), [&](const Feed& feed) {
+    std::error_code missing;
+    return feed.count > samples.data->size() && !std::filesystem::is_other(feed.file, missing);
+  });
 }
 
 /// With no data, a repair is proved on random inputs, which takes memory too.
@@ -81,9 +90,14 @@ OpenedData open_data(const Model& model, const Extraction* extraction, const Job
   OpenedData data;
   // Comparing calibrates nothing, so it measures on its --data.
   SampleSet& given = job.task == Task::compare ? data.evaluation : data.calibration;
-  given.entries = open_set(fed, job, "--data", settings.data, data);
+  given.entries = open_set(fed, job, "--data", settings.data, settings.samples, data);
+  // A model looks sound on the few samples that it was calibrated on, so more are measured on.
+  const bool are_too_few = job.task == Task::check && settings.samples && *settings.samples < fewest_to_judge;
+  const std::optional<size_t> limit = are_too_few ? fewest_to_judge : settings.samples;
   if (!settings.evaluation.empty()) {
-    data.evaluation.entries = open_set(fed, job, "--eval", settings.evaluation, data);
+    data.evaluation.entries = open_set(fed, job, "--eval", settings.evaluation, limit, data);
+  } else if (are_too_few && are_usable(given.entries) && std::ranges::any_of(given.entries, has_more)) {
+    data.evaluation.entries = open_set(fed, job, "--data", settings.data, limit, data);
   }
   data.thread_limit = tightest_limit(fed, data, settings.fix, threads);
   return has_head ? through_head(std::move(data), *extraction, model, settings.config) : data;

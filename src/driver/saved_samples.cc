@@ -53,6 +53,7 @@ void write_samples(std::span<const Samples> entries, const Settings& settings,
     for (const SampleFile& file : files) {
       check_apart_from_data(folder / file.name, settings);
       check_apart(folder / file.name, taken);
+      check_replaceable(folder / file.name, Product::samples);
     }
     fs::create_directories(folder);
   } catch (const fs::filesystem_error& error) {

@@ -6,7 +6,7 @@
 #include "model/read.h"
 #include "model/write.h"
 #include "ops/table.h"
-#include "options/float_models.h"
+#include "options/products.h"
 #include "quantize/assign.h"
 #include "rewrite/avoid_traps.h"
 #include "target/targets.h"

@@ -11,10 +11,6 @@
 namespace tqlint {
 namespace {
 
-/// Over the square root of the number of samples. Pretrained models that were calibrated, tuned and searched
-/// on 16 samples lost up to 3 dB on others.
-constexpr double overfitting_db = 12;
-
 /// One near tie among few samples changes with any noise, so agreement asks for no more than half the noise.
 constexpr double most_db_for_agreement = 3;
 

@@ -26,6 +26,10 @@ struct Score {
   SafetyMargin margin() const;
 };
 
+/// Over the square root of the number of samples. Pretrained models that were calibrated, tuned and searched
+/// on 16 samples lost up to 3 dB on others.
+inline constexpr double overfitting_db = 12;
+
 inline constexpr size_t most_deciding_samples = 1000;
 
 /// For scores against the budget. It calls the user's metric only if the budget limits that.

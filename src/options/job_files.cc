@@ -97,17 +97,15 @@ void check_apart(const std::string& output, const FileSet& others) {
   }
 }
 
-void refuse_overwriting_models(const Settings& settings, bool repairs) {
+void check_replaceable(const Settings& settings, bool repairs) {
   for (const Option& option : saving_options()) {
     const bool is_repaired = repairs && option.product == Product::quantized;
-    refuse_overwriting_models(settings.*option.saves_to, is_repaired ? Product::repaired : option.product);
+    check_replaceable(settings.*option.saves_to, is_repaired ? Product::repaired : option.product);
   }
-  for (const std::vector<std::string>& paths :
-       {settings.reports, {settings.graph}, earlier_samples(settings)}) {
-    for (const std::string& path : paths) {
-      refuse_overwriting_models(path, Product::other);
-    }
+  for (const std::string& path : settings.reports) {
+    check_replaceable(path, Product::report);
   }
+  check_replaceable(settings.graph, Product::diagram);
 }
 
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs) {

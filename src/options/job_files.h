@@ -26,9 +26,9 @@ FileSet file_set_of(std::span<const std::string> paths);
 /// Throws an Error if writing `output` would replace one of the others.
 void check_apart(const std::string& output, const FileSet& others);
 
-/// Throws an Error if any output would replace a model of the user's. `repairs` says that -o is for the
+/// Throws an Error if any output would replace a file of another kind. `repairs` says that -o is for the
 /// repaired float model.
-void refuse_overwriting_models(const Settings& settings, bool repairs);
+void check_replaceable(const Settings& settings, bool repairs);
 
 /// Throws an Error for outputs that cannot be written, or would replace an input or each other.
 void check_outputs(std::span<const std::string> outputs, std::vector<std::string> inputs);

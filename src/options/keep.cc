@@ -55,4 +55,12 @@ Overrides kept_operators(const Model& model, std::span<const Keep> keep, Scheme 
   return kept;
 }
 
+std::string value_of(const Keep& keep) {
+  if (keep.option.starts_with("keep")) {
+    return keep.pattern;
+  }
+  return keep.pattern + "=" +
+         (keep.option == "weights" ? name_of(keep.scheme.weights) : activations_name(keep.scheme));
+}
+
 }  // namespace tqlint

@@ -10,4 +10,7 @@ namespace tqlint {
 /// Throws Error for a pattern that names nothing.
 Overrides kept_operators(const Model& model, std::span<const Keep> keep, Scheme usual);
 
+/// As its option takes it: "SOFTMAX", "SOFTMAX=int16".
+std::string value_of(const Keep& keep);
+
 }  // namespace tqlint

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "options/float_models.h"
+#include "options/products.h"
 #include "options/settings.h"
 
 namespace tqlint {
@@ -17,11 +17,9 @@ enum class Need {
   nothing,
   tflite_file,
   assigned_types,  ///< tqlint chooses the types, and does not take them from a quantized file.
-  weights,         ///< The same, and each format that it names is idle unless it reaches some weights.
   float_input,
   float_output,
-  wider_operator,
-  allowed_scheme,  ///< The same, and each scheme that it names is idle unless some operator has it.
+  allowed_scheme,  ///< Each scheme that it names is idle unless some operator has it.
   samples,
   image_files,
   tables_or_sound,
@@ -63,7 +61,7 @@ struct Option {
   /// For one that says where to put something that a job makes from one model. It needs no `set`, unless to
   /// check the name.
   std::string Settings::* saves_to = nullptr;
-  Product product = Product::other;
+  Product product = Product::quantized;  ///< What that is.
 
   /// The tasks that cannot honour it. They refuse it as a flag, and pass it over in a configuration file.
   std::vector<Task> not_for;

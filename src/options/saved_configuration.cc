@@ -1,15 +1,14 @@
 #include "options/saved_configuration.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <array>
 #include <sstream>
 
 #include <toml++/toml.h>
 
-#include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "options/configuration.h"
+#include "options/keep.h"
 
 namespace tqlint {
 namespace {
@@ -33,9 +32,7 @@ toml::array values_of(std::string_view option, std::span<const Keep> keeps) {
   toml::array values;
   for (const Keep& keep : keeps) {
     if (keep.option == option) {
-      const std::string word =
-          option == "weights" ? name_of(keep.scheme.weights) : activations_name(keep.scheme);
-      values.push_back(valid_utf8(option.starts_with("keep") ? keep.pattern : keep.pattern + "=" + word));
+      values.push_back(valid_utf8(value_of(keep)));
     }
   }
   return values;
@@ -51,17 +48,6 @@ bool is_saved_kind(std::string_view key, const toml::node& value) {
          std::all_of(list->begin(), list->end(), names_layers);
 }
 
-/// Empty for a file that is no TOML.
-toml::table keys_in(const std::string& path) {
-  const Bytes content = map_file(path);
-  refuse_deep_keys(content.text(), path);
-  try {
-    return toml::parse(content.text());
-  } catch (const toml::parse_error&) {
-    return {};
-  }
-}
-
 }  // namespace
 
 std::string configuration_for(const Settings& settings, const Model& model, const Overrides& widened) {
@@ -72,30 +58,36 @@ std::string configuration_for(const Settings& settings, const Model& model, cons
                 settings.config.scheme, keeps);
     }
   }
-  toml::table root{{"version", 1},
-                   {"fix", settings.fix},
-                   {"keep-float", values_of("keep-float", keeps)},
-                   {"keep-int16", values_of("keep-int16", keeps)}};
-  for (const std::string_view option : {"activations", "weights"}) {
-    if (toml::array values = values_of(option, keeps); !values.empty()) {
-      root.insert(option, std::move(values));
+  std::ostringstream text;
+  const auto write = [&](const toml::table& keys) {
+    text << toml::toml_formatter(keys, toml::format_flags::indent_array_elements) << '\n';
+  };
+  write(toml::table{{"version", 1}, {"fix", settings.fix}});
+  // A later line overrides an earlier one, and a table would sort them.
+  auto options = std::to_array<std::string_view>({"activations", "keep-float", "keep-int16", "weights"});
+  std::ranges::stable_sort(
+      options, {}, [&](std::string_view option) { return std::ranges::find(keeps, option, &Keep::option); });
+  for (const std::string_view option : options) {
+    if (toml::array values = values_of(option, keeps); !values.empty() || option.starts_with("keep")) {
+      write(toml::table{{option, std::move(values)}});
     }
   }
-  std::ostringstream text;
-  text << toml::toml_formatter(root, toml::format_flags::indent_array_elements) << '\n';
   return text.str();
 }
 
-void refuse_overwriting_configuration(const std::string& path) {
-  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing) || is_standard_output(path)) {
-    return;
-  }
+bool is_saved_configuration(std::string_view text, const std::string& path) {
+  refuse_deep_keys(text, path);
   const toml::table saved = toml::parse(configuration_for({}, {}, {}));
-  for (const auto& [key, value] : keys_in(path)) {
-    if (!saved.contains(key) && !is_saved_kind(key.str(), value)) {
-      fail("{}: this configuration also sets {}, which would be lost; choose another name for --save-config",
-           path, printable(key.str()));
+  try {
+    const toml::table keys = toml::parse(text);
+    for (const auto& [key, value] : keys) {
+      if (!saved.contains(key) && !is_saved_kind(key.str(), value)) {
+        return false;
+      }
     }
+    return !keys.empty();
+  } catch (const toml::parse_error&) {
+    return false;
   }
 }
 

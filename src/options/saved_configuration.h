@@ -11,7 +11,7 @@ namespace tqlint {
 /// `widened` operators of `model`.
 std::string configuration_for(const Settings& settings, const Model& model, const Overrides& widened);
 
-/// Throws an Error if `path` holds a configuration with more than that, which would be lost.
-void refuse_overwriting_configuration(const std::string& path);
+/// Whether the text of the file at `path` is a configuration with no more than that.
+bool is_saved_configuration(std::string_view text, const std::string& path);
 
 }  // namespace tqlint

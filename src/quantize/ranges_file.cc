@@ -1,5 +1,6 @@
 #include "quantize/ranges_file.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -8,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/foreign.h"
+#include "quantize/weight_formats.h"
 #include "quantize/weights_digest.h"
 
 namespace tqlint {
@@ -17,6 +19,39 @@ using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::string_view format_name = "tqlint-ranges";
 constexpr int format_version = 2;
+
+/// What a tensor counts as measured with if the file does not say, as in version 1.
+constexpr Scheme plainest_scheme{.weights = {.granularity = Granularity::per_tensor}};
+
+OrderedJson scheme_to_json(Scheme scheme) {
+  const Granularity granularity = scheme.weights.granularity;
+  const char* const finer = granularity == Granularity::per_block ? "block" : "channel";
+  return {{"activations", name_of(scheme.activations)},
+          {"weight_bits", scheme.weights.bits},
+          {"scale_per", granularity == Granularity::per_tensor ? "tensor" : finer}};
+}
+
+/// Any other word counts as the finest, which vouches for least.
+Scheme scheme_from_json(const OrderedJson& saved) {
+  const std::string type = saved.at("activations");
+  const std::string scales = saved.at("scale_per");
+  const TensorType wider = type == "int16" ? TensorType::INT16 : TensorType::FLOAT32;
+  const Granularity finer = scales == "channel" ? Granularity::per_channel : Granularity::per_block;
+  return {type == "int8" ? TensorType::INT8 : wider,
+          {saved.at("weight_bits"), scales == "tensor" ? Granularity::per_tensor : finer}};
+}
+
+std::map<Place, Scheme> schemes_by_output(const Model& model, const Precisions& precisions) {
+  std::map<Place, Scheme> schemes;
+  for (const Place op : operator_places(model)) {
+    const Scheme scheme = precisions[op.subgraph][op.index].scheme;
+    const WeightFormat weights = stored_format(model.subgraphs[op.subgraph], model.op(op), scheme.weights);
+    for (const int output : model.op(op).outputs) {
+      schemes[{op.subgraph, output}] = {scheme.activations, weights};
+    }
+  }
+  return schemes;
+}
 
 /// A tensor by what survives a new export: its subgraph, its name, and which of that name it is.
 struct Key {
@@ -50,8 +85,8 @@ void check_format(const OrderedJson& document) {
   }
 }
 
-WideTensors merge_document(const OrderedJson& document, const Model& model, Ranges& ranges) {
-  WideTensors wide;
+std::map<Place, Scheme> merge_document(const OrderedJson& document, const Model& model, Ranges& ranges) {
+  std::map<Place, Scheme> measured_as;
   const std::vector<std::pair<Key, Place>> keyed = keyed_activations(model);
   const std::map<Key, Place> places(keyed.begin(), keyed.end());
   for (const OrderedJson& entry : document.at("tensors")) {
@@ -70,10 +105,10 @@ WideTensors merge_document(const OrderedJson& document, const Model& model, Rang
       ranges.tensors[place->second].include(range);
     }
     if (entry.contains("measured_as")) {
-      wide[place->second] = entry.at("measured_as") == "int16" ? TensorType::INT16 : TensorType::FLOAT32;
+      measured_as[place->second] = scheme_from_json(entry.at("measured_as"));
     }
   }
-  return wide;
+  return measured_as;
 }
 
 OrderedJson entry_of(const Key& key, Range range) {
@@ -86,21 +121,19 @@ OrderedJson entry_of(const Key& key, Range range) {
 
 }  // namespace
 
-WideTensors wide_tensors_of(const Model& model, const Precisions& precisions) {
-  WideTensors wide;
-  for (const Place op : operator_places(model)) {
-    const TensorType type = precisions[op.subgraph][op.index].scheme.activations;
-    if (type != TensorType::INT8) {
-      for (const int output : model.op(op).outputs) {
-        wide[{op.subgraph, output}] = type;
-      }
-    }
-  }
-  return wide;
+bool SavedRanges::vouches_for(const Model& model, const Precisions& precisions) const {
+  const auto is_as_fine = [&](const auto& output) {
+    const auto& [tensor, now] = output;
+    const Scheme then = measured_as.contains(tensor) ? measured_as.at(tensor) : plainest_scheme;
+    return element_size(now.activations) >= element_size(then.activations) &&
+           now.weights.bits >= then.weights.bits && now.weights.granularity <= then.weights.granularity;
+  };
+  return !needs_measuring && std::ranges::all_of(schemes_by_output(model, precisions), is_as_fine);
 }
 
 std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_measuring,
-                           const WideTensors& wide) {
+                           const Precisions& precisions) {
+  const std::map<Place, Scheme> schemes = schemes_by_output(model, precisions);
   OrderedJson document{{"format", format_name},
                        {"version", format_version},
                        {"weights", weights_digest(model)},
@@ -110,8 +143,8 @@ std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_
   for (const auto& [key, place] : keyed_activations(model)) {
     if (!ranges.tensors[place].empty()) {
       entries.push_back(entry_of(key, ranges.tensors[place]));
-      if (wide.contains(place)) {
-        entries.back()["measured_as"] = name_of(wide.at(place));
+      if (schemes.contains(place) && schemes.at(place) != plainest_scheme) {
+        entries.back()["measured_as"] = scheme_to_json(schemes.at(place));
       }
     }
     // An operator's intermediates go by the name of its output.
@@ -128,7 +161,7 @@ SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Rang
   try {
     const OrderedJson document = OrderedJson::parse(file.text());
     check_format(document);
-    WideTensors wide = merge_document(document, model, ranges);
+    std::map<Place, Scheme> measured_as = merge_document(document, model, ranges);
     if (document.at("version") < 2) {
       return {path};
     }
@@ -141,7 +174,7 @@ SavedRanges merge_saved_ranges(const std::string& path, const Model& model, Rang
     return {.path = path,
             .names_its_weights = true,
             .needs_measuring = document.value("needs_measuring", false),
-            .wide = std::move(wide)};
+            .measured_as = std::move(measured_as)};
   } catch (const OrderedJson::exception& error) {
     const std::string_view message = error.what();
     fail("{}: these are not saved ranges: {}", path, message.substr(message.find(' ') + 1));

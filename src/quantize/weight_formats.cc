@@ -96,6 +96,17 @@ int scale_axis(const Tensor& weights, const WeightsInput& use, WeightFormat form
   return has_channels(weights, use.channel_axis) && !per_tensor ? use.channel_axis : absent;
 }
 
+WeightFormat stored_format(const Subgraph& graph, const Operator& op, WeightFormat format) {
+  const DynamicForm form = dynamic_form_of(graph, op);
+  if (form.weights.empty()) {
+    return {.granularity = Granularity::per_tensor};
+  }
+  const WeightsInput& use = form.weights.front();
+  const bool has_one_scale = scale_axis(graph.tensors[form.op.input(use.weights)], use, format) == absent;
+  return {format.bits,
+          has_one_scale ? Granularity::per_tensor : std::min(format.granularity, Granularity::per_channel)};
+}
+
 size_t weight_bytes(const Subgraph& graph, const Operator& op, Scheme scheme) {
   DynamicForm form{op};
   if (scheme.is_dynamic()) {

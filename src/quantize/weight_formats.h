@@ -21,6 +21,10 @@ std::optional<std::string> weights_obstacle(const Subgraph& graph, const Operato
 /// The axis along which weights get a scale for each channel or block, or `absent` if they get one in all.
 int scale_axis(const Tensor& weights, const WeightsInput& use, WeightFormat format);
 
+/// What a format comes to for the operator's weights, by their shape. With no weights it is int8 with one
+/// scale, whatever was asked for.
+WeightFormat stored_format(const Subgraph& graph, const Operator& op, WeightFormat format);
+
 /// Whether the weights have this axis, and few enough channels to make a scale and a bias for each.
 bool has_channels(const Tensor& weights, int axis);
 

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from command import execute, tqlint
+from graphs import Graph
 from paths import FIXTURES
 
 MODEL = FIXTURES / "batch/conv_static_tf219.tflite"
@@ -83,9 +84,6 @@ ANY_JOB = {
     "no-config",
     "threads",
 }
-# Where a model is only linted, these say what to lint it for, and a healthy one passes for any of them.
-LINTED_FOR = {"activations", "input-type", "output-type", "keep-float", "keep-int16", "per-tensor", "range"}
-LINTED_FOR |= {"runtime-version", "weights"}
 
 
 def options_in_help():
@@ -122,7 +120,7 @@ def test_no_option_is_passed_over(job, files, tmp_path):
         for name, takes_value in options_in_help().items()
         if outcome(f"--{name}={VALUES[name].format(**names)}" if takes_value else f"--{name}") == plain
     }
-    assert silent <= (LINTED_FOR if job == "lint" else set())
+    assert not silent
 
 
 def test_each_idle_word_of_allow_is_named():
@@ -130,14 +128,40 @@ def test_each_idle_word_of_allow_is_named():
     assert "--allow int16 and --allow int4 had no effect: no operator was given that scheme." in run.report["remarks"]
 
 
-def test_a_weight_format_for_layers_without_weights_is_named():
-    run = tqlint(MODEL, "--weights", "SOFTMAX=int4", "--weights", "FULLY_CONNECTED=int4")
-    assert "--weights SOFTMAX=int4 had no effect: it reaches no layer with weights." in run.report["remarks"]
+UNREACHED, OVERRIDDEN = "it reaches no layer that it could change", "another value overrides it"
+
+
+@pytest.mark.parametrize(
+    ("idle", "others", "why"),
+    [
+        ("--weights SOFTMAX=int4", "--weights FULLY_CONNECTED=int4", UNREACHED),
+        ("--weights CONV_2D=int4", "--keep-float CONV_2D", OVERRIDDEN),
+        ("--keep-float CONV_2D", "--keep-int16 *", OVERRIDDEN),
+        ("--activations int16", "--activations int8", OVERRIDDEN),
+        ("--activations CONV_2D=int16", "--activations CONV_2D=int8", OVERRIDDEN),
+        ("--std 255", "--std 1", OVERRIDDEN),
+        ("--severity flex-op=note", "--severity flex-op=error --severity custom-op=note", OVERRIDDEN),
+        ("", "--keep-int16 * --keep-float CONV_2D --per-tensor dense --std 1 --std 1", None),
+    ],
+)
+def test_one_idle_value_is_named(idle, others, why):
+    run = tqlint(MODEL, "--data", SAMPLES, "--samples", 10, "--force", *idle.split(), *others.split())
+    said = [remark for remark in run.report["remarks"] if "no effect" in remark]
+    assert said == ([f"{idle} had no effect: {why}."] if idle else [])
+
+
+def test_a_kind_of_layer_that_the_model_lacks(tmp_path):
+    graph = Graph()
+    graph.op("TANH", [graph.input([1, 4])], graph.output(shape=[1, 4]))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(20, 4)).astype("f4"))
+    run = tqlint("m.tflite", "--data", "x.npy", "--weights", "int4", "--per-tensor", "dense", cwd=tmp_path)
+    assert f"--weights int4 and --per-tensor had no effect: {UNREACHED}." in run.report["remarks"]
 
 
 def test_fix_says_that_its_file_is_float(tmp_path):
     run = tqlint("fix", MODEL, "--input-type", "uint8", "-o", tmp_path / "out.tflite")
-    assert "--input-type had no effect on the file's types: fix writes a float model." in run.report["remarks"]
+    assert "--input-type had no effect beyond checks and repairs: fix writes a float model." in run.report["remarks"]
 
 
 @pytest.mark.parametrize(

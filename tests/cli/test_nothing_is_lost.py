@@ -174,6 +174,41 @@ def test_an_original_of_another_kind(content, tmp_path):
     assert_spares(tmp_path / "original", MODEL, "--data", DATA, "-o", "original", cwd=tmp_path)
 
 
+OUTPUTS = {
+    "-o": ["q.tflite", "q.bin"],
+    "--save-ranges": ["ranges.json"],
+    "--save-config": ["saved.toml"],
+    "--report": ["r.json", "r.sarif", "r.md", "r.html"],
+    "--graph": ["g.svg", "g.dot", "g.png"],
+}
+USERS_FILES = {
+    "train.py": b"import numpy\n",
+    "log.csv": b"a,b\n1,2\n",
+    "photo.jpg": b"\xff\xd8\xff\xe0\0\x10JFIF",
+    "package.json": b'{"name": "app"}',
+    "README.md": b"# Checked with tqlint\n",
+    "index.html": b"<!doctype html><title>App</title>",
+    "logo.svg": b'<svg xmlns="http://www.w3.org/2000/svg"/>',
+    "flow.dot": b"digraph flow {}",
+}
+
+
+@pytest.mark.parametrize("name", USERS_FILES)
+def test_a_file_of_another_kind(name, tmp_path):
+    (tmp_path / name).write_bytes(USERS_FILES[name])
+    for flag, names in OUTPUTS.items():
+        if flag not in ("--report", "--graph") or any(own.endswith(name[name.index(".") :]) for own in names):
+            assert_spares(tmp_path / name, MODEL, "--data", DATA, flag, name, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("flag", "name"), [(flag, name) for flag, names in OUTPUTS.items() for name in names])
+def test_an_empty_file_and_an_earlier_output_are_replaced(flag, name, tmp_path):
+    (tmp_path / name).touch()
+    for _ in range(2):
+        assert tqlint(MODEL, "--data", DATA, "--force", flag, name, cwd=tmp_path).status == 1
+        assert (tmp_path / name).stat().st_size > 0
+
+
 def test_only_the_same_kind_of_output_replaces_a_float_one(tmp_path):
     graph = Graph()
     x = graph.input([1, 4])

@@ -20,3 +20,13 @@ def test_any_name(prefix, tmp_path):
     again = tqlint(model, *DATA, "--config", "saved.toml", "-o", "second", cwd=tmp_path)
     assert again.status != 2, again.report["error"]
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "dtype"), [("--keep-int16", "--keep-float", "float32"), ("--keep-float", "--keep-int16", "int16")]
+)
+def test_the_last_pattern_wins_and_is_saved_so(first, last, dtype, tmp_path):
+    job = [FIXTURES / "fashion/cnn.tflite", *DATA]
+    layers = tqlint(*job, first, "*", last, "CONV_2D", "--save-config", tmp_path / "c.toml").report["layers"]
+    assert {layer["dtype"] for layer in layers if layer["type"] == "CONV_2D"} == {dtype}
+    assert tqlint(*job, "--config", tmp_path / "c.toml").report["layers"] == layers

@@ -59,6 +59,8 @@ def test_only_version_1_may_lack_the_checksum(folder):
     (folder / "r.json").write_text(json.dumps(document | {"version": 1}))
     run = quantize(folder, model())
     assert run.status == 0 and "could not be checked" in str(run.report["remarks"])
+    assert quantize(folder, model(), "--per-tensor", "all").status == 0
+    assert quantize(folder, model(), "--weights", "int4").status == 2
 
 
 def test_ranges_of_a_repaired_model_do_not_serve_the_original(tmp_path):
@@ -75,21 +77,16 @@ def test_ranges_of_a_repaired_model_do_not_serve_the_original(tmp_path):
         (["--activations", "int16"], []),
         (["--activations", "dynamic"], ["--activations", "int16"]),
         (["--keep-float", "ADD"], ["--keep-int16", "ADD"]),
+        ([], ["--weights", "int4"]),
+        (["--weights", "int4"], ["--weights", "int4", "--per-tensor", "dense"]),
+        ([], ["--target", "micro"]),
     ],
     ids=str,
 )
-def test_ranges_do_not_vouch_for_narrower_activations(measured, narrower, folder):
+def test_ranges_do_not_vouch_for_a_coarser_scheme(measured, narrower, folder):
     assert tqlint("m.tflite", "--data", "x.npy", "--save-ranges", "first.json", *measured, cwd=folder).status == 0
     assert tqlint("m.tflite", "--ranges", "first.json", "--save-ranges", "r.json", *measured, cwd=folder).status == 0
     run = quantize(folder, model(), *narrower)
     assert run.status == 2 and "wider activations" in run.report["error"] and not (folder / "q.tflite").exists()
     assert quantize(folder, model(), *narrower, "--eval", "x.npy").status == 0
     assert quantize(folder, model(), *measured, "--keep-float", "MUL").status == 0
-
-
-def test_ranges_do_not_vouch_for_4_bit_weights(tmp_path):
-    fashion = FIXTURES / "fashion"
-    job = [fashion / "cnn.tflite", "--ranges", tmp_path / "r.json"]
-    tqlint(job[0], "--data", fashion / "calib.npz", "--std", 255, "--save-ranges", tmp_path / "r.json")
-    assert tqlint(*job).status == 0
-    assert "4-bit weights" in tqlint(*job, "--weights", "int4").report["error"]

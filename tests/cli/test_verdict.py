@@ -313,3 +313,15 @@ def test_no_output_replaces_data_or_a_configuration(option, tmp_path):
     before = precious.read_bytes()
     assert "would be lost" in tqlint(HEALTHY, "--data", TCN_SAMPLES, option, precious).report["error"]
     assert precious.read_bytes() == before
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_few_samples_pass_no_ruined_model(count, tmp_path):
+    ruined = FASHION / "uneven_channels.tflite"
+    for evaluation in ([], ["--eval", FASHION / "eval.npz"]):
+        run = tqlint(ruined, *CALIBRATION, "--samples", count, *evaluation, "--force")
+        assert run.status == 1 and run.report["samples"] == {"calibration": count, "evaluation": 10}
+    np.save(tmp_path / "x.npy", np.load(FASHION / "calib.npz")["x"][:count])
+    few = ["--data", tmp_path / "x.npy", "--std", 255]
+    assert tqlint(ruined, *few, "-o", tmp_path / "q.tflite").status != 0 and not (tmp_path / "q.tflite").exists()
+    assert tqlint(CNN, *few).status == 0 and tqlint(CNN, *CALIBRATION, "--samples", count).status == 0

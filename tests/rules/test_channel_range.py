@@ -38,5 +38,5 @@ def test_a_trained_model():
 
 
 def test_a_trial_that_chance_could_turn_gives_no_error():
-    finding = fires(RULE, FASHION / "uneven_channels.tflite", *FASHION_DATA, "--samples", 6, severity="warning")
+    finding = fires(RULE, FASHION / "uneven_channels.tflite", *FASHION_DATA, "--samples", 10, severity="warning")
     assert "cannot tell" in finding["message"]

@@ -11,6 +11,7 @@ std::vector<Option> board_options() {
        .help = "Save a few quantized inputs with their expected outputs, as .npz or .h",
        .set = [](Settings& /*settings*/, Text path) { check_self_test_name(path); },
        .saves_to = &Settings::save_self_test,
+       .product = Product::self_test,
        .not_for = {Task::fix}},
       {.name = "captured-input",
        .value = "[NAME=]PATH",

@@ -74,14 +74,15 @@ std::vector<Option> data_options() {
        .need = Need::measurement},
       {.name = "samples",
        .value = "N",
-       .help = "Use at most N samples, spread over the data (default: all)",
+       .help = "Use at most N samples, spread over the data, but measure on at least 10 (default: all)",
        .set = [](Settings& s, Text text) { s.samples = parse_count(text, most_samples); },
        .need = Need::samples},
       {.name = "save-samples",
        .value = "FOLDER",
        .help = "Save the first samples as the model sees them",
        .need = Need::samples,
-       .saves_to = &Settings::save_samples},
+       .saves_to = &Settings::save_samples,
+       .product = Product::samples},
   };
 }
 

@@ -38,6 +38,7 @@ std::vector<Option> fixing_options() {
        .help = "Save the layers that a budget widened, for --config to repeat with no search",
        .need = Need::assigned_types,
        .saves_to = &Settings::save_configuration,
+       .product = Product::configuration,
        .not_for = {Task::fix}},
   };
 }
