@@ -65,11 +65,11 @@ std::optional<Finding> unconverged_ranges(const Calibrated& stage, const Calibra
     return std::nullopt;
   }
   finding.severity = data.size() < usual_count ? Severity::warning : Severity::note;
-  finding.message = fmt::format(
-      "the ranges have not converged after {}. A quarter of them are at least {} wider than with half the "
-      "samples, and that of {} is {} wider",
-      counted(data.size(), "sample"), share_text(growth), tensor_text(stage, growths.back().tensor),
-      share_text(growths.back().share));
+  finding.message = fmt::format("the ranges have not converged after {}", counted(data.size(), "sample"));
+  finding.detail = fmt::format(
+      ". A quarter of them are at least {} wider than with half the samples, and that of "
+      "{} is {} wider",
+      share_text(growth), tensor_text(stage, growths.back().tensor), share_text(growths.back().share));
   finding.help =
       "More samples would change the scales, and until then new data is clipped. " + more_samples(data);
   return finding;
@@ -99,10 +99,11 @@ std::optional<Finding> unreached_classes(const Calibrated& stage, const Calibrat
   const Port& port = entry.samples.entry.outputs[output];
   return Finding{
       .severity = missing.size() >= reached.size() ? Severity::warning : Severity::note,
-      .message = fmt::format(
-          "the {} reach only {} of the {} classes of output {}: the float model never chooses {} {}",
-          counted(data.size(), "sample"), reached.size(), observed.classes, in_quotes(port.name),
-          missing.size() > 1 ? "classes" : "class", listed_briefly(missing, most_classes_named)),
+      .message =
+          fmt::format("the {} reach only {} of the {} classes of output {}", counted(data.size(), "sample"),
+                      reached.size(), observed.classes, in_quotes(port.name)),
+      .detail = fmt::format(": the float model never chooses {} {}", missing.size() > 1 ? "classes" : "class",
+                            listed_briefly(missing, most_classes_named)),
       .help =
           "Add samples of each class, and shuffle a sorted dataset. The ranges and the figures do not cover "
           "the missing classes.",

@@ -19,6 +19,7 @@ constexpr int open = -1;
 struct Mistake {
   std::string cause;
   std::string remedy;
+  std::string code;
 };
 
 /// The shape of one sample without the batch axis, with `open` for each open dimension.
@@ -46,8 +47,8 @@ std::optional<Mistake> transposed(const Shape& stored, const Shape& wanted) {
     return fits(moved, wanted);
   };
   const auto mistake = [](std::string cause, const std::vector<int>& order) {
-    return Mistake{std::move(cause),
-                   fmt::format("Transpose the samples:\n  x = x.transpose({})", fmt::join(order, ", "))};
+    return Mistake{std::move(cause), "Transpose the samples",
+                   fmt::format("x = x.transpose({})", fmt::join(order, ", "))};
   };
   if (stored.size() == 4 && works({0, 2, 3, 1})) {
     return mistake("the data is channels first, and the model channels last", {0, 2, 3, 1});
@@ -73,16 +74,15 @@ std::optional<Mistake> regrouped(const Shape& stored, const Shape& wanted) {
       element_count(wanted) == 0) {
     return std::nullopt;
   }
-  const std::string reshape = fmt::format("  x = x.reshape(-1, {})", fmt::join(wanted, ", "));
+  const std::string reshape = fmt::format("x = x.reshape(-1, {})", fmt::join(wanted, ", "));
   const std::span<const int> row = std::span(stored).subspan(1);
   if (fits(row, std::span(wanted).subspan(1)) && stored.front() % wanted.front() == 0) {
-    return Mistake{
-        "the data has no batch axis, as if its samples had been joined end to end",
-        "Collect samples with np.stack in place of np.concatenate, or cut them apart:\n" + reshape};
+    return Mistake{"the data has no batch axis, as if its samples had been joined end to end",
+                   "Collect samples with np.stack in place of np.concatenate, or cut them apart", reshape};
   }
   if (element_count(row) == element_count(wanted)) {
     return Mistake{"each sample has the right number of values, but another shape",
-                   "If the values are in the model's order, reshape them:\n" + reshape};
+                   "If the values are in the model's order, reshape them", reshape};
   }
   return std::nullopt;
 }
@@ -94,23 +94,22 @@ std::optional<Mistake> other_image(const Shape& stored, const Shape& wanted) {
   }
   const int channels = stored.size() == 4 ? stored[3] : 1;
   if (!fits(std::span(stored).subspan(1, 2), std::span(wanted).first(2))) {
-    const std::string remedy =
-        fmt::format("Resize them as the application will:\n  x = tf.image.resize(x, ({}, {}))",
-                    wanted[0] == open ? stored[1] : wanted[0], wanted[1] == open ? stored[2] : wanted[1]);
-    return channels == wanted[2] ? std::optional(Mistake{"the images are of another size", remedy})
-                                 : std::nullopt;
+    const Mistake resized{
+        "the images are of another size", "Resize them as the application will",
+        fmt::format("x = tf.image.resize(x, ({}, {}))", wanted[0] == open ? stored[1] : wanted[0],
+                    wanted[1] == open ? stored[2] : wanted[1])};
+    return channels == wanted[2] ? std::optional(resized) : std::nullopt;
   }
   if (channels == 4 && wanted[2] == 3) {
-    return Mistake{"the images have an alpha channel", "Drop it:\n  x = x[..., :3]"};
+    return Mistake{"the images have an alpha channel", "Drop it", "x = x[..., :3]"};
   }
   if (channels == 1) {
-    return Mistake{"the images are grey, and the model takes colour",
-                   fmt::format("Repeat the channel:\n  x = np.repeat(x{}, 3, axis=-1)",
-                               stored.size() == 3 ? "[..., None]" : "")};
+    return Mistake{"the images are grey, and the model takes colour", "Repeat the channel",
+                   fmt::format("x = np.repeat(x{}, 3, axis=-1)", stored.size() == 3 ? "[..., None]" : "")};
   }
   if (channels == 3) {
-    return Mistake{"the images are in colour, and the model takes grey",
-                   "Convert them as in training:\n  x = tf.image.rgb_to_grayscale(x)"};
+    return Mistake{"the images are in colour, and the model takes grey", "Convert them as in training",
+                   "x = tf.image.rgb_to_grayscale(x)"};
   }
   return std::nullopt;
 }
@@ -123,7 +122,7 @@ std::optional<Mistake> likely_mistake(Shape stored, const Shape& wanted) {
   for (const auto guess : {transposed, regrouped, other_image}) {
     if (std::optional<Mistake> mistake = guess(stored, wanted)) {
       if (has_batch_axis) {
-        mistake->remedy.insert(mistake->remedy.find('\n'), "\n  x = x[:, 0]");
+        mistake->code = "x = x[:, 0]\n  " + mistake->code;
       }
       return mistake;
     }
@@ -144,8 +143,8 @@ Finding finding_for(const Model& model, const Feed& feed) {
       .location = {.tensor = feed.port.tensor, .file = feed.file},
   };
   if (mistake) {
-    finding.message += ": " + mistake->cause;
-    finding.help = mistake->remedy;
+    finding.detail += ": " + mistake->cause;
+    finding.help = fmt::format("{}:\n  {}", mistake->remedy, mistake->code);
   } else if (!feed.columns.empty()) {
     finding.help = fmt::format(
         "The table has the columns {}. Choose the model's inputs with --columns, and see --label and "

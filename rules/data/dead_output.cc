@@ -43,9 +43,9 @@ std::optional<Finding> same_answer(const Model& model, const CalibratedEntry& en
   const Port& port = entry.samples.entry.outputs.front();
   return Finding{
       .severity = Severity::warning,
-      .message =
-          fmt::format("the float model gives all {} the same answer: {} {}", counted(count, "sample"),
-                      outputs.size() > 1 ? "the outputs" : "output " + in_quotes(port.name),
+      .message = fmt::format("the float model gives all {} the same answer", counted(count, "sample")),
+      .detail =
+          fmt::format(": {} {}", outputs.size() > 1 ? "the outputs" : "output " + in_quotes(port.name),
                       variation < unnoticeable ? "did not change"
                                                : fmt::format("changed by at most {:.2g}%", 100 * variation)),
       .help = std::string(fix_first) + " If the samples are all of one kind, add the others." +

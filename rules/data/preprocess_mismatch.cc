@@ -188,6 +188,7 @@ std::optional<Finding> check_input(const Calibrated& stage, const CalibratedEntr
       .severity = mismatch->is_proven ? Severity::error : Severity::warning,
       .message = fmt::format("input {} gets values of {}, but {}", in_quotes(feed.port.name),
                              range_text(typical->fed), mismatch->reason),
+      .detail = mismatch->detail,
       .help = help_for(stage, *typical, mismatch->fits),
       .advised = {flags_that_prepare(stage, *typical, mismatch->fits.front())},
       .location = {.op = mismatch->op, .tensor = feed.port.tensor, .file = feed.file},

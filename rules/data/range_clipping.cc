@@ -35,12 +35,13 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_
   const int levels = 1 << element_bits(type);
   Finding finding{
       .severity = Severity::warning,
-      .message = fmt::format("{} {} {} the range of {} to {}, which is {:.0f} times that of any other sample "
-                             "({}). The others get only {} of the {} {} levels",
-                             is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
-                             tensor_text(stage, outliers.tensor), range_text(outliers.samples.front().range),
-                             outliers.stretch(), range_text(outliers.next),
-                             std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
+      .message =
+          fmt::format("{} {} {} the range of {} to {}, which is {:.0f} times that of any other sample ({})",
+                      is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
+                      tensor_text(stage, outliers.tensor), range_text(outliers.samples.front().range),
+                      outliers.stretch(), range_text(outliers.next)),
+      .detail = fmt::format(". The others get only {} of the {} {} levels",
+                            std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
       .help = fmt::format(
           "Look at {0}, and fix or drop {0} if corrupt or in other units. If such values are real, "
           "clip them in the application too{1}.",
@@ -48,7 +49,7 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_
       .location = location_of(stage, outliers.tensor),
   };
   if (stretched > 1) {
-    finding.message += fmt::format("; likewise at {}", counted(stretched - 1, "later tensor"));
+    finding.detail += fmt::format("; likewise at {}", counted(stretched - 1, "later tensor"));
   }
   finding.location.file = position(outliers.samples.front()).file;
   finding.location.sample = position(outliers.samples.front()).number;
@@ -164,11 +165,13 @@ std::optional<Finding> clipped_evaluation(const Calibrated& stage, const Samples
   const Dataset::Position worst = data.position(sums.worst_sample);
   Finding finding{
       .severity = Severity::warning,
-      .message = fmt::format(
-          "the --eval data drives {} to {}, but its calibrated range is {}. Clipping alone lowers that "
-          "tensor's SQNR to {:.1f} dB over {}, and is worst on sample {}",
-          tensor_text(stage, *first), range_text(sums.range), range_text(stage.ranges.tensors[*first]),
-          sums.db(), counted(count, "sample"), worst.number),
+      .message = fmt::format("the --eval data drives {} to {}, but its calibrated range is {}",
+                             tensor_text(stage, *first), range_text(sums.range),
+                             range_text(stage.ranges.tensors[*first])),
+      .detail =
+          fmt::format(". Clipping alone lowers that tensor's SQNR to {:.1f} dB over {}, and is worst on "
+                      "sample {}",
+                      sums.db(), counted(count, "sample"), worst.number),
       .help =
           "Check that --data and --eval are preprocessed in the same way. If they are, add such samples to "
           "the calibration data.",
@@ -191,10 +194,10 @@ std::optional<Finding> capped_score(const Calibrated& stage, const Samples& samp
     if (!range.empty() && range.high <= 0 && rounded_tensors(stage).contains(logits)) {
       return Finding{
           .severity = Severity::warning,
-          .message = fmt::format("once quantized, output {} can never exceed 0.5: over all {}, the input of "
-                                 "its sigmoid stays in {}",
-                                 in_quotes(samples.entry.outputs[output].name),
-                                 counted(samples.data->size(), "sample"), range_text(range)),
+          .message = fmt::format("once quantized, output {} can never exceed 0.5",
+                                 in_quotes(samples.entry.outputs[output].name)),
+          .detail = fmt::format(": over all {}, the input of its sigmoid stays in {}",
+                                counted(samples.data->size(), "sample"), range_text(range)),
           .help =
               "The calibration data holds no positives. Add samples on which the model gives a high score.",
           .location = {.op = stage.prepared.op(op).origin, .tensor = stage.prepared.tensor(logits).origin},

@@ -232,11 +232,13 @@ std::optional<Mismatch> against_centring(const TypicalSamples& typical, const Fi
     }
     const double mean = mean_of(prepared_as(typical, fit->normalization), typical.input);
     if (std::abs(mean - *trained) <= mean_tolerance * mean) {
-      return Mismatch{fmt::format("the model seems to expect no negative values. Its first layer's biases "
-                                  "subtract a mean of {:.2g}, and this data's mean is {:.2g}",
-                                  *trained, fed),
-                      {*fit},
-                      origin};
+      return Mismatch{
+          .reason = "the model seems to expect no negative values",
+          .fits = {*fit},
+          .op = origin,
+          .detail = fmt::format(
+              ". Its first layer's biases subtract a mean of {:.2g}, and this data's mean is {:.2g}",
+              *trained, fed)};
     }
   }
   return std::nullopt;
@@ -290,14 +292,13 @@ std::optional<Mismatch> against_first_layer(const Calibrated& stage, const Typic
   if (fits.empty() || (!is_saturated && stops_responding(stage, typical, fits.front()))) {
     return std::nullopt;
   }
-  std::string reason = fmt::format(
-      "the model seems to expect far {} values. Its first layer's outputs vary by {:.3g} and its biases are "
-      "about {:.2g}, though training usually makes the two similar",
-      is_too_high ? "smaller" : "larger", response->spread, response->bias);
-  if (saturation) {
-    reason += ", and " + *saturation;
-  }
-  return Mismatch{std::move(reason), std::move(fits), stage.prepared.op(op).origin};
+  return Mismatch{
+      .reason = fmt::format("the model seems to expect far {} values", is_too_high ? "smaller" : "larger"),
+      .fits = std::move(fits),
+      .op = stage.prepared.op(op).origin,
+      .detail = fmt::format(". Its first layer's outputs vary by {:.3g} and its biases are about {:.2g}, "
+                            "though training usually makes the two similar{}",
+                            response->spread, response->bias, saturation ? ", and " + *saturation : "")};
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ struct Mismatch {
   std::vector<Preparation> fits;  ///< The likeliest first.
   Place op;                       ///< That shows it, in the user's file.
   bool is_proven = false;         ///< By labels, or by the model's metadata.
+  std::string detail;             ///< As a finding's.
 };
 
 /// From the metadata, a rescaling at the input, or the first layer. Throws OperatorError.

@@ -96,9 +96,9 @@ const Change* likeliest_cause(const std::vector<Change>& changes) {
 
 Finding float_model_finding(const Change& score, const Change& in_float) {
   return {
-      .message =
-          fmt::format("the float model itself is worse than the baseline's: before any quantizing, "
-                      "output {} fell {} in {}, and so the quantized model fell {}",
+      .message = "the float model itself is worse than the baseline's",
+      .detail =
+          fmt::format(": before any quantizing, output {} fell {} in {}, and so the quantized model fell {}",
                       in_quotes(score.name), from_to(in_float), score_name(score.aspect), from_to(score)),
       .help = fmt::format("Look at the training and the export, and check that the data, its labels and its "
                           "preprocessing are the baseline's. {}",
@@ -124,7 +124,7 @@ std::vector<Finding> check(const Finished& stage) {
                       "that changed. --tolerance sqnr=DB,accuracy=POINTS allows more. {}",
                       renew_the_baseline)};
   if (const Change* cause = likeliest_cause(changes)) {
-    finding.message +=
+    finding.detail +=
         fmt::format(". The layer whose SQNR fell most is {}, {}", in_quotes(cause->name), from_to(*cause));
   }
   return {finding};

@@ -90,11 +90,12 @@ std::vector<Finding> check_scales(const Model& model) {
   Finding finding{
       .severity = worst.is_refused || worst.steps >= least_damaging ? Severity::error : Severity::warning,
       .message = fmt::format(
-          "the bias in {}{} has scale {:g}, but the input scale times the weight scale is {:g}. {}",
-          operator_text(model, worst.op), and_more(places.size(), "layer"), worst.stored, worst.needed,
-          worst.is_refused
-              ? "LiteRT refuses to run it"
-              : fmt::format("LiteRT runs it, with results off by up to {:.1f} steps", worst.steps)),
+          "the bias in {}{} has scale {:g}, but the input scale times the weight scale is {:g}",
+          operator_text(model, worst.op), and_more(places.size(), "layer"), worst.stored, worst.needed),
+      .detail = fmt::format(
+          ". {}", worst.is_refused
+                      ? "LiteRT refuses to run it"
+                      : fmt::format("LiteRT runs it, with results off by up to {:.1f} steps", worst.steps)),
       .help = (readers > 1 ? fmt::format("{} layers share this bias, and each needs its own copy. ", readers)
                            : "") +
               "Quantize the float model with tqlint, which gives each bias the right scale:\n"
@@ -120,9 +121,9 @@ std::optional<Finding> check_axes(const Model& model, Target target) {
   const Tensor& first = model.tensor(strays.front());
   return Finding{
       .severity = traits_of(target).runs_micro ? Severity::warning : Severity::error,
-      .message = fmt::format("'{}'{} has only one axis, but its quantized dimension is {}. TFLite Micro runs "
-                             "such a file, and LiteRT refuses to load it",
-                             first.name, and_more(strays.size(), "tensor"), first.quantization.axis),
+      .message = fmt::format("'{}'{} has only one axis, but its quantized dimension is {}", first.name,
+                             and_more(strays.size(), "tensor"), first.quantization.axis),
+      .detail = ". TFLite Micro runs such a file, and LiteRT refuses to load it",
       .help =
           "An early converter wrote this. For LiteRT, quantize the float model again. For a microcontroller, "
           "pass --target micro.",
@@ -160,7 +161,7 @@ Rule rule() {
       .messages = {scale_failure, "quantized_dimension must be in range [0, 1). Was 3.",
                    "std::abs(input_product_scale - bias_scale) <= 1e-6",
                    "Channel mismatch between bias and weight tensors"},
-      .command = "tqlint QUANTIZED.tflite",
+      .command = {"QUANTIZED.tflite"},
       .checks = {Check{check}},
   };
 }

@@ -59,9 +59,9 @@ Finding dilated_finding(const Model& model, std::span<const LoweredConvolution> 
   return {
       .severity = Severity::warning,
       .message =
-          fmt::format("the {} layer {} became {} operators in place of one dilated convolution: {}{}",
-                      first.is_1d ? "Conv1D" : "Conv2D", dilated_text(model, first), first.operators.size(),
-                      spelling(model, first), others.empty() ? "" : ". So did " + listed_briefly(others)),
+          fmt::format("the {} layer {} became {} operators in place of one dilated convolution",
+                      first.is_1d ? "Conv1D" : "Conv2D", dilated_text(model, first), first.operators.size()),
+      .detail = ": " + spelling(model, first) + (others.empty() ? "" : ". So did " + listed_briefly(others)),
       .help =
           "This form is rounded twice, and accelerators reject it because its batch is above 1. With fixed "
           "sizes, a current converter writes one convolution. " +
@@ -76,9 +76,9 @@ Finding plain_finding(const Model& model, std::span<const LoweredConvolution> la
   const LoweredConvolution& first = layers.front();
   return {
       .severity = Severity::note,
-      .message = fmt::format(
-          "a Conv1D runs as a 2-D convolution, which needs no change. The layer {}{} became {}",
-          quoted_layer(model, first.convolution), and_more(layers.size(), "layer"), spelling(model, first)),
+      .message = "a Conv1D runs as a 2-D convolution, which needs no change",
+      .detail = fmt::format(". The layer {}{} became {}", quoted_layer(model, first.convolution),
+                            and_more(layers.size(), "layer"), spelling(model, first)),
       .help =
           "The format has no 1-D convolution, and the reshapes lose nothing. On "
           "TFLite Micro, register these operators too.",

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <ranges>
 
 #include "base/text.h"
 #include "lint/producer.h"
@@ -58,9 +57,8 @@ Common common_to(const Imported& stage) {
 Finding post_processing(const Imported& stage, const Common& common, const std::string& named) {
   Finding finding{
       .severity = Severity::note,
-      .message = fmt::format("the model decodes boxes and suppresses overlaps in float, as that has no int8 "
-                             "form. It does so in {}",
-                             named),
+      .message = "the model decodes boxes and suppresses overlaps in float, as that has no int8 form",
+      .detail = fmt::format(". It does so in {}", named),
       .help =
           "That is usual at the end of a detector, and cheap. It runs on the CPU, and on TFLite Micro once "
           "registered.",
@@ -127,11 +125,7 @@ std::vector<Finding> check(const Imported& stage) {
   }
   std::ranges::sort(findings, {}, [](const Finding& finding) { return finding.location.op; });
   if (!first_quantized_operator(stage.unpacked).exists()) {
-    // Each piece of advice takes a walk over the graph.
-    constexpr size_t most_advised = 16;
-    for (Finding& finding : findings | std::views::take(most_advised)) {
-      finding.help += extraction_advice(stage.model, stage.unpacked, finding.covers);
-    }
+    advise_extraction_of_each(stage.model, stage.unpacked, findings);
   }
   return findings;
 }

@@ -100,8 +100,10 @@ Finding from_shapes(const Imported& stage, const Survey& survey) {
       .severity = std::ranges::any_of(open, is_beyond_batch) ? Severity::warning : Severity::note,
       .message = open.empty() ? fmt::format("{} is computed from other tensors' shapes as the model runs",
                                             sized_text(model, survey.from_shapes))
-                              : fmt::format("{}. As a result, {} is computed as the model runs",
-                                            open_text(model, open), sized_text(model, survey.from_shapes)),
+                              : open_text(model, open),
+      .detail = open.empty() ? ""
+                             : fmt::format(". As a result, {} is computed as the model runs",
+                                           sized_text(model, survey.from_shapes)),
       .help = std::string(who_minds) + fix_sizes_help(model) +
               (open.empty()
                    ? ""
@@ -145,8 +147,9 @@ Finding from_values(const Model& model, const Survey& survey) {
 Finding merely_open(const Model& model, std::span<const Dimension> open) {
   return {
       .severity = Severity::note,
-      .message = fmt::format("{}. The runtime uses the stored shape, {}, unless the input is resized",
-                             open_text(model, open), to_string(model.tensor(open.front().tensor).shape)),
+      .message = open_text(model, open),
+      .detail = fmt::format(". The runtime uses the stored shape, {}, unless the input is resized",
+                            to_string(model.tensor(open.front().tensor).shape)),
       .help = "Resize the input before allocating tensors. TFLite Micro and accelerator compilers cannot. " +
               fix_sizes_help(model),
       .location = {.tensor = open.front().tensor},
@@ -157,9 +160,8 @@ Finding merely_open(const Model& model, std::span<const Dimension> open) {
 Finding open_batch_on_edgetpu(const Model& model, std::span<const Dimension> open) {
   return {
       .severity = Severity::warning,
-      .message = fmt::format("{}, and the Edge TPU needs constant sizes. Its compiler may or may not accept "
-                             "the stored batch size",
-                             open_text(model, open)),
+      .message = fmt::format("{}, and the Edge TPU needs constant sizes", open_text(model, open)),
+      .detail = ". Its compiler may or may not accept the stored batch size",
       .help = fix_sizes_help(model),
       .explains = {std::string(delegate_failure)},
       .location = {.tensor = open.front().tensor},

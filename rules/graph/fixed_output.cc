@@ -82,10 +82,11 @@ std::optional<Finding> wrong_parameters(const Imported& stage) {
   const Mismatch worst = std::ranges::max(mismatches, {}, &Mismatch::is_refused);
   Finding finding{
       .severity = worst.is_refused ? Severity::error : Severity::warning,
-      .message = fmt::format(
-          "the output of {}{} has {}, but must have scale 1/{} and zero point {}. {}",
-          operator_text(model, worst.op), and_more(places.size(), "operator"), affine_text(worst.stored),
-          1 / worst.needed.scale, worst.needed.zero_point,
+      .message = fmt::format("the output of {}{} has {}, but must have scale 1/{} and zero point {}",
+                             operator_text(model, worst.op), and_more(places.size(), "operator"),
+                             affine_text(worst.stored), 1 / worst.needed.scale, worst.needed.zero_point),
+      .detail = fmt::format(
+          ". {}",
           worst.is_refused
               ? "LiteRT refuses to run it"
               : "LiteRT loads it, but fixed-point kernels such as TFLite Micro's assume the required values"),
@@ -119,10 +120,9 @@ std::optional<Finding> vanishing_probabilities(const Imported& stage) {
   const int entries = model.tensor({first.subgraph, model.op(first).outputs.front()}).shape.back();
   return Finding{
       .severity = Severity::note,
-      .message =
-          fmt::format("in int8, every probability below 1/512 becomes 0, in a softmax of {}. That is {}{}",
-                      counted(entries, "entry", "entries"), operator_text(model, first),
-                      and_more(wide.size(), "operator")),
+      .message = fmt::format("in int8, every probability below 1/512 becomes 0, in a softmax of {}",
+                             counted(entries, "entry", "entries")),
+      .detail = fmt::format(". That is {}{}", operator_text(model, first), and_more(wide.size(), "operator")),
       .help = "That does no harm if only the few likeliest entries matter. " +
               worded_for(model, {.general = "If the small ones do, end the model at the logits.",
                                  .keras = "If the small ones do, end the model at the logits:\n"
@@ -159,7 +159,7 @@ Rule rule() {
                    ("cc:88 output->params.scale != ... SOFTMAX|LOGISTIC|TANH|LOG_SOFTMAX|L2_NORMALIZATION "
                     "... failed to prepare"),
                    "output->params.scale not near ... failed to prepare"},
-      .command = "tqlint QUANTIZED.tflite",
+      .command = {"QUANTIZED.tflite"},
       .checks = {Check{check}},
   };
 }

@@ -54,10 +54,10 @@ void weigh(const Imported& stage, Finding& finding) {
   const bool is_computed = !finding.covers.empty();
   if (stops_micro(stage, finding.covers, MicroGap::Kind::computed)) {
     finding.severity = Severity::error;
-    finding.message += ". TFLite Micro needs a constant there";
+    finding.detail += ". TFLite Micro needs a constant there";
   } else if (is_computed && traits_of(target).refuses_computed_shapes) {
     finding.severity = Severity::error;
-    finding.message += ". The Edge TPU compiler refuses such a model";
+    finding.detail += ". The Edge TPU compiler refuses such a model";
   } else if (!is_computed || traits_of(target).accelerator) {
     finding.severity = std::max(finding.severity, Severity::warning);
   }
@@ -82,7 +82,7 @@ std::vector<Finding> weighed_for_target(const Imported& stage, std::vector<Findi
     findings.push_back(*wrong);
   } else if (wrong) {
     findings.back().severity = Severity::error;
-    findings.back().message += ". " + wrong->message;
+    findings.back().detail += ". " + wrong->full_message();
   }
   return findings;
 }

@@ -18,17 +18,16 @@ constexpr std::string_view delegate_failure =
     "Select TensorFlow op(s), included in the given model, is(are) not supported by this interpreter.";
 
 struct Rewrite {
-  std::string_view code;
+  std::array<std::string_view, 2> codes;
   std::string_view advice;
 };
 
-constexpr std::array<Rewrite, 6> rewrites{{
-    {"FlexErf", "Erf usually comes from a hand-written GELU that the converter did not recognize. "},
-    {"FlexExtractImagePatches", "Patches can be cut by a convolution whose stride is its kernel size. "},
-    {"FlexConv2D", "The builtin convolution needs float32, channels last and a known number of channels. "},
-    {"FlexMaxPool3D", "Pool over space and then over time, with a reshape before each. "},
-    {"FlexAvgPool3D", "Pool over space and then over time, with a reshape before each. "},
-    {"FlexCropAndResize", "A fixed crop can be a slice and a resize. "},
+constexpr std::array<Rewrite, 5> rewrites{{
+    {{"FlexErf"}, "Erf usually comes from a hand-written GELU that the converter did not recognize. "},
+    {{"FlexExtractImagePatches"}, "Patches can be cut by a convolution whose stride is its kernel size. "},
+    {{"FlexConv2D"}, "The builtin convolution needs float32, channels last and a known number of channels. "},
+    {{"FlexMaxPool3D", "FlexAvgPool3D"}, "Pool over space and then over time, with a reshape before each. "},
+    {{"FlexCropAndResize"}, "A fixed crop can be a slice and a resize. "},
 }};
 
 bool computes_in_float(const Model& model, Place place) {
@@ -43,7 +42,7 @@ bool computes_in_float(const Model& model, Place place) {
 std::string remedy(const Model& model, const std::vector<std::string>& kinds) {
   std::string help;
   for (const Rewrite& rewrite : rewrites) {
-    if (std::ranges::count(kinds, rewrite.code) > 0 && !help.ends_with(rewrite.advice)) {
+    if (std::ranges::find_first_of(kinds, rewrite.codes) != kinds.end()) {
       help += rewrite.advice;
     }
   }
@@ -68,11 +67,11 @@ Finding finding_for(const Imported& stage, const std::vector<Place>& found) {
   return {
       .severity = has_float && float_is_an_obstacle(stage) ? Severity::error : Severity::warning,
       .message =
-          fmt::format("{}{} is an operator of full TensorFlow, which {}runs only with the Flex delegate{}{}",
+          fmt::format("{}{} is an operator of full TensorFlow, which {}runs only with the Flex delegate",
                       operator_text(model, found.front()), and_more(found.size(), "operator"),
-                      has_float ? "stays in float and " : "",
-                      kinds.size() > 1 ? ". The kinds are " + listed_briefly(kinds) : "",
-                      has_kernels ? "" : ". tqlint cannot run it on data either"),
+                      has_float ? "stays in float and " : ""),
+      .detail = (kinds.size() > 1 ? ". The kinds are " + listed_briefly(kinds) : "") +
+                (has_kernels ? "" : ". tqlint cannot run it on data either"),
       .help = remedy(model, kinds),
       .explains = {std::string(delegate_failure)},
       .location = {.op = found.front()},

@@ -29,10 +29,11 @@ std::optional<Finding> half_layers(const Imported& stage) {
       std::ranges::any_of(computing, [&](Place op) { return model.op(op).custom_code.starts_with("Flex"); });
   return Finding{
       .severity = needs_flex || float_is_an_obstacle(stage) ? Severity::error : Severity::warning,
-      .message =
-          fmt::format("{}{} {} in {}, as under a mixed-precision policy. That cannot be quantized{}",
-                      operator_text(model, first), and_more(found.size(), "operator"),
-                      computing.empty() ? "holds its values" : "computes", type,
+      .message = fmt::format("{}{} {} in {}, as under a mixed-precision policy", operator_text(model, first),
+                             and_more(found.size(), "operator"),
+                             computing.empty() ? "holds its values" : "computes", type),
+      .detail =
+          fmt::format(". That cannot be quantized{}",
                       needs_flex ? ", and the converter has no builtin operators for it, so the file runs "
                                    "only with the Flex delegate"
                                  : ""),

@@ -41,11 +41,10 @@ std::vector<Finding> check(const Imported& stage) {
   const bool is_fatal = stage.wants_quantizing || stops_micro(stage, layers, MicroGap::Kind::hybrid);
   return {{
       .severity = is_fatal ? Severity::error : Severity::warning,
-      .message = fmt::format(
-          "this is a dynamic-range model, not a full-integer one: {}{} has integer weights but float "
-          "activations{}",
-          operator_text(model, layers.front()), and_more(layers.size(), "operator"),
-          stage.wants_quantizing ? ", and its float weights are gone" : ""),
+      .message = "this is a dynamic-range model, not a full-integer one",
+      .detail = fmt::format(": {}{} has integer weights but float activations{}",
+                            operator_text(model, layers.front()), and_more(layers.size(), "operator"),
+                            stage.wants_quantizing ? ", and its float weights are gone" : ""),
       .help = "LiteRT runs it on a CPU, but microcontrollers and integer accelerators do not. " +
               export_again_help(model) + "\nThen quantize that file on real samples:\n" +
               "  tqlint FLOAT.tflite --data SAMPLES -o INT8.tflite\n"

@@ -50,13 +50,14 @@ std::vector<Finding> check(const Imported& stage) {
   const Place tensor{worst.op.subgraph, worst.tensor};
   return {{
       .severity = worst.is_honoured ? Severity::warning : Severity::error,
-      .message = fmt::format("the {} {} of {}{} have zero point {}, and the format asks for 0. {}",
+      .message = fmt::format("the {} {} of {}{} have zero point {}, and the format asks for 0",
                              name_of(stage.model.tensor(tensor).type),
                              stage.model.tensor(tensor).type == TensorType::INT8 ? "weights" : "activations",
                              operator_text(stage.model, worst.op), and_more(places.size(), "layer"),
-                             worst.zero_point,
-                             worst.is_honoured ? "Optimized kernels and accelerators refuse or ignore it"
-                                               : "The kernel refuses or ignores it"),
+                             worst.zero_point),
+      .detail =
+          fmt::format(". {}", worst.is_honoured ? "Optimized kernels and accelerators refuse or ignore it"
+                                                : "The kernel refuses or ignores it"),
       .help = "Quantize them symmetrically, as tqlint does:\n"
               "  tqlint FLOAT.tflite --data SAMPLES -o INT8.tflite",
       .location = {.op = worst.op, .tensor = tensor},
@@ -88,7 +89,7 @@ Rule rule() {
                    "quantization.type != kTfLiteAffineQuantization", "filter->params.zero_point ==|!= 0",
                    "unsupported zero-point value"},
       .general_messages = {"Tensor 33 has invalid quantization parameters."},
-      .command = "tqlint QUANTIZED.tflite",
+      .command = {"QUANTIZED.tflite"},
       .checks = {Check{check}},
   };
 }

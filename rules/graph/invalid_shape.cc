@@ -66,7 +66,7 @@ std::optional<Finding> impossible_shapes(const Imported& stage) {
       .location = {.op = producer, .tensor = first},
   };
   if (const std::optional<Shape>& inferred = stage.shapes.shapes[first]) {
-    finding.message += fmt::format(". It should be {}", to_string(*inferred));
+    finding.detail += fmt::format(". It should be {}", to_string(*inferred));
   }
   if (producer.exists() && model.op(producer).code == OpCode::SPACE_TO_BATCH_ND) {
     finding.help.insert(

@@ -75,15 +75,15 @@ Finding finding_for(const Model& model, const Entry& entry, const std::vector<si
   }
   Finding finding{
       .severity = Severity::note,
-      .message = "the converter reordered the outputs: their original positions are " +
-                 listed_briefly(order) + ", in that order",
+      .message = "the converter reordered the outputs",
+      .detail = ": their original positions are " + listed_briefly(order) + ", in that order",
       .help = "Read the outputs by name. By index they are as follows, and tqlint keeps this order:" +
               table_of(model, entry),
       .location = {.tensor = entry.outputs.front().tensor},
   };
   if (const auto pair = confusable(model, entry, numbers)) {
     finding.severity = Severity::warning;
-    finding.message +=
+    finding.detail +=
         fmt::format(". {} and {} have the same shape, so mixing them up raises no error",
                     in_quotes(entry.outputs[pair->first].name), in_quotes(entry.outputs[pair->second].name));
   }

@@ -78,12 +78,14 @@ std::string remedy(const Model& model, const RecurrentLoop& loop) {
 Finding loop_finding(const Model& model, const RecurrentLoop& loop, size_t number, size_t count) {
   const bool has_lists = !loop.list_operators.empty();
   Finding finding{
-      .message = fmt::format(
-          "the {}, became a WHILE loop{}", describe(loop, number, count),
-          has_lists ? " with TensorList operators, which have no int8 form and need the Flex "
-                      "delegate to run"
-                    : ". TensorFlow's int8 converter crashes on such a loop or leaves its state in "
-                      "float, and accelerators do not run it"),
+      .message =
+          fmt::format("the {}, became a WHILE loop{}", describe(loop, number, count),
+                      has_lists ? " with TensorList operators, which have no int8 form and need the Flex "
+                                  "delegate to run"
+                                : ""),
+      .detail = has_lists ? ""
+                          : ". TensorFlow's int8 converter crashes on such a loop or leaves its state in "
+                            "float, and accelerators do not run it",
       .help = remedy(model, loop),
       .location = {.op = loop.loop},
       .covers = loop.list_operators,

@@ -86,11 +86,12 @@ std::vector<Finding> check(const Imported& stage) {
       mismatches, {}, [](const Mismatch& one) { return std::pair(one.is_refused, one.steps); });
   Finding finding{
       .severity = worst.is_refused || worst.steps >= least_damaging ? Severity::error : Severity::warning,
-      .message = fmt::format(
-          "{}{} does not rescale, but its input {} has {} and its output has {}. {}",
-          operator_text(model, worst.op), and_more(places.size(), "operator"),
-          in_quotes(model.tensor({worst.op.subgraph, worst.input}).name), affine_text(worst.from),
-          affine_text(worst.to),
+      .message = fmt::format("{}{} does not rescale, but its input {} has {} and its output has {}",
+                             operator_text(model, worst.op), and_more(places.size(), "operator"),
+                             in_quotes(model.tensor({worst.op.subgraph, worst.input}).name),
+                             affine_text(worst.from), affine_text(worst.to)),
+      .detail = fmt::format(
+          ". {}",
           worst.is_refused
               ? "LiteRT refuses to run it"
               : fmt::format("LiteRT's reference kernel runs it, and misreads values by up to {:.1f} steps",
@@ -137,7 +138,7 @@ Rule rule() {
                    "The tensors <names> do not have the same quantization parameters",
                    "Tensor <name> can not be both quantized and unquantized",
                    "op has mismatched quantized axes of input and output"},
-      .command = "tqlint QUANTIZED.tflite",
+      .command = {"QUANTIZED.tflite"},
       .checks = {Check{check}},
   };
 }

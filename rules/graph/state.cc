@@ -113,9 +113,9 @@ std::optional<Finding> variables(const Model& model) {
   }
   return Finding{
       .severity = Severity::note,
-      .message = fmt::format("the model keeps state in variables, so a result can depend on the samples "
-                             "before it. It has {} and {}",
-                             counted(reads.size(), "read"), counted(writes.size(), "write")),
+      .message = "the model keeps state in variables, so a result can depend on the samples before it",
+      .detail =
+          fmt::format(". It has {} and {}", counted(reads.size(), "read"), counted(writes.size(), "write")),
       .help =
           "Give the samples as consecutive steps, with one file for each recording, because the variables "
           "carry over between them. On TFLite Micro, pass the interpreter a MicroResourceVariables with room "
@@ -137,9 +137,11 @@ std::optional<Finding> variable_tensors(const Model& model) {
   }
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("{}{} keeps its state between calls. tqlint resets it before each sample, so "
-                             "this report holds only if the application does too",
-                             operator_text(model, layers.front()), and_more(layers.size(), "layer")),
+      .message = fmt::format("{}{} keeps its state between calls", operator_text(model, layers.front()),
+                             and_more(layers.size(), "layer")),
+      .detail =
+          ". tqlint resets it before each sample, so this report holds only if the application "
+          "does too",
       .help =
           "Before each sequence, call reset_all_variables() in Python, resetVariableTensors() in Java, "
           "ResetVariableTensors() in C++ or Reset() on TFLite Micro. If the state should carry over, export "
@@ -179,7 +181,8 @@ std::optional<Finding> float_state(const Imported& stage) {
   }
   return Finding{
       .severity = Severity::note,
-      .message = pair_text(model, pairs) + ". See --state",
+      .message = pair_text(model, pairs),
+      .detail = ". See --state",
       .help =
           "By default, tqlint reads each sample's state from the data, and the input and output get "
           "different scales. " +

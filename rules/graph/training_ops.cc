@@ -75,8 +75,9 @@ std::vector<Finding> check(const Imported& stage) {
         "\n"
         "If the randomness is intended, draw the numbers in the application and make them an input.";
   }
-  finding.message = fmt::format("{}{} {}. It has no integer form", operator_text(model, found.front()),
-                                and_more(found.size(), "operator"), effect);
+  finding.message =
+      fmt::format("{}{} {}", operator_text(model, found.front()), and_more(found.size(), "operator"), effect);
+  finding.detail = ". It has no integer form";
   return {finding};
 }
 

@@ -22,9 +22,9 @@ std::vector<Finding> check(const Imported& stage) {
   }
   return {{
       .message =
-          fmt::format("the variable {}{} has no value, because its contents are not in the file. LiteRT's "
-                      "own kernels stop there, and XNNPACK and TFLite Micro give wrong results",
+          fmt::format("the variable {}{} has no value, because its contents are not in the file",
                       in_quotes(variable_of(stage.model, reads.front())), and_more(names.size(), "variable")),
+      .detail = ". LiteRT's own kernels stop there, and XNNPACK and TFLite Micro give wrong results",
       .help =
           "Export the model again; the values cannot be recovered from this file. This happens to a Keras 3 "
           "model that is saved with tf.saved_model.save. Use model.export(path), or convert it directly:\n"

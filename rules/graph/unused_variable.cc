@@ -31,7 +31,7 @@ std::vector<Finding> check(const Imported& stage) {
   };
   if (std::ranges::any_of(unassigned_reads(model), [&](Place read) { return unused.contains(read); })) {
     finding.severity = Severity::error;
-    finding.message += ". LiteRT stops there, as it is read before anything is assigned to it";
+    finding.detail += ". LiteRT stops there, as it is read before anything is assigned to it";
   } else if (stops_micro(stage, operators, MicroGap::Kind::variant) ||
              stops_micro(stage, operators, MicroGap::Kind::no_kernel)) {
     finding.severity = Severity::error;

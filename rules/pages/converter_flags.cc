@@ -31,7 +31,7 @@ Rule rule() {
                    "is lacking min/max data, which is necessary for quantization.",
                    "does not have MinMax information, and is not a constant array."},
       .general_messages = {"Statistics for quantized inputs were expected"},
-      .command = "tqlint MODEL.tflite --data SAMPLES --input-type uint8",
+      .command = {"MODEL.tflite", {{"data", "SAMPLES"}, {"input-type", "uint8"}}},
   };
 }
 

@@ -31,7 +31,7 @@ Rule rule() {
            "cannot be saved <name> because the input shapes have not been set",
            "input array size mismatch: got 1, expected: 0", "--input_arrays and --output_arrays are required",
            "SavedModels with assets/ directory are not supported."},
-      .command = "tqlint MODEL.pb",
+      .command = {"MODEL.pb"},
   };
 }
 

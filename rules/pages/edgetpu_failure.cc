@@ -18,7 +18,7 @@ Rule rule() {
       .general_messages = {"Internal compiler error. Aborting!",
                            "Compilation child process exceeded|timed ... TPU|edgetpu|timeout",
                            "Compilation child process completed within timeout period. Compilation failed!"},
-      .command = "tqlint MODEL.tflite --target edgetpu",
+      .command = {"MODEL.tflite", {{"target", "edgetpu"}}},
   };
 }
 

@@ -43,7 +43,7 @@ Rule rule() {
                    "Buffer contents inconsistent with generated schema."},
       .general_messages = {"Could not build model from the provided pre-loaded flatbuffer",
                            "Failed to parse TFLite file"},
-      .command = "tqlint MODEL.tflite",
+      .command = {"MODEL.tflite"},
   };
 }
 

@@ -22,7 +22,7 @@ Rule rule() {
                    "Unknown layer: 'QuantizeLayer|Wrapper'",
                    ("Only some Keras activations under <name> are supported. For other activations, use "
                     "`Quantizer`")},
-      .command = "tqlint MODEL.tflite --data SAMPLES",
+      .command = {"MODEL.tflite", {{"data", "SAMPLES"}}},
   };
 }
 

@@ -25,7 +25,7 @@ Rule rule() {
                    "received multiple quantization parameters from the source op",
                    "Failed to get quantization parameters for tensor",
                    "Activation quantization is only supported for 16 or 8 bits."},
-      .command = "tqlint MODEL.tflite --data SAMPLES",
+      .command = {"MODEL.tflite", {{"data", "SAMPLES"}}},
   };
 }
 

@@ -70,10 +70,10 @@ std::optional<Finding> clipped_biases(const Measured& stage) {
   for (const Overflow& overflow : found) {
     finding.suspects.tensors.push_back(overflow.bias);
   }
-  finding.message = fmt::format(
-      "the bias of {}{} overflows int32 in {}, whose weights are nearly zero: {:.3g} is stored as {:.3g}",
-      quoted_layer(model, first.op), and_more(found.size(), "layer"), counted(first.channels, "channel"),
-      first.wanted, first.stored);
+  finding.message = fmt::format("the bias of {}{} overflows int32 in {}, whose weights are nearly zero",
+                                quoted_layer(model, first.op), and_more(found.size(), "layer"),
+                                counted(first.channels, "channel"));
+  finding.detail = fmt::format(": {:.3g} is stored as {:.3g}", first.wanted, first.stored);
   finding.help =
       "Quantize with tqlint or a current TensorFlow converter. Both widen such a channel's weight scale "
       "until its bias fits.";
@@ -105,13 +105,13 @@ std::optional<Finding> wrapped_sums(const Prepared& stage) {
   if (layers.empty() || !traits_of(stage.config.device).has_xnnpack) {
     return std::nullopt;
   }
-  return Finding{
-      .message = fmt::format(
-          "the 16x8 dense layer {}{} has no bias, so LiteRT's default kernel accumulates in 32 bits, and its "
-          "largest sums overflow. tqlint measures with the reference kernel, whose sums do not",
-          quoted_layer(model, layers.front()), and_more(layers.size(), "layer")),
-      .help = "Give the layer an int64 bias of zeros, as quantizing with tqlint does.",
-      .location = {.op = model.op(layers.front()).origin}};
+  return Finding{.message = fmt::format(
+                     "the 16x8 dense layer {}{} has no bias, so LiteRT's default kernel accumulates in 32 "
+                     "bits, and its largest sums overflow",
+                     quoted_layer(model, layers.front()), and_more(layers.size(), "layer")),
+                 .detail = ". tqlint measures with the reference kernel, whose sums do not",
+                 .help = "Give the layer an int64 bias of zeros, as quantizing with tqlint does.",
+                 .location = {.op = model.op(layers.front()).origin}};
 }
 
 std::vector<Finding> check_linted(const Prepared& stage) {
@@ -141,7 +141,7 @@ Rule rule() {
                .remedy =
                    "Widen that channel's weight scale, as tqlint and TensorFlow's current converter do."},
       .messages = {"Quantization error is too large for bias tensor quantization."},
-      .command = "tqlint compare FLOAT QUANTIZED --data DATA",
+      .command = {"compare FLOAT QUANTIZED", {{"data", "DATA"}}},
       .checks = {Check{check_quantized}, Check{check_linted}},
   };
 }

@@ -99,12 +99,11 @@ std::vector<Finding> check(const Measured& stage, const Steps& steps) {
   const CoarseInput& worst = *std::ranges::min_element(found, {}, &CoarseInput::levels);
   Finding finding = suspect(stage, worst.reader, {.tensors = {tensors.begin(), tensors.end()}});
   finding.location.tensor = model.tensor(worst.tensor).origin;
-  finding.message = fmt::format(
-      "the input channels of {}{} differ widely in range but share one scale: the tensor spans {}, so an "
-      "important channel that spans {} gets {}",
-      quoted_layer(model, worst.reader), and_more(tensors.size(), "layer"),
-      range_text(steps.values(worst.tensor).range()), range_text(worst.key_channel),
-      levels_text(steps.levels(worst.tensor, worst.key_channel)));
+  finding.message = fmt::format("the input channels of {}{} differ widely in range but share one scale",
+                                quoted_layer(model, worst.reader), and_more(tensors.size(), "layer"));
+  finding.detail = fmt::format(": the tensor spans {}, so an important channel that spans {} gets {}",
+                               range_text(steps.values(worst.tensor).range()), range_text(worst.key_channel),
+                               levels_text(steps.levels(worst.tensor, worst.key_channel)));
   finding.help =
       "Apply cross-layer equalization: scale each channel in the layer that produces it, and the next "
       "layer's weights by the inverse. That needs a ReLU or no activation between the two. Otherwise keep "

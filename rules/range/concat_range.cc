@@ -140,10 +140,11 @@ Finding describe_join(const Measured& stage, const Steps& steps, const Shares& s
   };
   Finding finding = suspect(stage, join, {.tensors = {shares.tensor}});
   finding.message = fmt::format(
-      "in the {} of {}, {} shares one scale with {}. With a step of {:.3g}, the first gets {}",
-      name_of(model.op(join)),
+      "in the {} of {}, {} shares one scale with {}", name_of(model.op(join)),
       is_output(model, shares.tensor) ? output_text(stage, shares.tensor) : quoted_layer(model, join),
-      branch(shares.narrowest), branch(shares.widest), steps.step(shares.tensor), levels_text(shares.levels));
+      branch(shares.narrowest), branch(shares.widest));
+  finding.detail = fmt::format(". With a step of {:.3g}, the first gets {}", steps.step(shares.tensor),
+                               levels_text(shares.levels));
   finding.help = join_help(stage, join, region);
   return finding;
 }
@@ -241,11 +242,11 @@ Finding describe_port(const Measured& stage, const Steps& steps, const Port& por
       stage, operator_at(model, port.tensor),
       {.tensors = is_input ? with_normalization(model, steps, port.tensor) : std::vector{port.tensor}});
   finding.location.tensor = model.tensor(port.tensor).origin;
-  finding.message = fmt::format(
-      "in {} {}, {} shares one scale with {}. With a step of {:.3g}, the first gets {}",
-      is_input ? "input" : "output", in_quotes(port.name),
-      feature_text(stage, port, shares, shares.narrowest), feature_text(stage, port, shares, shares.widest),
-      steps.step(port.tensor), levels_text(shares.levels));
+  finding.message = fmt::format("in {} {}, {} shares one scale with {}", is_input ? "input" : "output",
+                                in_quotes(port.name), feature_text(stage, port, shares, shares.narrowest),
+                                feature_text(stage, port, shares, shares.widest));
+  finding.detail = fmt::format(". With a step of {:.3g}, the first gets {}", steps.step(port.tensor),
+                               levels_text(shares.levels));
   if (looks_like_state(model, port.tensor)) {
     finding.help = state_help;
   } else if (is_input) {

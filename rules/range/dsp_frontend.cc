@@ -75,10 +75,11 @@ std::optional<Finding> check_log(const Prepared& stage, const std::set<Place>& r
       }
     }
   }
-  finding.message = fmt::format(
-      "the model computes a log spectrum in the {} operators up to the LOG of {}. A spectrum spans more "
-      "orders of magnitude than int8 can hold, so the quiet bins round to zero before the logarithm",
-      operators.size(), quoted_layer(model, log));
+  finding.message = fmt::format("the model computes a log spectrum in the {} operators up to the LOG of {}",
+                                operators.size(), quoted_layer(model, log));
+  finding.detail =
+      ". A spectrum spans more orders of magnitude than int8 can hold, so the quiet bins "
+      "round to zero before the logarithm";
   finding.help = "Compute the log features in the application, and export the model without that front end." +
                  head_extraction_advice(stage, std::array{model.op(log).origin});
   return finding;

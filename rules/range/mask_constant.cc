@@ -40,10 +40,11 @@ std::vector<Finding> check(const Prepared& stage) {
       finding.suspects.tensors.push_back({mask.softmax.subgraph, carrier});
     }
   }
-  finding.message = fmt::format("a mask of {:.3g} reaches the {} of {}{} through {}: {}", first.value,
+  finding.message = fmt::format("a mask of {:.3g} reaches the {} of {}{} through {}", first.value,
                                 model.op(first.softmax).code == OpCode::REDUCE_MAX ? "maximum" : "softmax",
                                 quoted_layer(model, first.softmax), and_more(softmaxes.size(), "layer"),
-                                name_of(model.op(first.reader)), consequence(first.value));
+                                name_of(model.op(first.reader)));
+  finding.detail = fmt::format(": {}", consequence(first.value));
   finding.help = worded_for(
       stage.model,
       {.general = "Mask with a value about 20 below the lowest real logit, such as -30. The float result "

@@ -44,14 +44,14 @@ std::vector<Finding> check(const Prepared& stage) {
     finding.covers.push_back(model.op(pad.pad).origin);
     finding.suspects.tensors.push_back(padded(pad));
   }
-  finding.message =
-      fmt::format("{}{} pads with {:.3g}{}, and the padding shares one scale with the data: {}",
-                  quoted_layer(model, first.pad), and_more(pads.size(), "layer"), first.value,
-                  first.only_loses_maxima && first.value < 0 ? " before max pooling" : "",
-                  std::isinf(first.value)
-                      ? "with an infinite range, all the real values round to zero"
-                      : fmt::format("the int8 step would be {:.3g}, which is too coarse for the real values",
-                                    std::abs(first.value) / 255));
+  finding.message = fmt::format("{}{} pads with {:.3g}{}, and the padding shares one scale with the data",
+                                quoted_layer(model, first.pad), and_more(pads.size(), "layer"), first.value,
+                                first.only_loses_maxima && first.value < 0 ? " before max pooling" : "");
+  finding.detail = fmt::format(
+      ": {}", std::isinf(first.value)
+                  ? "with an infinite range, all the real values round to zero"
+                  : fmt::format("the int8 step would be {:.3g}, which is too coarse for the real values",
+                                std::abs(first.value) / 255));
   finding.help = help_for(stage, first);
   return {finding};
 }

@@ -56,11 +56,12 @@ Finding describe(const Prepared& stage, Place place, Rescaling rescaling, size_t
   const Model& model = stage.deployed->model;
   const Operator& op = model.op(place);
   Finding finding{
-      .message =
-          fmt::format("the {} of {}{} has an output scale of {:.3g}, which is too small for its input "
-                      "scales. The requantization factor is {:.3g}, and at {:.0f} or more {}",
-                      name_of(op), quoted_layer(model, place), and_more(count, "layer"),
-                      largest_scale(model.subgraphs[place.subgraph], op.outputs.front()), rescaling.factor,
+      .message = fmt::format("the {} of {}{} has an output scale of {:.3g}, which is too small for its input "
+                             "scales",
+                             name_of(op), quoted_layer(model, place), and_more(count, "layer"),
+                             largest_scale(model.subgraphs[place.subgraph], op.outputs.front())),
+      .detail =
+          fmt::format(". The requantization factor is {:.3g}, and at {:.0f} or more {}", rescaling.factor,
                       rescaling.limit,
                       rescaling.aborts ? "LiteRT's kernel aborts"
                                        : "XNNPACK, LiteRT's default delegate, refuses to load the model"),

@@ -27,12 +27,14 @@ std::vector<Finding> check(const Measured& stage) {
   return {{
       .severity = is_micro ? Severity::error : Severity::warning,
       .message = fmt::format(
-          "the softmax of {}{} has many nearly equal entries: on one sample, its exponentials add up to "
-          "{:.0f}. At {} or more, every probability rounds to zero, and the int8 reference kernel of {} "
-          "aborts with no message",
+          "the softmax of {}{} has many nearly equal entries",
           quoted_layer(origin.exists() ? stage.model : model, origin.exists() ? origin : worst.op),
-          and_more(flat.size(), "layer"), worst.largest_exp_sum, softmax_sum_limit,
-          is_micro ? "TFLite Micro" : "TensorFlow 2.19"),
+          and_more(flat.size(), "layer")),
+      .detail = fmt::format(": on one sample, its exponentials add up to {:.0f}. At {} or more, every "
+                            "probability rounds to zero, and the int8 reference kernel of {} aborts with no "
+                            "message",
+                            worst.largest_exp_sum, softmax_sum_limit,
+                            is_micro ? "TFLite Micro" : "TensorFlow 2.19"),
       .help =
           worded_for(stage.model, {.general = logits + ".",
                                    .keras = logits + ":\n  keras.layers.Dense(classes, activation=None)"}) +

@@ -97,8 +97,8 @@ std::vector<Finding> check(const Measured& stage, const Steps& steps) {
       worst.is_hard ? "hard-swish" : "swish", quoted_layer(model, worst.op),
       steps.values(result(worst)).range().high, steps.step(result(worst)), levels_text(levels(worst)));
   if (swishes.size() > 1) {
-    finding.message += fmt::format(". In all, {} of {} such activations have under {} levels below zero",
-                                   swishes.size(), total, least_levels);
+    finding.detail += fmt::format(". In all, {} of {} such activations have under {} levels below zero",
+                                  swishes.size(), total, least_levels);
   }
   const std::string retrain =
       "Keep these layers in int16 or float; more calibration data will not help. Otherwise fine-tune with "

@@ -114,7 +114,7 @@ void name_causes(std::span<const std::string> causes, Finding& finding) {
       rules.push_back(cause);
     }
   }
-  finding.message += fmt::format(". The {} {}", rules.size() > 1 ? "causes are" : "cause is", listed(rules));
+  finding.detail += fmt::format(". The {} {}", rules.size() > 1 ? "causes are" : "cause is", listed(rules));
   finding.help = fmt::format("See {}.", listed(rules));
 }
 
@@ -223,13 +223,13 @@ std::vector<Finding> check(const Diagnosed& stage) {
   const bool is_past_curing =
       stage.diagnosis && stage.diagnosis->in_float && !stage.diagnosis->in_float->passes;
   if (finding.limits.empty() && (causes.empty() || is_past_curing)) {
-    finding.other_ways += "\nTo accept the loss, set a budget with --min-sqnr or --max-drop.";
+    finding.other_ways.emplace_back("To accept the loss, set a budget with --min-sqnr or --max-drop.");
     if (const std::vector<std::string> flags = budget_met(stage.measurements, damages); !flags.empty()) {
-      finding.other_ways += " This model meets:" + flags_as_code(flags);
+      finding.other_ways.back() += " This model meets:" + flags_as_code(flags);
     }
   }
   if (stage.optimized) {
-    finding.message += search_text(stage.optimized->search);
+    finding.detail += search_text(stage.optimized->search);
   }
   return {finding};
 }

@@ -155,14 +155,14 @@ std::string_view where_lost_text(const Loss& loss) {
 }
 
 void explain_arithmetic(const Measured& stage, const Loss& loss, Finding& finding) {
-  finding.message +=
+  finding.detail +=
       ". Rounding the weights and activations does not explain that, so the loss is in the integer kernels";
   finding.help = "If another tool quantized the model, check that it was made from this same float model.";
   if (loss.noisiest_kernel.exists()) {
     const Model& model = stage.deployed->model;
-    finding.message += fmt::format(". The one that loses the most is the {} of {}",
-                                   printable(name_of(model.op(loss.noisiest_kernel))),
-                                   quoted_layer(model, loss.noisiest_kernel));
+    finding.detail += fmt::format(". The one that loses the most is the {} of {}",
+                                  printable(name_of(model.op(loss.noisiest_kernel))),
+                                  quoted_layer(model, loss.noisiest_kernel));
     finding.location = {.op = model.op(loss.noisiest_kernel).origin};
     if (!has_quantized_activations(model)) {
       finding.help =
@@ -181,11 +181,11 @@ void explain_loss(const Measured& stage, const Loss& loss, bool is_all, Finding&
   }
   const std::string whose =
       stage.measurements.outputs.size() > 1 ? " of " + output_text(stage, loss.output) : "";
-  finding.message += fmt::format(". {} signal{} is lost {}", is_all ? "The" : "Apart from that, the", whose,
-                                 where_lost_text(loss));
+  finding.detail += fmt::format(". {} signal{} is lost {}", is_all ? "The" : "Apart from that, the", whose,
+                                where_lost_text(loss));
   const Quality& source = loss.source == Loss::Source::weights ? loss.weights_alone : loss.activations_alone;
   if (loss.culprits.empty() || loss.culprits.front().alone.db > source.db + negligible_db) {
-    finding.message += ". No single tensor stands out";
+    finding.detail += ". No single tensor stands out";
     if (stage.optimized && stage.config.scheme.weights.bits < 8 && loss.source == Loss::Source::weights) {
       finding.help = int4_help;
       return;
@@ -197,7 +197,7 @@ void explain_loss(const Measured& stage, const Loss& loss, bool is_all, Finding&
   const Model& model = stage.prepared;
   const Culprit& worst = loss.culprits.front();
   const Reason reason = reason_for(stage, loss, worst.tensor);
-  finding.message += fmt::format(
+  finding.detail += fmt::format(
       ". {} {}: {}",
       loss.is_spread ? "The loss is spread over many layers, and is greatest in" : "Most is lost in",
       culprit_text(model, worst.tensor), reason.cause);
@@ -206,7 +206,7 @@ void explain_loss(const Measured& stage, const Loss& loss, bool is_all, Finding&
     others.push_back(culprit_text(model, culprit.tensor));
   }
   if (!others.empty()) {
-    finding.message += ". Less is lost in " + listed(others);
+    finding.detail += ". Less is lost in " + listed(others);
   }
   finding.help = reason.help;
   const Place op = operator_at(model, worst.tensor);

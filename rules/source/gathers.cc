@@ -77,7 +77,7 @@ Finding gather_finding(const SourceGraph& graph, const std::vector<bool>& varies
       .layer = first.name,
   };
   if (!varies[gathers.front()]) {
-    finding.message += "; its table is constant too, and TensorFlow 1's converter aborts on that";
+    finding.detail += "; its table is constant too, and TensorFlow 1's converter aborts on that";
     finding.explains = {
         "Check failed: coords_array.data_type == ArrayDataType::kInt32 Only int32 indices are supported"};
     finding.help = fmt::format(

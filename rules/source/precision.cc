@@ -26,11 +26,10 @@ std::vector<Finding> check_source_precision(const SourceGraph& graph) {
       graph.is_saved_model && std::ranges::any_of(layers, [&](int node) { return is_run[node]; });
   return {{
       .severity = is_sure ? Severity::error : Severity::warning,
-      .message =
-          fmt::format("the node {} computes in {}{}, as under a mixed-precision policy. The converter has "
-                      "no builtin operators for that, so conversion will fail{}",
-                      in_quotes(first.name), name_of(first.attributes.type), and_more(layers.size()),
-                      is_sure ? "" : " if it keeps the node"),
+      .message = fmt::format("the node {} computes in {}{}, as under a mixed-precision policy",
+                             in_quotes(first.name), name_of(first.attributes.type), and_more(layers.size())),
+      .detail = fmt::format(". The converter has no builtin operators for that, so conversion will fail{}",
+                            is_sure ? "" : " if it keeps the node"),
       .help = std::string(float32_policy_help),
       .explains = {fmt::format("'tf.{}' op is neither a custom op nor a flex op", first.op)},
       .layer = first.name,

@@ -160,10 +160,11 @@ bool is_extracted_already(const Model& users, const Model& prepared, int subgrap
 
 std::string advice_at(const Model& users, const Model& prepared, std::span<const Place> operators, Side side,
                       bool minds_weights) {
+  const std::set<Place> origins(operators.begin(), operators.end());
   for (const Entry& entry : entries_of(prepared)) {
     std::set<int> chosen;
     for (int index = 0; const Operator& op : prepared.subgraphs[entry.subgraph].operators) {
-      if (std::ranges::count(operators, op.origin) > 0) {
+      if (origins.contains(op.origin)) {
         chosen.insert(index);
       }
       ++index;
@@ -176,13 +177,17 @@ std::string advice_at(const Model& users, const Model& prepared, std::span<const
     (removal.*(is_head ? &Removal::add_all_before : &Removal::add_all_after))();
 
     const std::string_view option = is_head ? "--inputs" : "--outputs";
-    std::vector<std::string> flags;
-    for (const int tensor : is_head ? removal.new_inputs() : removal.new_outputs()) {
-      flags.push_back(flag_for(users, prepared, option, {entry.subgraph, tensor}).value_or(""));
-    }
-    if (flags.empty() || flags.size() > most_flags || std::ranges::count(flags, "") > 0 ||
-        (minds_weights && !removal.takes_few_weights())) {
+    const std::vector<int> tensors = is_head ? removal.new_inputs() : removal.new_outputs();
+    if (tensors.empty() || tensors.size() > most_flags || (minds_weights && !removal.takes_few_weights())) {
       return "";
+    }
+    std::vector<std::string> flags;
+    for (const int tensor : tensors) {
+      const std::optional<std::string> flag = flag_for(users, prepared, option, {entry.subgraph, tensor});
+      if (!flag) {
+        return "";
+      }
+      flags.push_back(*flag);
     }
     return fmt::format(
         "\n"
@@ -201,6 +206,13 @@ std::string advice_at(const Model& users, const Model& prepared, std::span<const
 std::string extraction_advice(const Model& users, const Model& prepared, std::span<const Place> operators) {
   const std::string tail = advice_at(users, prepared, operators, Side::outputs, true);
   return tail.empty() ? advice_at(users, prepared, operators, Side::inputs, true) : tail;
+}
+
+void advise_extraction_of_each(const Model& users, const Model& prepared, std::span<Finding> findings) {
+  constexpr size_t most_advised = 16;
+  for (Finding& finding : findings.first(std::min(findings.size(), most_advised))) {
+    finding.help += extraction_advice(users, prepared, finding.covers);
+  }
 }
 
 std::string head_extraction_advice(const Prepared& stage, std::span<const Place> operators) {

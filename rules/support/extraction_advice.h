@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "lint/finding.h"
 #include "lint/stages.h"
 
 namespace tqlint {
@@ -12,7 +13,11 @@ namespace tqlint {
 /// code. Empty if they lie too far from either end, so that much of the network would go with them.
 std::string extraction_advice(const Model& users, const Model& prepared, std::span<const Place> operators);
 
-/// The same for the start alone, however many weights go with it.
+/// Adds that to the help of the first findings, for the operators that each covers. The others get none,
+/// since each takes a walk over the graph.
+void advise_extraction_of_each(const Model& users, const Model& prepared, std::span<Finding> findings);
+
+/// The advice for the start alone, however many weights go with it.
 std::string head_extraction_advice(const Prepared& stage, std::span<const Place> operators);
 
 }  // namespace tqlint

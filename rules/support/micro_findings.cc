@@ -1,6 +1,7 @@
 #include "rules/support/micro_findings.h"
 
 #include <algorithm>
+#include <map>
 
 #include "rules/support/operators.h"
 #include "target/device_types.h"
@@ -25,6 +26,7 @@ std::vector<Place> operators_for_micro(const Prepared& stage) {
 
 std::vector<Stopped> stopped_operators(const Prepared& stage, std::initializer_list<MicroGap::Kind> kinds) {
   std::vector<Stopped> causes;
+  std::map<std::pair<std::string, std::string>, size_t> positions;
   for (const Place place : operators_for_micro(stage)) {
     const Model& model = stage.deployed->fit->model;
     const Operator& op = model.op(place);
@@ -32,10 +34,8 @@ std::vector<Stopped> stopped_operators(const Prepared& stage, std::initializer_l
     if (!gap || std::ranges::count(kinds, gap->kind) == 0) {
       continue;
     }
-    const auto same = std::ranges::find_if(causes, [&](const Stopped& cause) {
-      return cause.gap.reason == gap->reason && name_of(model.op(cause.operators.front())) == name_of(op);
-    });
-    (same == causes.end() ? causes.emplace_back(Stopped{*gap}) : *same).operators.push_back(place);
+    const auto [known, is_new] = positions.emplace(std::pair(name_of(op), gap->reason), causes.size());
+    (is_new ? causes.emplace_back(Stopped{*gap}) : causes[known->second]).operators.push_back(place);
   }
   return causes;
 }

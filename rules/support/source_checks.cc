@@ -14,7 +14,7 @@ constexpr size_t most_findings = 100;
 std::vector<Finding> for_report(std::vector<Finding> findings, const SourceGraph& graph) {
   if (findings.size() > most_findings) {
     std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
-    findings[most_findings - 1].message +=
+    findings[most_findings - 1].detail +=
         fmt::format("; {} more like it are not shown", findings.size() - most_findings);
     findings.resize(most_findings);
   }

@@ -106,11 +106,11 @@ std::vector<Finding> check(const Finished& stage) {
     return {};
   }
   const auto [largest, second, third, last] = parts_of(fit.model, *fit.arena);
-  return {{.message = fmt::format(
-               "TFLite Micro needs an arena of {}, and --max-arena allows {}. Of that, {} take "
-               "{}{}. Next come {}, with {}",
-               counted(needed, "byte"), counted(*limit, "byte"), largest.name, counted(largest.bytes, "byte"),
-               largest.detail, second.name, counted(second.bytes, "byte")),
+  return {{.message = fmt::format("TFLite Micro needs an arena of {}, and --max-arena allows {}",
+                                  counted(needed, "byte"), counted(*limit, "byte")),
+           .detail = fmt::format(". Of that, {} take {}{}. Next come {}, with {}", largest.name,
+                                 counted(largest.bytes, "byte"), largest.detail, second.name,
+                                 counted(second.bytes, "byte")),
            .help = std::string(largest.help),
            .explains = {"Failed to resize buffer."},
            .location = {.op = largest.origin},
@@ -153,7 +153,7 @@ Rule rule() {
            "Needed 627488 but only 203072 was available."},
       .general_messages = {"Failed starting model allocation.", "AllocateTensors() failed ... arena",
                            "AllocateTensors failed", "Unable to allocate ... AllocateTensors() failed"},
-      .command = "tqlint MODEL.tflite --target micro --max-arena 256k",
+      .command = {"MODEL.tflite", {{"target", "micro"}, {"max-arena", "256k"}}},
       .checks = {Check{check, lacks_arena}},
   };
 }

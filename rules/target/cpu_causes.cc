@@ -159,10 +159,10 @@ std::optional<Finding> take_cheap_tail(const Prepared& stage, std::vector<CpuCau
   Finding finding = finding_about(stage, tail.front());
   finding.severity = Severity::note;
   finding.covers = origins_of(stage, work);
-  finding.message = fmt::format(
-      "the end of the model runs on the CPU, which costs little and needs no change. That is {}, with {}. "
-      "The {} {} take {}, because {}",
-      listed_briefly(kinds_of(model, work)), work_share_text(stage, work), stage.deployed->fit->device,
+  finding.message = "the end of the model runs on the CPU, which costs little and needs no change";
+  finding.detail = fmt::format(
+      ". That is {}, with {}. The {} {} take {}, because {}", listed_briefly(kinds_of(model, work)),
+      work_share_text(stage, work), stage.deployed->fit->device,
       tail.front().violation.limit->is_confirmed ? "does not" : "probably does not",
       operator_text(model, tail.front().operators.front()), printable(tail.front().violation.reason));
   finding.help = "At the end of the graph, CPU operators do not split the accelerator's work.";

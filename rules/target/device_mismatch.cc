@@ -50,8 +50,8 @@ std::string scales_text(const Model& model, const Entry& entry) {
 void tell_mistake(const Examination& found, const std::string& what, Finding& finding) {
   const std::string fit =
       found.residue.differing == 0 ? "exactly" : "to within " + steps_text(found.residue.largest);
-  finding.message = fmt::format("the application {}: that gives {} {}. As it stands, {}",
-                                actions_of(found.mistakes, ", and "), what, fit, gap_text(found.gap));
+  finding.message = fmt::format("the application {}", actions_of(found.mistakes, ", and "));
+  finding.detail = fmt::format(": that gives {} {}. As it stands, {}", what, fit, gap_text(found.gap));
   if (!found.rivals.empty()) {
     finding.help = fmt::format("On these samples, the result would be the same if it {}.\n",
                                actions_of(found.rivals, ", or if it "));
@@ -88,11 +88,10 @@ Finding finding_of(const Examination& found, Side side, const Model& model, cons
       break;
     case Result::rounding:
       finding.severity = Severity::note;
-      finding.message = fmt::format(
-          "{} is off by no more than rounding{}: {} of {} differ, by at most {}, and up to {} can "
-          "be expected",
-          what, source, found.gap.differing, counted(found.gap.count, "value"), steps_text(found.gap.largest),
-          found.tolerance);
+      finding.message = fmt::format("{} is off by no more than rounding{}", what, source);
+      finding.detail =
+          fmt::format(": {} of {} differ, by at most {}, and up to {} can be expected", found.gap.differing,
+                      counted(found.gap.count, "value"), steps_text(found.gap.largest), found.tolerance);
       finding.help =
           side == Side::inputs
               ? "A cast truncates. To agree exactly, round first, as lroundf does."
@@ -103,9 +102,9 @@ Finding finding_of(const Examination& found, Side side, const Model& model, cons
       finding.help += scales_text(model, entry);
       break;
     case Result::unexplained:
-      finding.message = fmt::format(
-          "{} is wrong{}, and no mistake that tqlint knows explains it: {}. Rounding would explain {}", what,
-          source, gap_text(found.gap), steps_text(found.tolerance));
+      finding.message = fmt::format("{} is wrong{}, and no mistake that tqlint knows explains it: {}", what,
+                                    source, gap_text(found.gap));
+      finding.detail = fmt::format(". Rounding would explain {}", steps_text(found.tolerance));
       finding.help = found.is_stuck ? "Every sample gave the same values. Check that each one is copied into "
                                       "the tensor, and that the model runs and reports no error.\n"
                                     : "";
@@ -167,7 +166,8 @@ Rule rule() {
                .remedy =
                    "Convert as the finding says; see `io-scaling`. `--save-self-test` writes inputs that are "
                    "quantized already, which separates a fault in the application from one in the runtime."},
-      .command = "tqlint compare FLOAT.tflite INT8.tflite --data SAMPLES --captured-output serial.log",
+      .command = {"compare FLOAT.tflite INT8.tflite",
+                  {{"data", "SAMPLES"}, {"captured-output", "serial.log"}}},
       .checks = {Check{check, lacks_captures}},
   };
 }

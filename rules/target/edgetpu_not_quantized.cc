@@ -30,16 +30,16 @@ std::vector<Finding> check(const Prepared& stage) {
   Finding finding = finding_about(stage, *cause);
   finding.help = help_for(stage);
   finding.message =
-      fmt::format("{} does not map, because {}. ", culprits_text(stage, *cause), cause->violation.reason);
+      fmt::format("{} does not map, because {}", culprits_text(stage, *cause), cause->violation.reason);
   if (stage.deployed->fit->obstacles.size() == operator_places(stage.deployed->fit->model).size()) {
     finding.severity = Severity::error;
-    finding.message += "Nothing of the model would run on the Edge TPU";
+    finding.detail = ". Nothing of the model would run on the Edge TPU";
     return {finding};
   }
   std::vector<Place> work = cause->operators;
   work.insert(work.end(), cause->followers.begin(), cause->followers.end());
-  finding.message += fmt::format("Together with the operators after it, that leaves {} on the CPU",
-                                 work_share_text(stage, work));
+  finding.detail = fmt::format(". Together with the operators after it, that leaves {} on the CPU",
+                               work_share_text(stage, work));
   return {finding};
 }
 
@@ -59,7 +59,6 @@ Rule rule() {
                          "mapped. See also `hybrid` and `op-not-quantizable`."},
       .messages = {"Model not quantized", "Operation is working on an unsupported data type"},
       .general_messages = {"Invalid model: <file> ... TPU|edgetpu"},
-      .command = "tqlint MODEL.tflite --target edgetpu",
       .checks = {Check{check}},
       .targets = {Target::edgetpu},
   };

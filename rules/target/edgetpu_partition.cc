@@ -18,15 +18,15 @@ Finding finding_for(const Prepared& stage, const CpuCause& cause) {
         fmt::format("the Edge TPU compiler cannot read the model, for {}: {}", culprits, reason);
     return finding;
   }
-  finding.message = fmt::format("{} {} map to the Edge TPU, because {}. ", culprits,
+  finding.message = fmt::format("{} {} map to the Edge TPU, because {}", culprits,
                                 limit.is_confirmed ? "does not" : "probably does not", reason);
   if (cause.is_at_end && !cause.followers.empty()) {
-    finding.message += fmt::format("That also moves {} to the CPU, with {}",
-                                   counted(cause.followers.size(), "later operator"),
-                                   work_share_text(stage, cause.followers));
+    finding.detail = fmt::format(". That also moves {} to the CPU, with {}",
+                                 counted(cause.followers.size(), "later operator"),
+                                 work_share_text(stage, cause.followers));
     finding.explains.emplace_back(stranded_message);
   } else {
-    finding.message += fmt::format("That leaves {} to the CPU", work_share_text(stage, cause.operators));
+    finding.detail = fmt::format(". That leaves {} to the CPU", work_share_text(stage, cause.operators));
   }
   if (!limit.is_confirmed) {
     finding.help += " This limit is unconfirmed: the log of `edgetpu_compiler -s` decides it.";
@@ -69,7 +69,6 @@ Rule rule() {
           {"<op> 2 Operation not supported", "Operation not supported ... TPU|edgetpu",
            "Model successfully compiled but not all operations are supported by the Edge TPU.",
            "Number of operations that will run on CPU: 18"},
-      .command = "tqlint MODEL.tflite --target edgetpu",
       .checks = {Check{check}},
       .targets = {Target::edgetpu},
   };

@@ -19,11 +19,13 @@ std::optional<Finding> large_activations(const Prepared& stage) {
   const Operation largest(model, operators.front());
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("{}{} writes {}, which is {}. Above {} for such an operator, the Edge TPU "
-                             "compiler may fail or leave it to the CPU",
-                             operator_text(model, operators.front()), and_more(operators.size(), "operator"),
-                             to_string(largest.output().shape), counted(size_of(largest.output()), "element"),
-                             counted(most_trusted_elements(largest.code()), "element")),
+      .message = fmt::format("{}{} writes {}, which is {}", operator_text(model, operators.front()),
+                             and_more(operators.size(), "operator"), to_string(largest.output().shape),
+                             counted(size_of(largest.output()), "element")),
+      .detail =
+          fmt::format(". Above {} for such an operator, the Edge TPU compiler may fail or leave it to the "
+                      "CPU",
+                      counted(most_trusted_elements(largest.code()), "element")),
       .help =
           "The true limit is not published, so try the compiler first. If it fails, lower the input size or "
           "the number of classes." +
@@ -43,10 +45,10 @@ std::optional<Finding> streamed_weights(const Prepared& stage) {
   const size_t chips = (bytes + edgetpu_cache_bytes - 1) / edgetpu_cache_bytes;
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("the mapped layers have {} of weights, and the Edge TPU caches about {}. The "
-                             "other {} are sent from the host on every run",
-                             byte_count(bytes), byte_count(edgetpu_cache_bytes),
-                             byte_count(bytes - edgetpu_cache_bytes)),
+      .message = fmt::format("the mapped layers have {} of weights, and the Edge TPU caches about {}",
+                             byte_count(bytes), byte_count(edgetpu_cache_bytes)),
+      .detail = fmt::format(". The other {} are sent from the host on every run",
+                            byte_count(bytes - edgetpu_cache_bytes)),
       .help = fmt::format("The model still runs, but more slowly. Use a narrower one, or share it among {0} "
                           "Edge TPUs:\n  edgetpu_compiler --num_segments={0} INT8.tflite",
                           chips),
@@ -78,7 +80,6 @@ Rule rule() {
       .messages = {too_large, "large activation tensors"},
       .general_messages = {"Off-chip memory used for streaming uncached model parameters",
                            "compiler error. Aborting!"},
-      .command = "tqlint MODEL.tflite --target edgetpu",
       .checks = {Check{check}},
       .targets = {Target::edgetpu},
   };

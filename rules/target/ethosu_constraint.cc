@@ -14,11 +14,11 @@ Finding finding_for(const Prepared& stage, const CpuCause& cause) {
     finding.message = fmt::format("Vela will refuse the whole model for {}, because {}", culprits, reason);
     return finding;
   }
-  finding.message =
-      fmt::format("{} will run on the slower CPU and not on the {}, because {}. That is {}", culprits,
-                  stage.deployed->fit->device, reason, work_share_text(stage, cause.operators));
+  finding.message = fmt::format("{} will run on the slower CPU and not on the {}, because {}", culprits,
+                                stage.deployed->fit->device, reason);
+  finding.detail = fmt::format(". That is {}", work_share_text(stage, cause.operators));
   if (!cause.is_at_start && !cause.is_at_end) {
-    finding.message += ", and the NPU waits for it in the middle of each run";
+    finding.detail += ", and the NPU waits for it in the middle of each run";
   }
   return finding;
 }
@@ -57,7 +57,6 @@ Rule rule() {
                            "Input network uses a feature that is currently not supported",
                            "IFM|OFM <name> must", "CPU operators = 5 ... NPU operators",
                            "NPU config mismatch."},
-      .command = "tqlint MODEL.tflite --target ethos-u",
       .checks = {Check{check}},
       .targets = {Target::ethos_u},
   };

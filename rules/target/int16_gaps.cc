@@ -59,7 +59,7 @@ Rule rule() {
                    "only supports <types> got INT16", "Only <types> supported currently, got INT16",
                    "Unsupported data type INT16", "Type 7 is not supported ... Type code 7 stands for int16",
                    "bias->type != kTfLiteInt64", "Expected bias type to be <name> Int16Quant"},
-      .command = "tqlint MODEL.tflite --activations int16",
+      .command = {"MODEL.tflite", {{"activations", "int16"}}},
       .checks = {Check{check}},
   };
 }

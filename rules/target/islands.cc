@@ -192,10 +192,11 @@ Finding island_finding(const Prepared& stage, const Islands& alike, std::string 
   const std::string& obstacle = precision_at(stage, op).cause.text;
   const std::string cost = fmt::format("{}, with {} to convert on every run", extent_of(model, alike),
                                        counted(converted, "value"));
-  finding.message = is_allowed ? fmt::format("{} will run in {}, not {}: {}. That leaves {}", culprit,
-                                             name_of(first.type), wanted, obstacle, cost)
-                               : fmt::format("{} cannot be quantized to {}, because {}. That would leave {}",
-                                             culprit, wanted, obstacle, cost);
+  finding.message = is_allowed
+                        ? fmt::format("{} will run in {}, not {}", culprit, name_of(first.type), wanted)
+                        : fmt::format("{} cannot be quantized to {}, because {}", culprit, wanted, obstacle);
+  finding.detail =
+      is_allowed ? fmt::format(": {}. That leaves {}", obstacle, cost) : ". That would leave " + cost;
   const QuantizationTraits traits = definition_of(model.op(op)).quantization.refined_for(model.op(op));
   const Release since =
       stage.config.scheme.activations == TensorType::INT16 ? traits.int16_since : traits.int8_since;
@@ -245,16 +246,15 @@ void advise_extraction(const Prepared& stage, std::vector<Finding>& findings) {
     }
     for_all = for_all.empty() ? extraction_advice(stage.model, stage.prepared, all) : for_all;
   }
+  if (for_all.empty()) {
+    advise_extraction_of_each(stage.model, stage.prepared, findings);
+    return;
+  }
   for (Finding& finding : findings) {
-    if (for_all.empty()) {
-      finding.help += extraction_advice(stage.model, stage.prepared, finding.covers);
-    } else {
-      finding.help +=
-          &finding == findings.data()
-              ? for_all
-              : "\n"
-                "The --inputs or --outputs in this rule's first finding remove this operator too.";
-    }
+    finding.help +=
+        &finding == findings.data()
+            ? for_all
+            : "\nThe --inputs or --outputs in this rule's first finding remove this operator too.";
   }
 }
 

@@ -58,13 +58,14 @@ std::vector<Finding> findings_of(const Prepared& stage, std::string_view rule) {
   for (const TrapUse& cause : trapped_operators(stage, rule)) {
     const Trap& trap = *cause.trap;
     Finding finding{.severity = severity_of(trap.kernels, stage.config.device.target),
-                    .message = fmt::format("{}{} will not work with {}, because {}. The kernel {}",
+                    .message = fmt::format("{}{} will not work with {}, because {}",
                                            operator_text(stage.deployed->fit->model, cause.operators.front()),
                                            and_more(cause.operators.size(), "operator"),
-                                           name_of(trap.kernels), trap.condition, trap.effect),
+                                           name_of(trap.kernels), trap.condition),
+                    .detail = fmt::format(". The kernel {}", trap.effect),
                     .help = help_for(stage, cause),
-                    .other_ways = fmt::format("\nIf the board does not use {}, pass --ignore {}.",
-                                              name_of(trap.kernels), rule),
+                    .other_ways = {fmt::format("If the board does not use {}, pass --ignore {}.",
+                                               name_of(trap.kernels), rule)},
                     .superseded_by = {error_at_its_operators}};
     point_at(stage, cause.operators, finding);
     findings.push_back(std::move(finding));
@@ -91,11 +92,12 @@ std::optional<Finding> lacking_scratch(const Finished& stage, std::string_view r
   }
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("--max-arena allows {}, which is enough for the reference kernels. With the "
-                             "scratch buffers of optimized ones, the arena takes up to {}",
-                             counted(*limit, "byte"), listed(needs)),
+      .message = fmt::format("--max-arena allows {}, which is enough for the reference kernels",
+                             counted(*limit, "byte")),
+      .detail = fmt::format(". With the scratch buffers of optimized ones, the arena takes up to {}",
+                            listed(needs)),
       .help = "Give such a board that much, or lower the resolution or the width of the largest layers.",
-      .other_ways = fmt::format("\nIf the board does not use {}, pass --ignore {}.", kernels, rule)};
+      .other_ways = {fmt::format("If the board does not use {}, pass --ignore {}.", kernels, rule)}};
 }
 
 std::vector<Finding> check_kernels(const Finished& stage, std::string_view rule) {
@@ -139,7 +141,6 @@ Rule rule() {
                .remedy = "Quantize the float model with tqlint for that target, or change the layer as the "
                          "finding says. `--ignore cmsis-nn` also keeps tqlint from rewriting anything for "
                          "these kernels."},
-      .command = "tqlint MODEL.tflite --target micro",
       .checks = {Check{check_cmsis_nn}},
       .targets = targets_with(&TargetTraits::runs_micro),
   };
@@ -168,7 +169,6 @@ Rule rule() {
                    "Quantize the float model with tqlint for that target, or change the layer as the "
                    "finding says. `--ignore esp-nn` also keeps tqlint from rewriting anything for these "
                    "kernels."},
-      .command = "tqlint MODEL.tflite --target micro",
       .checks = {Check{check_esp_nn}},
       .targets = targets_with(&TargetTraits::has_esp_nn),
   };

@@ -149,7 +149,6 @@ Rule rule() {
                    "Unexpected value for attribute 'T'. Expected 'DT_FLOAT'"},
       .general_messages = {"op operand|result #0 must be <types> but got 'tensor ... tf|tfl",
                            "invalid TFLite type:", "Failed to convert element type"},
-      .command = "tqlint MODEL.tflite --target micro",
       .superseded_by = {{"weight-format", SameCause::Scope::its_operator}},
       .checks = {Check{check}},
       .targets = targets_with(&TargetTraits::runs_micro),

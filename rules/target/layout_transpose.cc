@@ -98,16 +98,16 @@ std::vector<Finding> check(const Prepared& stage) {
     finding.help = "Export with the channels last:\n  litert_torch.to_channel_last_io(model, args=[0])";
   }
   finding.covers = origins_of(model, transposes);
-  finding.message = fmt::format(
-      "converting between channels first and last copies {} on every run. That is the work of {}{}",
-      counted(values_copied(model, transposes), "value"), operator_text(model, transposes.front()),
-      and_more(transposes.size(), "transpose"));
+  finding.message = fmt::format("converting between channels first and last copies {} on every run",
+                                counted(values_copied(model, transposes), "value"));
+  finding.detail = fmt::format(". That is the work of {}{}", operator_text(model, transposes.front()),
+                               and_more(transposes.size(), "transpose"));
 
   const std::set<Place> removable = fixable_operators(model, "layout-transpose");
   const auto needless =
       std::ranges::count_if(finding.covers, [&](Place origin) { return removable.contains(origin); });
   if (needless > 0) {
-    finding.message += fmt::format(". {} of them can be removed", needless);
+    finding.detail += fmt::format(". {} of them can be removed", needless);
     finding.severity = traits_of(stage.config.device).has_xnnpack ? Severity::note : Severity::warning;
   }
   return {finding};

@@ -180,16 +180,16 @@ std::optional<Finding> misread_pixels(const Prepared& stage, const Model& model,
   Finding finding{.severity = Severity::warning,
                   .message = fmt::format(
                       "MediaPipe Tasks copies pixels into {} as they are, so its answers will be worse "
-                      "than those measured. ",
+                      "than those measured",
                       port_text(model, input, "input"))};
   if (wanted && affine) {
-    finding.message += fmt::format("The input has {}, where the metadata's normalization takes {}",
-                                   affine_text(*affine), affine_text(*wanted));
+    finding.detail = fmt::format(". The input has {}, where the metadata's normalization takes {}",
+                                 affine_text(*affine), affine_text(*wanted));
     finding.help = "Quantize the float model with --input-type uint8, and with no --range for the input.";
     return finding;
   }
-  finding.message += fmt::format("No scale and zero point express the metadata's normalization ({})",
-                                 fmt::join(steps_of(*declared), "; "));
+  finding.detail = fmt::format(". No scale and zero point express the metadata's normalization ({})",
+                               fmt::join(steps_of(*declared), "; "));
   finding.help = takes_float_image(stage.model)
                      ? "For Tasks, quantize the float model with --input-type float32."
                      : "Tasks has no normalization by channel. Make it the model's first layer, and give the "

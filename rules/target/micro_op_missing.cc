@@ -59,8 +59,8 @@ std::optional<Finding> variable_store(const Prepared& stage) {
     const size_t count = resource_variable_count(model);
     return Finding{
         .severity = Severity::note,
-        .message = fmt::format("TFLite Micro's interpreter needs a MicroResourceVariables: the model has {}",
-                               counted(count, "variable")),
+        .message = "TFLite Micro's interpreter needs a MicroResourceVariables",
+.detail = fmt::format(": the model has {}", counted(count, "variable")),
         .help = fmt::format("Create it in the arena, and pass it to the interpreter:\n"
                             "  auto* allocator = tflite::MicroAllocator::Create(arena, arena_size);\n"
                             "  auto* variables = tflite::MicroResourceVariables::Create(allocator, {});\n"
@@ -114,7 +114,6 @@ Rule rule() {
                            "MicroMutableOpResolver<name> has no member named 'Add<name>'",
                            "Calling AddBuiltin with the same op more than once",
                            "NOT IMPLEMENTED: Unsupported layer types"},
-      .command = "tqlint MODEL.tflite --target micro",
       .superseded_by = {{"custom-op"}},
       .checks = {Check{check}},
       .targets = targets_with(&TargetTraits::runs_micro),

@@ -73,9 +73,10 @@ std::vector<Finding> left_in_float(const Prepared& stage) {
   }
   return {
       {.severity = Severity::note,
-       .message = fmt::format("the quantized file is not all integer: {} in float32 ({}), starting with {}",
-                              counted(floats.size(), "operator computes", "operators compute"),
-                              listed_briefly(kinds_of(model, floats)), operator_text(model, floats.front())),
+       .message = "the quantized file is not all integer",
+       .detail = fmt::format(": {} in float32 ({}), starting with {}",
+                             counted(floats.size(), "operator computes", "operators compute"),
+                             listed_briefly(kinds_of(model, floats)), operator_text(model, floats.front())),
        .help = "Lint the float model to see why they have no int8 form, and which --fix can rewrite. "
                "Integer-only hardware cannot run them.",
        .location = {.op = is_compared ? Place{} : floats.front()}}};

@@ -148,7 +148,7 @@ Rule rule() {
 
                            "Unsupported builtin op|code ... tflite|lite|litert",
                            "!= <name> EdgeTpuDelegateForCustomOp) failed to prepare"},
-      .command = "tqlint MODEL.tflite --runtime-version 2.4",
+      .command = {"MODEL.tflite", {{"runtime-version", "2.4"}}},
       .superseded_by = {error_at_its_operators},
       .checks = {Check{check}},
   };

@@ -38,10 +38,12 @@ std::vector<Finding> check(const Prepared& stage) {
   }
   Finding finding{
       .severity = Severity::warning,
-      .message = fmt::format(
-          "{}{} has per-channel weight scales. TFLite Micro supports that only since 2024-09-27, and ESP-NN "
-          "since 2025-09-01. Older builds reject it, or give wrong answers with no error",
-          operator_text(stage.deployed->fit->model, layers.front()), and_more(layers.size(), "layer")),
+      .message = fmt::format("{}{} has per-channel weight scales",
+                             operator_text(stage.deployed->fit->model, layers.front()),
+                             and_more(layers.size(), "layer")),
+      .detail =
+          ". TFLite Micro supports that only since 2024-09-27, and ESP-NN since 2025-09-01. "
+          "Older builds reject it, or give wrong answers with no error",
       .help =
           !stage.deployed->layout
               ? "If the board's build may be that old, quantize the float model with tqlint --target micro."
@@ -104,9 +106,9 @@ std::vector<Finding> check_cost(const Diagnosed& stage) {
   }
   try {
     return {{.severity = Severity::note,
-             .message = fmt::format("{} per-tensor weights, for older builds of TFLite Micro. {}",
-                                    counted(layers.size(), "dense layer has", "dense layers have"),
-                                    cost_text(stage, per_channel)),
+             .message = fmt::format("{} per-tensor weights, for older builds of TFLite Micro",
+                                    counted(layers.size(), "dense layer has", "dense layers have")),
+             .detail = fmt::format(". {}", cost_text(stage, per_channel)),
              .help =
                  "--per-tensor none is safe if the board has TFLite Micro of 2024-09-27 or later or, on an "
                  "ESP32, esp-tflite-micro 1.3.4 or later.",
@@ -145,7 +147,6 @@ Rule rule() {
                    "Per-axis quantization is only supported for the following op types",
                    "affine_quantization->scale->size <name> FULLY_CONNECTED <name> failed to prepare"},
       .general_messages = {"AllocateTensors() failed"},
-      .command = "tqlint MODEL.tflite --target micro",
       .checks = {Check{check}, Check{check_cost}},
       .targets = targets_with(&TargetTraits::runs_micro),
   };

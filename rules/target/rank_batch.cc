@@ -144,7 +144,7 @@ Rule rule() {
                    "TfLiteGpuDelegate Init: Tensor \"<name>\" has bad input dims size: 5.",
                    "TfLiteGpuDelegate Init: Batch size mismatch, expected 1 but got 49",
                    "TfLiteGpuDelegate Init|Prepare: Only identical batch dimension is supported"},
-      .command = "tqlint MODEL.tflite --target micro",
+      .command = {"MODEL.tflite", {{"target", "micro"}}},
       .checks = {Check{check}},
       .targets = targets_with([](const TargetTraits& one) { return one.has_xnnpack || one.runs_micro; }),
       .when_asked = beyond_gpu,

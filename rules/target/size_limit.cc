@@ -86,7 +86,7 @@ Rule rule() {
       .messages = {"region `<name>' overflowed by 100 bytes ... model|tflite|tensorflow"},
       .general_messages = {"region `FLASH|rom' overflowed by 100 bytes",
                            "Sketch too big ... model|tflite|tensorflow"},
-      .command = "tqlint MODEL.tflite --max-size 1M",
+      .command = {"MODEL.tflite", {{"max-size", "1M"}}},
       .checks = {Check{check, lacks_size}},
   };
 }

@@ -39,9 +39,10 @@ std::vector<Finding> check(const Measured& stage) {
   return {
       {.severity = Severity::note,
        .message =
-           fmt::format("the quantized model will take about {:.1f} times as long as the float one on a CPU. "
-                       "By this estimate, {:.0f}% of the time is in {}",
-                       quantized / in_float, 100 * time / quantized, kind),
+           fmt::format("the quantized model will take about {:.1f} times as long as the float one on a CPU",
+                       quantized / in_float),
+       .detail =
+           fmt::format(". By this estimate, {:.0f}% of the time is in {}", 100 * time / quantized, kind),
        .help = "LiteRT's default delegate lacks fast kernels for 16-bit activations and for a few int8 "
                "operators. Time both models on the device. If speed matters more than an integer interface, "
                "--activations dynamic is as small and keeps to the fast kernels."}};

@@ -74,15 +74,18 @@ std::vector<Finding> check(const Diagnosed& stage) {
     return {};
   }
   const Tensor& tensor = stage.deployed->model.tensor(worst.output.tensor);
-  return {{.severity = Severity::note,
-           .message = fmt::format(
-               "a device's integer outputs may differ from a PC's by about {}, which is only rounding. "
-               "With the rounding of optimized kernels, {} of the {} of output {} changed, on {}",
-               worst.spread.largest, worst.spread.differing, counted(worst.spread.count, "value"),
-               in_quotes(worst.output.name), counted(worst.samples, "sample")),
-           .help = "Compare a device's outputs with a tolerance, which --save-self-test computes. Both "
-                   "roundings are valid; this report's figures are from LiteRT's reference kernels.",
-           .location = {.tensor = tensor.origin}}};
+  return {
+      {.severity = Severity::note,
+       .message = fmt::format("a device's integer outputs may differ from a PC's by about {}, which is only "
+                              "rounding",
+                              worst.spread.largest),
+       .detail =
+           fmt::format(". With the rounding of optimized kernels, {} of the {} of output {} changed, on {}",
+                       worst.spread.differing, counted(worst.spread.count, "value"),
+                       in_quotes(worst.output.name), counted(worst.samples, "sample")),
+       .help = "Compare a device's outputs with a tolerance, which --save-self-test computes. Both "
+               "roundings are valid; this report's figures are from LiteRT's reference kernels.",
+       .location = {.tensor = tensor.origin}}};
 }
 
 }  // namespace

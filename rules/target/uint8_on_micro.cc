@@ -51,7 +51,6 @@ Rule rule() {
                    "Input UINT8, output <type> not supported.",
                    ("output->type == kTfLiteInt8 || output->type == kTfLiteInt16 ... Node QUANTIZE (number "
                     "0) failed to prepare with status")},
-      .command = "tqlint MODEL.tflite --target micro",
       .checks = {Check{check}},
       .targets = targets_with(&TargetTraits::runs_micro),
   };

@@ -19,8 +19,9 @@ std::vector<Finding> check_dynamic(const Prepared& stage, const Precisions& prec
     return {};
   }
   return {{.message =
-               fmt::format("{}{} cannot have dynamic activations: only LiteRT has such kernels",
+               fmt::format("{}{} cannot have dynamic activations",
                            operator_text(stage.prepared, layers.front()), and_more(layers.size(), "layer")),
+           .detail = ": only LiteRT has such kernels",
            .help = "For this target, pass --activations int8 and --data PATH.",
            .location = {.op = stage.prepared.op(layers.front()).origin},
            .covers = origins_of(stage.prepared, layers)}};
@@ -43,8 +44,9 @@ std::vector<Finding> check_int4(const Prepared& stage, const Layout& layout) {
     findings.push_back(
         {.severity = has_any ? Severity::note : Severity::error,
          .message =
-             fmt::format("{}{} cannot have 4-bit weights: {}", operator_text(stage.prepared, layers.front()),
-                         and_more(layers.size(), "layer"), obstacle),
+             fmt::format("{}{} cannot have 4-bit weights", operator_text(stage.prepared, layers.front()),
+                         and_more(layers.size(), "layer")),
+         .detail = fmt::format(": {}", obstacle),
          .help = has_any ? "Those keep 8 bits." : "No layer of this model can. Leave out --weights int4.",
          .location = {.op = stage.prepared.op(layers.front()).origin},
          .covers = origins_of(stage.prepared, layers)});
@@ -60,14 +62,15 @@ std::vector<Finding> check_blocks(const Prepared& stage) {
   if (layers.empty() || stage.config.runtime >= recent_release) {
     return {};
   }
-  return {{.severity = Severity::warning,
-           .message = fmt::format(
-               "{}{} has blockwise weight scales, which its operator version does not show. TensorFlow 2.19 "
-               "rejects such a dense layer, and reads such an embedding table as zeros",
-               operator_text(model, layers.front()), and_more(layers.size(), "layer")),
-           .help = fmt::format("If all your devices have runtime {0} or later, pass --runtime-version {0}.",
-                               to_string(recent_release)),
-           .location = {.op = model.op(layers.front()).origin}}};
+  return {
+      {.severity = Severity::warning,
+       .message = fmt::format("{}{} has blockwise weight scales, which its operator version does not show",
+                              operator_text(model, layers.front()), and_more(layers.size(), "layer")),
+       .detail = ". TensorFlow 2.19 rejects such a dense layer, and reads such an embedding table as "
+                 "zeros",
+       .help = fmt::format("If all your devices have runtime {0} or later, pass --runtime-version {0}.",
+                           to_string(recent_release)),
+       .location = {.op = model.op(layers.front()).origin}}};
 }
 
 std::vector<Finding> check(const Prepared& stage) {
@@ -97,7 +100,7 @@ Rule rule() {
                    "`--weights int4 --target edgetpu`; a depthwise convolution with int16 activations, whose "
                    "kernel takes 4-bit weights and computes nonsense.",
                .remedy = "Choose a scheme that the target has. [Quantizing](quantizing.md) lists them."},
-      .command = "tqlint MODEL.tflite --weights int4",
+      .command = {"MODEL.tflite", {{"weights", "int4"}}},
       .checks = {Check{check}},
   };
 }

@@ -100,15 +100,15 @@ std::vector<Finding> check_model(const Prepared& stage, Scales scales) {
   }
 
   const size_t total = operator_places(stage.model).size();
-  Finding finding{.severity = Severity::note,
-                  .message = fmt::format(
-                      "XNNPACK leaves {} of {} to LiteRT's own kernels, which are often slower. They read "
-                      "{:.0f}% of the quantized model's activation values",
-                      std::min(origins.size(), total), counted(total, "operator"),
-                      100 * values / std::max(all_values, 1.0)),
-                  .help = "If speed matters, time the model before you change these:\n",
-                  .location = {.op = model.op(groups.front().operators.front()).origin},
-                  .superseded_by = {error_at_its_operators}};
+  Finding finding{
+      .severity = Severity::note,
+      .message = fmt::format("XNNPACK leaves {} of {} to LiteRT's own kernels, which are often slower",
+                             std::min(origins.size(), total), counted(total, "operator")),
+      .detail = fmt::format(". They read {:.0f}% of the quantized model's activation values",
+                            100 * values / std::max(all_values, 1.0)),
+      .help = "If speed matters, time the model before you change these:\n",
+      .location = {.op = model.op(groups.front().operators.front()).origin},
+      .superseded_by = {error_at_its_operators}};
   for (const Group& group : std::span(groups).first(std::min(groups.size(), most_listed))) {
     finding.help += line_for(model, group);
   }

@@ -72,7 +72,8 @@ std::string finding_title(const Finding& finding) {
 std::string remedy_rows(const Finding& finding, size_t width) {
   std::string rows =
       finding.fixable ? row(font(palette::good, 9, bold("--fix repairs this.")), palette::remedy) : "";
-  const std::vector<std::string_view> lines = lines_of(finding.help);
+  const std::string help = finding.full_help();
+  const std::vector<std::string_view> lines = lines_of(help);
   for (size_t i = 0; i < std::min(most_help_lines, lines.size()); ++i) {
     const std::string_view line = lines[i].substr(std::min(lines[i].size(), lines[i].find_first_not_of(' ')));
     const bool is_code = line.size() < lines[i].size();
@@ -101,7 +102,7 @@ std::string callout_rows(const AnnotatedModel& annotated, std::vector<int> findi
     }
     rows += tag_row(palette::of(finding.severity), finding_title(finding));
     if (finding.severity > Severity::note) {
-      rows += row(font(palette::ink, 9, paragraph(finding.message, width)), palette::paper) +
+      rows += row(font(palette::ink, 9, paragraph(finding.full_message(), width)), palette::paper) +
               remedy_rows(finding, width);
     }
   }
@@ -185,7 +186,8 @@ std::vector<std::string> details_of(const AnnotatedModel& annotated, const Layer
     details.push_back("on the CPU, because " + reason);
   }
   for (const int index : group.findings) {
-    details.push_back(finding_title(annotated.finding(index)) + ": " + annotated.finding(index).message);
+    details.push_back(finding_title(annotated.finding(index)) + ": " +
+                      annotated.finding(index).full_message());
   }
   for (const int index : group.covered_by) {
     details.push_back("same cause as the " + finding_title(annotated.finding(index)));

@@ -81,8 +81,8 @@ std::string finding_html(const Finding& finding, const Finding& first, const std
   if (const std::string place = place_text(finding); !place.empty()) {
     html += element(node.empty() ? "p" : "button", place, "place");
   }
-  html += element("p", finding.message) +
-          help_html(&finding == &first ? finding.help : help_beyond(first, finding));
+  html += element("p", finding.full_message()) +
+          help_html(&finding == &first ? finding.full_help() : help_beyond(first, finding));
   if (&finding == &first && !finding.explains.empty()) {
     html += "<details><summary>What other tools say of this</summary>";
     for (const std::string& message : finding.explains) {
@@ -235,7 +235,7 @@ std::string layers_html(std::span<const PageRow> rows) {
 std::string sections_html(const Report& report) {
   std::string html;
   for (const ReportSection& section : sections_of(report, {.is_verbose = true, .all_layers = true})) {
-    html += section.title == "Layers" ? "" : section_html(section);
+    html += section.lists_operators ? "" : section_html(section);
   }
   return html;
 }
@@ -243,7 +243,8 @@ std::string sections_html(const Report& report) {
 std::string remarks_html(const Report& report) {
   std::string html;
   for (const auto& [finding, reason] : report.suppressed) {
-    html += element("li", fmt::format("Suppressed {} ({}): {}", finding.rule, reason, finding.message));
+    html +=
+        element("li", fmt::format("Suppressed {} ({}): {}", finding.rule, reason, finding.full_message()));
   }
   for (const std::string& remark : report.remarks) {
     html += element("li", remark);

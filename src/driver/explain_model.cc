@@ -6,6 +6,7 @@
 #include "driver/batch.h"
 #include "lint/engine.h"
 #include "options/job_files.h"
+#include "report/rule_pages.h"
 
 namespace tqlint {
 namespace {
@@ -14,12 +15,11 @@ namespace {
 GivenOptions options_implied_by(const Explanation& explanation) {
   GivenOptions implied;
   const MessageFacts& facts = explanation.facts;
-  const std::string_view command = explanation.causes.empty() ? "" : explanation.causes.front().rule->command;
+  const Invocation command =
+      explanation.causes.empty() ? Invocation() : command_of(*explanation.causes.front().rule);
   for (const std::string_view name : {"target", "activations"}) {
-    const std::string flag = fmt::format(" --{} ", name);
-    if (const size_t at = command.find(flag); at != std::string_view::npos) {
-      const std::string_view rest = command.substr(at + flag.size());
-      implied.push_back({find_option(name), std::string(rest.substr(0, rest.find(' ')))});
+    if (const Flag* flag = command.flag(name)) {
+      implied.push_back({find_option(name), flag->value});
     }
   }
   if (facts.target) {
@@ -57,7 +57,7 @@ Report look_for_causes(const Explanation& explanation, const std::string& path, 
   const auto note = imported ? place_named_by(text, imported->model) : std::nullopt;
   // A page with no command is about the application or the converter, whatever other faults the model has.
   const Rule* first = explanation.causes.empty() ? nullptr : explanation.causes.front().rule;
-  const bool is_page = first != nullptr && first->checks.empty() && first->command.empty();
+  const bool is_page = first != nullptr && command_of(*first).operands.empty();
   if (results.findings.empty() && !is_page) {
     std::ranges::copy_if(report.findings, std::back_inserter(results.findings), [&](const Finding& finding) {
       const bool is_at_named_operator = note && std::ranges::count(note->covers, finding.location.op) > 0;

@@ -39,15 +39,14 @@ struct Addition {
   std::string_view value;                           ///< Empty for any.
   std::string_view cost;                            ///< Where the trial's figures do not show it.
   std::vector<PortRow> Figures::* ports = nullptr;  ///< The names of those in float32 end the cost.
+  bool prepares_data = false;
 };
-
-constexpr std::string_view other_preparation = "the application must prepare its input as this command does";
 
 /// The least intrusive first. None loosens a limit, or leaves out a part of the model.
 constexpr auto additions = std::to_array<Addition>({
-    {"mean", "", other_preparation},
-    {"std", "", other_preparation},
-    {"bgr", "", other_preparation},
+    {.option = "mean", .prepares_data = true},
+    {.option = "std", .prepares_data = true},
+    {.option = "bgr", .prepares_data = true},
     {"fix"},
     {"allow", "int16"},
     {"allow", "int4", "some weights have 4 bits"},
@@ -122,9 +121,8 @@ GivenOptions advised_preparation(const Report& report, const Job& job) {
   GivenOptions preparation;
   for (const Finding* finding : new_findings(report)) {
     for (const Flags& flags : finding->advised) {
-      std::ranges::copy_if(
-          options_to_add(flags, job), std::back_inserter(preparation),
-          [](const GivenOption& given) { return addition_for(given)->cost == other_preparation; });
+      std::ranges::copy_if(options_to_add(flags, job), std::back_inserter(preparation),
+                           [](const GivenOption& given) { return addition_for(given)->prepares_data; });
     }
   }
   return preparation;
@@ -298,6 +296,9 @@ std::pair<size_t, double> shortfall_of(const Report& report, const Job& job) {
 }
 
 std::string cost_of(const Addition& addition, const Report& trial) {
+  if (addition.prepares_data) {
+    return "the application must prepare its input as this command does";
+  }
   if (addition.ports == nullptr) {
     return std::string(addition.cost);
   }

@@ -189,11 +189,6 @@ void add_verdict(std::span<const Finding> findings, std::span<const Unanswered> 
   report.superseded = std::move(verdict.superseded);
   report.suppressed = std::move(verdict.suppressed);
   report.ignored_count = verdict.ignored_count;
-  // Ways round a finding come after all that later stages added to its help.
-  const auto end_help = [](Finding& finding) { finding.help += std::exchange(finding.other_ways, {}); };
-  std::ranges::for_each(report.findings, end_help);
-  std::ranges::for_each(report.superseded, end_help);
-  std::ranges::for_each(report.suppressed, end_help, &SuppressedFinding::finding);
   for (const Unanswered& question : verdict.unanswered) {
     report.unanswered.push_back(fmt::format("{}: {}", question.what, question.why));
   }

@@ -14,7 +14,7 @@ namespace {
 
 void clear(Finding& finding, const std::string& evidence) {
   finding.severity = Severity::note;
-  finding.message += ". " + evidence;
+  finding.detail += ". " + evidence;
 }
 
 void drop_cleared(std::vector<Finding>& findings) {
@@ -34,7 +34,7 @@ void confirm_failure(const Measured& stage, Place stopped, std::vector<Finding>&
       finding.severity = Severity::error;
       finding.covers.push_back(stopped);
       finding.suspects.reach.assign(region.tensors.begin(), region.tensors.end());
-      finding.message +=
+      finding.detail +=
           fmt::format(". The quantized model stops at its {}: {}", printable(stage.failure->error.type),
                       printable(stage.failure->error.cause));
     } else if (!finding.suspects.empty() && !finding.suspects.is_worth_a_note) {
@@ -70,10 +70,10 @@ Region put_to_test(const Measured& stage, Sensitivity& sensitivity, Finding& fin
     return {};
   }
   if (!sensitivity.surely_accounts_for_damage(output, quality)) {
-    finding.message += ". On these samples, a trial cannot tell whether this is a cause of the damage";
+    finding.detail += ". On these samples, a trial cannot tell whether this is a cause of the damage";
     return {};
   }
-  finding.message += ". A trial confirms that this damages " + output_text(stage, output);
+  finding.detail += ". A trial confirms that this damages " + output_text(stage, output);
   finding.severity = Severity::error;
   return region;
 }
@@ -104,8 +104,8 @@ void tell_remedy(const Measured& stage, const std::optional<Remedy>& remedy, Fin
   if (remedy && remedy->helps) {
     offer_remedy(stage, "Keeping these layers in float", *remedy, finding);
   } else if (remedy) {
-    finding.other_ways +=
-        "\nKeeping only these layers in float gains little, because there are other causes too.";
+    finding.other_ways.emplace_back(
+        "Keeping only these layers in float gains little, because there are other causes too.");
   }
 }
 

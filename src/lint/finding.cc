@@ -19,6 +19,14 @@ std::vector<SameCause> anywhere(std::initializer_list<std::string_view> rules) {
   return relations;
 }
 
+std::string Finding::full_help() const {
+  std::string text = help;
+  for (const std::string& way : other_ways) {
+    text += "\n" + way;
+  }
+  return text;
+}
+
 std::vector<Place> operators_of(const Finding& finding) {
   std::set<Place> operators(finding.covers.begin(), finding.covers.end());
   operators.insert(finding.location.op);

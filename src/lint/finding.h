@@ -70,11 +70,14 @@ std::vector<SameCause> anywhere(std::initializer_list<std::string_view> rules);
 struct Finding {
   // A rule sets these.
   Severity severity = Severity::error;
-  std::string message;  ///< One sentence or two: what is wrong, with the numbers.
+  std::string
+      message;  ///< What is wrong, in one statement with no full stop. A short report may show no more.
+  std::string
+      detail;        ///< The rest, from the punctuation that joins it on: ". That leaves 3 layers in float".
   std::string help;  ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
-  std::string other_ways;  ///< Lines that the report puts at the end of the help: ways round it, not cures.
-  std::vector<Flags> advised;         ///< Sets of options that may make the job pass, for `Next:` to try.
-  std::vector<std::string> explains;  ///< The opaque messages that other tools give for this very case.
+  std::vector<std::string> other_ways;  ///< Ways round it, not cures, in the same form. They follow the help.
+  std::vector<Flags> advised;           ///< Sets of options that may make the job pass, for `Next:` to try.
+  std::vector<std::string> explains;    ///< The opaque messages that other tools give for this very case.
   Location location;
   std::vector<Place> covers;     ///< Further operators that show the same cause.
   bool predicts_damage = false;  ///< Measurement is to decide whether it is an error or a note.
@@ -97,6 +100,9 @@ struct Finding {
   std::vector<Neighbour> context;
   std::string fingerprint;
   bool is_in_baseline = false;
+
+  std::string full_message() const { return message + detail; }
+  std::string full_help() const;
 };
 
 /// The operator that it points at and those that it covers, each once and in order.

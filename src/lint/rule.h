@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string_view>
 #include <variant>
@@ -35,6 +36,18 @@ using AnyCheck =
     std::variant<Check<SourceGraph>, Check<Imported>, Check<Prepared>, Check<Sampled>, Check<Calibrated>,
                  Check<Measured>, Check<Diagnosed>, Check<Finished>, Check<RunFailure>>;
 
+/// A command as a page shows it, after "tqlint".
+struct Invocation {
+  std::string_view operands;  ///< Empty for no command.
+  Flags flags;
+
+  /// Null if it has none of this name.
+  const Flag* flag(std::string_view name) const {
+    const auto found = std::ranges::find(flags, name, &Flag::name);
+    return found == flags.end() ? nullptr : &*found;
+  }
+};
+
 struct Rule {
   std::string_view id;
   std::string_view summary;
@@ -45,7 +58,8 @@ struct Rule {
   /// the most rare words wins.
   std::vector<std::string_view> messages;
   std::vector<std::string_view> general_messages;  ///< They count only where no rule's `messages` fit.
-  std::string_view command;  ///< How to look for the cause, where the stage's usual command will not do.
+  Invocation
+      command;  ///< How to look for the cause, where that does not follow from its targets or its stage.
   std::vector<SameCause> superseded_by;
 
   /// The manual lists the rule under the stage of the first. A rule with none is only a page.

@@ -55,7 +55,7 @@ std::string output_text(const Prepared& stage, Place output) {
 
 void offer_remedy(const Measured& stage, std::string_view change, const Remedy& remedy, Finding& finding) {
   std::string text =
-      fmt::format("\n{} raises {}{}{} from {} to {}", change, remedy.before.is_share ? "" : "the SQNR of ",
+      fmt::format("{} raises {}{}{} from {} to {}", change, remedy.before.is_share ? "" : "the SQNR of ",
                   remedy.before.part.empty() ? "" : "the worst part of ", output_text(stage, remedy.output),
                   figure_of(remedy.before), figure_of(remedy.after));
   const Predictions& before = remedy.before.predictions;
@@ -66,12 +66,12 @@ void offer_remedy(const Measured& stage, std::string_view change, const Remedy& 
   }
   text += ", on " + counted(sample_count(stage.profile->samples), "sample");
   if (remedy.flags.empty()) {
-    finding.other_ways += text + ".";
+    finding.other_ways.push_back(text + ".");
     return;
   }
   std::vector<std::string> typed(remedy.flags.size());
   std::ranges::transform(remedy.flags, typed.begin(), flag_text);
-  finding.other_ways += text + ":" + flags_as_code(typed);
+  finding.other_ways.push_back(text + ":" + flags_as_code(typed));
   finding.advised.push_back(remedy.flags);
 }
 

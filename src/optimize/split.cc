@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -79,7 +80,8 @@ Hashes hashes_of(const Samples& samples, const Workers& workers, Originals& orig
   Hashes hashes;
   for_each_in_order(workers, "splitting samples", samples.data->size(), [&](int, size_t sample) -> Merge {
     const std::vector<Value> inputs = samples.data->sample(sample);
-    return [&, sample, hash = hash_of(inputs), excerpt = excerpt_of(inputs)] {
+    std::vector<float> excerpt = copies != nullptr ? excerpt_of(inputs) : std::vector<float>();
+    return [&, sample, hash = hash_of(inputs), excerpt = std::move(excerpt)] {
       if (samples.is_stream()) {
         hashes.push_back(samples.step_of(sample) > 0 ? (hashes.back() * odd_multiplier) + hash : hash);
         return;
@@ -192,8 +194,9 @@ Indices indices_where(const Hashes& hashes, Predicate is_chosen) {
 bool add_entry(const Samples& calibration, const Samples* measured, const Workers& workers, bool overlap,
                Split& split) {
   Originals originals;
-  NearCopies copies(*calibration.data);
-  const Hashes hashes = hashes_of(calibration, workers, originals, overlap ? nullptr : &copies);
+  const auto copies =
+      overlap || calibration.is_stream() ? nullptr : std::make_unique<NearCopies>(*calibration.data);
+  const Hashes hashes = hashes_of(calibration, workers, originals, copies.get());
   Hashes measured_hashes;
   if (measured != nullptr) {
     measured_hashes =

@@ -95,8 +95,8 @@ Json location_of(const Finding& finding) {
 Json json_of(const Finding& finding) {
   Json object{{"rule", finding.rule},
               {"severity", name_of(finding.severity)},
-              {"message", valid_utf8(finding.message)},
-              {"help", valid_utf8(finding.help)}};
+              {"message", valid_utf8(finding.full_message())},
+              {"help", valid_utf8(finding.full_help())}};
   put(object, "explains", finding.explains);
   object["fixable"] = finding.fixable;
   object["fingerprint"] = finding.fingerprint;
@@ -253,7 +253,8 @@ Json json_of(const TargetFigures& target) {
 Json json_of(const BaselineSummary& baseline) {
   Json object{{"file", valid_utf8(baseline.file)}};
   for (const Finding& finding : baseline.resolved) {
-    Json row{{"rule", finding.rule}, {"message", finding.message}, {"fingerprint", finding.fingerprint}};
+    Json row{
+        {"rule", finding.rule}, {"message", finding.full_message()}, {"fingerprint", finding.fingerprint}};
     put(row, "layer", finding.layer);
     object["resolved"].push_back(std::move(row));
   }
@@ -266,7 +267,7 @@ Json json_of(const Report& report) {
   put(object, "error", report.error);
   if (report.next && report.status == Status::failed) {
     put(object, "next", report.next->passes() ? report.next->arguments : std::vector<std::string>());
-    put(object, "tried", summary_of(report).back().value);
+    put(object, "tried", trials_text(*report.next));
   }
   put(object, "model", report.model);
   put(object, "compared", report.compared);

@@ -94,7 +94,7 @@ std::string more_text(size_t all, size_t shown, std::string_view thing) {
 std::string help_markdown(const Finding& finding) {
   std::string text;
   std::string block;
-  for (const std::string_view line : lines_of(finding.help)) {
+  for (const std::string help = finding.full_help(); const std::string_view line : lines_of(help)) {
     if (line.starts_with(' ')) {
       block += clipped(line.substr(line.starts_with("  ") ? 2 : 1)) + "\n";
     } else {
@@ -118,9 +118,9 @@ std::string finding_markdown(const Report& report, std::span<const Finding* cons
     place += fmt::format(" ({})", plain(position));
   }
   std::string text = fmt::format("**{}** `{}`{}: {}\n\n", name_of(finding.severity), finding.rule, place,
-                                 plain(finding.message));
+                                 plain(finding.full_message()));
   for (const Finding* same : group.first(std::min(group.size(), most_rows)).subspan(1)) {
-    text += fmt::format("- `{}`: {}\n\n", same->rule, plain(same->message));
+    text += fmt::format("- `{}`: {}\n\n", same->rule, plain(same->full_message()));
   }
   const std::string help = help_markdown(finding);
   return text + more_text(group.size(), most_rows, "finding") +

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/wording.h"
 #include "report/writers.h"
 
 namespace tqlint {
@@ -21,20 +22,20 @@ bool is_only_a_page(const Rule& rule) {
 struct Group {
   std::string_view key;
   std::string_view title;
-  std::string_view command;
+  std::string_view operands;  ///< Of the command that runs them.
+  bool needs_data = false;
 };
 
 /// In the order of AnyCheck, and then the rules that have no check.
 constexpr std::array<Group, 9> rule_groups{{
-    {"source", "A frozen graph or a SavedModel", "tqlint MODEL.pb"},
-    {"graph", "The graph", "tqlint MODEL.tflite"},
-    {"target", "The graph as it will be quantized", "tqlint MODEL.tflite"},
-    {"data", "The data", "tqlint MODEL.tflite --data SAMPLES"},
-    {"range", "The calibrated ranges", "tqlint MODEL.tflite --data SAMPLES"},
-    {"quantized", "The quantized graph", "tqlint MODEL.tflite --data SAMPLES"},
-    {"result", "The quantized model", "tqlint MODEL.tflite --data SAMPLES"},
-    {"gate", "Limits, the baseline and the configuration",
-     "tqlint MODEL.tflite --data SAMPLES --baseline OLD.json"},
+    {"source", "A frozen graph or a SavedModel", "MODEL.pb"},
+    {"graph", "The graph", "MODEL.tflite"},
+    {"target", "The graph as it will be quantized", "MODEL.tflite"},
+    {"data", "The data", "MODEL.tflite", true},
+    {"range", "The calibrated ranges", "MODEL.tflite", true},
+    {"quantized", "The quantized graph", "MODEL.tflite", true},
+    {"result", "The quantized model", "MODEL.tflite", true},
+    {"gate", "Limits, the baseline and the configuration", "MODEL.tflite", true},
     {"page", "The converter and the application, which no file shows", ""},
 }};
 
@@ -45,8 +46,12 @@ const Group& group_of(const Rule& rule) {
   return is_only_a_page(rule) ? rule_groups.back() : rule_groups.at(rule.checks.front().index());
 }
 
-std::string_view command_of(const Rule& rule) {
-  return rule.command.empty() ? group_of(rule).command : rule.command;
+/// Empty if there is no command.
+std::string command_line(const Rule& rule) {
+  const auto [operands, flags] = command_of(rule);
+  return operands.empty()
+             ? ""
+             : fmt::format("tqlint {}{}{}", operands, flags.empty() ? "" : " ", flags_text(flags));
 }
 
 std::vector<const Rule*> members_of(const Group& group, std::span<const Rule* const> rules) {
@@ -75,21 +80,6 @@ std::array<Section, 4> sections_of(const Rule& rule) {
            {"remedy", "What to do", rule.page.remedy}}};
 }
 
-/// A page's Markdown for a terminal. Each line is a paragraph, or code if it is indented.
-std::string paragraphs(std::string_view markdown, std::string_view indent, const Terminal& terminal) {
-  std::string text;
-  while (!markdown.empty()) {
-    const std::string_view line = markdown.substr(0, markdown.find('\n'));
-    markdown.remove_prefix(std::min(markdown.size(), line.size() + 1));
-    if (line.starts_with(' ')) {
-      text += fmt::format("{}{}\n", indent, paint(terminal, Ink::green, line));
-    } else if (!line.empty()) {
-      text += fmt::format("{}{}\n", indent, wrap(terminal, line, indent.size(), indent));
-    }
-  }
-  return text;
-}
-
 std::string title_text(const Rule& rule, const Terminal& terminal) {
   return fmt::format("{}: {}\n", paint(terminal, Ink::blue, rule.id),
                      paint(terminal, Ink::bold, wrap(terminal, rule.summary, rule.id.size() + 2, "  ")));
@@ -101,30 +91,26 @@ std::string page_text(const Rule& rule, const Terminal& terminal) {
   };
   std::string text = title_text(rule, terminal);
   for (const Section& section : sections_of(rule)) {
-    text += heading(section.title) + paragraphs(section.text, "  ", terminal);
+    text += heading(section.title) + paragraphs(terminal, section.text, "  ");
   }
   text += messages_of(rule).empty() ? "" : heading("Messages that it explains");
   for (const std::string_view message : messages_of(rule)) {
     text += fmt::format("  {}\n", wrap(terminal, message, 2, "    "));
   }
-  if (!command_of(rule).empty()) {
+  if (!command_line(rule).empty()) {
     text +=
-        heading("To check a model") + fmt::format("  {}\n", paint(terminal, Ink::green, command_of(rule)));
+        heading("To check a model") + fmt::format("  {}\n", paint(terminal, Ink::green, command_line(rule)));
   }
   return text;
 }
 
 std::string cause_text(const Explanation::Cause& cause, const Terminal& terminal) {
-  const auto field = [&](std::string_view label, std::string_view markdown) {
-    const std::string lead = fmt::format("   = {}: ", label);
-    const std::string body = paragraphs(markdown, std::string(lead.size(), ' '), terminal);
-    return body.empty() ? body : paint(terminal, Ink::bold, lead) + body.substr(lead.size());
-  };
   const Rule& rule = *cause.rule;
   return title_text(rule, terminal) +
-         field("explains", cause.quoted.empty() ? "" : fmt::format("\"{}\"", cause.quoted)) +
-         field("what", is_only_a_page(rule) ? rule.page.detects : "") + field("why", rule.page.hurts) +
-         field("example", rule.page.example) + field("help", rule.page.remedy);
+         footnote(terminal, "explains", cause.quoted.empty() ? "" : fmt::format("\"{}\"", cause.quoted)) +
+         footnote(terminal, "what", is_only_a_page(rule) ? rule.page.detects : "") +
+         footnote(terminal, "why", rule.page.hurts) + footnote(terminal, "example", rule.page.example) +
+         footnote(terminal, "help", rule.page.remedy);
 }
 
 bool is_shown_by(const Report* found, const Rule& rule) {
@@ -141,20 +127,24 @@ std::vector<Explanation::Cause> causes_left(const Explanation& explanation, cons
 /// The commands that tell the causes apart, each once, and then the one for the likeliest page.
 std::string next_text(const Explanation& explanation, const Report* found, const Terminal& terminal) {
   const std::optional<Target> target = explanation.facts.target;
-  std::string commands;
+  std::vector<std::string> lines;
+  if (found == nullptr) {
+    lines.emplace_back("tqlint explain \"TEXT\" MODEL.tflite");
+  }
   for (const auto& [rule, quoted] : explanation.causes) {
-    const std::string_view command = command_of(*rule);
-    const bool is_for_another_target = target && command.find("--target") != std::string_view::npos &&
-                                       command.find(traits_of(*target).name) == std::string_view::npos;
-    const bool was_run = found != nullptr && command.find("--data") == std::string_view::npos;
-    const std::string line = fmt::format("  {}\n", paint(terminal, Ink::green, command));
-    if (!command.empty() && !is_for_another_target && !was_run && commands.find(line) == std::string::npos) {
-      commands += line;
+    const Invocation command = command_of(*rule);
+    const Flag* own_target = command.flag("target");
+    const bool is_for_another_target =
+        target && own_target != nullptr && own_target->value != traits_of(*target).name;
+    const bool was_run = found != nullptr && command.flag("data") == nullptr;
+    const std::string line = command_line(*rule);
+    if (!line.empty() && !is_for_another_target && !was_run && std::ranges::count(lines, line) == 0) {
+      lines.push_back(line);
     }
   }
-  if (found == nullptr) {
-    commands.insert(
-        0, fmt::format("  {}\n", paint(terminal, Ink::green, "tqlint explain \"TEXT\" MODEL.tflite")));
+  std::string commands;
+  for (const std::string& line : lines) {
+    commands += fmt::format("  {}\n", paint(terminal, Ink::green, line));
   }
   return fmt::format(
       "{}{}For the whole page, run:\n  {}\n",
@@ -167,8 +157,8 @@ std::string_view unconfirmed_text(const Rule& rule, const Report& found) {
   if (is_only_a_page(rule) && rule.when_asked == nullptr) {
     return "cannot confirm this cause, which no file shows";
   }
-  const bool lacks_samples = command_of(rule).find("--data") != std::string_view::npos &&
-                             !(found.stages && found.stages->as<Sampled>());
+  const bool lacks_samples =
+      command_of(rule).flag("data") != nullptr && !(found.stages && found.stages->as<Sampled>());
   return lacks_samples ? "cannot confirm this cause without samples" : "does not confirm this cause";
 }
 
@@ -179,6 +169,7 @@ std::string no_match_text(std::span<const Rule> all_rules, const Explanation& ex
   const std::string flag =
       target == Target::litert ? "" : fmt::format(" --target {}", traits_of(target).name);
   return paragraphs(
+      terminal,
       suggested != nullptr
           ? fmt::format("No rule has that id. Did you mean '{}'?", suggested->id)
           : "No rule has that id or explains that text. The cause often stands above the last line, "
@@ -186,7 +177,7 @@ std::string no_match_text(std::span<const Rule> all_rules, const Explanation& ex
             "this looks for every cause that the model and its data can show:\n"
             "  tqlint MODEL.tflite --data SAMPLES" +
                 flag,
-      "", terminal);
+      "");
 }
 
 nlohmann::ordered_json rule_list(std::span<const Rule* const> rules) {
@@ -198,8 +189,8 @@ nlohmann::ordered_json rule_list(std::span<const Rule* const> rules) {
       object[std::string(section.key)] = section.text;
     }
     object["messages"] = messages_of(*rule);
-    if (!command_of(*rule).empty()) {
-      object["command"] = command_of(*rule);
+    if (!command_line(*rule).empty()) {
+      object["command"] = command_line(*rule);
     }
     document["rules"].push_back(std::move(object));
   }
@@ -210,9 +201,7 @@ nlohmann::ordered_json rule_list(std::span<const Rule* const> rules) {
 std::string markdown_of(std::string_view page) {
   std::string text;
   bool in_code = false;
-  while (!page.empty()) {
-    std::string_view line = page.substr(0, page.find('\n'));
-    page.remove_prefix(std::min(page.size(), line.size() + 1));
+  for (const std::string_view line : lines_of(page)) {
     if (line.empty()) {
       continue;
     }
@@ -228,6 +217,23 @@ std::string markdown_of(std::string_view page) {
 }
 
 }  // namespace
+
+Invocation command_of(const Rule& rule) {
+  if (!rule.command.operands.empty()) {
+    return rule.command;
+  }
+  if (!rule.targets.empty() && std::ranges::count(rule.targets, Target::litert) == 0) {
+    return {"MODEL.tflite", {{"target", std::string(traits_of(rule.targets.front()).name)}}};
+  }
+  Invocation command{group_of(rule).operands};
+  if (group_of(rule).needs_data) {
+    command.flags.push_back({"data", "SAMPLES"});
+  }
+  if (rule.belongs_to<Finished>()) {
+    command.flags.push_back({"baseline", "OLD.json"});
+  }
+  return command;
+}
 
 std::string rules_text(std::span<const Rule* const> rules, const Terminal& terminal) {
   size_t widest = 0;
@@ -267,7 +273,7 @@ std::string explanation_text(std::span<const Rule> all_rules, const Explanation&
     text += cause_text(cause, terminal) + "\n";
   }
   if (!explanation.facts.numbers.empty()) {
-    text += paragraphs(fmt::format("{}", fmt::join(explanation.facts.numbers, " ")), "", terminal) + "\n";
+    text += paragraphs(terminal, fmt::to_string(fmt::join(explanation.facts.numbers, " ")), "") + "\n";
   }
   if (is_shown_by(found, *causes.front().rule)) {
     return fmt::format("{}{} shows this cause:\n\n{}", text, printable(found->model), findings);

@@ -10,6 +10,9 @@
 
 namespace tqlint {
 
+/// How to look for a rule's cause: its own command, or else the one that its targets or its stage call for.
+Invocation command_of(const Rule& rule);
+
 /// For `tqlint rules`: each id and summary, grouped by what the rule needs.
 std::string rules_text(std::span<const Rule* const> rules, const Terminal& terminal);
 

@@ -138,7 +138,8 @@ ReportSection every_operator(const Report& report) {
                         .table = {{"op", "type", "layer", "dtype", "range", "scale", "own", "total", ""}},
                         .name_column = 2,
                         .first_figure = 4,
-                        .is_whole = true};
+                        .is_whole = true,
+                        .lists_operators = true};
   const std::vector<size_t> order = worst_first(report.layers);
   for (const LayerRow& layer : report.layers) {
     const std::optional<Affine>& affine = layer.encoding.affine;

@@ -19,7 +19,8 @@ struct ReportSection {
   size_t name_column = 0;    ///< That holds the user's names.
   size_t first_figure = 1;   ///< Columns from here on are set right.
   std::vector<std::string> code;
-  bool is_whole = false;  ///< The user asked for every row.
+  bool is_whole = false;         ///< The user asked for every row.
+  bool lists_operators = false;  ///< A page has its own table of those.
 
   bool empty() const { return paragraphs.empty() && table.size() < 2 && code.empty(); }
 };

@@ -155,23 +155,20 @@ std::string warnings_left(const Report& trial) {
   return rules.empty() ? "" : fmt::format(" It still warns of {}, so read that before you deploy.", rules);
 }
 
-void add_next_step(const NextStep& next, std::vector<SummaryLine>& lines) {
+}  // namespace
+
+std::string trials_text(const NextStep& next) {
   if (next.passes()) {
-    lines.push_back({.label = "Next", .value = next.command, .is_command = true});
     const std::string cost =
         next.costs.empty() ? "" : fmt::format(" With it, {}.", fmt::join(next.costs, ", and "));
-    lines.push_back({"Tried", fmt::format("that passes{}{}.{}{}", narrow_margin(*next.result),
-                                          trial_figures(*next.result), cost, warnings_left(*next.result))});
-    return;
+    return fmt::format("that passes{}{}.{}{}", narrow_margin(*next.result), trial_figures(*next.result), cost,
+                       warnings_left(*next.result));
   }
-  const std::string advice =
-      next.untried.empty()
-          ? " Follow the help of the first finding."
-          : fmt::format(" The job is too large for more trials, so try {} yourself.", next.untried);
-  lines.push_back({"Tried", failed_trials_text(next) + advice});
+  return failed_trials_text(next) +
+         (next.untried.empty()
+              ? " Follow the help of the first finding."
+              : fmt::format(" The job is too large for more trials, so try {} yourself.", next.untried));
 }
-
-}  // namespace
 
 std::string accuracy_text(const JudgedOutput& output) {
   const PortRow& port = output.port;
@@ -211,7 +208,9 @@ std::vector<SummaryLine> summary_of(const Report& report) {
   lines.push_back({"Target", report.target ? target_text(*report.target) : ""});
   lines.push_back({"Changed", changes_text(report)});
   if (report.next && report.status == Status::failed) {
-    add_next_step(*report.next, lines);
+    lines.push_back(
+        {.label = "Next", .value = report.next->passes() ? report.next->command : "", .is_command = true});
+    lines.push_back({"Tried", trials_text(*report.next)});
   }
   std::erase_if(lines, [](const SummaryLine& line) { return line.value.empty(); });
   return lines;

@@ -19,6 +19,9 @@ struct SummaryLine {
 /// after a failure the next step. Lines that do not apply are left out.
 std::vector<SummaryLine> summary_of(const Report& report);
 
+/// What came of the trials, to follow "Tried:".
+std::string trials_text(const NextStep& next);
+
 /// "top-1 91.5% in float, 93.0% quantized; SQNR 24.2 dB (limit 15)".
 std::string accuracy_text(const JudgedOutput& output);
 

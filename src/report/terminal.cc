@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "report/wording.h"
 
 namespace tqlint {
 namespace {
@@ -71,6 +72,41 @@ std::string wrap(const Terminal& terminal, std::string_view text, size_t used, s
     used += length_of(word);
   }
   return result;
+}
+
+std::string in_one_line(std::string_view whole, size_t columns) {
+  constexpr size_t shortest_name = 12;
+  std::string text = printable(whole);
+  if (const size_t quote = text.find(" '"); length_of(text) > columns && quote != std::string::npos) {
+    const size_t start = quote + 2;
+    const std::string name = text.substr(start, text.find('\'', start) - start);
+    const size_t room = columns - std::min(columns, length_of(text) - length_of(name));
+    text.replace(start, name.size(), shortened(name, std::max(room, shortest_name)));
+  }
+  if (length_of(text) <= columns) {
+    return text;
+  }
+  constexpr std::string_view ellipsis = " ...";
+  const std::string lines = wrap({.width = columns}, text, ellipsis.size(), "");
+  return fmt::format("{}{}", lines_of(lines).front(), ellipsis);
+}
+
+std::string paragraphs(const Terminal& terminal, std::string_view text, std::string_view indent) {
+  std::string result;
+  for (const std::string_view line : lines_of(text)) {
+    if (!line.empty()) {
+      result += fmt::format("{}{}\n", indent,
+                            line.starts_with(' ') ? paint(terminal, Ink::green, printable(line))
+                                                  : wrap(terminal, line, indent.size(), indent));
+    }
+  }
+  return result;
+}
+
+std::string footnote(const Terminal& terminal, std::string_view label, std::string_view text) {
+  const std::string lead = fmt::format("   = {}: ", label);
+  const std::string body = paragraphs(terminal, text, std::string(lead.size(), ' '));
+  return body.empty() ? body : paint(terminal, Ink::bold, lead) + body.substr(lead.size());
 }
 
 std::string render(const Terminal& terminal, Table table, std::string_view indent) {

@@ -22,6 +22,15 @@ std::string paint(const Terminal& terminal, Ink ink, std::string_view text);
 /// first line is to follow `used` columns of something else; the others start with `indent`.
 std::string wrap(const Terminal& terminal, std::string_view text, size_t used, std::string_view indent);
 
+/// The same in at most `columns`. The first name in quotes gives way, and then the last words.
+std::string in_one_line(std::string_view whole, size_t columns);
+
+/// Each line of `text` is a paragraph, or code if it starts with a space.
+std::string paragraphs(const Terminal& terminal, std::string_view text, std::string_view indent);
+
+/// The same after "   = label: ". Nothing if there is no text.
+std::string footnote(const Terminal& terminal, std::string_view label, std::string_view text);
+
 /// Finished text, with what a CI runner would take for a command spelled out: GitHub's obeys "::" at the
 /// start of a line, be it indented, and "##[" anywhere.
 std::string safe_for_logs(std::string_view finished);

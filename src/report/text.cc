@@ -18,7 +18,7 @@ namespace {
 constexpr size_t lines_if_passed = 35;
 constexpr size_t lines_if_failed = 50;
 constexpr size_t usual_rows = 5;
-constexpr size_t shortest_name = 12;
+
 constexpr size_t unlimited = std::numeric_limits<size_t>::max();
 
 /// How much of the report to lay out.
@@ -40,100 +40,24 @@ std::string label_of(const Finding& finding) {
   return fmt::format("{}[{}]", name_of(finding.severity), finding.rule);
 }
 
-/// Where the statements of a message end: at a full stop or a colon, outside brackets and quoted names.
-std::vector<size_t> statement_ends(std::string_view text) {
-  std::vector<size_t> ends;
-  int depth = 0;
-  bool is_quoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const std::string_view rest = text.substr(i);
-    if (is_quoted) {
-      is_quoted = text[i] != '\'';
-    } else if (text[i] == '\'') {
-      is_quoted = i == 0 || text[i - 1] == ' ';  // Otherwise it is an apostrophe.
-    } else if (text[i] == '(' || text[i] == ')') {
-      depth += text[i] == '(' ? 1 : -1;
-    } else if (depth == 0 && (rest.starts_with(". ") || rest.starts_with(": "))) {
-      ends.push_back(i);
-    }
-  }
-  return ends;
-}
-
-/// As many whole statements as fit in `columns`, and at least one.
-std::string in_brief(std::string_view text, size_t columns) {
-  if (length_of(text) <= columns) {
-    return std::string(text);
-  }
-  std::string brief;
-  for (const size_t end : statement_ends(text)) {
-    const size_t length = length_of(text.substr(0, end));
-    if (!brief.empty() && length >= columns) {
-      break;
-    }
-    // A few words before a colon only introduce what follows.
-    if (text[end] == '.' || length > columns / 2) {
-      brief = fmt::format("{}.", text.substr(0, end));
-    }
-  }
-  return brief.empty() ? std::string(text) : brief;
-}
-
-/// Where not even the first statement fits, its quoted name gives way, and then its last words.
-std::string in_one_line(std::string_view message, size_t columns) {
-  std::string text = in_brief(printable(message), columns);
-  if (const std::vector<size_t> ends = statement_ends(text); length_of(text) > columns && !ends.empty()) {
-    text = text.substr(0, ends.front()) + ".";
-  }
-  if (const size_t quote = text.find(" '"); length_of(text) > columns && quote != std::string::npos) {
-    const size_t start = quote + 2;
-    const std::string name = text.substr(start, text.find('\'', start) - start);
-    const size_t room = columns - std::min(columns, length_of(text) - length_of(name));
-    text.replace(start, name.size(), shortened(name, std::max(room, shortest_name)));
-  }
-  if (length_of(text) <= columns) {
-    return text;
-  }
-  constexpr std::string_view ellipsis = " ...";
-  const std::string lines = wrap({.width = columns}, text, ellipsis.size(), "");
-  return fmt::format("{}{}", lines_of(lines).front(), ellipsis);
-}
-
-size_t columns_after(const Terminal& terminal, std::string_view label) {
-  return terminal.width - std::min(label.size() + 2, terminal.width);
-}
-
 /// "label: text".
 std::string labelled(const Terminal& terminal, Ink ink, std::string_view label, std::string_view text) {
   return fmt::format("{}: {}\n", paint(terminal, ink, label), wrap(terminal, text, label.size() + 2, "  "));
 }
 
-/// A note takes one line. What is more severe takes more if its first statement needs them.
+/// The detail is shown if it fits the line. A note takes no more than that line.
 std::string brief_finding(const Finding& finding, const Terminal& terminal) {
   const std::string label = label_of(finding);
-  const size_t columns = columns_after(terminal, label);
-  if (finding.severity == Severity::note) {
-    return labelled(terminal, Ink::blue, label, in_one_line(finding.message, columns));
+  const size_t columns = terminal.width - std::min(label.size() + 2, terminal.width);
+  const bool fits = length_of(printable(finding.full_message())) <= columns;
+  std::string text = fits ? finding.full_message() : finding.message;
+  if (finding.severity != Severity::note && finding.fixable) {
+    text += ". --fix repairs this.";
+  } else if (!fits && !finding.detail.empty()) {
+    text += '.';
   }
-  std::string text = in_brief(finding.message, columns);
-  if (finding.fixable) {
-    text += text.ends_with('.') ? " --fix repairs this." : ". --fix repairs this.";
-  }
-  return labelled(terminal, ink_of(finding.severity), label, text);
-}
-
-/// Each line of `text` is a paragraph, or code if it starts with a space.
-std::string footnote(const Terminal& terminal, std::string_view label, std::string_view text) {
-  const std::string lead = fmt::format("   = {}: ", label);
-  const std::string indent(lead.size(), ' ');
-  std::string result = paint(terminal, Ink::bold, lead);
-  for (bool is_first = true; const std::string_view line : lines_of(text)) {
-    result += std::exchange(is_first, false) ? "" : indent;
-    result += line.starts_with(' ') ? paint(terminal, Ink::green, printable(line))
-                                    : wrap(terminal, line, lead.size(), indent);
-    result += '\n';
-  }
-  return result;
+  return labelled(terminal, ink_of(finding.severity), label,
+                  finding.severity == Severity::note ? in_one_line(text, columns) : text);
 }
 
 /// As a compiler would show it, down to the operators around it.
@@ -142,7 +66,7 @@ std::string finding_head(const Report& report, const Finding& finding, const Ter
   const std::string position = position_text(finding);
   std::string text =
       fmt::format("{}: {}\n  {} {}\n", paint(terminal, ink_of(finding.severity), label),
-                  paint(terminal, Ink::bold, wrap(terminal, finding.message, label.size() + 2, "  ")),
+                  paint(terminal, Ink::bold, wrap(terminal, finding.full_message(), label.size() + 2, "  ")),
                   paint(terminal, Ink::blue, "-->"),
                   printable(file_of(report, finding) + (position.empty() ? "" : ", " + position)));
   using enum Table::Align;
@@ -168,10 +92,7 @@ std::string advice_text(const Finding& finding, const Terminal& terminal) {
                      finding.location.op.exists() ? "--fix repairs this in the file, with no retraining."
                                                   : "--fix, or fix=True in Python, repairs this.");
   }
-  if (!finding.help.empty()) {
-    text += footnote(terminal, "help", finding.help);
-  }
-  return text;
+  return text + footnote(terminal, "help", finding.full_help());
 }
 
 std::string more_line(size_t all, size_t shown) {
@@ -203,7 +124,8 @@ std::string findings_by_cause(const Report& report, const Terminal& terminal, Ro
     }
     text += finding_head(report, first, terminal);
     text += first_lines(std::span(group).subspan(1), room.rows, [&](const Finding* same) {
-      return footnote(terminal, same->rule == first.rule ? "also" : same->rule, printable(same->message));
+      return footnote(terminal, same->rule == first.rule ? "also" : same->rule,
+                      printable(same->full_message()));
     });
     text += advice_text(first, terminal) + "\n";
   }
@@ -254,9 +176,7 @@ std::string laid_out(const Report& report, std::span<const ReportSection> sectio
   const auto end_block = [&] { text += text.empty() || text.ends_with("\n\n") ? "" : "\n"; };
   text += room.is_short() ? findings_by_cause(report, terminal, room) : findings_text(report, terminal);
   text += first_lines(report.fixes, room.rows, [&](const Fix& fix) {
-    const std::string label = fmt::format("fixed[{}]", fix.rule);
-    return labelled(terminal, Ink::green, label,
-                    in_brief(fix.message, room.is_short() ? columns_after(terminal, label) : unlimited));
+    return labelled(terminal, Ink::green, fmt::format("fixed[{}]", fix.rule), fix.message);
   });
   for (const ReportSection& section : sections) {
     end_block();
@@ -289,7 +209,7 @@ std::string findings_text(const Report& report, const Terminal& terminal) {
       text += finding->rule == first.rule
                   ? finding_head(report, *finding, terminal)
                   : footnote(terminal, finding->rule,
-                             printable(finding->message) + "\n" + help_beyond(first, *finding));
+                             printable(finding->full_message()) + "\n" + help_beyond(first, *finding));
     }
     text += advice_text(first, terminal) + "\n";
   }

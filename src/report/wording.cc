@@ -32,7 +32,8 @@ double weight_of(const Change& change) {
 
 /// Findings that agree in all of this share a block.
 auto advice_of(const Finding& finding) {
-  return std::tie(finding.severity, finding.rule, finding.help, finding.explains, finding.fixable);
+  return std::tie(finding.severity, finding.rule, finding.help, finding.other_ways, finding.explains,
+                  finding.fixable);
 }
 
 }  // namespace
@@ -65,9 +66,8 @@ std::vector<std::vector<const Finding*>> grouped_by_cause(const Report& report) 
 }
 
 std::string help_beyond(const Finding& first, const Finding& later) {
-  // The first line of the loss's help only points to its cause.
-  const size_t end = later.help.find('\n');
-  return later.rule == first.rule || end == std::string::npos ? "" : later.help.substr(end + 1);
+  // The loss's own help only points to its cause.
+  return later.rule == first.rule ? "" : fmt::to_string(fmt::join(later.other_ways, "\n"));
 }
 
 const std::string& judged_model(const Report& report) {
@@ -124,7 +124,7 @@ std::string position_text(const Finding& finding) {
 }
 
 std::string full_text(const Finding& finding) {
-  std::string text = printable(finding.message);
+  std::string text = printable(finding.full_message());
   std::string place = position_text(finding);
   if (!finding.layer.empty()) {
     place = fmt::format("'{}'{}{}", finding.layer, place.empty() ? "" : ", ", place);
@@ -135,7 +135,7 @@ std::string full_text(const Finding& finding) {
   for (const std::string& message : finding.explains) {
     text += fmt::format("\nIt explains: \"{}\"", printable(message));
   }
-  for (const std::string_view line : lines_of(finding.help)) {
+  for (const std::string help = finding.full_help(); const std::string_view line : lines_of(help)) {
     text += "\n" + printable(line);
   }
   return text;

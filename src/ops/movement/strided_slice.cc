@@ -45,7 +45,7 @@ std::vector<int> positions_in(const Operand& operand, const Shape& shape, std::s
     return ints_shaped(operand, shape, role);
   }
   std::vector<int> positions;
-  for (const int64_t position : integers_of({operand.type, shape, const_cast<std::byte*>(operand.data)})) {
+  for (const int64_t position : operand.as<int64_t>()) {
     positions.push_back(static_cast<int>(std::clamp<int64_t>(position, INT32_MIN, INT32_MAX)));
   }
   return positions;
