@@ -1,7 +1,6 @@
 #include "rules/data/class_order.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -14,7 +13,6 @@ namespace tqlint {
 namespace {
 
 constexpr size_t fewest_for_each_class = 5;
-constexpr double least_gain_in_standard_errors = 3;
 
 /// A cell of the confusion matrix.
 struct Cell {
@@ -52,8 +50,10 @@ std::vector<int> assignment_of(const std::map<std::pair<int, int>, size_t>& conf
 
 }  // namespace
 
-std::optional<ClassOrder> better_class_order(const Dataset& data, std::span<const int> predictions,
-                                             size_t classes) {
+std::optional<ClassOrder> better_class_order(const CalibratedEntry& entry, const OutputObservation& output) {
+  const Dataset& data = *entry.samples.data;
+  const std::vector<int>& predictions = output.predictions;
+  const size_t classes = output.classes;
   const Classes* known = data.classes();
   std::map<std::pair<int, int>, size_t> confusion;
   std::set<int> used;
@@ -70,20 +70,11 @@ std::optional<ClassOrder> better_class_order(const Dataset& data, std::span<cons
     return std::nullopt;
   }
   const std::vector<int> labels = assignment_of(confusion, classes);
-  double right = 0;
-  double gained = 0;
-  double lost = 0;
-  for (const auto& [pair, count] : confusion) {
-    const bool was_right = pair.first == pair.second;
-    const bool is_right = pair.first == labels[pair.second];
-    right += is_right ? static_cast<double>(count) : 0;
-    gained += is_right && !was_right ? static_cast<double>(count) : 0;
-    lost += was_right && !is_right ? static_cast<double>(count) : 0;
-  }
-  if (gained - lost <= least_gain_in_standard_errors * std::sqrt(gained + lost)) {  // McNemar's test
+  const FloatTrial reordered = trial_of(entry, [&](int choice) { return labels[choice]; });
+  if (!reordered.beats(trial_of(entry))) {
     return std::nullopt;
   }
-  ClassOrder order{.accuracy = right / static_cast<double>(predictions.size())};
+  ClassOrder order{.accuracy = reordered.accuracy()};
   order.only_swaps = std::ranges::all_of(used, [&](int label) { return used.contains(labels[label]); });
   for (const int label : labels) {
     const bool has_name = known->by_name && known->names.size() == classes;

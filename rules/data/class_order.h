@@ -1,11 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "dataset/dataset.h"
+#include "rules/data/trial.h"
 
 namespace tqlint {
 
@@ -17,9 +16,8 @@ struct ClassOrder {
 };
 
 /// Gives each label the class that its samples mostly get, no two the same. Nothing if the samples are too
-/// few, or if chance explains what that gains. `predictions` has the float model's class for each sample.
-std::optional<ClassOrder> better_class_order(const Dataset& data, std::span<const int> predictions,
-                                             size_t classes);
+/// few, or if that order does not beat the given one. `output` is the labelled one.
+std::optional<ClassOrder> better_class_order(const CalibratedEntry& entry, const OutputObservation& output);
 
 /// "--classes cat,dog", or what to put in a file if the names cannot be listed so.
 std::string classes_advice(const ClassOrder& order);

@@ -18,7 +18,7 @@ constexpr size_t fewest_samples = 4;
 
 constexpr size_t fewest_labels = 30;
 constexpr double least_skill = 0.15;  // Of the way from guessing to no mistakes.
-constexpr double good_accuracy = 0.5;
+
 constexpr size_t most_evaluation_samples = 300;
 
 constexpr std::string_view fix_first =
@@ -55,22 +55,13 @@ std::optional<Finding> same_answer(const Model& model, const CalibratedEntry& en
   };
 }
 
-/// The accuracy if each label is moved by `shift`.
-double shifted_accuracy(const Dataset& data, std::span<const int> predictions, int shift) {
-  double right = 0;
-  for (size_t sample = 0; sample < predictions.size(); ++sample) {
-    right += data.label(sample) == predictions[sample] - shift ? 1 : 0;
-  }
-  return right / static_cast<double>(predictions.size());
-}
-
-std::string advice_on_labels(const Dataset& data, std::span<const int> predictions,
-                             const std::optional<ClassOrder>& order, double needed) {
+std::string advice_on_labels(const CalibratedEntry& entry, const std::optional<ClassOrder>& order) {
+  const Classes* classes = entry.samples.data->classes();
   for (const int shift : {1, -1}) {
-    const double accuracy = shifted_accuracy(data, predictions, shift);
-    if (accuracy >= needed && data.classes() != nullptr && !data.classes()->by_name) {
+    const FloatTrial shifted = trial_of(entry, [&](int choice) { return choice - shift; });
+    if (classes != nullptr && !classes->by_name && shifted.beats(trial_of(entry))) {
       return fmt::format("The labels seem to be off by one: with y {} 1 it gets {} right.{}",
-                         shift > 0 ? '+' : '-', share_text(accuracy),
+                         shift > 0 ? '+' : '-', share_text(shifted.accuracy()),
                          order ? " " + classes_advice(*order) : "");
     }
   }
@@ -88,14 +79,9 @@ std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& 
   if (output == nullptr || data.size() < fewest_labels) {
     return std::nullopt;
   }
-  const double accuracy = accuracy_of(entry).value();
-  const double chance = 1 / static_cast<double>(output->classes);
-  const double needed = chance + good_accuracy * (1 - chance);
-  const bool is_guessing = accuracy < chance + least_skill * (1 - chance);
-  std::optional<ClassOrder> order = better_class_order(data, output->predictions, output->classes);
-  if (order && order->accuracy < needed) {
-    order.reset();
-  }
+  const FloatTrial given = trial_of(entry);
+  const bool is_guessing = given.skill() < least_skill;
+  const std::optional<ClassOrder> order = better_class_order(entry, *output);
   // A model that works may well take one class for another that the data lacks, but hardly two for each
   // other.
   if (!is_guessing && !(order && order->only_swaps)) {
@@ -103,12 +89,13 @@ std::optional<Finding> missed_labels(const Model& model, const CalibratedEntry& 
   }
   return Finding{
       .severity = Severity::warning,
-      .message = fmt::format("the float model gets only {} of the {} right, {}", share_text(accuracy),
-                             counted(data.size(), "labelled sample"),
-                             is_guessing ? fmt::format("where guessing among {} classes gets {:.2g}%",
-                                                       output->classes, 100 * chance)
-                                         : "and confuses whole classes with each other"),
-      .help = advice_on_labels(data, output->predictions, order, needed),
+      .message =
+          fmt::format("the float model gets only {} of the {} right, {}", share_text(given.accuracy()),
+                      counted(data.size(), "labelled sample"),
+                      is_guessing ? fmt::format("where guessing among {} classes gets {:.2g}%",
+                                                output->classes, 100 / static_cast<double>(output->classes))
+                                  : "and confuses whole classes with each other"),
+      .help = advice_on_labels(entry, order),
       .location =
           {.tensor = model.tensor(entry.samples.entry.outputs[data.labelled_output().value()].tensor).origin},
       .causes = {{"missed labels", 1}},

@@ -19,13 +19,10 @@ constexpr size_t final_samples = 200;
 /// Data that is merely dark or pale can gain a few points from another scale, but not this many.
 constexpr double proving_gain = 0.2;
 
-/// Many models hardly heed the order of the colours, and then a sample or two more is no reason to swap them.
-constexpr double handicap_of_swapping = 0.03;
-
 struct CandidatePreparation {
   Preparation alternative;
   FloatTrial trial;
-  double handicap = 0;
+  bool swaps_colours = false;
 };
 
 /// What the labels say.
@@ -58,10 +55,14 @@ Preparation with_other_order(Preparation alternative) {
   return alternative;
 }
 
-/// Of equals, the earlier.
+/// Of equals, the earlier. Many models hardly heed the order of the colours, so a swap must lead by more than
+/// a standard error.
 const CandidatePreparation& best_of(std::span<const CandidatePreparation> candidates) {
-  return *std::ranges::max_element(
-      candidates, {}, [](const CandidatePreparation& one) { return one.trial.accuracy() - one.handicap; });
+  const auto best =
+      std::ranges::max_element(candidates, {}, [](const auto& one) { return one.trial.score(); });
+  const auto plain = std::ranges::max_element(
+      candidates, {}, [](const auto& one) { return std::pair(!one.swaps_colours, one.trial.score()); });
+  return best->trial.lead_over(plain->trial) > 1 ? *best : *plain;
 }
 
 /// Every alternative, in either order of the colours. The smallest change comes first.
@@ -72,7 +73,7 @@ std::vector<CandidatePreparation> candidates_for(const TypicalSamples& typical) 
   for (const Preparation& alternative : alternatives) {
     candidates.push_back({alternative});
     if (medium_of(typical.feed()).channels == 3) {
-      candidates.push_back({.alternative = with_other_order(alternative), .handicap = handicap_of_swapping});
+      candidates.push_back({.alternative = with_other_order(alternative), .swaps_colours = true});
     }
   }
   candidates.erase(candidates.begin());
@@ -84,7 +85,8 @@ std::vector<CandidatePreparation> candidates_for(const TypicalSamples& typical) 
 std::optional<LabelTrials> try_on_labels(const Calibrated& stage, const TypicalSamples& typical,
                                          const Samples& labelled, const Preparation* favourite) {
   const auto run = [&](const Normalization& normalization, size_t count) {
-    return trial_of(recalibrate(stage, labelled, typical.input, normalization, count));
+    const Recalibrated other = recalibrate(stage, labelled, typical.input, normalization, count);
+    return trial_of({other.samples, other.observed()});
   };
   const FloatTrial as_given = run(typical.feed().normalization, screening_samples);
   const bool is_own_data = &labelled == &typical.samples;
@@ -172,7 +174,7 @@ std::optional<Finding> check_input(const Calibrated& stage, const CalibratedEntr
     return std::nullopt;
   }
   std::optional<Mismatch> mismatch = mismatch_of(stage, entry.observed, *typical);
-  if (mismatch || accuracy_of(entry).value_or(0) < trusted_accuracy) {
+  if (mismatch || trial_of(entry).accuracy() < trusted_accuracy) {
     const Samples* labelled = labelled_samples(stage, *typical);
     const Preparation* favourite = mismatch ? &mismatch->fits.front() : nullptr;
     if (const std::optional<LabelTrials> trials =
@@ -232,7 +234,7 @@ Rule rule() {
                "they do for uncentred pixels.\n"
                "- A classifier gives every sample nearly the same scores, and tells them apart as raw "
                "pixels.\n"
-               "- With labels, another convention gains 5 points of accuracy, and more than chance explains. "
+               "- With labels, another convention gains more accuracy than chance explains. "
                "Labels overrule the other evidence.\n"
                "\n"
                "It is an error if the metadata disagrees, or if labels show a gain of 20 points, which dark "

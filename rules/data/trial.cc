@@ -10,9 +10,8 @@
 namespace tqlint {
 namespace {
 
-constexpr double least_gain = 0.05;
 constexpr double least_standard_errors = 3;
-constexpr double least_skill = 0.3;  // Of the way from guessing to no mistakes.
+constexpr double least_skill = 0.3;
 
 }  // namespace
 
@@ -21,21 +20,25 @@ size_t FloatTrial::score() const {
 }
 
 double FloatTrial::accuracy() const {
-  return static_cast<double>(score()) / static_cast<double>(right.size());
+  return right.empty() ? 0 : static_cast<double>(score()) / static_cast<double>(right.size());
 }
 
-bool FloatTrial::beats(const FloatTrial& other) const {
+double FloatTrial::skill() const {
   const double chance = 1 / static_cast<double>(classes);
-  if (accuracy() < chance + least_skill * (1 - chance)) {
-    return false;
-  }
+  return (accuracy() - chance) / (1 - chance);
+}
+
+double FloatTrial::lead_over(const FloatTrial& other) const {
   double differing = 0;
   for (size_t i = 0; i < right.size(); ++i) {
     differing += right[i] == other.right[i] ? 0 : 1;
   }
-  const double gain = static_cast<double>(score()) - static_cast<double>(other.score());
-  return gain > least_standard_errors * std::sqrt(differing) &&
-         gain >= least_gain * static_cast<double>(right.size());
+  return (static_cast<double>(score()) - static_cast<double>(other.score())) /
+         std::sqrt(std::max(differing, 1.0));
+}
+
+bool FloatTrial::beats(const FloatTrial& other) const {
+  return skill() >= least_skill && lead_over(other) > least_standard_errors;
 }
 
 Recalibrated recalibrate(const Calibrated& stage, const Samples& samples, size_t input,
@@ -44,12 +47,12 @@ Recalibrated recalibrate(const Calibrated& stage, const Samples& samples, size_t
   return {view, calibrate(stage.prepared, {&view, 1}, {.threads = stage.workers.threads})};
 }
 
-FloatTrial trial_of(const Recalibrated& run) {
+FloatTrial trial_of(const CalibratedEntry& entry, const std::function<int(int)>& label_of) {
   FloatTrial trial;
-  if (const OutputObservation* output = labelled_predictions(*run.samples.data, run.observed())) {
+  if (const OutputObservation* output = labelled_predictions(*entry.samples.data, entry.observed)) {
     trial.classes = output->classes;
     for (size_t sample = 0; sample < output->predictions.size(); ++sample) {
-      trial.right.push_back(run.samples.data->label(sample) == output->predictions[sample]);
+      trial.right.push_back(entry.samples.data->label(sample) == label_of(output->predictions[sample]));
     }
   }
   return trial;

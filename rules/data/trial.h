@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "lint/stages.h"
 #include "quantize/observations.h"
+#include "rules/support/evidence.h"
 
 namespace tqlint {
 
@@ -20,7 +22,7 @@ struct Recalibrated {
 Recalibrated recalibrate(const Calibrated& stage, const Samples& samples, size_t input,
                          const Normalization& normalization, size_t count);
 
-/// How well the float model chooses the labels of such samples.
+/// How well the float model chooses the labels of some samples.
 struct FloatTrial {
   std::vector<bool> right;  ///< For each sample, whether it chose the label. Empty without labels.
   size_t classes = 0;
@@ -28,11 +30,17 @@ struct FloatTrial {
   size_t score() const;
   double accuracy() const;
 
-  /// Whether it does far better than guessing, and better than another trial on the same samples by more
-  /// than chance explains.
+  /// 0 for guessing, and 1 for no mistakes.
+  double skill() const;
+
+  /// How much better it does than another trial on the same samples, in standard errors (McNemar's test).
+  double lead_over(const FloatTrial& other) const;
+
+  /// Whether it does far better than guessing, and leads by more than chance explains.
   bool beats(const FloatTrial& other) const;
 };
 
-FloatTrial trial_of(const Recalibrated& run);
+/// `label_of` gives the label that each of the model's classes is taken for.
+FloatTrial trial_of(const CalibratedEntry& entry, const std::function<int(int)>& label_of = std::identity());
 
 }  // namespace tqlint

@@ -7,9 +7,6 @@
 namespace tqlint::comparison_range_rule {
 namespace {
 
-/// The kernel compares in 256ths, so a side whose whole range is under this has fewer than 32 values left.
-constexpr double least_extent = 32.0 / 256;
-
 /// What the kernel does wrong with this side, if anything.
 std::optional<std::string> fault_of(const Measured& stage, const Steps& steps, Place side) {
   const float step = steps.step(side);
@@ -20,7 +17,8 @@ std::optional<std::string> fault_of(const Measured& stage, const Steps& steps, P
     return std::nullopt;
   }
   const Range range = steps.values(side).range();
-  if (range.low < range.high && range.high - range.low < least_extent) {
+  // The kernel compares in 256ths, which are then coarser than the tensor's own steps.
+  if (range.low < range.high && range.high - range.low < 1) {
     return fmt::format("spans only {}, and the kernel rounds both operands to multiples of 1/256",
                        range_text(range));
   }
@@ -65,9 +63,9 @@ Rule rule() {
       .summary = "An int8 comparison has operands too large or too small for its kernel",
       .page =
           {.detects = "In a damaged model, a quantized EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER or "
-                      "GREATER_EQUAL with an operand whose scale is 1 or more, or whose range is under 0.125 "
+                      "GREATER_EQUAL with an operand whose scale is 1 or more, or whose range is under 1 "
                       "wide. It is reported only if quantizing the comparison alone damages an output. The "
-                      "kernel compares in 256ths, so such a narrow range has fewer than 32 values left.",
+                      "kernel compares in 256ths, so such a narrow range loses some of its 256 values.",
            .hurts =
                "LiteRT's kernel rescales both operands to multiples of 1/256, so smaller differences vanish. "
                "It aborts on a scale of exactly 1, and with a larger scale it sees only the operand's sign.",

@@ -15,9 +15,7 @@
 namespace tqlint::concat_range_rule {
 namespace {
 
-/// A share is starved if it gets fewer levels than this, and the whole spans several times as many.
-/// That is early enough to test it before it does damage: in a small model, 10 levels left 12.7 dB.
-constexpr double least_levels = 32;
+/// A share that loses two bits to a larger one is a suspect. Whether that does damage is left to a trial.
 constexpr double least_ratio = 4;
 
 /// A longer last axis holds pixels or bins, which are all in one unit.
@@ -40,17 +38,17 @@ std::optional<Shares> starved_share(const Steps& steps, Place tensor, std::span<
     return std::nullopt;
   }
   const auto reach = [](Range range) { return range.empty() ? 0 : std::max(-range.low, range.high); };
-  Shares shares{.tensor = tensor, .ranges = {ranges.begin(), ranges.end()}, .levels = least_levels};
+  Shares shares{.tensor = tensor, .ranges = {ranges.begin(), ranges.end()}};
   shares.widest = std::ranges::max_element(ranges, {}, reach) - ranges.begin();
   for (size_t i = 0; i < ranges.size(); ++i) {
     const double levels = steps.levels(tensor, ranges[i]);
-    if (levels > 0 && levels < shares.levels &&
+    if (levels > 0 && (shares.levels == 0 || levels < shares.levels) &&
         least_ratio * reach(ranges[i]) <= reach(ranges[shares.widest])) {
       shares.narrowest = i;
       shares.levels = levels;
     }
   }
-  return shares.levels < least_levels ? std::optional(shares) : std::nullopt;
+  return shares.levels > 0 ? std::optional(shares) : std::nullopt;
 }
 
 std::optional<Shares> starved_feature(const Steps& steps, Place tensor) {
@@ -301,12 +299,11 @@ Rule rule() {
       .id = "concat-range",
       .summary = "Values of very different size share one scale",
       .page = {.detects =
-                   "In a damaged model, values that get fewer than 32 quantization levels because "
-                   "they share a scale with others at least 4 times as large. They can be an operand "
-                   "of a CONCATENATION or PACK, or one of up to 64 features of an input or output. It "
-                   "is reported only if rounding the shared tensor alone damages an output. The limits only "
-                   "choose what is tested, and are set early: in a small model, 10 levels left 12.7 dB. More "
-                   "than 64 features are taken for pixels or bins, which share one unit.",
+                   "In a damaged model, values that share a scale with others at least 4 times as large, "
+                   "and so lose two bits or more. They can be an operand of a CONCATENATION or PACK, or "
+                   "one of up to 64 features of an input or output. It is reported only if rounding the "
+                   "shared tensor alone damages an output. More than 64 features are taken for pixels or "
+                   "bins, which share one unit.",
                .hurts = "A tensor has one scale, which the largest values set. Boxes of 0 to 640 make a step "
                         "of 2.5, and every score rounds to 0. The whole output's SQNR stays high, since the "
                         "boxes dominate it.",

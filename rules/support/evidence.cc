@@ -115,17 +115,4 @@ const OutputObservation* labelled_predictions(const Dataset& data, const EntryOb
   return output && observed.outputs[*output].classes > 1 ? &observed.outputs[*output] : nullptr;
 }
 
-std::optional<double> accuracy_of(const CalibratedEntry& entry) {
-  const Dataset& data = *entry.samples.data;
-  const OutputObservation* output = labelled_predictions(data, entry.observed);
-  if (output == nullptr) {
-    return std::nullopt;
-  }
-  double right = 0;
-  for (size_t sample = 0; sample < data.size(); ++sample) {
-    right += data.label(sample) == output->predictions[sample] ? 1 : 0;
-  }
-  return right / static_cast<double>(data.size());
-}
-
 }  // namespace tqlint

@@ -49,9 +49,6 @@ std::string range_text(Range range);
 /// "87%".
 std::string share_text(double share);
 
-/// The share of the samples on which the labelled output chose the label. Nothing without labels.
-std::optional<double> accuracy_of(const CalibratedEntry& entry);
-
 /// The labelled output's observation, if there is one and it chooses a class.
 const OutputObservation* labelled_predictions(const Dataset& data, const EntryObservation& observed);
 

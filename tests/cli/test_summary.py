@@ -137,6 +137,13 @@ def test_a_note_is_one_whole_line(job):
     assert notes and all(note.count("\n") == 1 and len(note) <= 111 and not note.endswith("...\n") for note in notes)
 
 
+def test_a_name_with_a_full_stop_does_not_end_a_note(tmp_path):
+    graph = Graph()
+    graph.op("NEG", [graph.input([1, 4], name="x")], graph.output(shape=[1, 4], name="it's no. 1"))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    assert "'it's no. 1' will run in float32, not int8.\n" in short(tmp_path / "m.tflite", "--allow", "float")
+
+
 def test_a_long_name_gives_way_in_a_note(tmp_path):
     graph = Graph()
     graph.op("NEG", [graph.input([1, 4], name="x")], graph.output(shape=[1, 4], name="scope_" * 20 + "negate"))

@@ -30,3 +30,10 @@ def test_operands_that_suit_the_kernel():
 
 def test_text():
     snapshot(RULE, *threshold(1000))
+
+
+def test_a_trial_decides_whether_the_kernel_is_too_coarse():
+    crowded = 0.5 + (UNIT - 0.5) / 20
+    crowded[0, :2] = 0, 1
+    fires(RULE, *threshold(0.2, x=crowded), severity="error")
+    assert silent(RULE, *threshold(0.2)).status == 0

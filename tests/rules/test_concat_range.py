@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from damage_support import FASHION, FASHION_DATA, Net, assert_flags_heal, normal
@@ -40,6 +42,13 @@ def test_each_spelling_is_confirmed_though_the_whole_output_looks_fine(spelling)
 @pytest.mark.parametrize("spelling", ["plain", "dense"])
 def test_parts_of_like_size(spelling):
     assert silent(RULE, head(spelling, ratio=3), "--data", X).status == 0
+
+
+def test_a_trial_decides_whether_a_part_has_too_few_levels():
+    arguments = head("plain", ratio=4), "--data", X
+    assert silent(RULE, *arguments).status == 0
+    finding = fires(RULE, *arguments, "--min-sqnr", 35, severity="error")
+    assert int(re.search(r"gets (\d+) levels", finding["message"])[1]) > 32
 
 
 def test_a_starved_branch_that_nothing_relies_on_is_not_blamed_for_other_damage():
