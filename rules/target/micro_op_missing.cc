@@ -60,7 +60,7 @@ std::optional<Finding> variable_store(const Prepared& stage) {
     return Finding{
         .severity = Severity::note,
         .message = "TFLite Micro's interpreter needs a MicroResourceVariables",
-.detail = fmt::format(": the model has {}", counted(count, "variable")),
+        .detail = fmt::format(": the model has {}", counted(count, "variable")),
         .help = fmt::format("Create it in the arena, and pass it to the interpreter:\n"
                             "  auto* allocator = tflite::MicroAllocator::Create(arena, arena_size);\n"
                             "  auto* variables = tflite::MicroResourceVariables::Create(allocator, {});\n"
