@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <set>
 
+#include "model/links.h"
 #include "model/quantized.h"
 #include "ops/support/encoding.h"
 
@@ -46,6 +48,31 @@ bool clips(const Quantized& quantized, const Observations& calibrated) {
   });
 }
 
+/// An input with no partner counts as kept if it can be worked out from those that are.
+std::set<Place> operators_with_kept_inputs(const Quantized& quantized, int subgraph,
+                                           const EntryObservation& calibrated) {
+  std::set<Place> operators;
+  if (calibrated.last_tensors.empty()) {
+    return operators;
+  }
+  const Subgraph& graph = quantized.model.subgraphs[subgraph];
+  const std::vector<int> producers = links_of(graph).producer;
+  const auto is_kept = [&](int tensor) {
+    if (tensor == absent || graph.tensors[tensor].is_constant()) {
+      return true;
+    }
+    const int partner = quantized.partners[{subgraph, tensor}];
+    return partner == absent ? operators.contains({subgraph, producers[tensor]})
+                             : calibrated.last_tensors.front().contains(partner);
+  };
+  for (int op = 0; op < std::ssize(graph.operators); ++op) {
+    if (std::ranges::all_of(graph.operators[op].inputs, is_kept)) {
+      operators.insert({subgraph, op});
+    }
+  }
+  return operators;
+}
+
 /// Steps of the golden ratio reach every sample once, and cannot fall in step with classes that take turns.
 size_t stride_for(size_t samples) {
   auto stride = static_cast<size_t>(static_cast<double>(samples) / std::numbers::phi);
@@ -77,8 +104,9 @@ double EarlyStopping::Scatter::samples_needed(double seen, double all) const {
   return std::isfinite(of_endless) ? of_endless / (1 + (of_endless / all)) : all;
 }
 
-EarlyStopping::EarlyStopping(const Quantized& quantized, const std::vector<LayerMeasurement>& layers,
-                             size_t samples, const Observations* calibrated)
+EarlyStopping::EarlyStopping(const Quantized& quantized, int subgraph,
+                             const std::vector<LayerMeasurement>& layers, size_t samples,
+                             const Observations* calibrated)
     : samples_(samples),
       may_stop_early_(calibrated != nullptr && samples > first_round &&
                       values_in(quantized.model, layers) * static_cast<double>(samples) >
@@ -91,12 +119,20 @@ EarlyStopping::EarlyStopping(const Quantized& quantized, const std::vector<Layer
   }
   stride_ = stride_for(samples);
   round_end_ = first_round;
+  const EntryObservation& entry = calibrated->entries.front();
+  const std::set<Place> with_kept_inputs = operators_with_kept_inputs(quantized, subgraph, entry);
   for (const LayerMeasurement& layer : layers) {
     const Place tensor{layer.op.subgraph, layer.tensor};
     if (const Place partner{tensor.subgraph, quantized.partners[tensor]}; partner.index != absent) {
-      open_.push_back({tensor, calibrated->tensors[partner].signal / static_cast<double>(samples)});
+      open_.push_back(
+          {tensor, calibrated->tensors[partner].signal / static_cast<double>(samples),
+           with_kept_inputs.contains(layer.op) && entry.last_tensors.front().contains(partner.index)});
     }
   }
+}
+
+bool EarlyStopping::needs_float_model() const {
+  return !may_stop_early_ || !std::ranges::all_of(open_, &OpenLayer::is_kept);
 }
 
 void EarlyStopping::add(const PerTensor<TensorErrors>& sample) {

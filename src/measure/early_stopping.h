@@ -16,8 +16,8 @@ class EarlyStopping {
  public:
   /// `calibrated` is what calibration saw of these very samples. Without it, or where a layer could be missed
   /// or there is little to gain, there is one round of all the samples in their own order.
-  EarlyStopping(const Quantized& quantized, const std::vector<LayerMeasurement>& layers, size_t samples,
-                const Observations* calibrated);
+  EarlyStopping(const Quantized& quantized, int subgraph, const std::vector<LayerMeasurement>& layers,
+                size_t samples, const Observations* calibrated);
 
   /// Any number of the first turns are spread over the data.
   size_t sample_at(size_t turn) const { return turn * stride_ % samples_; }
@@ -25,7 +25,9 @@ class EarlyStopping {
 
   /// By tensor of the quantized model.
   const PerTensor<char>& converged() const { return converged_; }
-  bool is_complete() const { return may_stop_early_ && open_.empty(); }
+
+  /// False once the tensors that calibration kept serve all the layers that are still open.
+  bool needs_float_model() const;
 
   void add(const PerTensor<TensorErrors>& sample);
 
@@ -47,6 +49,7 @@ class EarlyStopping {
   struct OpenLayer {
     Place tensor;
     double mean_signal = 0;  ///< Of one sample, over all of them.
+    bool is_kept = false;    ///< Calibration kept the float model's values of its inputs and its output.
     Scatter accumulated;
     Scatter local;
   };

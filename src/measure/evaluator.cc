@@ -104,6 +104,12 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
   const int subgraph = samples.entry.subgraph;
   const Workers team{samples.is_stream() ? 1 : workers_.threads, workers_.progress};
 
+  KernelCache* const cache =
+      std::ranges::includes(constants_, constants_in(quantized.model)) ? &kernels_ : nullptr;
+  if (cache == nullptr) {
+    kernels_ = {};  // Memory is not to hold two sets of packed weights.
+  }
+
   // The state of a stream comes from all its earlier steps, so its answers serve only if all were kept.
   const size_t recalled = samples.is_stream() && part.answers.size() < count ? 0 : part.answers.size();
   std::optional<Runner> in_float;
@@ -112,7 +118,8 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
     part.known = in_float->schedule().known;
   }
   OutputComparison comparison(reference_, part.known, quantized, samples, rounding_, team.threads);
-  Runner runner(quantized.model, subgraph, comparison.quantized_input_shapes(), rounding_, team.threads);
+  Runner runner(quantized.model, subgraph, comparison.quantized_input_shapes(), rounding_, team.threads,
+                cache);
   CheckpointCache::Route route = part.checkpoints.route_for(print, runner);
   const size_t first = route.from.next;
   const size_t stop = std::max(first, route.save_at);

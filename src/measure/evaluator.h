@@ -9,6 +9,7 @@
 #include "dataset/samples.h"
 #include "measure/checkpoint_cache.h"
 #include "measure/measurements.h"
+#include "ops/kernel_cache.h"
 #include "quantize/candidate.h"
 
 namespace tqlint {
@@ -76,6 +77,7 @@ class Evaluator {
   Rounding rounding_;
   Workers workers_;
   EvaluatorLimits limits_;
+  KernelCache kernels_;  // Of the reference, for as long as trials have no other constants.
   std::vector<Part> parts_;
   std::map<std::vector<size_t>, Evaluation> evaluations_;  // By the fingerprints of all subgraphs.
   Work work_;

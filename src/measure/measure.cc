@@ -69,7 +69,7 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
   }
 
   const size_t count = samples.data->size();
-  EarlyStopping stopping(quantized, total.layers, count, calibrated);
+  EarlyStopping stopping(quantized, subgraph, total.layers, count, calibrated);
 
   const auto measure_sample = [&](int thread, size_t sample) -> Merge {
     SessionPair& pair = pairs[thread];
@@ -77,9 +77,14 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
     const std::vector<Value> reals = samples.data->sample(sample);
     LayerMeter meter(quantized.model, quantized.partners, pair.trace, saturation, stopping.converged());
     pair.trace.clear();
-    const bool runs_float = !stopping.is_complete() || sample >= calibrated->entries.front().answers.size();
+    const bool runs_float =
+        stopping.needs_float_model() || sample >= calibrated->entries.front().answers.size();
     if (runs_float) {
       pair.in_float.start_sample(sample, reals, pair.trace, continues);
+    } else if (const auto& kept = calibrated->entries.front().last_tensors; !kept.empty()) {
+      for (const auto& [tensor, value] : kept[sample]) {
+        pair.trace.on_tensor({subgraph, tensor}, value);
+      }
     }
     pair.in_integers.start_sample(sample, comparison.quantized_inputs(thread, sample, reals), meter,
                                   continues);

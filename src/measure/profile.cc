@@ -20,8 +20,8 @@ constexpr size_t most_channels = 4096;
 constexpr unsigned bin_shift = 21;
 constexpr size_t bin_count = 1024;
 
-/// Trials take all the samples if they give no more than the most activations. Else they take one in so many,
-/// which keeps them to a part of the job's time, raised or lowered to give between the fewest and the most.
+/// Trials take one sample in so many, which keeps them to a part of the job's time, raised or lowered to give
+/// between the fewest and the most activations.
 constexpr size_t one_sample_in = 16;
 constexpr size_t fewest_activations = size_t{16} << 20U;
 constexpr size_t most_activations = size_t{64} << 20U;
@@ -102,10 +102,10 @@ size_t activation_count(const Program& program, const Dataset& data) {
 
 size_t affordable_samples(const Program& program, const Dataset& data) {
   const size_t each = activation_count(program, data) + 1;
-  const bool all_fit = data.size() <= most_activations / each;
-  const size_t count =
-      all_fit ? data.size()
-              : std::clamp(data.size() / one_sample_in, fewest_activations / each, most_activations / each);
+  const size_t share =
+      std::clamp(data.size() / one_sample_in, fewest_activations / each, most_activations / each);
+  // On all the samples the trials' figures are the report's, which is worth up to twice the work.
+  const size_t count = data.size() <= 2 * share ? data.size() : share;
   return std::min(data.size(), std::clamp(count, fewest_samples, most_samples));
 }
 

@@ -45,8 +45,9 @@ std::vector<double> running_arithmetic(const Subgraph& graph, const Schedule& sc
 
 }  // namespace
 
-Runner::Runner(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding, int threads)
-    : program_(std::move(model), subgraph, input_shapes, rounding),
+Runner::Runner(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding, int threads,
+               KernelCache* cache)
+    : program_(std::move(model), subgraph, input_shapes, rounding, {}, cache),
       lifetimes_(lifetimes_in(graph(), schedule())),
       arithmetic_(running_arithmetic(graph(), schedule())) {
   for (int thread = 0; thread < threads; ++thread) {

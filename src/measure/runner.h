@@ -33,7 +33,8 @@ class Runner {
   };
 
   /// This and all that runs throw OperatorError.
-  Runner(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding, int threads);
+  Runner(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding, int threads,
+         KernelCache* cache = nullptr);
 
   const Subgraph& graph() const { return program_.model().subgraphs[program_.subgraph()]; }
   const Schedule& schedule() const { return program_.schedule(program_.subgraph()); }

@@ -45,6 +45,8 @@ struct Operand {
   Affine affine() const { return affine_of(*tensor); }
 };
 
+struct KernelCache;
+
 /// An operator with its operands, as shape rules and kernels are shown it. It does not outlive their call.
 struct Node {
   const Model& model;
@@ -53,6 +55,7 @@ struct Node {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;  ///< Their shapes are set once the shape rule has run.
   std::vector<Operand> intermediates;
+  KernelCache* cache = nullptr;
 
   bool has_input(size_t position) const { return position < inputs.size() && inputs[position].present(); }
 

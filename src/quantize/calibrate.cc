@@ -1,6 +1,7 @@
 #include "quantize/calibrate.h"
 
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include "model/edit.h"
@@ -15,6 +16,29 @@ namespace tqlint {
 namespace {
 
 constexpr size_t most_answer_bytes = size_t{16} << 20U;
+constexpr size_t most_last_tensor_bytes = size_t{4} << 20U;
+
+/// Of a copy, with its allocations.
+size_t bytes_to_keep(const Value& value) {
+  return (value.count() * element_size(value.type)) + (4 * sizeof(Value));
+}
+
+/// The outputs of as many of the last operators as take at most `room` bytes.
+std::set<Place> last_tensors_in(const Program& program, size_t room) {
+  const int subgraph = program.subgraph();
+  std::set<Place> tensors;
+  for (const Operator& op : std::views::reverse(program.model().subgraphs[subgraph].operators)) {
+    for (const int output : op.outputs) {
+      const std::optional<Value>& known = program.schedule(subgraph).known[output];
+      if (!known || element_size(known->type) == 0 || bytes_to_keep(*known) > room) {
+        return tensors;
+      }
+      room -= bytes_to_keep(*known);
+      tensors.insert({subgraph, output});
+    }
+  }
+  return tensors;
+}
 
 /// The tensors that carry a mask to its softmax, or padding to its max pool, where minus infinity is meant.
 std::set<Place> masked_tensors(const Model& model) {
@@ -41,11 +65,14 @@ std::set<Place> masked_tensors(const Model& model) {
 /// The ranges of one run.
 class RangeObserver final : public Observer {
  public:
-  RangeObserver(const Model& model, const std::set<Place>& masked)
-      : ranges(model), signals(model), ran(model.subgraphs.size()), masked_(&masked) {}
+  RangeObserver(const Model& model, const std::set<Place>& masked, const std::set<Place>& to_keep)
+      : ranges(model), signals(model), ran(model.subgraphs.size()), masked_(&masked), to_keep_(&to_keep) {}
 
   void on_tensor(Place tensor, const Value& value) override {
     ran[tensor.subgraph] = true;
+    if (to_keep_->contains(tensor)) {
+      kept[tensor.index] = clone(value);
+    }
     if (value.type == TensorType::FLOAT32) {
       on_internal(tensor, value.as<const float>());
     }
@@ -66,9 +93,11 @@ class RangeObserver final : public Observer {
   PerTensor<double> signals;
   std::vector<bool> ran;  ///< By subgraph.
   std::optional<Place> first_non_finite;
+  std::map<int, Value> kept;
 
  private:
   const std::set<Place>* masked_;
+  const std::set<Place>* to_keep_;
 };
 
 bool all_finite(std::span<const Value> values) {
@@ -126,9 +155,11 @@ class Calibration {
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
     size_t answer_bytes = 0;
+    const std::set<Place> last_tensors =
+        last_tensors_in(program, most_last_tensor_bytes / std::max<size_t>(data.size(), 1));
 
     for_each_in_order(team, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
-      RangeObserver observer(model_, masked_);
+      RangeObserver observer(model_, masked_, last_tensors);
       const std::vector<Value> inputs = data.sample(sample);
       std::vector<Value> answers =
           copies_of(sessions[thread].run_sample(sample, inputs, observer, samples.step_of(sample) > 0));
@@ -143,10 +174,13 @@ class Calibration {
         observed.hashes.push_back(hash);
         for (size_t i = 0; i < watchers.size(); ++i) {
           watchers[i].add(outputs[i]);
-          answer_bytes += outputs[i].bytes().size() + (4 * sizeof(Value));  // With its allocations.
+          answer_bytes += bytes_to_keep(outputs[i]);
         }
         if (answer_bytes <= most_answer_bytes) {
           observed.answers.push_back(outputs);
+        }
+        if (!seen.kept.empty()) {
+          observed.last_tensors.push_back(seen.kept);
         }
       };
     });

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -45,9 +46,13 @@ struct EntryObservation {
   std::vector<size_t> hashes;  ///< Of each sample's inputs. Only their equality means anything.
   std::vector<OutputObservation> outputs;
   std::vector<std::vector<Value>> answers;  ///< The outputs of the first samples, up to 16 MiB.
+
+  /// For each sample, what the last operators gave, by tensor: as many of them as fit 4 MiB in all. A
+  /// classifier's head has few values, and so needs the most samples to measure.
+  std::vector<std::map<int, Value>> last_tensors;
 };
 
-/// What calibration saw besides the ranges. But for the answers, it takes a few bytes for each sample.
+/// What calibration saw besides the ranges. But for the kept tensors, it takes a few bytes for each sample.
 struct Observations {
   PerTensor<TensorObservation> tensors;
   std::vector<bool> ran;  ///< By subgraph.

@@ -34,7 +34,7 @@ void unpack_all(const Subgraph& graph, const std::vector<int>& tensors, KnownVal
 }  // namespace
 
 Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding,
-                 std::span<const int> kept_until)
+                 std::span<const int> kept_until, KernelCache* cache)
     : model_(std::move(model)), subgraph_(subgraph), rounding_(rounding) {
   const Subgraph& graph = model_.subgraphs[subgraph];
   if (input_shapes.size() != graph.inputs.size()) {
@@ -48,10 +48,10 @@ Program::Program(Model model, int subgraph, std::span<const Shape> input_shapes,
     }
     known[graph.inputs[i]] = Value{input.type, input_shapes[i]};
   }
-  prepare(subgraph, std::move(known), kept_until);
+  prepare(subgraph, std::move(known), kept_until, cache);
 }
 
-void Program::prepare(int subgraph, KnownValues known, std::span<const int> kept_until) {
+void Program::prepare(int subgraph, KnownValues known, std::span<const int> kept_until, KernelCache* cache) {
   const Subgraph& graph = model_.subgraphs[subgraph];
   Schedule& schedule = schedules_[subgraph];
   schedule.steps.resize(graph.operators.size());
@@ -72,11 +72,12 @@ void Program::prepare(int subgraph, KnownValues known, std::span<const int> kept
       if (definition_of(op).reads_packed) {
         unpack_all(graph, op.inputs, known);
       }
-      const std::optional<Node> node = infer_output_shapes(model_, place, rounding_, known);
+      std::optional<Node> node = infer_output_shapes(model_, place, rounding_, known);
       if (node && can_fold(*node)) {
         fold(*node, known);
         schedule.steps[index].timing = Schedule::Timing::folded;
       } else if (node) {
+        node->cache = cache;
         schedule.steps[index] = {Schedule::Timing::prepared, prepare_kernel(*node)};
         for (size_t i = 0; i < op.outputs.size(); ++i) {
           arena_bytes[op.outputs[i]] = node->outputs[i].count() * element_size(node->outputs[i].type);
@@ -87,7 +88,7 @@ void Program::prepare(int subgraph, KnownValues known, std::span<const int> kept
     }
     for (const int called : called_subgraphs(op)) {
       if (!schedules_.contains(called)) {
-        prepare(called, initially_known(model_.subgraphs[called]), {});
+        prepare(called, initially_known(model_.subgraphs[called]), {}, cache);
       }
     }
   }

@@ -32,7 +32,7 @@ class Program {
  public:
   /// `kept_until` is for the entry's arena: see `lay_out_arena`. Throws OperatorError.
   Program(Model model, int subgraph, std::span<const Shape> input_shapes, Rounding rounding,
-          std::span<const int> kept_until = {});
+          std::span<const int> kept_until = {}, KernelCache* cache = nullptr);
 
   // Kernels point into the model.
   Program(const Program&) = delete;
@@ -47,7 +47,7 @@ class Program {
   const Schedule& schedule(int subgraph) const { return schedules_.at(subgraph); }
 
  private:
-  void prepare(int subgraph, KnownValues known, std::span<const int> kept_until);
+  void prepare(int subgraph, KnownValues known, std::span<const int> kept_until, KernelCache* cache);
 
   Model model_;
   int subgraph_;

@@ -37,15 +37,21 @@ template <class Packed, class Stored>
 void pack_stretch(const Stored* from, size_t from_step, size_t count, int32_t zero_point, Packed* to,
                   size_t step) {
   constexpr size_t group = step_bytes / sizeof(Packed);
-  size_t k = 0;
-  if (std::is_same_v<Packed, Stored> && from_step == 1) {  // Such weights have no zero point.
-    for (; k + group <= count; k += group, to += step) {
-      std::memcpy(to, from + k, step_bytes);
-    }
-  }
-  for (; k < count; k += group, to += step) {
+  for (size_t k = 0; k < count; k += group, to += step) {
     for (size_t i = 0; i < group && k + i < count; ++i) {
       to[i] = static_cast<Packed>(from[(k + i) * from_step] - zero_point);
+    }
+  }
+}
+
+/// The same for whole steps that need no conversion, of as many channels as fill a cache line of the panel.
+template <class T>
+void copy_steps(const T* from, size_t channel_step, size_t channels, size_t count, T* to, size_t step) {
+  constexpr size_t group = step_bytes / sizeof(T);
+  for (size_t k = 0; k < count; k += group, to += step) {
+#pragma GCC unroll 16
+    for (size_t c = 0; c < channels; ++c) {
+      std::memcpy(to + c * group, from + c * channel_step + k, step_bytes);
     }
   }
 }
@@ -74,19 +80,29 @@ template <class Packed, class Stored>
 void pack_panel(const ProductShape& shape, const Weights& weights, size_t first, size_t width,
                 size_t padded_width, Packed* panel) {
   constexpr size_t group = step_bytes / sizeof(Packed);
-  // So few steps of the panel stay in the cache while they are filled.
-  constexpr size_t stretch = 32 * group;
+  constexpr size_t line_channels = cache_line / step_bytes;
+  const size_t step = padded_width * group;
   const Stored* stored = static_cast<const Stored*>(weights.data) + first * weights.channel_step;
   for (const size_t run_start : weights.run_starts) {
     if (weights.channel_step == 1) {
       pack_across(stored + run_start, shape.depth, weights.depth_step, width, shape.weights.zero_point, panel,
-                  padded_width * group);
+                  step);
     } else {
-      for (size_t k = 0; k < shape.depth; k += stretch) {
+      size_t copied = 0;
+      if constexpr (std::is_same_v<Packed, Stored>) {  // Such weights have no zero point.
+        copied = weights.depth_step == 1 ? shape.depth / group * group : 0;
+        for (size_t c = 0; c < width; c += line_channels) {
+          copy_steps(stored + c * weights.channel_step + run_start, weights.channel_step,
+                     std::min(line_channels, width - c), copied, panel + c * group, step);
+        }
+      }
+      // So few steps of the panel stay in the cache while they are filled.
+      constexpr size_t stretch = 32 * group;
+      for (size_t k = copied; k < shape.depth; k += stretch) {
         for (size_t c = 0; c < width; ++c) {
           pack_stretch(stored + c * weights.channel_step + run_start + k * weights.depth_step,
                        weights.depth_step, std::min(stretch, shape.depth - k), shape.weights.zero_point,
-                       panel + k * padded_width + c * group, padded_width * group);
+                       panel + k * padded_width + c * group, step);
         }
       }
     }
@@ -173,6 +189,10 @@ Product::Product(const ProductShape& shape) : shape_(shape), method_(&method_for
 size_t Product::packed_bytes() const {
   const size_t panels = round_up(shape_.channels, method_->lanes) * method_->steps(shape_) * step_bytes;
   return method_->weights_start(shape_.channels) + round_up(panels, cache_line);
+}
+
+size_t Product::panel_width() const {
+  return method_->panel_width;
 }
 
 void Product::pack(const Weights& weights, std::byte* packed, Share share) const {

@@ -87,6 +87,9 @@ class Product {
 
   /// A multiple of the cache line.
   size_t packed_bytes() const;
+
+  /// The channels that are packed together. A share of the packing is a share of such panels.
+  size_t panel_width() const;
   void pack(const Weights& weights, std::byte* packed, Share share = {}) const;
 
   /// True if inputs need no staging.

@@ -80,7 +80,7 @@ void add_tap(const Stored* __restrict from, Factor multiple, size_t count, Facto
 /// The matrix of one plane, as [output channel, input channel], in units of `quarter`.
 template <class Factor, class Stored>
 void transform_weights(const Stored* weights, size_t plane, size_t depth, Factor quarter,
-                       std::vector<Factor>& matrix) {
+                       std::span<Factor> matrix) {
   std::ranges::fill(matrix, Factor{0});
   for (size_t row = 0; row < matrix.size(); row += depth) {
     for (size_t tap = 0; tap < 9; ++tap) {
@@ -97,11 +97,19 @@ template <class Factor, class Stored>
 void pack_planes(const Product& product, const Stored* weights, Factor quarter, Share share,
                  std::byte* packed) {
   const size_t depth = product.shape().depth;
-  std::vector<Factor> matrix(product.shape().channels * depth);
-  for (size_t plane = share.begin(planes); plane < share.end(planes); ++plane) {
-    transform_weights(weights, plane, depth, quarter, matrix);
-    product.pack({.data = matrix.data(), .channel_step = depth, .run_starts = one_run},
-                 packed + plane * product.packed_bytes());
+  const size_t channels = product.shape().channels;
+  const size_t width = product.panel_width();
+  const size_t panels = round_up(channels, width) / width;
+  std::vector<Factor> matrix(channels * depth);
+  // One panel's filters stay in the cache for all the planes.
+  for (size_t panel = share.begin(panels); panel < share.end(panels); ++panel) {
+    const size_t first = panel * width * depth;
+    const std::span rows(&matrix[first], std::min(width * depth, channels * depth - first));
+    for (size_t plane = 0; plane < planes; ++plane) {
+      transform_weights(weights + 9 * first, plane, depth, quarter, rows);
+      product.pack({.data = matrix.data(), .channel_step = depth, .run_starts = one_run},
+                   packed + plane * product.packed_bytes(), {panel, panels});
+    }
   }
 }
 

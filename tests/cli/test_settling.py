@@ -13,10 +13,13 @@ def noise():
     return np.random.default_rng(0).uniform(-1, 1, (SAMPLES, 64, 64, 1)).astype("f4")
 
 
-def report_on(samples, folder, *flags):
+def report_on(samples, folder, *flags, has_head=False):
     net = Layers()
     features = net.conv(net.conv(net.real(1, 64, 64, 1), channels=96), depthwise=True)
-    net.graph.outputs.append(net.conv(features, window=1))
+    result = net.conv(features, window=1)
+    if has_head:
+        result = net.softmax(net.dense(net.reduce("MEAN", result, [1, 2], keep=False)))
+    net.graph.outputs.append(result)
     (folder / "m.tflite").write_bytes(net.build())
     np.save(folder / "x.npy", samples)
     return tqlint("m.tflite", "--data", "x.npy", "--force", *flags, cwd=folder).report
@@ -39,6 +42,12 @@ def test_samples_that_are_alike_settle_at_once_on_any_number_of_threads(tmp_path
     assert set(counts_in(report)) == {12}
     assert_holds(report, report_on(noise(), tmp_path, "--eval", "x.npy"))
     assert report_on(noise(), tmp_path, "--threads", 3) == report
+
+
+def test_a_head_with_few_values_goes_on_alone(tmp_path):
+    report = report_on(noise(), tmp_path, has_head=True)
+    assert counts_in(report)[:3] == [12] * 3 and min(counts_in(report)[-2:]) > 12
+    assert_holds(report, report_on(noise(), tmp_path, "--eval", "x.npy", has_head=True))
 
 
 @pytest.mark.parametrize("loud", [[50], slice(80, None), slice(1, None, 2)], ids=["one", "the last", "every other"])

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "measure/measure.h"
+#include "model/options.h"
 #include "quantize/dense_chain.h"
 
 namespace tqlint {
@@ -101,6 +102,25 @@ TEST_CASE_FIXTURE(Chain, "a trial resumes where earlier ones parted, and reads n
   tested.evaluate(with_float({5}));
   CHECK(tested.work().passes == doctest::Approx(2.5).epsilon(0.02));
   CHECK(reads_of(samples) == reads);
+}
+
+TEST_CASE_FIXTURE(Chain, "variants with the float weights share a layer only where it computes the same") {
+  const auto with_relu = [&](int layer) {
+    Quantized variant{model, PerTensor<int>(model, absent)};
+    for (const Place tensor : tensor_places(model)) {
+      variant.partners[tensor] = tensor.index;
+    }
+    schema::FullyConnectedOptionsT options;
+    options.fused_activation_function = schema::ActivationFunctionType::RELU;
+    set_options(variant.model.subgraphs.front().operators.at(layer), options);
+    return variant;
+  };
+  Evaluator tested = evaluator();
+  for (const int layer : {7, 2, 0, 5}) {
+    const double noise = noise_in(tested.evaluate(with_relu(layer)));
+    CHECK(noise > 0);
+    CHECK(noise == noise_in(evaluator().evaluate(with_relu(layer))));
+  }
 }
 
 TEST_CASE_FIXTURE(Chain, "a stream never resumes") {

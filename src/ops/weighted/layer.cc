@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "ops/kernel_cache.h"
 #include "simd/convert.h"
 
 namespace tqlint {
@@ -51,6 +52,24 @@ void release_after(simd::Share share, const std::byte* weights, size_t bytes) {
   if (share.index == 0) {
     release_pages({weights, bytes});
   }
+}
+
+/// Nothing for a layer that is not in float, or whose constants are not the model's own bytes.
+std::optional<KernelCache::Key> cache_key(const Node& node, const LayerRules& rules) {
+  const auto is_stored_float = [](const Operand& operand) {
+    return operand.type == TensorType::FLOAT32 && operand.data != nullptr &&
+           operand.data == operand.tensor->data.data();
+  };
+  const Operand& data = node.input(rules.inputs.data);
+  const Operand& weights = node.input(rules.inputs.weights);
+  const bool has_bias = rules.inputs.bias != absent && node.has_input(rules.inputs.bias);
+  if (data.type != TensorType::FLOAT32 || !is_stored_float(weights) ||
+      (has_bias && !is_stored_float(node.input(rules.inputs.bias)))) {
+    return std::nullopt;
+  }
+  const std::byte* const bias = has_bias ? node.input(rules.inputs.bias).data : nullptr;
+  return {{node.op.code, node.op.options, std::string(node.op.custom_options.text()), weights.data, bias,
+           data.shape, weights.shape, node.output().shape}};
 }
 
 }  // namespace
@@ -193,15 +212,23 @@ Kernel layer_kernel(const Node& node, const LayerRules& rules, const Geometry& g
   if (node.output().count() == 0) {
     return [](const Call&) {};
   }
+  const std::optional<KernelCache::Key> key = node.cache != nullptr ? cache_key(node, rules) : std::nullopt;
+  if (key && node.cache->kernels.contains(*key)) {
+    return node.cache->kernels.at(*key);
+  }
   const size_t items = node.output().count() / geometry.output_count();
   const auto layer = std::make_shared<const Layer>(node, rules, geometry, parts);
-  return [layer, items, data = rules.inputs.data](const Call& call) {
+  Kernel kernel = [layer, items, data = rules.inputs.data](const Call& call) {
     const Layer::Workspace workspace = layer->start(call);
     for (size_t item = 0; item < items; ++item) {
       layer->run(workspace, call.inputs[data]->data + item * layer->input_bytes(),
                  call.outputs[0]->data + item * layer->output_bytes());
     }
   };
+  if (key) {
+    node.cache->kernels.emplace(*key, kernel);
+  }
+  return kernel;
 }
 
 }  // namespace tqlint

@@ -83,14 +83,18 @@ class Refitter {
     const size_t room = most_bytes / (in_float_.schedule().arena.size + 1);
     const std::shared_ptr<const Dataset> data = spread_subset(samples.data, std::max(room, fewest_to_refit));
     const Subgraph& graph = in_integers_.graph();
-    for (size_t sample = 0; sample < data->size(); ++sample) {
+    exact_.samples.resize(data->size());
+    rounded_.samples.resize(data->size());
+    const Workers team{samples.is_stream() ? 1 : workers.threads, {}};
+    for_each_in_order(team, "reading samples", data->size(), [&](int /*thread*/, size_t sample) -> Merge {
       std::vector<Value> inputs = data->sample(sample);
-      exact_.samples.push_back(in_float_.start(inputs));
+      exact_.samples[sample] = in_float_.start(inputs);
       for (size_t i = 0; i < inputs.size(); ++i) {
         inputs[i] = as_input(graph.tensors[graph.inputs.at(i)], inputs[i]);
       }
-      rounded_.samples.push_back(in_integers_.start(inputs));
-    }
+      rounded_.samples[sample] = in_integers_.start(inputs);
+      return [] {};
+    });
   }
 
   /// Layers must come in the model's order. One that stays in float is left as it is.
