@@ -63,9 +63,11 @@ void ask_of_few_samples(const Measured& stage, std::vector<Unanswered>& unanswer
     return;
   }
   const double margin_db = overfitting_db / std::sqrt(static_cast<double>(count));
-  Budget stricter = stage.budget;
-  stricter.min_sqnr_db = limit_db(stage.budget) + margin_db;
-  if (!find_damage(stage.measurements, stricter).empty()) {
+  const auto is_near_limit = [&](const OutputMeasurement& output) {
+    const Quality quality = quality_of(output, stage.budget);
+    return output.is_judged && !quality.is_share && quality.db < limit_db(stage.budget) + margin_db;
+  };
+  if (std::ranges::any_of(stage.measurements.outputs, is_near_limit)) {
     unanswered.push_back(
         {"accuracy was not judged",
          fmt::format("the SQNR is within {:.1f} dB of its limit, which on {} may be chance; measure on {} or "

@@ -123,7 +123,7 @@ def interpreters(models, folder):
     heading("Model", "Float, ms", "XNNPACK", "Ratio", "int8, ms", "XNNPACK", "Ratio", "Gain from two threads")
     for name in models:
         model, data = files_of(name)
-        cost_of(*job(model, data, folder), "--samples", 4, "--min-sqnr", -200)
+        cost_of(*job(model, data, folder), "--samples", 10, "--min-sqnr", -200)
         samples = 4 if name == "resnet50" else 30
         cells, gains = [], []
         for path in (model, folder / "int8.tflite"):

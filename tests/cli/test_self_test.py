@@ -57,7 +57,7 @@ def test_the_choice_does_not_depend_on_the_threads(tmp_path):
     assert one.read_bytes() == two.read_bytes()
 
 
-@pytest.mark.parametrize(("language", "flags"), zip(LANGUAGES, [[], FLOAT_ENDS], strict=True))
+@pytest.mark.parametrize(("language", "flags"), list(zip(LANGUAGES, [[], FLOAT_ENDS], strict=True)))
 def test_the_header_holds_the_same_and_checks_an_output(language, flags, tmp_path):
     test = np.load(saved(tmp_path, "test.npz", CNN, *FASHION, *flags))
     saved(tmp_path, "check.h", CNN, *FASHION, *flags)

@@ -66,9 +66,14 @@ def lint(*arguments):
         return tqlint(*placed, cwd=folder)
 
 
+def lint_without_trials(*arguments):
+    """Looking for the next step can take many times as long as the job. --force skips it, but would write a file."""
+    return lint(*arguments) if any(str(word) == "-o" for word in arguments) else lint(*arguments, "--force")
+
+
 def fires(rule, *arguments, severity=None):
     """Asserts that the rule has exactly one finding, and returns it."""
-    run = lint(*arguments)
+    run = lint_without_trials(*arguments)
     found = run.findings(rule)
     assert len(found) == 1, run
     assert severity in (None, found[0]["severity"]), found[0]
@@ -83,7 +88,7 @@ def rule_ids():
 def silent(rule, *arguments):
     """Asserts that the job ran and that the rule found nothing, and returns the run."""
     assert rule in rule_ids(), f"there is no rule {rule}"
-    run = lint(*arguments)
+    run = lint_without_trials(*arguments)
     assert run.status != 2, run.report["error"]
     assert not run.findings(rule), run.findings(rule)
     return run

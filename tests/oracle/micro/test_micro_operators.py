@@ -45,7 +45,7 @@ def is_plain_float(case):
     return not has_given and case.operator not in {"CAST", "QUANTIZE", "DEQUANTIZE", "SHAPE", "LOGICAL_NOT"} | UNCHECKED
 
 
-@pytest.mark.parametrize("case", filter(is_plain_float, CASES), ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if is_plain_float(case)], ids=str)
 def test_what_runs_in_float_is_quantized_into_a_file_that_runs(case):
     content, _ = as_quantized(case, "float32")
     if verdicts([content])[0].refusals:
