@@ -6,6 +6,7 @@
 #include "lint/trial_text.h"
 #include "measure/parts.h"
 #include "rules/result/loss_text.h"
+#include "rules/support/evidence.h"
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 
@@ -182,11 +183,10 @@ std::string_view lacks_numbers(const Diagnosed& stage) {
   if (std::ranges::none_of(outputs, has_figures)) {
     return "no output gave float32 or integer values to compare";
   }
-  // On the calibration samples, an output that never varies is the matter of dead-output.
-  const bool may_be_the_samples = stage.measurements.samples == 1 || !stage.evaluation.empty();
-  return may_be_the_samples && std::ranges::none_of(outputs, has_signal)
-             ? "every sample gives the same output, so an SQNR cannot be computed"
-             : "";
+  // On calibration samples that differ, an output that never varies is the matter of dead-output.
+  const bool tells_nothing = std::ranges::none_of(outputs, has_signal) &&
+                             (!stage.evaluation.empty() || count_distinct(stage.measured_on, 2) == 1);
+  return tells_nothing ? "every sample gives the same output, so an SQNR cannot be computed" : "";
 }
 
 std::vector<Finding> check(const Diagnosed& stage) {

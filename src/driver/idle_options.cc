@@ -137,7 +137,11 @@ void add_idle_schemes(const Settings& settings, const Prepared& stage, std::vect
       return is_for_weights ? last.weights == kept.second.weights
                             : activations_name(last) == activations_name(kept.second);
     };
-    if (std::ranges::none_of(by_one, holds)) {
+    const auto differs = [&](const Keep& other) { return other.scheme != one.scheme; };
+    if (!is_for_weights && activations_name(one.scheme) == activations_name(usual) &&
+        std::ranges::none_of(settings.keep, differs)) {
+      idle.push_back({fmt::format("--{} {}", one.option, value_of(one)), "the whole model has that type"});
+    } else if (std::ranges::none_of(by_one, holds)) {
       idle.push_back(
           {fmt::format("--{} {}", one.option, value_of(one)), by_one.empty() ? unreached : overridden});
     }
@@ -146,15 +150,18 @@ void add_idle_schemes(const Settings& settings, const Prepared& stage, std::vect
 
 /// Flags of the form NAME=VALUE, of which the last for each name counts. A state may feed several inputs.
 void add_repeated_flags(const GivenOptions& options, std::vector<Idle>& idle) {
-  std::map<std::pair<const Option*, std::string>, std::string> last;
+  std::map<std::pair<std::string_view, std::string>, std::vector<std::string>> values;
   for (const auto& [option, text, file, line] : options) {
-    if (!text || !file.empty() || option->value.find('=') == std::string_view::npos ||
-        option->name == "state") {
-      continue;
+    if (text && file.empty() && option->value.find('=') != std::string_view::npos &&
+        option->name != "state") {
+      values[{option->name, parse_named(*text).name}].push_back(*text);
     }
-    const std::string earlier = std::exchange(last[{option, parse_named(*text).name}], *text);
-    if (!earlier.empty() && earlier != *text) {
-      idle.push_back({fmt::format("--{} {}", option->name, earlier), overridden});
+  }
+  for (const auto& [name, given] : values) {
+    for (const std::string& value : given) {
+      if (value != given.back()) {
+        idle.push_back({fmt::format("--{} {}", name.first, value), overridden});
+      }
     }
   }
 }

@@ -16,6 +16,7 @@
 #include "options/products.h"
 #include "options/saved_configuration.h"
 #include "rules/source/commands.h"
+#include "rules/support/evidence.h"
 #include "target/targets.h"
 
 namespace tqlint {
@@ -132,8 +133,9 @@ void save_ranges(Run& run, const Calibrated& untuned, const Measured& measured) 
   const auto vouches = [&](const SavedRanges& file) {
     return file.vouches_for(measured.prepared, precisions);
   };
-  const bool is_in_doubt =
-      measured.measured_on.empty() && !std::ranges::all_of(untuned.merged_files, vouches);
+  const bool is_in_doubt = measured.measured_on.empty()
+                               ? !std::ranges::all_of(untuned.merged_files, vouches)
+                               : !measured.failure && count_distinct(measured.measured_on) < fewest_to_judge;
   write_text(path, ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt,
                                   precisions));
   run.remark(fmt::format("Saved the ranges to {}.", path));

@@ -48,9 +48,10 @@ void ask_of_saved_ranges(const Calibrated& stage, std::vector<Unanswered>& unans
       unanswered.push_back(
           {"nothing was measured",
            fmt::format("the ranges in {} {}; pass --eval PATH", file.path,
-                       file.needs_measuring ? "gave a damaged model, or one that needed tuning"
-                                            : "were measured only with wider activations or finer weights "
-                                              "than this run's"),
+                       file.needs_measuring
+                           ? "gave a damaged model, or one that was tuned or measured on too few samples"
+                           : "were measured only with wider activations or finer weights "
+                             "than this run's"),
            "accuracy-loss"});
     }
   }
@@ -58,21 +59,21 @@ void ask_of_saved_ranges(const Calibrated& stage, std::vector<Unanswered>& unans
 
 /// A few samples can miss a loss, so a pass on them needs the margin that a search keeps.
 void ask_of_few_samples(const Measured& stage, std::vector<Unanswered>& unanswered) {
-  const size_t count = sample_count(stage.samples_to_measure());
-  if (count == 0 || count >= fewest_to_judge || !find_damage(stage.measurements, stage.budget).empty()) {
+  if (stage.measurements.samples == 0 || !find_damage(stage.measurements, stage.budget).empty()) {
     return;
   }
+  const size_t count = count_distinct(stage.samples_to_measure());
   const double margin_db = overfitting_db / std::sqrt(static_cast<double>(count));
   const auto is_near_limit = [&](const OutputMeasurement& output) {
     const Quality quality = quality_of(output, stage.budget);
     return output.is_judged && !quality.is_share && quality.db < limit_db(stage.budget) + margin_db;
   };
-  if (std::ranges::any_of(stage.measurements.outputs, is_near_limit)) {
+  if (count < fewest_to_judge && std::ranges::any_of(stage.measurements.outputs, is_near_limit)) {
     unanswered.push_back(
         {"accuracy was not judged",
          fmt::format("the SQNR is within {:.1f} dB of its limit, which on {} may be chance; measure on {} or "
                      "more",
-                     margin_db, counted(count, "sample"), fewest_to_judge),
+                     margin_db, counted(count, "distinct sample"), fewest_to_judge),
          stage.budget.min_sqnr_db ? "" : "accuracy-loss"});
   }
 }

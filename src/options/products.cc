@@ -12,6 +12,7 @@
 #include "model/quantized.h"
 #include "model/read.h"
 #include "options/saved_configuration.h"
+#include "report/baseline_file.h"
 
 namespace tqlint {
 namespace {
@@ -67,7 +68,8 @@ bool is_earlier(Product product, const Bytes& file, const std::string& path) {
     case Product::samples:
       return opens_with_one_of({"\x93NUMPY", "\x89PNG"});
     case Product::report:
-      return opens_with_one_of({R"("schema_version")", R"("name": "tqlint")",
+      return is_json_report(file.text()) ||
+             opens_with_one_of({R"("name": "tqlint")",
                                 "## tqlint: ", "content=\"default-src 'none'; style-src 'unsafe-inline';"});
     case Product::diagram:
       return opens_with_one_of({"digraph model {", R"(class="graph")", "\x89PNG"});

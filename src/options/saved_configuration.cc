@@ -38,6 +38,14 @@ toml::array values_of(std::string_view option, std::span<const Keep> keeps) {
   return values;
 }
 
+/// A file lists each option's patterns together.
+std::vector<Keep> grouped_by_option(const std::vector<Keep>& keeps) {
+  std::vector<Keep> grouped = keeps;
+  std::ranges::stable_sort(
+      grouped, {}, [&](const Keep& keep) { return std::ranges::find(keeps, keep.option, &Keep::option); });
+  return grouped;
+}
+
 /// Saved schemes all name layers, so any other value of those keys is the user's own.
 bool is_saved_kind(std::string_view key, const toml::node& value) {
   const auto names_layers = [](const toml::node& item) {
@@ -52,7 +60,16 @@ bool is_saved_kind(std::string_view key, const toml::node& value) {
 
 std::string configuration_for(const Settings& settings, const Model& model, const Overrides& widened) {
   std::vector<Keep> keeps = settings.keep;
-  for (const auto& [op, scheme] : widened) {
+  Overrides by_operator = widened;
+  // Where the order of the patterns matters and a file cannot hold it, it names the operators.
+  if (!keeps.empty()) {
+    Overrides kept = kept_operators(model, keeps, settings.config.scheme);
+    if (kept != kept_operators(model, grouped_by_option(keeps), settings.config.scheme)) {
+      by_operator.merge(kept);
+      keeps.clear();
+    }
+  }
+  for (const auto& [op, scheme] : by_operator) {
     if (!model.op(op).outputs.empty()) {
       add_keeps(model.tensor({op.subgraph, model.op(op).outputs.front()}).name, scheme,
                 settings.config.scheme, keeps);
@@ -85,7 +102,7 @@ bool is_saved_configuration(std::string_view text, const std::string& path) {
         return false;
       }
     }
-    return !keys.empty();
+    return keys.contains("version") && keys.contains("fix");
   } catch (const toml::parse_error&) {
     return false;
   }

@@ -182,6 +182,12 @@ std::vector<Baseline> baselines_from(std::string_view text, const std::string& p
 
 }  // namespace
 
+bool is_json_report(std::string_view text) {
+  const ReadJson report = ReadJson::parse(text, nullptr, false);
+  return report.contains("schema_version") && report.contains("status") &&
+         (report.contains("findings") || report.contains("models") || report.contains("error"));
+}
+
 std::vector<Baseline> read_baselines(const std::string& path) {
   const Bytes content = map_json_file(path);
   std::string cause;

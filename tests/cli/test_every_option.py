@@ -207,3 +207,10 @@ def test_source_and_arrays_are_replaced_only_if_tqlint_wrote_them(flag, name, tm
     if flag != "--save-ranges":
         path.unlink()
         assert [tqlint(*command).status for _ in range(2)] == [0, 0]
+
+
+def test_only_a_value_that_differs_from_the_last_is_overridden():
+    types = [f"--activations={name}" for name in ("int16", "int8", "int16")]
+    remarks = tqlint(MODEL, "--data", SAMPLES, *types, "--keep-int16", "CONV_2D").report["remarks"]
+    assert "--activations int8 had no effect: another value overrides it." in remarks
+    assert "--keep-int16 CONV_2D had no effect: the whole model has that type." in remarks

@@ -186,6 +186,8 @@ USERS_FILES = {
     "log.csv": b"a,b\n1,2\n",
     "photo.jpg": b"\xff\xd8\xff\xe0\0\x10JFIF",
     "package.json": b'{"name": "app"}',
+    "manifest.json": b'{"schema_version": 3, "labels": ["a"]}',
+    "mine.toml": b'# By hand.\nkeep-float = ["SOFTMAX"]\n',
     "README.md": b"# Checked with tqlint\n",
     "index.html": b"<!doctype html><title>App</title>",
     "logo.svg": b'<svg xmlns="http://www.w3.org/2000/svg"/>',
@@ -207,6 +209,12 @@ def test_an_empty_file_and_an_earlier_output_are_replaced(flag, name, tmp_path):
     for _ in range(2):
         assert tqlint(MODEL, "--data", DATA, "--force", flag, name, cwd=tmp_path).status == 1
         assert (tmp_path / name).stat().st_size > 0
+
+
+def test_a_report_is_replaced_however_it_was_formatted(tmp_path):
+    path = tmp_path / "r.json"
+    path.write_text(json.dumps(tqlint(MODEL).report, sort_keys=True))
+    assert tqlint(MODEL, "--report", path).status != 2 and path.read_text().startswith('{\n  "schema_version"')
 
 
 def test_only_the_same_kind_of_output_replaces_a_float_one(tmp_path):

@@ -30,3 +30,11 @@ def test_the_last_pattern_wins_and_is_saved_so(first, last, dtype, tmp_path):
     layers = tqlint(*job, first, "*", last, "CONV_2D", "--save-config", tmp_path / "c.toml").report["layers"]
     assert {layer["dtype"] for layer in layers if layer["type"] == "CONV_2D"} == {dtype}
     assert tqlint(*job, "--config", tmp_path / "c.toml").report["layers"] == layers
+
+
+def test_patterns_that_take_turns_are_saved_as_the_same_model(tmp_path):
+    job = [FIXTURES / "fashion/cnn.tflite", *DATA]
+    patterns = ["--keep-float", "CONV_2D", "--keep-int16", "*", "--keep-float", "FULLY_CONNECTED"]
+    tqlint(*job, *patterns, "--save-config", "c.toml", "-o", "first", cwd=tmp_path)
+    tqlint(*job, "--config", "c.toml", "-o", "second", cwd=tmp_path)
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()

@@ -325,3 +325,13 @@ def test_a_few_samples_pass_no_ruined_model(count, tmp_path):
     few = ["--data", tmp_path / "x.npy", "--std", 255]
     assert tqlint(ruined, *few, "-o", tmp_path / "q.tflite").status != 0 and not (tmp_path / "q.tflite").exists()
     assert tqlint(CNN, *few).status == 0 and tqlint(CNN, *CALIBRATION, "--samples", count).status == 0
+
+
+@pytest.mark.parametrize(
+    "job", [SENSOR[:1], [FASHION / "uneven_channels.tflite", "--std", 255]], ids=["sensor", "uneven"]
+)
+def test_copies_of_a_sample_judge_no_more_than_one(job, tmp_path):
+    samples = np.load(SENSOR[2]) if len(job) == 1 else np.load(FASHION / "calib.npz")["x"]
+    np.save(tmp_path / "x.npy", samples[[0] * 10])
+    assert tqlint(*job, "--data", "x.npy", "--save-ranges", "r.json", cwd=tmp_path).status != 0
+    assert tqlint(job[0], "--ranges", "r.json", "-o", "q.tflite", cwd=tmp_path).status == 2
