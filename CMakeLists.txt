@@ -74,7 +74,7 @@ target_compile_options(tqlint_optimize PRIVATE ${vectorize})
 set_source_files_properties(src/simd/product.cc src/simd/winograd.cc src/measure/profile.cc
   PROPERTIES COMPILE_OPTIONS "${vectorize}")
 
-# No time is spent in these, and -O1 compiles them in two thirds of the time.
+# A job spends little time in these, and -O1 compiles them about a third faster.
 foreach(layer target rewrite extract normalization board graphdef lint rules report diagram options driver cli)
   target_compile_options(tqlint_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

@@ -19,8 +19,8 @@ struct SelfTestPort {
   std::optional<Affine> affine;
   double tolerance = 0;  ///< In the units that it is stored in.
   Side side = Side::inputs;
-  std::optional<Value>
-      raw;  ///< Of an input of real numbers: the samples before they are normalized and stored.
+  /// Of an input of real numbers: the samples before they are normalized and stored.
+  std::optional<Value> raw;
 };
 
 struct SelfTest {

@@ -70,10 +70,10 @@ std::vector<SameCause> anywhere(std::initializer_list<std::string_view> rules);
 struct Finding {
   // A rule sets these.
   Severity severity = Severity::error;
-  std::string
-      message;  ///< What is wrong, in one statement with no full stop. A short report may show no more.
-  std::string
-      detail;        ///< The rest, from the punctuation that joins it on: ". That leaves 3 layers in float".
+  /// What is wrong, in one statement with no full stop. A short report may show no more.
+  std::string message;
+  /// The rest, from the punctuation that joins it on: ". That leaves 3 layers in float".
+  std::string detail;
   std::string help;  ///< What to change. Each line is a paragraph, and one that starts with spaces is code.
   std::vector<std::string> other_ways;  ///< Ways round it, not cures, in the same form. They follow the help.
   std::vector<Flags> advised;           ///< Sets of options that may make the job pass, for `Next:` to try.

@@ -58,8 +58,8 @@ struct Rule {
   /// the most rare words wins.
   std::vector<std::string_view> messages;
   std::vector<std::string_view> general_messages;  ///< They count only where no rule's `messages` fit.
-  Invocation
-      command;  ///< How to look for the cause, where that does not follow from its targets or its stage.
+  /// How to look for the cause, where that does not follow from its targets or its stage.
+  Invocation command;
   std::vector<SameCause> superseded_by;
 
   /// The manual lists the rule under the stage of the first. A rule with none is only a page.

@@ -21,8 +21,9 @@ using Evaluation = std::optional<std::vector<OutputMeasurement>>;
 /// shapes and not timed, so a bounded search ends at the same trial on any machine.
 struct EvaluatorLimits {
   double passes = std::numeric_limits<double>::infinity();
-  size_t answer_bytes =
-      size_t{64} << 20U;  ///< For each entry. Beyond it, the float model runs in each trial.
+
+  /// For each entry. Beyond it, the float model runs in each trial.
+  size_t answer_bytes = size_t{64} << 20U;
 
   /// For each entry. By default as much as the float model's constants: the kernels' copy of those is gone
   /// after the first trial, and checkpoints take its place.

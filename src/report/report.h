@@ -78,8 +78,8 @@ struct Report : Figures {
   std::string configuration;
 
   std::optional<size_t> operator_count;
-  std::vector<Finding>
-      findings;  ///< Those that are in the baseline too, but none that is ignored or suppressed.
+  /// Those that are in the baseline too, but none that is ignored or suppressed.
+  std::vector<Finding> findings;
   std::vector<Finding> superseded;  ///< Those whose cause one of `findings` shows.
   std::vector<SuppressedFinding> suppressed;
   size_t ignored_count = 0;

@@ -18,7 +18,6 @@ namespace {
 constexpr size_t lines_if_passed = 35;
 constexpr size_t lines_if_failed = 50;
 constexpr size_t usual_rows = 5;
-
 constexpr size_t unlimited = std::numeric_limits<size_t>::max();
 
 /// How much of the report to lay out.

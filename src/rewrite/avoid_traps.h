@@ -18,8 +18,8 @@ struct AvoidedTrap {
 
 struct Rewritten {
   Model model;
-  PerTensor<int>
-      sources;  ///< For each tensor, the one of the given model whose values it holds, or `absent`.
+  /// For each tensor, the one of the given model whose values it holds, or `absent`.
+  PerTensor<int> sources;
   std::vector<AvoidedTrap> avoided;
   bool pins_batch = false;  ///< The new forms go by the stored shapes, so an open batch is open no longer.
 };

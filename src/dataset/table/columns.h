@@ -15,8 +15,8 @@ namespace tqlint {
 struct Selection {
   std::vector<size_t> values;  ///< In the order fed.
   std::optional<size_t> label;
-  std::vector<size_t>
-      left_out;  ///< Unless the user chose the columns: those of text, or that another table lacks.
+  /// Unless the user chose the columns: those of text, or that another table lacks.
+  std::vector<size_t> left_out;
   std::vector<size_t> clocks;  ///< Left out too, since they hold the time or row numbers.
 };
 

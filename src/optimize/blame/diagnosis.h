@@ -37,8 +37,8 @@ struct Diagnosis {
   std::vector<std::string> causes;  ///< For each suspect that trials confirmed, its rule.
   std::optional<Loss> loss;         ///< Nothing if the known causes account for all the damage.
   std::optional<Remedy> in_float;   ///< From sparing the known causes and the culprits together.
-  std::optional<Remedy>
-      same_type_in_float;  ///< Where that is too little: from sparing every layer of the worst weights' type.
+  /// Where that is too little: from sparing every layer of the worst weights' type.
+  std::optional<Remedy> same_type_in_float;
   std::optional<Remedy> in_int16;
   bool is_hidden_by_refit = false;  ///< The loss lies in weights that offset each other, so it is not traced.
 };

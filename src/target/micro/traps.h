@@ -39,8 +39,8 @@ struct Trap {
   std::string_view condition;  ///< A clause that can follow "because".
   std::string_view effect;     ///< What the kernel does: "aborts".
   Workaround workaround = Workaround::none;
-  std::string_view
-      advice;  ///< What the author can change, where there is no workaround or it does not apply.
+  /// What the author can change, where there is no workaround or it does not apply.
+  std::string_view advice;
 };
 
 /// The traps that an operator of a quantized model, or of a layout's draft, falls into on the target's
