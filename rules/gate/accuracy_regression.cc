@@ -158,6 +158,7 @@ Rule rule() {
            .remedy =
                "Find the layer among the report's changes. If the loss is accepted, make a new baseline."},
       .checks = {Check{check, lacks_measurements}},
+      .needs_baseline = true,
   };
 }
 

@@ -75,6 +75,7 @@ Rule rule() {
            .example = "A detector that is exported again, with boxes and scores in the other order.",
            .remedy = "Restore the interface, or change the callers and make a new baseline."},
       .checks = {Check{check, lacks_baseline}},
+      .needs_baseline = true,
   };
 }
 

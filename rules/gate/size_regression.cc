@@ -39,6 +39,7 @@ Rule rule() {
            .remedy =
                "Find the layer among the report's changes. If the growth is accepted, make a new baseline."},
       .checks = {Check{check, lacks_baseline}},
+      .needs_baseline = true,
   };
 }
 

@@ -59,6 +59,7 @@ Rule rule() {
                .example = "A new pooling layer brings in MEAN.",
                .remedy = "Change the firmware to match, and make a new baseline."},
       .checks = {Check{check, lacks_same_target}},
+      .needs_baseline = true,
   };
 }
 

@@ -162,7 +162,7 @@ Rule rule() {
                    "std::abs(input_product_scale - bias_scale) <= 1e-6",
                    "Channel mismatch between bias and weight tensors"},
       .command = {"QUANTIZED.tflite"},
-      .checks = {Check{check}},
+      .checks = {Check{check}, compared_check(check_axes)},
   };
 }
 

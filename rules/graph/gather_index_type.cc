@@ -41,25 +41,19 @@ struct Cause {
 Cause cause_of(const Model& model, Place source, int producer) {
   const Tensor& tensor = model.tensor(source);
   if (tensor.is_constant()) {
-    return {"the constant " + in_quotes(tensor.name),
-            "NumPy makes int64 by default. Give the indices their type:\n  tf.constant(indices, tf.int32)"};
+    return {"the constant " + in_quotes(tensor.name), int32_constant_help};
   }
   if (producer == absent) {
-    return {"the input " + in_quotes(tensor.name),
-            "Declare the input as int32:\n  keras.Input(shape, dtype=\"int32\")"};
+    return {"the input " + in_quotes(tensor.name), int32_input_help};
   }
   const Place place{source.subgraph, producer};
   const OpCode code = model.op(place).code;
   const std::string origin =
       fmt::format("the {} of {} (operator {})", name_of(code), quoted_layer(model, place), producer);
   if (code == OpCode::ARG_MAX || code == OpCode::ARG_MIN) {
-    return {origin,
-            fmt::format("Ask for int32 where the indices are made:\n  tf.{}(x, axis, output_type=tf.int32)",
-                        code == OpCode::ARG_MAX ? "argmax" : "argmin")};
+    return {origin, int32_search_help(code == OpCode::ARG_MAX)};
   }
-  return {origin,
-          "Cast the indices where they are made:\n"
-          "  tf.cast(indices, tf.int32)"};
+  return {origin, int32_cast_help};
 }
 
 void check_subgraph(const Imported& stage, int subgraph, std::vector<Finding>& findings) {

@@ -45,8 +45,7 @@ std::string describe_tensor(const Model& model, Place tensor) {
 }
 
 /// Stored shapes for which no memory can be allocated.
-std::optional<Finding> impossible_shapes(const Imported& stage) {
-  const Model& model = stage.model;
+std::optional<Finding> impossible_shapes(const Model& model) {
   std::vector<Place> tensors = tensor_places(model);
   std::erase_if(tensors,
                 [&](Place place) { return checked_element_count(model.tensor(place).shape).has_value(); });
@@ -65,9 +64,6 @@ std::optional<Finding> impossible_shapes(const Imported& stage) {
                                                            overflow_failure, first.index)},
       .location = {.op = producer, .tensor = first},
   };
-  if (const std::optional<Shape>& inferred = stage.shapes.shapes[first]) {
-    finding.detail += fmt::format(". It should be {}", to_string(*inferred));
-  }
   if (producer.exists() && model.op(producer).code == OpCode::SPACE_TO_BATCH_ND) {
     finding.help.insert(
         0, "The converter multiplied the dynamic batch size (-1) by the dilation, as TensorFlow 2.4 does. ");
@@ -193,21 +189,18 @@ std::optional<Finding> refused_transforms(const Model& model) {
 }
 
 std::vector<Finding> check(const Imported& stage) {
+  std::optional<Finding> impossible = impossible_shapes(stage.model);
+  if (const auto inferred = impossible ? stage.shapes.shapes[impossible->location.tensor] : std::nullopt) {
+    impossible->detail = fmt::format(". It should be {}", to_string(*inferred));
+  }
   const std::vector<Finding> findings =
-      those_found({impossible_shapes(stage), misfit_operands(stage), refused_transforms(stage.model)});
+      those_found({impossible, misfit_operands(stage), refused_transforms(stage.model)});
   return findings.empty() ? those_found({stale_shapes(stage)}) : findings;
 }
 
-/// tqlint can run such a transform, so a comparison would not stop at it.
-std::vector<Finding> check_compared(const Prepared& stage) {
-  std::optional<Finding> finding = stage.deployed->kind == DeployedModel::Kind::compared
-                                       ? refused_transforms(stage.deployed->model)
-                                       : std::nullopt;
-  if (finding) {
-    finding->location = {};
-    finding->covers = {};
-  }
-  return those_found({finding});
+std::optional<Finding> refused_by_litert(const Model& model, Target /*target*/) {
+  const std::optional<Finding> impossible = impossible_shapes(model);
+  return impossible ? impossible : refused_transforms(model);
 }
 
 }  // namespace
@@ -258,7 +251,7 @@ Rule rule() {
                            "Does not have valid TFLite Semantics.",
                            "Invalid tensor index 40 in <name> The subgraph has 30 tensors",
                            "is not compatible with preceding operands"},
-      .checks = {Check{check}, Check{check_compared}},
+      .checks = {Check{check}, compared_check(refused_by_litert)},
   };
 }
 

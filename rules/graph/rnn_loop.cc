@@ -144,7 +144,7 @@ std::vector<Finding> check(const Imported& stage) {
     if (runs_as_it_is(stage, loop)) {
       continue;
     }
-    findings.push_back(loop_finding(stage.model, loop, findings.size() + 1, loops.size()));
+    findings.push_back(loop_finding(stage.model, loop, &loop - loops.data() + 1, loops.size()));
     std::erase_if(lists, [&](Place place) { return std::ranges::count(findings.back().covers, place) > 0; });
   }
   if (!lists.empty()) {

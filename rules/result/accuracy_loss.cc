@@ -6,7 +6,6 @@
 #include "lint/trial_text.h"
 #include "measure/parts.h"
 #include "rules/result/loss_text.h"
-#include "rules/support/evidence.h"
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 
@@ -184,8 +183,8 @@ std::string_view lacks_numbers(const Diagnosed& stage) {
     return "no output gave float32 or integer values to compare";
   }
   // On calibration samples that differ, an output that never varies is the matter of dead-output.
-  const bool tells_nothing = std::ranges::none_of(outputs, has_signal) &&
-                             (!stage.evaluation.empty() || count_distinct(stage.measured_on, 2) == 1);
+  const bool tells_nothing =
+      std::ranges::none_of(outputs, has_signal) && (!stage.evaluation.empty() || stage.distinct_samples == 1);
   return tells_nothing ? "every sample gives the same output, so an SQNR cannot be computed" : "";
 }
 

@@ -43,25 +43,19 @@ Cause cause_of(const SourceGraph& graph, int source) {
   for (const SourceSignature& signature : graph.signatures) {
     for (const SourcePort& input : signature.inputs) {
       if (input.node == source) {
-        return {"the input " + in_quotes(input.name),
-                "Declare the input as int32:\n  keras.Input(shape, dtype=\"int32\")"};
+        return {"the input " + in_quotes(input.name), int32_input_help};
       }
     }
   }
   const SourceNode& node = graph.nodes[source];
   if (node.op == "Const") {
-    return {"the constant " + in_quotes(node.name),
-            "NumPy makes int64 by default. Give the indices their type:\n  tf.constant(indices, tf.int32)"};
+    return {"the constant " + in_quotes(node.name), int32_constant_help};
   }
   const std::string origin = fmt::format("the {} node {}", printable(node.op), in_quotes(node.name));
   if (is_one_of(node, {"ArgMax", "ArgMin"})) {
-    return {origin,
-            fmt::format("Ask for int32 where the indices are made:\n  tf.{}(x, axis, output_type=tf.int32)",
-                        node.op == "ArgMax" ? "argmax" : "argmin")};
+    return {origin, int32_search_help(node.op == "ArgMax")};
   }
-  return {origin,
-          "Cast the indices where they are made:\n"
-          "  tf.cast(indices, tf.int32)"};
+  return {origin, int32_cast_help};
 }
 
 Finding gather_finding(const SourceGraph& graph, const std::vector<bool>& varies,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <tuple>
 
 #include "lint/context.h"
@@ -10,17 +9,6 @@
 #include "ops/table.h"
 
 namespace tqlint {
-
-size_t count_distinct(std::span<const Samples> samples, size_t most) {
-  size_t count = 0;
-  for (const Samples& part : samples) {
-    std::set<size_t> seen;
-    for (size_t sample = 0; sample < part.data->size() && count < most; ++sample) {
-      count += part.is_stream() || seen.insert(hash_of(part.data->sample(sample))).second ? 1 : 0;
-    }
-  }
-  return count;
-}
 
 std::vector<CalibratedEntry> calibrated_entries(const Calibrated& stage) {
   std::vector<CalibratedEntry> entries;

@@ -13,9 +13,6 @@ namespace tqlint {
 /// With fewer samples, that they are few is the cause of whatever is wrong with the ranges.
 inline constexpr size_t fewest_to_judge = 10;
 
-/// Counts copies once, and stops at `most`. Every step of a stream counts, since its state differs.
-size_t count_distinct(std::span<const Samples> samples, size_t most = fewest_to_judge);
-
 /// One entry's calibration data, and what its run showed.
 struct CalibratedEntry {
   const Samples& samples;

@@ -1,6 +1,7 @@
 #include "rules/support/operators.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "lint/context.h"
@@ -19,9 +20,10 @@ std::vector<Place> operators_where(const Model& model,
 
 std::vector<std::string> kinds_of(const Model& model, std::span<const Place> operators) {
   std::vector<std::string> names;
+  std::set<std::string> met;
   for (const Place place : operators) {
     const std::string name = printable(name_of(model.op(place)));
-    if (std::ranges::count(names, name) == 0) {
+    if (met.insert(name).second) {
       names.push_back(name);
     }
   }
@@ -46,6 +48,19 @@ std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> r
     }
   }
   return findings;
+}
+
+Check<Prepared> compared_check(std::optional<Finding> (*find)(const Model&, Target)) {
+  return {[find](const Prepared& stage) {
+    const bool is_compared = stage.deployed->kind == DeployedModel::Kind::compared;
+    std::optional<Finding> finding =
+        is_compared ? find(stage.deployed->model, stage.config.device.target) : std::nullopt;
+    if (finding) {
+      finding->location = {};
+      finding->covers = {};
+    }
+    return those_found({finding});
+  }};
 }
 
 bool is_random(const Operator& op) {

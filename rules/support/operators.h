@@ -8,8 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lint/finding.h"
-#include "lint/stages.h"
+#include "lint/rule.h"
 #include "ops/node.h"
 
 namespace tqlint {
@@ -30,6 +29,10 @@ std::string and_more(size_t count, std::string_view noun);
 
 /// The findings of those checks that had one.
 std::vector<Finding> those_found(std::initializer_list<std::optional<Finding>> results);
+
+/// Looks in the file of `tqlint compare` for what stops LiteRT but not tqlint's interpreter, so that
+/// measuring would not come upon it. Findings index the float model, so these point nowhere.
+Check<Prepared> compared_check(std::optional<Finding> (*find)(const Model&, Target));
 
 /// Whether the operator draws random numbers, or is a batch normalization that inference would have folded.
 bool is_random(const Operator& op);

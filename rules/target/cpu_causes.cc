@@ -17,6 +17,8 @@ namespace {
 
 /// Up to this share of the arithmetic, work at either end of the graph is only worth a note.
 constexpr double cheap_share = 0.01;
+/// Each cause takes walks over the graph, so beyond this many there is only one more for each limit.
+constexpr size_t most_kinds = 100;
 
 /// Which operators feed which, and where each runs.
 class Flow {
@@ -117,7 +119,10 @@ std::vector<CpuCause> grouped_obstacles(const Fit& fit, const Device& device, co
       return by_operator.contains(source) && !violation->limit->stops_compiler &&
              (is_inherited(*violation->limit) || !Operation(fit.model, source).output().is_quantized());
     });
-    const std::pair kind{violation->limit, kind_of(fit.model.op(obstacle.op), *violation->limit)};
+    std::pair kind{violation->limit, kind_of(fit.model.op(obstacle.op), *violation->limit)};
+    if (causes.size() >= most_kinds && !by_kind.contains(kind)) {
+      kind.second.clear();
+    }
     const size_t cause = leader != sources.end() ? by_operator.at(*leader)
                                                  : by_kind.try_emplace(kind, causes.size()).first->second;
     if (cause == causes.size()) {

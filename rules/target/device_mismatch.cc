@@ -38,7 +38,7 @@ std::string scales_text(const Model& model, const Entry& entry) {
   for (const std::vector<Port>* ports : {&entry.inputs, &entry.outputs}) {
     for (const Port& port : *ports) {
       const Tensor& tensor = model.tensor(port.tensor);
-      if (const std::optional<Affine> affine = affine_in(tensor); affine && tensor.is_quantized()) {
+      if (const std::optional<Affine> affine = affine_in(tensor)) {
         parts.push_back(
             fmt::format("\n  {}: {}, {}", in_quotes(port.name), name_of(tensor.type), affine_text(*affine)));
       }

@@ -27,9 +27,6 @@ std::pair<std::string, double> slowest_kind(const Model& model) {
 }
 
 std::vector<Finding> check(const Measured& stage) {
-  if (stage.config.device.target != Target::litert) {
-    return {};
-  }
   const double in_float = estimated_time(stage.unpacked, Target::litert);
   const double quantized = estimated_time(stage.deployed->model, Target::litert);
   if (quantized <= std::max(in_float, least_picoseconds) || in_float == 0) {
@@ -65,6 +62,7 @@ Rule rule() {
                    "Time both models on the device. Use `--activations dynamic`, or `--keep-float` for the "
                    "slow operators."},
       .checks = {Check{check}},
+      .targets = {Target::litert},
   };
 }
 

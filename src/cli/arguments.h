@@ -9,7 +9,7 @@
 
 namespace tqlint {
 
-struct Job;  // job/batch.h
+struct Job;  // driver/job.h
 
 /// Runs before each job. The Python package converts TensorFlow's models in it. It may throw Error.
 using PrepareJob = std::function<void(Job& job, const GivenOptions& given)>;

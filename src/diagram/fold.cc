@@ -12,6 +12,7 @@
 #include "diagram/markup.h"
 #include "measure/measurements.h"
 #include "model/layer_name.h"
+#include "report/wording.h"
 
 namespace tqlint::diagram {
 namespace {

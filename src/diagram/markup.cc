@@ -82,10 +82,6 @@ std::string file_name(const std::string& path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-std::string operator_number(Place op) {
-  return op.subgraph > 0 ? fmt::format("{}:{}", op.subgraph, op.index) : std::to_string(op.index);
-}
-
 std::string verdict_text(const Report& report) {
   return report.status == Status::error ? report.error : tally_text(report);
 }

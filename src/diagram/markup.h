@@ -25,9 +25,6 @@ std::string decibels(double figure);
 
 std::string file_name(const std::string& path);
 
-/// "12", or "1:12" in any subgraph but the first.
-std::string operator_number(Place op);
-
 /// "1 error and 2 notes in 40 operators", or why tqlint could not do its job.
 std::string verdict_text(const Report& report);
 

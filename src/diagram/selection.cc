@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "diagram/markup.h"
 #include "model/layer_name.h"
+#include "report/wording.h"
 
 namespace tqlint::diagram {
 namespace {

@@ -55,11 +55,9 @@ void keep_for_task(Task task, const GivenOptions& given, GivenOptions& configure
   }
 }
 
-bool names_only_gate_rules(const std::string& pattern) {
-  const std::set<std::string> named = rules_matching(pattern);
-  return std::ranges::all_of(all_rules(), [&](const Rule& rule) {
-    return rule.belongs_to<Finished>() || !named.contains(std::string(rule.id));
-  });
+bool names_only_regressions(const std::string& pattern) {
+  return std::ranges::all_of(rules_matching(pattern),
+                             [](const std::string& id) { return find_rule(id)->needs_baseline; });
 }
 
 /// What the file says in general must not answer for what the flags ask now.
@@ -83,7 +81,7 @@ void let_flags_ask(const Settings& flags, Job& job) {
     });
   }
   if (is_given(job.options, "no-baseline")) {
-    std::erase_if(job.settings.selected, names_only_gate_rules);
+    std::erase_if(job.settings.selected, names_only_regressions);
   }
 }
 
@@ -184,12 +182,14 @@ std::set<std::string> known_models(const Configuration& configuration, const std
   return models;
 }
 
-/// A regression from an even older baseline excuses no regression from this one.
-std::vector<Baseline> without_regressions(std::vector<Baseline> baselines) {
+/// A regression from an even older baseline excuses no regression from this one, and nothing makes a model
+/// fit a device that is too small for it.
+std::vector<Baseline> with_acceptable_findings(std::vector<Baseline> baselines) {
   for (Baseline& baseline : baselines) {
     std::erase_if(baseline.findings, [](const Finding& finding) {
       const Rule* rule = find_rule(finding.rule);
-      return rule == nullptr || rule->belongs_to<Finished>();
+      return rule == nullptr || rule->needs_baseline ||
+             (rule->belongs_to<Finished>() && !finding.limits.empty());
     });
   }
   return baselines;
@@ -208,7 +208,7 @@ void load_baselines(const Configuration& configuration, std::vector<Job>& jobs) 
       continue;
     }
     if (!files.contains(path)) {
-      files[path] = without_regressions(read_baselines(path));
+      files[path] = with_acceptable_findings(read_baselines(path));
     }
     job.settings.policy.baseline =
         std::make_shared<const Baseline>(baseline_for(job.model.path, files[path], known, users[path] == 1));

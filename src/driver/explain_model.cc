@@ -37,7 +37,8 @@ GivenOptions options_implied_by(const Explanation& explanation) {
 Report look_for_causes(const Explanation& explanation, const std::string& path, const GivenOptions& given,
                        const Progress& progress) {
   const Batch batch = plan_batch(Task::check, {{path}}, overlay(options_implied_by(explanation), given));
-  if (batch.jobs.size() != 1 || !files_written(batch.jobs.front().settings).empty()) {
+  if (const Settings& settings = batch.jobs.front().settings;
+      !files_written(settings).empty() || !settings.reports.empty() || !settings.save_samples.empty()) {
     fail("explain looks at one model, and writes no file");
   }
   Report report = run_once(batch.jobs.front(), progress).report;

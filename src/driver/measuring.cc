@@ -1,6 +1,7 @@
 #include "driver/measuring.h"
 
 #include <algorithm>
+#include <set>
 
 #include "board/capture_files.h"
 #include "driver/samples.h"
@@ -10,6 +11,7 @@
 #include "measure/profile.h"
 #include "normalization/moved.h"
 #include "rewrite/repair.h"
+#include "rules/support/evidence.h"
 #include "target/targets.h"
 
 namespace tqlint {
@@ -117,6 +119,25 @@ std::shared_ptr<const Profile> profile_for(const Measured& stage) {
   }
 }
 
+/// Every step of a stream counts, since its state differs.
+size_t count_distinct(std::span<const Samples> samples) {
+  size_t count = 0;
+  for (const Samples& part : samples) {
+    std::set<size_t> seen;
+    for (size_t sample = 0; sample < part.data->size() && count < fewest_to_judge; ++sample) {
+      count += part.is_stream() || seen.insert(hash_of(part.data->sample(sample))).second ? 1 : 0;
+    }
+  }
+  return count;
+}
+
+Measured concluded(Measured stage) {
+  check_budget_applies(stage);
+  stage.distinct_samples = stage.failure ? 0 : count_distinct(stage.samples_to_measure());
+  stage.profile = profile_for(stage);
+  return stage;
+}
+
 }  // namespace
 
 Measured quantize_and_measure(const std::shared_ptr<const Optimized>& optimized, const Settings& settings) {
@@ -134,9 +155,7 @@ Measured quantize_and_measure(const std::shared_ptr<const Optimized>& optimized,
   if (!stage.failure && stage.edits.changes_graph() && stage.edits.moved_scalings.empty()) {
     measure_against_original(stage);
   }
-  check_budget_applies(stage);
-  stage.profile = profile_for(stage);
-  return stage;
+  return concluded(std::move(stage));
 }
 
 Measured measure_compared(const Sampled& sampled, const Settings& settings) {
@@ -151,9 +170,7 @@ Measured measure_compared(const Sampled& sampled, const Settings& settings) {
   if (!find_damage(stage.measurements, {}).empty()) {
     check_same_units(stage.prepared, stage.deployed->model);
   }
-  check_budget_applies(stage);
-  stage.profile = profile_for(stage);
-  return stage;
+  return concluded(std::move(stage));
 }
 
 }  // namespace tqlint

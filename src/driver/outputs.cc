@@ -73,13 +73,14 @@ Bytes float_file_of(const Prepared& stage) {
 
 Written write_quantized(Run& run, const Measured& stage) {
   const Settings& settings = run.settings();
-  save_self_test(run, stage);
-  save_pieces(run, stage);
-  save_model(run, stage, stage.deployed->file, stage.deployed->fit);
+  // It comes first, since it may be refused.
   if (const std::string& path = settings.save_configuration; !path.empty()) {
     write_text(path, configuration_for(settings, stage.prepared, stage.optimized->widened));
     run.remark(fmt::format("Saved the configuration to {}, for --config.", path));
   }
+  save_self_test(run, stage);
+  save_pieces(run, stage);
+  save_model(run, stage, stage.deployed->file, stage.deployed->fit);
   const bool has_own_float_model = stage.edits.changes_graph() || settings.extracts_subgraph();
   return {stage.deployed->file,
           settings.output.empty() && has_own_float_model ? float_file_of(stage) : Bytes(), settings.output};
@@ -128,14 +129,16 @@ void save_ranges(Run& run, const Calibrated& untuned, const Measured& measured) 
     return;
   }
   const bool is_tuned = !measured.optimized->tuned_on.empty();
-  const bool is_damaged = measured.failure || !find_damage(measured.measurements, measured.budget).empty();
+  // A budget accepts a loss only for the run that sets it.
+  const bool is_damaged = !find_damage(measured.measurements, measured.budget).empty() ||
+                          !find_damage(measured.measurements, {}).empty();
   const Precisions& precisions = measured.deployed->layout->precisions;
   const auto vouches = [&](const SavedRanges& file) {
     return file.vouches_for(measured.prepared, precisions);
   };
-  const bool is_in_doubt = measured.measured_on.empty()
-                               ? !std::ranges::all_of(untuned.merged_files, vouches)
-                               : !measured.failure && count_distinct(measured.measured_on) < fewest_to_judge;
+  const bool is_in_doubt = measured.measured_on.empty() ? !std::ranges::all_of(untuned.merged_files, vouches)
+                                                        : !run.has_checked("accuracy-loss") ||
+                                                              measured.distinct_samples < fewest_to_judge;
   write_text(path, ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt,
                                   precisions));
   run.remark(fmt::format("Saved the ranges to {}.", path));

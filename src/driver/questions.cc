@@ -49,7 +49,7 @@ void ask_of_saved_ranges(const Calibrated& stage, std::vector<Unanswered>& unans
           {"nothing was measured",
            fmt::format("the ranges in {} {}; pass --eval PATH", file.path,
                        file.needs_measuring
-                           ? "gave a damaged model, or one that was tuned or measured on too few samples"
+                           ? "gave a damaged model, or one that was tuned or that its samples could not judge"
                            : "were measured only with wider activations or finer weights "
                              "than this run's"),
            "accuracy-loss"});
@@ -62,7 +62,7 @@ void ask_of_few_samples(const Measured& stage, std::vector<Unanswered>& unanswer
   if (stage.measurements.samples == 0 || !find_damage(stage.measurements, stage.budget).empty()) {
     return;
   }
-  const size_t count = count_distinct(stage.samples_to_measure());
+  const size_t count = stage.distinct_samples;
   const double margin_db = overfitting_db / std::sqrt(static_cast<double>(count));
   const auto is_near_limit = [&](const OutputMeasurement& output) {
     const Quality quality = quality_of(output, stage.budget);

@@ -35,6 +35,7 @@ class Run {
   const Request& request() const { return request_; }
   const Stages& stages() const { return stages_; }
   const std::vector<Finding>& findings() const { return results_.findings; }
+  bool has_checked(const std::string& rule) const { return results_.checked.contains(rule); }
   void remark(std::string text) { remarks_.push_back(std::move(text)); }
 
   template <class Stage>

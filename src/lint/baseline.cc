@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <filesystem>
 #include <iterator>
+#include <map>
 
 #include "base/text.h"
 
 namespace tqlint {
 namespace {
 
-bool has_same_fingerprint(const Finding& old, const Finding& now) {
-  return old.fingerprint == now.fingerprint;
+std::string fingerprint_key(const Finding& finding) {
+  return finding.fingerprint;
 }
 
 /// Adding a layer moves the fingerprints of those with names like its own, but not the names.
-bool has_same_layer(const Finding& old, const Finding& now) {
-  return !old.layer.empty() && old.layer == valid_utf8(now.layer);
+std::string layer_key(const Finding& finding) {
+  return valid_utf8(finding.layer);
 }
 
 bool has_no_new_cause(const Finding& old, const Finding& now) {
@@ -45,12 +46,21 @@ std::vector<const Finding*> partners_in(const Baseline& baseline, std::span<cons
   std::vector<const Finding*> partners(findings.size());
   std::set<const Finding*> taken;
   for (const bool may_be_worse : {false, true}) {
-    for (const auto is_same : {has_same_fingerprint, has_same_layer}) {
+    for (const auto key_of : {fingerprint_key, layer_key}) {
+      std::multimap<std::pair<std::string, std::string>, const Finding*> left;
+      for (const Finding& old : baseline.findings) {
+        if (!taken.contains(&old) && !key_of(old).empty()) {
+          left.emplace(std::pair(old.rule, key_of(old)), &old);
+        }
+      }
       for (size_t i = 0; i < findings.size(); ++i) {
-        for (const Finding& old : baseline.findings) {
-          if (partners[i] == nullptr && old.rule == findings[i].rule && is_same(old, findings[i]) &&
-              (may_be_worse || is_no_worse(baseline, old, findings[i])) && taken.insert(&old).second) {
-            partners[i] = &old;
+        const std::pair key(findings[i].rule, key_of(findings[i]));
+        for (auto old = left.lower_bound(key);
+             partners[i] == nullptr && old != left.end() && old->first == key; ++old) {
+          if (may_be_worse || is_no_worse(baseline, *old->second, findings[i])) {
+            partners[i] = left.extract(old).mapped();
+            taken.insert(partners[i]);
+            break;
           }
         }
       }

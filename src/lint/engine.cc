@@ -44,9 +44,10 @@ std::string scope_of(const Model& model, const Finding& finding) {
 }
 
 /// Made of stable names, with no index or figure, so that it survives retraining and renumbering.
-std::string fingerprint_of(std::string_view rule, std::string_view place,
-                           const std::set<std::string>& taken) {
-  for (int repeat = 0;; ++repeat) {
+/// `repeat` counts on from one call for a place to the next.
+std::string fingerprint_of(std::string_view rule, std::string_view place, const std::set<std::string>& taken,
+                           int& repeat) {
+  for (;; ++repeat) {
     std::string fingerprint =
         fmt::format("{:016x}", stable_hash(fmt::format("{}\n{}\n{}", rule, place, repeat)));
     if (!taken.contains(fingerprint)) {
@@ -78,6 +79,7 @@ void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& 
   for (const Finding& earlier : results.findings) {
     taken.insert(earlier.fingerprint);
   }
+  std::map<std::string, int> repeats;
   for (Finding& finding : findings) {
     finding.rule = rule.id;
     std::ranges::copy(rule.superseded_by, std::back_inserter(finding.superseded_by));
@@ -89,7 +91,7 @@ void add_findings(const Rule& rule, std::vector<Finding> findings, const Model& 
         ++finding.causes[valid_utf8(name_of(model.op(op)))];
       }
     }
-    finding.fingerprint = fingerprint_of(rule.id, place, taken);
+    finding.fingerprint = fingerprint_of(rule.id, place, taken, repeats[place]);
     taken.insert(finding.fingerprint);
     results.findings.push_back(std::move(finding));
   }

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "dataset/ascii.h"
 #include "lint/explain_complaint.h"
 
 namespace tqlint {
@@ -19,14 +20,8 @@ std::string as_id(std::string_view text) {
   }
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
-  std::string id(text.substr(0, text.find_last_not_of(blanks) + 1));
-  for (char& c : id) {
-    if (c == '_' || c == ' ') {
-      c = '-';
-    } else if (c >= 'A' && c <= 'Z') {
-      c = static_cast<char>(c - 'A' + 'a');
-    }
-  }
+  std::string id = lowercase(std::string(text.substr(0, text.find_last_not_of(blanks) + 1)));
+  std::ranges::replace_if(id, [](char c) { return c == '_' || c == ' '; }, '-');
   return id;
 }
 
@@ -38,15 +33,15 @@ constexpr size_t longest_quote = 200;
 struct Match {
   Explanation::Cause cause;
   std::pair<Closeness, double> rank;
-  std::pair<size_t, size_t> lines;  ///< The first and the last.
+  std::pair<size_t, size_t> lines;  ///< Where the first and the last start.
 };
 
-size_t line_at(const PastedText& text, size_t offset) {
-  return std::ranges::count(std::string_view(text.text).substr(0, offset), '\n');
+size_t start_of_line(const PastedText& text, size_t offset) {
+  return text.text.rfind('\n', offset) + 1;
 }
 
 std::string_view lines_of(const PastedText& text, const MessageMatch& match) {
-  const size_t begin = text.text.rfind('\n', text.words[match.first].begin) + 1;
+  const size_t begin = start_of_line(text, text.words[match.first].begin);
   return std::string_view(text.text).substr(begin,
                                             text.text.find('\n', text.words[match.last].begin) - begin);
 }
@@ -83,21 +78,21 @@ std::vector<Match> matches_in(std::span<const Rule> rules, const PastedText& pas
     if (const auto match = find_pattern(text, pattern)) {
       const Closeness vague = complains(lines_of(text, *match)) ? Closeness::general : Closeness::remark;
       const Closeness own = match->is_whole ? Closeness::whole : Closeness::reworded;
-      matches.push_back(
-          {{rule, quoted_from(text, *match)},
-           {is_general ? vague : own, match->weight},
-           {line_at(text, text.words[match->first].begin), line_at(text, text.words[match->last].begin)}});
+      matches.push_back({{rule, quoted_from(text, *match)},
+                         {is_general ? vague : own, match->weight},
+                         {start_of_line(text, text.words[match->first].begin),
+                          start_of_line(text, text.words[match->last].begin)}});
     } else if (const auto fragment = find_fragment(pasted, pattern)) {
       matches.push_back({{rule, quoted_from(pasted, *fragment)}, {Closeness::fragment, fragment->weight}});
     }
   }
   for (const Complaint& complaint : complaints_in(text)) {
-    const size_t line = line_at(text, complaint.line.data() - text.text.data());
+    const size_t line = start_of_line(text, complaint.line.data() - text.text.data());
     const Closeness closeness = complaint.is_failed_check ? Closeness::failed_check : Closeness::complaint;
     for (const std::string_view id : complaint.rules) {
       // The sentences on the numbers follow the text, and complain of nothing.
       if (const auto rule = std::ranges::find(rules, id, &Rule::id);
-          rule != rules.end() && line <= line_at(pasted, pasted.text.size())) {
+          rule != rules.end() && line < pasted.text.size()) {
         matches.push_back(
             {{&*rule, shortened(printable(complaint.line), longest_quote)}, {closeness, 0}, {line, line}});
       }
@@ -141,10 +136,11 @@ Explanation explain(std::span<const Rule> rules, std::string_view id_or_pasted_t
              match.lines.first <= other.lines.second;
     };
     // What is vaguer than a failed check mostly follows from the fault, and is no other.
-    const bool is_another_fault =
-        match.rank.first >= Closeness::failed_check && std::ranges::none_of(best, is_outranked_by);
-    if (is_new && (match.rank >= std::pair(closeness, least_weight) || is_another_fault) &&
-        explanation.causes.size() < most_causes) {
+    const auto is_another_fault = [&] {
+      return match.rank.first >= Closeness::failed_check && std::ranges::none_of(best, is_outranked_by);
+    };
+    if (is_new && explanation.causes.size() < most_causes &&
+        (match.rank >= std::pair(closeness, least_weight) || is_another_fault())) {
       explanation.causes.push_back(match.cause);
     }
   }

@@ -271,8 +271,10 @@ std::vector<Complaint> complaints_in(const PastedText& text) {
   const std::vector<std::string_view> lines = complaining_lines(text.text);
   const std::vector<const ComplaintKind*> checks = of_tools_in(text, failed_checks());
   std::vector<Complaint> found;
+  std::set<std::pair<std::string_view, std::string_view>> seen;  // A board's loop prints the same for ever.
   for (size_t index = 0; index < lines.size(); ++index) {
-    if (!holds(PastedText(std::string(lines[index])), of_kernel)) {
+    if (!seen.emplace(index == 0 ? "" : lines[index - 1], lines[index]).second ||
+        !holds(PastedText(std::string(lines[index])), of_kernel)) {
       continue;
     }
     // The kernel's own words may have the line before that which names the node.

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "dataset/ascii.h"
 #include "model/types.h"
 
 namespace tqlint {
@@ -19,10 +20,6 @@ bool is_upper(char c) {
 
 bool is_lower(char c) {
   return c >= 'a' && c <= 'z';
-}
-
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
 }
 
 /// "kTfLiteInt8" and "builtin_code" are several words. "CONV_2D", "Conv2D", "TypeError" and "FlatBuffer" are
@@ -89,10 +86,7 @@ void add_word(std::string_view text, size_t begin, size_t end, std::vector<Word>
       "at",   "by", "for",  "with", "as",  "and", "or",   "it",  "its",  "s",     "t",         "that",
       "this", "do", "does", "did",  "has", "can", "have", "yet", "now",  "could", "currently", "please"};
   const std::string_view spelled = text.substr(begin, end - begin);
-  std::string lowered(spelled);
-  for (char& c : lowered) {
-    c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  }
+  std::string lowered = lowercase(std::string(spelled));
   if (lowered == "unsupported") {
     words.push_back({.stem = "not", .begin = begin});
     lowered = "support";

@@ -66,6 +66,7 @@ struct Rule {
   std::vector<AnyCheck> checks;
   std::vector<Target> targets;  ///< Its checks run for no other. Empty for all.
 
+  bool needs_baseline = false;  ///< It compares the run with an earlier one.
   /// For a run without --fix: says what that would do for a finding, where it takes more than a repair of the
   /// graph.
   void (*advise_fix)(const Stages& stages, Finding& finding) = nullptr;

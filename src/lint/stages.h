@@ -134,6 +134,7 @@ struct Measured : Sampled {
   std::shared_ptr<const Optimized> optimized;  ///< Null for a file that was quantized elsewhere.
   std::shared_ptr<const Captures> captures;    ///< Null unless the user gave what a device held.
   std::vector<Samples> measured_on;
+  size_t distinct_samples = 0;  ///< Of `samples_to_measure`, but only up to as many as judging needs.
   bool is_held_out = false;
   size_t misleading_samples = 0;  ///< The held-out ones, if they missed a loss that all the samples show.
   bool original_fails = false;    ///< Then the outputs are compared with those of the repaired model.

@@ -1,11 +1,12 @@
 #include "options/saved_configuration.h"
 
 #include <algorithm>
-#include <array>
 #include <sstream>
+#include <utility>
 
 #include <toml++/toml.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "options/configuration.h"
 #include "options/keep.h"
@@ -16,6 +17,11 @@ namespace {
 /// The options that give an operator its scheme. It goes by its first output's name, which is exact where a
 /// layer's may stand for several.
 void add_keeps(const std::string& name, Scheme scheme, Scheme usual, std::vector<Keep>& keeps) {
+  if (name.empty()) {
+    fail(
+        "--save-config names layers by their tensors, and one that it has to name has none; export the model "
+        "with its names");
+  }
   if (scheme == float_scheme) {
     keeps.push_back({name, "keep-float", scheme});
     return;
@@ -26,16 +32,6 @@ void add_keeps(const std::string& name, Scheme scheme, Scheme usual, std::vector
   if (name_of(scheme.weights) != name_of(usual.weights)) {
     keeps.push_back({name, "weights", scheme});
   }
-}
-
-toml::array values_of(std::string_view option, std::span<const Keep> keeps) {
-  toml::array values;
-  for (const Keep& keep : keeps) {
-    if (keep.option == option) {
-      values.push_back(valid_utf8(value_of(keep)));
-    }
-  }
-  return values;
 }
 
 /// A file lists each option's patterns together.
@@ -81,12 +77,17 @@ std::string configuration_for(const Settings& settings, const Model& model, cons
   };
   write(toml::table{{"version", 1}, {"fix", settings.fix}});
   // A later line overrides an earlier one, and a table would sort them.
-  auto options = std::to_array<std::string_view>({"activations", "keep-float", "keep-int16", "weights"});
-  std::ranges::stable_sort(
-      options, {}, [&](std::string_view option) { return std::ranges::find(keeps, option, &Keep::option); });
-  for (const std::string_view option : options) {
-    if (toml::array values = values_of(option, keeps); !values.empty() || option.starts_with("keep")) {
-      write(toml::table{{option, std::move(values)}});
+  keeps = grouped_by_option(keeps);
+  toml::array values;
+  for (size_t i = 0; i < keeps.size(); ++i) {
+    values.push_back(valid_utf8(value_of(keeps[i])));
+    if (i + 1 == keeps.size() || keeps[i + 1].option != keeps[i].option) {
+      write(toml::table{{keeps[i].option, std::exchange(values, {})}});
+    }
+  }
+  for (const std::string_view option : {"keep-float", "keep-int16"}) {
+    if (std::ranges::count(keeps, option, &Keep::option) == 0) {
+      write(toml::table{{option, toml::array()}});
     }
   }
   return text.str();

@@ -8,7 +8,7 @@
 namespace tqlint {
 
 /// A tqlint.toml that keeps the same layers wide with no search: those that the settings name, and the
-/// `widened` operators of `model`.
+/// `widened` operators of `model`. Throws Error if one of those has no name.
 std::string configuration_for(const Settings& settings, const Model& model, const Overrides& widened);
 
 /// Whether the text of the file at `path` is a configuration with no more than that.

@@ -229,7 +229,7 @@ Invocation command_of(const Rule& rule) {
   if (group_of(rule).needs_data) {
     command.flags.push_back({"data", "SAMPLES"});
   }
-  if (rule.belongs_to<Finished>()) {
+  if (rule.needs_baseline) {
     command.flags.push_back({"baseline", "OLD.json"});
   }
   return command;

@@ -107,8 +107,7 @@ std::string number_of(const Report& report, const LayerRow& layer) {
   if (layer.is_inserted || (origin == report.origins.end() && !report.origins.empty())) {
     return "-";
   }
-  const Place place = report.origins.empty() ? layer.op : origin->second;
-  return place.subgraph > 0 ? fmt::format("{}:{}", place.subgraph, place.index) : std::to_string(place.index);
+  return operator_number(report.origins.empty() ? layer.op : origin->second);
 }
 
 std::string types_of(const LayerRow& layer) {

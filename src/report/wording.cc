@@ -105,6 +105,10 @@ const std::string& file_of(const Report& report, const Finding& finding) {
   return location.op.exists() || location.file.empty() ? report.model : location.file;
 }
 
+std::string operator_number(Place op) {
+  return op.subgraph > 0 ? fmt::format("{}:{}", op.subgraph, op.index) : std::to_string(op.index);
+}
+
 std::string position_text(const Finding& finding) {
   const Location& location = finding.location;
   std::vector<std::string> parts;

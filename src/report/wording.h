@@ -31,6 +31,9 @@ std::string tally_text(const Report& report);
 /// The file that a finding is about: the model, or one of data or configuration.
 const std::string& file_of(const Report& report, const Finding& finding);
 
+/// "12", or "1:12" in any subgraph but the first.
+std::string operator_number(Place op);
+
 /// Where in that file: "subgraph 1, operator 12, sample 3". May be empty.
 std::string position_text(const Finding& finding);
 

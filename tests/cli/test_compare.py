@@ -134,3 +134,17 @@ def test_branches_in_another_order_are_measured_alike(tmp_path):
     compared = tqlint("compare", branches([2, 1, 0]), out, *data).report["layers"]
     for figure in ("sqnr_db", "local_sqnr_db"):
         assert [layer[figure] for layer in compared] == [layer[figure] for layer in own]
+
+
+@pytest.mark.parametrize("rule", ["bias-scale", "invalid-shape"])
+def test_a_file_that_litert_cannot_load_does_not_pass(rule, tmp_path):
+    broken = parse((GENERATOR / "nhwc_tf219.good.tflite").read_bytes())
+    graph = broken.subgraphs[0]
+    layer = next(op for op in graph.operators if len(op.inputs) == 3)
+    if rule == "bias-scale":
+        graph.tensors[layer.inputs[2]].quantization.quantizedDimension = 3
+    else:
+        graph.tensors[layer.outputs[0]].shape = [-2, *graph.tensors[layer.outputs[0]].shape[1:]]
+    (tmp_path / "q.tflite").write_bytes(pack(broken))
+    run = tqlint("compare", GENERATOR / "nhwc_tf219.tflite", tmp_path / "q.tflite", *IMAGES)
+    assert run.status == 1 and run.rules("error") == {rule}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from command import execute, tqlint
 from gate_support import BROKEN, CNN, CNN_DATA, HEALTHY, LOOP, WARNED, baseline_of, renamed, renumbered, two_heads
+from layers import Layers
 
 
 def changes(run, part):
@@ -184,3 +185,17 @@ def test_what_is_no_baseline_is_refused(text, words, tmp_path):
     (tmp_path / "old.json").write_text(text)
     run = tqlint(HEALTHY, "--baseline", "old.json", cwd=tmp_path)
     assert run.status == 2 and run.report["error"].startswith("old.json") and words in run.report["error"]
+
+
+def test_a_trap_of_the_boards_kernels_can_be_accepted_but_a_missed_size_cannot(tmp_path):
+    layers = Layers()
+    (tmp_path / "f.tflite").write_bytes(
+        layers.ending(layers.transposed_conv(layers.real(1, 4, 4, 4), window=4)).build()
+    )
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(20, 4, 4, 4)).astype("f4"))
+    assert tqlint("f.tflite", "--data", "x.npy", "-o", "q.tflite", cwd=tmp_path).status == 0
+    job = [tmp_path / "q.tflite", "--target", "micro"]
+    assert tqlint(*job).rules("error") == {"cmsis-nn"}
+    assert tqlint(*job, *baseline_of(tmp_path, *job)).status == 0
+    job += ["--max-size", 100]
+    assert tqlint(*job, *baseline_of(tmp_path, *job)).status == 1

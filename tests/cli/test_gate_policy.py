@@ -178,3 +178,13 @@ def test_the_manuals_file_works(tmp_path):
     classifier, tcn = run.report["models"]
     assert run.status == 0 and classifier["written"] == "classifier_int8.tflite"
     assert tcn["suppressed"] and tcn["baseline"] == {"file": "models/baseline.json"}
+
+
+@pytest.mark.parametrize(("rule", "status"), [("size-regression", 0), ("arena", 2), ("cmsis-nn", 2)])
+def test_no_baseline_excuses_only_the_rules_that_need_one(rule, status):
+    assert tqlint(HEALTHY, "--select", rule, "--no-baseline").status == status
+
+
+def test_a_rule_for_litert_is_not_checked_on_another_target():
+    run = tqlint(HEALTHY, "--data", TCN_SAMPLES, "--target", "micro", "--select", "slower-than-float")
+    assert run.status == 2 and "the target is not litert" in run.report["error"]

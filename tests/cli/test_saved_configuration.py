@@ -38,3 +38,11 @@ def test_patterns_that_take_turns_are_saved_as_the_same_model(tmp_path):
     tqlint(*job, *patterns, "--save-config", "c.toml", "-o", "first", cwd=tmp_path)
     tqlint(*job, "--config", "c.toml", "-o", "second", cwd=tmp_path)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+def test_layers_with_no_names_cannot_be_saved(tmp_path):
+    model = renamed(FIXTURES / "fashion/uneven_channels.tflite", tmp_path / "m.tflite", lambda name: None)
+    search = ["--allow", "int16,float", "--min-sqnr", 25, "--save-config", "saved.toml"]
+    run = tqlint(model, *DATA, *search, "-o", "q.tflite", cwd=tmp_path)
+    assert run.status == 2 and "--save-config names layers" in run.report["error"]
+    assert list(tmp_path.iterdir()) == [model]

@@ -90,3 +90,23 @@ def test_ranges_do_not_vouch_for_a_coarser_scheme(measured, narrower, folder):
     assert run.status == 2 and "wider activations" in run.report["error"] and not (folder / "q.tflite").exists()
     assert quantize(folder, model(), *narrower, "--eval", "x.npy").status == 0
     assert quantize(folder, model(), *measured, "--keep-float", "MUL").status == 0
+
+
+def test_a_budget_accepts_damage_only_for_its_own_run(tmp_path):
+    damaged, ranges = FIXTURES / "fashion/masked_attention.tflite", tmp_path / "r.json"
+    data = ["--data", FIXTURES / "fashion/calib.npz", "--std", 255, "--samples", 30]
+    assert tqlint(damaged, *data, "--min-sqnr=-20", "--save-ranges", ranges).status == 0
+    run = tqlint(damaged, "--ranges", ranges, "-o", tmp_path / "q.tflite")
+    assert run.status == 2 and "gave a damaged model" in run.report["error"]
+
+
+def test_samples_that_all_give_one_output_vouch_for_nothing(tmp_path):
+    graph = Graph()
+    graph.op("RELU", [graph.input([1, 4])], graph.output(shape=[1, 4]))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    samples = np.random.default_rng(0).normal(size=(100, 4)).astype("f4")
+    np.save(tmp_path / "x.npy", samples)
+    np.save(tmp_path / "negative.npy", -np.abs(samples))
+    run = tqlint("m.tflite", "--data", "x.npy", "--eval", "negative.npy", "--save-ranges", "r.json", cwd=tmp_path)
+    assert run.status == 2 and "the same output" in run.report["error"]
+    assert quantize(tmp_path, graph.build()).status == 2

@@ -312,11 +312,10 @@ def test_a_file_that_is_no_model_is_told_for_what_it_is(tmp_path):
     assert done.returncode == 2 and "not-a-model" in done.stdout and "Git LFS pointer" in done.stderr
 
 
-def test_explain_writes_nothing(tmp_path):
+@pytest.mark.parametrize(("flag", "name"), [("-o", "a.tflite"), ("--report", "a.json"), ("--save-samples", "a")])
+def test_explain_writes_nothing(flag, name, tmp_path):
     model = FIXTURES / "gru/gru_static_tf219.tflite"
-    done = execute(
-        "explain", "rnn-loop", model, "--data", FIXTURES / "gru/samples.npy", "--fix", "-o", tmp_path / "a.tflite"
-    )
+    done = execute("explain", "rnn-loop", model, "--data", FIXTURES / "gru/samples.npy", "--fix", flag, tmp_path / name)
     assert done.returncode == 2 and "writes no file" in done.stderr and not list(tmp_path.iterdir())
 
 
