@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/c_string.h"
 #include "board/c_text.h"
 #include "dataset/class_names.h"
 #include "measure/reals.h"

@@ -56,21 +56,6 @@ std::string uppercase(std::string text) {
   return text;
 }
 
-std::string c_string(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\' || c == '?') {  // Two question marks may start a trigraph.
-      literal += {'\\', c};
-    } else if (byte < ' ' || byte > '~') {
-      literal += fmt::format("\\{:03o}", byte);  // A hex escape would take in the digits that follow.
-    } else {
-      literal += c;
-    }
-  }
-  return literal + '"';
-}
-
 std::string c_float(float value) {
   if (std::isnan(value)) {
     return "NAN";

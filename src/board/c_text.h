@@ -9,7 +9,7 @@
 
 namespace tqlint {
 
-// Writing source that C99 and C++11 read alike. A user's name enters it only through these.
+// Writing source that C99 and C++11 read alike. A user's name enters it only through these and `c_string`.
 
 /// What the extension of a file's name asks for.
 enum class CFile { none, header, source };
@@ -23,9 +23,6 @@ bool is_own_c_file(std::string_view text);
 std::string c_prefix_of(const std::string& path);
 
 std::string uppercase(std::string text);
-
-/// In quotes and in ASCII, with the same bytes.
-std::string c_string(std::string_view text);
 
 /// With the same bits, once compiled. One that is not finite needs <math.h>.
 std::string c_float(float value);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "model/links.h"
+#include "ops/control/passing_operator.h"
 #include "ops/definition.h"
 #include "ops/support/operands.h"
 
@@ -213,22 +214,15 @@ std::vector<Tie> call_ties(const Operator& op) {
   return ties;
 }
 
-OpDefinition caller(OpCode code, Prepare prepare, TieRule ties) {
-  return {.code = code,
-          .prepare = prepare,
-          .dependence = Dependence::state,
-          .quantization = {.form = IntegerForm::passes_on, .int16 = true, .ties = ties}};
-}
-
 }  // namespace
 
 std::vector<OpDefinition> definitions() {
   return {
-      caller(OpCode::WHILE, prepare_while, loop_ties),
-      caller(OpCode::IF, prepare_if, call_ties<1>),
-      caller(OpCode::STABLEHLO_CASE, prepare_case, call_ties<1>),
-      caller(OpCode::STABLEHLO_COMPOSITE, prepare_composite, call_ties<0>),
-      caller(OpCode::CALL_ONCE, prepare_call_once, call_ties<0>),
+      passing_operator(OpCode::WHILE, prepare_while, loop_ties),
+      passing_operator(OpCode::IF, prepare_if, call_ties<1>),
+      passing_operator(OpCode::STABLEHLO_CASE, prepare_case, call_ties<1>),
+      passing_operator(OpCode::STABLEHLO_COMPOSITE, prepare_composite, call_ties<0>),
+      passing_operator(OpCode::CALL_ONCE, prepare_call_once, call_ties<0>),
   };
 }
 

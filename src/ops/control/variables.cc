@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/options.h"
+#include "ops/control/passing_operator.h"
 #include "ops/definition.h"
 
 namespace tqlint::variables_ops {
@@ -75,20 +76,13 @@ std::vector<Tie> assign_ties(const Operator& /*op*/) {
   return {{.inputs = {0, 1}}};
 }
 
-OpDefinition variable_op(OpCode code, Prepare prepare, TieRule ties) {
-  return {.code = code,
-          .prepare = prepare,
-          .dependence = Dependence::state,
-          .quantization = {.form = IntegerForm::passes_on, .int16 = true, .ties = ties}};
-}
-
 }  // namespace
 
 std::vector<OpDefinition> definitions() {
   return {
-      variable_op(OpCode::VAR_HANDLE, prepare_handle, handle_ties),
-      variable_op(OpCode::READ_VARIABLE, prepare_read, read_ties),
-      variable_op(OpCode::ASSIGN_VARIABLE, prepare_assign, assign_ties),
+      passing_operator(OpCode::VAR_HANDLE, prepare_handle, handle_ties),
+      passing_operator(OpCode::READ_VARIABLE, prepare_read, read_ties),
+      passing_operator(OpCode::ASSIGN_VARIABLE, prepare_assign, assign_ties),
   };
 }
 

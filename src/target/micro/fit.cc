@@ -4,23 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "base/c_string.h"
 #include "target/micro/arena.h"
 #include "target/micro/gaps.h"
 #include "target/micro/operators.h"
 
 namespace tqlint {
 namespace {
-
-/// As a C++ string literal, whatever bytes it holds.
-std::string literal(std::string_view text) {
-  std::string spelled;
-  for (const char letter : text) {
-    const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-    spelled +=
-        is_plain ? std::string(1, letter) : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
-  }
-  return '"' + spelled + '"';
-}
 
 /// A builtin with no kernel has no line: there is nothing to register.
 void add_resolver(const std::vector<const Operator*>& operators, Fit& fit) {
@@ -29,7 +19,7 @@ void add_resolver(const std::vector<const Operator*>& operators, Fit& fit) {
     if (const MicroKernel* kernel = micro_kernel(*op)) {
       calls.emplace(name_of(*op), fmt::format("{}()", kernel->registration));
     } else if (op->code == OpCode::CUSTOM) {
-      calls.emplace(name_of(*op), fmt::format("AddCustom({}, your_registration)", literal(op->custom_code)));
+      calls.emplace(name_of(*op), fmt::format("AddCustom({}, your_registration)", c_string(op->custom_code)));
     }
   }
   // An array of no elements is not C++.
