@@ -285,6 +285,38 @@ def test_integer_weights_are_kept(flags):
     assert integer_weights(quantize(pack(model), samples, "--fix")[1]) == [halved.tobytes()]
 
 
+@pytest.mark.parametrize("zero_point", [0, 100, None])
+def test_uint8_weights_are_read_as_their_kernel_reads_them(zero_point):
+    """DEQUANTIZE takes them for unsigned. A hybrid layer, which has no zero point, takes them for signed."""
+    net, samples = Layers(), noise(1, 16)
+    stored = np.random.default_rng(0).integers(-127, 128, (8, 16), "int8").view("uint8")
+    weights = net.constant(stored, quantization=(0.01, zero_point or 0))
+    if zero_point is not None:
+        weights = net.layer("DEQUANTIZE", weights, dtype="float32")
+    table = options("FullyConnectedOptions")
+    net.op("FULLY_CONNECTED", [net.real(1, 16), weights, -1], net.output(shape=[1, 8]), table)
+    reals = 0.01 * (stored.view("int8") if zero_point is None else np.float32(stored) - zero_point)
+    written = quantize(net, samples, "--fix")[1]
+    assert sqnr_db(np.ravel([x @ reals.T for (x,) in samples]), run_deployed(written, samples)[0]) > 28
+
+
+@pytest.mark.parametrize(("row_scale", "is_taken"), [(0.01, True), (0.02, False)])
+def test_a_table_that_is_gathered_twice(row_scale, is_taken):
+    """Rows that are dequantized at another scale than the table's are not the table's values."""
+    net = Layers()
+    table = net.constant(np.random.default_rng(0).integers(-127, 128, (50, 8), "int8"), quantization=(0.01, 0))
+    rows = []
+    for _ in range(2):
+        gathered = net.tensor("int8", (row_scale, 0), [7, 8])
+        net.op("GATHER", [table, net.input([7], "int32")], gathered, options("GatherOptions"))
+        rows.append(net.layer("DEQUANTIZE", gathered, dtype="float32"))
+    net.ending(net.arithmetic("ADD", *rows))
+    samples = [[first, first[::-1].copy()] for (first,) in ids(7)]
+    report, written = quantize(net, samples, "--fix")
+    assert severities(report, "already-quantized") == ([] if is_taken else ["error"])
+    assert not is_taken or sqnr_db(run_deployed(net.build(), samples)[0], run_deployed(written, samples)[0]) > 28
+
+
 def test_tuning_passes_over_padding():
     """Masked steps are far larger than the real ones, and a layer that is fitted to them too gains nothing."""
     net = Layers()

@@ -84,10 +84,9 @@ std::vector<float> real_weights(const Subgraph& graph, const Tensor& tensor) {
   std::vector<float> reals(stored.count());
   if (tensor_scales_of(tensor) != nullptr) {
     decode_blocks(graph, tensor, stored.as<int8_t>().data(), reals);
-  } else if (stored.type == TensorType::UINT8 &&
-             std::ranges::count(tensor.quantization.zero_points, 0) == 0) {
+  } else if (stored.type == TensorType::UINT8) {
     decode_channels(tensor, stored.as<uint8_t>().data(), reals);
-  } else {  // Early converters labelled symmetric weights uint8, though they are signed.
+  } else {
     decode_channels(tensor, stored.as<int8_t>().data(), reals);
   }
   return reals;
