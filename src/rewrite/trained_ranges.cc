@@ -10,6 +10,7 @@
 #include "model/fake_quantization.h"
 #include "model/links.h"
 #include "model/options.h"
+#include "model/quantized.h"
 #include "ops/support/encoding.h"
 #include "ops/support/trained_grid.h"
 #include "ops/table.h"
@@ -135,7 +136,11 @@ bool unify_operator(Model& model, Place place, const Links& links) {
   }
   const Tensor& input = graph.tensors[op.input(0)];
   if (!input.is_constant()) {
-    if (op.code == OpCode::DEQUANTIZE && input.is_quantized()) {
+    if (!converts || !has_quantized_operand(graph, op)) {
+      return true;
+    }
+    // In a quantization-aware model, such a conversion is half of a pair.
+    if (op.code == OpCode::DEQUANTIZE) {
       fuse_pair(graph, graph.operators[links.producer[op.input(0)]], op);
     }
     return op.code != OpCode::QUANTIZE;

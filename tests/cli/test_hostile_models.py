@@ -47,6 +47,12 @@ def sparse_result_of_a_layer(net, x):
     return net.layer("RELU", make_sparse(net, net.layer("TANH", x), 0))
 
 
+def half_precision_input_with_a_scale(net, x):
+    real = net.layer("DEQUANTIZE", net.input(SHAPE, "float16", (0.1, 0)), dtype="float32")
+    net.ending(net.layer("FAKE_QUANT", real, table=options("FakeQuantOptions", min=-1, max=1, num_bits=8)))
+    return net.layer("RELU", x)
+
+
 def fake_quant_of_nothing(net, x):
     net.op("FAKE_QUANT", [], net.output(shape=SHAPE), options("FakeQuantOptions", min=-1, max=1, num_bits=8))
     return net.layer("RELU", x)
@@ -115,6 +121,7 @@ LIES = [
     sparse_output,
     sparse_result_of_a_layer,
     sparse_weights_rounded_in_training,
+    half_precision_input_with_a_scale,
     fake_quant_of_nothing,
     variable_of_two_sizes,
     padding_that_circles_in_a_variable,
