@@ -1,16 +1,28 @@
 #include "model/edit.h"
 
 #include <algorithm>
+#include <map>
 
 #include "model/extras.h"
 
 namespace tqlint {
 namespace {
 
-void rebind(std::vector<Signature::Binding>& bindings, int old_tensor, int new_tensor) {
+/// A tensor that is among `before` twice has a binding for each time, in that order.
+void rebind(std::vector<Signature::Binding>& bindings, const std::vector<int>& before,
+            const std::vector<int>& after) {
+  std::multimap<int, int> successors;
+  for (size_t position = 0; position < before.size(); ++position) {
+    successors.emplace(before[position], after[position]);
+  }
   for (Signature::Binding& binding : bindings) {
-    if (binding.tensor == old_tensor) {
-      binding.tensor = new_tensor;
+    const auto [first, end] = successors.equal_range(binding.tensor);
+    if (first == end) {
+      continue;
+    }
+    binding.tensor = first->second;
+    if (std::next(first) != end) {
+      successors.erase(first);
     }
   }
 }
@@ -89,16 +101,16 @@ void replace_input(Model& model, int subgraph, int old_tensor, int new_tensor) {
   std::ranges::replace(model.subgraphs[subgraph].inputs, old_tensor, new_tensor);
   for (Signature& signature : model.signatures) {
     if (signature.subgraph == subgraph) {
-      rebind(signature.inputs, old_tensor, new_tensor);
+      rebind(signature.inputs, {old_tensor}, {new_tensor});
     }
   }
 }
 
-void replace_output(Model& model, int subgraph, int old_tensor, int new_tensor) {
-  std::ranges::replace(model.subgraphs[subgraph].outputs, old_tensor, new_tensor);
+void replace_outputs(Model& model, int subgraph, const std::vector<int>& outputs) {
+  const std::vector<int> before = std::exchange(model.subgraphs[subgraph].outputs, outputs);
   for (Signature& signature : model.signatures) {
     if (signature.subgraph == subgraph) {
-      rebind(signature.outputs, old_tensor, new_tensor);
+      rebind(signature.outputs, before, outputs);
     }
   }
 }
@@ -120,6 +132,8 @@ PerTensor<int> remove_unused_tensors(Model& model) {
       renumber_scales(tensor, new_index);
     }
   }
+  remove_metadata(model, "OfflineMemoryAllocation");
+  remove_metadata(model, "model_control_dependencies");
   return new_indices;
 }
 

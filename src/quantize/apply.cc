@@ -39,13 +39,6 @@ void remove_idle_conversions(Subgraph& graph, bool is_entry) {
   }
 }
 
-void update_metadata(Model& model) {
-  // These describe the float tensors: a precomputed arena, and a licence to compute in float16.
-  remove_metadata(model, "OfflineMemoryAllocation");
-  remove_metadata(model, "reduced_precision_support");
-  record_oldest_runtime(model);
-}
-
 }  // namespace
 
 Quantized apply(const Layout& layout, const Plan& plan) {
@@ -71,7 +64,8 @@ Quantized apply(const Layout& layout, const Plan& plan) {
                             std::ranges::count(entries, subgraph, &Entry::subgraph) > 0);
   }
   set_versions(model);
-  update_metadata(model);
+  record_oldest_runtime(model);
+  remove_metadata(model, "reduced_precision_support");  // It lets a float model be computed in float16.
 
   const PerTensor<int> moved = remove_unused_tensors(model);
   PerTensor<int> partners(model, absent);

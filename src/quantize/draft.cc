@@ -134,9 +134,12 @@ int Draft::as_output(int source, int output) {
   const std::string& name = source_.tensors[source].name;
   const bool is_input = std::ranges::count(graph_.inputs, output) > 0;
   if (producer_of(source_, source) != nullptr && !is_input && graph_.tensors[output].name != name) {
-    graph_.tensors[source].name = unused_name(name + "_" + name_of(graph_.tensors[source].type));
+    if (!outputs_.contains(source)) {
+      graph_.tensors[source].name = unused_name(name + "_" + name_of(graph_.tensors[source].type));
+    }
     graph_.tensors[output].name = name;
   }
+  outputs_.insert(output);
   return output;
 }
 

@@ -96,6 +96,7 @@ class Draft {
   std::map<int, int> aliases_;
   Place origin_;
   std::set<std::string> names_;
+  std::set<int> outputs_;
   std::map<std::pair<int, TensorType>, int> conversions_;
   std::map<std::tuple<int, int, int, bool, bool>, int> weights_;
   std::map<int, int> dequantized_;

@@ -379,6 +379,7 @@ void draft_subgraph(const Model& model, int subgraph, const Config& config, cons
     assigner.add(index, layout.precisions[subgraph][index]);
   }
 
+  std::vector<int> outputs = source.outputs;
   for (int i = 0; i < std::ssize(source.outputs); ++i) {
     const int output = source.outputs[i];
     if (source.tensors[output].type != TensorType::FLOAT32) {
@@ -386,20 +387,18 @@ void draft_subgraph(const Model& model, int subgraph, const Config& config, cons
     }
     const std::optional<TiedValues::Encoding> encoding = tied_values.at_result({subgraph, i});
     draft.take_origin_of_producer(output);
-    if (!is_entry) {
-      layout.draft.subgraphs[subgraph].outputs[i] =
-          assigner.send(output, encoding.value_or(TiedValues::Encoding{}));
-    } else if (encoding) {
-      replace_output(layout.draft, subgraph, output, assigner.send(output, *encoding));
+    if (!is_entry || encoding) {
+      outputs[i] = assigner.send(output, encoding.value_or(TiedValues::Encoding{}));
     } else if (const int fed = input_fed_by(entry->outputs[i], model, *entry, config); fed != absent) {
       // The application copies the bytes, so the output takes the encoding of the input.
       const TiedValues::Encoding same{layout.draft.tensor({subgraph, fed}).type, draft.group_of(fed)};
-      replace_output(layout.draft, subgraph, output, draft.as_output(output, assigner.send(output, same)));
+      outputs[i] = draft.as_output(output, assigner.send(output, same));
     } else {
       const TensorType type = port_type(config, model, *entry, Side::outputs, entry->outputs[i]);
-      replace_output(layout.draft, subgraph, output, draft.as_output(output, draft.as_type(output, type)));
+      outputs[i] = draft.as_output(output, draft.as_type(output, type));
     }
   }
+  replace_outputs(layout.draft, subgraph, outputs);
 }
 
 }  // namespace tqlint

@@ -61,16 +61,6 @@ void remove_dead_subgraphs(Model& model) {
   }
 }
 
-void update_metadata(Model& model) {
-  // These go by the indices of tensors and of operators.
-  remove_metadata(model, "OfflineMemoryAllocation");
-  remove_metadata(model, "model_control_dependencies");
-
-  if (find_metadata(model, oldest_runtime_entry) != nullptr) {
-    record_oldest_runtime(model);
-  }
-}
-
 /// Each subgraph is looked into once, however often it is called.
 bool has_side_effects(const Model& model, const Subgraph& graph, const Operator& op, std::set<int>& seen) {
   if (op.outputs.empty() || (op.code == OpCode::CUSTOM && definition_of(op).prepare == nullptr)) {
@@ -142,7 +132,9 @@ void tidy(Model& model) {
   }
   remove_dead_subgraphs(model);
   remove_unused_tensors(model);
-  update_metadata(model);
+  if (find_metadata(model, oldest_runtime_entry) != nullptr) {
+    record_oldest_runtime(model);
+  }
 }
 
 }  // namespace tqlint

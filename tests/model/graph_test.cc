@@ -47,7 +47,7 @@ TEST_CASE("replacing an input or output changes the signature too") {
   Model model = sample_model();
   const int added = add_tensor(model.subgraphs[0], {.name = "new"});
   replace_input(model, 0, 0, added);
-  replace_output(model, 0, 3, 2);
+  replace_outputs(model, 0, {2});
   CHECK(model.subgraphs[0].inputs == std::vector{4});
   CHECK(model.signatures[0].inputs[0].tensor == 4);
   CHECK(model.subgraphs[0].outputs == std::vector{2});

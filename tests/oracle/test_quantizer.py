@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import OpResolverType
+from command import tqlint
 from graphs import DTYPES, Graph, options, parse, schema
 from harness import assert_agrees, assert_quantizes, encoded, invoke, litert, quantize
 from paths import FIXTURES
@@ -176,6 +177,53 @@ def test_an_input_or_a_constant_can_be_an_output_too():
     invoke(interpreter, encoded(quantized, noise((1, 8))[0]))
     assert [detail["dtype"] for detail in interpreter.get_output_details()] == [np.uint8] * 3
     assert min(output["sqnr_db"] for output in report["outputs"]) > 30
+
+
+@pytest.mark.parametrize("names", [("y", "next"), ("next", "y")])
+@pytest.mark.parametrize("kind", ["float32", "uint8", "int8"])
+def test_a_tensor_that_is_returned_twice_has_a_type_for_each_name(names, kind, tmp_path):
+    """As a GRU returns its last step and its state."""
+    graph = Graph()
+    x, state = graph.input([1, 8], name="x"), graph.input([1, 8], name="state")
+    total = graph.op("ADD", [x, state], graph.tensor(shape=[1, 8]), options("AddOptions"))
+    result = graph.op("TANH", [total], graph.output(shape=[1, 8], name="result"))
+    graph.graph.outputs.append(result)
+    inputs = [options("TensorMap", name="x", tensor_index=x), options("TensorMap", name="state", tensor_index=state)]
+    outputs = [options("TensorMap", name=name, tensor_index=result) for name in names]
+    graph.model.signatureDefs = [options("SignatureDef", signature_key="step", inputs=inputs, outputs=outputs)]
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", np.stack([x for (x,) in noise((1, 8))]))
+    flags = ["--data", "x=x.npy", "--state", "next=state", "--output-type", f"y={kind}"]
+    assert tqlint("m.tflite", *flags, "-o", "q.tflite", cwd=tmp_path).status == 0
+
+    runner = litert((tmp_path / "q.tflite").read_bytes()).get_signature_runner()
+    fed, given = runner.get_input_details()["state"], runner.get_output_details()
+    assert given["y"]["dtype"] == np.dtype(kind)
+    assert (given["next"]["dtype"], given["next"]["quantization"]) == (np.int8, fed["quantization"])
+    assert [detail["name"] for detail in given.values()] == ["result", "result"]
+
+
+@pytest.mark.parametrize("words", [["m.tflite", "--data", "x.npy"], ["fix", "m.tflite"]])
+def test_metadata_that_goes_by_indices_does_not_outlive_them(words, tmp_path):
+    graph = Graph()
+    matrix = graph.op("DEQUANTIZE", [graph.constant(weights(4, 8), "float16")], graph.tensor(shape=[4, 8]))
+    dense(graph, graph.input([1, 8]), matrix, output=graph.output(shape=[1, 4]))
+    entries = {
+        "model_control_dependencies": bytes([1, 1, 1, 0, 2]),
+        "OfflineMemoryAllocation": np.int32([1, 0, 4, -1, -1, -1, -1]).tobytes(),
+        "author": b"someone",
+    }
+    graph.model.metadata = []
+    for name, data in entries.items():
+        graph.model.metadata.append(options("Metadata", name=name, buffer=len(graph.model.buffers)))
+        graph.model.buffers.append(options("Buffer", data=np.frombuffer(data, np.uint8)))
+    (tmp_path / "m.tflite").write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", np.stack([x for (x,) in noise((1, 8))]))
+    assert tqlint(*words, "-o", "out.tflite", cwd=tmp_path).status == 0
+
+    written = Written((tmp_path / "out.tflite").read_bytes())
+    assert written.names() == ["FULLY_CONNECTED"]
+    assert {entry.name.decode() for entry in written.model.metadata} & set(entries) == {"author"}
 
 
 def test_an_operator_with_no_integer_form_stays_float_alone():
