@@ -201,12 +201,14 @@ void explain_loss(const Measured& stage, const Loss& loss, bool is_all, Finding&
       ". {} {}: {}",
       loss.is_spread ? "The loss is spread over many layers, and is greatest in" : "Most is lost in",
       culprit_text(model, worst.tensor), reason.cause);
-  std::vector<std::string> others;
-  for (const Culprit& culprit : std::span(loss.culprits).subspan(1)) {
-    others.push_back(culprit_text(model, culprit.tensor));
+  std::vector<std::string> names;  // A layer may have several operators of one type.
+  for (const Culprit& culprit : loss.culprits) {
+    if (std::string name = culprit_text(model, culprit.tensor); std::ranges::count(names, name) == 0) {
+      names.push_back(std::move(name));
+    }
   }
-  if (!others.empty()) {
-    finding.detail += ". Less is lost in " + listed(others);
+  if (names.size() > 1) {
+    finding.detail += ". Less is lost in " + listed(std::span(names).subspan(1));
   }
   finding.help = reason.help;
   const Place op = operator_at(model, worst.tensor);

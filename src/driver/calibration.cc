@@ -1,6 +1,7 @@
 #include "driver/calibration.h"
 
 #include "driver/samples.h"
+#include "driver/usage.h"
 #include "quantize/calibrate.h"
 #include "quantize/plan.h"
 
@@ -29,6 +30,7 @@ std::variant<Calibrated, RunFailure> calibrate_ranges(const Sampled& sampled, co
   } catch (const OperatorError& error) {
     return failure_of(error, stage.calibration);
   }
+  settle_output_kinds(stage, stage.ranges.observations.get());
   for (const std::string& path : settings.ranges) {
     stage.merged_files.push_back(merge_saved_ranges(path, stage.prepared, stage.ranges));
   }

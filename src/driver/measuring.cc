@@ -6,6 +6,7 @@
 #include "board/capture_files.h"
 #include "driver/samples.h"
 #include "driver/targeting.h"
+#include "driver/usage.h"
 #include "measure/damage.h"
 #include "measure/measure.h"
 #include "measure/profile.h"
@@ -160,6 +161,7 @@ Measured quantize_and_measure(const std::shared_ptr<const Optimized>& optimized,
 
 Measured measure_compared(const Sampled& sampled, const Settings& settings) {
   Measured stage{sampled};
+  settle_output_kinds(stage, nullptr);
   if (!settings.captured_inputs.empty() || !settings.captured_outputs.empty()) {
     stage.captures = std::make_shared<const Captures>(
         read_captures(settings.captured_inputs, settings.captured_outputs, stage.prepared, *stage.deployed,

@@ -131,12 +131,9 @@ Sampled bind_samples(const Prepared& prepared, const OpenedData& data, const Set
     }
     for (size_t entry = 0; entry < samples->size(); ++entry) {
       Samples& part = (*samples)[entry];
-      const Usage* earlier =
-          entry < sampled.calibration.size() ? sampled.calibration[entry].usage.get() : nullptr;
-      part.usage = usage_of(prepared, settings, part, entry, set->labelled_output, earlier);
+      part.usage = usage_of(prepared, settings, part, entry, set->labelled_output);
     }
   }
-  check_scored(prepared.budget, sampled.samples_to_measure());
   return sampled;
 }
 

@@ -55,11 +55,18 @@ bool has_score(const Usage& usage) {
   return usage.metric || (usage.tail && std::ranges::any_of(usage.tail->formats.outputs, is_scored));
 }
 
+std::shared_ptr<const Usage> with_kinds(Usage usage, const OutputFormats& told) {
+  for (size_t i = 0; i < usage.formats.outputs.size(); ++i) {
+    OutputFormat& format = usage.formats.outputs[i];
+    format.kind = format.may_be_logits ? told.outputs[i].kind : format.kind;
+  }
+  return std::make_shared<const Usage>(std::move(usage));
+}
+
 }  // namespace
 
 std::shared_ptr<const Usage> usage_of(const Prepared& stage, const Settings& settings, const Samples& samples,
-                                      size_t entry, std::optional<size_t> labelled_output,
-                                      const Usage* earlier) {
+                                      size_t entry, std::optional<size_t> labelled_output) {
   const Model& model = stage.prepared;
   const Extraction* extraction = stage.edits.extraction.get();
   Usage usage{.states = feedback_of(settings.config.states, model, samples.entry), .metric = settings.metric};
@@ -79,19 +86,25 @@ std::shared_ptr<const Usage> usage_of(const Prepared& stage, const Settings& set
     }
   }
   usage.formats = output_formats_of(model, samples.entry, given, samples.data->labelled_output());
-  if (earlier == nullptr) {
-    usage.formats = with_logits(usage.formats, model, samples, stage.workers.threads);
-  }
-  for (size_t i = 0; earlier != nullptr && i < given.size(); ++i) {
-    OutputFormat& format = usage.formats.outputs[i];
-    format.kind = format.may_be_logits ? earlier->formats.outputs[i].kind : format.kind;
-  }
   return std::make_shared<const Usage>(std::move(usage));
 }
 
-void check_scored(const Budget& budget, std::span<const Samples> samples) {
+void settle_output_kinds(Sampled& stage, const Observations* calibrated) {
+  const bool is_calibrated = calibrated != nullptr && !stage.calibration.empty();
+  const std::vector<Samples> seen = is_calibrated ? stage.calibration : stage.evaluation;
+  for (size_t entry = 0; entry < seen.size(); ++entry) {
+    const OutputFormats told =
+        with_logits(seen[entry].usage->formats, stage.prepared, seen[entry],
+                    is_calibrated ? calibrated->entries[entry].answers : Answers(), stage.workers.threads);
+    for (std::vector<Samples>* set : {&stage.calibration, &stage.evaluation}) {
+      if (!set->empty()) {
+        (*set)[entry].usage = with_kinds(*(*set)[entry].usage, told);
+      }
+    }
+  }
+  const std::vector<Samples>& samples = stage.samples_to_measure();
   const auto is_scored = [](const Samples& part) { return !part.usage || has_score(*part.usage); };
-  if (budget.max_drop_points && !samples.empty() && std::ranges::none_of(samples, is_scored)) {
+  if (stage.budget.max_drop_points && !samples.empty() && std::ranges::none_of(samples, is_scored)) {
     fail(
         "--max-drop needs an output with a score, and this model's are taken as regressions; use --min-sqnr, "
         "or say what they are with --output-kind");

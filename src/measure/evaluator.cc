@@ -21,18 +21,10 @@ size_t usual_checkpoint_bytes(const Model& model) {
   return std::max(bytes, least_bytes);
 }
 
-size_t bytes_in(std::span<const Value> values) {
-  size_t bytes = 0;
-  for (const Value& value : values) {
-    bytes += value.bytes().size();
-  }
-  return bytes;
-}
-
 }  // namespace
 
 Evaluator::Evaluator(Model reference, std::span<const Samples> samples, Rounding rounding, Workers workers,
-                     EvaluatorLimits limits)
+                     EvaluatorLimits limits, std::span<const Answers> answers)
     : reference_(std::move(reference)),
       constants_(constants_in(reference_)),
       rounding_(rounding),
@@ -41,7 +33,9 @@ Evaluator::Evaluator(Model reference, std::span<const Samples> samples, Rounding
   const size_t checkpoint_bytes = limits.checkpoint_bytes.value_or(usual_checkpoint_bytes(reference_));
   for (const Samples& part : samples) {
     // In a stream, the inputs of one step depend on the outputs of the last.
-    parts_.push_back({part, {part.data->size(), part.is_stream() ? 0 : checkpoint_bytes}});
+    parts_.push_back({part,
+                      {part.data->size(), part.is_stream() ? 0 : checkpoint_bytes},
+                      answers.empty() ? Answers{limits.answer_bytes} : answers[parts_.size()]});
   }
 }
 
@@ -111,7 +105,8 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
   }
 
   // The state of a stream comes from all its earlier steps, so its answers serve only if all were kept.
-  const size_t recalled = samples.is_stream() && part.answers.size() < count ? 0 : part.answers.size();
+  const size_t kept = part.answers.samples.size();
+  const size_t recalled = samples.is_stream() && kept < count ? 0 : kept;
   std::optional<Runner> in_float;
   if (recalled < count || part.known.empty()) {
     in_float.emplace(reference_, subgraph, input_shapes(*samples.data), rounding_, team.threads);
@@ -126,15 +121,14 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
   route.from.samples.resize(count);
 
   Checkpoint reached{.next = stop};
-  std::vector<std::vector<Value>> answers;
-  size_t answer_bytes = 0;
+  Answers answers = part.answers;  // The workers read those while these grow.
   for_each_in_order(team, "comparing outputs", count, [&](int thread, size_t sample) -> Merge {
     const bool continues = samples.step_of(sample) > 0;
     const bool is_recalled = sample < recalled;
     const std::vector<Value> reals =
         is_recalled && first > 0 ? std::vector<Value>() : samples.data->sample(sample);
     std::vector<Value> expected =
-        is_recalled ? part.answers[sample]
+        is_recalled ? part.answers.samples[sample]
                     : answers_of(in_float->graph(),
                                  in_float->finish(thread, sample, 0, in_float->start(reals), continues));
     LiveTensors live = first > 0 ? std::move(route.from.samples[sample])
@@ -148,10 +142,7 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
             live = stop > first ? std::move(live) : LiveTensors()] {
       comparison.add(sample, result);
       reached.samples.push_back(live);
-      answer_bytes += bytes_in(expected);
-      if (answer_bytes <= limits_.answer_bytes) {
-        answers.push_back(expected);
-      }
+      answers.add(sample, expected);
     };
   });
 

@@ -10,6 +10,7 @@
 #include "measure/checkpoint_cache.h"
 #include "measure/measurements.h"
 #include "ops/kernel_cache.h"
+#include "quantize/answers.h"
 #include "quantize/candidate.h"
 
 namespace tqlint {
@@ -23,7 +24,7 @@ struct EvaluatorLimits {
   double passes = std::numeric_limits<double>::infinity();
 
   /// For each entry. Beyond it, the float model runs in each trial.
-  size_t answer_bytes = size_t{64} << 20U;
+  size_t answer_bytes = Answers().room;
 
   /// For each entry. By default as much as the float model's constants: the kernels' copy of those is gone
   /// after the first trial, and checkpoints take its place.
@@ -41,8 +42,9 @@ class Evaluator {
     double passes = 0;
   };
 
+  /// `answers`, if there are any, are for each of the samples' entries.
   Evaluator(Model reference, std::span<const Samples> samples, Rounding rounding, Workers workers,
-            EvaluatorLimits limits = {});
+            EvaluatorLimits limits = {}, std::span<const Answers> answers = {});
 
   /// The candidate's model is the reference, or a rewrite of it that keeps its function and its indices.
   Evaluation evaluate(const Candidate& candidate);
@@ -63,8 +65,8 @@ class Evaluator {
   struct Part {
     Samples samples;
     CheckpointCache checkpoints;
-    KnownValues known;                        ///< Of the float model, once it has been prepared.
-    std::vector<std::vector<Value>> answers;  ///< Of the float model, for the first samples.
+    Answers answers;
+    KnownValues known;  ///< Of the float model, once it has been prepared.
   };
 
   Evaluation look_up_or_run(const Model& float_model, const Quantized& quantized);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dataset/spread.h"
 #include "measure/embeddings.h"
 #include "measure/outputs.h"
 #include "measure/runner.h"
@@ -85,43 +86,50 @@ class RowStatistics {
 };
 
 std::vector<RowStatistics> row_statistics(const OutputFormats& formats, const Model& model,
-                                          const Samples& samples, int threads) {
-  const Workers team{samples.is_stream() ? 1 : threads};
+                                          const Samples& samples, const Answers& answers, int threads) {
+  const size_t total = samples.data->size();
+  const SampleIndices chosen{std::min(most_logit_samples, total), total, samples.is_stream()};
+  const bool are_known = chosen.count > 0 && chosen[chosen.count - 1] < answers.samples.size();
+  const Workers team{samples.is_stream() || are_known ? 1 : threads};
   Runner runner(model, samples.entry.subgraph, input_shapes(*samples.data), litert_reference_rounding,
                 team.threads);
+  const auto answers_to = [&](int thread, size_t sample) {
+    if (are_known) {
+      return answers_of(runner.graph(), answers.samples[sample]);
+    }
+    const LiveTensors inputs = runner.start(samples.data->sample(sample));
+    return answers_of(runner.graph(), runner.finish(thread, sample, 0, inputs, samples.step_of(sample) > 0));
+  };
   std::vector<RowStatistics> statistics(formats.outputs.size());
-  for_each_in_order(
-      team, "looking at outputs", samples.data->size(), [&](int thread, size_t sample) -> Merge {
-        const LiveTensors inputs = runner.start(samples.data->sample(sample));
-        const bool continues = samples.step_of(sample) > 0;
-        return
-            [&, outputs = answers_of(runner.graph(), runner.finish(thread, sample, 0, inputs, continues))] {
-              for (size_t i = 0; i < outputs.size(); ++i) {
-                const size_t width = row_width(outputs[i].shape);
-                for (size_t start = 0; formats.outputs[i].may_be_logits && start < outputs[i].count();
-                     start += width) {
-                  statistics[i].add(outputs[i].as<const float>().subspan(start, width));
-                }
-              }
-            };
-      });
+  for_each_in_order(team, "looking at outputs", chosen.count, [&](int thread, size_t turn) -> Merge {
+    return [&, outputs = answers_to(thread, chosen[turn])] {
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        const size_t width = row_width(outputs[i].shape);
+        for (size_t start = 0; formats.outputs[i].may_be_logits && start < outputs[i].count();
+             start += width) {
+          statistics[i].add(outputs[i].as<const float>().subspan(start, width));
+        }
+      }
+    };
+  });
   return statistics;
 }
 
 }  // namespace
 
-OutputFormats with_logits(OutputFormats formats, const Model& model, const Samples& samples, int threads) {
+OutputFormats with_logits(OutputFormats formats, const Model& model, const Samples& samples,
+                          const Answers& answers, int threads) {
   if (std::ranges::none_of(formats.outputs, &OutputFormat::may_be_logits)) {
     return formats;
   }
   try {
-    for (size_t i = 0; const RowStatistics& rows :
-                       row_statistics(formats, model, fewer(samples, most_logit_samples), threads)) {
+    for (size_t i = 0;
+         const RowStatistics& rows : row_statistics(formats, model, samples, answers, threads)) {
       OutputFormat& format = formats.outputs[i++];
       format.kind = rows.look_like_logits() ? OutputKind::classes : format.kind;
     }
   } catch (const OperatorError&) {
-    return formats;  // Calibration meets the same failure, and reports it.
+    return formats;  // Measuring meets the same failure, and reports it.
   }
   return formats;
 }

@@ -78,7 +78,7 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
     LayerMeter meter(quantized.model, quantized.partners, pair.trace, saturation, stopping.converged());
     pair.trace.clear();
     const bool runs_float =
-        stopping.needs_float_model() || sample >= calibrated->entries.front().answers.size();
+        stopping.needs_float_model() || sample >= calibrated->entries.front().answers.samples.size();
     if (runs_float) {
       pair.in_float.start_sample(sample, reals, pair.trace, continues);
     } else if (const auto& kept = calibrated->entries.front().last_tensors; !kept.empty()) {
@@ -97,7 +97,7 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
     PerTensor<TensorErrors> errors = meter.take_errors();
     std::vector<Value> expected =
         answers_of(reference.subgraphs[subgraph],
-                   runs_float ? pair.in_float.finish() : calibrated->entries.front().answers[sample]);
+                   runs_float ? pair.in_float.finish() : calibrated->entries.front().answers.samples[sample]);
     OutputComparison::Result result =
         comparison.score(thread, sample, std::move(expected), pair.in_integers.finish(), errors);
     return [&, sample, errors = std::move(errors), result = std::move(result)] {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "measure/in_memory.h"
+#include "measure/outputs.h"
 #include "measure/usage.h"
 #include "runtime/session.h"
 
@@ -173,10 +174,14 @@ Profile profile_of(const Model& model, std::span<const Samples> samples, const W
     for (int thread = 0; thread < team.threads; ++thread) {
       profilers.emplace_back(program);
     }
+    Answers& answers = profile.answers.emplace_back();
     for_each_in_order(team, "diagnosing", few.data->size(), [&](int thread, size_t sample) -> Merge {
       Profiler& profiler = profilers[thread];
-      profiler.session.run_sample(sample, few.data->sample(sample), profiler, few.step_of(sample) > 0);
-      return [] {};
+      const std::vector<Value> inputs = few.data->sample(sample);
+      std::vector<Value> outputs =
+          answers_of(model.subgraphs[part.entry.subgraph],
+                     profiler.session.run_sample(sample, inputs, profiler, few.step_of(sample) > 0));
+      return [&, sample, outputs = std::move(outputs)] { answers.add(sample, outputs); };
     });
     for (const Profiler& profiler : profilers) {
       for (const Place place : tensor_places(model)) {

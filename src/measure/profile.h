@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "dataset/samples.h"
+#include "quantize/answers.h"
 #include "quantize/ranges.h"
 
 namespace tqlint {
@@ -41,6 +42,7 @@ class TensorProfile {
 /// A close look at a float model, which is taken only to explain damage.
 struct Profile {
   std::vector<Samples> samples;  ///< The few that it was taken on, held in memory.
+  std::vector<Answers> answers;  ///< On those, for each entry.
   PerTensor<TensorProfile> tensors;
 };
 

@@ -16,9 +16,9 @@ namespace {
 /// The most operators that a pattern may name beside those that it is for.
 constexpr size_t most_extra_matches = 3;
 
-/// A name with brackets or the like in it matches itself too, and so does one as reports spell it.
+/// A name with brackets or the like in it matches itself too.
 bool matches(const std::string& pattern, const std::string& name) {
-  return pattern == name || pattern == valid_utf8(name) || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 }  // namespace
@@ -36,6 +36,11 @@ LayerPatterns::LayerPatterns(const Model& model) : model_(model) {
     for (const int output : op.outputs) {
       names.push_back(graph.tensors[output].name);
     }
+    for (const std::string& name : std::vector(names)) {
+      names.push_back(valid_utf8(name));  // As reports spell it.
+    }
+    std::ranges::sort(names);
+    names.erase(std::ranges::unique(names).begin(), names.end());
   }
 }
 
@@ -101,13 +106,17 @@ bool LayerPatterns::is_close_fit(const std::set<Place>& named, const std::set<Pl
 std::vector<std::string> LayerPatterns::patterns_for(const std::set<Place>& operators) const {
   std::vector<std::string> patterns;
   std::set<Place> left = operators;
+  std::map<std::string, std::set<Place>> named_by;  // Operators have most of their candidates in common.
   while (!left.empty()) {
     const Place op = *left.begin();
     const std::vector<std::string> candidates = candidates_for(op);
     std::string best = candidates.empty() ? name_of(model_.op(op)) : candidates.back();
     ptrdiff_t most_covered = 0;
     for (const std::string& candidate : candidates) {
-      const std::set<Place> named = operators_named(candidate);
+      if (!named_by.contains(candidate)) {
+        named_by[candidate] = operators_named(candidate);
+      }
+      const std::set<Place>& named = named_by[candidate];
       const ptrdiff_t covered =
           std::ranges::count_if(named, [&](Place place) { return left.contains(place); });
       // A type says less than a name, and is worth it only for several operators at once.

@@ -15,13 +15,7 @@
 namespace tqlint {
 namespace {
 
-constexpr size_t most_answer_bytes = size_t{16} << 20U;
 constexpr size_t most_last_tensor_bytes = size_t{4} << 20U;
-
-/// Of a copy, with its allocations.
-size_t bytes_to_keep(const Value& value) {
-  return (value.count() * element_size(value.type)) + (4 * sizeof(Value));
-}
 
 /// The outputs of as many of the last operators as take at most `room` bytes.
 std::set<Place> last_tensors_in(const Program& program, size_t room) {
@@ -154,7 +148,6 @@ class Calibration {
     }
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
-    size_t answer_bytes = 0;
     const std::set<Place> last_tensors =
         last_tensors_in(program, most_last_tensor_bytes / std::max<size_t>(data.size(), 1));
 
@@ -174,11 +167,8 @@ class Calibration {
         observed.hashes.push_back(hash);
         for (size_t i = 0; i < watchers.size(); ++i) {
           watchers[i].add(outputs[i]);
-          answer_bytes += bytes_to_keep(outputs[i]);
         }
-        if (answer_bytes <= most_answer_bytes) {
-          observed.answers.push_back(outputs);
-        }
+        observed.answers.add(sample, outputs);
         if (!seen.kept.empty()) {
           observed.last_tensors.push_back(seen.kept);
         }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/value.h"
+#include "quantize/answers.h"
 #include "quantize/ranges.h"
 
 namespace tqlint {
@@ -45,7 +46,7 @@ struct OutputObservation {
 struct EntryObservation {
   std::vector<size_t> hashes;  ///< Of each sample's inputs. Only their equality means anything.
   std::vector<OutputObservation> outputs;
-  std::vector<std::vector<Value>> answers;  ///< The outputs of the first samples, up to 16 MiB.
+  Answers answers{.room = size_t{16} << 20U};
 
   /// For each sample, what the last operators gave, by tensor: as many of them as fit 4 MiB in all. A
   /// classifier's head has few values, and so needs the most samples to measure.

@@ -74,38 +74,42 @@ std::map<Place, double> own_db_of(const Sensitivity& sensitivity) {
   return own_db;
 }
 
-/// The position of a tensor that is rounded far worse than is usual among these.
-std::optional<size_t> outlier_among(std::span<const Place> tensors, const std::map<Place, double>& own_db) {
-  std::vector<std::pair<double, size_t>> figures;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (const auto found = own_db.find(tensors[i]); found != own_db.end()) {
-      figures.emplace_back(found->second, i);
+double noise_of(const Quality& quality) {
+  return std::pow(10, -quality.db / 10);
+}
+
+/// Noise from different tensors adds up, near enough, which tells what the rest of a whole gives beside one
+/// part. That stops once the part's noise is about as large as the signal.
+std::optional<Quality> rest_of(const Quality& whole, const Quality& part) {
+  if (!(part.db >= significant_db)) {
+    return std::nullopt;
+  }
+  return Quality{.db = -10 * std::log10(std::max(noise_of(whole) - noise_of(part), 0.0))};
+}
+
+/// Parts a run in two, and returns where the second part begins. That has the tensors that are rounded far
+/// worse than is usual in the run, since they spare many halvings, or else the later half, which runs sooner.
+size_t split(std::span<Place> tensors, const std::map<Place, double>& own_db) {
+  std::vector<double> figures;
+  for (const Place tensor : tensors) {
+    if (own_db.contains(tensor)) {
+      figures.push_back(own_db.at(tensor));
     }
   }
   std::ranges::sort(figures);
-  if (figures.size() < 4 || figures.front().first > figures[figures.size() / 2].first - outlier_db) {
-    return std::nullopt;
-  }
-  return figures.front().second;
-}
-
-/// Halves a run, unless it has a likely culprit: a trial of that alone spares many halvings.
-std::vector<std::span<const Place>> split(std::span<const Place> tensors,
-                                          const std::map<Place, double>& own_db) {
-  const std::optional<size_t> odd = outlier_among(tensors, own_db);
-  if (!odd) {
-    return {tensors.first(tensors.size() / 2), tensors.subspan(tensors.size() / 2)};
-  }
-  std::vector parts{tensors.first(*odd), tensors.subspan(*odd, 1), tensors.subspan(*odd + 1)};
-  std::erase_if(parts, [](std::span<const Place> part) { return part.empty(); });
-  return parts;
+  const auto is_usual = [&](Place tensor) {
+    return figures.size() < 4 || !own_db.contains(tensor) ||
+           !(own_db.at(tensor) < figures[figures.size() / 2] - outlier_db);
+  };
+  const size_t outliers = std::ranges::stable_partition(tensors, is_usual).size();
+  return outliers > 0 ? tensors.size() - outliers : tensors.size() / 2;
 }
 
 /// Splits the noisiest run of tensors again and again, until the noisiest are single ones.
-std::vector<Culprit> find_culprits(Sensitivity& sensitivity, Place output, std::span<const Place> tensors,
+std::vector<Culprit> find_culprits(Sensitivity& sensitivity, Place output, std::vector<Place> tensors,
                                    const Quality& together) {
   struct Run {
-    std::span<const Place> tensors;
+    std::span<Place> tensors;
     Quality alone;
   };
   const std::map<Place, double> own_db = own_db_of(sensitivity);
@@ -121,9 +125,13 @@ std::vector<Culprit> find_culprits(Sensitivity& sensitivity, Place output, std::
     if (run.tensors.size() == 1) {
       culprits.push_back({run.tensors.front(), run.alone});
     } else if (!run.tensors.empty() && splits++ < most_splits) {
-      for (const std::span<const Place> part : split(run.tensors, own_db)) {
-        runs.push_back({part, quality_with(sensitivity, output, part)});
-      }
+      const std::span<Place> first = run.tensors.first(split(run.tensors, own_db));
+      const std::span<Place> second = run.tensors.subspan(first.size());
+      const Quality of_second = quality_with(sensitivity, output, second);
+      // No tensor is named without a trial of its own.
+      const std::optional<Quality> rest = first.size() > 1 ? rest_of(run.alone, of_second) : std::nullopt;
+      runs.push_back({first, rest ? *rest : quality_with(sensitivity, output, first)});
+      runs.push_back({second, of_second});
     }
   }
   std::ranges::stable_sort(culprits, {}, [](const Culprit& culprit) { return culprit.alone.db; });
@@ -134,13 +142,12 @@ std::vector<Culprit> find_culprits(Sensitivity& sensitivity, Place output, std::
   return culprits;
 }
 
-/// Noise from different tensors adds up, near enough.
 bool give_most_noise(const std::vector<Culprit>& culprits, const Quality& together) {
-  double share = 0;
+  double noise = 0;
   for (const Culprit& culprit : culprits) {
-    share += std::pow(10, (together.db - culprit.alone.db) / 10);
+    noise += noise_of(culprit.alone);
   }
-  return share >= 0.5;
+  return noise >= noise_of(together) / 2;
 }
 
 Place noisiest_kernel(const Sensitivity& sensitivity) {
@@ -164,10 +171,14 @@ bool clips_any(const Sensitivity& sensitivity, std::span<const Place> activation
   });
 }
 
-Loss weigh_sources(Sensitivity& sensitivity, Place output, const Pool& pool) {
+/// A trial of the weights takes twice their memory, so there is none where the activations leave them little.
+Loss weigh_sources(Sensitivity& sensitivity, Place output, const Pool& pool, const Quality& whole) {
+  const Quality activations = quality_with(sensitivity, output, pool.activations);
+  const std::optional<Quality> rest = rest_of(whole, activations);
+  const bool is_little = rest && rest->db >= activations.db + significant_db;
   return {.output = output,
-          .weights_alone = quality_with(sensitivity, output, pool.constants),
-          .activations_alone = quality_with(sensitivity, output, pool.activations)};
+          .weights_alone = is_little ? *rest : quality_with(sensitivity, output, pool.constants),
+          .activations_alone = activations};
 }
 
 Loss trace_loss(Sensitivity& sensitivity, Loss loss, const Pool& pool) {
@@ -199,7 +210,8 @@ std::optional<Loss> find_loss(Sensitivity& sensitivity, const Region& known) {
   std::optional<Loss> weighed;
   if (sensitivity.baseline().size() == 1 && known.operators.empty()) {
     // Where one kind of tensor gives the damage, there is no need to try both together.
-    weighed = weigh_sources(sensitivity, sensitivity.baseline().begin()->first, pool);
+    const auto& [output, whole] = *sensitivity.baseline().begin();
+    weighed = weigh_sources(sensitivity, output, pool, whole);
     if (sensitivity.accounts_for_damage(weighed->output, weighed->weights_alone) ||
         sensitivity.accounts_for_damage(weighed->output, weighed->activations_alone)) {
       return trace_loss(sensitivity, *weighed, pool);
@@ -217,7 +229,8 @@ std::optional<Loss> find_loss(Sensitivity& sensitivity, const Region& known) {
                 .source = Loss::Source::arithmetic,
                 .noisiest_kernel = noisiest_kernel(sensitivity)};
   }
-  return trace_loss(sensitivity, weighed ? *weighed : weigh_sources(sensitivity, output, pool), pool);
+  return trace_loss(sensitivity, weighed ? *weighed : weigh_sources(sensitivity, output, pool, quality),
+                    pool);
 }
 
 Region region_of(const Sensitivity& sensitivity, const Loss& loss) {

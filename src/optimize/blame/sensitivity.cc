@@ -48,7 +48,8 @@ size_t count_fallbacks(const Model& model, const Config& config) {
 
 Sensitivity::Sensitivity(const Setup& setup)
     : setup_(setup),
-      evaluator_(setup.reference, setup.profile.samples, rounding_of(setup.config.device), setup.workers),
+      evaluator_(setup.reference, setup.profile.samples, rounding_of(setup.config.device), setup.workers, {},
+                 setup.profile.answers),
       roundings_(roundings_of(setup.reference, setup.quantized)) {
   for (const Damage& damage : find_damage(setup.measurements, setup.budget)) {
     // The measurements may be against the model before its repairs, whose tensors have other numbers.
