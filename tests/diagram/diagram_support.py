@@ -8,6 +8,7 @@ BROKEN = FIXTURES / "tcn/tcn_dynbatch_tf24.tflite"
 LOOP = FIXTURES / "gru/gru_static_tf219.tflite"
 UNROLLED = [FIXTURES / "gru/gru_unrolled_tf219.tflite", "--data", FIXTURES / "gru/samples.npy"]
 DAMAGED = [FIXTURES / "fashion/joined_head.tflite", "--data", FIXTURES / "fashion/calib.npz", "--std", 255]
+DAMAGED += ["--force"]  # Spares the trials for `Next:`.
 SENSOR = FIXTURES / "jobs/sensor.tflite", "--data", FIXTURES / "jobs/sensor_calib.npy"
 
 # Each name, and how it must read.

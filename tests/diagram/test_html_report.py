@@ -21,31 +21,39 @@ CHOSEN_NODE_IS_IN_SIGHT = """() => {
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One serves all the tests, since each takes a process of its own to start."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "these tests need chromium on the PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=QUIET).new_page(offline=True)
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(tab, tmp_path):
     """Runs tqlint and opens its page. Any script error, dialog or request for another file fails the test."""
-    page = browser.new_page(viewport={"width": 1400, "height": 900}, offline=True)
+    tab.set_viewport_size({"width": 1400, "height": 900})
+    tab.emulate_media(color_scheme="light")
     path = tmp_path / "r.html"
     troubles = []
-    page.on("pageerror", lambda error: troubles.append(error))
-    page.on("console", lambda message: troubles.append(message.text))
-    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url == path.as_uri() or troubles.append(request.url))
+    listeners = {
+        "pageerror": lambda error: troubles.append(error),
+        "console": lambda message: troubles.append(message.text),
+        "dialog": lambda dialog: (troubles.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url == path.as_uri() or troubles.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def run_and_open(*arguments):
         run = tqlint(*arguments, "--report", path)
-        page.goto(path.as_uri())
-        return run, page
+        tab.goto(path.as_uri())
+        return run, tab
 
     yield run_and_open
-    page.close()
+    tab.evaluate("() => new Promise(requestAnimationFrame)")  # Lets late events arrive.
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert not troubles
 
 
@@ -144,7 +152,7 @@ def test_no_line_breaks_inside_a_flag(visit):
 
 def test_a_finding_opens_the_tensor_that_it_blames(visit):
     folder = FIXTURES / "fashion"
-    run, page = visit(folder / "uneven_channels.tflite", "--data", folder / "calib.npz", "--std", 255)
+    run, page = visit(folder / "uneven_channels.tflite", *DAMAGED[1:])
     (finding,) = run.findings("channel-range")
     page.click("#layers tbody tr:last-child")
     page.locator(".finding", has_text=finding["message"]).locator("button").click()
@@ -157,7 +165,8 @@ def test_a_finding_opens_the_tensor_that_it_blames(visit):
 
 @pytest.mark.parametrize("width", [1400, 390])
 def test_a_click_on_a_dot_of_the_chart_chooses_its_layer(visit, width):
-    run, page = visit(FIXTURES / "pytorch/vit.tflite", "--data", FIXTURES / "pytorch/vit_calib.npz", "--samples", 4)
+    folder = FIXTURES / "pytorch"
+    run, page = visit(folder / "vit.tflite", "--data", folder / "vit_calib.npz", "--samples", 4, "--force")
     page.set_viewport_size({"width": width, "height": 900})
     page.locator("#depth").scroll_into_view_if_needed()
     layers = [layer for layer in run.report["layers"] if "local_sqnr_db" in layer]

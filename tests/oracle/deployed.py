@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from graphs import parse, schema
+from graphs import schema, view
 
 # With these, the user may have accepted that the file does not run.
 WAIVERS = {"--ignore", "--select", "--severity", "--baseline", "--fail-on", "--config"}
@@ -71,7 +71,7 @@ def sqnr_db(expected, actual):
 
 
 def has_custom_operators(content):
-    return any(code.builtinCode == schema.BuiltinOperator.CUSTOM for code in parse(content).operatorCodes or [])
+    return any(code.builtinCode == schema.BuiltinOperator.CUSTOM for code in view(content).operatorCodes or [])
 
 
 def plain_samples(path, inputs):

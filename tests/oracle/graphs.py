@@ -1,5 +1,6 @@
 """Builds small .tflite models with LiteRT's own schema module."""
 
+import functools
 import os
 import zlib
 from pathlib import Path
@@ -28,6 +29,12 @@ def options(table, **fields):
 
 def parse(content):
     return schema.ModelT.InitFromPackedBuf(content, 0)
+
+
+@functools.lru_cache(maxsize=4)
+def view(content):
+    """As `parse`, which is slow, for callers that change nothing."""
+    return parse(content)
 
 
 def pack(model):

@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from command import tqlint
 from deployed import encode
-from graphs import DTYPES, Graph, parse, schema
+from graphs import DTYPES, Graph, schema, view
 from paths import BUILD
 
 # Float results may differ by this share of the tensor's largest value: sums are taken in another order.
@@ -30,7 +30,7 @@ def content_of(model):
 def run_ours(model, inputs, *flags):
     """The first subgraph's inputs and computed tensors, by index."""
     content = content_of(model)
-    tensors = parse(content).subgraphs[0].tensors
+    tensors = view(content).subgraphs[0].tensors
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "model.tflite").write_bytes(content)
@@ -93,9 +93,9 @@ def assert_agrees(model, inputs, tolerance=FLOAT_TOLERANCE, resolver=OpResolverT
     interpreter = litert(content, resolver)
     invoke(interpreter, inputs)
     ours = run_ours(content, inputs)
-    graph = parse(content).subgraphs[0]
+    graph = view(content).subgraphs[0]
     assert {i for i in graph.outputs if graph.tensors[i].type in DTYPES} <= ours.keys()
-    for index in unstored_tensors(parse(content)):
+    for index in unstored_tensors(view(content)):
         del ours[index]
     for index, value in ours.items():
         where = f"tensor {index}, {graph.tensors[index].name}"
@@ -116,7 +116,7 @@ def assert_agrees(model, inputs, tolerance=FLOAT_TOLERANCE, resolver=OpResolverT
 def quantize(model, samples, *flags):
     """Runs tqlint on a float model. `samples` is a list of input lists. Returns the report and the file, or None."""
     content = content_of(model)
-    graph = parse(content).subgraphs[0]
+    graph = view(content).subgraphs[0]
     names = [graph.tensors[i].name.decode() for i in graph.inputs]
     with tempfile.TemporaryDirectory() as name:
         source, data, out = (Path(name) / file for file in ("model.tflite", "data.npz", "out.tflite"))
@@ -135,7 +135,7 @@ def assert_quantizes(model, samples, *flags, min_sqnr_db=25):
     """tqlint makes an all-integer model of it, which LiteRT's kernels load and compute as tqlint does."""
     report, quantized = quantize(model, samples, *flags)
     assert quantized, report
-    types = {tensor.type for graph in parse(quantized).subgraphs for tensor in graph.tensors}
+    types = {tensor.type for graph in view(quantized).subgraphs for tensor in graph.tensors}
     assert schema.TensorType.FLOAT32 not in types
     assert min(output["sqnr_db"] for output in report["outputs"]) >= min_sqnr_db, report["outputs"]
     inputs = encoded(quantized, samples[0])

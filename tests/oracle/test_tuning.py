@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 from command import tqlint
+from deployed import decode, encode
 from graphs import Graph, options, parse, schema
 from harness import assert_agrees, encoded, invoke, litert, quantize
 from paths import FIXTURES
@@ -17,12 +19,12 @@ def outputs(model, samples):
     """Each output's real values, with the samples along the first axis."""
     model = model.build() if isinstance(model, Graph) else model
     interpreter, rows = litert(model), []
+    if not any(len(detail["quantization_parameters"]["scales"]) for detail in interpreter.get_tensor_details()):
+        interpreter = Interpreter(model_content=model)  # Only integers need the slow reference kernels.
+    inputs, results = interpreter.get_input_details(), interpreter.get_output_details()
     for sample in samples:
-        invoke(interpreter, encoded(model, sample))
-        rows.append([])
-        for detail in interpreter.get_output_details():
-            scale, zero_point = detail["quantization"]
-            rows[-1].append((interpreter.get_tensor(detail["index"]).astype(float) - zero_point) * (scale or 1))
+        invoke(interpreter, [encode(*pair) for pair in zip(sample, inputs, strict=True)])
+        rows.append([decode(interpreter.get_tensor(detail["index"]), detail) for detail in results])
     return [np.concatenate(column) for column in zip(*rows, strict=True)]
 
 

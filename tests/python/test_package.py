@@ -154,17 +154,15 @@ def test_without_tensorflow_a_keras_file_gets_the_way_to_convert_it(tmp_path):
         tqlint.check(tmp_path / "model.h5")
 
 
-@pytest.mark.parametrize(
-    "file", ["python/with_tensorflow.py", "rewrite/flex_with_tensorflow.py", "rules/sources_with_tensorflow.py"]
-)
-def test_with_tensorflow(file):
+def test_with_tensorflow():
     """Those tests have an environment of their own, and share one process, since TensorFlow is slow to start."""
     environment = ROOT / ".venv-tensorflow"
     if not (environment / "requirements.txt").exists():
         pytest.skip("TensorFlow is not installed in .venv-tensorflow; ./dev test tries to")
-    words = [environment / "bin/python", "-m", "pytest", "-q", "-W", "ignore", f"tests/{file}"]
+    files = sorted(ROOT.glob("tests/*/*with_tensorflow.py"))
+    words = [environment / "bin/python", "-m", "pytest", "-q", "-W", "ignore", *files]
     done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, cwd=ROOT)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert files and done.returncode == 0, done.stdout + done.stderr
 
 
 def test_a_report_spares_the_external_weights_of_a_model_in_memory(tmp_path, monkeypatch):

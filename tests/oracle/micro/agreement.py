@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from command import tqlint
-from graphs import DTYPES, parse
+from graphs import DTYPES, view
 from harness import FLOAT_TOLERANCE, RefusedError, run_ours
 from real_micro import allocates, run_micro
 
@@ -55,12 +55,12 @@ def verdicts(contents, *flags):
 
 
 def on_micro(content, inputs, verdict):
-    return run_micro(content, inputs, len(parse(content).subgraphs[0].outputs), (verdict.arena or 0) + SPARE_ARENA)
+    return run_micro(content, inputs, len(view(content).subgraphs[0].outputs), (verdict.arena or 0) + SPARE_ARENA)
 
 
 def our_outputs(content, inputs):
     values = run_ours(content, inputs, "--micro")
-    return [values[index] for index in parse(content).subgraphs[0].outputs]
+    return [values[index] for index in view(content).subgraphs[0].outputs]
 
 
 def assert_alike(ours, theirs):
@@ -99,7 +99,7 @@ def assert_runs_as_told(content, inputs, verdict):
 
 def stored_inputs(content, seed=0):
     """Values in the shapes that the file stores. Plain integers are 0 or 1, as they may be indices."""
-    rng, graph = np.random.default_rng(seed), parse(content).subgraphs[0]
+    rng, graph = np.random.default_rng(seed), view(content).subgraphs[0]
     inputs = []
     for tensor in (graph.tensors[index] for index in graph.inputs):
         dtype, shape = DTYPES[tensor.type], () if tensor.shape is None else tuple(tensor.shape)

@@ -1,19 +1,18 @@
-"""Runs models in the real TFLite Micro. It aborts on some, so each runs in a process of its own."""
+"""Runs models in the real TFLite Micro. It aborts on some, so it runs in micro_server.py."""
 
-import ctypes
-import os
+import atexit
+import functools
 import pickle
-import resource
 import signal
+import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-runtime = pytest.importorskip("tflite_micro", reason="the tflite-micro package is not installed").runtime
-
-MOST_SECONDS = 120
-M_PERTURB = -6
+pytest.importorskip("tflite_micro", reason="the tflite-micro package is not installed")
 
 
 @dataclass
@@ -27,53 +26,28 @@ class Outcome:
         return self.outputs is not None and not self.log
 
 
-def in_child(work, fill=0):
-    with tempfile.TemporaryFile() as result, tempfile.TemporaryFile() as log:
-        child = os.fork()
-        if child == 0:
-            try:
-                os.dup2(log.fileno(), 2)
-                resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-                for abort in (signal.SIGABRT, signal.SIGSEGV, signal.SIGFPE, signal.SIGALRM):
-                    signal.signal(abort, signal.SIG_DFL)
-                # A static arena starts as zeros, and one from the heap as anything.
-                ctypes.CDLL(None).mallopt(M_PERTURB, 0xFF ^ fill)
-                signal.alarm(MOST_SECONDS)
-                pickle.dump(work(), result)
-                result.flush()
-            finally:
-                os._exit(0)
-        status = os.waitpid(child, 0)[1]
-        assert os.waitstatus_to_exitcode(status) != -signal.SIGALRM, "TFLite Micro did not finish"
-        result.seek(0)
-        log.seek(0)
-        pickled = result.read()
-        return Outcome(pickle.loads(pickled) if pickled else None, log.read().decode(errors="replace"))
+@functools.cache
+def server():
+    """The process, and the file that holds what Micro prints."""
+    log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+    words = [sys.executable, "-W", "ignore", Path(__file__).with_name("micro_server.py")]
+    process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+    atexit.register(process.communicate)
+    assert pickle.load(process.stdout) == "ready"
+    return process, log
 
 
 def run_micro(content, inputs, output_count, arena_size, fill=0):
-    def work():
-        interpreter = runtime.Interpreter.from_bytes(content, arena_size=arena_size)
-        for index, value in enumerate(inputs):
-            interpreter.set_input(value, index)
-        interpreter.invoke()
-        return [interpreter.get_output(index) for index in range(output_count)]
-
-    return in_child(work, fill)
+    """Each byte of the arena starts as `fill`. With None for `inputs`, it only allocates."""
+    process, log = server()
+    log.truncate(0)
+    pickle.dump((content, inputs, output_count, arena_size, fill), process.stdin)
+    process.stdin.flush()
+    outputs, ending = pickle.load(process.stdout)
+    assert ending != -signal.SIGALRM, "TFLite Micro did not finish"
+    log.seek(0)
+    return Outcome(outputs, log.read().decode(errors="replace"))
 
 
 def allocates(content, arena_size):
-    def work():
-        runtime.Interpreter.from_bytes(content, arena_size=arena_size)
-        return []
-
-    return in_child(work).ran
-
-
-def least_arena(content, enough):
-    """The smallest arena, in steps of 16 bytes, in which AllocateTensors succeeds."""
-    low, high = 0, enough // 16
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if allocates(content, middle * 16) else (middle, high)
-    return high * 16
+    return run_micro(content, None, 0, arena_size).ran

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from graphs import DTYPES, parse, schema
+from graphs import DTYPES, schema, view
 from harness import assert_quantizes, content_of, invoke, litert, run_ours
 from paths import BUILD
 
@@ -27,7 +27,7 @@ class Repaired:
 
 
 def operators_of(content):
-    model = parse(content)
+    model = view(content)
     codes = [NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)] for code in model.operatorCodes]
     return Counter(codes[op.opcodeIndex] for graph in model.subgraphs for op in graph.operators)
 
@@ -52,7 +52,7 @@ def repair(model, shape=None):
 
 
 def samples_for(content, count=16, shape=None, low=-1):
-    rng, graph = np.random.default_rng(0), parse(content).subgraphs[0]
+    rng, graph = np.random.default_rng(0), view(content).subgraphs[0]
     tensors = [graph.tensors[i] for i in graph.inputs]
     return [[rng.uniform(low, 1, shape or t.shape).astype(DTYPES[t.type]) for t in tensors] for _ in range(count)]
 
@@ -61,14 +61,14 @@ def outputs_of(content, inputs, interpreter=None):
     """From LiteRT; but it has no kernels for Flex and MediaPipe operators, and tqlint's stand in for those."""
     if "CUSTOM" in operators_of(content):
         values = run_ours(content, inputs)
-        return [values[i] for i in parse(content).subgraphs[0].outputs]
+        return [values[i] for i in view(content).subgraphs[0].outputs]
     interpreter = interpreter or litert(content)
     invoke(interpreter, inputs)
     return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
 
 
 def interface_of(content):
-    model = parse(content)
+    model = view(content)
     graph = model.subgraphs[0]
 
     def named(bindings):
@@ -95,7 +95,7 @@ def assert_repairs(model, *flags, shape=None, low=-1, twin=None, quantizes=True,
     repaired = repair(original, shape)
     assert repaired.fixes and not repaired.refusals, repaired.refusals
     assert interface_of(repaired.content) == interface_of(original)
-    written = parse(repaired.content)
+    written = view(repaired.content)
     used = {op.opcodeIndex for graph in written.subgraphs for op in graph.operators}
     assert len(written.subgraphs) == 1 and len(used) == len(written.operatorCodes)
 
