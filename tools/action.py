@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import urllib.request
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -52,11 +53,17 @@ def call_github(method: str, path: str, body: dict[str, str] | None = None) -> A
         return json.load(response)
 
 
+def is_trusted(earlier: dict[str, Any]) -> bool:
+    """Anyone can post the marker, and could then edit the report. A job's token cannot ask for its own name."""
+    is_bot = (earlier["user"] or {}).get("type") == "Bot"
+    return is_bot or earlier["author_association"] in ("OWNER", "MEMBER", "COLLABORATOR")
+
+
 def find_comment(pull_request: int, marker: str) -> int | None:
     for page in itertools.count(1):
         comments = call_github("GET", f"issues/{pull_request}/comments?per_page={COMMENTS_PER_PAGE}&page={page}")
         for earlier in comments:
-            if earlier["body"].startswith(marker):
+            if earlier["body"].startswith(marker) and is_trusted(earlier):
                 return int(earlier["id"])
         if len(comments) < COMMENTS_PER_PAGE:
             break
@@ -89,7 +96,7 @@ def comment(summary: str, has_passed: bool) -> None:
             call_github("PATCH", f"issues/comments/{earlier}", body)
         elif not has_passed:
             call_github("POST", f"issues/{number}/comments", body)
-    except OSError as error:
+    except (OSError, HTTPException, ValueError) as error:
         print(
             f"::warning title=tqlint::Could not comment ({error}). That needs the permission pull-requests: write, "
             "which a pull request from a fork lacks. The job summary has the report."

@@ -17,18 +17,24 @@ class GitHub(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
+    def comment(self, number):
+        """The job's token wrote it, unless `server.authors` says otherwise."""
+        kind, association = self.server.authors.get(number, ("Bot", "NONE"))
+        body = self.server.comments[number]
+        return {"id": number, "body": body, "user": {"type": kind}, "author_association": association}
+
     def respond(self):
         comments = self.server.comments
         sent = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         call = f"{self.command} {self.path.removeprefix('/repos/team/app/issues/')}"
         if not self.path.startswith("/repos/"):
             self.answer(200 if self.path in self.server.files else 404, self.server.files.get(self.path))
+        elif self.headers["Authorization"] == "Bearer behind-a-proxy":
+            self.answer(200, b"<html>")
         elif self.headers["Authorization"] != "Bearer may-write":
             self.answer(403, {})
         elif page := re.fullmatch(r"GET 7/comments\?per_page=100&page=(\d+)", call):
-            self.answer(
-                200, [{"id": i, "body": body} for i, body in enumerate(comments)][(int(page[1]) - 1) * 100 :][:100]
-            )
+            self.answer(200, [self.comment(i) for i in range(len(comments))][(int(page[1]) - 1) * 100 :][:100])
         elif call == "POST 7/comments":
             comments.append(sent["body"])
             self.answer(201, {})

@@ -22,7 +22,7 @@ RELEASE_WORKFLOW = ROOT / ".github/workflows/release.yml"
 @pytest.fixture
 def github():
     with HTTPServer(("127.0.0.1", 0), GitHub) as server:
-        server.comments, server.files, server.cache = [], {}, set()
+        server.comments, server.authors, server.files, server.cache = [], {}, {}, set()
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -159,9 +159,18 @@ def test_each_leg_step_and_workflow_has_a_comment_of_its_own(run_action, github)
     assert "ci / models (micro, 8)" in github.comments[0] and "(&lt;b&gt;--&gt;, 8)" in github.comments[1]
 
 
+@pytest.mark.parametrize(("association", "comments"), [("MEMBER", 1), ("CONTRIBUTOR", 2), ("NONE", 2)])
+def test_the_report_goes_in_no_comment_that_a_stranger_can_edit(association, comments, run_action, github):
+    run_action(models="models/bad.tflite")
+    github.authors[0] = ("User", association)
+    run_action(models="models/bad.tflite")
+    assert len(github.comments) == comments
+
+
 def test_the_verdict_stands_without_a_comment(run_action, github):
     from_fork = run_action(models="models/bad.tflite", token="read-only")
     assert from_fork.code == 1 and "::warning title=tqlint::Could not comment" in from_fork.log
+    assert run_action(models="models/good one.tflite", token="behind-a-proxy").code == 0
     assert run_action(models="models/bad.tflite", comment="false").code == 1
     assert run_action({"ref": "refs/heads/main"}, models="models/bad.tflite").code == 1
     assert github.comments == []
