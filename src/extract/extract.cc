@@ -67,17 +67,20 @@ Needs needs_of(const Subgraph& graph, const std::vector<int>& given, const std::
   return needs;
 }
 
-std::vector<Signature::Binding> bindings_for(const Model& model, const Entry& entry,
+/// A tensor keeps the names that it has on this side, one for each time, or else takes one from the other.
+std::vector<Signature::Binding> bindings_for(const Model& model, const Entry& entry, Side side,
                                              const std::vector<int>& tensors,
                                              const std::map<int, int>& successors) {
+  std::vector<Port> unused = entry.ports(side);
+  std::ranges::copy(entry.ports(side == Side::inputs ? Side::outputs : Side::inputs),
+                    std::back_inserter(unused));
   std::vector<Signature::Binding> bindings;
   for (const int tensor : tensors) {
-    const int named = successors.contains(tensor) ? successors.at(tensor) : tensor;
-    bindings.push_back({model.tensor({entry.subgraph, named}).name, tensor});
-    for (const std::vector<Port>* ports : {&entry.inputs, &entry.outputs}) {
-      for (const Port& port : *ports) {
-        bindings.back().name = port.tensor.index == named ? port.name : bindings.back().name;
-      }
+    const Place named{entry.subgraph, successors.contains(tensor) ? successors.at(tensor) : tensor};
+    bindings.push_back({model.tensor(named).name, tensor});
+    if (const auto port = std::ranges::find(unused, named, &Port::tensor); port != unused.end()) {
+      bindings.back().name = port->name;
+      unused.erase(port);
     }
   }
   return bindings;
@@ -88,8 +91,8 @@ Model between(Model model, const Entry& entry, const std::vector<int>& inputs,
               const std::vector<int>& outputs, const std::map<int, int>& successors = {}) {
   for (Signature& signature : model.signatures) {
     if (signature.subgraph == entry.subgraph) {
-      signature.inputs = bindings_for(model, entry, inputs, successors);
-      signature.outputs = bindings_for(model, entry, outputs, successors);
+      signature.inputs = bindings_for(model, entry, Side::inputs, inputs, successors);
+      signature.outputs = bindings_for(model, entry, Side::outputs, outputs, successors);
     }
   }
   Subgraph& graph = model.subgraphs[entry.subgraph];
@@ -190,7 +193,7 @@ std::vector<int> add_tail(const Model& model, const Entry& entry, const std::vec
   std::vector<int> inputs;
   std::vector<int> bypass;
   for (size_t position = 0; position < given.size(); ++position) {
-    if (!needs.tensors.contains(given[position])) {
+    if (!needs.tensors.contains(given[position]) || holds(inputs, given[position])) {
       continue;
     }
     inputs.push_back(given[position]);
@@ -212,13 +215,12 @@ Extraction extract_subgraph(const Model& whole, const Boundary& boundary) {
   const auto entry = std::ranges::find(entries, boundary.subgraph, &Entry::subgraph);
   const Subgraph& graph = model.subgraphs[boundary.subgraph];
 
-  std::vector<int> outputs;
-  for (const int output : boundary.outputs.empty() ? graph.outputs : boundary.outputs) {
-    if (holds(graph.inputs, output) && !boundary.outputs.empty()) {
+  const std::vector<int>& outputs = boundary.outputs.empty() ? graph.outputs : boundary.outputs;
+  for (const int output : boundary.outputs) {
+    if (holds(graph.inputs, output)) {
       fail("--outputs: '{}' is an input of the model, so nothing would be left",
            printable(graph.tensors[output].name));
     }
-    add_once(output, outputs);
   }
   const std::vector<int> inputs = inputs_of_body(graph, boundary, outputs);
 
@@ -269,7 +271,13 @@ std::optional<Boundary> boundary_named(const Model& model, std::span<const std::
         fail("{}: '{}' is in another signature than the other tensors; extract from one at a time", option,
              printable(name));
       }
-      (so_far.*side).push_back(tensor.index);
+      // A tensor that is returned under several names keeps them all.
+      const std::vector<int>& returned = model.subgraphs[tensor.subgraph].outputs;
+      const ptrdiff_t names_kept =
+          side == &Boundary::outputs ? std::ranges::count(returned, tensor.index) : 0;
+      while (std::ranges::count(so_far.*side, tensor.index) < std::max<ptrdiff_t>(names_kept, 1)) {
+        (so_far.*side).push_back(tensor.index);
+      }
     }
   };
   add("--inputs", inputs, &Boundary::inputs);

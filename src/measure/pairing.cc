@@ -216,23 +216,25 @@ std::string listed_shapes(const Model& model, const std::vector<Port>& ports) {
   return listed_briefly(shapes);
 }
 
-/// By signature or tensor name, and what is left by size, in order.
+/// By their names in the signature, then by those of their tensors, and what is left by size, in order.
 void pair_ports(const Model& reference, std::vector<Port> free, const std::vector<Port>& ports,
                 std::string_view side, Quantized& result) {
   if (free.size() != ports.size()) {
     fail("the float model has {}, the quantized one {}", counted(free.size(), side), ports.size());
   }
-  for (const bool needs_name : {true, false}) {
+  enum class Clue { port_name, tensor_name, size };
+  for (const Clue clue : {Clue::port_name, Clue::tensor_name, Clue::size}) {
     for (const Port& port : ports) {
       const Tensor& tensor = result.model.tensor(port.tensor);
       const auto match = std::ranges::find_if(free, [&](const Port& other) {
-        const bool is_named = other.name == port.name || reference.tensor(other.tensor).name == tensor.name;
-        return (is_named || !needs_name) && same_size(reference.tensor(other.tensor), tensor);
+        const Tensor& theirs = reference.tensor(other.tensor);
+        const bool is_named = clue == Clue::port_name ? other.name == port.name : theirs.name == tensor.name;
+        return (is_named || clue == Clue::size) && same_size(theirs, tensor);
       });
       if (result.partners[port.tensor] == absent && match != free.end()) {
         result.partners[port.tensor] = match->tensor.index;
         free.erase(match);
-      } else if (result.partners[port.tensor] == absent && !needs_name) {
+      } else if (result.partners[port.tensor] == absent && clue == Clue::size) {
         fail("the quantized model's {} '{}' has shape {}, where the float model has {}", side, port.name,
              to_string(tensor.shape), listed_shapes(reference, free));
       }

@@ -196,6 +196,11 @@ Pieces gathered(Pieces pieces) {
   return joined;
 }
 
+/// `rest` is the sum of the squares that is left without them.
+bool is_mostly_offsets(const Deviation& whole, double rest) {
+  return whole.varies() && rest < (1 - most_in_offsets) * whole.variation();
+}
+
 /// `piece_of` says which piece each element is in; if it is empty, all are in the first.
 void set_within(const OutputMeasurement& sums, std::span<const int> piece_of, Pieces& pieces) {
   std::vector<double> variances(pieces.size());
@@ -206,14 +211,17 @@ void set_within(const OutputMeasurement& sums, std::span<const int> piece_of, Pi
         piece_of.empty() ? 0 : piece_of[spread_index(i, sums.element_sums.size(), piece_of.size())];
     if (piece != absent) {
       const auto [values, squares] = sums.element_sums[i];
-      variances[piece] += (squares - (values * values / samples)) / (samples - 1);
+      const Deviation element{.signal = squares, .sum = values, .count = sums.samples};
+      variances[piece] += element.varies() ? element.variation() / (samples - 1) : 0;
       ++elements[piece];
     }
   }
   for (size_t i = 0; i < pieces.size(); ++i) {
     const Deviation& deviation = pieces[i].deviation;
-    const double within = variances[i] / std::max(elements[i], 1.0) * static_cast<double>(deviation.count);
-    pieces[i].within = within > least_variation * deviation.signal ? within : 0;
+    const auto count = static_cast<double>(deviation.count);
+    const double within = variances[i] / std::max(elements[i], 1.0) * count;
+    // Beside a mask's huge constant, any change would seem to be the rounding of floats.
+    pieces[i].within = within > least_variation * std::min(deviation.signal, count) ? within : 0;
   }
 }
 
@@ -297,15 +305,16 @@ std::vector<PartMeasurement> Partition::finish(const OutputMeasurement& sums) co
   }
 
   std::vector<PartMeasurement> parts;
-  const bool is_whole = pieces.size() == 1 && (is_gathered || !is_divided);
+  // Gathering leaves out constant columns, whose offsets may be most of what the whole counts as signal.
+  const bool is_whole = pieces.size() == 1 && (is_gathered || !is_divided) &&
+                        !is_mostly_offsets(sums.deviation, pieces.front().deviation.variation());
   for (const auto& [deviation, within, members] : pieces) {
     std::string name;
     if (!is_whole) {
       name = is_gathered ? columns_name(has_columns_ ? "column" : "joined tensor", members)
                          : names_[members.front()];
     }
-    if (within > 0 && within < (1 - most_in_offsets) * deviation.variation() &&
-        deviation.noise > most_noise_share * within) {
+    if (within > 0 && is_mostly_offsets(deviation, within) && deviation.noise > most_noise_share * within) {
       parts.push_back({fmt::format("what changes between samples{}", is_whole ? "" : " in " + name),
                        {.signal = within, .noise = deviation.noise, .count = deviation.count}});
     } else if (!is_whole && deviation.varies()) {

@@ -125,7 +125,11 @@ Standardized standardize_ends(const Model& model, std::span<const Samples> calib
     Model exposed = result.model;
     const std::vector<EndScaling> scalings =
         expose_scalings(exposed, samples, workers, [&](Side side, const Port& port) {
-          return (may_move || is_float_port(result.model, config, samples.entry, side, port)) &&
+          // A tensor has one unit, so under several names it cannot change for one of them.
+          const bool is_shared =
+              std::ranges::count(samples.entry.ports(side), port.tensor, &Port::tensor) > 1;
+          return ((may_move && !is_shared) ||
+                  is_float_port(result.model, config, samples.entry, side, port)) &&
                  holds_measurements(result.model, config, samples, side, port);
         });
     if (std::ranges::any_of(scalings, &EndScaling::is_new)) {

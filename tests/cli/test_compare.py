@@ -69,6 +69,22 @@ def test_other_schemes(kind, low, high, tmp_path):
     assert run.status == 0 and source == 0 and low < total < high and own == total
 
 
+def test_a_signatures_names_come_before_those_of_tensors(tmp_path):
+    for file, tensors in (("f.tflite", "01"), ("q.tflite", "10")):
+        graph = Graph()
+        x = graph.input([1, 32])
+        outputs = [
+            options("TensorMap", name=code, tensor_index=graph.op(code, [x], graph.output(shape=[1, 32], name=name)))
+            for code, name in sorted(zip(("TANH", "ABS"), tensors, strict=True), key=lambda pair: pair[1])
+        ]
+        inputs = [options("TensorMap", name="x", tensor_index=x)]
+        graph.model.signatureDefs = [options("SignatureDef", signature_key="run", inputs=inputs, outputs=outputs)]
+        (tmp_path / file).write_bytes(graph.build())
+    np.save(tmp_path / "x.npy", MATRIX)
+    run = tqlint("compare", "f.tflite", "q.tflite", "--data", "x.npy", cwd=tmp_path)
+    assert [output["sqnr_db"] for output in run.report["outputs"]] == [200, 200]
+
+
 def test_a_layer_with_no_partner_is_named(tmp_path):
     longer = dense_model("dynamic-range")
     (product,) = longer.graph.outputs

@@ -266,6 +266,35 @@ def test_a_cut_keeps_the_order_of_the_inputs(run):
     assert [port["shape"] for port in inputs] == [[1, 16], [1, 16]] and inputs[1]["name"] == "state_in"
 
 
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        (["--inputs", "first"], (["first", "other"], ["echo", "next", "y"])),
+        (["--outputs", "last"], (["x"], ["next", "y"])),
+        (["--fix", "--move-normalization"], (["other", "x"], ["echo", "next", "y"])),
+    ],
+)
+def test_a_cut_keeps_each_name_of_an_input_or_output(run, folder, flags, names):
+    """One tensor is returned twice, and an input is an output too, or only passes an operator."""
+    graph = Graph()
+    x, other = graph.input([1, 8], name="x"), graph.input([1, 8], name="other")
+    first = graph.op("SUB", [x, graph.constant(np.arange(8), "float32")], graph.tensor(shape=[1, 8], name="first"))
+    last = graph.op("TANH", [first], graph.tensor(shape=[1, 8], name="last"))
+    echo = graph.op("TANH", [other], graph.tensor(shape=[1, 8])) if "--move-normalization" in flags else other
+    graph.graph.outputs = [last, echo, last]
+    inputs, outputs = (
+        [options("TensorMap", name=name, tensor_index=tensor) for name, tensor in side.items()]
+        for side in ({"x": x, "other": other}, {"y": last, "echo": echo, "next": last})
+    )
+    graph.model.signatureDefs = [options("SignatureDef", signature_key="step", inputs=inputs, outputs=outputs)]
+    (folder / "twice.tflite").write_bytes(graph.build())
+    noise = np.random.default_rng(0).normal(size=(100, 8))
+    np.savez(folder / "twice.npz", x=noise + np.arange(8), other=noise)
+    assert run("twice.tflite", "--data", "twice.npz", *flags, "-o", "cut.tflite").status == 0
+    written = litert((folder / "cut.tflite").read_bytes()).get_signature_list()["step"]
+    assert (sorted(written["inputs"]), sorted(written["outputs"])) == names
+
+
 def test_a_budget_that_only_the_interface_misses_says_so(run):
     (missed,) = run(*SENSOR, "--allow", "float", "--min-sqnr", 60).findings("accuracy-loss")
     assert "--input-type float32" in missed["message"]

@@ -168,6 +168,15 @@ def test_unlike_offsets_of_a_regressions_elements_are_no_signal(form):
     assert "what changes between samples" in fires(RULE, net.ending(out), "--data", X)["message"]
 
 
+@pytest.mark.parametrize("width", [8, 320])
+def test_a_masked_column_is_no_signal(width):
+    net = Net()
+    scores = net.dense(net.input([1, 8], name="x"), width)
+    net.ending(net.layer("ADD", scores, net.real([[0] * (width - 1) + [-1e9]]), table=options("AddOptions")))
+    assert ("columns 0 to 6" if width == 8 else "what changes") in fires(RULE, net, "--data", X)["message"]
+    silent(RULE, net, "--data", X, "--keep-float", "ADD", "--output-type", "float32")
+
+
 def test_offsets_that_hide_no_ruin_count_as_signal():
     """The elements vary by 0.3 about 48 to 60, which is 13 dB over the noise."""
     net = Net()

@@ -169,8 +169,15 @@ bool rescale(const ScalableLayer& layer, const ChannelClasses& classes, const Ch
   return true;
 }
 
-int bias_operand(const Operator& op) {
-  return definition_of(op).quantization.refined_for(op).weights.at(0).bias;
+/// The layer gets a copy, since layers may share a bias.
+template <class Combine>
+void change_bias(const ScalableLayer& layer, std::vector<float> values, Combine combine, Subgraph& graph) {
+  Operator& op = graph.operators[layer.op];
+  int& operand = op.inputs[definition_of(op).quantization.refined_for(op).weights.at(0).bias];
+  Tensor bias = graph.tensors[operand];
+  std::ranges::transform(bias.data.as<float>(), values, values.begin(), combine);
+  bias.data = Bytes::of(std::move(values));
+  operand = add_tensor(graph, std::move(bias));
 }
 
 bool has_usual_bias(const GraphView& view, const ScalableLayer& layer) {
@@ -301,6 +308,12 @@ void set_values(Tensor& constant, std::vector<float> values) {
   constant.quantization = {};
 }
 
+void extend_ranges(const Model& model, PerTensor<Range>& ranges) {
+  for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    ranges.of_subgraph(subgraph).resize(model.subgraphs[subgraph].tensors.size());
+  }
+}
+
 std::vector<float> rescaled_weights(const ScalableLayer& layer, std::span<const float> weights,
                                     std::span<const float> inputs, std::span<const float> outputs) {
   std::vector<float> scaled(weights.size());
@@ -316,11 +329,7 @@ std::vector<float> rescaled_weights(const ScalableLayer& layer, std::span<const 
 }
 
 void add_to_bias(const ScalableLayer& layer, std::vector<float> amounts, Subgraph& graph) {
-  int& operand = graph.operators[layer.op].inputs[bias_operand(graph.operators[layer.op])];
-  Tensor bias = graph.tensors[operand];
-  std::ranges::transform(amounts, bias.data.as<float>(), amounts.begin(), std::plus{});
-  bias.data = Bytes::of(std::move(amounts));
-  operand = add_tensor(graph, std::move(bias));
+  change_bias(layer, std::move(amounts), std::plus{}, graph);
 }
 
 void rescale_layer(const ScalableLayer& layer, std::span<const float> inputs, std::span<const float> outputs,
@@ -329,12 +338,7 @@ void rescale_layer(const ScalableLayer& layer, std::span<const float> inputs, st
   set_values(weights, rescaled_weights(layer, weights.data.as<float>(), inputs, outputs));
 
   if (layer.bias != absent) {
-    int& operand = graph.operators[layer.op].inputs[bias_operand(graph.operators[layer.op])];
-    Tensor bias = graph.tensors[operand];  // A copy, since layers may share a bias.
-    std::vector<float> values(outputs.size());
-    std::ranges::transform(bias.data.as<float>(), outputs, values.begin(), std::multiplies{});
-    bias.data = Bytes::of(std::move(values));
-    operand = add_tensor(graph, std::move(bias));
+    change_bias(layer, {outputs.begin(), outputs.end()}, std::multiplies{}, graph);
   }
 }
 
@@ -361,8 +365,8 @@ std::optional<Fix> equalize_channels(Model& model, PerTensor<ChannelStatistics> 
       largest = std::max(largest, factor);
     }
     include_scaled(seen.of_subgraph(subgraph), classes, factors, own_ranges);
-    own_ranges.resize(graph.tensors.size());
   }
+  extend_ranges(model, ranges);
   if (origins.empty()) {
     return std::nullopt;
   }

@@ -30,6 +30,9 @@ std::vector<float> offsets_made_by(std::span<const float> shifts, std::span<cons
 /// Gives a float constant other values. Any scales that training left it were for the old ones, and go.
 void set_values(Tensor& constant, std::vector<float> values);
 
+/// Gives an empty range to each tensor that was added to the model and has none yet.
+void extend_ranges(const Model& model, PerTensor<Range>& ranges);
+
 /// For a layer whose input and output channels are multiplied by these factors.
 std::vector<float> rescaled_weights(const ScalableLayer& layer, std::span<const float> weights,
                                     std::span<const float> inputs, std::span<const float> outputs);

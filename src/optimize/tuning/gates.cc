@@ -109,8 +109,8 @@ std::map<Place, float> separate_gates(Candidate& candidate, const PerTensor<Chan
       }
     }
     separator.commit();
-    candidate.ranges.tensors.of_subgraph(subgraph).resize(candidate.model.subgraphs[subgraph].tensors.size());
   }
+  extend_ranges(candidate.model, candidate.ranges.tensors);
   candidate.config.overrides = overrides_in(candidate.model, before, candidate.config.overrides);
   return floors;
 }

@@ -59,8 +59,8 @@ std::vector<double> covariance_of(const Readers& readers, size_t block, size_t w
 
 /// A block's columns, and how the error of each is passed on to those that are rounded after it.
 struct Feedback {
-  std::vector<size_t>
-      order;  ///< By rising variance. The last is rounded first, while most can make up for it.
+  /// By rising variance. The last is rounded first, while most can make up for it.
+  std::vector<size_t> order;
   std::vector<float> lower;  ///< In that order. Empty if the covariance is spoiled.
 };
 

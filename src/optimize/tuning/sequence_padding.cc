@@ -40,8 +40,8 @@ int steps_in_use(const std::function<std::vector<Value>(const LiveTensors&)>& fi
   };
   int low = 1;
   int high = steps_of(whole);
-  for (int step = high - 1; low < high;
-       step = (low + high) / 2) {  // One run settles a sequence with no padding.
+  // The last step comes first, so that one run settles a sequence with no padding.
+  for (int step = high - 1; low < high; step = (low + high) / 2) {
     if (matters_from(step)) {
       low = step + 1;
     } else {

@@ -341,8 +341,8 @@ std::vector<Place> smooth(std::span<const Smoothing> smoothing, Candidate& candi
       }
     }
     added.push_back(smoother.commit());
-    candidate.ranges.tensors.of_subgraph(subgraph).resize(candidate.model.subgraphs[subgraph].tensors.size());
   }
+  extend_ranges(candidate.model, candidate.ranges.tensors);
   candidate.config.overrides = overrides_in(candidate.model, before, candidate.config.overrides);
   for (const Place op : operator_places(candidate.model)) {
     for (const int output : candidate.model.op(op).outputs) {

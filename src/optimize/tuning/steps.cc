@@ -129,9 +129,7 @@ Proposal attention_equalization(const Candidate& from, Fitting& fitting) {
                after[tensor].highest() + (ratio * (range.high - before[tensor].highest()))};
     }
   }
-  for (int subgraph = 0; subgraph < std::ssize(trial.model.subgraphs); ++subgraph) {
-    trial.ranges.tensors.of_subgraph(subgraph).resize(trial.model.subgraphs[subgraph].tensors.size());
-  }
+  extend_ranges(trial.model, trial.ranges.tensors);
   std::string message = fmt::format("Equalized the channels of {}, by rescaling the projections.",
                                     counted(products.size(), "attention product"));
   return only(std::move(trial), {Fix::Kind::graph, "channel-range", std::move(message), std::move(products)});
@@ -164,9 +162,7 @@ Proposal pools_as_means(const Candidate& from, Fitting& /*fitting*/) {
   if (!fix) {
     return {};
   }
-  for (int subgraph = 0; subgraph < std::ssize(trial.model.subgraphs); ++subgraph) {
-    trial.ranges.tensors.of_subgraph(subgraph).resize(trial.model.subgraphs[subgraph].tensors.size());
-  }
+  extend_ranges(trial.model, trial.ranges.tensors);
   return only(std::move(trial), *fix);
 }
 
@@ -207,7 +203,7 @@ Proposal clipping(const Candidate& from, Fitting& fitting) {
   const auto histograms =
       histograms_of(from.model, from.ranges, from.tuning.saturation, fitting.samples(), fitting.workers());
   Proposal proposal{.fix = plan_fix("Chose ranges that minimize the error, in place of min and max.")};
-  // Rare large values often matter more than their squares say, so two degrees of clipping_weight are tried.
+  // Rare large values often matter more than their squares say, so a heavier weight is tried too.
   for (const double clipping_weight : {2.0, 32.0}) {
     Candidate& trial = proposal.trials.emplace_back(from);
     for (const auto& [tensor, histogram] : histograms) {

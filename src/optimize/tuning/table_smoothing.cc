@@ -77,9 +77,9 @@ void divide_columns(const TableLookup& lookup, std::vector<float> divisors, Cand
   set_options(edit.add(OpCode::MUL, {rows, factors}, {output}), schema::MulOptionsT());
   edit.commit();
 
-  std::vector<Range>& ranges = candidate.ranges.tensors.of_subgraph(lookup.op.subgraph);
-  ranges.resize(candidate.model.subgraphs[lookup.op.subgraph].tensors.size());
-  ranges[rows] = ranges[output];
+  PerTensor<Range>& ranges = candidate.ranges.tensors;
+  extend_ranges(candidate.model, ranges);
+  ranges[{lookup.op.subgraph, rows}] = ranges[{lookup.op.subgraph, output}];
   Overrides moved{{{lookup.op.subgraph, lookup.op.index + 1}, float_scheme}};
   for (const auto& [op, scheme] : candidate.config.overrides) {
     const bool is_later = op.subgraph == lookup.op.subgraph && op.index > lookup.op.index;

@@ -23,8 +23,8 @@ struct TuneOptions {
   Workers workers;
 };
 
-/// Tries each way to lose less at no cost to the quantized model. Each is fitted to the fitting samples, and
-/// kept if it gains on the validation ones. The model's tensors keep their indices.
+/// Tries each way to lose less, some of which add operators or bytes. Each is fitted to the fitting samples,
+/// and kept if it gains on the validation ones. The model's tensors keep their indices.
 Tuned tune(Candidate start, const Split& samples, const TuneOptions& options);
 
 /// With the steps that do not depend on the layers' schemes, and without judging them, which a model that 8
