@@ -179,10 +179,8 @@ Status run_explain(const Arguments& given, Format& format) {
   const Report* found = report ? &*report : nullptr;
   if (format == Format::json) {
     print(explanation_json(explanation, found));
-  } else if (format == Format::markdown && !explanation.causes.empty() && !model) {
-    for (const auto& [rule, quoted] : explanation.causes) {
-      print(fmt::format("## {}\n\n{}\n", rule->id, rule_markdown(*rule)));
-    }
+  } else if (format == Format::markdown) {
+    print(explanation_markdown(all_rules(), explanation, found));
   } else {
     print(explanation_text(all_rules(), explanation, found, terminal_of(stdout)));
   }

@@ -142,6 +142,28 @@ void check_one_model_options(const Batch& batch, const GivenOptions& given) {
   }
 }
 
+/// Saved samples are named after an input, which is not known until the model is read, and models often share
+/// that name.
+void check_sample_folder(const Job& job, std::span<const Job> jobs) {
+  const std::string& folder = job.settings.save_samples;
+  FileSet at_risk = file_set_of(earlier_samples(job.settings));
+  at_risk.insert(identity_of(folder));
+  const auto is_at_risk = [&](const std::string& path) { return at_risk.contains(identity_of(path)); };
+  for (const Job& other : jobs) {
+    const Settings& settings = other.settings;
+    // The ending makes "a" and "a/" one folder even before it exists.
+    const bool is_shared =
+        !settings.save_samples.empty() && same_file(folder + "/.", settings.save_samples + "/.");
+    if (&other != &job && (is_shared || std::ranges::any_of(files_read(settings), is_at_risk) ||
+                           std::ranges::any_of(files_written(settings), is_at_risk))) {
+      fail(
+          "{}: the samples of {} would be saved among files of {}, which could be lost; give each model's "
+          "save-samples a folder of its own",
+          folder, job.model.path, other.model.path);
+    }
+  }
+}
+
 void check_files(const Batch& batch) {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs = batch.settings.reports;
@@ -156,6 +178,9 @@ void check_files(const Batch& batch) {
   check_outputs(outputs, std::move(inputs));
   for (const Job& job : batch.jobs) {
     check_replaceable(job.settings, job.task == Task::fix);
+    if (!job.settings.save_samples.empty()) {
+      check_sample_folder(job, batch.jobs);
+    }
   }
 }
 

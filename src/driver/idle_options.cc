@@ -166,9 +166,11 @@ void add_repeated_flags(const GivenOptions& options, std::vector<Idle>& idle) {
   }
 }
 
+/// What a head computed does not tell how its data was read, so any option may have counted.
 bool has_feed(const Sampled& stage, const std::function<bool(const Feed&)>& test) {
+  const auto may_pass = [&](const Feed& feed) { return feed.computed || test(feed); };
   const auto has_one = [&](const Samples& samples) {
-    return !samples.data->usable() || std::ranges::any_of(samples.data->feeds(), test);
+    return !samples.data->usable() || std::ranges::any_of(samples.data->feeds(), may_pass);
   };
   return std::ranges::any_of(stage.calibration, has_one) || std::ranges::any_of(stage.evaluation, has_one);
 }
@@ -180,8 +182,10 @@ bool has_labels(const Sampled& stage) {
   return std::ranges::any_of(stage.calibration, has_some) || std::ranges::any_of(stage.evaluation, has_some);
 }
 
+/// A table's cells are read as float64, which a raw file never holds.
 bool is_table_or_sound(const Feed& feed) {
-  return !feed.file.empty() && !feed.images && !feed.file.ends_with(".npy") && !feed.file.ends_with(".npz");
+  return !feed.file.empty() && !feed.images && !feed.file.ends_with(".npy") && !feed.file.ends_with(".npz") &&
+         (feed.sample_rate > 0 || feed.stored_type == "float64");
 }
 
 /// Why the types that such an option chooses go into no quantized model, if they do not. They still decide
@@ -307,6 +311,10 @@ std::vector<Idle> idle_flags(const Job& job, const Stages& stages) {
         idle.push_back({word, "no operator was given that scheme"});
       }
     }
+  }
+  if (const std::string_view why = unless_met(Need::micro_target, job, stages);
+      !why.empty() && !job.settings.baseline.empty() && job.settings.tolerances.arena_percent > 0) {
+    idle.push_back({"--tolerance arena", why});
   }
   if (has_chosen_types) {
     add_idle_schemes(job.settings, *prepared, idle);

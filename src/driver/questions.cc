@@ -18,15 +18,15 @@
 namespace tqlint {
 namespace {
 
-/// Why the run did not come as far as a quantized model and its figures.
-std::string why_it_stopped(const Job& job, const Stages& stages) {
+/// Why the run did not come as far as a quantized model or, if it `needs_samples`, as its figures.
+std::string why_it_stopped(const Job& job, const Stages& stages, bool needs_samples = true) {
   if (stages.as<SourceGraph>()) {
     return "a source graph is only linted";
   }
   if (stages.as<Imported>() && first_quantized_operator(stages.as<Imported>()->unpacked).exists()) {
     return "the model is already quantized";
   }
-  if (!job.settings.has_samples()) {
+  if (needs_samples && !job.settings.has_samples()) {
     return "there is no --data";
   }
   const auto sampled = stages.as<Sampled>();
@@ -156,10 +156,12 @@ std::vector<Unanswered> unanswered_questions(const Job& job, const Stages& stage
 std::vector<Unanswered> missing_files(const Job& job, const Stages& stages, bool has_error) {
   const Settings& settings = job.settings;
   const bool has_quantized = job.task == Task::check && stages.as<Measured>();
+  // Saved ranges, trained ranges and dynamic range all give a model with no samples.
+  const bool needs_samples = !stages.as<Imported>() || !stages.as<Imported>()->wants_quantizing;
   const std::string why = has_quantized || job.task == Task::fix
                               ? fmt::format("only --force writes despite {}",
                                             has_error ? "errors" : "a check that could not be made")
-                              : why_it_stopped(job, stages);
+                              : why_it_stopped(job, stages, needs_samples);
   std::vector<Unanswered> missing;
   for (const Option& option : saving_options()) {
     const std::string& path = settings.*option.saves_to;

@@ -94,7 +94,17 @@ void check_conflicts(Task task, const GivenOptions& options, const Settings& set
 
 void check_conflicts_without_ranges(const Settings& settings, bool is_quantized) {
   const bool only_embeds = is_quantized && is_c_array(settings.output);
-  if (settings.needs_model || !settings.save_ranges.empty() || (!settings.output.empty() && !only_embeds)) {
+  const bool asks_for_file =
+      settings.needs_model || !settings.save_ranges.empty() || (!settings.output.empty() && !only_embeds);
+  if (is_quantized && (asks_for_file || !settings.evaluation.empty())) {
+    fail(
+        "the model is already quantized; start from its float model, or measure it with tqlint compare FLOAT "
+        "QUANTIZED --data PATH");
+  }
+  if (!settings.save_ranges.empty()) {
+    fail("--save-ranges needs calibration samples: pass --data PATH");
+  }
+  if (asks_for_file) {
     fail("quantizing needs calibration samples: pass {}", settings.needs_model ? "data" : "--data PATH");
   }
   if (!settings.evaluation.empty()) {

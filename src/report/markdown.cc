@@ -193,6 +193,14 @@ std::vector<std::string> details_of(const Report& report) {
 
 }  // namespace
 
+std::string findings_markdown(const Report& report) {
+  std::string text;
+  for (const std::vector<const Finding*>& group : grouped_by_cause(report)) {
+    text += finding_markdown(report, group);
+  }
+  return safe_for_logs(text);
+}
+
 std::string to_markdown(std::span<const Report> reports) {
   std::vector<const Report*> order;
   for (const Report& report : reports) {

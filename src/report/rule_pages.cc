@@ -285,6 +285,27 @@ std::string explanation_text(std::span<const Rule> all_rules, const Explanation&
   return text + findings + next_text(explanation, found, terminal);
 }
 
+std::string explanation_markdown(std::span<const Rule> all_rules, const Explanation& explanation,
+                                 const Report* found) {
+  const std::vector<Explanation::Cause> causes = causes_left(explanation, found);
+  std::string text;
+  for (const auto& [rule, quoted] : causes) {
+    text += fmt::format("## {}\n\n{}\n", rule->id, rule_markdown(*rule));
+  }
+  if (causes.empty()) {
+    constexpr Terminal unwrapped{.width = 1000};  // Each line becomes a paragraph.
+    text += markdown_of(no_match_text(all_rules, explanation, unwrapped)) + "\n\n";
+  }
+  if (found == nullptr || found->status == Status::error) {
+    return text;
+  }
+  text += "## In your model\n\n";
+  if (!causes.empty() && !is_shown_by(found, *causes.front().rule)) {
+    text += fmt::format("The model {}.\n\n", unconfirmed_text(*causes.front().rule, *found));
+  }
+  return text + findings_markdown(*found);
+}
+
 std::string explanation_json(const Explanation& explanation, const Report* found) {
   std::vector<const Rule*> rules;
   std::ranges::transform(causes_left(explanation, found), std::back_inserter(rules),

@@ -20,6 +20,8 @@ std::string rules_text(std::span<const Rule* const> rules, const Terminal& termi
 /// what to do with no match. `found` is what a model shows of the causes, if one was given.
 std::string explanation_text(std::span<const Rule> all_rules, const Explanation& explanation,
                              const Report* found, const Terminal& terminal);
+std::string explanation_markdown(std::span<const Rule> all_rules, const Explanation& explanation,
+                                 const Report* found);
 std::string explanation_json(const Explanation& explanation, const Report* found);
 
 /// The rules in the order given, with their pages, as a JSON document.

@@ -16,19 +16,24 @@ namespace {
 /// Twice the noise. Other samples may well take away a smaller margin.
 constexpr double comfortable_margin_db = 3;
 
-/// "3 operators in float32", for each type that is wider than int8. They are those of the user's file.
+std::string arithmetic_name(const LayerRow& layer) {
+  const bool is_dynamic = layer.encoding.type == TensorType::FLOAT32 && layer.weights;
+  return is_dynamic ? "dynamic range" : std::string(name_of(layer.encoding.type));
+}
+
+/// "3 operators in float32", for each scheme that is wider than int8. They are those of the user's file.
 std::vector<std::string> wide_operators(const Report& report) {
   std::vector<std::string> parts;
-  for (const TensorType type : {TensorType::INT16, TensorType::FLOAT32}) {
+  for (const std::string_view arithmetic : {"int16", "dynamic range", "float32"}) {
     std::set<Place> operators;
     for (const LayerRow& layer : report.layers) {
-      if (layer.encoding.type == type && !layer.is_conversion) {
+      if (arithmetic_name(layer) == arithmetic && !layer.is_conversion) {
         const auto origin = report.origins.find(layer.op);
         operators.insert(origin == report.origins.end() ? layer.op : origin->second);
       }
     }
     if (!operators.empty()) {
-      parts.push_back(fmt::format("{} in {}", counted(operators.size(), "operator"), name_of(type)));
+      parts.push_back(fmt::format("{} in {}", counted(operators.size(), "operator"), arithmetic));
     }
   }
   return parts;
@@ -42,8 +47,9 @@ std::string changes_text(const Report& report) {
       repaired.insert(fix.rule);
     }
   }
+  // The word must cover both tuning and mixed precision, which also runs without --fix.
   if (std::ranges::count(report.fixes, Fix::Kind::plan, &Fix::kind) > 0) {
-    parts.insert(parts.begin(), "tuned the quantization");
+    parts.insert(parts.begin(), "optimized the quantization");
   }
   if (!repaired.empty()) {
     parts.insert(parts.begin(), "repaired " + listed_briefly({repaired.begin(), repaired.end()}, 3));

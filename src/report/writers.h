@@ -30,6 +30,9 @@ std::string to_sarif(std::span<const Report> reports, std::span<const Rule> rule
 /// GitHub's Markdown, short enough for a comment on a pull request however many findings there are.
 std::string to_markdown(std::span<const Report> reports);
 
+/// Only its new findings, each with an empty line after it.
+std::string findings_markdown(const Report& report);
+
 /// An annotation for each new finding, as GitHub Actions reads them from a log, and a line for each verdict.
 std::string to_workflow_commands(std::span<const Report> reports);
 

@@ -104,6 +104,30 @@ def test_saved_samples_and_another_output(tmp_path):
     assert_spares(saved, MODEL, "--data", DATA, "--save-samples", "seen", "-o", saved, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("second", ['save-samples = "seen/"', 'eval = "seen/x.npy"', 'eval = "seen"'])
+def test_saved_samples_and_another_model(second, tmp_path):
+    (tmp_path / "seen").mkdir()
+    shutil.copy(DATA, tmp_path / "seen/x.npy")
+    for name in "ab":
+        shutil.copy(MODEL, tmp_path / f"{name}.tflite")
+    first = f'data = "{DATA}"\n[[model]]\npath = "a.tflite"\nsave-samples = "seen"\n'
+    (tmp_path / "c.toml").write_text(f'{first}[[model]]\npath = "b.tflite"\n{second}\n')
+    run = tqlint("--config", "c.toml", cwd=tmp_path)
+    assert run.status == 2 and "a folder of its own" in run.report["error"]
+    assert (tmp_path / "seen/x.npy").read_bytes() == DATA.read_bytes()
+
+
+@pytest.mark.parametrize(("folders", "written"), [(("seen", "seen/"), 0), (("a", "b"), 2)])
+def test_each_model_needs_its_own_new_folder_for_samples(folders, written, tmp_path):
+    text = f'data = "{DATA}"\nsamples = 10\nforce = true\n'
+    for name, folder in zip("ab", folders, strict=True):
+        shutil.copy(MODEL, tmp_path / f"{name}.tflite")
+        text += f'[[model]]\npath = "{name}.tflite"\nsave-samples = "{folder}"\n'
+    (tmp_path / "c.toml").write_text(text)
+    execute("--config", "c.toml", cwd=tmp_path)
+    assert len(list(tmp_path.glob("*/x.npy"))) == written
+
+
 SAVING_TO_STDOUT = [BUILD / "tqlint", MODEL, "--data", DATA, "--save-ranges", "/dev/stdout"]
 
 

@@ -276,3 +276,16 @@ def test_a_block_that_is_named_a_cell_is_no_recurrent_layer(tmp_path):
     (tmp_path / "m.tflite").write_bytes(net.build())
     np.save(tmp_path / "x.npy", net.rng.normal(size=(40, 8, 8, 1)).astype("float32"))
     assert re.search(r"CONV_2D +net/normal_cell_0", short(tmp_path / "m.tflite", "--data", tmp_path / "x.npy"))
+
+
+def test_a_search_without_fix_is_not_called_tuning():
+    job = [FIXTURES / "fashion/uneven_channels.tflite", "--data", FIXTURES / "fashion/calib.npz", "--std", 255]
+    text = short(*job, "--samples", 40, "--allow", "float", "--min-sqnr", 20)
+    assert re.search(r"^Changed: optimized the quantization; \d operators? in float32$", text, re.MULTILINE)
+
+
+def test_dynamic_range_operators_are_not_counted_as_float():
+    text = short(
+        CNN, "--activations", "dynamic", "--eval", FIXTURES / "fashion/eval.npz", "--std", 255, "--samples", 20
+    )
+    assert "Changed: 4 operators in dynamic range; 2 operators in float32\n" in text

@@ -9,6 +9,7 @@ import pytest
 from command import execute, tqlint
 from gate_support import BROKEN, CNN, CNN_DATA, HEALTHY, TCN_SAMPLES, baseline_of, two_heads
 from paths import FIXTURES
+from PIL import Image
 
 FASHION = FIXTURES / "fashion"
 CALIBRATION = ["--data", FASHION / "calib.npz", "--std", 255]
@@ -194,6 +195,44 @@ def test_a_renamed_model_does_not_escape_its_baseline_but_a_new_one_may_join(tmp
 def test_an_option_that_does_nothing_is_said(arguments, flag, why):
     (remark,) = [line for line in tqlint(*arguments, *flag).report["remarks"] if flag[0] in line]
     assert "had no effect" in remark and why in remark
+
+
+def test_options_for_tables_do_nothing_for_raw_files_and_folders_of_arrays(tmp_path):
+    samples = np.load(TCN_SAMPLES)[:12].astype("f4")
+    samples.tofile(tmp_path / "raw.bin")
+    (tmp_path / "arrays").mkdir()
+    for index, sample in enumerate(samples):
+        np.save(tmp_path / f"arrays/{index}.npy", sample)
+    for name in ("raw.bin", "arrays"):
+        remarks = tqlint(HEALTHY, "--data", tmp_path / name, "--window", 5).report["remarks"]
+        assert "--window had no effect: no input is read from a table or a recording." in remarks
+
+
+def test_an_option_for_the_data_of_a_head_is_not_called_idle(tmp_path):
+    for index, image in enumerate(np.load(FASHION / "calib.npz")["x"][:12]):
+        Image.fromarray(image.squeeze()).resize((40, 28)).save(tmp_path / f"{index}.png")
+    run = tqlint(CNN, "--data", tmp_path, "--std", 255, "--resize", "crop", "--inputs", "cnn/conv2d_21")
+    assert run.report["layers"] and "had no effect" not in json.dumps(run.report)
+
+
+@pytest.mark.parametrize(("target", "is_idle"), [("litert", True), ("micro", False)])
+def test_a_tolerance_for_the_arena_needs_an_arena(target, is_idle, tmp_path):
+    job = [CNN, "--target", target]
+    remarks = tqlint(*job, *baseline_of(tmp_path, *job), "--tolerance", "arena=5").report.get("remarks", [])
+    assert ("--tolerance arena had no effect: the target is not micro." in remarks) == is_idle
+
+
+@pytest.mark.parametrize("job", [[CNN, "--activations", "dynamic"], [FIXTURES / "jobs/quantization_aware.tflite"]])
+def test_a_job_that_needs_no_data_does_not_blame_its_lack(job, tmp_path):
+    run = tqlint(*job, "--runtime-version", "1.0", "-o", "m.tflite", cwd=tmp_path)
+    (remark,) = [line for line in run.report["remarks"] if "was not written" in line]
+    assert run.status == 1 and "an error stopped the job" in remark
+
+
+@pytest.mark.parametrize("flag", ["-o", "--eval"])
+def test_data_is_not_advised_for_a_quantized_model(flag, tmp_path):
+    run = tqlint(FIXTURES / "generator/nhwc_tf219.good.tflite", flag, tmp_path / "file")
+    assert run.status == 2 and "already quantized" in run.report["error"]
 
 
 def test_an_option_that_does_something_is_not():

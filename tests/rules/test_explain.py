@@ -426,3 +426,13 @@ def reported_messages():
 def test_every_reported_message_is_explained():
     missed = [(kind, text) for kind, text in reported_messages() if kind not in explained(in_traceback(text))]
     assert not missed, "\n".join(map(str, missed))
+
+
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [("gru/gru_static_tf219", "**error** `rnn-loop` at `model/gru`"), ("fashion/cnn", "The model does not confirm")],
+)
+def test_markdown_has_the_page_and_what_the_model_shows(model, verdict):
+    question = ["explain", "factory function returned nullptr", FIXTURES / f"{model}.tflite"]
+    page, shown = execute(*question, "--format", "markdown").stdout.split("## In your model\n\n")
+    assert page.startswith("## rnn-loop\n") and shown.startswith(verdict)
