@@ -2,6 +2,7 @@
 
 #include "measure/measure.h"
 #include "model/write.h"
+#include "ops/support/stored_weights.h"
 #include "optimize/blame/diagnosis.h"
 #include "optimize/layer_noise.h"
 #include "optimize/layers.h"
@@ -156,6 +157,25 @@ TEST_CASE_FIXTURE(UnevenChain, "blame finds the ruined tensor, and flags that he
   REQUIRE(diagnosis.in_float->flags.size() == 2);
   CHECK(flag_text(diagnosis.in_float->flags[0]) == "--keep-float model/dense_7");
   CHECK(flag_text(diagnosis.in_float->flags[1]) == "--keep-float model/dense_8");
+}
+
+TEST_CASE_FIXTURE(UnevenChain, "a trial of the weights holds no decoded ones, and computes as if it did") {
+  const Quantized quantized = quantize(start);
+  const Roundings roundings = roundings_of(model, quantized);
+  Quantized decoded = with_only_rounded(model, quantized.model, roundings, {}, Clipping::on);
+  std::vector<Place> weights;
+  for (const Operator& op : model.subgraphs.front().operators) {
+    const Place place = weights.emplace_back(Place{0, op.input(1)});
+    decoded.model.tensor(place).data = Bytes::of(real_weights({}, *roundings.at(place)));
+  }
+  const Quantized trial = with_only_rounded(model, quantized.model, roundings, weights, Clipping::on);
+  CHECK(trial.model.tensor(weights.front()).data.data() == model.tensor(weights.front()).data.data());
+
+  const auto noise_of = [&](const Quantized& simulated) {
+    return measure_outputs(model, simulated, samples, litert_reference_rounding, {}).at(0).deviation.noise;
+  };
+  CHECK(noise_of(trial) > 0);
+  CHECK(noise_of(trial) == noise_of(decoded));
 }
 
 TEST_CASE("the operators of one normalization are one layer, and one with weights stands alone") {

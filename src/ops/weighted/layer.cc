@@ -5,7 +5,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "model/extras.h"
 #include "ops/kernel_cache.h"
+#include "ops/support/stored_weights.h"
 #include "simd/convert.h"
 
 namespace tqlint {
@@ -47,13 +49,6 @@ std::optional<simd::SmallConvolution> as_small_convolution(const Geometry& geome
       {numbers.input, numbers.weights, *down, *across, geometry.input_channels, geometry.output_channels}};
 }
 
-/// Runs read only the packed weights, so the stored ones need not stay in memory. Share 0 is taken last.
-void release_after(simd::Share share, const std::byte* weights, size_t bytes) {
-  if (share.index == 0) {
-    release_pages({weights, bytes});
-  }
-}
-
 /// Nothing for a layer that is not in float, or whose constants are not the model's own bytes.
 std::optional<KernelCache::Key> cache_key(const Node& node, const LayerRules& rules) {
   const auto is_stored_float = [](const Operand& operand) {
@@ -64,6 +59,7 @@ std::optional<KernelCache::Key> cache_key(const Node& node, const LayerRules& ru
   const Operand& weights = node.input(rules.inputs.weights);
   const bool has_bias = rules.inputs.bias != absent && node.has_input(rules.inputs.bias);
   if (data.type != TensorType::FLOAT32 || !is_stored_float(weights) ||
+      node.has_input(rounded_weights_input) ||
       (has_bias && !is_stored_float(node.input(rules.inputs.bias)))) {
     return std::nullopt;
   }
@@ -88,6 +84,14 @@ Layer::Layer(const Node& node, const LayerRules& rules, const Geometry& geometry
   const Operand* bias = has_bias ? &node.input(rules.inputs.bias) : nullptr;
   bias_size_ = has_bias ? element_size(bias->type) : 0;
   has_constant_weights_ = node.input(rules.inputs.weights).known() && (!has_bias || bias->known());
+  if (node.has_input(rounded_weights_input)) {
+    const Operand& weights = node.input(rules.inputs.weights);
+    const Operand& rounded = node.input(rounded_weights_input);
+    require(weights.type == TensorType::FLOAT32 && has_constant_weights_ && rounded.tensor->is_constant() &&
+                rounded.count() == weights.count() && tensor_scales_of(*rounded.tensor) == nullptr,
+            "it has too many inputs");
+    rounded_weights_ = rounded.tensor;
+  }
 
   const std::optional<simd::SmallConvolution> small = as_small_convolution(geometry, numbers_);
   if (small && has_constant_weights_) {
@@ -144,22 +148,37 @@ Layer::Workspace Layer::start(const Call& call) const {
   return workspace;
 }
 
+const std::byte* Layer::packed_once(SharedPacking& packing, size_t bytes, const Workspace& workspace,
+                                    const PackWeights& pack_weights) const {
+  return packing.get(bytes, [&](std::byte* packed, simd::Share share) {
+    if (rounded_weights_ == nullptr) {
+      pack_weights(workspace.weights, packed, share);
+    } else if (share.index == 0) {
+      pack_weights(Bytes::of(real_weights({}, *rounded_weights_)).data(), packed, {});
+    }
+    // Runs read only the packed weights, so the stored ones need not stay in memory. Share 0 is taken last.
+    if (share.index == 0) {
+      release_pages({workspace.weights, parts_.filters * stored_filter_bytes_});
+    }
+  });
+}
+
 const std::byte* Layer::packed_for_passes(const Workspace& workspace) const {
   if (!has_constant_weights_) {
     return workspace.packed;
   }
-  return packing_.get(parts_.filters * packed_filter_bytes_, [&](std::byte* packed, simd::Share share) {
-    pack(workspace.weights, workspace.bias, packed, share);
-    release_after(share, workspace.weights, parts_.filters * stored_filter_bytes_);
-  });
+  return packed_once(packing_, parts_.filters * packed_filter_bytes_, workspace,
+                     [&](const std::byte* weights, std::byte* packed, simd::Share share) {
+                       pack(weights, workspace.bias, packed, share);
+                     });
 }
 
 const std::byte* Layer::packed_for_winograd(const Workspace& workspace) const {
   const simd::Winograd& winograd = winograd_.value();
-  return winograd_packing_.get(winograd.packed_bytes(), [&](std::byte* packed, simd::Share share) {
-    winograd.pack(workspace.weights, workspace.bias, packed, share);
-    release_after(share, workspace.weights, stored_filter_bytes_);
-  });
+  return packed_once(winograd_packing_, winograd.packed_bytes(), workspace,
+                     [&](const std::byte* weights, std::byte* packed, simd::Share share) {
+                       winograd.pack(weights, workspace.bias, packed, share);
+                     });
 }
 
 void Layer::run_passes(const Workspace& workspace, const std::byte* input, std::byte* output,

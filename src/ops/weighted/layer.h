@@ -14,6 +14,11 @@
 
 namespace tqlint {
 
+/// No file gives a layer an input at this position, but a simulation may: integer weights without blocks,
+/// which stand in for its constant float ones. They are decoded only to be packed, so that memory never holds
+/// all of a model's weights in float twice.
+inline constexpr size_t rounded_weights_input = 4;
+
 /// How a layer's operands divide.
 struct LayerParts {
   size_t filters = 1;      ///< The weights are so many separate filters, one after another.
@@ -50,6 +55,9 @@ class Layer {
  private:
   bool is_hybrid() const { return !numbers_.hybrid_scales.empty(); }
   void pack(const std::byte* weights, const std::byte* bias, std::byte* packed, simd::Share share) const;
+  using PackWeights = std::function<void(const std::byte* weights, std::byte* packed, simd::Share share)>;
+  const std::byte* packed_once(SharedPacking& packing, size_t bytes, const Workspace& workspace,
+                               const PackWeights& pack_weights) const;
   const std::byte* packed_for_passes(const Workspace& workspace) const;
   const std::byte* packed_for_winograd(const Workspace& workspace) const;
   void run_passes(const Workspace& workspace, const std::byte* input, std::byte* output, size_t filter) const;
@@ -68,6 +76,7 @@ class Layer {
   std::vector<Pass> passes_;
   std::optional<simd::Winograd> winograd_;  // Tried before the passes.
   bool has_constant_weights_ = false;       // And a constant bias, if any.
+  const Tensor* rounded_weights_ = nullptr;
   mutable SharedPacking packing_;
   mutable SharedPacking winograd_packing_;
 };

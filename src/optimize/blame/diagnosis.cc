@@ -171,7 +171,7 @@ bool clips_any(const Sensitivity& sensitivity, std::span<const Place> activation
   });
 }
 
-/// A trial of the weights takes twice their memory, so there is none where the activations leave them little.
+/// The weights need no trial where the activations leave them little noise.
 Loss weigh_sources(Sensitivity& sensitivity, Place output, const Pool& pool, const Quality& whole) {
   const Quality activations = quality_with(sensitivity, output, pool.activations);
   const std::optional<Quality> rest = rest_of(whole, activations);

@@ -10,6 +10,8 @@
 #include "model/quantized.h"
 #include "model/width.h"
 #include "ops/support/stored_weights.h"
+#include "ops/table.h"
+#include "ops/weighted/layer.h"
 #include "quantize/channels.h"
 
 namespace tqlint {
@@ -68,6 +70,36 @@ Bytes decoded(const Subgraph& graph, const Tensor& stored) {
     });
   });
   return Bytes::of(std::move(reals));
+}
+
+/// Whether all that read a constant are layers that can decode it as they pack it.
+bool is_packed_by_all(const Subgraph& graph, std::span<const int> readers, int weights,
+                      const Tensor& stored) {
+  const auto packs = [&](int reader) {
+    const Operator& op = graph.operators[reader];
+    const WeightsInput* inputs = layer_inputs_of(op);
+    if (inputs == nullptr || op.input(inputs->weights) != weights) {
+      return false;
+    }
+    const int bias = op.input(inputs->bias);
+    return op.input(inputs->data) != weights && (bias == absent || graph.tensors[bias].is_constant());
+  };
+  return (stored.type == TensorType::INT8 || is_packed(stored.type)) && tensor_scales_of(stored) == nullptr &&
+         std::ranges::all_of(readers, packs);
+}
+
+void round_constant(Subgraph& graph, std::span<const int> readers, int tensor, const Subgraph& quantized,
+                    const Tensor& stored) {
+  if (!is_packed_by_all(graph, readers, tensor, stored)) {
+    graph.tensors[tensor].data = decoded(quantized, stored);
+    return;
+  }
+  const int rounded = add_tensor(graph, stored);
+  for (const int reader : readers) {
+    std::vector<int>& inputs = graph.operators[reader].inputs;
+    inputs.resize(rounded_weights_input, absent);
+    inputs.push_back(rounded);
+  }
 }
 
 /// Appends the operators that round a new float tensor into `tensor`, and returns the new one.
@@ -151,10 +183,13 @@ Quantized with_only_rounded(const Model& reference, const Model& quantized, cons
                             std::span<const Place> chosen, Clipping clipping) {
   Model model = reference;
   Roundings activations;
+  std::vector<Links> links;
+  std::ranges::transform(reference.subgraphs, std::back_inserter(links), links_of);
   for (const Place place : chosen) {
     const auto found = roundings.find(place);
     if (found != roundings.end() && found->second->is_constant()) {
-      model.tensor(place).data = decoded(quantized.subgraphs[place.subgraph], *found->second);
+      round_constant(model.subgraphs[place.subgraph], links[place.subgraph].consumers[place.index],
+                     place.index, quantized.subgraphs[place.subgraph], *found->second);
     } else if (found != roundings.end()) {
       activations.insert(*found);
     }
