@@ -67,7 +67,10 @@ void save_pieces(Run& run, const Prepared& stage) {
 
 Bytes float_file_of(const Prepared& stage) {
   Model model = stage.prepared;
-  remove_unused_tensors(model);
+  // A model that needed nothing keeps its indices, and the memory plan that goes by them.
+  if (stage.edits.changes_graph() || operator_places(model) != operator_places(stage.model)) {
+    remove_unused_tensors(model);
+  }
   return write_model(marked_as(Product::repaired, std::move(model)));
 }
 

@@ -203,10 +203,12 @@ def test_a_tensor_that_is_returned_twice_has_a_type_for_each_name(names, kind, t
     assert [detail["name"] for detail in given.values()] == ["result", "result"]
 
 
-@pytest.mark.parametrize("words", [["m.tflite", "--data", "x.npy"], ["fix", "m.tflite"]])
-def test_metadata_that_goes_by_indices_does_not_outlive_them(words, tmp_path):
+@pytest.mark.parametrize(("command", "stored"), [("check", "float32"), ("fix", "float16"), ("fix", "float32")])
+def test_metadata_that_goes_by_indices_lasts_as_long_as_they_do(command, stored, tmp_path):
     graph = Graph()
-    matrix = graph.op("DEQUANTIZE", [graph.constant(weights(4, 8), "float16")], graph.tensor(shape=[4, 8]))
+    matrix = graph.constant(weights(4, 8), stored)
+    if stored == "float16":
+        matrix = graph.op("DEQUANTIZE", [matrix], graph.tensor(shape=[4, 8]))
     dense(graph, graph.input([1, 8]), matrix, output=graph.output(shape=[1, 4]))
     entries = {
         "model_control_dependencies": bytes([1, 1, 1, 0, 2]),
@@ -219,11 +221,13 @@ def test_metadata_that_goes_by_indices_does_not_outlive_them(words, tmp_path):
         graph.model.buffers.append(options("Buffer", data=np.frombuffer(data, np.uint8)))
     (tmp_path / "m.tflite").write_bytes(graph.build())
     np.save(tmp_path / "x.npy", np.stack([x for (x,) in noise((1, 8))]))
+    words = ["fix", "m.tflite"] if command == "fix" else ["m.tflite", "--data", "x.npy"]
     assert tqlint(*words, "-o", "out.tflite", cwd=tmp_path).status == 0
 
     written = Written((tmp_path / "out.tflite").read_bytes())
     assert written.names() == ["FULLY_CONNECTED"]
-    assert {entry.name.decode() for entry in written.model.metadata} & set(entries) == {"author"}
+    kept = set(entries) if (command, stored) == ("fix", "float32") else {"author"}
+    assert {entry.name.decode() for entry in written.model.metadata} & set(entries) == kept
 
 
 def test_an_operator_with_no_integer_form_stays_float_alone():
