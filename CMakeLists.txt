@@ -51,7 +51,7 @@ tqlint_layer(target USES model)
 tqlint_layer(simd USES target LINKS hwy::hwy)
 # Highway includes a source again for each instruction set.
 set_source_files_properties(src/simd/kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-tqlint_layer(ops USES simd)
+tqlint_layer(ops USES simd JOINS control detection recurrent reduce signal support window)
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_include_directories(tqlint_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
 tqlint_layer(runtime USES ops)
@@ -59,7 +59,7 @@ tqlint_layer(dataset USES model LINKS ZLIB::ZLIB JPEG::JPEG Iconv::Iconv PkgConf
 target_include_directories(tqlint_dataset SYSTEM PRIVATE ${codecs_INCLUDE_DIRS})
 target_compile_options(tqlint_dataset PRIVATE -ftree-vectorize)
 target_compile_definitions(tqlint_dataset PRIVATE ZLIB_CONST)
-tqlint_layer(rewrite USES runtime dataset)
+tqlint_layer(rewrite USES runtime dataset JOINS accelerator specialize)
 tqlint_layer(quantize USES rewrite LINKS nlohmann_json::nlohmann_json ZLIB::ZLIB)
 tqlint_layer(measure USES quantize)
 foreach(folder src/extract src/normalization src/board src/graphdef src/optimize src/lint rules src/report

@@ -1,13 +1,14 @@
-# tqlint_layer(NAME [FOLDER dir] [USES layers...] [LINKS libraries...])
+# tqlint_layer(NAME [FOLDER dir] [USES layers...] [LINKS libraries...] [JOINS subfolders...])
 #
 # Makes the library tqlint_NAME from every source under its folder (src/NAME by default). A layer's
 # include path holds a link to its own folder and to those of the layers it uses, and nothing else,
 # so an include that points the wrong way does not compile.
 #
 # The sources of each folder are compiled as one unit. Parsing headers and instantiating their templates
-# is most of the work, and is then done once for the folder.
+# is most of the work, and is then done once for the folder. JOINS names those that are too small to be
+# worth a unit, and are compiled with the layer's own sources.
 function(tqlint_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "FOLDER" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "FOLDER" "USES;LINKS;JOINS")
   if(NOT layer_FOLDER)
     set(layer_FOLDER src/${name})
   endif()
@@ -26,6 +27,9 @@ function(tqlint_layer name)
   foreach(source IN LISTS sources)
     get_filename_component(parent ${source} DIRECTORY)
     get_filename_component(group ${parent} NAME)
+    if(group IN_LIST layer_JOINS)
+      set(group ${name})
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_property(GLOBAL APPEND PROPERTY TQLINT_LAYERS ${name})

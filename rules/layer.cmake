@@ -1,1 +1,1 @@
-tqlint_layer(rules FOLDER rules USES lint board)
+tqlint_layer(rules FOLDER rules USES lint board JOINS gate pages range result source support)

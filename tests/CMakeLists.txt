@@ -35,8 +35,8 @@ test_tool(repair_model rewrite)
 test_tool(fit_model target)
 test_tool(time_model runtime)
 
-# Every build compiles the fuzzer's code, so that it stays in step. Only Clang can link it.
-add_library(tqlint_fuzz OBJECT fuzz/main.cc fuzz/mutate.cc fuzz/targets.cc)
+# Every build has the fuzzer's code, so that ./dev lint keeps it in step. Only Clang can link it.
+add_library(tqlint_fuzz OBJECT EXCLUDE_FROM_ALL fuzz/main.cc fuzz/mutate.cc fuzz/targets.cc)
 target_include_directories(tqlint_fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tqlint_fuzz PRIVATE TQLINT_FIXTURES="${PROJECT_SOURCE_DIR}/fixtures")
 target_link_libraries(tqlint_fuzz PUBLIC tqlint_driver PRIVATE tqlint_flags)

@@ -1,9 +1,11 @@
-"""The sources of a folder are compiled as one unit, so a name that is private to one file is seen by the others."""
+"""The sources of a folder, or of a few, are compiled as one unit, so each sees the others' private names."""
 
+import json
 import re
 from collections import defaultdict
+from pathlib import Path
 
-from paths import ROOT
+from paths import BUILD
 
 NAMESPACE = re.compile(r"^namespace ([\w:]+) \{$", re.MULTILINE)
 UNNAMED = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
@@ -12,15 +14,21 @@ FUNCTION_OR_CONSTANT = r"(?!template|using|namespace|static_assert)[\w\[][^(={\n
 DEFINITION = re.compile(rf"^(?:{TYPE}|{FUNCTION_OR_CONSTANT})", re.MULTILINE)
 
 
-def test_no_two_files_of_a_folder_keep_the_same_name_private():
+def joined_sources():
+    """Each of the product's sources that shares a unit, with that unit."""
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        if re.search(r"/tqlint_\w+\.dir/Unity/unity_\D", entry["file"]):
+            for source in re.findall(r'#include "(.*)"', Path(entry["file"]).read_text()):
+                yield entry["file"], Path(source)
+
+
+def test_no_two_files_of_a_unit_keep_the_same_name_private():
     """Two functions would become overloads, and a call might go to the other file's with no error."""
     files = defaultdict(set)
-    for path in (*ROOT.glob("src/**/*.cc"), *ROOT.glob("rules/**/*.cc")):
+    for unit, path in joined_sources():
         text = path.read_text()
-        if path.name == "main.cc" or path.parent.name == "simd":
-            continue
         for block in UNNAMED.findall(text):
             for names in DEFINITION.findall(block):
-                files[path.parent.relative_to(ROOT), NAMESPACE.findall(text)[0], "".join(names)].add(path.name)
+                files[unit, NAMESPACE.findall(text)[0], "".join(names)].add(path)
     assert len(files) > 1000
     assert not {key: names for key, names in files.items() if len(names) > 1}

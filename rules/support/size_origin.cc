@@ -28,9 +28,9 @@ std::optional<size_t> picked_axis(const Subgraph& graph, const Operator& reader,
   return axis < 0 ? axis + rank : axis;
 }
 
-class Trace {
+class Tracer {
  public:
-  Trace(const Model& model, const Links& links, int subgraph)
+  Tracer(const Model& model, const Links& links, int subgraph)
       : graph_(model.subgraphs[subgraph]), links_(links), subgraph_(subgraph) {}
 
   SizeOrigin from(int size) {
@@ -103,7 +103,7 @@ InferredShapes shapes_when_grown(const Imported& stage, std::span<const Dimensio
 }  // namespace
 
 SizeOrigin origin_of_size(const Model& model, const Links& links, Place size) {
-  return is_size_type(model.tensor(size).type) ? Trace(model, links, size.subgraph).from(size.index)
+  return is_size_type(model.tensor(size).type) ? Tracer(model, links, size.subgraph).from(size.index)
                                                : SizeOrigin();
 }
 

@@ -1,1 +1,1 @@
-tqlint_layer(optimize USES measure)
+tqlint_layer(optimize USES measure JOINS blame)

@@ -1,1 +1,1 @@
-tqlint_layer(options USES rules diagram LINKS tomlplusplus::tomlplusplus)
+tqlint_layer(options USES rules diagram LINKS tomlplusplus::tomlplusplus JOINS rows)

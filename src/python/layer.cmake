@@ -12,6 +12,9 @@ tqlint_layer(python USES cli)
 target_compile_options(tqlint_python PRIVATE $<$<CONFIG:Release>:-O1>)
 nanobind_add_module(tqlint_native NB_SUPPRESS_WARNINGS ${backend} src/python/main.cc)
 target_link_libraries(tqlint_native PRIVATE tqlint_python tqlint_flags)
+if(TARGET nanobind-static)
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ${TQLINT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endif()
 # Debian's static FlatBuffers cannot go into a module. The shared one, linked ahead of it, takes its place.
 if(TARGET flatbuffers::flatbuffers_shared AND NOT APPLE)
   target_link_libraries(tqlint_native PRIVATE
