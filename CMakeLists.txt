@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tqlint VERSION 0.1.0 LANGUAGES CXX)
+project(tqlint VERSION 0.2.0 LANGUAGES CXX)
 
 option(TQLINT_TESTS "Build the tests" OFF)
 option(TQLINT_PYTHON "Build the Python package" OFF)
