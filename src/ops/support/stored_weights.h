@@ -6,6 +6,11 @@
 
 namespace tqlint {
 
+/// No file gives a layer an input at this position, but a simulation may: integer weights without blocks,
+/// which stand in for its constant float ones. They are decoded only to be packed, so that memory never holds
+/// all of a model's weights in float twice.
+inline constexpr size_t rounded_weights_input = 4;
+
 /// The first integers of a packed constant, as many as fill `shape`, in int8. Throws Unsupported.
 Value unpack_integers(const Tensor& tensor, const Shape& shape);
 

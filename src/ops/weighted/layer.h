@@ -14,11 +14,6 @@
 
 namespace tqlint {
 
-/// No file gives a layer an input at this position, but a simulation may: integer weights without blocks,
-/// which stand in for its constant float ones. They are decoded only to be packed, so that memory never holds
-/// all of a model's weights in float twice.
-inline constexpr size_t rounded_weights_input = 4;
-
 /// How a layer's operands divide.
 struct LayerParts {
   size_t filters = 1;      ///< The weights are so many separate filters, one after another.

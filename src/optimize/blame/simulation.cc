@@ -11,7 +11,6 @@
 #include "model/width.h"
 #include "ops/support/stored_weights.h"
 #include "ops/table.h"
-#include "ops/weighted/layer.h"
 #include "quantize/channels.h"
 
 namespace tqlint {
