@@ -55,6 +55,25 @@ def test_an_offset_is_blamed_and_found():
     assert_flags_heal(finding, stack(offset), "--data", X)
 
 
+def offset_by(net, x, offset, name, copies=0):
+    raised = net.dense(x, weights=np.eye(8), bias=np.full(8, offset), name=name)
+    for index in range(copies):
+        raised = net.reshape(raised, [1, 8] if index % 2 else [1, 1, 8])
+    return net.dense(raised, weights=np.eye(8), bias=np.full(8, -offset))
+
+
+def test_a_layer_is_blamed_and_not_its_copies():
+    model = stack(lambda net, x: offset_by(net, x, 300, "up", copies=2))
+    assert "Most is lost in the output of FULLY_CONNECTED 'net/up'" in fires(RULE, model, "--data", X)["message"]
+
+
+def test_the_noise_of_one_part_is_not_taken_from_anothers():
+    net = Net()
+    x = net.input([1, 8], name="x")
+    net.ending(net.concatenate(offset_by(net, x, 330, "worse"), offset_by(net, x, 310, "lesser")))
+    assert "Most is lost in the output of FULLY_CONNECTED 'net/worse'" in fires(RULE, net, "--data", X)["message"]
+
+
 def test_clipping_is_told_from_rounding():
     arguments = healthy(), "--data", X / 5, "--eval", X
     assert "lost in clipped activations" in fires(RULE, *arguments)["message"]

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/support/encoding.h"
+#include "ops/table.h"
 #include "optimize/blame/shift.h"
 
 namespace tqlint {
@@ -25,6 +26,16 @@ struct Pool {
   std::vector<Place> all;
 };
 
+/// Values that are only moved on one scale are rounded once, and so give no noise of their own.
+bool copies_rounded(const Sensitivity& sensitivity, Place place, Place tensor) {
+  const Operator& op = sensitivity.setup().reference.op(place);
+  const Roundings& roundings = sensitivity.roundings();
+  const auto source = roundings.find({place.subgraph, op.input(0)});
+  return only_moves(op) && std::ranges::count(op.outputs, tensor.index) > 0 && source != roundings.end() &&
+         !source->second->is_constant() && source->second->type == roundings.at(tensor)->type &&
+         affine_of(*source->second) == affine_of(*roundings.at(tensor));
+}
+
 Pool pool_outside(const Sensitivity& sensitivity, const Region& known) {
   const Model& model = sensitivity.setup().reference;
   Pool pool;
@@ -37,7 +48,8 @@ Pool pool_outside(const Sensitivity& sensitivity, const Region& known) {
         if (tensor.exists() && model.tensor(tensor).is_constant() && known.operators.contains(place)) {
           continue;
         }
-        if (sensitivity.roundings().contains(tensor) && seen.insert(tensor).second) {
+        if (sensitivity.roundings().contains(tensor) && seen.insert(tensor).second &&
+            !copies_rounded(sensitivity, place, tensor)) {
           (model.tensor(tensor).is_constant() ? pool.constants : pool.activations).push_back(tensor);
           pool.all.push_back(tensor);
         }
@@ -79,12 +91,13 @@ double noise_of(const Quality& quality) {
 }
 
 /// Noise from different tensors adds up, near enough, which tells what the rest of a whole gives beside one
-/// part. That stops once the part's noise is about as large as the signal.
+/// part. That stops once the part's noise is about as large as the signal, or is worst elsewhere in the
+/// output.
 std::optional<Quality> rest_of(const Quality& whole, const Quality& part) {
-  if (!(part.db >= significant_db)) {
+  if (!(part.db >= significant_db) || part.part != whole.part) {
     return std::nullopt;
   }
-  return Quality{.db = -10 * std::log10(std::max(noise_of(whole) - noise_of(part), 0.0))};
+  return Quality{.db = -10 * std::log10(std::max(noise_of(whole) - noise_of(part), 0.0)), .part = whole.part};
 }
 
 /// Parts a run in two, and returns where the second part begins. That has the tensors that are rounded far
