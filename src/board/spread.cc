@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "measure/outputs.h"
 #include "measure/reals.h"
 #include "ops/support/encoding.h"
 
@@ -35,6 +36,9 @@ std::vector<Spread> spreads_between(const Model& model, const Entry& entry, cons
                                     const ValuesBySample& second) {
   std::vector<Spread> spreads(entry.outputs.size());
   for (size_t port = 0; port < spreads.size(); ++port) {
+    if (!holds_numbers(model.tensor(entry.outputs[port].tensor))) {
+      continue;
+    }
     Spread& spread = spreads[port];
     const double step = step_of(model, entry.outputs[port].tensor, numbers_of(first, port));
     for (size_t sample = 0; sample < first.size(); ++sample) {

@@ -112,6 +112,8 @@ struct OutputMeasurement {
   Similarity similarity;
   Predictions neighbours;  ///< Of an embedding: which other sample is the nearest to each.
   std::vector<PartMeasurement> parts;
+  Deviation masked;  ///< Of the values that are low enough to be a mask's, and of the others.
+  Deviation unmasked;
   size_t samples = 0;
   size_t most_elements = 0;                     ///< Of any one sample.
   std::vector<ElementSums> element_sums;        ///< Of a regression, until its parts are known.

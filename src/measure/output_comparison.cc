@@ -101,6 +101,8 @@ void add_sample(const OutputMeasurement& sample, OutputMeasurement& total) {
   total.absolute_error += sample.absolute_error;
   total.worst_error = std::max(total.worst_error, sample.worst_error);
   add_parts(sample.parts, total.parts);
+  total.masked += sample.masked;
+  total.unmasked += sample.unmasked;
   total.samples += sample.samples;
   total.most_elements = std::max(total.most_elements, sample.most_elements);
   total.element_sums.resize(std::max(total.element_sums.size(), sample.element_sums.size()));

@@ -11,21 +11,6 @@
 namespace tqlint {
 namespace {
 
-bool holds_numbers(const Tensor& tensor) {
-  switch (tensor.type) {
-    case TensorType::FLOAT32:
-    case TensorType::INT8:
-    case TensorType::UINT8:
-    case TensorType::INT16:
-    case TensorType::INT32:
-    case TensorType::INT64:
-    case TensorType::BOOL:
-      return true;
-    default:
-      return false;
-  }
-}
-
 /// The position of the largest value along one axis, for each place on the others.
 std::vector<float> best_classes(std::span<const float> scores, const Shape& shape, int axis) {
   const Channels channels = channels_of(shape, axis);
@@ -125,6 +110,21 @@ std::vector<float> padded(const Value& value, size_t count) {
 
 }  // namespace
 
+bool holds_numbers(const Tensor& tensor) {
+  switch (tensor.type) {
+    case TensorType::FLOAT32:
+    case TensorType::INT8:
+    case TensorType::UINT8:
+    case TensorType::INT16:
+    case TensorType::INT32:
+    case TensorType::INT64:
+    case TensorType::BOOL:
+      return true;
+    default:
+      return false;
+  }
+}
+
 Value answer_of(const Tensor& tensor, const Value& value) {
   if (!holds_numbers(tensor)) {
     return make_value(TensorType::FLOAT32, {0});
@@ -166,6 +166,9 @@ std::vector<OutputMeasurement> Scorer::score(std::span<const Value> expected, st
     const Value as_float{TensorType::FLOAT32, shape, reinterpret_cast<std::byte*>(given.data())};
     scores[i].deviation = deviation_of(wanted, Tensor{}, as_float);
     scores[i].parts = partitions_[i].measure(wanted, given);
+    if (!holds_integers_[i]) {
+      measure_masks(wanted, given, scores[i]);
+    }
     scores[i].samples = 1;
     scores[i].most_elements = count;
     if (format.kind == OutputKind::regression && !format.is_chosen) {

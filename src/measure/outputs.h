@@ -11,6 +11,9 @@
 
 namespace tqlint {
 
+/// Whether an output of its type is measured.
+bool holds_numbers(const Tensor& tensor);
+
 /// An output's numbers in float32, with elements of their own. Empty for a type that holds no numbers.
 Value answer_of(const Tensor& tensor, const Value& value);
 std::vector<Value> answers_of(const Subgraph& graph, std::span<const Value> outputs);

@@ -13,6 +13,7 @@
 #include "model/options.h"
 #include "ops/table.h"
 #include "quantize/channels.h"
+#include "rewrite/mask_constant.h"
 
 namespace tqlint {
 namespace {
@@ -34,6 +35,23 @@ constexpr double most_in_offsets = 0.75;
 /// Offsets may be what is wanted, as an autoencoder's mean spectrum is. They only hide ruin if the noise is
 /// over this share of what changes about them, which is 9 dB.
 constexpr double most_noise_share = 1.0 / 8;
+
+/// Values are those of a mask if they are this many times as large as the others, which leaves those no
+/// levels.
+constexpr double least_mask_ratio = 100;
+
+Deviation deviation_at(double real, double found) {
+  return {.signal = real * real, .noise = (real - found) * (real - found), .sum = real, .count = 1};
+}
+
+/// A mask may fall on other elements in each sample, and so in no column of its own.
+bool has_masks(const OutputMeasurement& sums) {
+  const auto mean_square = [](const Deviation& values) {
+    return values.signal / static_cast<double>(values.count);
+  };
+  return sums.masked.count > 0 && sums.unmasked.varies() &&
+         mean_square(sums.masked) >= least_mask_ratio * least_mask_ratio * mean_square(sums.unmasked);
+}
 
 std::vector<int> transposed(const std::vector<int>& labels, const Shape& shape,
                             const std::vector<int64_t>& order) {
@@ -236,6 +254,17 @@ std::vector<ElementSums> element_sums_of(std::span<const float> expected) {
   return sums;
 }
 
+void measure_masks(std::span<const float> expected, std::span<const float> found, OutputMeasurement& sample) {
+  const auto is_masked = [](float value) { return value <= -least_huge_mask; };
+  if (std::ranges::none_of(expected, is_masked)) {
+    sample.unmasked = sample.deviation;
+    return;
+  }
+  for (size_t i = 0; i < expected.size(); ++i) {
+    (is_masked(expected[i]) ? sample.masked : sample.unmasked) += deviation_at(expected[i], found[i]);
+  }
+}
+
 Partition::Partition(const Model& model, Place output, const KnownValues& known) {
   const Subgraph& graph = model.subgraphs[output.subgraph];
   const std::optional<Value>& inferred = known[output.index];
@@ -276,10 +305,7 @@ std::vector<PartMeasurement> Partition::measure(std::span<const float> expected,
   std::vector<PartMeasurement> parts(names_.size());
   for (size_t i = 0; i < part_of_.size(); ++i) {
     if (part_of_[i] != absent) {
-      const double real = expected[i];
-      const double error = real - found[i];
-      parts[part_of_[i]].deviation +=
-          {.signal = real * real, .noise = error * error, .sum = real, .count = 1};
+      parts[part_of_[i]].deviation += deviation_at(expected[i], found[i]);
     }
   }
   return parts;
@@ -320,6 +346,9 @@ std::vector<PartMeasurement> Partition::finish(const OutputMeasurement& sums) co
     } else if (!is_whole && deviation.varies()) {
       parts.push_back({name, deviation});
     }
+  }
+  if (has_masks(sums)) {
+    parts.push_back({"the values that are not masked", sums.unmasked});
   }
   return parts;
 }

@@ -12,6 +12,9 @@ namespace tqlint {
 /// One sample's `OutputMeasurement::element_sums`. Those of a large output are for a spread of its elements.
 std::vector<ElementSums> element_sums_of(std::span<const float> expected);
 
+/// Sets one sample's `masked` and `unmasked`, once it has its `deviation`.
+void measure_masks(std::span<const float> expected, std::span<const float> found, OutputMeasurement& sample);
+
 /// How an output of a float model divides into parts that are judged each by itself: the tensors that were
 /// joined into it, or else its columns, gathered by size and spread.
 class Partition {

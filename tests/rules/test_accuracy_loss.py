@@ -192,8 +192,27 @@ def test_a_masked_column_is_no_signal(width):
     net = Net()
     scores = net.dense(net.input([1, 8], name="x"), width)
     net.ending(net.layer("ADD", scores, net.real([[0] * (width - 1) + [-1e9]]), table=options("AddOptions")))
-    assert ("columns 0 to 6" if width == 8 else "what changes") in fires(RULE, net, "--data", X)["message"]
+    assert ("columns 0 to 6" if width == 8 else "not masked") in fires(RULE, net, "--data", X)["message"]
     silent(RULE, net, "--data", X, "--keep-float", "ADD", "--output-type", "float32")
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e9])
+def test_a_mask_that_moves_between_samples_is_no_signal(mask):
+    net = Net()
+    x = net.input([1, 8], name="x")
+    is_off = net.layer("RELU", net.layer("SIGN", x))
+    penalty = net.layer("MUL", is_off, net.real([mask]), table=options("MulOptions"))
+    net.ending(net.layer("ADD", net.dense(x, 8), penalty, table=options("AddOptions")))
+    arguments = net, "--data", X, "--allow", "float"
+    assert "in the values that are not masked" in fires(RULE, *arguments)["message"]
+    silent(RULE, *arguments, "--keep-float", "ADD", "--output-type", "float32")
+
+
+def test_an_output_that_is_not_measured_does_not_stop_the_others():
+    net = Net()
+    scores = net.dense(net.input([1, 8], name="x"), 8)
+    run = lint(net.ending(scores, net.layer("CAST", scores, dtype="float16")), "--data", X, "--allow", "float")
+    assert run.status != 2 and run.report["outputs"][0]["sqnr_db"] > 30
 
 
 def test_offsets_that_hide_no_ruin_count_as_signal():
