@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <numeric>
 
+#include "ops/table.h"
 #include "simd/aligned.h"
 
 namespace tqlint {
@@ -52,24 +54,38 @@ class Gaps {
   size_t end_ = 0;
 };
 
-/// For each operator, the tensors that nothing needs once it has run.
-std::vector<std::vector<int>> last_uses(const Subgraph& graph, std::span<const int> kept_until) {
+/// For each tensor, the one whose memory it lies in: itself, unless it only gives another a new shape.
+std::vector<int> owners_of(const Subgraph& graph, std::span<const size_t> bytes) {
+  std::vector<int> owners(graph.tensors.size());
+  std::iota(owners.begin(), owners.end(), 0);
+  for (const Operator& op : graph.operators) {
+    if (is_a(op, Category::reshape) && op.input(0) != absent && op.outputs.size() == 1 &&
+        bytes[op.input(0)] == bytes[op.outputs.front()]) {
+      owners[op.outputs.front()] = owners[op.input(0)];
+    }
+  }
+  return owners;
+}
+
+/// For each operator, the owners that nothing needs once it has run.
+std::vector<std::vector<int>> last_uses(const Subgraph& graph, std::span<const int> owners,
+                                        std::span<const int> kept_until) {
   std::vector<int> last_user(graph.tensors.size(), absent);
   for (int index = 0; const Operator& op : graph.operators) {
     for (const std::vector<int>* tensors : {&op.inputs, &op.outputs}) {
       for (const int tensor : *tensors) {
         if (tensor != absent) {
-          last_user[tensor] = index;
+          last_user[owners[tensor]] = index;
         }
       }
     }
     ++index;
   }
   for (size_t tensor = 0; tensor < kept_until.size(); ++tensor) {
-    last_user[tensor] = std::max(last_user[tensor], kept_until[tensor]);
+    last_user[owners[tensor]] = std::max(last_user[owners[tensor]], kept_until[tensor]);
   }
   for (const int output : graph.outputs) {
-    last_user[output] = absent;
+    last_user[owners[output]] = absent;
   }
   std::vector<std::vector<int>> result(graph.operators.size());
   for (size_t tensor = 0; tensor < last_user.size(); ++tensor) {
@@ -84,13 +100,15 @@ std::vector<std::vector<int>> last_uses(const Subgraph& graph, std::span<const i
 
 ArenaLayout lay_out_arena(const Subgraph& graph, std::span<const size_t> bytes,
                           std::span<const int> kept_until) {
-  const std::vector<std::vector<int>> done_after = last_uses(graph, kept_until);
+  const std::vector<int> owners = owners_of(graph, bytes);
+  const std::vector<std::vector<int>> done_after = last_uses(graph, owners, kept_until);
   std::vector<size_t> offsets(graph.tensors.size());
   Gaps gaps;
   for (size_t index = 0; index < graph.operators.size(); ++index) {
     for (const int output : graph.operators[index].outputs) {
       if (bytes[output] > 0) {
-        offsets[output] = gaps.take(aligned(bytes[output]));
+        offsets[output] =
+            owners[output] == output ? gaps.take(aligned(bytes[output])) : offsets[owners[output]];
       }
     }
     for (const int tensor : done_after[index]) {

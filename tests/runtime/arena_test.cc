@@ -19,6 +19,21 @@ TEST_CASE("a chain needs room for two tensors, however long it is") {
   CHECK(lay_out_arena(chain.graph(), bytes).size == 1280);
 }
 
+TEST_CASE("a reshaped tensor lies where its source does, and keeps that place for as long as it is read") {
+  TestGraph graph;
+  const int source = graph.op(OpCode::RELU, {graph.input({1})});
+  const int reshaped = graph.op(OpCode::SQUEEZE, {source});
+  const int other = graph.op(OpCode::RELU, {graph.op(OpCode::RELU, {source})});
+  const int sum = graph.op(OpCode::ADD, {reshaped, other});
+  std::vector<size_t> bytes(graph.graph().tensors.size(), 640);
+  bytes.front() = 0;
+  const ArenaLayout arena = lay_out_arena(graph.graph(), bytes);
+  CHECK(arena.offsets[reshaped] == arena.offsets[source]);
+  CHECK(arena.offsets[other] != arena.offsets[source]);
+  CHECK(arena.offsets[sum] != arena.offsets[source]);
+  CHECK(arena.size == 3 * 640);
+}
+
 TEST_CASE("no operator's output lands on a tensor that is still to be read") {
   std::seed_seq seed{1};
   std::mt19937 random(seed);

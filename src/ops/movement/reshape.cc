@@ -96,7 +96,9 @@ std::vector<Shape> bitcast_shapes(const Node& node) {
 
 void copy_bytes(const Call& call) {
   const std::span<const std::byte> bytes = call.inputs[0]->bytes();
-  std::copy(bytes.begin(), bytes.end(), call.outputs[0]->data);
+  if (bytes.data() != call.outputs[0]->data) {
+    std::copy(bytes.begin(), bytes.end(), call.outputs[0]->data);
+  }
 }
 
 Kernel prepare_reshape(const Node& node) {
