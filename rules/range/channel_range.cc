@@ -115,8 +115,13 @@ std::vector<Finding> check(const Measured& stage, const Steps& steps) {
 void advise_fix(const Stages& stages, Finding& finding) {
   const Measured& stage = *stages.as<Measured>();
   const std::vector<Place>& tensors = finding.suspects.tensors;
-  const PerTensor<ChannelStatistics> seen =
-      channel_statistics(stage.prepared, stage.profile->samples, {.threads = stage.workers.threads});
+  PerTensor<ChannelStatistics> seen(stage.prepared);
+  for (const Place tensor : tensor_places(stage.prepared)) {
+    for (const Range channel : stage.profile->tensors[tensor].channels()) {
+      seen[tensor].low.push_back(std::min(channel.low, 0.0F));
+      seen[tensor].high.push_back(std::max(channel.high, 0.0F));
+    }
+  }
   size_t scalable = 0;
   for (int subgraph = 0; subgraph < std::ssize(stage.prepared.subgraphs); ++subgraph) {
     const ChannelClasses classes =
