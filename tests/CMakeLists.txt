@@ -1,7 +1,9 @@
 find_package(doctest REQUIRED)
 
 # The library does the work, and this compiles fastest.
-add_compile_options($<$<NOT:$<BOOL:${TQLINT_SANITIZE}>>:-O0>)
+if(NOT TQLINT_SANITIZE)
+  add_compile_options(-O0)
+endif()
 set(CMAKE_UNITY_BUILD ${TQLINT_UNITY})
 
 add_library(tqlint_test_main OBJECT main.cc)
