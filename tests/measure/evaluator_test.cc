@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Chain, "no cache, limit or number of threads changes a figure"
 
 TEST_CASE_FIXTURE(Chain, "the float model runs once, as far as there is room for its answers") {
   Evaluator roomy = evaluator();
-  Evaluator cramped = evaluator({.answer_bytes = 5 * chain_width * sizeof(float)});
+  Evaluator cramped = evaluator({.answer_bytes = 5 * bytes_to_keep({TensorType::FLOAT32, {chain_width}})});
   for (const int layer : {0, 1, 2}) {
     roomy.evaluate(with_float({layer}));
     cramped.evaluate(with_float({layer}));
