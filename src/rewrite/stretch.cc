@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/edit.h"
+#include "model/links.h"
 
 namespace tqlint {
 
@@ -15,7 +16,11 @@ std::vector<OperatorStretch> stretches_to(const GraphView& view, int last,
   std::vector<OperatorStretch> found;
   std::vector<int> operators;
   std::set<std::pair<int, int>> read;  // The tensors that come from outside, each after its producer.
-  for (int op = last; view.output(op) != absent && operators.size() < most_operators && belongs(op);) {
+  // A model of its own has no subgraphs to call.
+  const auto may_join = [&](int op) {
+    return view.output(op) != absent && called_subgraphs(view.op(op)).empty() && belongs(op);
+  };
+  for (int op = last; operators.size() < most_operators && may_join(op);) {
     operators.insert(operators.begin(), op);
     read.erase({op, view.output(op)});
     for (const int input : view.op(op).inputs) {
