@@ -1,11 +1,24 @@
 #include "ops/weighted/shared_packing.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <numeric>
+
+#include <sys/mman.h>
 
 #include "base/memory.h"
 
 namespace tqlint {
+
+SharedPacking::~SharedPacking() {
+  // The allocator would keep these pages, and might lay the next model's weights beside them.
+  constexpr size_t piece = size_t{64} << 10U;  // A multiple of any page.
+  const auto address = reinterpret_cast<uintptr_t>(packed_.data());
+  const size_t skipped = simd::round_up(address, piece) - address;
+  if (packed_.size() >= skipped + (4 * piece)) {
+    madvise(packed_.data() + skipped, (packed_.size() - skipped) / piece * piece, MADV_DONTNEED);
+  }
+}
 
 const std::byte* SharedPacking::get(size_t bytes, const Pack& pack) {
   constexpr size_t share_bytes = size_t{128} * 1024;

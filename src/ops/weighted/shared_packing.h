@@ -16,6 +16,11 @@ class SharedPacking {
  public:
   using Pack = std::function<void(std::byte* packed, simd::Share share)>;
 
+  SharedPacking() = default;
+  SharedPacking(const SharedPacking&) = delete;
+  SharedPacking& operator=(const SharedPacking&) = delete;
+  ~SharedPacking();
+
   /// Allocates ahead of `get`, and touches nothing. Memory that a thread frees serves only that thread again,
   /// so if whichever ran first allocated it, each would come to hold a share of every model's weights.
   void reserve(size_t bytes) { packed_ = simd::AlignedBytes(bytes); }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "model/links.h"
+#include "ops/kernel_cache.h"
 #include "runtime/failure.h"
 #include "runtime/session.h"
 
@@ -53,20 +54,28 @@ struct ChannelErrors {
   }
 };
 
-void add_errors(const Model& exact, const Model& rounded, const Samples& samples, Place tensor,
+/// The two models share the kernels of all other layers, and in the entry's own subgraph stop after this one.
+void add_errors(const Model& exact, const Model& rounded, const Samples& samples, Place layer,
                 ChannelErrors& errors) {
+  const int entry = samples.entry.subgraph;
   const std::vector<Shape> shapes = input_shapes(*samples.data);
-  const Program first(exact, samples.entry.subgraph, shapes, litert_reference_rounding);
-  const Program second(rounded, samples.entry.subgraph, shapes, litert_reference_rounding);
+  KernelCache kernels;
+  const Program first(exact, entry, shapes, litert_reference_rounding, {}, &kernels);
+  const Program second(rounded, entry, shapes, litert_reference_rounding, {}, &kernels);
   Session exact_session(first);
   Session rounded_session(second);
+  const auto output_in = [&](Session& session, size_t sample) {
+    TensorRecorder recorder({layer.subgraph, exact.op(layer).outputs.front()});
+    const std::vector<Value> inputs = samples.data->sample(sample);
+    session.start_sample(sample, inputs, recorder);
+    session.advance(layer.subgraph == entry ? layer.index + 1 : exact.subgraphs[entry].operators.size());
+    return recorder.latest;
+  };
   for (size_t sample = 0; sample < std::min(samples.data->size(), most_samples); ++sample) {
-    TensorRecorder wanted(tensor);
-    TensorRecorder found(tensor);
-    exact_session.run_sample(sample, samples.data->sample(sample), wanted);
-    rounded_session.run_sample(sample, samples.data->sample(sample), found);
-    if (wanted.latest && found.latest) {
-      errors.add(*wanted.latest, *found.latest);
+    const std::optional<Value> wanted = output_in(exact_session, sample);
+    const std::optional<Value> found = output_in(rounded_session, sample);
+    if (wanted && found) {
+      errors.add(*wanted, *found);
     }
   }
 }
@@ -76,8 +85,8 @@ void add_errors(const Model& exact, const Model& rounded, const Samples& samples
 std::optional<double> shifted_share(const Sensitivity& sensitivity, Place weights) {
   const Model& reference = sensitivity.setup().reference;
   const Subgraph& graph = reference.subgraphs[weights.subgraph];
-  const Operator& layer = graph.operators[links_of(graph).consumers[weights.index].at(0)];
-  if (layer.outputs.empty()) {
+  const Place layer{weights.subgraph, links_of(graph).consumers[weights.index].at(0)};
+  if (reference.op(layer).outputs.empty()) {
     return std::nullopt;
   }
   const Model rounded = with_only_rounded(reference, sensitivity.setup().quantized.model,
@@ -86,7 +95,7 @@ std::optional<double> shifted_share(const Sensitivity& sensitivity, Place weight
   ChannelErrors errors;
   try {
     for (const Samples& samples : sensitivity.setup().profile.samples) {
-      add_errors(reference, rounded, samples, {weights.subgraph, layer.outputs.front()}, errors);
+      add_errors(reference, rounded, samples, layer, errors);
     }
   } catch (const OperatorError&) {
     return std::nullopt;
