@@ -282,11 +282,11 @@ class Assigner {
 
   /// A sequence that a loop collects must keep one scale, or all its rows would be rounded again at each
   /// step.
-  int group_of_join(const Operator& op, TensorType type) {
+  int group_of_join(const Operator& op, std::span<const size_t> inputs, TensorType type) {
     const auto position = std::ranges::find_first_of(source_.outputs, op.outputs) - source_.outputs.begin();
     const auto encoding = tied_values_.at_result({subgraph_, static_cast<int>(position)});
     const bool is_carried =
-        encoding && encoding->type == type && std::ranges::any_of(float_inputs(op), [&](size_t input) {
+        encoding && encoding->type == type && std::ranges::any_of(inputs, [&](size_t input) {
           return draft_.groups().root(draft_.group_of(op.inputs[input])) ==
                  draft_.groups().root(encoding->group);
         });
@@ -305,7 +305,7 @@ class Assigner {
     const auto group_at = [&](size_t position) { return draft_.group_of(op.inputs[position]); };
     const bool already_agree = std::ranges::all_of(
         positions, [&](size_t position) { return groups.agree(group_at(position), group_at(positions[0])); });
-    int shared = form == IntegerForm::joins ? group_of_join(op, type) : groups.add({type});
+    int shared = form == IntegerForm::joins ? group_of_join(op, positions, type) : groups.add({type});
     for (const size_t position : positions) {
       // Joining widens a range, which must not cost the tensor's other readers their precision.
       const bool is_bound =
