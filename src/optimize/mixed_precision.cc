@@ -151,9 +151,9 @@ Mix MixedPrecision::best_value(double most_growth) {
     return space_.as_is();
   }
   measure_layers(false);
-  const double least_noise = noise_of(space_.widest()) + negligible_noise;
+  const double noise_floor = noise_of(space_.widest()) + negligible_noise;
   return std::ranges::min(pareto_front(space_, true), {}, [&](const Mix& mix) {
-    return std::log(least_noise + space_.total(mix, &SchemeChoice::noise)) +
+    return std::log(noise_floor + space_.total(mix, &SchemeChoice::noise)) +
            space_.total(mix, &SchemeChoice::price);
   });
 }
