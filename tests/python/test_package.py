@@ -161,7 +161,9 @@ def test_with_tensorflow():
         pytest.skip("TensorFlow is not installed in .venv-tensorflow; ./dev test tries to")
     files = sorted(ROOT.glob("tests/*/*with_tensorflow.py"))
     words = [environment / "bin/python", "-m", "pytest", "-q", "-W", "ignore", *files]
-    done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, cwd=ROOT)
+    # Only oneDNN's kernels dilate a depthwise convolution, and TensorFlow chooses them on some processors alone.
+    variables = ENVIRONMENT | {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    done = subprocess.run(words, capture_output=True, text=True, env=variables, cwd=ROOT)
     assert files and done.returncode == 0, done.stdout + done.stderr
 
 
