@@ -27,6 +27,8 @@ struct Feed {
   Normalization normalization;     ///< The last of the steps, as numbers.
   std::vector<std::string> columns;  ///< A table's name for each value of a row, where it has a header.
   bool images = false;     ///< Whether the samples were decoded from image files, as pixels of 0..255.
+  bool table = false;      ///< Whether they were read from the cells of a table.
+  bool windows = false;    ///< Whether they are windows over the rows of a table or over a recording.
   bool carried = false;    ///< State that the caller feeds back. It has no file, and its samples are zeros.
   bool computed = false;   ///< From the data, by the head before an extracted subgraph.
   size_t sample_rate = 0;  ///< Of sound as it is fed, in Hz. Else 0.

@@ -94,6 +94,8 @@ Feeder::Feeder(const Model& model, const Entry& entry, const Port& port, SharedS
   feed_.steps = facts.steps;
   feed_.columns = facts.columns;
   feed_.images = facts.images;
+  feed_.table = facts.table;
+  feed_.windows = facts.windows;
   feed_.sample_rate = facts.sample_rate;
   feed_.count = facts.shape.front();
 

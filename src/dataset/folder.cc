@@ -161,7 +161,9 @@ class FolderFacts {
                       .steps = steps_,
                       .remarks = listing_.remarks,
                       .labels = listing_.labels,
-                      .sample_rate = first_.sample_rate};
+                      .sample_rate = first_.sample_rate,
+                      .table = first_.table,
+                      .windows = first_.windows};
     facts.shape.front() = row_count(rows_, path);
     facts.stored_shape = facts.shape;
     const bool are_steps = has_one_row_each_ && listing_.format != SampleFormat::sound;

@@ -26,6 +26,8 @@ struct SourceFacts {
   std::vector<size_t> recording_starts;  ///< In rows. Empty if all rows are one recording.
   size_t sample_rate = 0;                ///< Of audio, in Hz.
   bool images = false;                   ///< Whether rows are decoded pixels, 0..255.
+  bool table = false;
+  bool windows = false;  ///< Whether rows are windows over a table or a recording.
 };
 
 /// One input's data, as rows of one shape: a row is usually a sample. Any thread may read any row.

@@ -182,12 +182,6 @@ bool has_labels(const Sampled& stage) {
   return std::ranges::any_of(stage.calibration, has_some) || std::ranges::any_of(stage.evaluation, has_some);
 }
 
-/// A table's cells are read as float64, which a raw file never holds.
-bool is_table_or_sound(const Feed& feed) {
-  return !feed.file.empty() && !feed.images && !feed.file.ends_with(".npy") && !feed.file.ends_with(".npz") &&
-         (feed.sample_rate > 0 || feed.stored_type == "float64");
-}
-
 /// Why the types that such an option chooses go into no quantized model, if they do not. They still decide
 /// the findings and the repairs.
 std::string_view unless_quantized(Need need, const Job& job, const Prepared& stage) {
@@ -257,9 +251,14 @@ std::string_view unless_it_has_samples(Need need, const Job& job, const Stages& 
   if (need == Need::sound && !has_feed(stage, &Feed::sample_rate)) {
     return "no input is read from a recording";
   }
-  return need == Need::tables_or_sound && !has_feed(stage, is_table_or_sound)
-             ? "no input is read from a table or a recording"
-             : "";
+  if (need == Need::table && !has_feed(stage, &Feed::table)) {
+    return "no input is read from a table";
+  }
+  if (need != Need::windows || has_feed(stage, &Feed::windows)) {
+    return "";
+  }
+  return has_feed(stage, &Feed::table) ? "each row of the table is a whole sample"
+                                       : "no input is read from a table or a recording";
 }
 
 std::string_view unless_met(Need need, const Job& job, const Stages& stages) {
@@ -281,7 +280,8 @@ std::string_view unless_met(Need need, const Job& job, const Stages& stages) {
                  : "no sample has a label, and no C array is written";
     case Need::samples:
     case Need::image_files:
-    case Need::tables_or_sound:
+    case Need::table:
+    case Need::windows:
     case Need::sound:
     case Need::measurement:
     case Need::measured_layers:

@@ -22,7 +22,8 @@ enum class Need {
   allowed_scheme,  ///< Each scheme that it names is idle unless some operator has it.
   samples,
   image_files,
-  tables_or_sound,
+  table,
+  windows,
   sound,
   labels_or_c_array,
   measurement,

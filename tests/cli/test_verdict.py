@@ -208,6 +208,13 @@ def test_options_for_tables_do_nothing_for_raw_files_and_folders_of_arrays(tmp_p
         assert "--window had no effect: no input is read from a table or a recording." in remarks
 
 
+def test_a_window_does_nothing_for_a_table_whose_rows_are_whole_samples(tmp_path):
+    images = np.load(FASHION / "calib.npz")["x"][:12]
+    np.savetxt(tmp_path / "images.csv", images.reshape(12, -1), delimiter=",")
+    remarks = tqlint(CNN, "--data", tmp_path / "images.csv", "--std", 255, "--window", 5).report["remarks"]
+    assert "--window had no effect: each row of the table is a whole sample." in remarks
+
+
 def test_an_option_for_the_data_of_a_head_is_not_called_idle(tmp_path):
     for index, image in enumerate(np.load(FASHION / "calib.npz")["x"][:12]):
         Image.fromarray(image.squeeze()).resize((40, 28)).save(tmp_path / f"{index}.png")

@@ -94,7 +94,8 @@ SharedSource open_sound(const Storage& file, const std::string& path, const Dest
       .stored_shape = stored_shape,
       .stored_type = recording.pcm_bits() == 0 ? "float32" : fmt::format("int{}", recording.pcm_bits()),
       .steps = {fmt::format("decode at {} Hz", recording.rate())},
-      .sample_rate = arrangement.rate};
+      .sample_rate = arrangement.rate,
+      .windows = true};
   if (arrangement.rate != recording.rate()) {
     facts.steps.push_back(fmt::format("resample to {} Hz", arrangement.rate));
   }

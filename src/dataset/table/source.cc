@@ -222,6 +222,7 @@ SharedSource in_windows(Array rows, const Sequence& sequence, const Preprocessin
   if (sequence.flat) {
     facts.shape = {facts.shape[0], row_count(windows.length * rows.shape.back(), facts.file)};
   }
+  facts.windows = true;
   facts.steps.push_back(windows.describe("row"));
   if (sequence.channels_first) {
     facts.steps.emplace_back("put the channels first");
@@ -243,6 +244,7 @@ SharedSource open_table(const Storage& file, const std::string& path, const Dest
   SourceFacts facts = reader.facts();
   facts.stored_shape = rows.shape;
   facts.stored_type = name_of(rows.type);
+  facts.table = true;
   if (facts.columns.empty() && !destination.columns.empty()) {
     facts.remarks.push_back(
         fmt::format("{}: it has no header, so its columns are taken to be in the order of {}", path,
