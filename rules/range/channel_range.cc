@@ -118,7 +118,6 @@ void advise_fix(const Stages& stages, Finding& finding) {
   PerTensor<ChannelStatistics> seen(stage.prepared);
   for (const Place tensor : tensor_places(stage.prepared)) {
     for (const Range channel : stage.profile->tensors[tensor].channels()) {
-      seen[tensor].low.push_back(std::min(channel.low, 0.0F));
       seen[tensor].high.push_back(std::max(channel.high, 0.0F));
     }
   }

@@ -93,9 +93,12 @@ void settle_output_kinds(Sampled& stage, const Observations* calibrated) {
   const bool is_calibrated = calibrated != nullptr && !stage.calibration.empty();
   const std::vector<Samples> seen = is_calibrated ? stage.calibration : stage.evaluation;
   for (size_t entry = 0; entry < seen.size(); ++entry) {
+    std::span<const std::vector<Value>> answers;
+    if (is_calibrated) {
+      answers = calibrated->entries[entry].answers.samples;
+    }
     const OutputFormats told =
-        with_logits(seen[entry].usage->formats, stage.prepared, seen[entry],
-                    is_calibrated ? calibrated->entries[entry].answers : Answers(), stage.workers.threads);
+        with_logits(seen[entry].usage->formats, stage.prepared, seen[entry], answers, stage.workers.threads);
     for (std::vector<Samples>* set : {&stage.calibration, &stage.evaluation}) {
       if (!set->empty()) {
         (*set)[entry].usage = with_kinds(*(*set)[entry].usage, told);

@@ -121,14 +121,15 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
   route.from.samples.resize(count);
 
   Checkpoint reached{.next = stop};
-  Answers answers = part.answers;  // The workers read those while these grow.
+  part.answers.samples.reserve(count);  // The workers read the first while more are added.
+  const std::span<const std::vector<Value>> answers = part.answers.samples;
   for_each_in_order(team, "comparing outputs", count, [&](int thread, size_t sample) -> Merge {
     const bool continues = samples.step_of(sample) > 0;
     const bool is_recalled = sample < recalled;
     const std::vector<Value> reals =
         is_recalled && first > 0 ? std::vector<Value>() : samples.data->sample(sample);
     std::vector<Value> expected =
-        is_recalled ? part.answers.samples[sample]
+        is_recalled ? answers[sample]
                     : answers_of(in_float->graph(),
                                  in_float->finish(thread, sample, 0, in_float->start(reals), continues));
     LiveTensors live = first > 0 ? std::move(route.from.samples[sample])
@@ -142,11 +143,10 @@ std::vector<OutputMeasurement> Evaluator::run_part(Part& part, const Quantized& 
             live = stop > first ? std::move(live) : LiveTensors()] {
       comparison.add(sample, result);
       reached.samples.push_back(live);
-      answers.add(sample, expected);
+      part.answers.add(sample, expected);
     };
   });
 
-  part.answers = std::move(answers);
   if (stop > first) {
     part.checkpoints.save(print, reached);
   }

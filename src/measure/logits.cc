@@ -86,16 +86,17 @@ class RowStatistics {
 };
 
 std::vector<RowStatistics> row_statistics(const OutputFormats& formats, const Model& model,
-                                          const Samples& samples, const Answers& answers, int threads) {
+                                          const Samples& samples, std::span<const std::vector<Value>> answers,
+                                          int threads) {
   const size_t total = samples.data->size();
   const SampleIndices chosen{std::min(most_logit_samples, total), total, samples.is_stream()};
-  const bool are_known = chosen.count > 0 && chosen[chosen.count - 1] < answers.samples.size();
+  const bool are_known = chosen.count > 0 && chosen[chosen.count - 1] < answers.size();
   const Workers team{samples.is_stream() || are_known ? 1 : threads};
   Runner runner(model, samples.entry.subgraph, input_shapes(*samples.data), litert_reference_rounding,
                 team.threads);
   const auto answers_to = [&](int thread, size_t sample) {
     if (are_known) {
-      return answers_of(runner.graph(), answers.samples[sample]);
+      return answers_of(runner.graph(), answers[sample]);
     }
     const LiveTensors inputs = runner.start(samples.data->sample(sample));
     return answers_of(runner.graph(), runner.finish(thread, sample, 0, inputs, samples.step_of(sample) > 0));
@@ -118,7 +119,7 @@ std::vector<RowStatistics> row_statistics(const OutputFormats& formats, const Mo
 }  // namespace
 
 OutputFormats with_logits(OutputFormats formats, const Model& model, const Samples& samples,
-                          const Answers& answers, int threads) {
+                          std::span<const std::vector<Value>> answers, int threads) {
   if (std::ranges::none_of(formats.outputs, &OutputFormat::may_be_logits)) {
     return formats;
   }

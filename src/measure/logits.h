@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "dataset/samples.h"
 #include "measure/output_formats.h"
-#include "quantize/answers.h"
 
 namespace tqlint {
 
@@ -10,6 +12,6 @@ namespace tqlint {
 /// classifier's loss trained them. In doubt, an output stays a regression. The float model runs unless the
 /// `answers` reach far enough.
 OutputFormats with_logits(OutputFormats formats, const Model& model, const Samples& samples,
-                          const Answers& answers, int threads);
+                          std::span<const std::vector<Value>> answers, int threads);
 
 }  // namespace tqlint

@@ -26,7 +26,7 @@ struct ChannelClasses {
   std::vector<ScalableLayer> layers;
 };
 
-/// `seen` is of the subgraph's tensors.
+/// `seen` is of the subgraph's tensors. Only the highest value of each channel is read.
 ChannelClasses channel_classes(const Subgraph& graph, std::span<const ChannelStatistics> seen);
 
 }  // namespace tqlint

@@ -21,7 +21,7 @@ struct ChannelStatistics {
   bool is_ragged = false;  ///< The number of channels changes from run to run.
 
   /// 0 if the tensor was never seen, or is ragged.
-  size_t channels() const { return is_ragged ? 0 : low.size(); }
+  size_t channels() const { return is_ragged ? 0 : high.size(); }
   double mean_square(size_t channel) const { return squares[channel] / static_cast<double>(rows); }
   double variance(size_t channel) const;
   float lowest() const;

@@ -12,17 +12,13 @@ namespace {
 
 constexpr std::align_val_t alignment{cache_line};
 
-/// Weights and arenas are read through again and again, and with small pages much of that time goes to
-/// finding them. This is only advice, so it may fail.
-void ask_for_huge_pages([[maybe_unused]] std::byte* data, [[maybe_unused]] size_t size) {
-#ifdef MADV_HUGEPAGE
-  constexpr size_t huge_page = size_t{2} << 20U;
+/// For the whole pages of this size that lie in the memory. It is only advice, so it may fail.
+void advise(std::byte* data, size_t size, size_t page, int advice) {
   const auto address = reinterpret_cast<uintptr_t>(data);
-  const size_t skipped = round_up(address, huge_page) - address;
-  if (size >= skipped + huge_page) {
-    madvise(data + skipped, (size - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+  const size_t skipped = round_up(address, page) - address;
+  if (size >= skipped + page) {
+    madvise(data + skipped, (size - skipped) / page * page, advice);
   }
-#endif
 }
 
 std::byte* allocate(size_t size) {
@@ -33,7 +29,17 @@ std::byte* allocate(size_t size) {
 }  // namespace
 
 AlignedBytes::AlignedBytes(size_t size) : data_(allocate(size)), size_(size) {
-  ask_for_huge_pages(data_.get(), size);
+#ifdef MADV_HUGEPAGE
+  // Weights and arenas are read through again and again, and with small pages much of that time goes to
+  // finding them.
+  constexpr size_t huge_page = size_t{2} << 20U;
+  advise(data(), size, huge_page, MADV_HUGEPAGE);
+#endif
+}
+
+void AlignedBytes::discard() const {
+  constexpr size_t any_page = size_t{64} << 10U;  // A multiple of every size that a small page has.
+  advise(data(), size_, any_page, MADV_DONTNEED);
 }
 
 void AlignedBytes::Free::operator()(std::byte* data) const {

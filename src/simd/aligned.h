@@ -21,6 +21,9 @@ class AlignedBytes {
   std::byte* data() const { return data_.get(); }
   size_t size() const { return size_; }
 
+  /// Gives the pages back to the system, which freeing them may not. The contents are lost.
+  void discard() const;
+
  private:
   struct Free {
     void operator()(std::byte* data) const;

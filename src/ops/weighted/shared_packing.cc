@@ -1,10 +1,7 @@
 #include "ops/weighted/shared_packing.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <numeric>
-
-#include <sys/mman.h>
 
 #include "base/memory.h"
 
@@ -14,11 +11,8 @@ SharedPacking::~SharedPacking() {
   // The allocator would keep these pages, and might lay the next model's weights beside them. Those of small
   // layers are not worth mapping again.
   constexpr size_t least_bytes = size_t{2} << 20U;
-  constexpr size_t piece = size_t{64} << 10U;  // A multiple of any page.
-  const auto address = reinterpret_cast<uintptr_t>(packed_.data());
-  const size_t skipped = simd::round_up(address, piece) - address;
   if (packed_.size() >= least_bytes) {
-    madvise(packed_.data() + skipped, (packed_.size() - skipped) / piece * piece, MADV_DONTNEED);
+    packed_.discard();
   }
 }
 

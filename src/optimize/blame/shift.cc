@@ -64,16 +64,16 @@ void add_errors(const Model& exact, const Model& rounded, const Samples& samples
   const Program second(rounded, entry, shapes, litert_reference_rounding, {}, &kernels);
   Session exact_session(first);
   Session rounded_session(second);
-  const auto output_in = [&](Session& session, size_t sample) {
+  const auto output_in = [&](Session& session, size_t sample, std::span<const Value> inputs) {
     TensorRecorder recorder({layer.subgraph, exact.op(layer).outputs.front()});
-    const std::vector<Value> inputs = samples.data->sample(sample);
     session.start_sample(sample, inputs, recorder);
     session.advance(layer.subgraph == entry ? layer.index + 1 : exact.subgraphs[entry].operators.size());
     return recorder.latest;
   };
   for (size_t sample = 0; sample < std::min(samples.data->size(), most_samples); ++sample) {
-    const std::optional<Value> wanted = output_in(exact_session, sample);
-    const std::optional<Value> found = output_in(rounded_session, sample);
+    const std::vector<Value> inputs = samples.data->sample(sample);
+    const std::optional<Value> wanted = output_in(exact_session, sample, inputs);
+    const std::optional<Value> found = output_in(rounded_session, sample, inputs);
     if (wanted && found) {
       errors.add(*wanted, *found);
     }
