@@ -18,17 +18,22 @@
 namespace tqlint {
 namespace {
 
+/// Null unless they are the calibration samples.
+const Observations* observations_of(const std::vector<Samples>& samples, const Measured& stage) {
+  return stage.optimized && &samples == &stage.calibration ? stage.optimized->ranges.observations.get()
+                                                           : nullptr;
+}
+
 /// Sets the measurements on these samples, or else the failure.
 void measure_on(const std::vector<Samples>& samples, Measured& stage) {
   stage.measured_on = samples;
   stage.measurements = {};
-  const bool repeats_calibration =
-      stage.optimized && stage.optimized->tuned_on.empty() && &samples == &stage.calibration;
+  const bool is_tuned = stage.optimized && !stage.optimized->tuned_on.empty();
   try {
     stage.measurements =
         measure(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device), stage.workers,
                 stage.optimized ? stage.optimized->tuning.saturation : std::map<Place, Range>(),
-                repeats_calibration ? stage.optimized->ranges.observations.get() : nullptr);
+                is_tuned ? nullptr : observations_of(samples, stage));
   } catch (const OperatorError& error) {
     stage.failure = failure_of(error, samples);
   }
@@ -38,25 +43,33 @@ bool is_sound(const Measured& stage) {
   return !stage.failure && find_damage(stage.measurements, stage.budget).empty();
 }
 
-/// A few held-out samples can miss a loss. If all the samples together show it, their figures stand.
-void measure_held_out(const std::vector<Samples>& held_out, Measured& stage) {
-  stage.is_held_out = true;
-  measure_on(held_out, stage);
-  if (!is_sound(stage)) {
-    return;
+/// Whether the outputs on all the samples bear out the measurements on the held-out ones.
+bool is_borne_out(const Measured& stage) {
+  const std::vector<Samples>& samples = stage.samples_to_measure();
+  Measurements on_all;
+  try {
+    on_all.outputs =
+        measure_outputs(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device),
+                        stage.workers, observations_of(samples, stage));
+  } catch (const OperatorError&) {
+    return false;
   }
-  Measurements on_held_out = std::move(stage.measurements);
-  measure_on(stage.samples_to_measure(), stage);
   // Tuning flatters the samples that it saw. If all of them show twice the noise even so, the few misled.
   const auto is_as_good = [](const OutputMeasurement& all, const OutputMeasurement& few) {
     return all.deviation.sqnr_db() >= few.deviation.sqnr_db() - 3;
   };
-  if (is_sound(stage) && std::ranges::equal(stage.measurements.outputs, on_held_out.outputs, is_as_good)) {
-    stage.measured_on = held_out;
-    stage.measurements = std::move(on_held_out);
-  } else {
-    stage.is_held_out = false;
-    stage.misleading_samples = stage.failure ? 0 : on_held_out.samples;
+  return find_damage(on_all, stage.budget).empty() &&
+         std::ranges::equal(on_all.outputs, stage.measurements.outputs, is_as_good);
+}
+
+/// A few held-out samples can miss a loss. If all the samples together show it, their figures stand.
+void measure_held_out(const std::vector<Samples>& held_out, Measured& stage) {
+  measure_on(held_out, stage);
+  stage.is_held_out = !is_sound(stage) || is_borne_out(stage);
+  if (!stage.is_held_out) {
+    const size_t misleading = stage.measurements.samples;
+    measure_on(stage.samples_to_measure(), stage);
+    stage.misleading_samples = stage.failure ? 0 : misleading;
   }
 }
 

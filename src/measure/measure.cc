@@ -139,8 +139,15 @@ Measurements measure(const Model& reference, const Quantized& quantized, std::sp
 
 std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Quantized& quantized,
                                                std::span<const Samples> samples, Rounding rounding,
-                                               const Workers& workers) {
-  return Evaluator(reference, samples, rounding, workers, {.answer_bytes = 0, .checkpoint_bytes = 0})
+                                               const Workers& workers, const Observations* calibrated) {
+  std::vector<Answers> answers(samples.size(), {.room = 0});
+  for (size_t entry = 0; calibrated != nullptr && entry < samples.size(); ++entry) {
+    for (const std::vector<Value>& outputs : calibrated->entries[entry].answers.samples) {
+      answers[entry].samples.push_back(
+          answers_of(reference.subgraphs[samples[entry].entry.subgraph], outputs));
+    }
+  }
+  return Evaluator(reference, samples, rounding, workers, {.checkpoint_bytes = 0}, answers)
       .outputs_of(quantized);
 }
 

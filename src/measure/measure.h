@@ -21,9 +21,11 @@ Measurements measure(const Model& reference, const Quantized& quantized, std::sp
                      Rounding rounding, const Workers& workers, const std::map<Place, Range>& saturation = {},
                      const Observations* calibrated = nullptr);
 
-/// The same for the outputs alone, which is quicker. For more than one trial, use an Evaluator.
+/// The same for the outputs alone, which is quicker. The float model does not run on the samples whose
+/// answers `calibrated` has. For more than one trial, use an Evaluator.
 std::vector<OutputMeasurement> measure_outputs(const Model& reference, const Quantized& quantized,
                                                std::span<const Samples> samples, Rounding rounding,
-                                               const Workers& workers);
+                                               const Workers& workers,
+                                               const Observations* calibrated = nullptr);
 
 }  // namespace tqlint

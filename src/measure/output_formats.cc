@@ -185,9 +185,8 @@ bool holds_rows(const Output& output) {
 /// A language model gives a logit for each row of the table in which it looks its words up.
 bool scores_vocabulary(const Subgraph& graph, const Output& output) {
   const auto is_its_table = [&](const Operator& op) {
-    const int table = op.input(op.code == OpCode::EMBEDDING_LOOKUP ? 1 : 0);
-    return (op.code == OpCode::EMBEDDING_LOOKUP || op.code == OpCode::GATHER) && table != absent &&
-           graph.tensors[table].is_constant() && graph.tensors[table].shape.size() == 2 &&
+    const int table = op.input(table_input_of(op));
+    return table != absent && graph.tensors[table].is_constant() && graph.tensors[table].shape.size() == 2 &&
            graph.tensors[table].shape.front() == output.shape.back();
   };
   return holds_rows(output) && output.sources.is_linear() && row_width(output.shape) >= narrowest_embedding &&

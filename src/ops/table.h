@@ -21,6 +21,14 @@ inline bool only_moves(const Operator& op) {
   return is_a(op, {Category::reshape, Category::transpose, Category::slice});
 }
 
+/// Which input holds the values that it picks by index. `absent` for an operator that picks none.
+inline int table_input_of(const Operator& op) {
+  if (op.code == OpCode::EMBEDDING_LOOKUP) {
+    return 1;
+  }
+  return is_a(op, Category::gather) ? 0 : absent;
+}
+
 /// Whether all its real operands have one scale once it is quantized.
 bool shares_scale(const Operator& op);
 

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "measure/measure.h"
+#include "measure/reals.h"
 #include "model/write.h"
 #include "ops/support/stored_weights.h"
 #include "optimize/blame/diagnosis.h"
@@ -170,6 +171,31 @@ TEST_CASE_FIXTURE(UnevenChain, "a trial of the weights holds no decoded ones, an
   }
   const Quantized trial = with_only_rounded(model, quantized.model, roundings, weights, Clipping::on);
   CHECK(trial.model.tensor(weights.front()).data.data() == model.tensor(weights.front()).data.data());
+
+  const auto noise_of = [&](const Quantized& simulated) {
+    return measure_outputs(model, simulated, samples, litert_reference_rounding, {}).at(0).deviation.noise;
+  };
+  CHECK(noise_of(trial) > 0);
+  CHECK(noise_of(trial) == noise_of(decoded));
+}
+
+TEST_CASE("a trial of a table looks its rows up in integers, and computes as if it were decoded") {
+  Model model = dense_chain(1);
+  Subgraph& graph = model.subgraphs.front();
+  const int table = graph.operators.front().input(1);
+  const int axis = add_tensor(graph, {.type = TensorType::INT32, .data = Bytes::of(std::vector<int32_t>{1})});
+  const int id = add_tensor(graph, {.type = TensorType::INT32, .shape = {1}, .has_rank = true});
+  graph.operators = {{.code = OpCode::ARG_MAX, .inputs = {graph.inputs.front(), axis}, .outputs = {id}},
+                     {.code = OpCode::GATHER, .inputs = {table, id}, .outputs = graph.outputs}};
+  const std::vector<Samples> samples = noise_samples(model, 20);
+  const Quantized quantized = quantize(calibrated(model, samples));
+  const Place place{0, table};
+  const Roundings roundings = roundings_of(model, quantized);
+  Quantized decoded = with_only_rounded(model, quantized.model, roundings, {}, Clipping::on);
+  const Tensor& stored = *roundings.at(place);
+  decoded.model.tensor(place).data = Bytes::of(reals_of(stored, constant_value(stored)));
+  const Quantized trial = with_only_rounded(model, quantized.model, roundings, {&place, 1}, Clipping::on);
+  CHECK(trial.model.tensor(place).data.data() == model.tensor(place).data.data());
 
   const auto noise_of = [&](const Quantized& simulated) {
     return measure_outputs(model, simulated, samples, litert_reference_rounding, {}).at(0).deviation.noise;

@@ -1,6 +1,7 @@
 #include "optimize/blame/simulation.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "measure/reals.h"
@@ -87,32 +88,74 @@ bool is_packed_by_all(const Subgraph& graph, std::span<const int> readers, int w
          std::ranges::all_of(readers, packs);
 }
 
-void round_constant(Subgraph& graph, std::span<const int> readers, int tensor, const Subgraph& quantized,
-                    const Tensor& stored) {
-  if (!is_packed_by_all(graph, readers, tensor, stored)) {
+/// Whether all that read a constant pick rows from it, which one scale turns back into floats.
+bool is_looked_up_by_all(const Subgraph& graph, std::span<const int> readers, int table,
+                         const Tensor& stored) {
+  const auto looks_up = [&](int reader) {
+    const Operator& op = graph.operators[reader];
+    return op.input(table_input_of(op)) == table && op.outputs.size() == 1;
+  };
+  return (stored.type == TensorType::INT8 || stored.type == TensorType::INT16) &&
+         stored.quantization.scales.size() == 1 && std::ranges::all_of(readers, looks_up);
+}
+
+/// A new tensor with the shape of `tensor`, and the type and scale of `stored`.
+int add_integers(Subgraph& graph, int tensor, const Tensor& stored) {
+  Tensor integers = graph.tensors[tensor];
+  integers.type = stored.type;
+  integers.quantization = stored.quantization;
+  return add_tensor(graph, std::move(integers));
+}
+
+/// Weights and tables reach their readers as integers, since a decoded copy would double the model's memory.
+/// Returns the operators that decode what is looked up, by the position of the lookup.
+std::map<int, Operator> round_constant(Subgraph& graph, std::span<const int> readers, int tensor,
+                                       const Subgraph& quantized, const Tensor& stored) {
+  const bool packs = is_packed_by_all(graph, readers, tensor, stored);
+  if (!packs && !is_looked_up_by_all(graph, readers, tensor, stored)) {
     graph.tensors[tensor].data = decoded(quantized, stored);
-    return;
+    return {};
   }
+  std::map<int, Operator> decoders;
   const int rounded = add_tensor(graph, stored);
   for (const int reader : readers) {
-    std::vector<int>& inputs = graph.operators[reader].inputs;
-    inputs.resize(rounded_weights_input, absent);
-    inputs.push_back(rounded);
+    Operator& op = graph.operators[reader];
+    if (packs) {
+      op.inputs.resize(rounded_weights_input, absent);
+      op.inputs.push_back(rounded);
+    } else {
+      const int rows = add_integers(graph, op.outputs.front(), stored);
+      op.inputs[table_input_of(op)] = rounded;
+      decoders[reader] = {
+          .code = OpCode::DEQUANTIZE, .inputs = {rows}, .outputs = std::exchange(op.outputs, {rows})};
+    }
+  }
+  return decoders;
+}
+
+void round_constants(Model& model, int subgraph, const Subgraph& quantized, const Roundings& chosen) {
+  Subgraph& graph = model.subgraphs[subgraph];
+  const Links links = links_of(graph);
+  std::map<int, Operator> decoders;
+  for (const auto& [place, stored] : chosen) {
+    if (place.subgraph == subgraph) {
+      decoders.merge(round_constant(graph, links.consumers[place.index], place.index, quantized, *stored));
+    }
+  }
+  for (const auto& [lookup, decoder] : std::views::reverse(decoders)) {
+    graph.operators.insert(graph.operators.begin() + lookup + 1, decoder);
   }
 }
 
 /// Appends the operators that round a new float tensor into `tensor`, and returns the new one.
 int round_into(Subgraph& graph, int tensor, const Tensor& stored, Clipping clipping) {
-  Tensor integers = graph.tensors[tensor];
-  integers.type = stored.type;
-  integers.quantization = stored.quantization;
+  const int exact = add_tensor(graph, graph.tensors[tensor]);
+  const int rounded = add_integers(graph, tensor, stored);
   if (clipping == Clipping::off) {
     // The same step, with room to spare on either side.
-    integers.type = TensorType::INT16;
-    integers.quantization.zero_points = {0};
+    graph.tensors[rounded].type = TensorType::INT16;
+    graph.tensors[rounded].quantization.zero_points = {0};
   }
-  const int exact = add_tensor(graph, graph.tensors[tensor]);
-  const int rounded = add_tensor(graph, std::move(integers));
   graph.operators.push_back({.code = OpCode::QUANTIZE, .inputs = {exact}, .outputs = {rounded}});
   graph.operators.push_back({.code = OpCode::DEQUANTIZE, .inputs = {rounded}, .outputs = {tensor}});
   return exact;
@@ -181,19 +224,17 @@ Roundings roundings_of(const Model& reference, const Quantized& quantized) {
 Quantized with_only_rounded(const Model& reference, const Model& quantized, const Roundings& roundings,
                             std::span<const Place> chosen, Clipping clipping) {
   Model model = reference;
+  Roundings constants;
   Roundings activations;
-  std::vector<Links> links;
-  std::ranges::transform(reference.subgraphs, std::back_inserter(links), links_of);
   for (const Place place : chosen) {
-    const auto found = roundings.find(place);
-    if (found != roundings.end() && found->second->is_constant()) {
-      round_constant(model.subgraphs[place.subgraph], links[place.subgraph].consumers[place.index],
-                     place.index, quantized.subgraphs[place.subgraph], *found->second);
-    } else if (found != roundings.end()) {
-      activations.insert(*found);
+    if (const auto found = roundings.find(place); found != roundings.end()) {
+      (found->second->is_constant() ? constants : activations).insert(*found);
     }
   }
   for (int subgraph = 0; subgraph < std::ssize(model.subgraphs); ++subgraph) {
+    if (!constants.empty() && subgraph < std::ssize(quantized.subgraphs)) {
+      round_constants(model, subgraph, quantized.subgraphs[subgraph], constants);
+    }
     round_activations(model, subgraph, activations, clipping);
   }
 
