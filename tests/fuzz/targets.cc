@@ -20,7 +20,6 @@ namespace {
 
 /// A model with more elements than this is linted but not run, which would only be slow.
 constexpr size_t most_elements = 200'000;
-constexpr int sample_count = 3;
 
 /// Takes decisions from the digits of a number.
 class Chooser {
@@ -85,7 +84,7 @@ bool is_small(const Model& model) {
 }
 
 /// Whole numbers from 0 to 2 for what may be indices, and noise for the rest.
-std::string saved_samples_for(const Model& model) {
+std::string saved_samples_for(const Model& model, int sample_count) {
   std::mt19937 random(1);
   std::vector<NamedArray> arrays;
   const Entry entry = entries_of(model).at(0);
@@ -117,13 +116,18 @@ std::string middle_of(const Model& model) {
 
 void fuzz_model(unsigned choices, const Bytes& file) {
   Chooser choose(choices);
+  const int sample_count = choose.under(2) == 0 ? 3 : 8;  // Tuning and the search need the larger number.
+  const std::string scheme =
+      choose.among({"", "", "activations=dynamic", "weights=int4 allow=float",
+                    "activations=dynamic weights=int4", "allow=dynamic,int4 max-size=2k"});
   const ModelFile given{"model.tflite", file};
   const Model model = read_model(file, given.path);
   const std::string target = choose.among({"litert", "micro", "edgetpu", "ethos-u"});
   if (!is_small(model)) {
     return run(Task::check, {given}, "target=" + target, choose);
   }
-  const std::string data = fmt::format("force target={} data={} ", target, saved_samples_for(model));
+  const std::string data =
+      fmt::format("force target={} data={}", target, saved_samples_for(model, sample_count));
   const std::string job = choose.among(
       {"", "", "fix", "fix split-outputs move-normalization", "activations=int16 allow=float",
        "allow=int16,float min-sqnr=40", "fix input-type=float32 output-type=uint8",
@@ -135,7 +139,7 @@ void fuzz_model(unsigned choices, const Bytes& file) {
       return run(Task::compare, {{fixture("generator/nhwc_tf219.tflite")}, given},
                  "samples=2 data=" + fixture("generator/images_nhwc.npy"), choose);
     default:
-      return run(Task::check, {given}, data + job, choose);
+      return run(Task::check, {given}, fmt::format("{} {} {}", data, job, scheme), choose);
   }
 }
 
