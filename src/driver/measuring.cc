@@ -11,6 +11,7 @@
 #include "measure/measure.h"
 #include "measure/profile.h"
 #include "normalization/moved.h"
+#include "optimize/blame/sensitivity.h"
 #include "rewrite/repair.h"
 #include "rules/support/evidence.h"
 #include "target/targets.h"
@@ -43,29 +44,45 @@ bool is_sound(const Measured& stage) {
   return !stage.failure && find_damage(stage.measurements, stage.budget).empty();
 }
 
-/// Whether the outputs on all the samples bear out the measurements on the held-out ones.
-bool is_borne_out(const Measured& stage) {
-  const std::vector<Samples>& samples = stage.samples_to_measure();
-  Measurements on_all;
-  try {
-    on_all.outputs =
-        measure_outputs(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device),
-                        stage.workers, observations_of(samples, stage));
-  } catch (const OperatorError&) {
-    return false;
-  }
-  // Tuning flatters the samples that it saw. If all of them show twice the noise even so, the few misled.
-  const auto is_as_good = [](const OutputMeasurement& all, const OutputMeasurement& few) {
-    return all.deviation.sqnr_db() >= few.deviation.sqnr_db() - 3;
-  };
-  return find_damage(on_all, stage.budget).empty() &&
-         std::ranges::equal(on_all.outputs, stage.measurements.outputs, is_as_good);
+/// Tuning can flatter the noise of the samples that it saw, but not their signal. So where the held-out ones
+/// have no more noise than all, and fail for want of signal as they do without a rare class, all are the
+/// truth.
+bool only_lacks_signal(const Damage& damage, const Deviation& few, const Deviation& all) {
+  const double share = static_cast<double>(few.count) / static_cast<double>(all.count);
+  return !damage.to_predictions && few.noise <= share * all.noise &&
+         2 * few.variation() < share * all.variation();
 }
 
-/// A few held-out samples can miss a loss. If all the samples together show it, their figures stand.
+/// Whether the outputs on all the samples show that the measurements on the held-out ones mislead.
+bool misleads(const Measured& stage) {
+  const std::vector<Samples>& samples = stage.samples_to_measure();
+  const std::vector<OutputMeasurement>& few = stage.measurements.outputs;
+  const std::vector<Damage> damages = find_damage(stage.measurements, stage.budget);
+  Measurements all;
+  try {
+    all.outputs = measure_outputs(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device),
+                                  stage.workers, observations_of(samples, stage));
+  } catch (const OperatorError&) {
+    return true;
+  }
+  if (!find_damage(all, stage.budget).empty()) {
+    return damages.empty();
+  }
+  if (damages.empty()) {
+    return !std::ranges::equal(
+        all.outputs, few, [](const OutputMeasurement& on_all, const OutputMeasurement& on_few) {
+          return on_all.deviation.sqnr_db() >= on_few.deviation.sqnr_db() - significant_db;
+        });
+  }
+  return !stage.optimized->is_changed || std::ranges::all_of(damages, [&](const Damage& damage) {
+    return only_lacks_signal(damage, few[damage.output].deviation, all.outputs[damage.output].deviation);
+  });
+}
+
+/// A few held-out samples can be unlike the rest. The figures of all the samples then stand.
 void measure_held_out(const std::vector<Samples>& held_out, Measured& stage) {
   measure_on(held_out, stage);
-  stage.is_held_out = !is_sound(stage) || is_borne_out(stage);
+  stage.is_held_out = stage.failure || !misleads(stage);
   if (!stage.is_held_out) {
     const size_t misleading = stage.measurements.samples;
     measure_on(stage.samples_to_measure(), stage);

@@ -261,7 +261,7 @@ Remarks remarks_on(const Measured& stage, const Job& job) {
   }
   if (stage.misleading_samples > 0) {
     remarks.push_back(fmt::format(
-        "The {} alone look better than the rest, so the figures are from all the samples. Tuning saw some of "
+        "The {} alone are unlike the rest, so the figures are from all the samples. Tuning saw some of "
         "those, so new data may do worse.",
         counted(stage.misleading_samples, "held-out sample")));
   }

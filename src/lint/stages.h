@@ -126,6 +126,7 @@ struct Optimized : Calibrated {
   SearchOutcome search;
   std::vector<Samples> tuned_on;
   std::vector<Samples> held_out;  ///< Empty unless some were set aside for measuring.
+  bool is_changed = false;        ///< By tuning or the search.
   bool lacks_samples = false;     ///< So that what was asked for was not done.
 };
 
@@ -136,7 +137,7 @@ struct Measured : Sampled {
   std::vector<Samples> measured_on;
   size_t distinct_samples = 0;  ///< Of `samples_to_measure`, but only up to as many as judging needs.
   bool is_held_out = false;
-  size_t misleading_samples = 0;  ///< The held-out ones, if they missed a loss that all the samples show.
+  size_t misleading_samples = 0;  ///< The held-out ones, if the figures are from all in their place.
   bool original_fails = false;    ///< Then the outputs are compared with those of the repaired model.
   Measurements measurements;      ///< Empty with no samples, and with a failure.
   std::shared_ptr<const Profile> profile;  ///< Of `prepared`. Null unless the file is damaged or stops.

@@ -7,13 +7,14 @@
 
 #include "base/error.h"
 #include "rewrite/input_shapes.h"
+#include "runtime/failure.h"
 #include "runtime/session.h"
 #include "runtime/shapes.h"
 
 namespace tqlint {
 namespace {
 
-constexpr size_t most_samples = 32;
+constexpr size_t batch_samples = 32;
 constexpr size_t seeded_samples = 4;
 
 bool admits_all(const Model& model, const Entry& entry, const std::vector<Shape>& shapes) {
@@ -75,13 +76,9 @@ struct Difference {
 };
 
 /// Empty if every output is near enough.
-std::string what_moved(const Entry& entry, const std::vector<std::vector<Value>>& expected,
-                       const std::vector<std::vector<Value>>& actual) {
+std::string what_differs(const Entry& entry, std::span<const Difference> differences) {
   for (size_t output = 0; output < entry.outputs.size(); ++output) {
-    Difference difference;
-    for (size_t sample = 0; sample < expected.size(); ++sample) {
-      difference.add(expected[sample][output], actual[sample][output]);
-    }
+    const Difference& difference = differences[output];
     const std::string& name = entry.outputs[output].name;
     if (difference.is_unlike) {
       return fmt::format("output '{}' changed", name);
@@ -153,17 +150,25 @@ std::vector<Proof::Trial> Proof::trials_for(const Model& model, size_t entry) co
   return trials;
 }
 
-Proof::Outputs Proof::run(const Model& model, const Trial& trial) const {
+/// Each batch is spread over the data, and begins one sample after the last.
+size_t Proof::batch_count(const Trial& trial) const {
+  if (trial.is_seeded || extent_ == Extent::few) {
+    return 1;
+  }
+  return (samples_[trial.entry].data->size() + batch_samples - 1) / batch_samples;
+}
+
+Proof::Outputs Proof::run(const Model& model, const Trial& trial, size_t batch) const {
   const Entry entry = entries_of(model)[trial.entry];
   const Dataset* data = trial.is_seeded ? nullptr : samples_[trial.entry].data.get();
-  const size_t count = data != nullptr ? std::min(data->size(), most_samples) : seeded_samples;
+  const size_t count = data != nullptr ? std::min(data->size(), batch_samples) : seeded_samples;
   const Program program(model, entry.subgraph, trial.shapes, litert_reference_rounding);
   std::deque<Session> sessions;
   for (int thread = 0; thread < workers_.threads; ++thread) {
     sessions.emplace_back(program);
   }
   const auto inputs_at = [&](size_t item) {
-    return data != nullptr ? data->sample(item * data->size() / count)
+    return data != nullptr ? data->sample((item * data->size() / count) + batch)
                            : seeded_inputs(model, entry, trial, item);
   };
   // The last item is a second call with no reset, which shows a state that was gained or lost.
@@ -183,20 +188,41 @@ Proof::Outputs Proof::run(const Model& model, const Trial& trial) const {
   return outputs;
 }
 
+std::string Proof::what_moved(const Model& after, const Trial& trial) const {
+  const Entry entry = entries_of(after)[trial.entry];
+  const Reference& reference = references_.at(trial);
+  std::vector<Difference> differences(entry.outputs.size());
+  for (size_t batch = 0; batch < batch_count(trial); ++batch) {
+    Outputs expected;
+    try {
+      expected = batch == 0 ? reference.outputs : run(reference.model, trial, batch);
+    } catch (const OperatorError&) {
+      continue;  // Calibration meets that sample too, and reports it.
+    }
+    const Outputs actual = run(after, trial, batch);
+    for (size_t sample = 0; sample < expected.size(); ++sample) {
+      for (size_t output = 0; output < differences.size(); ++output) {
+        differences[output].add(expected[sample][output], actual[sample][output]);
+      }
+    }
+  }
+  return what_differs(entry, differences);
+}
+
 Proof::Verdict Proof::judge_entry(const Model& before, const Model& after, size_t entry) {
   std::string why_not_run = "its inputs have no shapes to run on";
   bool compared = false;
   for (const Trial& trial : trials_for(after, entry)) {
     try {
       if (!references_.contains(trial)) {
-        references_.emplace(trial, run(before, trial));
+        references_.emplace(trial, Reference{before, run(before, trial, 0)});
       }
     } catch (const Error& error) {
       why_not_run = fmt::format("the model did not run before it ({})", error.what());
       continue;
     }
     try {
-      std::string moved = what_moved(entries_of(after)[entry], references_.at(trial), run(after, trial));
+      std::string moved = what_moved(after, trial);
       if (!moved.empty()) {
         return {false, std::move(moved)};
       }
@@ -225,6 +251,12 @@ Proof::Verdict Proof::judge(const Model& before, const Model& after) {
     }
   }
   return overall;
+}
+
+bool Proof::holds_on_all(const Model& model) && {
+  extent_ = Extent::all;
+  const auto is_covered = [](const Samples& part) { return part.data->size() <= batch_samples; };
+  return std::ranges::all_of(samples_, is_covered) || judge(model, model).holds;
 }
 
 }  // namespace tqlint

@@ -79,28 +79,9 @@ void keep_if_proven(Attempt attempt, Proof& proof, Repaired& result) {
   }
 }
 
-}  // namespace
-
-void Attempt::store_sizes_that_fit() {
-  tidy(model);
-  if (const std::optional<int> size = store_workable_sizes(model)) {
-    fixed(fmt::format("Stored {} as the default for the inputs' dynamic sizes, because the convolutions do "
-                      "not fit the old default. The sizes stay dynamic.",
-                      *size),
-          {});
-  }
-}
-
-Repaired repair(const Model& model, const RepairOptions& options, std::span<const Samples> samples) {
-  if (!are_usable(samples)) {
-    samples = {};
-  }
-  check_input_shapes(model, options.input_shapes);
+Repaired try_repairs(const Model& model, const RepairOptions& options, std::span<const Samples> samples,
+                     Proof& proof) {
   Repaired result{.model = model};
-  if (first_quantized_operator(model).exists()) {
-    return result;
-  }
-  Proof proof(samples, options.workers);
   for (const Repair& next : repairs) {
     const bool is_demanded = next.apply == pin_shapes && !options.input_shapes.empty();
     if (std::ranges::count(options.skipped_rules, next.rule) > 0 && !is_demanded) {
@@ -118,6 +99,36 @@ Repaired repair(const Model& model, const RepairOptions& options, std::span<cons
     }
   }
   return result;
+}
+
+}  // namespace
+
+void Attempt::store_sizes_that_fit() {
+  tidy(model);
+  if (const std::optional<int> size = store_workable_sizes(model)) {
+    fixed(fmt::format("Stored {} as the default for the inputs' dynamic sizes, because the convolutions do "
+                      "not fit the old default. The sizes stay dynamic.",
+                      *size),
+          {});
+  }
+}
+
+Repaired repair(const Model& model, const RepairOptions& options, std::span<const Samples> samples) {
+  if (!are_usable(samples)) {
+    samples = {};
+  }
+  check_input_shapes(model, options.input_shapes);
+  if (first_quantized_operator(model).exists()) {
+    return {.model = model};
+  }
+  // A repair may go wrong only on rare samples, such as those that are masked throughout.
+  Proof on_few(samples, options.workers);
+  Repaired result = try_repairs(model, options, samples, on_few);
+  if (result.fixes.empty() || std::move(on_few).holds_on_all(result.model)) {
+    return result;
+  }
+  Proof on_all(samples, options.workers, Proof::Extent::all);
+  return try_repairs(model, options, samples, on_all);
 }
 
 std::set<Place> fixable_operators(const Model& model, std::string_view rule, const Device& device) {

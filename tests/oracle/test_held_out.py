@@ -56,6 +56,22 @@ def test_holding_samples_out_hides_no_damage(flags, save, tmp_path):
     assert counts(run) == (36, 48) and "12 held-out samples alone" in " ".join(run.report["remarks"])
 
 
+@pytest.mark.parametrize("flags", [["--fix"], ["--min-sqnr", 15, "--allow", "int16"]])
+def test_held_out_samples_that_lack_a_rare_class_are_no_damage(flags, save):
+    """Without the two loud samples, what varies is under one step of the output."""
+    graph = Graph()
+    dense(graph, graph.input([1, 4]), np.eye(4, dtype="f4"), graph.output(shape=[1, 4]))
+    model, quiet = save("m.tflite", graph.build()), draw(48, 4) / 200
+    sources = set()
+    for first in range(4):
+        rows = quiet.copy()
+        rows[[first, first + 1]] = [[1, -1, 1, -1], [-1, 1, -1, 1]]
+        run = tqlint(model, "--data", save("x.npy", rows), *flags)
+        assert run.status == 0 and run.report["outputs"][0]["sqnr_db"] > 25
+        sources.add(measured_on(run))
+    assert "calibration" in sources
+
+
 def test_a_plain_job_holds_nothing_out(save):
     assert counts(tqlint(CNN, "--data", save("x.npy", PIXELS[:40]))) == (None, 40)
 

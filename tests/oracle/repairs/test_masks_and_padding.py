@@ -75,6 +75,21 @@ def test_a_mask_before_a_maximum_is_shrunk(tmp_path):
     assert fixed(g.ending(g.reduce("REDUCE_MAX", hidden, [1])), tmp_path).status == 0
 
 
+@pytest.mark.parametrize("empty", [None, 1, 50, 99])
+def test_a_mask_is_not_shrunk_if_that_changes_the_answer_to_any_sample(empty, tmp_path):
+    """Beside -1e9 the logits vanish in float32, so a sample that is masked throughout gets equal weights."""
+    g, x, mask = masked(MASKS["1 - m"])
+    g.ending(g.softmax(g.arithmetic("ADD", x, g.arithmetic("MUL", mask, g.constant([-1e9], "float32")))))
+    (tmp_path / "model.tflite").write_bytes(g.build())
+    rng = np.random.default_rng(0)
+    lengths = np.where(np.arange(100) == empty, 0, rng.integers(3, 9, 100))
+    np.savez(tmp_path / "data.npz", x0=rng.normal(size=(100, 8)), m=(np.arange(8) < lengths[:, None]).astype("i4"))
+    run = tqlint(
+        "fix", tmp_path / "model.tflite", "--data", tmp_path / "data.npz", "--force", "-o", tmp_path / "f.tflite"
+    )
+    assert any(fix["message"].startswith("Shrank") for fix in run.report["fixes"]) == (empty is None)
+
+
 @pytest.mark.parametrize("pools", [True, False])
 def test_padding_loses_the_maximum_behind_a_reshape(pools, tmp_path):
     g = Layers()
