@@ -238,7 +238,10 @@ void advise_fix(const Stages& stages, Finding& finding) {
   if (!diagnosis || !diagnosis->loss) {
     return;
   }
-  if (diagnosis->loss->source == Loss::Source::weights) {
+  if (diagnosis->loss->is_in_other_constant) {
+    finding.help +=
+        "\nTry --fix with --allow int16,float, which gives more bits to the layers that need them.";
+  } else if (diagnosis->loss->source == Loss::Source::weights) {
     finding.help +=
         "\n"
         "Try --fix, which adjusts the rounding of the weights and corrects the biases.";

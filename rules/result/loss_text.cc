@@ -73,8 +73,18 @@ Reason reason_for_weights(const Model& model, const Loss& loss, Place tensor, co
   const std::string cause =
       fmt::format("they span {}, and {:.0f}% of them round to zero", range_text(range_of(reals)),
                   100 * static_cast<double>(lost) / static_cast<double>(reals.size()));
+  const Operator& reader = model.op(operator_at(model, tensor));
+  if (reader.input(table_input_of(reader)) == tensor.index && stored.quantization.scales.size() == 1) {
+    return {
+        cause + " with one scale for all rows",
+        "Clip the rows that stand out, even if the data never looks them up, or keep the lookup in int16 or "
+        "float. With --activations dynamic, each row of an embedding has a scale of its own."};
+  }
+  if (loss.is_in_other_constant) {
+    return {cause, "Use int16 or float there, or quantization-aware training."};
+  }
   const bool takes_more_scales =
-      std::ranges::any_of(definition_of(model.op(operator_at(model, tensor))).quantization.weights,
+      std::ranges::any_of(definition_of(reader).quantization.weights,
                           [](const WeightsInput& use) { return use.channel_axis != absent; });
   if (stored.quantization.scales.size() == 1 && takes_more_scales) {
     return {cause + " with one scale for all channels",

@@ -108,10 +108,19 @@ std::string samples_text(const Report& report) {
   return ", on " + counted(report.evaluation_samples.value_or(0), "sample");
 }
 
+/// Of the worst output.
+std::string worst_accuracy_text(const Report& report) {
+  const JudgedOutput& worst = report.judged.front();
+  const size_t count = report.judged.size();
+  const std::string which =
+      count > 1 ? fmt::format(", at output '{}', the worst of {}", worst.port.full_name(), count) : "";
+  return accuracy_text(worst) + which + samples_text(report);
+}
+
 /// The figures of a trial in brief, after a colon.
 std::string trial_figures(const Report& trial) {
   std::vector<std::string> parts{
-      trial.judged.empty() ? "" : accuracy_text(trial.judged.front()) + samples_text(trial),
+      trial.judged.empty() ? "" : worst_accuracy_text(trial),
       trial.quantized_bytes ? "a file of " + byte_count(*trial.quantized_bytes) : "",
       listed(wide_operators(trial)), trial.target ? fit_text(*trial.target) : ""};
   std::erase(parts, "");
@@ -202,13 +211,9 @@ std::string accuracy_text(const JudgedOutput& output) {
 std::vector<SummaryLine> summary_of(const Report& report) {
   std::vector<SummaryLine> lines;
   if (!report.judged.empty()) {
-    const JudgedOutput& worst = report.judged.front();
-    const size_t count = report.judged.size();
-    const std::string which =
-        count > 1 ? fmt::format(", at output '{}', the worst of {}", worst.port.full_name(), count) : "";
     lines.push_back({.label = "Accuracy",
-                     .value = accuracy_text(worst) + which + samples_text(report),
-                     .is_failing = worst.fails()});
+                     .value = worst_accuracy_text(report),
+                     .is_failing = report.judged.front().fails()});
   }
   lines.push_back({"Size", size_text(report)});
   lines.push_back({"Target", report.target ? target_text(*report.target) : ""});

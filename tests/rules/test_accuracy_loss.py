@@ -44,6 +44,19 @@ def test_weights_whose_errors_add_up_to_a_shift():
     assert "constant offset in each channel" in fires(RULE, net, "--data", normal(200, 64) + 5)["message"]
 
 
+@pytest.mark.parametrize("target", ["litert", "micro"])
+def test_a_table_is_blamed_for_a_row_that_no_sample_looks_up(target):
+    net, table = Net(), normal(20, 8)
+    table[0] *= 300
+    ids = net.input([1, 4], "int32", name="ids")
+    rows = net.layer("GATHER", net.real(table), ids, shape=[1, 4, 8], table=options("GatherOptions"), name="words")
+    job = net.ending(net.dense(rows, 8)), "--data", net.rng.integers(1, 20, (50, 4), np.int32), "--target", target
+    finding = fires(RULE, *job)
+    assert "in the weights of GATHER 'net/words'" in finding["message"] and "for all rows" in finding["message"]
+    assert any("--activations" in flags for flags in printed_flags(finding))
+    assert_flags_heal(finding, *job)
+
+
 def test_an_offset_is_blamed_and_found():
     def offset(net, x):
         raised = net.dense(x, weights=np.eye(8), bias=np.full(8, 500), name="it's up")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/links.h"
 #include "ops/support/encoding.h"
 #include "ops/table.h"
 #include "optimize/blame/shift.h"
@@ -26,13 +27,14 @@ struct Pool {
   std::vector<Place> all;
 };
 
-/// Values that are only moved on one scale are rounded once, and so give no noise of their own.
+/// Values that are only moved or looked up on one scale are rounded once, and so give no noise of their own.
 bool copies_rounded(const Sensitivity& sensitivity, Place place, Place tensor) {
   const Operator& op = sensitivity.setup().reference.op(place);
   const Roundings& roundings = sensitivity.roundings();
-  const auto source = roundings.find({place.subgraph, op.input(0)});
-  return only_moves(op) && std::ranges::count(op.outputs, tensor.index) > 0 && source != roundings.end() &&
-         !source->second->is_constant() && source->second->type == roundings.at(tensor)->type &&
+  const auto source = roundings.find({place.subgraph, op.input(only_moves(op) ? 0 : table_input_of(op))});
+  return std::ranges::count(op.outputs, tensor.index) > 0 && source != roundings.end() &&
+         source->second->quantization.scales.size() == 1 &&
+         source->second->type == roundings.at(tensor)->type &&
          affine_of(*source->second) == affine_of(*roundings.at(tensor));
 }
 
@@ -194,6 +196,11 @@ Loss weigh_sources(Sensitivity& sensitivity, Place output, const Pool& pool, con
           .activations_alone = activations};
 }
 
+const Operator& first_reader_of(const Model& model, Place constant) {
+  return model.op(
+      {constant.subgraph, links_of(model.subgraphs[constant.subgraph]).consumers[constant.index].at(0)});
+}
+
 Loss trace_loss(Sensitivity& sensitivity, Loss loss, const Pool& pool) {
   const Place output = loss.output;
   loss.unclipped = clips_any(sensitivity, pool.activations)
@@ -213,7 +220,12 @@ Loss trace_loss(Sensitivity& sensitivity, Loss loss, const Pool& pool) {
       find_culprits(sensitivity, output, is_weights ? pool.constants : pool.activations, together);
   loss.is_spread = !give_most_noise(loss.culprits, together);
   if (is_weights && !loss.culprits.empty()) {
-    loss.shifted_share = shifted_share(sensitivity, loss.culprits.front().tensor);
+    const Place worst = loss.culprits.front().tensor;
+    const Operator& reader = first_reader_of(sensitivity.setup().reference, worst);
+    const auto is_worst = [&](const WeightsInput& use) { return reader.input(use.weights) == worst.index; };
+    loss.is_in_other_constant = !sensitivity.setup().config.scheme.is_dynamic() &&
+                                std::ranges::none_of(definition_of(reader).quantization.weights, is_worst);
+    loss.shifted_share = loss.is_in_other_constant ? std::nullopt : shifted_share(sensitivity, worst);
   }
   return loss;
 }
@@ -266,7 +278,7 @@ Region region_of(const Sensitivity& sensitivity, const Loss& loss) {
 
 /// Every operator of the type that reads these weights.
 Region operators_of_same_type(const Model& model, Place weights) {
-  const OpCode code = model.op(*region_around(model, std::span(&weights, 1)).operators.begin()).code;
+  const OpCode code = first_reader_of(model, weights).code;
   Region region;
   for (const Place place : operator_places(model)) {
     if (model.op(place).code == code) {
@@ -299,7 +311,7 @@ Diagnosis diagnose(Sensitivity& sensitivity, const Region& known) {
     return diagnosis;
   }
   const Loss& loss = *diagnosis.loss;
-  if (loss.source != Loss::Source::weights) {
+  if (loss.source != Loss::Source::weights || loss.is_in_other_constant) {
     diagnosis.in_int16 = sensitivity.with_int16_activations();
   } else if (!loss.culprits.empty() && diagnosis.in_float && !diagnosis.in_float->passes) {
     const size_t tried = spared.operators.size();

@@ -31,6 +31,10 @@ struct Loss {
   bool is_spread = false;               ///< The culprits do not give most of the source's noise.
   std::optional<double> shifted_share;  ///< For `weights`: of the worst culprit. See shift.h.
   Place noisiest_kernel;                ///< For `arithmetic`: the operator of the quantized model.
+
+  /// For `weights`: the worst culprit is a constant that has as many bits as the activations, such as a
+  /// table.
+  bool is_in_other_constant = false;
 };
 
 struct Diagnosis {

@@ -165,8 +165,8 @@ std::optional<Remedy> Sensitivity::with_int16_activations() {
     return std::nullopt;
   }
   Flags flags{{"activations", "int16"}};
-  if (!config.allows(Allowance::float32) && count_fallbacks(setup_.reference, config) > 0) {
-    config.allowed.insert(Allowance::float32);
+  // Only with the allowance do the operators fall back that the device alone has no kernel for.
+  if (config.allowed.insert(Allowance::float32).second && count_fallbacks(setup_.reference, config) > 0) {
     flags.push_back({"allow", "float"});
   }
   return remedy_from(config, std::move(flags));

@@ -4,7 +4,6 @@
 
 #include "model/links.h"
 #include "ops/kernel_cache.h"
-#include "ops/table.h"
 #include "runtime/failure.h"
 #include "runtime/session.h"
 
@@ -87,7 +86,7 @@ std::optional<double> shifted_share(const Sensitivity& sensitivity, Place weight
   const Model& reference = sensitivity.setup().reference;
   const Subgraph& graph = reference.subgraphs[weights.subgraph];
   const Place layer{weights.subgraph, links_of(graph).consumers[weights.index].at(0)};
-  if (reference.op(layer).outputs.empty() || table_input_of(reference.op(layer)) != absent) {
+  if (reference.op(layer).outputs.empty()) {
     return std::nullopt;
   }
   const Model rounded = with_only_rounded(reference, sensitivity.setup().quantized.model,

@@ -147,7 +147,8 @@ class Tuner {
         first.exceeds_chance() ? first : pooled(first, gain_from(validation_.samples(), on_fitting_));
     if (gain.exceeds_chance()) {
       Estimate figure = validated(trial);
-      keep(std::move(trial), std::move(figure), std::move(*fix), gain);
+      keep(std::move(trial), std::move(figure), std::move(*fix), gain,
+           " where a part of the samples set the ranges for the rest");
     }
   }
 
@@ -211,8 +212,8 @@ class Tuner {
     return true;
   }
 
-  void keep(Candidate trial, Estimate figure, Fix fix, const Gain& gain) {
-    fix.message += figure_.db > -exact_db ? fmt::format(" That gained {:.1f} dB of SQNR.", gain.db)
+  void keep(Candidate trial, Estimate figure, Fix fix, const Gain& gain, std::string_view where = "") {
+    fix.message += figure_.db > -exact_db ? fmt::format(" That gained {:.1f} dB of SQNR{}.", gain.db, where)
                                           : " The model now runs.";
     best_.fixes.push_back(std::move(fix));
     best_.candidate = std::move(trial);
