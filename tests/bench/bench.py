@@ -1,6 +1,6 @@
 """Prints the tables of docs/performance.md: ./dev bench [TABLE...] [--models NAME|FOLDER...]
 
-A folder holds model.tflite and calib.npz, as those of pretrained.py do.
+A folder holds model.tflite and calib.npz, as those of pretrained.py do. FOLDER/NAME.npz takes other samples.
 Run it on an idle machine. Only the ratios within one run mean anything.
 """
 
@@ -58,10 +58,17 @@ def cost_of(*command, runs=1, may_fail=False):
 
 
 def files_of(name):
+    if name.endswith(".npz"):
+        return Path(name).with_name("model.tflite"), Path(name)
     folder = ZOO / name if name in MODELS else Path(name)
     if name in MODELS and not (folder / "calib.npz").exists():
         subprocess.run([TENSORFLOW, HERE / "zoo.py", ZOO, name], check=True, capture_output=True)
     return folder / "model.tflite", folder / "calib.npz"
+
+
+def label_of(name):
+    model, data = files_of(name)
+    return model.parent.name if data.stem == "calib" else f"{model.parent.name}, {data.stem}"
 
 
 def job(model, data, folder):
@@ -90,7 +97,7 @@ def whole_job(models, folder):
         if theirs:
             ratios.append(float(theirs.last_word) / ours.seconds)
         row(
-            Path(name).name,
+            label_of(name),
             f"{float(theirs.last_word):.1f} s, {theirs.megabytes:,.0f} MB" if theirs else "fails",
             f"{float(edge.last_word):.1f} s",
             f"{ours.seconds:.2f} s, {ours.megabytes:,.0f} MB",
@@ -116,7 +123,7 @@ def settling(models, folder):
         pairs = zip(early["layers"], whole["layers"], strict=True)
         apart = max(abs(a.get(key, 0) - b.get(key, 0)) for a, b in pairs for key in ("sqnr_db", "local_sqnr_db"))
         stopped = f"{sum(n < count for n in used)} of {len(used)}"
-        row(Path(name).name, count, stopped, min(used), max(used), f"{apart:.2f}")
+        row(label_of(name), count, stopped, min(used), max(used), f"{apart:.2f}")
 
 
 def interpreters(models, folder):
@@ -131,7 +138,7 @@ def interpreters(models, folder):
             theirs = costs.milliseconds(path, [rows[:1] for rows in np.load(data).values()])
             cells += [f"{one:.1f}", f"{theirs:.1f}", f"{one / theirs:.2f}"]
             gains.append(f"{one / two:.2f}")
-        row(Path(name).name, *cells, ", ".join(gains))
+        row(label_of(name), *cells, ", ".join(gains))
 
 
 def graph_lint(_models, _folder):

@@ -3,6 +3,7 @@
 pretrained.py FOLDER PHOTOS SENTENCES.txt [NAME...]
 
 Each FOLDER/NAME gets model.tflite, calib.npz with the first 16 samples, and eval.npz with the next 32.
+The whole job is timed on first_100.npz, as the untrained models are on 100 samples.
 """
 
 import sys
@@ -22,7 +23,7 @@ HUB_NAMES = {
     "vit_tiny": "vit_tiny_patch16_224.augreg_in21k_ft_in1k",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
 }
-PARTS = {"calib": slice(0, 16), "eval": slice(16, 48)}
+PARTS = {"calib": slice(0, 16), "eval": slice(16, 48), "first_100": slice(0, 100)}
 
 
 class MeanPooled(torch.nn.Module):
