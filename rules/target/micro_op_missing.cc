@@ -20,8 +20,7 @@ std::string rewrite_of(const Model& model, OpCode code) {
     case OpCode::POW:
       return "Write a small whole power as a product, such as x * x * x.";
     case OpCode::SELECT:
-      return "SELECT_V2 does the same, and has a kernel." +
-             worded_for(model, {.keras = " Use:\n  tf.compat.v2.where(mask, a, b)"});
+      return "SELECT_V2 has a kernel for real numbers, and integers can be selected by arithmetic.";
     case OpCode::RELU_N1_TO_1:
     case OpCode::RELU_0_TO_1:
       return "Write it as a minimum and a maximum.";
