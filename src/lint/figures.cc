@@ -91,7 +91,7 @@ void add_layers(const Measured& stage, Figures& figures) {
 
 PortRow port_row(const Model& model, const std::string& signature, const Port& port) {
   const Tensor& tensor = model.tensor(port.tensor);
-  const bool has_open_sizes = tensor.shape_signature.size() == tensor.shape.size();
+  const bool has_open_sizes = !tensor.shape_signature.empty();
   return {.signature = signature,
           .name = port.name,
           .tensor = tensor.name,

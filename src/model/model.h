@@ -43,7 +43,7 @@ struct Tensor {
   std::string name;
   TensorType type = TensorType::FLOAT32;
   Shape shape;            ///< As stored, which may be impossible: see the rule invalid-shape.
-  Shape shape_signature;  ///< -1 marks an open dimension. Empty when none is open.
+  Shape shape_signature;  ///< -1 marks an open dimension. Of the shape's rank, or empty if none is.
   bool has_rank = false;
   bool is_variable = false;
   Bytes data;  ///< A constant's elements, aligned for their type. Tensors may share them.

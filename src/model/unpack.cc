@@ -246,6 +246,9 @@ class Unpacker {
                   .is_variable = table.is_variable(),
                   .data = aligned(constant_data(table), table.type()),
                   .extras = extras(table)};
+    if (tensor.shape_signature.size() != tensor.shape.size()) {
+      tensor.shape_signature.clear();  // It cannot say which of the shape's dimensions are open.
+    }
     if (const schema::QuantizationParameters* stored = table.quantization()) {
       tensor.quantization = {copy_of(stored->scale()), copy_of(stored->zero_point()),
                              stored->quantized_dimension(), copy_of(stored->min()), copy_of(stored->max())};

@@ -22,10 +22,10 @@ void remove_idle_conversions(Subgraph& graph, bool is_entry) {
     for (int& input : op.inputs) {
       input = input == absent ? absent : stand_in[input];
     }
-    if (op.code == OpCode::QUANTIZE &&
-        !(is_entry && std::ranges::count(graph.outputs, op.outputs.at(0)) > 0)) {
-      const Tensor& from = graph.tensors[op.inputs.at(0)];
-      const Tensor& to = graph.tensors[op.outputs.at(0)];
+    if (op.code == OpCode::QUANTIZE && op.input(0) != absent && op.outputs.size() == 1 &&
+        !(is_entry && std::ranges::count(graph.outputs, op.outputs.front()) > 0)) {
+      const Tensor& from = graph.tensors[op.inputs.front()];
+      const Tensor& to = graph.tensors[op.outputs.front()];
       if (from.type == to.type && from.quantization == to.quantization) {
         stand_in[op.outputs.front()] = op.inputs.front();
         continue;

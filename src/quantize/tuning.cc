@@ -71,8 +71,8 @@ void raise_epsilon(Place place, int epsilon, const Ranges& ranges, Layout& layou
   std::vector<Slot>& slots = layout.slots.of_subgraph(place.subgraph);
   Operator& op = graph.operators[place.index];
   const int output_group = slots[op.outputs.front()].group;
-  const auto input =
-      std::ranges::find_if(op.inputs, [&](int tensor) { return slots[tensor].source == epsilon; });
+  const auto input = std::ranges::find_if(
+      op.inputs, [&](int tensor) { return tensor != absent && slots[tensor].source == epsilon; });
   if (output_group == absent || input == op.inputs.end()) {
     return;
   }

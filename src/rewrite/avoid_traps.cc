@@ -158,7 +158,8 @@ void finish(const PerTensor<int>& given, Rewritten& result) {
     std::ranges::copy(given.of_subgraph(subgraph), row.begin());
     remove_dead_operators(model, subgraph);
     for (const Operator& op : model.subgraphs[subgraph].operators) {
-      if (op.code == OpCode::RESHAPE && op.input(0) != absent && row[op.input(0)] == absent) {
+      if (op.code == OpCode::RESHAPE && op.input(0) != absent && !op.outputs.empty() &&
+          row[op.input(0)] == absent) {
         row[op.input(0)] = row[op.outputs.front()];
       }
     }

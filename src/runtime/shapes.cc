@@ -145,6 +145,21 @@ Inferred infer_at(const Model& model, const std::vector<Entry>& entries, int ope
 
 }  // namespace
 
+bool suits_stored_shapes(const Model& model, Place op) {
+  const Subgraph& graph = model.subgraphs[op.subgraph];
+  KnownValues known = initially_known(graph);
+  for (const int input : model.op(op).inputs) {
+    if (input != absent && !known[input] && checked_element_count(graph.tensors[input].shape)) {
+      known[input] = Value{graph.tensors[input].type, graph.tensors[input].shape};
+    }
+  }
+  try {
+    return infer_output_shapes(model, op, litert_reference_rounding, known).has_value();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool is_open(const Tensor& tensor, size_t axis) {
   return axis < tensor.shape_signature.size() && tensor.shape_signature[axis] < 0;
 }

@@ -26,6 +26,10 @@ struct InferredShapes {
 /// Open dimensions take their stored sizes or, if those do not fit, one of a few others that does.
 InferredShapes infer_shapes(const Model& model);
 
+/// Whether the operator's shape rule takes the shapes that the file stores for its inputs. Inference passes
+/// over an operator whose inputs it knows nothing of, so that an absence of problems does not tell this.
+bool suits_stored_shapes(const Model& model, Place op);
+
 /// Whether the tensor's signature leaves this dimension to be set at run time.
 bool is_open(const Tensor& tensor, size_t axis);
 bool has_open_axis(const Tensor& tensor, size_t first_axis);

@@ -116,7 +116,67 @@ def calls_that_double(net, x):
     return ends[0]
 
 
+DEEP = [1, 2, 2, 2, 2, 2, 1]
+
+
+def of_unknown_shape(net, x):
+    """Inference passes over the operator that reads this."""
+    return net.op("Unknown", [x], net.tensor(shape=DEEP, signature=[-1, *DEEP[1:]]))
+
+
+def signature_longer_than_its_shape(net, x):
+    result = net.tensor(shape=DEEP, signature=[1] * 64)
+    return net.op("SOFTMAX", [net.reshape(x, DEEP)], result, options("SoftmaxOptions", beta=1.0))
+
+
+def unchecked_axis(net, x):
+    return net.layer("CONCATENATION", of_unknown_shape(net, x), table=options("ConcatenationOptions", axis=-8))
+
+
+def unchecked_second_output(net, x):
+    results = [net.tensor(shape=[32, 3]), net.tensor(shape=[32, 3])]
+    net.op("FULLY_CONNECTED", [of_unknown_shape(net, x), net.values([3, 1], x)], results)
+    return results[0]
+
+
+def unchecked_padding_of_nothing(net, x):
+    return net.op("PAD", [-1, net.layer("CAST", x, dtype="int32")], net.tensor(shape=DEEP))
+
+
+def unchecked_options_before_a_variable(net, x):
+    state = net.tensor(shape=SHAPE, variable=True)
+    net.op("Convolution2DTransposeBias", [x], state)
+    net.op("RELU", [x], state)
+    return net.layer("RELU", state)
+
+
+def unchecked_permutation_before_a_variable(net, x):
+    net.graph.tensors[x].shapeSignature = [-1, *SHAPE[1:]]
+    operands = [x, net.ints([1 << 30, 0, 1, 2]), net.tensor(shape=[1])]
+    return net.op("TRANSPOSE", operands, net.tensor(shape=SHAPE, variable=True))
+
+
+def mask_that_is_summed_into_two_outputs(net, x):
+    mask = net.layer("CAST", net.layer("LESS", x, net.constant(0, "f4"), dtype="bool"), dtype="int32")
+    sums = [net.tensor("int32", shape=[1, 4, 4]), net.tensor("int32", shape=[1, 4, 4])]
+    net.op("SUM", [mask, net.ints([3])], sums)
+    return net.layer("CAST", sums[0], dtype="float32")
+
+
+def conversion_of_nothing_that_is_never_called(net, x):
+    Graph(net.model).op("QUANTIZE", [], [])
+    return net.layer("RELU", x)
+
+
 LIES = [
+    signature_longer_than_its_shape,
+    unchecked_axis,
+    unchecked_second_output,
+    unchecked_padding_of_nothing,
+    unchecked_options_before_a_variable,
+    unchecked_permutation_before_a_variable,
+    mask_that_is_summed_into_two_outputs,
+    conversion_of_nothing_that_is_never_called,
     sparse_input_with_no_bytes,
     sparse_output,
     sparse_result_of_a_layer,

@@ -60,7 +60,11 @@ class Mutator {
 
   void change_operator() {
     Operator& op = any_of(graph_.operators);
-    switch (random_() % 7) {
+    switch (random_() % 9) {
+      case 5:
+        return op.outputs.push_back(add_tensor(graph_, {.shape = any_of(graph_.tensors).shape}));
+      case 6:
+        return hide_shape_of_input(op);
       case 0:
         op.code = static_cast<OpCode>(random_() % (static_cast<unsigned>(OpCode::MAX) + 1));
         return;
@@ -181,6 +185,21 @@ class Mutator {
     change_list(op.outputs, variable);
   }
 
+  /// Shape inference passes over what follows a custom operator with an open batch.
+  void hide_shape_of_input(Operator& op) {
+    if (op.input(0) == absent) {
+      return;
+    }
+    const Tensor& input = graph_.tensors[op.input(0)];
+    const int hidden = add_tensor(
+        graph_, {.type = input.type, .shape = input.shape, .shape_signature = Shape(input.shape.size(), -1)});
+    const Operator custom{.code = OpCode::CUSTOM,
+                          .custom_code = "Unknown",
+                          .inputs = {std::exchange(op.inputs.front(), hidden)},
+                          .outputs = {hidden}};
+    graph_.operators.insert(graph_.operators.begin() + (&op - graph_.operators.data()), custom);
+  }
+
   /// The copy reads what the operator wrote, and is a further output.
   void append_copy_of(Operator op) {
     if (op.inputs.empty() || op.outputs.empty()) {
@@ -206,13 +225,17 @@ void mutate(Model& model, std::mt19937& random) {
     return;
   }
   Mutator mutator(graph, random);
-  const unsigned way = random() % 11;
+  const unsigned way = random() % 12;
   if (way < 6) {
     mutator.change_tensor();
   } else if (way < 9) {
     mutator.change_operator();
   } else if (way < 10) {
     model.subgraphs.push_back(mutator.outline_operator(static_cast<int>(model.subgraphs.size())));
+  } else if (way < 11) {
+    Subgraph unreachable = graph;
+    Mutator(unreachable, random).change_operator();
+    model.subgraphs.push_back(std::move(unreachable));
   } else {
     mutator.change_ports();
   }

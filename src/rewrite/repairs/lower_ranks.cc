@@ -152,11 +152,10 @@ bool lower_rank(Editor& edit, int op) {
 
 void lower_ranks(Attempt& attempt) {
   std::vector<Place> beyond = operator_places(attempt.model);
-  std::erase_if(beyond,
-                [&](Place place) { return !broken_rank_limit({attempt.model, place}, recent_release); });
-  if (beyond.empty() || !infer_shapes(attempt.model).problems.empty()) {
-    return;
-  }
+  std::erase_if(beyond, [&](Place place) {
+    return !broken_rank_limit({attempt.model, place}, recent_release) ||
+           !suits_stored_shapes(attempt.model, place);
+  });
   const auto change = [&](Editor& edit, int op) {
     return std::ranges::count(beyond, Place{edit.subgraph(), op}) > 0 && lower_rank(edit, op);
   };

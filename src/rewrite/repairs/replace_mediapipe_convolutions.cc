@@ -38,7 +38,8 @@ void replace_mediapipe_convolutions(Attempt& attempt) {
       inferred = infer_shapes(attempt.model);
     }
     const std::optional<Shape>& shape = inferred->shapes[{edit.subgraph(), result}];
-    if (!shape || !is_fixed(edit.tensor(edit.input(op)))) {
+    if (!shape || !suits_stored_shapes(attempt.model, {edit.subgraph(), op}) ||
+        !is_fixed(edit.tensor(edit.input(op)))) {
       attempt.refused(
           fmt::format("The Convolution2DTransposeBias that writes '{}' stays, as its size is not fixed. Pass "
                       "--input-shape.",

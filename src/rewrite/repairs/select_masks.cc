@@ -174,7 +174,7 @@ bool select_for_cast(const Masks& masks, Editor& edit, int cast) {
   std::vector<int> steps;
   while (!is_set_or_zero(masks.of(source))) {
     const int step = edit.producer(source, {OpCode::SUM, OpCode::RESHAPE, OpCode::EXPAND_DIMS});
-    if (step == absent || !is_whole(edit.input(step))) {
+    if (edit.output(step) != source || !is_whole(edit.input(step))) {
       return false;
     }
     steps.push_back(step);

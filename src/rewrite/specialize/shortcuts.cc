@@ -211,8 +211,9 @@ class Shortcut {
 }  // namespace
 
 int shortcut(StaticGraph& graph, const Operator& op, Setting setting) {
-  if (op.outputs.size() != 1 || !graph.shape(op.outputs.front()) || !graph.shape(op.input(0)) ||
-      graph.tensor(op.input(0)).is_variable) {
+  // A variable has a shape whether or not the operator's shape rule has passed.
+  const auto is_shaped = [&](int tensor) { return graph.shape(tensor) && !graph.tensor(tensor).is_variable; };
+  if (op.outputs.size() != 1 || !is_shaped(op.outputs.front()) || !is_shaped(op.input(0))) {
     return absent;
   }
   return Shortcut(graph, op, setting).find();
