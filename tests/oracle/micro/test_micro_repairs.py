@@ -1,4 +1,4 @@
-"""Selections that --fix spells anew, in the real TFLite Micro."""
+"""Operators that --fix spells anew, in the real TFLite Micro."""
 
 import numpy as np
 import pytest
@@ -27,7 +27,32 @@ def larger_of_two(code):
     return g, g.rng.normal(size=(16, 1, 6)).astype(np.float32)
 
 
-@pytest.mark.parametrize(("make", "code"), [(embedding, "SELECT"), (embedding, "SELECT_V2"), (larger_of_two, "SELECT")])
+def unknown_words(code):
+    g = Layers()
+    ids = g.input([1, 6], "int32")
+    known = g.layer(code, g.layer("LESS", ids, g.ints([10]), dtype="bool"), ids, g.ints(1), dtype="int32")
+    table = g.constant(g.rng.normal(size=(10, 4)), "float32")
+    g.ending(g.layer("GATHER", table, known, shape=[1, 6, 4], table=options("GatherOptions")))
+    return g, g.rng.integers(0, 20, (16, 1, 6), np.int32)
+
+
+def upsampling(code):
+    g = Layers()
+    rows = g.reshape(g.real(1, 3, 4, 2), [1, 3, 1, 4, 2])
+    g.ending(g.layer(code, rows, g.ints([1, 1, 2, 3, 1]), shape=[1, 3, 2, 12, 2]))
+    return g, g.rng.normal(size=(16, 1, 3, 4, 2)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("make", "code"),
+    [
+        (embedding, "SELECT"),
+        (embedding, "SELECT_V2"),
+        (unknown_words, "SELECT_V2"),
+        (larger_of_two, "SELECT"),
+        (upsampling, "TILE"),
+    ],
+)
 def test_it_runs_once_it_is_fixed(make, code):
     graph, samples = make(code)
     before, _ = quantize(graph.build(), samples, "--target", "micro", "--force")
