@@ -35,11 +35,11 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_
   const int levels = 1 << element_bits(type);
   Finding finding{
       .severity = Severity::warning,
-      .message =
-          fmt::format("{} {} {} the range of {} to {}, which is {:.0f} times that of any other sample ({})",
-                      is_one ? "sample" : "samples", listed(numbers), is_one ? "stretches" : "stretch",
-                      tensor_text(stage, outliers.tensor), range_text(outliers.samples.front().range),
-                      outliers.stretch(), range_text(outliers.next)),
+      .message = fmt::format(
+          "{} {} {} the range of {} to {}, which is {:.0f} times that of any other sample ({})",
+          is_one ? "sample" : "samples", listed_briefly(numbers, 10), is_one ? "stretches" : "stretch",
+          tensor_text(stage, outliers.tensor), range_text(outliers.samples.front().range), outliers.stretch(),
+          range_text(outliers.next)),
       .detail = fmt::format(". The others get only {} of the {} {} levels",
                             std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
       .help = fmt::format(
@@ -255,7 +255,9 @@ Rule rule() {
                    "Calibration ranges that do not fit the real data:\n"
                    "\n"
                    "- A few outlier samples have 8 times the range of all the others, at an input or at a "
-                   "quarter of the tensors. At most five samples, and one in eight, count as outliers.\n"
+                   "quarter of the tensors. At most one sample in eight counts as an outlier, and at most "
+                   "255 at an "
+                   "input or five elsewhere.\n"
                    "- On the `--eval` data, clipping alone lowers a tensor's SQNR to under 13 dB.\n"
                    "- The input of a final sigmoid never rises above 0, so the quantized score can never "
                    "exceed 0.5.\n"

@@ -32,7 +32,7 @@ bool fuses_bound(const Operator& op) {
 /// The narrowest of the samples' ranges that were kept, so that an outlier does not count.
 Range usual_range(const Ranges& ranges, const Samples& samples, Place tensor) {
   const auto& widest = ranges.observations->tensors[tensor].widest;
-  return widest[std::min(widest.size(), samples.data->size()) - 1].range;
+  return widest[std::min(TensorObservation::kept, samples.data->size()) - 1].range;
 }
 
 }  // namespace

@@ -145,7 +145,7 @@ Reason reason_for(const Measured& stage, const Loss& loss, Place tensor) {
             "way."};
   }
   const Place writer = writer_of(stage.prepared, tensor);
-  if (writer.exists() &&
+  if (writer.exists() && writer.subgraph == loss.output.subgraph &&
       definition_of(stage.prepared.op(writer)).quantization.form == IntegerForm::fixed_output) {
     const double step = stored.quantization.scales.front();
     return {fmt::format("its values span {}, and the operator's fixed output scale of {:.3g} gives them {}",

@@ -1,6 +1,7 @@
 #include "driver/measuring.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "board/capture_files.h"
@@ -44,13 +45,19 @@ bool is_sound(const Measured& stage) {
   return !stage.failure && find_damage(stage.measurements, stage.budget).empty();
 }
 
-/// Tuning can flatter the noise of the samples that it saw, but not their signal. So where the held-out ones
-/// have no more noise than all, and fail for want of signal as they do without a rare class, all are the
-/// truth.
-bool only_lacks_signal(const Damage& damage, const Deviation& few, const Deviation& all) {
-  const double share = static_cast<double>(few.count) / static_cast<double>(all.count);
-  return !damage.to_predictions && few.noise <= share * all.noise &&
-         2 * few.variation() < share * all.variation();
+/// A sigmoid has next to no signal on held-out samples that lack the rare positives, and tuning can flatter
+/// only the noise of the others. With any output that has no bounds, the same figures may mean that a few
+/// loud samples have ruined the rest.
+bool only_lacks_signal(const OutputMeasurement& few, const OutputMeasurement& all, const Budget& budget) {
+  const double share = static_cast<double>(few.deviation.count) / static_cast<double>(all.deviation.count);
+  const double more_noise_db = 10 * std::log10(few.deviation.noise / (share * all.deviation.noise));
+  const double less_signal_db =
+      10 * std::log10(share * all.deviation.variation() / few.deviation.variation());
+  const Predictions& answers = few.predictions;
+  return few.kind == OutputKind::binary &&
+         static_cast<double>(answers.agreed) > least_agreement * static_cast<double>(answers.count) &&
+         less_signal_db > significant_db && more_noise_db < significant_db &&
+         quality_of(all, budget).db - more_noise_db >= limit_db(budget);
 }
 
 /// Whether the outputs on all the samples show that the measurements on the held-out ones mislead.
@@ -74,8 +81,9 @@ bool misleads(const Measured& stage) {
           return on_all.deviation.sqnr_db() >= on_few.deviation.sqnr_db() - significant_db;
         });
   }
-  return !stage.optimized->is_changed || std::ranges::all_of(damages, [&](const Damage& damage) {
-    return only_lacks_signal(damage, few[damage.output].deviation, all.outputs[damage.output].deviation);
+  return std::ranges::all_of(damages, [&](const Damage& damage) {
+    return !damage.to_predictions &&
+           only_lacks_signal(few[damage.output], all.outputs[damage.output], stage.budget);
   });
 }
 

@@ -28,7 +28,6 @@ Optimized adopted(const Calibrated& stage, Tuned tuned, const Settings& settings
   result.ranges.tensors = std::move(tuned.candidate.ranges.tensors);
   result.ranges.intermediates = std::move(tuned.candidate.ranges.intermediates);
   result.config = std::move(tuned.candidate.config);
-  result.is_changed = !tuned.fixes.empty();
   result.deployed = draft_of(result, settings.policy.ignored);
   std::ranges::move(tuned.fixes, std::back_inserter(result.edits.fixes));
   return result;

@@ -126,7 +126,6 @@ struct Optimized : Calibrated {
   SearchOutcome search;
   std::vector<Samples> tuned_on;
   std::vector<Samples> held_out;  ///< Empty unless some were set aside for measuring.
-  bool is_changed = false;        ///< By tuning or the search.
   bool lacks_samples = false;     ///< So that what was asked for was not done.
 };
 

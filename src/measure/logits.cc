@@ -28,6 +28,11 @@ struct Moments {
     sum += value;
     squares += value * value;
   }
+  void add(const Moments& other) {
+    count += other.count;
+    sum += other.sum;
+    squares += other.squares;
+  }
   double mean() const { return sum / count; }
   double variance() const { return (squares / count) - (mean() * mean()); }
 };
@@ -58,6 +63,21 @@ class RowStatistics {
     has_negatives_ = has_negatives_ || std::ranges::min(row) < 0;
   }
 
+  void add(const RowStatistics& other) {
+    columns_.resize(std::max(columns_.size(), other.columns_.size()));
+    for (size_t i = 0; i < other.columns_.size(); ++i) {
+      columns_[i].add(other.columns_[i]);
+    }
+    sums_.add(other.sums_);
+    spreads_.add(other.spreads_);
+    skews_.add(other.skews_);
+    margins_.add(other.margins_);
+    has_negatives_ = has_negatives_ || other.has_negatives_;
+  }
+
+  /// The mean variance within a row.
+  double spread() const { return spreads_.count > 0 ? spreads_.mean() : 0; }
+
   bool look_like_logits() const {
     double variation = 0;
     Moments column_means;
@@ -85,9 +105,27 @@ class RowStatistics {
   bool has_negatives_ = false;
 };
 
-std::vector<RowStatistics> row_statistics(const OutputFormats& formats, const Model& model,
-                                          const Samples& samples, std::span<const std::vector<Value>> answers,
-                                          int threads) {
+/// With and without the outliers. One sample in other units outweighs all the rest, just when their answers
+/// most need to be judged.
+bool look_like_logits(std::vector<RowStatistics> by_sample) {
+  constexpr double most_spread = 8 * 8;  // Times that of the median sample.
+  std::ranges::stable_sort(by_sample, {}, &RowStatistics::spread);
+  RowStatistics all;
+  RowStatistics usual;
+  for (const RowStatistics& sample : by_sample) {
+    all.add(sample);
+    if (sample.spread() <= most_spread * by_sample[by_sample.size() / 2].spread()) {
+      usual.add(sample);
+    }
+  }
+  return all.look_like_logits() || usual.look_like_logits();
+}
+
+/// By output, then by sample.
+std::vector<std::vector<RowStatistics>> row_statistics(const OutputFormats& formats, const Model& model,
+                                                       const Samples& samples,
+                                                       std::span<const std::vector<Value>> answers,
+                                                       int threads) {
   const size_t total = samples.data->size();
   const SampleIndices chosen{std::min(most_logit_samples, total), total, samples.is_stream()};
   const bool are_known = chosen.count > 0 && chosen[chosen.count - 1] < answers.size();
@@ -101,14 +139,15 @@ std::vector<RowStatistics> row_statistics(const OutputFormats& formats, const Mo
     const LiveTensors inputs = runner.start(samples.data->sample(sample));
     return answers_of(runner.graph(), runner.finish(thread, sample, 0, inputs, samples.step_of(sample) > 0));
   };
-  std::vector<RowStatistics> statistics(formats.outputs.size());
+  std::vector<std::vector<RowStatistics>> statistics(formats.outputs.size());
   for_each_in_order(team, "looking at outputs", chosen.count, [&](int thread, size_t turn) -> Merge {
     return [&, outputs = answers_to(thread, chosen[turn])] {
       for (size_t i = 0; i < outputs.size(); ++i) {
+        RowStatistics& rows = statistics[i].emplace_back();
         const size_t width = row_width(outputs[i].shape);
         for (size_t start = 0; formats.outputs[i].may_be_logits && start < outputs[i].count();
              start += width) {
-          statistics[i].add(outputs[i].as<const float>().subspan(start, width));
+          rows.add(outputs[i].as<const float>().subspan(start, width));
         }
       }
     };
@@ -124,10 +163,9 @@ OutputFormats with_logits(OutputFormats formats, const Model& model, const Sampl
     return formats;
   }
   try {
-    for (size_t i = 0;
-         const RowStatistics& rows : row_statistics(formats, model, samples, answers, threads)) {
+    for (size_t i = 0; const auto& by_sample : row_statistics(formats, model, samples, answers, threads)) {
       OutputFormat& format = formats.outputs[i++];
-      format.kind = rows.look_like_logits() ? OutputKind::classes : format.kind;
+      format.kind = look_like_logits(by_sample) ? OutputKind::classes : format.kind;
     }
   } catch (const OperatorError&) {
     return formats;  // Measuring meets the same failure, and reports it.

@@ -146,6 +146,9 @@ class Calibration {
     for (int thread = 0; thread < team.threads; ++thread) {
       sessions.emplace_back(program);
     }
+    for (const int input : model_.subgraphs[samples.entry.subgraph].inputs) {
+      observations_.tensors[{samples.entry.subgraph, input}].widest.resize(TensorObservation::kept_at_input);
+    }
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
     const std::set<Place> last_tensors =

@@ -33,7 +33,7 @@ void TensorObservation::add(const SampleRange& seen) {
   if (width <= width_of(widest.back().range)) {
     return;
   }
-  auto* const place =
+  const auto place =
       std::ranges::find_if(widest, [&](const SampleRange& other) { return width_of(other.range) < width; });
   std::shift_right(place, widest.end(), 1);
   *place = seen;

@@ -26,11 +26,13 @@ struct SampleRange {
 /// How the samples share in one tensor's range.
 struct TensorObservation {
   static constexpr size_t kept = 6;
+  static constexpr size_t kept_at_input = 256;  ///< Where bad data shows, however much of it there is.
 
   /// Over each half of the samples. The halves interleave, so sorted data is split evenly.
   std::array<Range, 2> halves;
-  std::array<SampleRange, kept> widest;  ///< The widest first; of equals, the earliest.
-  double signal = 0;                     ///< The sum of its values' squares.
+  std::vector<SampleRange> widest =
+      std::vector<SampleRange>(kept);  ///< The widest first; of equals, the earliest.
+  double signal = 0;                   ///< The sum of its values' squares.
 
   void add(const SampleRange& seen);
   Range whole() const;

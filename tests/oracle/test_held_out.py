@@ -58,18 +58,27 @@ def test_holding_samples_out_hides_no_damage(flags, save, tmp_path):
 
 @pytest.mark.parametrize("flags", [["--fix"], ["--min-sqnr", 15, "--allow", "int16"]])
 def test_held_out_samples_that_lack_a_rare_class_are_no_damage(flags, save):
-    """Without the two loud samples, what varies is under one step of the output."""
-    graph = Graph()
-    dense(graph, graph.input([1, 4]), np.eye(4, dtype="f4"), graph.output(shape=[1, 4]))
-    model, quiet = save("m.tflite", graph.build()), draw(48, 4) / 200
+    """Without the two positives, what varies is under one step of the sigmoid's output."""
+    net = Layers()
+    model = save("m.tflite", net.ending(net.layer("LOGISTIC", net.real(1, 1))).build())
     sources = set()
     for first in range(4):
-        rows = quiet.copy()
-        rows[[first, first + 1]] = [[1, -1, 1, -1], [-1, 1, -1, 1]]
+        rows = draw(48, 1) / 4 - 7
+        rows[[first, first + 1]] = [[3], [4]]
         run = tqlint(model, "--data", save("x.npy", rows), *flags)
         assert run.status == 0 and run.report["outputs"][0]["sqnr_db"] > 25
         sources.add(measured_on(run))
     assert "calibration" in sources
+
+
+def test_loud_samples_that_tuning_saw_do_not_overrule_ruined_ones(save):
+    graph = Graph()
+    dense(graph, graph.input([1, 4]), np.eye(4, dtype="f4"), graph.output(shape=[1, 4]))
+    quiet, loud = draw(96, 4) / 200, draw(8, 4, seed=1)
+    data = save("x.npy", np.concatenate([loud, quiet[:48]]))
+    evaluated = save("e.npy", np.concatenate([loud[:2], quiet[48:]]))
+    run = tqlint(save("m.tflite", graph.build()), "--data", data, "--eval", evaluated, "--fix")
+    assert run.status == 1 and measured_on(run) == "held_out"
 
 
 def test_a_plain_job_holds_nothing_out(save):

@@ -100,6 +100,15 @@ def test_outliers_are_told():
     assert "outliers stretch its range" in fires(RULE, net, "--data", spiky)["message"]
 
 
+def test_loud_samples_do_not_hide_that_logits_lost_their_answers():
+    """They hold nearly all the signal, so the SQNR is high."""
+    net = Net()
+    net.ending(net.dense(net.input([1, 8], name="x"), weights=3 * (np.eye(8) - 1 / 8)))
+    rows = normal(200, 8)
+    rows[::25] *= 1000
+    assert "gives the float model's answer on only" in fires(RULE, net, "--data", rows)["message"]
+
+
 def test_a_confirmed_cause_is_named_and_not_diagnosed_again():
     finding = fires(RULE, FASHION / "joined_head.tflite", *FASHION_DATA)
     assert finding["message"].endswith("The cause is concat-range") and not printed_flags(finding)

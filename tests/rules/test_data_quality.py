@@ -128,6 +128,11 @@ def test_outliers_do_not_hide_each_other():
     assert "samples 0, 70 and 150 " in alone("range-clipping", CNN, "--data", mixed)["message"]
 
 
+def test_many_outliers_are_named_as_few_are():
+    mixed = replaced(CLOTHES, slice(0, 20), CLOTHES[:20] * 255)
+    assert " and 10 more stretch " in alone("range-clipping", CNN, "--data", mixed)["message"]
+
+
 def test_an_outlier_keeps_its_number_among_fewer_samples():
     spoiled = replaced(rows(100), slice(60, 62), 1e3)
     assert alone("range-clipping", LAYER, "--data", spoiled, "--samples", 50)["location"]["sample"] in (60, 61)
