@@ -259,23 +259,26 @@ Rule rule() {
   return {
       .id = "accuracy-loss",
       .summary = "The quantized model is damaged, or misses its budget",
-      .page = {.detects = "An output of the quantized model that misses one of these default limits:\n"
-                          "\n"
-                          "- Its SQNR is at least 15 dB once its mean is removed. So is that of each part, "
-                          "which is a tensor concatenated into it, or a group of columns whose size differs "
-                          "eightfold from the others.\n"
-                          "- With labels, top-1 accuracy falls by at most 3 points, or by no more than "
-                          "chance explains (McNemar's test, at two standard deviations).\n"
-                          "- Without labels, a classifier's top-1 agreement with the float model is at least "
-                          "83%, less two standard deviations.\n"
-                          "- An integer output agrees with the float model's at least 90% of the time.\n"
-                          "- After non-max suppression, 80% of the float model's boxes remain. With fewer "
-                          "than 20 boxes, the boxes and scores before it are judged instead.\n"
-                          "\n"
-                          "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
-                          "lifts the limit on top-1 agreement. State outputs are not judged. With "
-                          "`--outputs`, the original model's outputs are judged. "
-                          "The limits are chosen defaults, and docs/quantizing.md says what each means.",
+      .page = {.detects =
+                   "An output of the quantized model that misses one of these default limits:\n"
+                   "\n"
+                   "- Its SQNR is at least 15 dB once its mean is removed. So is that of each part, "
+                   "which is a tensor concatenated into it, or a group of columns whose size differs "
+                   "eightfold from the others.\n"
+                   "- With labels, top-1 accuracy falls by at most 3 points, or by no more than "
+                   "chance explains (McNemar's test, at two standard deviations).\n"
+                   "- Without labels, a classifier's top-1 agreement with the float model is at least "
+                   "83%, less two standard deviations.\n"
+                   "- A mask that is given as scores has an IoU of at least 50% with the float model's, if "
+                   "the two cover 100 pixels or more.\n"
+                   "- An integer output agrees with the float model's at least 90% of the time.\n"
+                   "- After non-max suppression, 80% of the float model's boxes remain. With fewer "
+                   "than 20 boxes, the boxes and scores before it are judged instead.\n"
+                   "\n"
+                   "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
+                   "lifts the limits on top-1 agreement and on that IoU. State outputs are not judged. With "
+                   "`--outputs`, the original model's outputs are judged. "
+                   "The limits are chosen defaults, and docs/quantizing.md says what each means.",
                .hurts = "The converter reports nothing. The model loads, runs and gives wrong answers.",
                .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
                .remedy =

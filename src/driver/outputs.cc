@@ -135,15 +135,13 @@ void save_ranges(Run& run, const Calibrated& untuned, const Measured& measured) 
   // A budget accepts a loss only for the run that sets it.
   const bool is_damaged = !find_damage(measured.measurements, measured.budget).empty() ||
                           !find_damage(measured.measurements, {}).empty();
-  const Precisions& precisions = measured.deployed->layout->precisions;
-  const auto vouches = [&](const SavedRanges& file) {
-    return file.vouches_for(measured.prepared, precisions);
-  };
+  const Layout& layout = measured.deployed->layout.value();
+  const auto vouches = [&](const SavedRanges& file) { return file.vouches_for(measured.prepared, layout); };
   const bool is_in_doubt = measured.measured_on.empty() ? !std::ranges::all_of(untuned.merged_files, vouches)
                                                         : !run.has_checked("accuracy-loss") ||
                                                               measured.distinct_samples < fewest_to_judge;
-  write_text(path, ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt,
-                                  precisions));
+  write_text(path,
+             ranges_to_json(untuned.prepared, untuned.ranges, is_tuned || is_damaged || is_in_doubt, layout));
   run.remark(fmt::format("Saved the ranges to {}.", path));
 }
 

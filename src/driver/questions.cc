@@ -44,7 +44,7 @@ std::string why_it_stopped(const Job& job, const Stages& stages, bool needs_samp
 
 void ask_of_saved_ranges(const Calibrated& stage, std::vector<Unanswered>& unanswered) {
   for (const SavedRanges& file : stage.merged_files) {
-    if (stage.samples_to_measure().empty() && !file.vouches_for(stage.prepared, stage.layout().precisions)) {
+    if (stage.samples_to_measure().empty() && !file.vouches_for(stage.prepared, stage.layout())) {
       unanswered.push_back(
           {"nothing was measured",
            fmt::format("the ranges in {} {}; pass --eval PATH", file.path,

@@ -13,6 +13,9 @@ double share(size_t part, size_t whole) {
 /// The share of a few boxes is mostly chance.
 constexpr size_t fewest_boxes = 20;
 
+/// So is the overlap of a few pixels, which may all lie at the threshold.
+constexpr size_t fewest_pixels = 100;
+
 /// McNemar's test: rounding flips some answers each way, and a real loss flips clearly more the wrong way.
 bool beyond_chance(const Predictions& predictions) {
   const auto lost = static_cast<double>(predictions.lost);
@@ -57,8 +60,14 @@ bool loses_predictions(const OutputMeasurement& output, const Budget& budget) {
     return *drop > most_drop_points && beyond_chance(predictions);
   }
   // A budget in decibels accepts the close calls that so much noise changes.
-  return output.kind == OutputKind::classes && output.metric.count == 0 && !budget.min_sqnr_db &&
-         clearly_disagrees(predictions);
+  if (output.metric.count > 0 || budget.min_sqnr_db) {
+    return false;
+  }
+  // The scores of the background can give a fair SQNR though every object is lost.
+  if (output.kind == OutputKind::mask) {
+    return predictions.count >= fewest_pixels && share(predictions.agreed, predictions.count) < least_iou;
+  }
+  return output.kind == OutputKind::classes && clearly_disagrees(predictions);
 }
 
 double agreement_db(const Predictions& predictions, OutputKind kind) {

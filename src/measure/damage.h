@@ -14,6 +14,7 @@ inline constexpr double most_drop_points = 3;
 inline constexpr double least_agreement = 0.9;
 inline constexpr double least_top1_agreement = 0.83;  ///< Of a classifier without labels, chance aside.
 inline constexpr double least_surviving_boxes = 0.8;
+inline constexpr double least_iou = 0.5;  ///< Of a mask that is given as scores.
 
 /// How well an output is kept, as one figure by which quantizations can be ranked.
 struct Quality {

@@ -159,10 +159,15 @@ Shape plane_of(const Shape& shape) {
   return is_channels_first(shape) ? Shape{shape[2], shape[3]} : Shape{shape[1], shape[2]};
 }
 
-/// One sigmoid or a softmax for each pixel, or as many logits for each pixel of the input as no image has.
+/// A decision, one sigmoid or a softmax for each pixel, or as many logits for each pixel of the input as no
+/// image has.
 bool looks_like_mask(const Model& model, const Entry& entry, const Output& output) {
   if (!output.is_float) {
-    return output.shape.size() >= 3 && output.sources.is_only(OpCode::ARG_MAX);
+    const auto decides = [](OpCode code) {
+      return code == OpCode::ARG_MAX || is_a({.code = code}, Category::comparison);
+    };
+    const std::set<OpCode>& codes = output.sources.codes;
+    return output.shape.size() >= 3 && codes.size() == 1 && decides(*codes.begin());
   }
   if (output.shape.size() != 4 || std::ranges::min(plane_of(output.shape)) < 2) {
     return false;

@@ -30,9 +30,10 @@ struct TensorObservation {
 
   /// Over each half of the samples. The halves interleave, so sorted data is split evenly.
   std::array<Range, 2> halves;
-  std::vector<SampleRange> widest =
-      std::vector<SampleRange>(kept);  ///< The widest first; of equals, the earliest.
-  double signal = 0;                   ///< The sum of its values' squares.
+
+  /// The widest first; of equals, the earliest.
+  std::vector<SampleRange> widest = std::vector<SampleRange>(kept);
+  double signal = 0;  ///< The sum of its values' squares.
 
   void add(const SampleRange& seen);
   Range whole() const;

@@ -41,13 +41,28 @@ Scheme scheme_from_json(const OrderedJson& saved) {
           {saved.at("weight_bits"), scales == "tensor" ? Granularity::per_tensor : finer}};
 }
 
-std::map<Place, Scheme> schemes_by_output(const Model& model, const Precisions& precisions) {
+/// Each tensor has its operator's, but a port has the type of the interface where that is narrower.
+std::map<Place, Scheme> schemes_by_tensor(const Model& model, const Layout& layout) {
   std::map<Place, Scheme> schemes;
+  for (const Port& input : ports_of(model, Side::inputs)) {
+    if (model.tensor(input.tensor).type == TensorType::FLOAT32) {
+      schemes[input.tensor] = {TensorType::FLOAT32, plainest_scheme.weights};
+    }
+  }
   for (const Place op : operator_places(model)) {
-    const Scheme scheme = precisions[op.subgraph][op.index].scheme;
+    const Scheme scheme = layout.precisions[op.subgraph][op.index].scheme;
     const WeightFormat weights = stored_format(model.subgraphs[op.subgraph], model.op(op), scheme.weights);
     for (const int output : model.op(op).outputs) {
       schemes[{op.subgraph, output}] = {scheme.activations, weights};
+    }
+  }
+  for (const Side side : {Side::inputs, Side::outputs}) {
+    for (const Port& port : ports_of(layout.draft, side)) {
+      const auto found = schemes.find({port.tensor.subgraph, layout.slots[port.tensor].source});
+      if (found != schemes.end() && layout.slots[port.tensor].role == Slot::Role::grouped) {
+        TensorType& type = found->second.activations;
+        type = std::ranges::min(type, layout.groups[layout.slots[port.tensor].group].type, {}, element_size);
+      }
     }
   }
   return schemes;
@@ -121,19 +136,19 @@ OrderedJson entry_of(const Key& key, Range range) {
 
 }  // namespace
 
-bool SavedRanges::vouches_for(const Model& model, const Precisions& precisions) const {
+bool SavedRanges::vouches_for(const Model& model, const Layout& layout) const {
   const auto is_as_fine = [&](const auto& output) {
     const auto& [tensor, now] = output;
     const Scheme then = measured_as.contains(tensor) ? measured_as.at(tensor) : plainest_scheme;
     return element_size(now.activations) >= element_size(then.activations) &&
            now.weights.bits >= then.weights.bits && now.weights.granularity <= then.weights.granularity;
   };
-  return !needs_measuring && std::ranges::all_of(schemes_by_output(model, precisions), is_as_fine);
+  return !needs_measuring && std::ranges::all_of(schemes_by_tensor(model, layout), is_as_fine);
 }
 
 std::string ranges_to_json(const Model& model, const Ranges& ranges, bool needs_measuring,
-                           const Precisions& precisions) {
-  const std::map<Place, Scheme> schemes = schemes_by_output(model, precisions);
+                           const Layout& layout) {
+  const std::map<Place, Scheme> schemes = schemes_by_tensor(model, layout);
   OrderedJson document{{"format", format_name},
                        {"version", format_version},
                        {"weights", weights_digest(model)},

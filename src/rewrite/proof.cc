@@ -51,7 +51,8 @@ std::vector<Value> seeded_inputs(const Model& model, const Entry& entry, const P
   return inputs;
 }
 
-/// Sums of squares over one output. Values that are not finite, or not floats, must be the same.
+/// Sums of squares over one output of one sample. Values that are not finite, or not floats, must be the
+/// same.
 struct Difference {
   double signal = 0;
   double noise = 0;
@@ -75,20 +76,33 @@ struct Difference {
   }
 };
 
-/// Empty if every output is near enough.
-std::string what_differs(const Entry& entry, std::span<const Difference> differences) {
-  for (size_t output = 0; output < entry.outputs.size(); ++output) {
-    const Difference& difference = differences[output];
-    const std::string& name = entry.outputs[output].name;
-    if (difference.is_unlike) {
-      return fmt::format("output '{}' changed", name);
-    }
-    if (difference.noise * std::pow(10, min_proof_db / 10) > difference.signal) {
-      return fmt::format("output '{}' kept only {:.1f} dB of the {} needed", name,
-                         10 * std::log10(difference.signal / difference.noise), min_proof_db);
-    }
+/// Loud samples must not hide a changed one. A quiet one is held to the signal of the median sample.
+bool any_stands_out(std::vector<Difference> samples) {
+  constexpr double most_noise_share = 0.01;
+  std::ranges::sort(samples, {}, &Difference::signal);
+  return std::ranges::any_of(samples, [&](const Difference& sample) {
+    const double signal = std::max(sample.signal, samples[samples.size() / 2].signal);
+    return signal > 0 && sample.noise > most_noise_share * signal;
+  });
+}
+
+/// Empty if the output is near enough on these samples.
+std::string what_differs(const std::string& output, const std::vector<Difference>& samples) {
+  double signal = 0;
+  double noise = 0;
+  for (const Difference& sample : samples) {
+    signal += sample.signal;
+    noise += sample.noise;
   }
-  return "";
+  if (std::ranges::any_of(samples, &Difference::is_unlike)) {
+    return fmt::format("output '{}' changed", output);
+  }
+  if (noise * std::pow(10, min_proof_db / 10) > signal) {
+    return fmt::format("output '{}' kept only {:.1f} dB of the {} needed", output,
+                       10 * std::log10(signal / noise), min_proof_db);
+  }
+  return any_stands_out(samples) ? fmt::format("output '{}' changed by over a tenth on some sample", output)
+                                 : "";
 }
 
 bool keeps_ports(const Model& before, const std::vector<Port>& old_ports, const Model& after,
@@ -191,7 +205,7 @@ Proof::Outputs Proof::run(const Model& model, const Trial& trial, size_t batch) 
 std::string Proof::what_moved(const Model& after, const Trial& trial) const {
   const Entry entry = entries_of(after)[trial.entry];
   const Reference& reference = references_.at(trial);
-  std::vector<Difference> differences(entry.outputs.size());
+  std::vector<std::vector<Difference>> differences(entry.outputs.size());
   for (size_t batch = 0; batch < batch_count(trial); ++batch) {
     Outputs expected;
     try {
@@ -202,11 +216,16 @@ std::string Proof::what_moved(const Model& after, const Trial& trial) const {
     const Outputs actual = run(after, trial, batch);
     for (size_t sample = 0; sample < expected.size(); ++sample) {
       for (size_t output = 0; output < differences.size(); ++output) {
-        differences[output].add(expected[sample][output], actual[sample][output]);
+        differences[output].emplace_back().add(expected[sample][output], actual[sample][output]);
       }
     }
   }
-  return what_differs(entry, differences);
+  for (size_t output = 0; output < differences.size(); ++output) {
+    if (std::string change = what_differs(entry.outputs[output].name, differences[output]); !change.empty()) {
+      return change;
+    }
+  }
+  return "";
 }
 
 Proof::Verdict Proof::judge_entry(const Model& before, const Model& after, size_t entry) {

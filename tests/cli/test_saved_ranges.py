@@ -77,6 +77,8 @@ def test_ranges_of_a_repaired_model_do_not_serve_the_original(tmp_path):
         (["--activations", "int16"], []),
         (["--activations", "dynamic"], ["--activations", "int16"]),
         (["--keep-float", "ADD"], ["--keep-int16", "ADD"]),
+        (["--activations", "int16"], ["--activations", "int16", "--output-type", "int8"]),
+        (["--activations", "int16"], ["--activations", "int16", "--input-type", "int8"]),
         ([], ["--weights", "int4"]),
         (["--weights", "int4"], ["--weights", "int4", "--per-tensor", "dense"]),
         ([], ["--target", "micro"]),

@@ -109,6 +109,22 @@ def test_loud_samples_do_not_hide_that_logits_lost_their_answers():
     assert "gives the float model's answer on only" in fires(RULE, net, "--data", rows)["message"]
 
 
+@pytest.mark.parametrize("is_thresholded", [False, True])
+def test_a_background_that_is_kept_does_not_hide_that_a_mask_lost_its_objects(is_thresholded):
+    """One pixel with no data leaves the faint objects less than one step."""
+    net = Net()
+    image = net.input([1, 24, 24, 1], name="x")
+    if is_thresholded:
+        net.ending(net.layer("GREATER", net.dense(image, weights=[[1]]), net.real(0.5), dtype="bool"))
+    else:
+        net.ending(net.softmax(net.dense(image, weights=[[0], [20]], bias=[0, -10])))
+    images = np.zeros((100, 1, 24, 24, 1), np.float32)
+    images[:, 0, 5, 5:7] = 1
+    silent(RULE, net, "--data", images)
+    images[0, 0, 0, 0] = -1000
+    assert "has an IoU of only 0.0%" in fires(RULE, net, "--data", images)["message"]
+
+
 def test_a_confirmed_cause_is_named_and_not_diagnosed_again():
     finding = fires(RULE, FASHION / "joined_head.tflite", *FASHION_DATA)
     assert finding["message"].endswith("The cause is concat-range") and not printed_flags(finding)

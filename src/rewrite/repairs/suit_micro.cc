@@ -1,7 +1,6 @@
 // Spells operators that TFLite Micro has no kernel for. Keras 3 selects among integers in every Embedding, to
-// count negative ids from the end, and tiles in every UpSampling layer.
+// count negative ids from the end, and tiles in UpSampling and RepeatVector.
 #include <algorithm>
-#include <utility>
 
 #include "model/options.h"
 #include "rewrite/accelerator/steps.h"
@@ -40,19 +39,25 @@ void select_by_arithmetic(Editor& edit, int op) {
   set_options(edit.add(OpCode::ADD, {edit.input(op, 2), change}, {output}), schema::AddOptionsT());
 }
 
+/// More copies than one CONCATENATION takes are made by doubling.
+int add_copies(Editor& edit, int tensor, int axis, size_t count) {
+  if (count <= micro_most_joined) {
+    return decompose::add_join(edit, std::vector(count, tensor), axis);
+  }
+  std::vector<int> parts(2, add_copies(edit, tensor, axis, count / 2));
+  parts.resize(2 + (count % 2), tensor);
+  return decompose::add_join(edit, parts, axis);
+}
+
 bool tile_by_joins(Editor& edit, int op) {
   const std::vector<int> copies = edit.ints(edit.input(op, 1)).value_or(std::vector<int>{});
-  const auto can_be_joined = [](int count) {
-    return count > 0 && std::cmp_less_equal(count, micro_most_joined);
-  };
-  if (copies.empty() || !std::ranges::all_of(copies, can_be_joined) ||
-      !is_fixed(edit.tensor(edit.input(op)))) {
+  if (copies.empty() || std::ranges::min(copies) < 1 || !is_fixed(edit.tensor(edit.input(op)))) {
     return false;
   }
   edit.replace(op);
   int tiled = edit.input(op);
   for (int axis = 0; axis < std::ssize(copies); ++axis) {
-    tiled = decompose::add_join(edit, std::vector(copies[axis], tiled), axis);
+    tiled = add_copies(edit, tiled, axis, copies[axis]);
   }
   decompose::finish(edit, op, tiled);
   return true;

@@ -39,7 +39,7 @@ def unknown_words(code):
 def upsampling(code):
     g = Layers()
     rows = g.reshape(g.real(1, 3, 4, 2), [1, 3, 1, 4, 2])
-    g.ending(g.layer(code, rows, g.ints([1, 1, 2, 3, 1]), shape=[1, 3, 2, 12, 2]))
+    g.ending(g.layer(code, rows, g.ints([1, 1, 23, 2, 1]), shape=[1, 3, 23, 8, 2]))
     return g, g.rng.normal(size=(16, 1, 3, 4, 2)).astype(np.float32)
 
 

@@ -75,15 +75,18 @@ def test_a_mask_before_a_maximum_is_shrunk(tmp_path):
     assert fixed(g.ending(g.reduce("REDUCE_MAX", hidden, [1])), tmp_path).status == 0
 
 
-@pytest.mark.parametrize("empty", [None, 1, 50, 99])
-def test_a_mask_is_not_shrunk_if_that_changes_the_answer_to_any_sample(empty, tmp_path):
+@pytest.mark.parametrize(("empty", "loudness"), [(None, 1), (1, 1), (50, 1), (99, 1), (None, 1e4), (1, 1e4)])
+def test_a_mask_is_not_shrunk_if_that_changes_the_answer_to_any_sample(empty, loudness, tmp_path):
     """Beside -1e9 the logits vanish in float32, so a sample that is masked throughout gets equal weights."""
     g, x, mask = masked(MASKS["1 - m"])
-    g.ending(g.softmax(g.arithmetic("ADD", x, g.arithmetic("MUL", mask, g.constant([-1e9], "float32")))))
+    weights = g.softmax(g.arithmetic("ADD", x, g.arithmetic("MUL", mask, g.constant([-1e9], "float32"))))
+    g.ending(g.arithmetic("MUL", weights, g.real(1, 8)))
     (tmp_path / "model.tflite").write_bytes(g.build())
     rng = np.random.default_rng(0)
     lengths = np.where(np.arange(100) == empty, 0, rng.integers(3, 9, 100))
-    np.savez(tmp_path / "data.npz", x0=rng.normal(size=(100, 8)), m=(np.arange(8) < lengths[:, None]).astype("i4"))
+    logits, values = rng.normal(size=(2, 100, 8))
+    values[7] *= loudness
+    np.savez(tmp_path / "data.npz", x0=logits, m=(np.arange(8) < lengths[:, None]).astype("i4"), x2=values)
     run = tqlint(
         "fix", tmp_path / "model.tflite", "--data", tmp_path / "data.npz", "--force", "-o", tmp_path / "f.tflite"
     )
