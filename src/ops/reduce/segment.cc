@@ -16,8 +16,8 @@ Shape segmented_shape(const Node& node, int segments) {
   require<SizeMismatch>(ids.size() <= data.size() && std::equal(ids.begin(), ids.end(), data.begin()),
                         "the segment ids have shape {}, which is not how the data's {} begins",
                         to_string(ids), to_string(data));
-  Shape shape{segments};
-  shape.insert(shape.end(), data.begin() + node.input(1).rank(), data.end());
+  Shape shape(data.begin() + node.input(1).rank(), data.end());
+  shape.insert(shape.begin(), segments);
   return shape;
 }
 

@@ -8,6 +8,7 @@
 
 #include <kissfft/kissfft.hh>
 
+#include "ops/definition.h"
 #include "ops/math/elementwise.h"
 #include "ops/support/operands.h"
 
