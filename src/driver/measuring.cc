@@ -45,18 +45,15 @@ bool is_sound(const Measured& stage) {
   return !stage.failure && find_damage(stage.measurements, stage.budget).empty();
 }
 
-/// A sigmoid has next to no signal on held-out samples that lack the rare positives, and tuning can flatter
-/// only the noise of the others. With any output that has no bounds, the same figures may mean that a few
-/// loud samples have ruined the rest.
+/// A binary classifier has next to no signal on held-out samples that lack the rare positives, and tuning can
+/// flatter only the noise of the others. For other outputs, the same figures may mean that a few loud samples
+/// have ruined the rest.
 bool only_lacks_signal(const OutputMeasurement& few, const OutputMeasurement& all, const Budget& budget) {
   const double share = static_cast<double>(few.deviation.count) / static_cast<double>(all.deviation.count);
   const double more_noise_db = 10 * std::log10(few.deviation.noise / (share * all.deviation.noise));
   const double less_signal_db =
       10 * std::log10(share * all.deviation.variation() / few.deviation.variation());
-  const Predictions& answers = few.predictions;
-  return few.kind == OutputKind::binary &&
-         static_cast<double>(answers.agreed) > least_agreement * static_cast<double>(answers.count) &&
-         less_signal_db > significant_db && more_noise_db < significant_db &&
+  return less_signal_db > significant_db && more_noise_db < significant_db &&
          quality_of(all, budget).db - more_noise_db >= limit_db(budget);
 }
 
@@ -65,6 +62,14 @@ bool misleads(const Measured& stage) {
   const std::vector<Samples>& samples = stage.samples_to_measure();
   const std::vector<OutputMeasurement>& few = stage.measurements.outputs;
   const std::vector<Damage> damages = find_damage(stage.measurements, stage.budget);
+  const auto may_lack_signal = [&](const Damage& damage) {
+    const Predictions& answers = few[damage.output].predictions;
+    return few[damage.output].kind == OutputKind::binary && !damage.to_predictions &&
+           static_cast<double>(answers.agreed) > least_agreement * static_cast<double>(answers.count);
+  };
+  if (!std::ranges::all_of(damages, may_lack_signal)) {
+    return false;
+  }
   Measurements all;
   try {
     all.outputs = measure_outputs(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device),
@@ -82,8 +87,7 @@ bool misleads(const Measured& stage) {
         });
   }
   return std::ranges::all_of(damages, [&](const Damage& damage) {
-    return !damage.to_predictions &&
-           only_lacks_signal(few[damage.output], all.outputs[damage.output], stage.budget);
+    return only_lacks_signal(few[damage.output], all.outputs[damage.output], stage.budget);
   });
 }
 

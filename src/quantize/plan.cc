@@ -10,6 +10,7 @@
 #include "ops/traits.h"
 #include "quantize/channels.h"
 #include "quantize/observations.h"
+#include "quantize/pieces.h"
 #include "quantize/weight_scales.h"
 
 namespace tqlint {
@@ -206,7 +207,8 @@ Range range_of(const ScaleGroup& group, const Layout& layout, const Ranges& rang
     const Tensor& tensor = layout.draft.tensor(member);
     const Slot& slot = layout.slots[member];
     if (tensor.is_constant()) {
-      range.include(range_of(tensor.data.as<float>().first(element_count(tensor.shape))));
+      for_each_piece(tensor.data.as<float>().first(element_count(tensor.shape)),
+                     [&](std::span<const float> piece, size_t /*start*/) { range.include(range_of(piece)); });
     } else if (slot.source != absent) {
       range.include(ranges.tensors[{member.subgraph, slot.source}]);
     } else if (slot.intermediate && ranges.intermediates.contains(*slot.intermediate)) {

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "base/files.h"
 #include "base/float16.h"
 #include "model/edit.h"
 #include "model/extras.h"
@@ -14,6 +13,7 @@
 #include "ops/support/stored_weights.h"
 #include "ops/traits.h"
 #include "quantize/channels.h"
+#include "quantize/pieces.h"
 #include "quantize/weight_scales.h"
 
 namespace tqlint {
@@ -34,12 +34,14 @@ Bytes encode_constant(const Tensor& tensor) {
     }
     encode(steps, Affine{}, stored);
   } else {
-    Value run{type, {static_cast<int>(channels.run)}};
+    Value run{type, {0}};
     for_each_run(channels, [&](size_t channel, size_t start) {
       const Affine affine{parameters.scales[channel], static_cast<int32_t>(parameters.zero_points[channel])};
-      run.data = stored.data + (start * size);
-      encode(reals.subspan(start, channels.run), affine, run);
-      release_pages(std::as_bytes(reals.subspan(start, channels.run)));
+      for_each_piece(reals.subspan(start, channels.run), [&](std::span<const float> piece, size_t offset) {
+        run.shape.front() = static_cast<int>(piece.size());
+        run.data = stored.data + ((start + offset) * size);
+        encode(piece, affine, run);
+      });
     });
   }
   if (is_packed(tensor.type)) {
