@@ -95,7 +95,7 @@ std::string dynamic_range_remark(const Layout& layout) {
   size_t layers = 0;
   for (const Place op : operator_places(layout.draft)) {
     const int input = layout.draft.op(op).input(0);
-    unpacked += static_cast<size_t>(layout.draft.op(op).code == OpCode::DEQUANTIZE &&
+    unpacked += static_cast<size_t>(layout.draft.op(op).code == OpCode::DEQUANTIZE && input != absent &&
                                     layout.draft.tensor({op.subgraph, input}).is_constant());
   }
   for (const std::vector<Precision>& row : layout.precisions) {

@@ -277,7 +277,16 @@ def wrong_operands(tmp_path_factory):
 
 
 @pytest.mark.parametrize("target", ["litert", "micro", "edgetpu", "ethos-u"])
-@pytest.mark.parametrize("words", [[], FORCED, [*FORCED, "--inputs", "before"], [*FORCED, "--outputs", "before"]])
+@pytest.mark.parametrize(
+    "words",
+    [
+        [],
+        FORCED,
+        [*FORCED, "--inputs", "before"],
+        [*FORCED, "--outputs", "before"],
+        [*FORCED, "--activations", "dynamic", "--weights", "int4"],
+    ],
+)
 def test_any_operator_may_lack_operands(wrong_operands, target, words):
     models = sorted(path.name for path in wrong_operands.glob("*.tflite"))
     done = execute(*models, *words, "--target", target, "--threads", 1, cwd=wrong_operands)
