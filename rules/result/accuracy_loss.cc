@@ -277,7 +277,9 @@ Rule rule() {
                    "\n"
                    "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
                    "lifts the limits on top-1 agreement and on that IoU. State outputs are not judged. With "
-                   "`--outputs`, the original model's outputs are judged. "
+                   "`--outputs`, the original model's outputs are judged. A regression or an embedding must "
+                   "also meet the limits without the samples that are outliers at an input, as "
+                   "`range-clipping` defines them. "
                    "The limits are chosen defaults, and docs/quantizing.md says what each means.",
                .hurts = "The converter reports nothing. The model loads, runs and gives wrong answers.",
                .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",

@@ -18,6 +18,23 @@ class Beginning final : public Adapter {
   size_t count_;
 };
 
+/// Some samples of another dataset.
+class Selection final : public Adapter {
+ public:
+  Selection(std::shared_ptr<const Dataset> whole, std::vector<size_t> indices, std::vector<size_t> starts)
+      : Adapter(std::move(whole)), indices_(std::move(indices)), starts_(std::move(starts)) {}
+
+  size_t size() const override { return indices_.size(); }
+  std::vector<Value> sample(size_t index) const override { return base().sample(indices_[index]); }
+  std::optional<int> label(size_t index) const override { return base().label(indices_[index]); }
+  Position position(size_t index) const override { return base().position(indices_[index]); }
+  std::vector<size_t> recording_starts() const override { return starts_; }
+
+ private:
+  std::vector<size_t> indices_;
+  std::vector<size_t> starts_;
+};
+
 }  // namespace
 
 size_t Samples::step_of(size_t sample) const {
@@ -38,6 +55,24 @@ Samples fewer(Samples samples, size_t count) {
       *data =
           samples.is_stream() ? std::make_shared<const Beginning>(*data, count) : spread_subset(*data, count);
     }
+  }
+  return samples;
+}
+
+Samples selected(Samples samples, const std::vector<size_t>& indices) {
+  std::vector<size_t> starts{0};
+  for (size_t i = 1; i < indices.size() && samples.is_stream(); ++i) {
+    if (samples.step_of(indices[i]) == 0 || indices[i] != indices[i - 1] + 1) {
+      starts.push_back(i);
+    }
+  }
+  for (std::shared_ptr<const Dataset>* data : {&samples.data, &samples.bypass}) {
+    if (*data) {
+      *data = std::make_shared<const Selection>(*data, indices, starts);
+    }
+  }
+  if (samples.is_stream()) {
+    samples.recordings = std::move(starts);
   }
   return samples;
 }

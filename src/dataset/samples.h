@@ -39,6 +39,9 @@ size_t sample_count(std::span<const Samples> set);
 /// At most `count` of the samples: spread over them or, since a stream must not be broken, its first.
 Samples fewer(Samples samples, size_t count);
 
+/// The samples with these indices, which rise. In a stream, a recording starts anew after each gap.
+Samples selected(Samples samples, const std::vector<size_t>& indices);
+
 /// The shape in which each input is fed. The dataset must be usable.
 std::vector<Shape> input_shapes(const Dataset& data);
 

@@ -79,7 +79,7 @@ std::shared_ptr<const Calibrated> lint_and_calibrate(Run& run, const Bytes& file
 void check_model(Run& run, const Bytes& file) {
   if (const auto calibrated = lint_and_calibrate(run, file)) {
     const auto optimized = run.reach(optimize(*calibrated, run.settings(), run.findings()));
-    const auto measured = run.lint(quantize_and_measure(optimized, run.settings()));
+    const auto measured = run.lint(quantize_and_measure(*calibrated, optimized, run.settings()));
     diagnose(run, *measured);
     save_ranges(run, *calibrated, *measured);
   }

@@ -15,6 +15,7 @@
 #include "optimize/blame/sensitivity.h"
 #include "rewrite/repair.h"
 #include "rules/support/evidence.h"
+#include "rules/support/outliers.h"
 #include "target/targets.h"
 
 namespace tqlint {
@@ -57,9 +58,19 @@ bool only_lacks_signal(const OutputMeasurement& few, const OutputMeasurement& al
          quality_of(all, budget).db - more_noise_db >= limit_db(budget);
 }
 
+/// Without the layers, which is quicker. Nothing if an operator stops the model.
+std::optional<Measurements> outputs_on(const std::vector<Samples>& samples, const Measured& stage) {
+  try {
+    return Measurements{.outputs = measure_outputs(stage.prepared, *stage.deployed, samples,
+                                                   rounding_of(stage.config.device), stage.workers,
+                                                   observations_of(samples, stage))};
+  } catch (const OperatorError&) {
+    return std::nullopt;
+  }
+}
+
 /// Whether the outputs on all the samples show that the measurements on the held-out ones mislead.
 bool misleads(const Measured& stage) {
-  const std::vector<Samples>& samples = stage.samples_to_measure();
   const std::vector<OutputMeasurement>& few = stage.measurements.outputs;
   const std::vector<Damage> damages = find_damage(stage.measurements, stage.budget);
   const auto may_lack_signal = [&](const Damage& damage) {
@@ -70,24 +81,21 @@ bool misleads(const Measured& stage) {
   if (!std::ranges::all_of(damages, may_lack_signal)) {
     return false;
   }
-  Measurements all;
-  try {
-    all.outputs = measure_outputs(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device),
-                                  stage.workers, observations_of(samples, stage));
-  } catch (const OperatorError&) {
+  const std::optional<Measurements> all = outputs_on(stage.samples_to_measure(), stage);
+  if (!all) {
     return true;
   }
-  if (!find_damage(all, stage.budget).empty()) {
+  if (!find_damage(*all, stage.budget).empty()) {
     return damages.empty();
   }
   if (damages.empty()) {
     return !std::ranges::equal(
-        all.outputs, few, [](const OutputMeasurement& on_all, const OutputMeasurement& on_few) {
+        all->outputs, few, [](const OutputMeasurement& on_all, const OutputMeasurement& on_few) {
           return on_all.deviation.sqnr_db() >= on_few.deviation.sqnr_db() - significant_db;
         });
   }
   return std::ranges::all_of(damages, [&](const Damage& damage) {
-    return only_lacks_signal(few[damage.output], all.outputs[damage.output], stage.budget);
+    return only_lacks_signal(few[damage.output], all->outputs[damage.output], stage.budget);
   });
 }
 
@@ -175,28 +183,107 @@ size_t count_distinct(std::span<const Samples> samples) {
 }
 
 Measured concluded(Measured stage) {
-  check_budget_applies(stage);
+  if (stage.outliers_left_out == 0) {
+    check_budget_applies(stage);  // Otherwise that was done with them, since they may have the only boxes.
+  }
   stage.distinct_samples = stage.failure ? 0 : count_distinct(stage.samples_to_measure());
   stage.profile = profile_for(stage);
   return stage;
 }
 
-}  // namespace
+/// Other outputs are judged by their answers, in which every sample counts alike. Outliers may also be their
+/// only positives.
+bool is_judged_by_signal(const OutputMeasurement& output) {
+  return output.kind == OutputKind::regression || output.kind == OutputKind::embedding;
+}
 
-Measured quantize_and_measure(const std::shared_ptr<const Optimized>& optimized, const Settings& settings) {
+/// The default limits count too, so that a lenient budget changes no figure.
+bool hides_damage(const Measured& with_outliers, const Measured& others) {
+  const auto is_hidden = [&](const Damage& damage) {
+    const OutputMeasurement& output = others.measurements.outputs[damage.output];
+    return is_judged_by_signal(output) &&
+           quality_of(output, {}).db < quality_of(with_outliers.measurements.outputs[damage.output], {}).db;
+  };
+  const bool keeps_failure = is_sound(with_outliers) || !is_sound(others);
+  return keeps_failure && (std::ranges::any_of(find_damage(others.measurements, {}), is_hidden) ||
+                           std::ranges::any_of(find_damage(others.measurements, others.budget), is_hidden));
+}
+
+/// Outliers set the ranges and hold nearly all the signal, so the figures can be good though the other
+/// samples are ruined. Those of the others then stand.
+void set_outliers_aside(Measured& stage) {
+  const bool may_be_stretched = stage.calibration.empty() || has_outliers_at_input(stage);
+  if (!may_be_stretched || std::ranges::none_of(stage.measurements.outputs, is_judged_by_signal)) {
+    return;
+  }
+  std::vector<Samples> ordinary;
+  for (const Samples& samples : stage.samples_to_measure()) {
+    ordinary.push_back(without_outliers(samples, stage.workers));
+  }
+  const size_t outliers = sample_count(stage.samples_to_measure()) - sample_count(ordinary);
+  if (outliers == 0) {
+    return;
+  }
+  Measured others = stage;
+  measure_on(ordinary, others);
+  if (hides_damage(stage, others)) {
+    check_budget_applies(stage);
+    stage = std::move(others);
+    stage.is_held_out = false;
+    stage.misleading_samples = 0;
+    stage.outliers_left_out = outliers;
+  }
+}
+
+Measured with_file(const std::shared_ptr<const Optimized>& optimized, const Settings& settings) {
   Measured stage{*optimized, optimized};
   stage.deployed = file_of(*optimized, settings.policy.ignored);
-  if (stage.samples_to_measure().empty()) {
-    return stage;
-  }
-  if (optimized->held_out.empty()) {
+  return stage;
+}
+
+void take_measurements(Measured& stage) {
+  if (stage.optimized->held_out.empty()) {
     measure_on(stage.samples_to_measure(), stage);
   } else {
-    measure_held_out(optimized->held_out, stage);
+    measure_held_out(stage.optimized->held_out, stage);
   }
+  set_outliers_aside(stage);
   // With its normalization moved, the model works in other units than the original.
   if (!stage.failure && stage.edits.changes_graph() && stage.edits.moved_scalings.empty()) {
     measure_against_original(stage);
+  }
+}
+
+/// With neither tuning nor mixed precision. Nothing unless it fits the device, and is sound both on the
+/// samples that failed those and on all.
+std::optional<Measured> plain_if_sound(const Calibrated& calibrated, std::span<const Samples> failed_on,
+                                       const Settings& settings) {
+  Measured plain = with_file(std::make_shared<const Optimized>(Optimized{calibrated}), settings);
+  const std::optional<size_t> limit = plain.config.device.max_file_bytes;
+  if (limit && plain.deployed->file.size() > *limit) {
+    return std::nullopt;
+  }
+  const std::optional<Measurements> on_same = outputs_on(samples_for(plain.prepared, failed_on), plain);
+  if (!on_same || !find_damage(*on_same, plain.budget).empty()) {
+    return std::nullopt;
+  }
+  plain.is_fallback = true;
+  take_measurements(plain);
+  return is_sound(plain) ? std::optional(std::move(plain)) : std::nullopt;
+}
+
+}  // namespace
+
+Measured quantize_and_measure(const Calibrated& calibrated, const std::shared_ptr<const Optimized>& optimized,
+                              const Settings& settings) {
+  Measured stage = with_file(optimized, settings);
+  if (stage.samples_to_measure().empty()) {
+    return stage;
+  }
+  take_measurements(stage);
+  // Tuning and the search can suit their own samples alone.
+  if (!is_sound(stage) && !optimized->tuned_on.empty()) {
+    stage = plain_if_sound(calibrated, stage.measured_on, settings).value_or(std::move(stage));
   }
   return concluded(std::move(stage));
 }
@@ -214,6 +301,7 @@ Measured measure_compared(const Sampled& sampled, const Settings& settings) {
   if (!find_damage(stage.measurements, {}).empty()) {
     check_same_units(stage.prepared, stage.deployed->model);
   }
+  set_outliers_aside(stage);
   return concluded(std::move(stage));
 }
 

@@ -9,7 +9,9 @@ namespace tqlint {
 
 // Each throws Error if the measurements cannot answer for the budget.
 
-Measured quantize_and_measure(const std::shared_ptr<const Optimized>& optimized, const Settings& settings);
+/// Falls back to `calibrated` if that is sound where `optimized` is not.
+Measured quantize_and_measure(const Calibrated& calibrated, const std::shared_ptr<const Optimized>& optimized,
+                              const Settings& settings);
 
 /// For the file of `tqlint compare`, with what a device made of it.
 Measured measure_compared(const Sampled& sampled, const Settings& settings);

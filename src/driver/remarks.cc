@@ -265,6 +265,16 @@ Remarks remarks_on(const Measured& stage, const Job& job) {
         "those, so new data may do worse.",
         counted(stage.misleading_samples, "held-out sample")));
   }
+  if (stage.outliers_left_out > 0) {
+    remarks.push_back(
+        fmt::format("The figures leave out {} with eight times the input range of any other, which would "
+                    "hide how much the rest lose. If only such samples matter, measure on them alone.",
+                    counted(stage.outliers_left_out, "outlier sample")));
+  }
+  if (stage.is_fallback) {
+    remarks.push_back(fmt::format("The model passes as it is, but failed after {}, so that was dropped.",
+                                  job.settings.fix ? "tuning" : "the search for mixed precision"));
+  }
   if (stage.original_fails) {
     remarks.emplace_back("The original does not run, so outputs are compared with the repaired float model.");
   }

@@ -8,7 +8,6 @@
 #include <set>
 #include <utility>
 
-#include "dataset/adapter.h"
 #include "dataset/spread.h"
 #include "optimize/near_copies.h"
 #include "quantize/observations.h"
@@ -32,42 +31,6 @@ constexpr size_t stretches_of_windows = 8;
 using Indices = std::vector<size_t>;
 using Hashes = std::vector<size_t>;  // By sample.
 using HashSet = std::set<size_t>;
-
-/// Some samples of another dataset.
-class Selection final : public Adapter {
- public:
-  Selection(std::shared_ptr<const Dataset> whole, Indices indices, Indices starts)
-      : Adapter(std::move(whole)), indices_(std::move(indices)), starts_(std::move(starts)) {}
-
-  size_t size() const override { return indices_.size(); }
-  std::vector<Value> sample(size_t index) const override { return base().sample(indices_[index]); }
-  std::optional<int> label(size_t index) const override { return base().label(indices_[index]); }
-  Position position(size_t index) const override { return base().position(indices_[index]); }
-  Indices recording_starts() const override { return starts_; }
-
- private:
-  Indices indices_;
-  Indices starts_;
-};
-
-/// In a stream, a recording starts anew after each gap.
-Samples selected(Samples samples, const Indices& indices) {
-  Indices starts{0};
-  for (size_t i = 1; i < indices.size() && samples.is_stream(); ++i) {
-    if (samples.step_of(indices[i]) == 0 || indices[i] != indices[i - 1] + 1) {
-      starts.push_back(i);
-    }
-  }
-  for (std::shared_ptr<const Dataset>* data : {&samples.data, &samples.bypass}) {
-    if (*data) {
-      *data = std::make_shared<const Selection>(*data, indices, starts);
-    }
-  }
-  if (samples.is_stream()) {
-    samples.recordings = std::move(starts);
-  }
-  return samples;
-}
 
 /// For the hash of each sample that was seen, that of the sample which it is a near copy of, or its own.
 using Originals = std::map<size_t, size_t>;

@@ -174,6 +174,26 @@ def test_a_stream_is_divided_by_recordings_or_else_in_time(recordings, last_step
     assert run.report["outputs"][0]["drift"][-1]["last_step"] == last_step
 
 
+@pytest.mark.parametrize("seed", [1, 4])
+@pytest.mark.parametrize("flags", [["--fix"], ["--fix", "--allow", "int16"]])
+def test_tuning_that_fails_a_sound_model_is_dropped(seed, flags, save, tmp_path):
+    """This leaky sum has so long a memory that weights which suit one stretch of time are worse on another."""
+    net = Layers()
+    net.rng = np.random.default_rng(seed)
+    frame, state = net.input([1, 8], name="frame"), net.input([1, 16], name="state_in")
+    update = net.dense(net.layer("TANH", net.dense(frame, 16)), 16)
+    new_state = net.arithmetic("ADD", update, net.arithmetic("MUL", state, net.constant([0.995], "f4")))
+    net.graph.tensors[new_state].name = "state_out"
+    model = save("m.tflite", net.ending(net.dense(new_state), new_state).build())
+    frames = save("frames.npy", net.rng.normal(size=(2000, 8)).astype("f4"))
+    data = ["--data", f"frame={frames}", "--state", "state_out=state_in"]
+    plain = tqlint(model, *data, "-o", tmp_path / "plain.tflite")
+    fixed = tqlint(model, *data, *flags, "-o", tmp_path / "fixed.tflite")
+    assert fixed.status == 0 and "so that was dropped" in " ".join(fixed.report["remarks"])
+    assert fixed.report["outputs"] == plain.report["outputs"] and not fixed.report.get("fixes")
+    assert (tmp_path / "fixed.tflite").read_bytes() == (tmp_path / "plain.tflite").read_bytes()
+
+
 def test_too_few_samples_are_not_tuned_on(save, tmp_path):
     job = [CNN, "--data", save("x.npy", PIXELS[:5]), "--force", "-o"]
     run = tqlint(*job, tmp_path / "fixed.tflite", "--fix")

@@ -96,7 +96,7 @@ def test_clipping_is_told_from_rounding():
 def test_outliers_are_told():
     spiky = np.vstack([X[:1] * 300, X])
     net = Net()
-    net.ending(net.layer("TANH", net.input([1, 8], name="x")))
+    net.ending(net.softmax(net.input([1, 8], name="x")))
     assert "outliers stretch its range" in fires(RULE, net, "--data", spiky)["message"]
 
 
@@ -107,6 +107,78 @@ def test_loud_samples_do_not_hide_that_logits_lost_their_answers():
     rows = normal(200, 8)
     rows[::25] *= 1000
     assert "gives the float model's answer on only" in fires(RULE, net, "--data", rows)["message"]
+
+
+def regression(columns):
+    net = Net()
+    return net.ending(net.dense(net.input([1, 8], name="x"), columns))
+
+
+def with_outliers(every, factor=100, rows=X):
+    rows = rows.copy()
+    rows[::every] *= factor
+    return rows
+
+
+@pytest.mark.parametrize("columns", [1, 4])
+@pytest.mark.parametrize("every", [200, 20])
+def test_outliers_do_not_hide_that_a_regression_is_ruined_on_the_rest(every, columns):
+    job = regression(columns), "--data", with_outliers(every)
+    finding = fires(RULE, *job)
+    assert "See range-clipping" in finding["help"]
+    report = lint(*job).report
+    assert report["samples"]["evaluation"] == 200 - 200 // every and report["outputs"][0]["sqnr_db"] < 15
+    assert f"leave out {200 // every} outlier" in " ".join(report["remarks"])
+    assert_flags_heal(finding, *job)
+    fires(RULE, *job, "--fix")
+
+
+def test_outliers_at_each_of_several_inputs_are_left_out():
+    net = Net()
+    net.ending(net.dense(net.layer("ADD", *(net.input([1, 8], name=n) for n in "ab"), table=options("AddOptions")), 4))
+    data = {"a": with_outliers(50), "b": with_outliers(50, rows=normal(200, 8, seed=2))[::-1]}
+    run = lint(net, "--data", data)
+    assert run.findings(RULE) and run.report["samples"]["evaluation"] == 192
+
+
+def test_outliers_among_the_evaluation_samples_are_left_out_unless_all_are_such():
+    job = regression(4), "--data", with_outliers(20), "--eval"
+    others = normal(100, 8, seed=2)
+    fires(RULE, *job, with_outliers(20, rows=others))
+    silent(RULE, *job, 60 * others)
+
+
+def test_outliers_that_do_no_damage_stay_in_the_figures():
+    run = lint(regression(4), "--data", with_outliers(20), "--activations", "int16")
+    assert run.status == 0 and run.report["samples"]["evaluation"] == 200
+
+
+def test_outliers_are_left_out_though_the_input_stays_in_float():
+    flags = "--keep-float", "*", "--input-type", "float32"
+    fires(RULE, regression(4), "--data", with_outliers(20, 300), *flags)
+
+
+def test_a_lenient_budget_does_not_bring_outliers_back_into_the_figures():
+    job = regression(4), "--data", with_outliers(20)
+    lenient = lint(*job, "--min-sqnr", 1)
+    assert lenient.status == 0 and lenient.report["outputs"] == lint(*job).report["outputs"]
+
+
+def test_outliers_are_left_out_of_a_comparison_and_with_saved_ranges(tmp_path):
+    model, rows, ranges, int8 = regression(4), with_outliers(20), tmp_path / "ranges.json", tmp_path / "int8.tflite"
+    lint(model, "--data", rows, "--force", "--save-ranges", ranges, "-o", int8)
+    assert lint("compare", model, int8, "--data", rows).findings(RULE)
+    fires(RULE, model, "--ranges", ranges, "--eval", rows)
+
+
+def test_outliers_that_are_a_detectors_positives_are_no_damage():
+    net = Net()
+    net.ending(net.layer("LOGISTIC", net.dense(net.input([1, 8], name="x"), weights=np.ones((1, 8)) / 50, bias=[-5])))
+    silent(RULE, net, "--data", with_outliers(20, rows=np.abs(X)))
+
+
+def test_pauses_are_no_damage():
+    silent(RULE, regression(4), "--data", np.vstack([X, normal(300, 8) * np.float32(1e-5)]))
 
 
 @pytest.mark.parametrize("is_thresholded", [False, True])
