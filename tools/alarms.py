@@ -74,7 +74,8 @@ def lint(program: Path, case: Case) -> Any:
             if (case.data / name).exists():
                 command += [option, preprocess(case, case.data / name, Path(scratch) / name)]
         report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    if report["status"] == "error":
+    # Too few samples to judge by is an error too, but leaves the findings.
+    if report["status"] == "error" and not report.get("outputs"):
         sys.exit(f"{case.name}: {report['error']}")
     return report
 
