@@ -16,12 +16,10 @@
 namespace tqlint::range_clipping_rule {
 namespace {
 
-constexpr double widespread_share = 0.25;
-
 constexpr size_t most_held_out = 16;
 constexpr double least_clipping_db = 13;
 
-Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_t stretched) {
+Finding outlier_finding(const Calibrated& stage, const Outliers& outliers) {
   const auto position = [&](const SampleRange& seen) {
     return stage.calibration[seen.entry].data->position(seen.sample);
   };
@@ -36,11 +34,11 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_
   Finding finding{
       .severity = Severity::warning,
       .message = fmt::format(
-          "{} {} {} the range of {} to {}, which is {:.0f} times that of any other sample ({})",
+          "{} {} {} the range of {} to {}, which is {:.0f} times that of a usual sample ({})",
           is_one ? "sample" : "samples", listed_briefly(numbers, 10), is_one ? "stretches" : "stretch",
           tensor_text(stage, outliers.tensor), range_text(outliers.samples.front().range), outliers.stretch(),
-          range_text(outliers.next)),
-      .detail = fmt::format(". The others get only {} of the {} {} levels",
+          range_text(outliers.usual)),
+      .detail = fmt::format(". A usual sample gets only {} of the {} {} levels",
                             std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
       .help = fmt::format(
           "Look at {0}, and fix or drop {0} if corrupt or in other units. If such values are real, "
@@ -48,40 +46,14 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers, size_
           is_one ? "it" : "them", type == TensorType::INT8 ? ", or use --activations int16" : ""),
       .location = location_of(stage, outliers.tensor),
   };
-  if (stretched > 1) {
-    finding.detail += fmt::format("; likewise at {}", counted(stretched - 1, "later tensor"));
+  if (outliers.stretched > 1) {
+    finding.detail += fmt::format("; likewise at {}", counted(outliers.stretched - 1, "later tensor"));
   }
   finding.location.file = position(outliers.samples.front()).file;
   finding.location.sample = position(outliers.samples.front()).number;
+  finding.superseded_by = anywhere({"nan-calib"});
+  finding.causes["outliers"] = 1;
   return finding;
-}
-
-/// A single inner tensor that is quiet on most samples is normal, so the cause must be in the data or
-/// widespread.
-std::optional<Finding> stretching_samples(const Calibrated& stage, std::span<const Place> tensors) {
-  std::vector<Outliers> found;
-  for (const Place tensor : tensors) {
-    if (const std::optional<Outliers> outliers = outliers_at(stage, tensor)) {
-      found.push_back(*outliers);
-    }
-  }
-  for (const Outliers& outliers : found) {
-    const SampleRange& worst = outliers.samples.front();
-    const auto stretched = static_cast<size_t>(std::ranges::count_if(found, [&](const Outliers& other) {
-      return std::ranges::any_of(other.samples, [&](const SampleRange& seen) {
-        return seen.entry == worst.entry && seen.sample == worst.sample;
-      });
-    }));
-    const int subgraph = stage.calibration[worst.entry].entry.subgraph;
-    const bool is_input =
-        outliers.tensor.subgraph == subgraph &&
-        std::ranges::count(stage.prepared.subgraphs[subgraph].inputs, outliers.tensor.index) > 0;
-    if (is_input ||
-        static_cast<double>(stretched) >= widespread_share * static_cast<double>(tensors.size())) {
-      return outlier_finding(stage, outliers, stretched);
-    }
-  }
-  return std::nullopt;
 }
 
 /// What the calibrated ranges cut off other samples.
@@ -227,16 +199,11 @@ std::optional<Finding> narrow_ranges(const Calibrated& stage, std::span<const Pl
 }
 
 std::vector<Finding> check(const Calibrated& stage) {
-  const std::vector<Place> tensors = scale_setting_tensors(stage);
   std::vector<Finding> findings;
-  if (!calibrated_entries(stage).empty()) {
-    if (std::optional<Finding> finding = stretching_samples(stage, tensors)) {
-      finding->superseded_by = anywhere({"nan-calib"});
-      finding->causes["outliers"] = 1;
-      findings.push_back(std::move(*finding));
-    }
+  if (const std::optional<Outliers> outliers = calibration_outliers(stage)) {
+    findings.push_back(outlier_finding(stage, *outliers));
   }
-  if (std::optional<Finding> finding = narrow_ranges(stage, tensors)) {
+  if (std::optional<Finding> finding = narrow_ranges(stage, scale_setting_tensors(stage))) {
     finding->superseded_by =
         anywhere({"calib-dtype", "nan-calib", "unrun-branch", "fake-calib", "preprocess-mismatch"});
     finding->causes["narrow range"] = 1;
@@ -254,9 +221,9 @@ Rule rule() {
       .page = {.detects =
                    "Calibration ranges that do not fit the real data:\n"
                    "\n"
-                   "- A few outlier samples have 8 times the range of all the others, at an input or at a "
-                   "quarter of the tensors. At most one sample in eight counts as an outlier, and at most "
-                   "255 at an input or five elsewhere.\n"
+                   "- Outlier samples have 8 times the range of a usual one, at an input or at a quarter of "
+                   "the tensors. With the samples in order of their range, the usual one comes an eighth of "
+                   "them after the last outlier. Up to half of the samples can be outliers.\n"
                    "- On the `--eval` data, clipping alone lowers a tensor's SQNR to under 13 dB.\n"
                    "- The input of a final sigmoid never rises above 0, so the quantized score can never "
                    "exceed 0.5.\n"

@@ -29,10 +29,11 @@ bool fuses_bound(const Operator& op) {
   return fused == RELU6 || fused == RELU_N1_TO_1 || fused == TANH;
 }
 
-/// The narrowest of the samples' ranges that were kept, so that an outlier does not count.
+/// The narrowest of the few widest samples, so that an outlier does not count.
 Range usual_range(const Ranges& ranges, const Samples& samples, Place tensor) {
-  const auto& widest = ranges.observations->tensors[tensor].widest;
-  return widest[std::min(TensorObservation::kept, samples.data->size()) - 1].range;
+  const std::span<const SampleRange> tail = ranges.observations->tensors[tensor].tail();
+  return tail.size() < std::min(TensorObservation::tail_size, samples.data->size()) ? Range()
+                                                                                    : tail.back().range;
 }
 
 }  // namespace

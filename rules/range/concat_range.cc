@@ -37,7 +37,11 @@ std::optional<Shares> starved_share(const Steps& steps, Place tensor, std::span<
   if (!steps.can_be_blamed(tensor) || ranges.size() < 2) {
     return std::nullopt;
   }
-  const auto reach = [](Range range) { return range.empty() ? 0 : std::max(-range.low, range.high); };
+  // Values that are clipped have not set the scale.
+  const auto reach = [&](Range range) {
+    const Range held = steps.unclipped(tensor, range);
+    return held.empty() ? 0 : std::max(-held.low, held.high);
+  };
   Shares shares{.tensor = tensor, .ranges = {ranges.begin(), ranges.end()}};
   shares.widest = std::ranges::max_element(ranges, {}, reach) - ranges.begin();
   for (size_t i = 0; i < ranges.size(); ++i) {

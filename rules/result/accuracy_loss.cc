@@ -6,6 +6,7 @@
 #include "lint/trial_text.h"
 #include "measure/parts.h"
 #include "rules/result/loss_text.h"
+#include "rules/support/evidence.h"
 #include "rules/support/outliers.h"
 #include "rules/support/suspects.h"
 
@@ -105,6 +106,21 @@ std::string damage_text(const Diagnosed& stage, std::span<const Damage> damages)
     text += fmt::format("{}{} {}", text.empty() ? "" : "; ", name, listed(signs));
   }
   return text;
+}
+
+/// One that gives nearly all the noise, or NaN.
+void name_noisiest_sample(const Diagnosed& stage, const Damage& damage, Finding& finding) {
+  const OutputMeasurement& output = stage.measurements.outputs[damage.output];
+  const auto& [position, noise] = output.noisiest;
+  const std::string sample = fmt::format("Sample {} of {}", position.number, printable(position.file));
+  const double share = noise / output.deviation.noise;
+  if (std::isnan(noise)) {
+    finding.detail += fmt::format(". {} gives it NaN", sample);
+    finding.superseded_by = anywhere({"nan-calib"});
+  } else if (damage.to_signal && output.samples >= fewest_to_judge && share > 0.9) {
+    finding.detail += fmt::format(". {} alone gives {:.0f}% of the noise", sample, std::floor(100 * share));
+    finding.help = "Look at that sample, and fix or drop it if it is corrupt.\n" + finding.help;
+  }
 }
 
 void name_causes(std::span<const std::string> causes, Finding& finding) {
@@ -214,11 +230,12 @@ std::vector<Finding> check(const Diagnosed& stage) {
     if (stage.diagnosis->loss) {
       explain_loss(stage, *stage.diagnosis->loss, causes.empty(), finding);
     }
-    if (causes.empty() && has_outliers_at_input(stage)) {
-      finding.help = "See range-clipping first: a few outlier samples set the ranges.";
+    if (causes.empty() && stage.optimized && calibration_outliers(*stage.optimized)) {
+      finding.help = "See range-clipping first: outlier samples set the ranges.";
     }
     offer_remedies(stage, *stage.diagnosis, causes.size(), finding);
   }
+  name_noisiest_sample(stage, damages.front(), finding);
   const bool is_past_curing =
       stage.diagnosis && stage.diagnosis->in_float && !stage.diagnosis->in_float->passes;
   if (finding.limits.empty() && (causes.empty() || is_past_curing)) {
@@ -278,9 +295,8 @@ Rule rule() {
                    "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
                    "lifts the limits on top-1 agreement and on that IoU. State outputs are not judged. With "
                    "`--outputs`, the original model's outputs are judged. A regression or an embedding must "
-                   "also meet the limits without the samples that are outliers at an input, as "
-                   "`range-clipping` defines them. "
-                   "The limits are chosen defaults, and docs/quantizing.md says what each means.",
+                   "also meet the limits without its outlier samples, which docs/quantizing.md defines. "
+                   "The limits are chosen defaults, and that page says what each means.",
                .hurts = "The converter reports nothing. The model loads, runs and gives wrong answers.",
                .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
                .remedy =

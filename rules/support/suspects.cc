@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "ops/support/encoding.h"
 
 namespace tqlint {
 
@@ -36,6 +37,11 @@ float Steps::step(Place tensor) const {
 
 bool Steps::can_be_blamed(Place tensor) const {
   return step(tensor) > 0 && !values(tensor).range().empty();
+}
+
+Range Steps::unclipped(Place tensor, Range range) const {
+  const Bounds<float> held = real_bounds_of(*roundings_.at(tensor));
+  return range.empty() ? range : Range{held.clamp(range.low), held.clamp(range.high)};
 }
 
 double Steps::levels(Place tensor, Range range) const {

@@ -34,6 +34,9 @@ class Steps {
   /// Whether a tensor is rounded, and was reached by a sample.
   bool can_be_blamed(Place tensor) const;
 
+  /// The part of a range that the tensor's integers reach.
+  Range unclipped(Place tensor, Range range) const;
+
   /// How many of the tensor's steps a range spans.
   double levels(Place tensor, Range range) const;
 

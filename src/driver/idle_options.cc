@@ -219,7 +219,7 @@ std::string_view unless_it_changes_model(Need need, const Job& job, const Stages
         return "";
       }
       return job.settings.data.empty() ? "nothing was repaired, and tuning needs --data"
-                                       : "nothing was repaired or tuned";
+                                       : "nothing was repaired, and tuning gained nothing";
     case Need::open_dimension:
       return open_dimensions(stage.model).empty() ? "no input has an open dimension" : "";
     case Need::joined_output:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "board/capture_files.h"
@@ -13,9 +14,10 @@
 #include "measure/profile.h"
 #include "normalization/moved.h"
 #include "optimize/blame/sensitivity.h"
+#include "quantize/calibrate.h"
+#include "quantize/outliers.h"
 #include "rewrite/repair.h"
 #include "rules/support/evidence.h"
-#include "rules/support/outliers.h"
 #include "target/targets.h"
 
 namespace tqlint {
@@ -78,7 +80,9 @@ bool misleads(const Measured& stage) {
     return few[damage.output].kind == OutputKind::binary && !damage.to_predictions &&
            static_cast<double>(answers.agreed) > least_agreement * static_cast<double>(answers.count);
   };
-  if (!std::ranges::all_of(damages, may_lack_signal)) {
+  // The same bytes are not to fail only because tuning was tried.
+  const bool is_plain = stage.optimized->is_plain;
+  if (!is_plain && !std::ranges::all_of(damages, may_lack_signal)) {
     return false;
   }
   const std::optional<Measurements> all = outputs_on(stage.samples_to_measure(), stage);
@@ -94,9 +98,9 @@ bool misleads(const Measured& stage) {
           return on_all.deviation.sqnr_db() >= on_few.deviation.sqnr_db() - significant_db;
         });
   }
-  return std::ranges::all_of(damages, [&](const Damage& damage) {
-    return only_lacks_signal(few[damage.output], all->outputs[damage.output], stage.budget);
-  });
+  return is_plain || std::ranges::all_of(damages, [&](const Damage& damage) {
+           return only_lacks_signal(few[damage.output], all->outputs[damage.output], stage.budget);
+         });
 }
 
 /// A few held-out samples can be unlike the rest. The figures of all the samples then stand.
@@ -209,17 +213,56 @@ bool hides_damage(const Measured& with_outliers, const Measured& others) {
                            std::ranges::any_of(find_damage(others.measurements, others.budget), is_hidden));
 }
 
+/// A stream starts anew after each.
+std::vector<Samples> without_outliers(std::vector<Samples> samples, const Observations& seen) {
+  std::vector<std::set<size_t>> by_entry(samples.size());
+  for (const Outliers& outliers : find_outliers(seen)) {
+    for (const SampleRange& one : outliers.samples) {
+      by_entry[one.entry].insert(one.sample);
+    }
+  }
+  for (size_t entry = 0; entry < samples.size(); ++entry) {
+    const std::set<size_t>& outliers = by_entry[entry];
+    std::vector<size_t> kept(samples[entry].data->size());
+    std::iota(kept.begin(), kept.end(), 0);
+    std::erase_if(kept, [&](size_t sample) { return outliers.contains(sample); });
+    if (!outliers.empty() && !kept.empty()) {
+      samples[entry] = selected(samples[entry], kept);
+    }
+  }
+  return samples;
+}
+
+/// Whether some calibration samples are far louder than others, however many.
+bool has_uneven_ranges(const Optimized& stage) {
+  return !find_outliers(*stage.ranges.observations, {.most_samples = 1}).empty();
+}
+
+/// Of those to measure on.
+std::vector<Samples> ordinary_samples(const Measured& stage) {
+  if (stage.evaluation.empty()) {
+    return without_outliers(stage.calibration, *stage.optimized->ranges.observations);
+  }
+  // Outliers hide nothing unless the ranges hold them, and it takes a pass to find them.
+  if (!stage.calibration.empty() && stage.optimized->merged_files.empty() &&
+      !has_uneven_ranges(*stage.optimized)) {
+    return stage.evaluation;
+  }
+  try {
+    return without_outliers(stage.evaluation,
+                            *calibrate(stage.prepared, stage.evaluation, stage.workers).observations);
+  } catch (const OperatorError&) {
+    return stage.evaluation;  // On a sample that was not measured, since it was tuned on.
+  }
+}
+
 /// Outliers set the ranges and hold nearly all the signal, so the figures can be good though the other
 /// samples are ruined. Those of the others then stand.
 void set_outliers_aside(Measured& stage) {
-  const bool may_be_stretched = stage.calibration.empty() || has_outliers_at_input(stage);
-  if (!may_be_stretched || std::ranges::none_of(stage.measurements.outputs, is_judged_by_signal)) {
+  if (std::ranges::none_of(stage.measurements.outputs, is_judged_by_signal)) {
     return;
   }
-  std::vector<Samples> ordinary;
-  for (const Samples& samples : stage.samples_to_measure()) {
-    ordinary.push_back(without_outliers(samples, stage.workers));
-  }
+  const std::vector<Samples> ordinary = ordinary_samples(stage);
   const size_t outliers = sample_count(stage.samples_to_measure()) - sample_count(ordinary);
   if (outliers == 0) {
     return;
@@ -282,7 +325,7 @@ Measured quantize_and_measure(const Calibrated& calibrated, const std::shared_pt
   }
   take_measurements(stage);
   // Tuning and the search can suit their own samples alone.
-  if (!is_sound(stage) && !optimized->tuned_on.empty()) {
+  if (!is_sound(stage) && !optimized->is_plain) {
     stage = plain_if_sound(calibrated, stage.measured_on, settings).value_or(std::move(stage));
   }
   return concluded(std::move(stage));

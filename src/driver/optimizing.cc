@@ -80,7 +80,9 @@ Optimized optimize(const Calibrated& stage, const Settings& settings, std::span<
     options.blocks = suspect_blocks(stage.prepared, findings);
   }
   Optimization found = tune_and_widen({stage.prepared, stage.ranges, stage.config}, *split, options);
+  const bool is_plain = found.tuned.fixes.empty() && found.widened.empty();
   Optimized result = adopted(stage, std::move(found.tuned), settings);
+  result.is_plain = is_plain;
   result.widened = std::move(found.widened);
   result.search = found.search;
   result.tuned_on = std::move(split->tuning);

@@ -267,7 +267,7 @@ Remarks remarks_on(const Measured& stage, const Job& job) {
   }
   if (stage.outliers_left_out > 0) {
     remarks.push_back(
-        fmt::format("The figures leave out {} with eight times the input range of any other, which would "
+        fmt::format("The figures leave out {} with over eight times the usual range, which would "
                     "hide how much the rest lose. If only such samples matter, measure on them alone.",
                     counted(stage.outliers_left_out, "outlier sample")));
   }

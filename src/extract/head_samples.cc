@@ -78,7 +78,7 @@ class Computed final : public Adapter {
       feed.steps = source->steps;
       feed.columns = source->fed_shape == shape ? source->columns : std::vector<std::string>{};
     }
-    feed.steps.emplace_back("run the head, up to the subgraph");
+    feed.steps.emplace_back("run the operators that were cut off before this input");
     return feed;
   }
 

@@ -126,6 +126,7 @@ struct Optimized : Calibrated {
   SearchOutcome search;
   std::vector<Samples> tuned_on;
   std::vector<Samples> held_out;  ///< Empty unless some were set aside for measuring.
+  bool is_plain = true;           ///< Tuning and the search changed nothing, if they ran.
   bool lacks_samples = false;     ///< So that what was asked for was not done.
 };
 

@@ -105,20 +105,17 @@ class RowStatistics {
   bool has_negatives_ = false;
 };
 
-/// With and without the outliers. One sample in other units outweighs all the rest, just when their answers
-/// most need to be judged.
+/// Without the outliers, since one sample in other units outweighs all the rest.
 bool look_like_logits(std::vector<RowStatistics> by_sample) {
   constexpr double most_spread = 8 * 8;  // Times that of the median sample.
   std::ranges::stable_sort(by_sample, {}, &RowStatistics::spread);
-  RowStatistics all;
   RowStatistics usual;
   for (const RowStatistics& sample : by_sample) {
-    all.add(sample);
     if (sample.spread() <= most_spread * by_sample[by_sample.size() / 2].spread()) {
       usual.add(sample);
     }
   }
-  return all.look_like_logits() || usual.look_like_logits();
+  return usual.look_like_logits();
 }
 
 /// By output, then by sample.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/dataset.h"
 #include "measure/output_kind.h"
 #include "model/entry.h"
 
@@ -99,6 +100,12 @@ struct MetricSums {
   size_t count = 0;
 };
 
+/// The sample that gives an output the most noise, or the first that gives it NaN.
+struct NoisiestSample {
+  Dataset::Position position;
+  double noise = 0;
+};
+
 struct OutputMeasurement {
   std::string signature;
   std::string name;
@@ -106,6 +113,7 @@ struct OutputMeasurement {
   Place float_tensor;  ///< The partner of `port`.
   OutputKind kind = OutputKind::regression;
   Deviation deviation;
+  NoisiestSample noisiest;
   Predictions predictions;    ///< None for a regression, an embedding or a state.
   double absolute_error = 0;  ///< For those three, in their own units: the sum, and the largest.
   double worst_error = 0;

@@ -265,6 +265,11 @@ void OutputComparison::add(size_t sample, const Result& result) {
   total_ += one;
   for (size_t i = 0; i < one.outputs.size(); ++i) {
     add_to_class(*samples_.data, sample, one.outputs[i].predictions, total_.outputs[i]);
+    NoisiestSample& noisiest = total_.outputs[i].noisiest;
+    if (const double noise = one.outputs[i].deviation.noise;
+        !std::isnan(noisiest.noise) && !(noise <= noisiest.noise)) {
+      noisiest = {samples_.data->position(sample), noise};
+    }
   }
   // The answers are those of the tail, if there is one, whose figures come last.
   const size_t first = one.outputs.size() - result.expected.size();

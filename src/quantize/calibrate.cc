@@ -17,6 +17,9 @@ namespace {
 
 constexpr size_t most_last_tensor_bytes = size_t{4} << 20U;
 
+/// Of all tensors together. A small model so keeps the range of every sample.
+constexpr size_t most_sample_ranges = size_t{1} << 17U;
+
 /// The outputs of as many of the last operators as take at most `room` bytes.
 std::set<Place> last_tensors_in(const Program& program, size_t room) {
   const int subgraph = program.subgraph();
@@ -133,6 +136,7 @@ class Calibration {
       : model_(model),
         workers_(workers),
         places_(tensor_places(model)),
+        widest_room_(std::max(most_sample_ranges / (places_.size() + 1), TensorObservation::tail_size)),
         masked_(masked_tensors(model)),
         ranges_{.tensors = PerTensor<Range>(model)},
         observations_{.tensors = PerTensor<TensorObservation>(model),
@@ -147,7 +151,7 @@ class Calibration {
       sessions.emplace_back(program);
     }
     for (const int input : model_.subgraphs[samples.entry.subgraph].inputs) {
-      observations_.tensors[{samples.entry.subgraph, input}].widest.resize(TensorObservation::kept_at_input);
+      observations_.tensors[{samples.entry.subgraph, input}].is_input = true;
     }
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
@@ -183,6 +187,9 @@ class Calibration {
   }
 
   Ranges finish() && {
+    for (const Place place : places_) {
+      observations_.tensors[place].sort();
+    }
     ranges_.observations = std::make_shared<const Observations>(std::move(observations_));
     return std::move(ranges_);
   }
@@ -192,7 +199,7 @@ class Calibration {
     for (const Place place : places_) {
       if (const Range range = seen.ranges[place]; !range.empty()) {
         ranges_.tensors[place].include(range);
-        observations_.tensors[place].add({range, entry, sample});
+        observations_.tensors[place].add({range, entry, sample}, widest_room_);
         observations_.tensors[place].signal += seen.signals[place];
       }
     }
@@ -204,6 +211,7 @@ class Calibration {
   const Model& model_;
   const Workers& workers_;
   std::vector<Place> places_;
+  size_t widest_room_;  // For each tensor.
   std::set<Place> masked_;
   Ranges ranges_;
   Observations observations_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <string_view>
+#include <tuple>
 
 #include "simd/statistics.h"
 
@@ -20,23 +21,37 @@ simd::ErrorSums sums_of(const Value& value, const Value& other) {
   return simd::error_sums(value.as<const float>().data(), other.as<const float>().data(), value.count());
 }
 
+bool is_wider(const SampleRange& a, const SampleRange& b) {
+  return std::tuple(-width_of(a.range), a.entry, a.sample) <
+         std::tuple(-width_of(b.range), b.entry, b.sample);
+}
+
 }  // namespace
 
 double width_of(Range range) {
   return double{std::max(range.high, 0.0F)} - std::min(range.low, 0.0F);
 }
 
-void TensorObservation::add(const SampleRange& seen) {
+void TensorObservation::add(const SampleRange& seen, size_t room) {
   // The parity of the bits takes one of each pair, and cannot fall in step with classes that take turns.
   halves[std::popcount(seen.sample) % 2].include(seen.range);
-  const double width = width_of(seen.range);
-  if (width <= width_of(widest.back().range)) {
+  if (width_of(seen.range) == 0) {
     return;
   }
-  const auto place =
-      std::ranges::find_if(widest, [&](const SampleRange& other) { return width_of(other.range) < width; });
-  std::shift_right(place, widest.end(), 1);
-  *place = seen;
+  ++samples;
+  if (widest.size() == room) {
+    if (!is_wider(seen, widest.front())) {
+      return;
+    }
+    std::ranges::pop_heap(widest, is_wider);
+    widest.pop_back();
+  }
+  widest.push_back(seen);
+  std::ranges::push_heap(widest, is_wider);
+}
+
+void TensorObservation::sort() {
+  std::ranges::sort_heap(widest, is_wider);
 }
 
 Range TensorObservation::whole() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <map>
@@ -25,17 +26,24 @@ struct SampleRange {
 
 /// How the samples share in one tensor's range.
 struct TensorObservation {
-  static constexpr size_t kept = 6;
-  static constexpr size_t kept_at_input = 256;  ///< Where bad data shows, however much of it there is.
+  /// So many of the widest samples show how the extremes are spread.
+  static constexpr size_t tail_size = 6;
 
   /// Over each half of the samples. The halves interleave, so sorted data is split evenly.
   std::array<Range, 2> halves;
 
-  /// The widest first; of equals, the earliest.
-  std::vector<SampleRange> widest = std::vector<SampleRange>(kept);
-  double signal = 0;  ///< The sum of its values' squares.
+  size_t samples = 0;               ///< On which it is not all zeros.
+  std::vector<SampleRange> widest;  ///< Some of those: the widest first, and of equals the earliest.
+  double signal = 0;                ///< The sum of its values' squares.
+  bool is_input = false;            ///< Of an entry.
 
-  void add(const SampleRange& seen);
+  /// `widest` holds up to `room`, and is a heap until `sort` is called.
+  void add(const SampleRange& seen, size_t room);
+  void sort();
+
+  std::span<const SampleRange> tail() const {
+    return std::span(widest).first(std::min(tail_size, widest.size()));
+  }
   Range whole() const;
 };
 

@@ -78,7 +78,21 @@ def test_loud_samples_that_tuning_saw_do_not_overrule_ruined_ones(save):
     data = save("x.npy", np.concatenate([loud, quiet[:48]]))
     evaluated = save("e.npy", np.concatenate([loud[:2], quiet[48:]]))
     run = tqlint(save("m.tflite", graph.build()), "--data", data, "--eval", evaluated, "--fix")
-    assert run.status == 1 and measured_on(run) == "held_out"
+    assert run.status == 1 and run.report["outputs"][0]["sqnr_db"] < 15
+
+
+def test_a_model_that_tuning_leaves_as_it_is_gets_the_plain_verdict(save):
+    """The held-out samples miss the budget unless the one louder sample is among them."""
+    graph = Graph()
+    dense(graph, graph.input([1, 16]), np.eye(16, dtype="f4"), graph.output(shape=[1, 16]))
+    model, sources = save("m.tflite", graph.build()), set()
+    for first in range(4):
+        rows = np.random.default_rng(0).uniform(-1, 1, (12, 16)).astype("f4")
+        rows[first] *= 7
+        run = tqlint(model, "--data", save("x.npy", rows), "--min-sqnr", 33, "--allow", "int16")
+        assert run.status == 0
+        sources.add(measured_on(run))
+    assert "calibration" in sources
 
 
 def test_a_plain_job_holds_nothing_out(save):

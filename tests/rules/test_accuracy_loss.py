@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from damage_support import FASHION, FASHION_DATA, Net, assert_flags_heal, normal, printed_flags
 from graphs import options
+from layers import Layers
 from paths import SHARED, needs_shared
 from rule_support import fires, lint, silent, snapshot
 
@@ -177,8 +178,73 @@ def test_outliers_that_are_a_detectors_positives_are_no_damage():
     silent(RULE, net, "--data", with_outliers(20, rows=np.abs(X)))
 
 
-def test_pauses_are_no_damage():
-    silent(RULE, regression(4), "--data", np.vstack([X, normal(300, 8) * np.float32(1e-5)]))
+@pytest.mark.parametrize(("count", "glitches"), [(200, [20, 80, 300, 999]), (200, [150, 900]), (7, [999])])
+def test_glitches_of_all_sizes_are_outliers(count, glitches):
+    rows = X[:count].copy()
+    rows[: len(glitches), 1] = glitches
+    run = lint(regression(4), "--data", rows)
+    assert run.findings(RULE) and run.findings("range-clipping")[0]["location"]["sample"] == len(glitches) - 1
+
+
+@pytest.mark.parametrize("source", ["--data", "--eval"])
+@pytest.mark.parametrize(("count", "every"), [(200, 200), (2000, 50)])
+def test_outliers_that_show_only_behind_a_normalization_are_left_out(count, every, source):
+    """The reading of -999 is no larger than the pressure beside it."""
+    mean, spread = np.float32([1013, 3.3]), np.float32([8, 0.1])
+    net = Layers()
+    centred = net.arithmetic("SUB", net.input([1, 2], name="x"), net.constant(mean, "f4"))
+    net.ending(net.dense(net.dense(net.arithmetic("MUL", centred, net.constant(1 / spread, "f4")), 8), 1))
+    rows = mean + spread * normal(count, 2)
+    rows[::every, 1] = -999
+    run = lint(net, "--data", rows, *(["--eval", rows[::-1]] if source == "--eval" else []))
+    assert run.status == 1 and run.report["samples"]["evaluation"] == count - count // every
+
+
+def test_a_glitch_in_a_stream_hides_no_damage():
+    net = Layers()
+    frame, state = net.input([1, 8], name="frame"), net.input([1, 8], name="state_in")
+    new_state = net.arithmetic("ADD", net.dense(frame, 8), net.arithmetic("MUL", state, net.constant([0.3], "f4")))
+    net.graph.tensors[new_state].name = "state_out"
+    net.ending(net.dense(new_state, 1), new_state)
+    job = net, "--state", "state_out=state_in", "--data"
+    silent(RULE, *job, {"frame": X})
+    fires(RULE, *job, {"frame": with_outliers(200, 300)})
+
+
+@pytest.mark.parametrize("count", [200, 2000])
+def test_many_samples_in_other_units_get_a_warning(count):
+    rows = with_outliers(4, rows=normal(count, 8))
+    assert "A usual sample gets only" in fires("range-clipping", regression(4), "--data", rows)["message"]
+
+
+def test_a_glitch_that_is_clipped_is_named_and_no_feature_is_blamed():
+    others = normal(100, 8, seed=2)
+    others[5, 1] = 999
+    run = lint(regression(4), "--data", X, "--eval", others)
+    assert "Sample 5 of" in run.findings(RULE)[0]["message"] and not run.findings("concat-range")
+
+
+def test_a_sample_with_nan_is_one_finding():
+    rows = X.copy()
+    rows[17, 1] = np.nan
+    job = regression(4), "--data", rows
+    assert not lint(*job, "--force").findings(RULE)
+    assert "Sample 17 of" in fires(RULE, *job, "--ignore", "nan-calib")["message"]
+
+
+def test_a_few_glitches_do_not_make_logits_of_an_autoencoders_output():
+    net = Net()
+    net.ending(net.dense(net.input([1, 8], name="x"), weights=np.eye(8)))
+    rows = X[:16].copy()
+    rows[3, :2] = [60, -60]
+    assert lint(net, "--data", rows).report["outputs"][0]["kind"] == "regression"
+
+
+@pytest.mark.parametrize("pauses", [300, 1200])
+def test_pauses_are_no_damage_but_a_glitch_among_them_hides_none(pauses):
+    rows = np.vstack([X, normal(pauses, 8) * np.float32(1e-5)])
+    silent(RULE, regression(4), "--data", rows)
+    fires(RULE, regression(4), "--data", with_outliers(len(rows), 300, rows))
 
 
 @pytest.mark.parametrize("is_thresholded", [False, True])

@@ -64,11 +64,9 @@ std::optional<Fix> add_headroom(Candidate& candidate) {
     const TensorObservation& observed = seen.tensors[tensor];
     std::vector<double> lows;
     std::vector<double> highs;
-    for (const SampleRange& sample : std::span(observed.widest).first(TensorObservation::kept)) {
-      if (!sample.range.empty()) {
-        lows.push_back(-std::min(sample.range.low, 0.0F));
-        highs.push_back(std::max(sample.range.high, 0.0F));
-      }
+    for (const SampleRange& sample : observed.tail()) {
+      lows.push_back(-std::min(sample.range.low, 0.0F));
+      highs.push_back(std::max(sample.range.high, 0.0F));
     }
     if (lows.size() < fewest_in_tail) {
       continue;

@@ -1,0 +1,79 @@
+#include "quantize/outliers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <utility>
+
+namespace tqlint {
+namespace {
+
+constexpr double outlier_stretch = 8;  // Three of the eight bits.
+
+/// From the widest sample down, the last outlier is eight times as wide as the sample that comes an eighth of
+/// them later. Its neighbour would not do, since glitches come in all sizes.
+std::optional<Outliers> outliers_at(Place tensor, const TensorObservation& seen, double most_samples) {
+  const std::span<const SampleRange> widest = seen.widest;
+  const size_t eighth = (seen.samples + 4) / 8;
+  const auto most = static_cast<size_t>(std::lround(most_samples * static_cast<double>(seen.samples)));
+  const auto usual_after = [&](size_t rank) {
+    return widest[std::min(rank + eighth, widest.size() - 1)].range;
+  };
+  const auto stands_out = [&](size_t rank) {
+    return width_of(widest[rank].range) >= outlier_stretch * width_of(usual_after(rank));
+  };
+  for (size_t count = widest.empty() ? 0 : std::min(widest.size() - 1, most); count > 0; --count) {
+    if (stands_out(count - 1) && !stands_out(count)) {
+      return Outliers{tensor, widest.first(count), usual_after(count - 1)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Outliers> find_outliers(const Observations& seen, std::span<const Place> tensors,
+                                    OutlierLimits limits) {
+  std::vector<Outliers> found;
+  std::map<std::pair<int, size_t>, size_t> stretched;  // By entry and sample.
+  for (const Place tensor : tensors) {
+    if (tensor.index >= std::ssize(seen.tensors.of_subgraph(tensor.subgraph))) {
+      continue;
+    }
+    if (const auto outliers = outliers_at(tensor, seen.tensors[tensor], limits.most_samples)) {
+      found.push_back(*outliers);
+      for (const SampleRange& one : outliers->samples) {
+        ++stretched[{one.entry, one.sample}];
+      }
+    }
+  }
+  for (Outliers& outliers : found) {
+    outliers.stretched = stretched[{outliers.samples.front().entry, outliers.samples.front().sample}];
+  }
+  std::erase_if(found, [&](const Outliers& outliers) {
+    return !seen.tensors[outliers.tensor].is_input &&
+           static_cast<double>(outliers.stretched) <
+               limits.least_tensors * static_cast<double>(tensors.size());
+  });
+  return found;
+}
+
+std::vector<Outliers> find_outliers(const Observations& seen, OutlierLimits limits) {
+  std::map<int, std::vector<Place>> by_entry;
+  for (int subgraph = 0; subgraph < std::ssize(seen.ran); ++subgraph) {
+    for (int index = 0; const TensorObservation& tensor : seen.tensors.of_subgraph(subgraph)) {
+      if (!tensor.widest.empty()) {
+        by_entry[tensor.widest.front().entry].push_back({subgraph, index});
+      }
+      ++index;
+    }
+  }
+  std::vector<Outliers> found;
+  for (const auto& [entry, tensors] : by_entry) {
+    std::ranges::move(find_outliers(seen, tensors, limits), std::back_inserter(found));
+  }
+  return found;
+}
+
+}  // namespace tqlint

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "quantize/observations.h"
+
+namespace tqlint {
+
+/// Samples that reach far beyond most others at one tensor.
+struct Outliers {
+  Place tensor;
+  std::span<const SampleRange> samples;  ///< The widest first.
+  Range usual;                           ///< Of a sample that is as wide as most of the others, or wider.
+  size_t stretched = 0;                  ///< At how many of the tensors the first sample is an outlier.
+
+  double stretch() const { return width_of(samples.front().range) / width_of(usual); }
+};
+
+/// More loud samples than this share may be the signal, and the others its pauses.
+inline constexpr double few_samples = 1.0 / 8;
+
+struct OutlierLimits {
+  double most_samples = few_samples;
+
+  /// The share of the tensors that they must stretch, unless they show at an input. A single inner tensor
+  /// that is quiet on most samples is normal.
+  double least_tensors = 1.0 / 2;
+};
+
+/// In the order of `tensors`. Those that were added since calibration have none.
+std::vector<Outliers> find_outliers(const Observations& seen, std::span<const Place> tensors,
+                                    OutlierLimits limits = {});
+
+/// Among all the tensors that each entry's samples reached.
+std::vector<Outliers> find_outliers(const Observations& seen, OutlierLimits limits = {});
+
+}  // namespace tqlint
