@@ -5,6 +5,7 @@
 #include "dataset/spread.h"
 #include "lint/context.h"
 #include "lint/rule.h"
+#include "measure/usage.h"
 #include "model/width.h"
 #include "rules/support/evidence.h"
 #include "rules/support/outliers.h"
@@ -18,6 +19,30 @@ namespace {
 
 constexpr size_t most_held_out = 16;
 constexpr double least_clipping_db = 13;
+
+std::string outlier_help(const Outliers& outliers, TensorType type) {
+  const std::string_view wider = type == TensorType::INT8 ? ", or use --activations int16" : "";
+  if (!outliers.are_few) {
+    return fmt::format(
+        "If the others are only pauses, nothing is wrong. If they matter, pass them alone as --eval to see "
+        "what "
+        "they lose. Then bring all the samples to the same units{}.",
+        wider);
+  }
+  return fmt::format(
+      "Look at {0}, and fix or drop {0} if corrupt or in other units. If such values are real, "
+      "clip them in the application too{1}.",
+      outliers.samples.size() == 1 ? "it" : "them", wider);
+}
+
+/// A heavy tail is often real, and the verdict shows whether it does damage. So it does for many loud
+/// samples, except at an output that is judged by its signal.
+bool is_left_to_measurement(const Calibrated& stage, const Outliers& outliers) {
+  const std::shared_ptr<const Usage>& usage = stage.calibration[outliers.samples.front().entry].usage;
+  return outliers.are_few ? !outliers.stand_apart
+                          : usage && std::ranges::none_of(usage->formats.outputs, is_judged_by_signal,
+                                                          &OutputFormat::kind);
+}
 
 Finding outlier_finding(const Calibrated& stage, const Outliers& outliers) {
   const auto position = [&](const SampleRange& seen) {
@@ -40,10 +65,7 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers) {
           range_text(outliers.usual)),
       .detail = fmt::format(". A usual sample gets only {} of the {} {} levels",
                             std::lround(std::max(levels / outliers.stretch(), 1.0)), levels, name_of(type)),
-      .help = fmt::format(
-          "Look at {0}, and fix or drop {0} if corrupt or in other units. If such values are real, "
-          "clip them in the application too{1}.",
-          is_one ? "it" : "them", type == TensorType::INT8 ? ", or use --activations int16" : ""),
+      .help = outlier_help(outliers, type),
       .location = location_of(stage, outliers.tensor),
   };
   if (outliers.stretched > 1) {
@@ -52,6 +74,7 @@ Finding outlier_finding(const Calibrated& stage, const Outliers& outliers) {
   finding.location.file = position(outliers.samples.front()).file;
   finding.location.sample = position(outliers.samples.front()).number;
   finding.superseded_by = anywhere({"nan-calib"});
+  finding.predicts_damage = is_left_to_measurement(stage, outliers);
   finding.causes["outliers"] = 1;
   return finding;
 }
@@ -223,7 +246,9 @@ Rule rule() {
                    "\n"
                    "- Outlier samples have 8 times the range of a usual one, at an input or at a quarter of "
                    "the tensors. With the samples in order of their range, the usual one comes an eighth of "
-                   "them after the last outlier. Up to half of the samples can be outliers.\n"
+                   "them after the last outlier. Up to half of the samples can be outliers, and copies count "
+                   "once. If the model is measured to be sound, this is only a note for a heavy tail, and "
+                   "for many loud samples in a classifier.\n"
                    "- On the `--eval` data, clipping alone lowers a tensor's SQNR to under 13 dB.\n"
                    "- The input of a final sigmoid never rises above 0, so the quantized score can never "
                    "exceed 0.5.\n"

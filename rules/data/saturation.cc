@@ -30,10 +30,9 @@ bool fuses_bound(const Operator& op) {
 }
 
 /// The narrowest of the few widest samples, so that an outlier does not count.
-Range usual_range(const Ranges& ranges, const Samples& samples, Place tensor) {
+Range usual_range(const Ranges& ranges, Place tensor) {
   const std::span<const SampleRange> tail = ranges.observations->tensors[tensor].tail();
-  return tail.size() < std::min(TensorObservation::tail_size, samples.data->size()) ? Range()
-                                                                                    : tail.back().range;
+  return tail.empty() ? Range() : tail.back().range;
 }
 
 }  // namespace
@@ -63,14 +62,13 @@ std::optional<std::string> saturation_at_outputs(const Model& model, const Range
       continue;
     }
     if (squashes(op)) {
-      if (const Range range = usual_range(ranges, samples, {subgraph, op.input(0)});
-          width_of(range) > widest_logits) {
+      if (const Range range = usual_range(ranges, {subgraph, op.input(0)}); width_of(range) > widest_logits) {
         return fmt::format("its {} is saturated by scores of {}",
                            op.code == OpCode::SOFTMAX ? "softmax" : "sigmoid", range_text(range));
       }
     } else if (definition_of(op).quantization.refined_for(op).weights.empty()) {
       ends.insert(op.inputs.begin(), op.inputs.end());
-    } else if (const Range range = usual_range(ranges, samples, {subgraph, op.outputs.front()});
+    } else if (const Range range = usual_range(ranges, {subgraph, op.outputs.front()});
                width_of(range) > widest_answers) {
       return fmt::format("its last layers give values of {}", range_text(range));
     }

@@ -37,13 +37,13 @@ std::optional<Shares> starved_share(const Steps& steps, Place tensor, std::span<
   if (!steps.can_be_blamed(tensor) || ranges.size() < 2) {
     return std::nullopt;
   }
-  // Values that are clipped have not set the scale.
-  const auto reach = [&](Range range) {
-    const Range held = steps.unclipped(tensor, range);
-    return held.empty() ? 0 : std::max(-held.low, held.high);
-  };
+  const auto reach = [](Range range) { return range.empty() ? 0 : std::max(-range.low, range.high); };
   Shares shares{.tensor = tensor, .ranges = {ranges.begin(), ranges.end()}};
   shares.widest = std::ranges::max_element(ranges, {}, reach) - ranges.begin();
+  if (const Range widest = ranges[shares.widest];
+      least_ratio * reach(steps.unclipped(tensor, widest)) < reach(widest)) {
+    return std::nullopt;  // It has not set the scale, and a trial would show only its clipping.
+  }
   for (size_t i = 0; i < ranges.size(); ++i) {
     const double levels = steps.levels(tensor, ranges[i]);
     if (levels > 0 && (shares.levels == 0 || levels < shares.levels) &&

@@ -1,6 +1,7 @@
 #include "dataset/samples.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "dataset/adapter.h"
 #include "dataset/subset.h"
@@ -44,7 +45,8 @@ size_t Samples::step_of(size_t sample) const {
 size_t sample_count(std::span<const Samples> set) {
   size_t count = 0;
   for (const Samples& samples : set) {
-    count += samples.data->size();
+    const size_t size = samples.data->size();
+    count += size - std::distance(samples.uncounted.begin(), samples.uncounted.lower_bound(size));
   }
   return count;
 }
@@ -75,6 +77,17 @@ Samples selected(Samples samples, const std::vector<size_t>& indices) {
     samples.recordings = std::move(starts);
   }
   return samples;
+}
+
+Samples without(Samples samples, const std::set<size_t>& indices) {
+  if (samples.is_stream()) {
+    samples.uncounted = indices;
+    return samples;
+  }
+  std::vector<size_t> kept(samples.data->size());
+  std::iota(kept.begin(), kept.end(), 0);
+  std::erase_if(kept, [&](size_t sample) { return indices.contains(sample); });
+  return selected(std::move(samples), kept);
 }
 
 std::vector<Shape> input_shapes(const Dataset& data) {

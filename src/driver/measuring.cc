@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "board/capture_files.h"
@@ -187,7 +186,7 @@ size_t count_distinct(std::span<const Samples> samples) {
 }
 
 Measured concluded(Measured stage) {
-  if (stage.outliers_left_out == 0) {
+  if (stage.outliers_left_out.empty()) {
     check_budget_applies(stage);  // Otherwise that was done with them, since they may have the only boxes.
   }
   stage.distinct_samples = stage.failure ? 0 : count_distinct(stage.samples_to_measure());
@@ -195,17 +194,11 @@ Measured concluded(Measured stage) {
   return stage;
 }
 
-/// Other outputs are judged by their answers, in which every sample counts alike. Outliers may also be their
-/// only positives.
-bool is_judged_by_signal(const OutputMeasurement& output) {
-  return output.kind == OutputKind::regression || output.kind == OutputKind::embedding;
-}
-
 /// The default limits count too, so that a lenient budget changes no figure.
 bool hides_damage(const Measured& with_outliers, const Measured& others) {
   const auto is_hidden = [&](const Damage& damage) {
     const OutputMeasurement& output = others.measurements.outputs[damage.output];
-    return is_judged_by_signal(output) &&
+    return is_judged_by_signal(output.kind) &&
            quality_of(output, {}).db < quality_of(with_outliers.measurements.outputs[damage.output], {}).db;
   };
   const bool keeps_failure = is_sound(with_outliers) || !is_sound(others);
@@ -213,58 +206,49 @@ bool hides_damage(const Measured& with_outliers, const Measured& others) {
                            std::ranges::any_of(find_damage(others.measurements, others.budget), is_hidden));
 }
 
-/// A stream starts anew after each.
-std::vector<Samples> without_outliers(std::vector<Samples> samples, const Observations& seen) {
-  std::vector<std::set<size_t>> by_entry(samples.size());
-  for (const Outliers& outliers : find_outliers(seen)) {
-    for (const SampleRange& one : outliers.samples) {
-      by_entry[one.entry].insert(one.sample);
-    }
-  }
-  for (size_t entry = 0; entry < samples.size(); ++entry) {
-    const std::set<size_t>& outliers = by_entry[entry];
-    std::vector<size_t> kept(samples[entry].data->size());
-    std::iota(kept.begin(), kept.end(), 0);
-    std::erase_if(kept, [&](size_t sample) { return outliers.contains(sample); });
-    if (!outliers.empty() && !kept.empty()) {
-      samples[entry] = selected(samples[entry], kept);
-    }
-  }
-  return samples;
-}
-
 /// Whether some calibration samples are far louder than others, however many.
 bool has_uneven_ranges(const Optimized& stage) {
   return !find_outliers(*stage.ranges.observations, {.most_samples = 1}).empty();
 }
 
-/// Of those to measure on.
-std::vector<Samples> ordinary_samples(const Measured& stage) {
+/// Of the samples to measure on. Null where they can hide nothing.
+std::shared_ptr<const Observations> observations_for_outliers(const Measured& stage) {
   if (stage.evaluation.empty()) {
-    return without_outliers(stage.calibration, *stage.optimized->ranges.observations);
+    return stage.optimized->ranges.observations;
   }
-  // Outliers hide nothing unless the ranges hold them, and it takes a pass to find them.
+  // They hide nothing unless the ranges hold them, and it takes a pass to find them.
   if (!stage.calibration.empty() && stage.optimized->merged_files.empty() &&
       !has_uneven_ranges(*stage.optimized)) {
-    return stage.evaluation;
+    return nullptr;
   }
   try {
-    return without_outliers(stage.evaluation,
-                            *calibrate(stage.prepared, stage.evaluation, stage.workers).observations);
+    return calibrate(stage.prepared, stage.evaluation, stage.workers).observations;
   } catch (const OperatorError&) {
-    return stage.evaluation;  // On a sample that was not measured, since it was tuned on.
+    return nullptr;  // On a sample that was not measured, since it was tuned on.
   }
 }
 
 /// Outliers set the ranges and hold nearly all the signal, so the figures can be good though the other
-/// samples are ruined. Those of the others then stand.
+/// samples are ruined. Those of the others then stand. For other kinds of output they may be the only
+/// positives.
 void set_outliers_aside(Measured& stage) {
-  if (std::ranges::none_of(stage.measurements.outputs, is_judged_by_signal)) {
+  if (std::ranges::none_of(stage.measurements.outputs, is_judged_by_signal, &OutputMeasurement::kind)) {
     return;
   }
-  const std::vector<Samples> ordinary = ordinary_samples(stage);
-  const size_t outliers = sample_count(stage.samples_to_measure()) - sample_count(ordinary);
-  if (outliers == 0) {
+  const std::shared_ptr<const Observations> seen = observations_for_outliers(stage);
+  std::vector<Samples> ordinary = stage.samples_to_measure();
+  std::vector<size_t> numbers;
+  for (int entry = 0; seen && entry < std::ssize(ordinary); ++entry) {
+    const std::set<size_t> outliers = outlier_samples(*seen, entry, ordinary[entry].is_stream());
+    for (const size_t sample : outliers) {
+      numbers.push_back(ordinary[entry].data->position(sample).number);
+    }
+    if (outliers.size() == ordinary[entry].data->size()) {
+      return;
+    }
+    ordinary[entry] = without(ordinary[entry], outliers);
+  }
+  if (numbers.empty()) {
     return;
   }
   Measured others = stage;
@@ -274,7 +258,7 @@ void set_outliers_aside(Measured& stage) {
     stage = std::move(others);
     stage.is_held_out = false;
     stage.misleading_samples = 0;
-    stage.outliers_left_out = outliers;
+    stage.outliers_left_out = std::move(numbers);
   }
 }
 

@@ -265,11 +265,15 @@ Remarks remarks_on(const Measured& stage, const Job& job) {
         "those, so new data may do worse.",
         counted(stage.misleading_samples, "held-out sample")));
   }
-  if (stage.outliers_left_out > 0) {
+  if (!stage.outliers_left_out.empty()) {
+    std::vector<std::string> numbers;
+    for (const size_t number : stage.outliers_left_out) {
+      numbers.push_back(std::to_string(number));
+    }
     remarks.push_back(
-        fmt::format("The figures leave out {} with over eight times the usual range, which would "
+        fmt::format("The figures leave out {} ({}) with over eight times the usual range, which would "
                     "hide how much the rest lose. If only such samples matter, measure on them alone.",
-                    counted(stage.outliers_left_out, "outlier sample")));
+                    counted(numbers.size(), "outlier sample"), listed_briefly(numbers, 10)));
   }
   if (stage.is_fallback) {
     remarks.push_back(fmt::format("The model passes as it is, but failed after {}, so that was dropped.",

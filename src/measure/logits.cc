@@ -1,6 +1,7 @@
 #include "measure/logits.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "dataset/spread.h"
@@ -105,17 +106,21 @@ class RowStatistics {
   bool has_negatives_ = false;
 };
 
-/// Without the outliers, since one sample in other units outweighs all the rest.
+/// Without the outliers, since one sample in other units outweighs all the rest. The median sample may be an
+/// idle one, so they are also told by one near the top.
 bool look_like_logits(std::vector<RowStatistics> by_sample) {
-  constexpr double most_spread = 8 * 8;  // Times that of the median sample.
+  constexpr double most_spread = 8 * 8;  // Times that of the usual sample.
   std::ranges::stable_sort(by_sample, {}, &RowStatistics::spread);
-  RowStatistics usual;
-  for (const RowStatistics& sample : by_sample) {
-    if (sample.spread() <= most_spread * by_sample[by_sample.size() / 2].spread()) {
-      usual.add(sample);
+  const size_t count = by_sample.size();
+  return std::ranges::any_of(std::array{count / 2, count - 1 - (count / 8)}, [&](size_t usual) {
+    RowStatistics rows;
+    for (const RowStatistics& sample : by_sample) {
+      if (sample.spread() <= most_spread * by_sample[usual].spread()) {
+        rows.add(sample);
+      }
     }
-  }
-  return usual.look_like_logits();
+    return rows.look_like_logits();
+  });
 }
 
 /// By output, then by sample.

@@ -101,7 +101,9 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
     OutputComparison::Result result =
         comparison.score(thread, sample, std::move(expected), pair.in_integers.finish(), errors);
     return [&, sample, errors = std::move(errors), result = std::move(result)] {
-      add_errors(errors, stopping.converged(), total.layers);
+      if (!samples.uncounted.contains(sample)) {
+        add_errors(errors, stopping.converged(), total.layers);
+      }
       stopping.add(errors);
       comparison.add(sample, result);
     };
@@ -117,7 +119,7 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
         [&](int thread, size_t turn) { return measure_sample(thread, stopping.sample_at(first + turn)); });
     first = stopping.round_end();
   }
-  total.samples += count;
+  total.samples += sample_count({&samples, 1});
   std::ranges::move(comparison.outputs(), std::back_inserter(total.outputs));
 }
 

@@ -159,7 +159,7 @@ OutputComparison::OutputComparison(const Model& reference, const KnownValues& kn
   prepare_tail(known, rounding);
   total_.outputs.resize(graph_.outputs.size() + (usage_->tail ? usage_->tail->entry.outputs.size() : 0));
   total_.candidates.resize(2 * graph_.outputs.size());
-  folds_.resize(std::min(jackknife_folds, samples.data->size()));
+  folds_.resize(std::min(jackknife_folds, samples.data->size()), total_);
 }
 
 OutputComparison::Sums& OutputComparison::Sums::operator+=(const Sums& other) {
@@ -255,6 +255,9 @@ OutputComparison::Result OutputComparison::score(int thread, size_t sample, std:
 }
 
 void OutputComparison::add(size_t sample, const Result& result) {
+  if (samples_.uncounted.contains(sample)) {
+    return;
+  }
   Sums one{result.outputs, result.candidates};
   if (usage_->metric) {
     const std::optional<int> label = samples_.data->label(sample);

@@ -15,6 +15,11 @@ enum class OutputKind {
   state,       ///< It is only fed back.
 };
 
+/// Other outputs are judged by their answers too, in which every sample counts alike.
+inline bool is_judged_by_signal(OutputKind kind) {
+  return kind == OutputKind::regression || kind == OutputKind::embedding;
+}
+
 std::string_view name_of(OutputKind kind);
 
 }  // namespace tqlint

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t most_last_tensor_bytes = size_t{4} << 20U;
 
-/// Of all tensors together. A small model so keeps the range of every sample.
+/// Of each input, where bad data shows most, and of all other tensors together.
 constexpr size_t most_sample_ranges = size_t{1} << 17U;
 
 /// The outputs of as many of the last operators as take at most `room` bytes.
@@ -155,6 +155,7 @@ class Calibration {
     }
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
+    std::set<size_t> distinct;
     const std::set<Place> last_tensors =
         last_tensors_in(program, most_last_tensor_bytes / std::max<size_t>(data.size(), 1));
 
@@ -166,7 +167,8 @@ class Calibration {
       const bool has_bad_data = observer.first_non_finite && !is_data_finite(data, inputs);
       return [&, sample, has_bad_data, hash = hash_of(inputs), outputs = std::move(answers),
               seen = std::move(observer)] {
-        add_ranges(seen, entry, sample);
+        // The state of a stream may be in variables, which the inputs do not show.
+        add_ranges(seen, entry, sample, !samples.is_stream() && !distinct.insert(hash).second);
         if (seen.first_non_finite) {
           note_non_finite({*seen.first_non_finite, entry, sample, 0, !all_finite(outputs)},
                           has_bad_data ? ranges_.non_finite_data : ranges_.non_finite);
@@ -195,12 +197,13 @@ class Calibration {
   }
 
  private:
-  void add_ranges(const RangeObserver& seen, int entry, size_t sample) {
+  void add_ranges(const RangeObserver& seen, int entry, size_t sample, bool is_copy) {
     for (const Place place : places_) {
       if (const Range range = seen.ranges[place]; !range.empty()) {
         ranges_.tensors[place].include(range);
-        observations_.tensors[place].add({range, entry, sample}, widest_room_);
-        observations_.tensors[place].signal += seen.signals[place];
+        TensorObservation& observed = observations_.tensors[place];
+        observed.add({range, entry, sample}, is_copy, observed.is_input ? most_sample_ranges : widest_room_);
+        observed.signal += seen.signals[place];
       }
     }
     for (size_t subgraph = 0; subgraph < seen.ran.size(); ++subgraph) {
@@ -211,7 +214,7 @@ class Calibration {
   const Model& model_;
   const Workers& workers_;
   std::vector<Place> places_;
-  size_t widest_room_;  // For each tensor.
+  size_t widest_room_;  // For each tensor but an input.
   std::set<Place> masked_;
   Ranges ranges_;
   Observations observations_;

@@ -32,10 +32,10 @@ double width_of(Range range) {
   return double{std::max(range.high, 0.0F)} - std::min(range.low, 0.0F);
 }
 
-void TensorObservation::add(const SampleRange& seen, size_t room) {
+void TensorObservation::add(const SampleRange& seen, bool is_copy, size_t room) {
   // The parity of the bits takes one of each pair, and cannot fall in step with classes that take turns.
   halves[std::popcount(seen.sample) % 2].include(seen.range);
-  if (width_of(seen.range) == 0) {
+  if (is_copy || width_of(seen.range) == 0) {
     return;
   }
   ++samples;

@@ -32,13 +32,13 @@ struct TensorObservation {
   /// Over each half of the samples. The halves interleave, so sorted data is split evenly.
   std::array<Range, 2> halves;
 
-  size_t samples = 0;               ///< On which it is not all zeros.
+  size_t samples = 0;               ///< Distinct ones, on which it is not all zeros.
   std::vector<SampleRange> widest;  ///< Some of those: the widest first, and of equals the earliest.
   double signal = 0;                ///< The sum of its values' squares.
   bool is_input = false;            ///< Of an entry.
 
   /// `widest` holds up to `room`, and is a heap until `sort` is called.
-  void add(const SampleRange& seen, size_t room);
+  void add(const SampleRange& seen, bool is_copy, size_t room);
   void sort();
 
   std::span<const SampleRange> tail() const {

@@ -25,7 +25,12 @@ std::optional<Outliers> outliers_at(Place tensor, const TensorObservation& seen,
   };
   for (size_t count = widest.empty() ? 0 : std::min(widest.size() - 1, most); count > 0; --count) {
     if (stands_out(count - 1) && !stands_out(count)) {
-      return Outliers{tensor, widest.first(count), usual_after(count - 1)};
+      return Outliers{.tensor = tensor,
+                      .samples = {widest.begin(), widest.begin() + static_cast<ptrdiff_t>(count)},
+                      .usual = usual_after(count - 1),
+                      .are_few = count <= eighth,
+                      .stand_apart = width_of(widest[count - 1].range) >=
+                                     outlier_stretch * width_of(widest[count].range)};
     }
   }
   return std::nullopt;
@@ -48,14 +53,19 @@ std::vector<Outliers> find_outliers(const Observations& seen, std::span<const Pl
       }
     }
   }
+  const auto is_local = [&](const SampleRange& one) {
+    return static_cast<double>(stretched[{one.entry, one.sample}]) <
+           limits.least_tensors * static_cast<double>(tensors.size());
+  };
+  for (Outliers& outliers : found) {
+    if (!seen.tensors[outliers.tensor].is_input) {
+      std::erase_if(outliers.samples, is_local);
+    }
+  }
+  std::erase_if(found, [](const Outliers& outliers) { return outliers.samples.empty(); });
   for (Outliers& outliers : found) {
     outliers.stretched = stretched[{outliers.samples.front().entry, outliers.samples.front().sample}];
   }
-  std::erase_if(found, [&](const Outliers& outliers) {
-    return !seen.tensors[outliers.tensor].is_input &&
-           static_cast<double>(outliers.stretched) <
-               limits.least_tensors * static_cast<double>(tensors.size());
-  });
   return found;
 }
 
@@ -74,6 +84,26 @@ std::vector<Outliers> find_outliers(const Observations& seen, OutlierLimits limi
     std::ranges::move(find_outliers(seen, tensors, limits), std::back_inserter(found));
   }
   return found;
+}
+
+std::set<size_t> outlier_samples(const Observations& seen, int entry, bool is_stream) {
+  const std::vector<size_t>& hashes = seen.entries[entry].hashes;
+  std::set<size_t> samples;
+  std::set<size_t> their_hashes;
+  for (const Outliers& outliers : find_outliers(seen)) {
+    for (const SampleRange& one : outliers.samples) {
+      if (one.entry == entry) {
+        samples.insert(one.sample);
+        their_hashes.insert(hashes[one.sample]);
+      }
+    }
+  }
+  for (size_t sample = 0; sample < hashes.size() && !is_stream; ++sample) {
+    if (their_hashes.contains(hashes[sample])) {
+      samples.insert(sample);
+    }
+  }
+  return samples;
 }
 
 }  // namespace tqlint

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -10,20 +11,20 @@ namespace tqlint {
 /// Samples that reach far beyond most others at one tensor.
 struct Outliers {
   Place tensor;
-  std::span<const SampleRange> samples;  ///< The widest first.
-  Range usual;                           ///< Of a sample that is as wide as most of the others, or wider.
-  size_t stretched = 0;                  ///< At how many of the tensors the first sample is an outlier.
+  std::vector<SampleRange> samples;  ///< The widest first.
+  Range usual;                       ///< Of a sample that is as wide as most of the others, or wider.
+  size_t stretched = 0;              ///< At how many of the tensors the first sample is an outlier.
+
+  bool are_few = false;
+  bool stand_apart = false;  ///< No sample lies between them and the usual ones, as some do in a heavy tail.
 
   double stretch() const { return width_of(samples.front().range) / width_of(usual); }
 };
 
-/// More loud samples than this share may be the signal, and the others its pauses.
-inline constexpr double few_samples = 1.0 / 8;
-
 struct OutlierLimits {
-  double most_samples = few_samples;
+  double most_samples = 1.0 / 8;  ///< More may be the signal, and the others its pauses.
 
-  /// The share of the tensors that they must stretch, unless they show at an input. A single inner tensor
+  /// The share of the tensors that a sample must stretch, unless it shows at an input. A single inner tensor
   /// that is quiet on most samples is normal.
   double least_tensors = 1.0 / 2;
 };
@@ -34,5 +35,8 @@ std::vector<Outliers> find_outliers(const Observations& seen, std::span<const Pl
 
 /// Among all the tensors that each entry's samples reached.
 std::vector<Outliers> find_outliers(const Observations& seen, OutlierLimits limits = {});
+
+/// The few outliers of one entry, with their copies unless they are steps of a stream.
+std::set<size_t> outlier_samples(const Observations& seen, int entry, bool is_stream);
 
 }  // namespace tqlint

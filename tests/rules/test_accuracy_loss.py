@@ -5,6 +5,7 @@ from graphs import options
 from layers import Layers
 from paths import SHARED, needs_shared
 from rule_support import fires, lint, silent, snapshot
+from test_variable_rules import handle
 
 RULE = "accuracy-loss"
 X = normal(200, 8)
@@ -99,6 +100,13 @@ def test_outliers_are_told():
     net = Net()
     net.ending(net.softmax(net.input([1, 8], name="x")))
     assert "outliers stretch its range" in fires(RULE, net, "--data", spiky)["message"]
+
+
+def test_logits_are_told_though_most_samples_are_idle():
+    net = Net()
+    net.ending(net.dense(net.input([1, 8], name="x"), weights=5 * (np.eye(8) - 1 / 8), bias=[0] * 8))
+    rows = np.vstack([X[:130], normal(160, 8) / 1000])
+    assert lint(net, "--data", rows).report["outputs"][0]["kind"] == "classes"
 
 
 def test_loud_samples_do_not_hide_that_logits_lost_their_answers():
@@ -209,6 +217,55 @@ def test_a_glitch_in_a_stream_hides_no_damage():
     job = net, "--state", "state_out=state_in", "--data"
     silent(RULE, *job, {"frame": X})
     fires(RULE, *job, {"frame": with_outliers(200, 300)})
+
+
+def test_outliers_in_a_stream_still_give_the_later_steps_their_state():
+    """Rare pulses feed a slow decay in a variable, which has no signal without them."""
+    net = Layers()
+    setup = net.subgraph()
+    setup.op("ASSIGN_VARIABLE", [handle(setup, "sum"), setup.constant([[0] * 8], "float32")], [])
+    net.op("CALL_ONCE", [], [], options("CallOnceOptions", init_subgraph_index=1))
+    x, variable = net.input([1, 8], name="x"), handle(net, "sum")
+    last = net.layer("READ_VARIABLE", variable, shape=[1, 8], dtype="float32")
+    total = net.arithmetic("ADD", x, net.arithmetic("MUL", last, net.constant([0.9], "f4")))
+    net.op("ASSIGN_VARIABLE", [variable, total], [])
+    run = lint(net.ending(net.dense(total, 1)), "--data", with_outliers(20, 1000) / 1000)
+    assert run.status == 0 and run.report["outputs"][0]["sqnr_db"] > 15
+
+
+def test_a_model_with_many_tensors_keeps_the_outliers_at_its_input():
+    net = Layers()
+    x = net.dense(net.input([1, 8], name="x"), 4)
+    for _ in range(800):
+        x = net.layer("RELU", x)
+    run = lint(net.ending(x), "--data", with_outliers(10, rows=normal(2000, 8)), "--force")
+    assert run.findings(RULE) and run.report["samples"]["evaluation"] == 1800
+
+
+def test_copies_of_an_idle_sample_make_no_outliers_of_the_others():
+    rows = np.vstack([X[:40], np.full((360, 8), 0.001, "f4")])
+    assert not lint(regression(4), "--data", rows).findings("range-clipping")
+    silent(RULE, regression(4), "--data", rows)
+
+
+def test_copies_of_an_outlier_are_left_out_with_it_and_named():
+    rows = X.copy()
+    rows[::4] = -999
+    run = lint(regression(4), "--data", rows)
+    assert run.findings(RULE) and "leave out 50 outlier samples (0, 4, 8" in " ".join(run.report["remarks"])
+
+
+def test_a_heavy_tail_that_does_no_damage_is_a_note():
+    rows = X.copy()
+    rows[:4, 0] = [6, 12, 24, 40]
+    fires("range-clipping", regression(4), "--data", rows, severity="note")
+
+
+def test_the_pauses_of_a_classifier_are_a_note():
+    net = Net()
+    net.ending(net.softmax(net.dense(net.input([1, 8], name="x"), weights=np.eye(3, 8), bias=[1, 0, 0])))
+    rows = np.vstack([X, normal(300, 8) / 1000])
+    assert "only pauses" in fires("range-clipping", net, "--data", rows, severity="note")["help"]
 
 
 @pytest.mark.parametrize("count", [200, 2000])
