@@ -87,10 +87,18 @@ std::optional<Finding> unreached_classes(const Calibrated& stage, const Calibrat
     return std::nullopt;
   }
   const std::set<int> reached(observed.predictions.begin(), observed.predictions.end());
+  std::set<int> labelled;
+  for (size_t sample = 0; data.labelled_output() == output && sample < data.size(); ++sample) {
+    labelled.insert(data.label(sample).value_or(absent));
+  }
+  const Classes* classes = data.classes();
+  const bool has_names = classes != nullptr && classes->names.size() == observed.classes;
   std::vector<std::string> missing;
+  bool are_all_labelled = true;
   for (int choice = 0; std::cmp_less(choice, observed.classes); ++choice) {
     if (!reached.contains(choice)) {
-      missing.push_back(std::to_string(choice));
+      missing.push_back(has_names ? in_quotes(classes->names[choice]) : std::to_string(choice));
+      are_all_labelled = are_all_labelled && labelled.contains(choice);
     }
   }
   if (missing.empty()) {
@@ -104,9 +112,11 @@ std::optional<Finding> unreached_classes(const Calibrated& stage, const Calibrat
                       reached.size(), observed.classes, in_quotes(port.name)),
       .detail = fmt::format(": the float model never chooses {} {}", missing.size() > 1 ? "classes" : "class",
                             listed_briefly(missing, most_classes_named)),
-      .help =
-          "Add samples of each class, and shuffle a sorted dataset. The ranges and the figures do not cover "
-          "the missing classes.",
+      .help = are_all_labelled
+                  ? "Some samples have such a label, so check the float model and the preprocessing."
+                  : "Add samples of each class, and shuffle a sorted dataset. The ranges and the figures do "
+                    "not cover "
+                    "the missing classes.",
       .location = {.tensor = stage.prepared.tensor(port.tensor).origin, .file = data.feeds().front().file},
       .causes = {{"unreached class", missing.size()}},
   };

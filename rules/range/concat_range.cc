@@ -151,7 +151,14 @@ Finding describe_join(const Measured& stage, const Steps& steps, const Shares& s
   return finding;
 }
 
-std::vector<Shares> starved_joins(const Model& model, const Steps& steps) {
+/// The profile is of a few samples, which may lack those that set the scale.
+Range calibrated_range(const Measured& stage, const Steps& steps, Place tensor) {
+  const Range calibrated = stage.optimized ? stage.optimized->ranges.tensors[tensor] : Range();
+  return calibrated.empty() ? steps.values(tensor).range() : calibrated;
+}
+
+std::vector<Shares> starved_joins(const Measured& stage, const Steps& steps) {
+  const Model& model = stage.prepared;
   std::vector<Shares> joins;
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
@@ -163,7 +170,7 @@ std::vector<Shares> starved_joins(const Model& model, const Steps& steps) {
       const std::optional<float> constant = extreme_constant(model.subgraphs[place.subgraph], input);
       branches.push_back(constant          ? Range{*constant, *constant}
                          : input == absent ? Range{}
-                                           : steps.values({place.subgraph, input}).range());
+                                           : calibrated_range(stage, steps, {place.subgraph, input}));
     }
     if (std::optional<Shares> shares = starved_share(steps, {place.subgraph, op.outputs.front()}, branches)) {
       joins.push_back(std::move(*shares));
@@ -182,7 +189,7 @@ struct Found {
 std::set<Place> check_joins(const Measured& stage, const Steps& steps, Found& found) {
   std::vector<Finding>& findings = found.findings;
   std::map<Place, size_t> finding_of;
-  for (const Shares& shares : starved_joins(stage.prepared, steps)) {
+  for (const Shares& shares : starved_joins(stage, steps)) {
     const Region region = region_around(stage.prepared, std::span(&shares.tensor, 1));
     const auto met =
         std::ranges::find_if(region.tensors, [&](Place tensor) { return finding_of.contains(tensor); });

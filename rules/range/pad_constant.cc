@@ -49,7 +49,7 @@ std::vector<Finding> check(const Prepared& stage) {
                                 first.only_loses_maxima && first.value < 0 ? " before max pooling" : "");
   finding.detail = fmt::format(
       ": {}", std::isinf(first.value)
-                  ? "with an infinite range, all the real values round to zero"
+                  ? "no int8 range can hold both"
                   : fmt::format("the int8 step would be {:.3g}, which is too coarse for the real values",
                                 std::abs(first.value) / 255));
   finding.help = help_for(stage, first);

@@ -35,6 +35,12 @@ std::string fall_text(const OutputMeasurement& output) {
         *cosine, 100 * (1 - *cosine));
   }
   const double share = percent(predictions.agreed, predictions.count);
+  if (const std::optional<int64_t> lost = lost_class(output)) {
+    const ClassArea& area = output.areas.at(*lost);
+    return fmt::format(
+        "keeps only {} of the {} that the float model gives to class {} in {}, at an overall IoU of {:.1f}%",
+        area.kept, counted(area.pixels, "pixel"), *lost, counted(area.samples, "sample"), share);
+  }
   if (output.kind == OutputKind::detection) {
     return fmt::format("keeps only {:.1f}% of the float model's {}", share,
                        counted(predictions.count, "box", "boxes"));
@@ -46,8 +52,7 @@ std::string fall_text(const OutputMeasurement& output) {
 
 std::string predictions_text(const OutputMeasurement& output, const Budget& budget) {
   const std::string fall = fall_text(output);
-  return budget.max_drop_points ? fmt::format("{}, and --max-drop is {}", fall, *budget.max_drop_points)
-                                : fall;
+  return budget.max_drop_points ? fmt::format("{} (--max-drop is {})", fall, *budget.max_drop_points) : fall;
 }
 
 /// Only the figure that is held against the limit, with what it is a figure of.
@@ -288,12 +293,15 @@ Rule rule() {
                    "83%, less two standard deviations.\n"
                    "- A mask that is given as scores has an IoU of at least 50% with the float model's, if "
                    "the two cover 100 pixels or more.\n"
+                   "- Each class of a mask keeps a tenth of its pixels, if it has 100 or more in at least "
+                   "five samples.\n"
                    "- An integer output agrees with the float model's at least 90% of the time.\n"
                    "- After non-max suppression, 80% of the float model's boxes remain. With fewer "
                    "than 20 boxes, the boxes and scores before it are judged instead.\n"
                    "\n"
                    "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
-                   "lifts the limits on top-1 agreement and on that IoU. State outputs are not judged. With "
+                   "lifts the limits on top-1 agreement and on a mask of scores. State outputs are not "
+                   "judged. With "
                    "`--outputs`, the original model's outputs are judged. A regression or an embedding must "
                    "also meet the limits without its outlier samples, which docs/quantizing.md defines. "
                    "The limits are chosen defaults, and that page says what each means.",

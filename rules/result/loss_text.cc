@@ -11,9 +11,11 @@
 #include "model/quantized.h"
 #include "model/width.h"
 #include "ops/support/encoding.h"
+#include "ops/support/stored_weights.h"
 #include "ops/table.h"
 #include "rewrite/constant_values.h"
 #include "rules/support/suspects.h"
+#include "simd/statistics.h"
 
 namespace tqlint {
 namespace {
@@ -55,7 +57,25 @@ Range held_by(const Tensor& stored) {
   return {held.low, held.high};
 }
 
-Reason reason_for_weights(const Model& model, const Loss& loss, Place tensor, const Tensor& stored) {
+/// Rounding leaves less than a third of a step, on average.
+bool are_other_weights(const Measured& stage, Place tensor, const Tensor& stored) {
+  if (stage.optimized || stored.type != TensorType::INT8 || stored.quantization.scales.empty()) {
+    return false;
+  }
+  const std::span<const float> reals =
+      constant_floats(stage.prepared.subgraphs[tensor.subgraph], tensor.index);
+  const std::vector<float> held = real_weights(stage.deployed->model.subgraphs[tensor.subgraph], stored);
+  const double step = std::ranges::max(stored.quantization.scales);
+  return held.size() == reals.size() && simd::error_sums(reals.data(), held.data(), held.size()).noise >
+                                            step * step * static_cast<double>(held.size());
+}
+
+Reason reason_for_weights(const Measured& stage, const Loss& loss, Place tensor, const Tensor& stored) {
+  const Model& model = stage.prepared;
+  if (are_other_weights(stage, tensor, stored)) {
+    return {"they differ from the float model's by far more than rounding",
+            "Check that the quantized file was made from this float model, and not from other weights."};
+  }
   if (is_packed(stored.type)) {
     return {fmt::format("they have only {} bits", element_bits(stored.type)), std::string(int4_help)};
   }
@@ -135,7 +155,7 @@ Reason reason_for_activation(const Model& model, const TensorProfile& values, co
 Reason reason_for(const Measured& stage, const Loss& loss, Place tensor) {
   const Tensor& stored = *roundings_of(stage.prepared, *stage.deployed).at(tensor);
   if (stored.is_constant()) {
-    return reason_for_weights(stage.prepared, loss, tensor, stored);
+    return reason_for_weights(stage, loss, tensor, stored);
   }
   const TensorProfile& values = stage.profile->tensors[tensor];
   if (loss.source == Loss::Source::clipping) {

@@ -62,16 +62,17 @@ bool only_lacks_signal(const OutputMeasurement& few, const OutputMeasurement& al
 /// Without the layers, which is quicker. Nothing if an operator stops the model.
 std::optional<Measurements> outputs_on(const std::vector<Samples>& samples, const Measured& stage) {
   try {
-    return Measurements{.outputs = measure_outputs(stage.prepared, *stage.deployed, samples,
-                                                   rounding_of(stage.config.device), stage.workers,
-                                                   observations_of(samples, stage))};
+    return Measurements{
+        .samples = sample_count(samples),
+        .outputs = measure_outputs(stage.prepared, *stage.deployed, samples, rounding_of(stage.config.device),
+                                   stage.workers, observations_of(samples, stage))};
   } catch (const OperatorError&) {
     return std::nullopt;
   }
 }
 
-/// Whether the outputs on all the samples show that the measurements on the held-out ones mislead.
-bool misleads(const Measured& stage) {
+/// Whether all the samples could overrule the held-out ones.
+bool needs_all_samples(const Measured& stage) {
   const std::vector<OutputMeasurement>& few = stage.measurements.outputs;
   const std::vector<Damage> damages = find_damage(stage.measurements, stage.budget);
   const auto may_lack_signal = [&](const Damage& damage) {
@@ -80,11 +81,14 @@ bool misleads(const Measured& stage) {
            static_cast<double>(answers.agreed) > least_agreement * static_cast<double>(answers.count);
   };
   // The same bytes are not to fail only because tuning was tried.
-  const bool is_plain = stage.optimized->is_plain;
-  if (!is_plain && !std::ranges::all_of(damages, may_lack_signal)) {
-    return false;
-  }
-  const std::optional<Measurements> all = outputs_on(stage.samples_to_measure(), stage);
+  return stage.optimized->is_plain || std::ranges::all_of(damages, may_lack_signal);
+}
+
+/// Whether the outputs on all the samples show that the measurements on the held-out ones mislead.
+bool misleads(const Measured& stage) {
+  const std::vector<OutputMeasurement>& few = stage.measurements.outputs;
+  const std::vector<Damage> damages = find_damage(stage.measurements, stage.budget);
+  const std::optional<Measurements>& all = stage.on_all;
   if (!all) {
     return true;
   }
@@ -97,7 +101,7 @@ bool misleads(const Measured& stage) {
           return on_all.deviation.sqnr_db() >= on_few.deviation.sqnr_db() - significant_db;
         });
   }
-  return is_plain || std::ranges::all_of(damages, [&](const Damage& damage) {
+  return stage.optimized->is_plain || std::ranges::all_of(damages, [&](const Damage& damage) {
            return only_lacks_signal(few[damage.output], all->outputs[damage.output], stage.budget);
          });
 }
@@ -105,7 +109,11 @@ bool misleads(const Measured& stage) {
 /// A few held-out samples can be unlike the rest. The figures of all the samples then stand.
 void measure_held_out(const std::vector<Samples>& held_out, Measured& stage) {
   measure_on(held_out, stage);
-  stage.is_held_out = stage.failure || !misleads(stage);
+  stage.is_held_out = true;
+  if (!stage.failure && needs_all_samples(stage)) {
+    stage.on_all = outputs_on(stage.samples_to_measure(), stage);
+    stage.is_held_out = !misleads(stage);
+  }
   if (!stage.is_held_out) {
     const size_t misleading = stage.measurements.samples;
     measure_on(stage.samples_to_measure(), stage);

@@ -80,9 +80,12 @@ void ask_of_few_samples(const Measured& stage, std::vector<Unanswered>& unanswer
 
 void ask_of_scores(const Baseline& baseline, const Finished& stage, std::vector<Unanswered>& unanswered) {
   for (const Change& score : missing_scores(baseline.figures, stage.figures)) {
-    const bool needs_labels = score.aspect == Change::Aspect::top1;
+    const auto has_classes = [](const PortRow& output) { return output.agreement.has_value(); };
+    const bool needs_labels =
+        score.aspect == Change::Aspect::top1 && (std::ranges::any_of(stage.figures.outputs, has_classes) ||
+                                                 std::ranges::any_of(stage.figures.end_to_end, has_classes));
     unanswered.push_back({fmt::format("the baseline's {} for output {} was not compared",
-                                      traits_of(score.aspect).key, in_quotes(score.name)),
+                                      traits_of(score.aspect).title, in_quotes(score.name)),
                           needs_labels ? "the data has no labels for it" : "this run has no such figure",
                           "accuracy-regression"});
   }

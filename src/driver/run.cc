@@ -47,12 +47,19 @@ bool Run::goes_on(const std::optional<RunFailure>& failure) {
 
 Finished Run::lint_gate() {
   const std::shared_ptr<const Measured>& measured = stages_.as<Measured>();
-  Finished finished{request_, stages_.as<Prepared>(), measured ? measured->measurements.samples : 0,
-                    figures_of(stages_)};
+  const size_t samples = measured ? measured->measurements.samples : 0;
+  Finished finished{request_, stages_.as<Prepared>(), samples, samples, figures_of(stages_)};
   finished.tolerances = settings().tolerances;
   if (const auto& baseline = settings().policy.baseline; baseline && !baseline->model.empty()) {
     finished.baseline = {baseline, &baseline->figures};
-    finished.changes = changes_between(baseline->figures, finished.figures);
+    Figures figures = finished.figures;
+    // A test on other samples than the baseline's is not paired, and chance would excuse a large fall.
+    if (measured && measured->is_held_out && measured->on_all &&
+        baseline->evaluation_samples == measured->on_all->samples) {
+      figures = with_scores_from(*measured->on_all, std::move(figures));
+      finished.scored_samples = measured->on_all->samples;
+    }
+    finished.changes = changes_between(baseline->figures, figures);
   }
   run_rules(all_rules(), finished, users_model(), results_);
   add_findings(*find_rule("unused-suppression"),

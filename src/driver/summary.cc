@@ -164,11 +164,11 @@ void compare_with(const Baseline& baseline, const Finished& stage, const LintRes
   const auto fall = std::ranges::find_if(changes, is_excused);
   if (fall != changes.end() &&
       std::ranges::count(results.findings, "accuracy-regression", &Finding::rule) == 0) {
-    report.remarks.push_back(
-        fmt::format("The {} of output {} went {}. That is beyond the tolerance, but chance can explain it on "
-                    "{}; more would tell.",
-                    traits_of(fall->aspect).key, in_quotes(fall->name), from_to(*fall),
-                    counted(stage.measured_samples, "sample")));
+    report.remarks.push_back(fmt::format(
+        "The {} of output {} went {}. That is beyond the tolerance, but chance can explain it on "
+        "{}; more would tell.",
+        traits_of(fall->aspect).title, in_quotes(fall->name), from_to(*fall),
+        counted(is_share(fall->aspect) ? stage.scored_samples : stage.measured_samples, "sample")));
   }
   if (!baseline.evaluation_samples && report.evaluation_samples) {
     report.remarks.emplace_back(
@@ -176,8 +176,11 @@ void compare_with(const Baseline& baseline, const Finished& stage, const LintRes
         "again with --force.");
   } else if (report.evaluation_samples && baseline.evaluation_samples != report.evaluation_samples) {
     report.remarks.push_back(
-        fmt::format("The baseline was measured on other samples: {} of them, against {} now.",
-                    *baseline.evaluation_samples, *report.evaluation_samples));
+        fmt::format("The baseline was measured on other samples: {} of them, against {} now.{}",
+                    *baseline.evaluation_samples, *report.evaluation_samples,
+                    stage.scored_samples == stage.measured_samples
+                        ? ""
+                        : " Scores such as top-1 were compared on all, those that tuning saw included."));
   }
 }
 

@@ -241,6 +241,23 @@ const Model& reported_model(const Prepared& stage) {
 
 }  // namespace
 
+Figures with_scores_from(const Measurements& measurements, Figures figures) {
+  size_t own = 0;
+  size_t of_tail = 0;
+  for (const OutputMeasurement& output : measurements.outputs) {
+    PortRow& row = output.is_end_to_end ? figures.end_to_end.at(of_tail++) : figures.outputs.at(own++);
+    PortRow scored;
+    add_figures(output, scored);
+    for (const OutputFigure& figure : output_figures) {
+      if (figure.unit == Unit::share) {
+        row.*figure.value = scored.*figure.value;
+        row.jackknife[figure.key] = scored.jackknife[figure.key];
+      }
+    }
+  }
+  return figures;
+}
+
 Figures figures_of(const Stages& stages) {
   Figures figures;
   const std::shared_ptr<const Imported>& imported = stages.as<Imported>();

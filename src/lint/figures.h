@@ -14,7 +14,8 @@
 
 namespace tqlint {
 
-class Stages;  // lint/stage_set.h
+class Stages;         // lint/stage_set.h
+struct Measurements;  // measure/measurements.h
 
 /// How a tensor is stored.
 struct Encoding {
@@ -153,5 +154,8 @@ struct Figures {
 
 /// As many of them as the run has worked out.
 Figures figures_of(const Stages& stages);
+
+/// With the outputs' scores, such as top-1, from other measurements of the same model.
+Figures with_scores_from(const Measurements& measurements, Figures figures);
 
 }  // namespace tqlint

@@ -137,6 +137,7 @@ struct Measured : Sampled {
   std::vector<Samples> measured_on;
   size_t distinct_samples = 0;  ///< Of `samples_to_measure`, but only up to as many as judging needs.
   bool is_held_out = false;
+  std::optional<Measurements> on_all;     ///< Of the outputs alone, beside sound figures on held-out samples.
   size_t misleading_samples = 0;          ///< The held-out ones, if the figures are from all in their place.
   std::vector<size_t> outliers_left_out;  ///< Their numbers. They hide the damage to the others.
   bool is_fallback = false;               ///< Tuning or mixed precision failed the model, and were dropped.
@@ -154,6 +155,7 @@ struct Diagnosed : Measured {
 struct Finished : Request {
   std::shared_ptr<const Prepared> prepared;  ///< Null if it had no .tflite model.
   size_t measured_samples = 0;
+  size_t scored_samples = 0;  ///< On which scores, such as top-1, were compared with the baseline's.
   Figures figures;
   std::shared_ptr<const Figures> baseline;  ///< Null unless a baseline holds this model.
   std::vector<Change> changes;              ///< From that.

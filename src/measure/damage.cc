@@ -16,6 +16,10 @@ constexpr size_t fewest_boxes = 20;
 /// So is the overlap of a few pixels, which may all lie at the threshold.
 constexpr size_t fewest_pixels = 100;
 
+/// A class in fewer samples may be a stray guess of the float model, which any noise changes.
+constexpr size_t fewest_samples_of_class = 5;
+constexpr double least_class_area = 0.1;
+
 /// McNemar's test: rounding flips some answers each way, and a real loss flips clearly more the wrong way.
 bool beyond_chance(const Predictions& predictions) {
   const auto lost = static_cast<double>(predictions.lost);
@@ -51,6 +55,9 @@ bool loses_predictions(const OutputMeasurement& output, const Budget& budget) {
     return *drop > *budget.max_drop_points;
   }
   if (output.metric.count > 0 && *drop > most_drop_points) {
+    return true;
+  }
+  if (lost_class(output) && output.metric.count == 0 && (output.holds_integers || !budget.min_sqnr_db)) {
     return true;
   }
   if (is_judged_by_share(output)) {
@@ -97,6 +104,16 @@ Quality worst_figure_of(const OutputMeasurement& output, const Budget& budget) {
 
 }  // namespace
 
+std::optional<int64_t> lost_class(const OutputMeasurement& output) {
+  for (const auto& [number, area] : output.areas) {
+    if (output.areas.size() > 1 && area.pixels >= fewest_pixels && area.samples >= fewest_samples_of_class &&
+        share(area.kept, area.pixels) < least_class_area) {
+      return number;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<double> drop_points(const OutputMeasurement& output) {
   const Predictions& predictions = output.predictions;
   if (const MetricSums& metric = output.metric; metric.count > 0) {
@@ -109,9 +126,15 @@ std::optional<double> drop_points(const OutputMeasurement& output) {
   if (const std::optional<double> cosine = output.similarity.mean_cosine()) {
     return 100 * (1 - *cosine);
   }
-  return predictions.count > 0
-             ? std::optional(100 * share(predictions.count - predictions.agreed, predictions.count))
-             : std::nullopt;
+  if (predictions.count == 0) {
+    return std::nullopt;
+  }
+  const double drop = 100 * share(predictions.count - predictions.agreed, predictions.count);
+  if (const std::optional<int64_t> lost = lost_class(output)) {
+    const ClassArea& area = output.areas.at(*lost);
+    return std::max(drop, 100 * share(area.pixels - area.kept, area.pixels));
+  }
+  return drop;
 }
 
 Quality quality_of(const OutputMeasurement& output, const Budget& budget) {

@@ -72,6 +72,13 @@ struct Predictions {
   size_t right() const { return right_in_float - lost + gained; }
 };
 
+/// The pixels that the float model gives to one class of a mask.
+struct ClassArea {
+  size_t pixels = 0;
+  size_t kept = 0;     ///< By the quantized model.
+  size_t samples = 0;  ///< That have any.
+};
+
 /// Of an embedding's vectors to the float model's.
 struct Similarity {
   double cosines = 0;  ///< Their sum.
@@ -126,6 +133,7 @@ struct OutputMeasurement {
   size_t most_elements = 0;                     ///< Of any one sample.
   std::vector<ElementSums> element_sums;        ///< Of a regression, until its parts are known.
   std::map<std::string, Predictions> by_class;  ///< By the name of the label, where classes have names.
+  std::map<int64_t, ClassArea> areas;           ///< Of a mask, by class, without the background.
   std::vector<StepRange> drift;                 ///< Of a stream.
   MetricSums metric;                            ///< Of the whole entry.
 

@@ -101,6 +101,11 @@ void add_sample(const OutputMeasurement& sample, OutputMeasurement& total) {
   total.absolute_error += sample.absolute_error;
   total.worst_error = std::max(total.worst_error, sample.worst_error);
   add_parts(sample.parts, total.parts);
+  for (const auto& [number, area] : sample.areas) {
+    total.areas[number].pixels += area.pixels;
+    total.areas[number].kept += area.kept;
+    total.areas[number].samples += area.samples;
+  }
   total.masked += sample.masked;
   total.unmasked += sample.unmasked;
   total.samples += sample.samples;

@@ -91,6 +91,21 @@ Predictions overlap_of(std::span<const float> in_float, std::span<const float> q
   return overlap;
 }
 
+std::map<int64_t, ClassArea> areas_of(std::span<const float> in_float, std::span<const float> quantized) {
+  std::map<int64_t, ClassArea> areas;
+  ClassArea* area = nullptr;  // Neighbours mostly share it.
+  for (size_t i = 0; i < in_float.size(); ++i) {
+    if (i == 0 || in_float[i] != in_float[i - 1]) {
+      area = &areas[std::llround(in_float[i])];
+      area->samples = 1;
+    }
+    ++area->pixels;
+    area->kept += in_float[i] == quantized[i] ? 1 : 0;
+  }
+  areas.erase(0);
+  return areas;
+}
+
 void add_output_errors(std::span<const float> expected, std::span<const float> found,
                        OutputMeasurement& measurement) {
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -189,10 +204,12 @@ std::vector<OutputMeasurement> Scorer::score(std::span<const Value> expected, st
         wanted = decisions(wanted, shape, format);
         given = decisions(given, shape, format);
       }
-      scores[i].predictions =
-          format.kind == OutputKind::mask
-              ? overlap_of(wanted, given)
-              : predictions_of(wanted, given, labelled_output_ == i ? label : std::nullopt);
+      if (format.kind == OutputKind::mask) {
+        scores[i].predictions = overlap_of(wanted, given);
+        scores[i].areas = areas_of(wanted, given);
+      } else {
+        scores[i].predictions = predictions_of(wanted, given, labelled_output_ == i ? label : std::nullopt);
+      }
     }
   }
   return scores;

@@ -211,3 +211,12 @@ def test_the_report_names_the_classes_that_lose_most(bench):
     (scores,) = [output for output in bench.report(*flags)["outputs"] if "top1" in output]
     assert scores["worst_classes"] == [{"name": "café", "samples": 10, "float_top1": 1, "top1": 0.6}]
     assert "café 10 100.0% 60.0%" in bench.text(*flags)
+
+
+def test_a_labelled_class_that_is_never_chosen_is_named_and_not_blamed_on_too_few_samples(bench):
+    x, y = samples(range(4))
+    x[30:, 3] = 0
+    np.savez(bench.folder / "x.npz", x=x, y=y)
+    findings = bench.report("--data", "x.npz", "--classes", ",".join(NAMES))["findings"]
+    (finding,) = [finding for finding in findings if finding["rule"] == "calib-count"]
+    assert "never chooses class 'café'" in finding["message"] and "check the float model" in finding["help"]

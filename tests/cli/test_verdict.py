@@ -381,3 +381,18 @@ def test_copies_of_a_sample_judge_no_more_than_one(job, tmp_path):
     np.save(tmp_path / "x.npy", samples[[0] * 10])
     assert tqlint(*job, "--data", "x.npy", "--save-ranges", "r.json", cwd=tmp_path).status != 0
     assert tqlint(job[0], "--ranges", "r.json", "-o", "q.tflite", cwd=tmp_path).status == 2
+
+
+def test_holding_samples_out_does_not_excuse_a_worse_float_model(tmp_path):
+    """The labels stand in for the model: one in sixteen changes, which a quarter of the samples cannot show."""
+    arrays = dict(np.load(FASHION / "eval.npz"))
+    x, y, data = arrays["x"][:200], arrays["y"][:200].copy(), tmp_path / "x.npz"
+    np.savez(data, x=x, y=y)
+    job = [FASHION / "cnn.tflite", "--data", data, "--std", 255]
+    old = baseline_of(tmp_path, *job)
+    assert tqlint(*job, *old, "--fix").status == 0
+    y[::16] = (y[::16] + 5) % 10
+    np.savez(data, x=x, y=y)
+    run = tqlint(*job, *old, "--fix")
+    assert run.report["measured_on"] == "held_out" and "float model itself" in str(run.report["findings"])
+    assert "next" not in tqlint(*job, *old).report

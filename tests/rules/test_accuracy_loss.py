@@ -459,3 +459,30 @@ def test_a_lively_column_does_not_hide_a_quiet_one_of_its_size():
     net = Net()
     out = net.dense(net.input([1, 8], name="x"), weights=np.eye(2, 8) * [[10], [0.1]], bias=np.full(2, 50))
     assert "in column 1" in fires(RULE, net.ending(out), "--data", X)["message"]
+
+
+def test_the_large_classes_of_a_mask_do_not_hide_that_a_small_one_vanishes():
+    """Class 2 is brighter than any calibration image."""
+    net = Net()
+    image = net.input([1, 24, 24, 1], name="x")
+    net.ending(net.softmax(net.dense(image, weights=[[0], [20], [60]], bias=[0, -10, -52])))
+    plain = np.zeros((20, 1, 24, 24, 1), np.float32)
+    plain[:, 0, 8:] = np.random.default_rng(0).uniform(0.8, 1, (20, 16, 24, 1))
+    bright = plain.copy()
+    bright[:, 0, 0, :6] = 1.2
+    job = net, "--data", plain, "--eval", bright
+    assert "keeps only 0 of the 120 pixels that the float model gives to class 2" in fires(RULE, *job)["message"]
+    fires(RULE, *job, "--max-drop", 5)
+    silent(RULE, *job, "--max-drop", 100, "--min-sqnr", 10)
+    silent(RULE, net, "--data", bright)
+
+
+def test_a_file_that_was_made_from_other_weights_is_told_from_rounding(tmp_path):
+    def model(weights):
+        net = Net()
+        return net.ending(net.dense(net.input([1, 8], name="x"), weights=weights, bias=[0] * 8))
+
+    weights, int8 = normal(8, 8), tmp_path / "int8.tflite"
+    lint(model(weights), "--data", X, "-o", int8)
+    (finding,) = lint("compare", model(weights[[1, 0, *range(2, 8)]]), int8, "--data", X).findings(RULE)
+    assert "by far more than rounding" in finding["message"]
