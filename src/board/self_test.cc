@@ -69,7 +69,16 @@ Value raw_of(const Value& reals, const Normalization& normalization) {
   return std::ranges::equal(again.as<float>(), reals.as<float>()) ? whole : raw;
 }
 
-void add_inputs(const Model& model, const TestVectors& vectors, SelfTest& test) {
+/// The application standardizes such an input, so its raw samples are from before that.
+void restore_features(const Standardization& constants, std::span<float> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t feature = i % constants.mean.size();
+    values[i] = static_cast<float>((values[i] * constants.deviation[feature]) + constants.mean[feature]);
+  }
+}
+
+void add_inputs(const Model& model, const TestVectors& vectors, std::span<const MovedScaling> moved,
+                SelfTest& test) {
   ValuesBySample raw = vectors.reals;
   for (std::vector<Value>& round : raw) {
     std::ranges::transform(round, vectors.normalizations, round.begin(), raw_of);
@@ -80,8 +89,14 @@ void add_inputs(const Model& model, const TestVectors& vectors, SelfTest& test) 
     }
     const bool is_real = is_real_valued(model.tensor(input.port.tensor));
     test.ports.push_back(port_of(model, input, Side::inputs, vectors.stored, is_real ? input_tolerance : 0));
-    if (is_real) {
-      test.ports.back().raw = stacked(input, raw);
+    if (!is_real) {
+      continue;
+    }
+    const Value& rows = test.ports.back().raw.emplace(stacked(input, raw));
+    for (const MovedScaling& scaling : moved) {
+      if (scaling.side == Side::inputs && scaling.port == input.port.name) {
+        restore_features(scaling.constants, rows.as<float>());
+      }
     }
   }
 }
@@ -199,15 +214,20 @@ Bytes as_header(const SelfTest& test, const std::string& prefix) {
 
 }  // namespace
 
+bool SelfTestPort::is_loose() const {
+  const auto [low, high] = std::ranges::minmax(numbers_of(samples));
+  return side == Side::outputs && 4 * tolerance > high - low;
+}
+
 SelfTest make_self_test(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                        Rounding rounding, const Workers& workers) {
+                        std::span<const MovedScaling> moved, Rounding rounding, const Workers& workers) {
   check_types(quantized.model);
   SelfTest test;
   for (const Samples& part : samples) {
     const std::vector<size_t> chosen =
         choose_test_samples(reference, quantized, part, self_test_samples, rounding, workers);
     const TestVectors vectors = test_vectors_of(reference, quantized, part, chosen);
-    add_inputs(quantized.model, vectors, test);
+    add_inputs(quantized.model, vectors, moved, test);
     add_outputs(quantized.model, vectors, rounding, test);
     if (test.numbers.empty()) {
       std::ranges::transform(chosen, std::back_inserter(test.numbers),

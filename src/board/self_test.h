@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "board/simulator.h"
+#include "normalization/moved.h"
 #include "ops/node.h"
 
 namespace tqlint {
@@ -21,6 +22,9 @@ struct SelfTestPort {
   Side side = Side::inputs;
   /// Of an input of real numbers: the samples before they are normalized and stored.
   std::optional<Value> raw;
+
+  /// Whether an output's tolerance is so wide that wrong answers may pass.
+  bool is_loose() const;
 };
 
 struct SelfTest {
@@ -30,7 +34,7 @@ struct SelfTest {
 
 /// From a few samples of each entry. Throws Error if a port's values cannot be kept in an array.
 SelfTest make_self_test(const Model& reference, const Quantized& quantized, std::span<const Samples> samples,
-                        Rounding rounding, const Workers& workers);
+                        std::span<const MovedScaling> moved, Rounding rounding, const Workers& workers);
 
 /// Throws Error unless the name ends in .npz or is a header's.
 void check_self_test_name(const std::string& path);

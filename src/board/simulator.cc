@@ -55,11 +55,15 @@ Simulator::Simulator(const Model& model, const TestVectors& vectors, Rounding ro
 }
 
 ValuesBySample Simulator::outputs_for(const ValuesBySample& inputs) const {
-  Session session(*program_);
   Observer idle;
+  return outputs_for(inputs, idle);
+}
+
+ValuesBySample Simulator::outputs_for(const ValuesBySample& inputs, Observer& observer) const {
+  Session session(*program_);
   ValuesBySample outputs(inputs.size());
   for (size_t sample = 0; sample < inputs.size(); ++sample) {
-    for (const Value& output : session.run_sample(sample, inputs[sample], idle)) {
+    for (const Value& output : session.run_sample(sample, inputs[sample], observer)) {
       outputs[sample].push_back(clone(output));
     }
   }
@@ -99,6 +103,14 @@ Value value_of(std::span<const double> numbers, TensorType type, const Shape& sh
   return value;
 }
 
+double largest_magnitude(std::span<const double> numbers) {
+  double largest = std::numeric_limits<float>::min();
+  for (const double number : numbers) {
+    largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
+  }
+  return largest;
+}
+
 double step_of(const Model& model, Place port, std::span<const double> numbers) {
   const Subgraph& graph = model.subgraphs[port.subgraph];
   if (model.tensor(port).type != TensorType::FLOAT32) {
@@ -114,11 +126,7 @@ double step_of(const Model& model, Place port, std::span<const double> numbers) 
       }
     }
   }
-  double largest = std::numeric_limits<float>::min();
-  for (const double number : numbers) {
-    largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
-  }
-  return largest / 255;
+  return largest_magnitude(numbers) / 1e4;
 }
 
 }  // namespace tqlint

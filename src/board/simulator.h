@@ -5,6 +5,7 @@
 
 #include "dataset/samples.h"
 #include "quantize/apply.h"
+#include "runtime/observer.h"
 #include "runtime/program.h"
 
 namespace tqlint {
@@ -34,6 +35,7 @@ class Simulator {
   Simulator(const Model& model, const TestVectors& vectors, Rounding rounding);
 
   ValuesBySample outputs_for(const ValuesBySample& inputs) const;
+  ValuesBySample outputs_for(const ValuesBySample& inputs, Observer& observer) const;
 
  private:
   std::unique_ptr<const Program> program_;
@@ -48,8 +50,11 @@ std::vector<double> numbers_of(const ValuesBySample& rounds, size_t port);
 /// Elements of an integer type, which wrap as a cast does, or of float32.
 Value value_of(std::span<const double> numbers, TensorType type, const Shape& shape);
 
+/// Of the finite ones, and never 0.
+double largest_magnitude(std::span<const double> numbers);
+
 /// How far apart neighbouring values of a port are stored: 1 for integers, and for floats the scale that they
-/// are converted to or from. Floats that are not converted get a 255th of the largest of `numbers`.
+/// are converted to or from. Floats that are not converted get a 10,000th of the largest of `numbers`.
 double step_of(const Model& model, Place port, std::span<const double> numbers);
 
 }  // namespace tqlint

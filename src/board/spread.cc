@@ -7,28 +7,50 @@
 #include "measure/outputs.h"
 #include "measure/reals.h"
 #include "ops/support/encoding.h"
+#include "ops/table.h"
 
 namespace tqlint {
 namespace {
 
-constexpr int perturbed_runs = 3;
+constexpr int perturbed_runs = 8;
 constexpr double margin = 1.5;
 
-/// Each real number goes a step up or down, or stays.
-Value perturbed(const Model& model, Place port, const Value& value, std::minstd_rand& chance) {
-  if (!is_real_valued(model.tensor(port))) {
-    return value;
-  }
-  std::vector<double> numbers = numbers_of(value);
-  const double step = step_of(model, port, numbers);
-  for (double& number : numbers) {
-    number += step * (static_cast<int>(chance() % 3) - 1);
-    if (value.type != TensorType::FLOAT32) {
-      number = bounds_of(value.type).clamp(static_cast<int32_t>(number));
+/// Kernels that round in another way differ by a step, in about one result of so many.
+constexpr size_t results_for_each_difference = 32;
+
+/// Stands in for kernels that tqlint does not have, by moving the results of its own layers with weights.
+class OtherKernels final : public Observer {
+ public:
+  explicit OtherKernels(const Model& model) : model_(model) {}
+
+  void on_kernel(Place place, const Kernel& /*kernel*/, const Call& call) override {
+    const Operator& op = model_.op(place);
+    const auto is_quantized = [&](int tensor) {
+      return tensor != absent && model_.tensor({place.subgraph, tensor}).is_quantized();
+    };
+    if (definition_of(op).quantization.weights.empty() || std::ranges::none_of(op.inputs, is_quantized)) {
+      return;
     }
+    // A dynamic-range layer gives floats, from an input that each runtime quantizes in its own way.
+    const Value& result = *call.outputs.front();
+    std::vector<double> numbers = numbers_of(result);
+    const bool is_float = result.type == TensorType::FLOAT32;
+    const double step = is_float ? largest_magnitude(numbers) / 255 : 1;
+    // A few runs must move each result of a small layer too.
+    const size_t one_in = std::clamp<size_t>(numbers.size() / 2, 2, results_for_each_difference);
+    for (double& number : numbers) {
+      if (chance_() % one_in == 0) {
+        number += chance_() % 2 == 0 ? step : -step;
+        number = is_float ? number : bounds_of(result.type).clamp(static_cast<int32_t>(number));
+      }
+    }
+    std::ranges::copy(value_of(numbers, result.type, result.shape).bytes(), result.data);
   }
-  return value_of(numbers, value.type, value.shape);
-}
+
+ private:
+  const Model& model_;
+  std::mt19937 chance_;  // NOLINT(cert-msc51-cpp): the same inputs must give the same files.
+};
 
 }  // namespace
 
@@ -59,20 +81,12 @@ std::vector<Spread> spreads_between(const Model& model, const Entry& entry, cons
   return spreads;
 }
 
-// Once one sum is rounded the other way, all that follow it are rounded afresh. Perturbing the inputs by a
-// step does the same, and so stands in for kernels that tqlint does not have.
 std::vector<double> tolerances_of(const Model& model, const TestVectors& vectors, const Simulator& simulator,
                                   const ValuesBySample& inputs, const ValuesBySample& outputs) {
   std::vector<ValuesBySample> others{Simulator(model, vectors, single_rounding).outputs_for(inputs)};
-  std::minstd_rand chance;  // NOLINT(cert-msc51-cpp): the same inputs must give the same files.
+  OtherKernels kernels(model);
   for (int run = 0; run < perturbed_runs; ++run) {
-    ValuesBySample moved = inputs;
-    for (std::vector<Value>& round : moved) {
-      for (size_t port = 0; port < round.size(); ++port) {
-        round[port] = perturbed(model, vectors.entry.inputs[port].tensor, round[port], chance);
-      }
-    }
-    others.push_back(simulator.outputs_for(moved));
+    others.push_back(simulator.outputs_for(inputs, kernels));
   }
 
   std::vector<double> tolerances(vectors.entry.outputs.size());

@@ -23,7 +23,7 @@ namespace tqlint {
 namespace {
 
 /// Writes the file of `-o` as it is, or as a C array if its name asks for one.
-void save_model(const Run& run, const Prepared& stage, const Bytes& file, const std::optional<Fit>& fit) {
+void save_model(Run& run, const Prepared& stage, const Bytes& file, const std::optional<Fit>& fit) {
   const std::string& path = run.settings().output;
   if (is_c_array(path)) {
     std::vector<Samples> data;
@@ -34,6 +34,13 @@ void save_model(const Run& run, const Prepared& stage, const Bytes& file, const 
     const EmbeddedModel embedded{file, fit ? &*fit : nullptr, stage.edits.moved_scalings,
                                  class_names(stage.prepared, data, run.settings().preprocessing.classes)};
     write_text(path, c_array_of(embedded, path));
+    if (fit && !fit->resolver.empty() && traits_of(stage.config.device).accelerator) {
+      run.remark(
+          fmt::format("The array in {} has not been through Vela, which its resolver needs. Write a .tflite "
+                      "file too, compile "
+                      "that with Vela, and link the result in place of the array.",
+                      path));
+    }
   } else if (!path.empty()) {
     write_file(path, file.view());
   }
@@ -44,11 +51,18 @@ void save_self_test(Run& run, const Measured& stage) {
   if (path.empty()) {
     return;
   }
-  const SelfTest test = make_self_test(stage.prepared, *stage.deployed, stage.measured_on,
-                                       rounding_of(stage.config.device), stage.workers);
+  const SelfTest test =
+      make_self_test(stage.prepared, *stage.deployed, stage.measured_on, stage.edits.moved_scalings,
+                     rounding_of(stage.config.device), stage.workers);
   write_file(path, self_test_file(test, path).view());
   run.remark(fmt::format("Saved a self-test of {} ({}) to {}.", counted(test.numbers.size(), "sample"),
                          fmt::join(test.numbers, ", "), path));
+  if (std::ranges::any_of(test.ports, &SelfTestPort::is_loose)) {
+    run.remark(
+        "The self-test may pass wrong answers: other rounding can move an output by over a quarter of its "
+        "range on "
+        "those samples. With the reference kernels, ask for equal integers instead.");
+  }
 }
 
 void save_pieces(Run& run, const Prepared& stage) {

@@ -99,3 +99,35 @@ def test_what_cannot_be_meant_is_refused(job, name, cause, tmp_path):
     done = execute(*job, "--save-self-test", name, cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+SENSOR = [FIXTURES / "jobs/sensor.tflite", "--data", FIXTURES / "jobs/sensor_calib.npy", "--fix"]
+
+
+def test_features_of_unlike_size_leave_the_tolerances_tight(tmp_path):
+    test = np.load(saved(tmp_path, "test.npz", *SENSOR, *FLOAT_ENDS))
+    assert test["output.tolerance"] < np.ptp(test["output"]) / 20
+    assert test["input.tolerance"] < np.abs(test["input"]).max() / 5000
+    for kernels in KERNELS:
+        [found] = Board(tmp_path / "model.tflite", kernels).run(test["input"])
+        assert np.abs(found - test["output"]).max() <= test["output.tolerance"], kernels
+
+
+def test_raw_samples_are_from_before_a_moved_normalization(tmp_path):
+    raw = np.load(saved(tmp_path, "test.npz", *SENSOR, "--move-normalization"))["input.raw"].reshape(4, 1, -1)
+    rows = np.load(SENSOR[2]).reshape(1, -1, raw.shape[-1])
+    assert np.isclose(raw, rows, rtol=1e-4, atol=1e-4).all(axis=2).any(axis=1).all()
+
+
+def test_a_tolerance_that_passes_wrong_answers_is_pointed_out(tmp_path):
+    def remarks(*job):
+        return " ".join(tqlint(*job, "--force", "--save-self-test", tmp_path / "test.npz").report["remarks"])
+
+    assert "may pass wrong answers" in remarks(*SENSOR[:3])  # Its int8 output is constant.
+    assert "may pass wrong answers" not in remarks(CNN, *FASHION)
+
+
+@pytest.mark.parametrize(("target", "needs_vela"), [("ethos-u", True), ("micro", False)])
+def test_a_header_for_an_ethos_u_says_that_its_array_needs_vela(target, needs_vela, tmp_path):
+    run = tqlint(CNN, *FASHION, "--fix", "--target", target, "-o", tmp_path / "model.h")
+    assert run.status == 0 and ("through Vela" in " ".join(run.report["remarks"])) == needs_vela
