@@ -47,7 +47,7 @@ class Tracer {
 
  private:
   void visit(int tensor, const Operator* reader) {
-    if (tensor == absent || graph_.tensors[tensor].is_constant()) {
+    if (tensor == absent || graph_.tensors[tensor].has_fixed_value()) {
       return;
     }
     const int producer = links_.producer[tensor];

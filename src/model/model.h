@@ -52,6 +52,9 @@ struct Tensor {
   Place origin;                                ///< The tensor of the user's file that this one stands for.
 
   bool is_constant() const { return !data.empty(); }
+
+  /// An empty vector, such as the shape of a scalar, is stored with no data.
+  bool has_fixed_value() const { return is_constant() || (shape == Shape{0} && shape_signature.empty()); }
   bool is_quantized() const { return !quantization.scales.empty() && type != TensorType::FLOAT32; }
 };
 

@@ -222,3 +222,15 @@ def test_an_fft_whose_length_is_no_power_of_two():
     finding = fires("invalid-shape", model, severity="error")
     assert finding["fixable"] and "32 or 64" in finding["help"]
     assert lint(model).rules("error", "warning") == {"invalid-shape"}
+
+
+def test_the_empty_shape_of_a_scalar_is_a_constant():
+    g = Graph()
+    x = g.input([4])
+    shape = g.op("SHAPE", [x], g.tensor("int32", shape=[1]), options("ShapeOptions", out_type=schema.TensorType.INT32))
+    length = g.op("RESHAPE", [shape, g.tensor("int32", shape=[0])], g.tensor("int32", shape=[]))
+    sizes = g.op("PACK", [length], g.tensor("int32", shape=[1]), options("PackOptions", values_count=1, axis=0))
+    g.op("RESHAPE", [g.op("RELU", [x], g.tensor(shape=[4])), sizes], g.output(shape=[4]))
+    assert "depends on the values" not in str(lint(g).report["findings"])
+    fixed = lint(g, "--fix", "--target", "micro")
+    assert fixed.status == 0 and "Folded 3 operators" in str(fixed.report["fixes"])

@@ -15,7 +15,7 @@ namespace {
 bool is_foldable(const Subgraph& graph, const Operator& op) {
   const OpDefinition& definition = definition_of(op);
   const auto is_settled = [&](int input) {
-    return input == absent || graph.tensors[input].is_constant() ||
+    return input == absent || graph.tensors[input].has_fixed_value() ||
            (definition.dependence == Dependence::input_shapes && is_fixed(graph.tensors[input]));
   };
   return definition.prepare != nullptr && definition.dependence != Dependence::state &&

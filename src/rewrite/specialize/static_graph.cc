@@ -88,7 +88,7 @@ int StaticGraph::add_tensor(Tensor tensor) {
   std::optional<Value>& known = known_.emplace_back();
   if (tensor.is_constant() && element_size(tensor.type) > 0) {
     known = constant_value(tensor);
-  } else if (tensor.is_variable && checked_element_count(tensor.shape)) {
+  } else if ((tensor.is_variable || tensor.has_fixed_value()) && checked_element_count(tensor.shape)) {
     known = Value{tensor.type, tensor.shape};
   }
   return tqlint::add_tensor(graph(), std::move(tensor));

@@ -75,7 +75,7 @@ Gap operand_gap(const MicroKernel& kernel, const Operation& operation) {
     }
   }
   for (const int position : kernel.constant_inputs) {
-    if (operation.has_input(position) && !operation.input(position).is_constant()) {
+    if (operation.has_input(position) && !operation.input(position).has_fixed_value()) {
       return MicroGap{
           Kind::computed,
           fmt::format("its input {} is computed as the model runs, and TFLite Micro needs a constant there",
