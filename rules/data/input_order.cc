@@ -21,7 +21,9 @@ std::optional<Finding> missing_inputs(const GivenSamples& given, bool has_signat
   const Entry& entry = given.samples.entry;
   const std::string prefix = prefix_of(given, has_signatures);
   std::vector<std::string> names;
-  Finding finding{.help = "Give each input its samples, or an .npz with an array for each input's name:\n "};
+  Finding finding{.help =
+                      "Name any state that an output feeds back with --state. Give each other input its "
+                      "samples, or an .npz with an array for each input's name:\n "};
   for (const Feed& feed : given.samples.data->feeds()) {
     if (feed.file.empty() && !feed.carried) {
       finding.location.tensor = names.empty() ? feed.port.tensor : finding.location.tensor;

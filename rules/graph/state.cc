@@ -38,20 +38,54 @@ bool is_alike(const Tensor& input, const Tensor& output) {
          (input.type == TensorType::FLOAT32 || input.is_quantized());
 }
 
+/// Takes out of `free` the earliest output that is like the input and that it reaches. An LSTM's cell state
+/// also reaches the hidden state, but later.
+std::optional<Port> take_output_for(const Model& model, const Port& input, bool may_pass_weights,
+                                    std::vector<Port>& free) {
+  const Subgraph& graph = model.subgraphs[input.tensor.subgraph];
+  const std::vector<bool> reached =
+      dependents_of(graph, input.tensor.index, may_pass_weights ? nullptr : has_no_weights);
+  const std::vector<int> producers = links_of(graph).producer;
+  const auto rank = [&](const Port& port) {
+    const bool fits =
+        reached[port.tensor.index] && is_alike(model.tensor(input.tensor), model.tensor(port.tensor));
+    return std::pair(!fits, producers[port.tensor.index]);
+  };
+  const auto found = std::ranges::min_element(free, {}, rank);
+  if (found == free.end() || rank(*found).first) {
+    return std::nullopt;
+  }
+  const Port output = *found;
+  free.erase(found);
+  return output;
+}
+
 /// A streaming model has an input and an output besides its state, and mostly carries the state past its
-/// weights.
+/// weights. An LSTM's hidden state goes through them, but has the shape of its cell state.
 void add_pairs(const Model& model, const Entry& entry, std::vector<Loop>& pairs) {
   std::vector<Loop> found;
   std::vector<Port> free = entry.outputs;
+  std::vector<Port> others;
   for (const Port& input : entry.inputs) {
-    const std::vector<bool> reached = dependents_of(model.subgraphs[entry.subgraph], input.tensor.index,
-                                                    is_named_as_state(input) ? nullptr : has_no_weights);
-    const auto output = std::ranges::find_if(free, [&](const Port& port) {
-      return reached[port.tensor.index] && is_alike(model.tensor(input.tensor), model.tensor(port.tensor));
-    });
-    if (output != free.end()) {
+    if (const std::optional<Port> output = take_output_for(model, input, is_named_as_state(input), free)) {
       found.push_back({input, *output});
-      free.erase(output);
+    } else {
+      others.push_back(input);
+    }
+  }
+  const auto is_like_state = [&](const Port& port) {
+    return std::ranges::any_of(found, [&](const Loop& pair) {
+      return is_alike(model.tensor(port.tensor), model.tensor(pair.input.tensor));
+    });
+  };
+  const ptrdiff_t hidden = std::ranges::count_if(others, is_like_state);
+  if (hidden == std::ranges::count_if(free, is_like_state) &&
+      hidden < std::min(std::ssize(others), std::ssize(free))) {
+    for (const Port& input : others) {
+      if (const std::optional<Port> output =
+              is_like_state(input) ? take_output_for(model, input, true, free) : std::nullopt) {
+        found.push_back({input, *output});
+      }
     }
   }
   if (free.empty() || found.size() == entry.inputs.size()) {
@@ -220,6 +254,11 @@ std::vector<Finding> check(const Imported& stage) {
                       is_judged_later ? std::nullopt : float_state(stage)});
 }
 
+/// The data may lack the state, and then there will be no ranges.
+std::vector<Finding> check_unfit_data(const Sampled& stage) {
+  return those_found({stage.fits() ? std::nullopt : float_state(stage)});
+}
+
 std::vector<Finding> check_samples(const Calibrated& stage) {
   const std::optional<Finding> zeros = zero_state(stage);
   return those_found({zeros ? zeros : float_state(stage)});
@@ -254,7 +293,7 @@ Rule rule() {
                    "'tf.ReadVariableOp' op is neither a custom op nor a flex op",
                    "'tf.VarHandleOp' op is neither a custom op nor a flex op",
                    "Cannot convert a Tensor of dtype resource to a NumPy array."},
-      .checks = {Check{check}, Check{check_samples}},
+      .checks = {Check{check}, Check{check_unfit_data}, Check{check_samples}},
   };
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <utility>
 
@@ -139,6 +140,9 @@ class FolderFacts {
     }
     check_alike(first_, file);
     merge_steps(steps_, file.steps);
+    for (const std::string& step : file.steps) {
+      ++files_with_step_[step];
+    }
     if (!file.remarks.empty() && ++files_with_remarks_ <= most_file_remarks) {
       std::ranges::copy(file.remarks, std::back_inserter(remarks_));
     }
@@ -164,6 +168,11 @@ class FolderFacts {
                       .sample_rate = first_.sample_rate,
                       .table = first_.table,
                       .windows = first_.windows};
+    for (std::string& step : facts.steps) {
+      if (const size_t files = files_with_step_.at(step); files < first_rows_.size()) {
+        step += fmt::format(" ({})", counted(files, "file"));
+      }
+    }
     facts.shape.front() = row_count(rows_, path);
     facts.stored_shape = facts.shape;
     const bool are_steps = has_one_row_each_ && listing_.format != SampleFormat::sound;
@@ -185,6 +194,7 @@ class FolderFacts {
   const Listing& listing_;
   SourceFacts first_;
   std::vector<std::string> steps_;
+  std::map<std::string, size_t> files_with_step_;
   std::vector<std::string> remarks_;
   size_t files_with_remarks_ = 0;
   LabelCollector label_cells_;

@@ -1,3 +1,4 @@
+import pytest
 from damage_support import Net, normal
 from graphs import options, schema
 from paths import FIXTURES
@@ -56,3 +57,19 @@ def test_a_counter_makes_no_stream_and_is_dropped_for_micro():
     assert lint(*job, "--target", "micro").rules("error") == {"unused-variable"}
     assert silent("unused-variable", *job, "--target", "micro", "--fix").status == 0
     snapshot("unused-variable", COUNTER / "model.tflite", "--target", "micro")
+
+
+def lstm_cell():
+    """As from Keras: the inputs and outputs are in no telling order, and the names say nothing."""
+    net = Net()
+    c, h, frame = (net.input([1, width], name=name) for name, width in [("c", 8), ("h", 8), ("frame", 4)])
+    gate = net.layer("LOGISTIC", net.layer("ADD", net.dense(frame, 8), net.dense(h, 8)))
+    new_c = net.layer("ADD", net.layer("MUL", gate, c), gate)
+    new_h = net.layer("MUL", gate, net.layer("TANH", new_c))
+    net.graph.tensors[new_h].name, net.graph.tensors[new_c].name = "first", "second"
+    return net.ending(net.dense(new_h, 1), new_h, new_c)
+
+
+@pytest.mark.parametrize("flags", [[], ["--data", {"frame": normal(20, 4)}]], ids=["no data", "no state in the data"])
+def test_the_two_states_of_an_lstm_are_told_apart(flags):
+    assert "--state second=c --state first=h" in fires("state", lstm_cell(), *flags)["help"]
