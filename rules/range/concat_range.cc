@@ -151,9 +151,11 @@ Finding describe_join(const Measured& stage, const Steps& steps, const Shares& s
   return finding;
 }
 
-/// The profile is of a few samples, which may lack those that set the scale.
+/// The profile is of a few samples, which may lack those that set the scale. Outliers that do are a cause of
+/// their own.
 Range calibrated_range(const Measured& stage, const Steps& steps, Place tensor) {
-  const Range calibrated = stage.optimized ? stage.optimized->ranges.tensors[tensor] : Range();
+  const bool is_usable = stage.optimized && stage.outliers_left_out.empty() && !has_outliers_at_input(stage);
+  const Range calibrated = is_usable ? stage.optimized->ranges.tensors[tensor] : Range();
   return calibrated.empty() ? steps.values(tensor).range() : calibrated;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "lint/context.h"
 #include "lint/rule.h"
 #include "lint/trial_text.h"
 #include "measure/parts.h"
@@ -17,7 +18,25 @@ double percent(size_t part, size_t whole) {
   return 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-std::string fall_text(const OutputMeasurement& output) {
+std::string lost_class_text(const Diagnosed& stage, const OutputMeasurement& output) {
+  const std::optional<int64_t> lost = lost_class(output);
+  if (!lost) {
+    return "";
+  }
+  const ClassAnswers& answers = output.classes.at(*lost);
+  if (output.kind == OutputKind::mask) {
+    return fmt::format(", and keeps only {} of the {} that the float model gives to class {} in {}",
+                       answers.kept, counted(answers.count, "pixel"), *lost,
+                       counted(answers.samples, "sample"));
+  }
+  const Classes* classes = stage.measured_on.front().data->classes();
+  const bool has_name = classes != nullptr && *lost < std::ssize(classes->names);
+  return fmt::format(", and keeps only {} of the float model's {} for class {}", answers.kept,
+                     counted(answers.count, "right answer"),
+                     has_name ? in_quotes(classes->names[*lost]) : std::to_string(*lost));
+}
+
+std::string fall_text(const Diagnosed& stage, const OutputMeasurement& output) {
   const Predictions& predictions = output.predictions;
   if (const MetricSums& metric = output.metric; metric.count > 0) {
     const double points = 100 / static_cast<double>(metric.count);
@@ -25,9 +44,9 @@ std::string fall_text(const OutputMeasurement& output) {
                        metric.quantized * points);
   }
   if (predictions.labelled > 0) {
-    return fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy",
+    return fmt::format("falls from {:.1f}% to {:.1f}% in top-1 accuracy{}",
                        percent(predictions.right_in_float, predictions.labelled),
-                       percent(predictions.right(), predictions.labelled));
+                       percent(predictions.right(), predictions.labelled), lost_class_text(stage, output));
   }
   if (const std::optional<double> cosine = output.similarity.mean_cosine()) {
     return fmt::format(
@@ -35,23 +54,19 @@ std::string fall_text(const OutputMeasurement& output) {
         *cosine, 100 * (1 - *cosine));
   }
   const double share = percent(predictions.agreed, predictions.count);
-  if (const std::optional<int64_t> lost = lost_class(output)) {
-    const ClassArea& area = output.areas.at(*lost);
-    return fmt::format(
-        "keeps only {} of the {} that the float model gives to class {} in {}, at an overall IoU of {:.1f}%",
-        area.kept, counted(area.pixels, "pixel"), *lost, counted(area.samples, "sample"), share);
-  }
   if (output.kind == OutputKind::detection) {
     return fmt::format("keeps only {:.1f}% of the float model's {}", share,
                        counted(predictions.count, "box", "boxes"));
   }
   return output.kind == OutputKind::mask
-             ? fmt::format("has an IoU of only {:.1f}% with the float model's mask", share)
+             ? fmt::format("has an IoU of {}{:.1f}% with the float model's mask{}",
+                           lost_class(output) ? "" : "only ", share, lost_class_text(stage, output))
              : fmt::format("gives the float model's answer on only {:.1f}% of the samples", share);
 }
 
-std::string predictions_text(const OutputMeasurement& output, const Budget& budget) {
-  const std::string fall = fall_text(output);
+std::string predictions_text(const Diagnosed& stage, const OutputMeasurement& output) {
+  const Budget& budget = stage.budget;
+  const std::string fall = fall_text(stage, output);
   return budget.max_drop_points ? fmt::format("{} (--max-drop is {})", fall, *budget.max_drop_points) : fall;
 }
 
@@ -99,7 +114,7 @@ std::string damage_text(const Diagnosed& stage, std::span<const Damage> damages)
     const Quality quality = quality_of(output, stage.budget);
     std::vector<std::string> signs;
     if (damage.to_predictions) {
-      signs.push_back(predictions_text(output, stage.budget));
+      signs.push_back(predictions_text(stage, output));
     }
     if (damage.to_signal) {
       signs.push_back(signal_text(output, quality, stage.budget));
@@ -289,6 +304,8 @@ Rule rule() {
                    "eightfold from the others.\n"
                    "- With labels, top-1 accuracy falls by at most 3 points, or by no more than "
                    "chance explains (McNemar's test, at two standard deviations).\n"
+                   "- With labels, each class keeps half of the float model's right answers, less two "
+                   "standard deviations, if those are ten or more.\n"
                    "- Without labels, a classifier's top-1 agreement with the float model is at least "
                    "83%, less two standard deviations.\n"
                    "- A mask that is given as scores has an IoU of at least 50% with the float model's, if "

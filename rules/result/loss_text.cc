@@ -57,9 +57,11 @@ Range held_by(const Tensor& stored) {
   return {held.low, held.high};
 }
 
-/// Rounding leaves less than a third of a step, on average.
+/// Rounding leaves less than a third of a step, on average. Equalization changes weights too, but ruins
+/// nothing.
 bool are_other_weights(const Measured& stage, Place tensor, const Tensor& stored) {
-  if (stage.optimized || stored.type != TensorType::INT8 || stored.quantization.scales.empty()) {
+  if (stage.optimized || stored.type != TensorType::INT8 || stored.quantization.scales.empty() ||
+      find_damage(stage.measurements, {}).empty()) {
     return false;
   }
   const std::span<const float> reals =

@@ -8,9 +8,16 @@ std::optional<Outliers> calibration_outliers(const Calibrated& stage) {
   if (calibrated_entries(stage).empty()) {
     return std::nullopt;
   }
-  const std::vector<Outliers> found = find_outliers(*stage.ranges.observations, scale_setting_tensors(stage),
-                                                    {.most_samples = 1.0 / 2, .least_tensors = 1.0 / 4});
-  return found.empty() ? std::nullopt : std::optional(found.front());
+  // A few come first, since a corrupt sample may stand above many that are only loud.
+  for (const OutlierLimits limits :
+       {OutlierLimits{.least_tensors = 1.0 / 4}, OutlierLimits{.most_samples = 1.0 / 2}}) {
+    std::vector<Outliers> found =
+        find_outliers(*stage.ranges.observations, scale_setting_tensors(stage), limits);
+    if (!found.empty()) {
+      return std::move(found.front());
+    }
+  }
+  return std::nullopt;
 }
 
 bool has_outliers_at_input(const Measured& stage) {

@@ -52,6 +52,9 @@ size_t sample_count(std::span<const Samples> set) {
 }
 
 Samples fewer(Samples samples, size_t count) {
+  for (const size_t step : samples.uncounted) {
+    count += step < count ? 1 : 0;
+  }
   for (std::shared_ptr<const Dataset>* data : {&samples.data, &samples.bypass}) {
     if (*data) {
       *data =

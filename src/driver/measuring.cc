@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/text.h"
 #include "board/capture_files.h"
 #include "driver/samples.h"
 #include "driver/targeting.h"
@@ -107,12 +108,13 @@ bool misleads(const Measured& stage) {
 }
 
 /// A few held-out samples can be unlike the rest. The figures of all the samples then stand.
-void measure_held_out(const std::vector<Samples>& held_out, Measured& stage) {
-  measure_on(held_out, stage);
+void measure_held_out(Measured& stage, const Settings& settings) {
+  measure_on(stage.optimized->held_out, stage);
   stage.is_held_out = true;
-  if (!stage.failure && needs_all_samples(stage)) {
+  const bool may_mislead = !stage.failure && needs_all_samples(stage);
+  if (may_mislead || (!stage.failure && settings.policy.baseline)) {
     stage.on_all = outputs_on(stage.samples_to_measure(), stage);
-    stage.is_held_out = !misleads(stage);
+    stage.is_held_out = !may_mislead || !misleads(stage);
   }
   if (!stage.is_held_out) {
     const size_t misleading = stage.measurements.samples;
@@ -245,11 +247,14 @@ void set_outliers_aside(Measured& stage) {
   }
   const std::shared_ptr<const Observations> seen = observations_for_outliers(stage);
   std::vector<Samples> ordinary = stage.samples_to_measure();
-  std::vector<size_t> numbers;
+  std::vector<std::string> numbers;
   for (int entry = 0; seen && entry < std::ssize(ordinary); ++entry) {
     const std::set<size_t> outliers = outlier_samples(*seen, entry, ordinary[entry].is_stream());
     for (const size_t sample : outliers) {
-      numbers.push_back(ordinary[entry].data->position(sample).number);
+      const size_t number = ordinary[entry].data->position(sample).number;
+      numbers.push_back(ordinary.size() > 1
+                            ? fmt::format("{}:{}", printable(ordinary[entry].entry.key), number)
+                            : std::to_string(number));
     }
     if (outliers.size() == ordinary[entry].data->size()) {
       return;
@@ -276,11 +281,11 @@ Measured with_file(const std::shared_ptr<const Optimized>& optimized, const Sett
   return stage;
 }
 
-void take_measurements(Measured& stage) {
+void take_measurements(Measured& stage, const Settings& settings) {
   if (stage.optimized->held_out.empty()) {
     measure_on(stage.samples_to_measure(), stage);
   } else {
-    measure_held_out(stage.optimized->held_out, stage);
+    measure_held_out(stage, settings);
   }
   set_outliers_aside(stage);
   // With its normalization moved, the model works in other units than the original.
@@ -303,7 +308,7 @@ std::optional<Measured> plain_if_sound(const Calibrated& calibrated, std::span<c
     return std::nullopt;
   }
   plain.is_fallback = true;
-  take_measurements(plain);
+  take_measurements(plain, settings);
   return is_sound(plain) ? std::optional(std::move(plain)) : std::nullopt;
 }
 
@@ -315,7 +320,7 @@ Measured quantize_and_measure(const Calibrated& calibrated, const std::shared_pt
   if (stage.samples_to_measure().empty()) {
     return stage;
   }
-  take_measurements(stage);
+  take_measurements(stage, settings);
   // Tuning and the search can suit their own samples alone.
   if (!is_sound(stage) && !optimized->is_plain) {
     stage = plain_if_sound(calibrated, stage.measured_on, settings).value_or(std::move(stage));

@@ -265,11 +265,7 @@ Remarks remarks_on(const Measured& stage, const Job& job) {
         "those, so new data may do worse.",
         counted(stage.misleading_samples, "held-out sample")));
   }
-  if (!stage.outliers_left_out.empty()) {
-    std::vector<std::string> numbers;
-    for (const size_t number : stage.outliers_left_out) {
-      numbers.push_back(std::to_string(number));
-    }
+  if (const std::vector<std::string>& numbers = stage.outliers_left_out; !numbers.empty()) {
     remarks.push_back(
         fmt::format("The figures leave out {} ({}) with over eight times the usual range, which would "
                     "hide how much the rest lose. If only such samples matter, measure on them alone.",

@@ -146,7 +146,9 @@ void add_figures(const OutputMeasurement& output, PortRow& row) {
     row.metric = metric.quantized / static_cast<double>(metric.count);
   }
   for (const StepRange& steps : output.drift) {
-    row.drift.push_back({steps.first_step, steps.last_step, steps.deviation.sqnr_db()});
+    if (steps.deviation.count > 0) {
+      row.drift.push_back({steps.first_step, steps.last_step, steps.deviation.sqnr_db()});
+    }
   }
   for (const OutputMeasurement& replicate : output.jackknife) {
     PortRow without_fold;

@@ -137,12 +137,12 @@ struct Measured : Sampled {
   std::vector<Samples> measured_on;
   size_t distinct_samples = 0;  ///< Of `samples_to_measure`, but only up to as many as judging needs.
   bool is_held_out = false;
-  std::optional<Measurements> on_all;     ///< Of the outputs alone, beside sound figures on held-out samples.
-  size_t misleading_samples = 0;          ///< The held-out ones, if the figures are from all in their place.
-  std::vector<size_t> outliers_left_out;  ///< Their numbers. They hide the damage to the others.
-  bool is_fallback = false;               ///< Tuning or mixed precision failed the model, and were dropped.
-  bool original_fails = false;            ///< Then the outputs are compared with those of the repaired model.
-  Measurements measurements;              ///< Empty with no samples, and with a failure.
+  std::optional<Measurements> on_all;  ///< Of the outputs alone, where a verdict or a baseline needs them.
+  size_t misleading_samples = 0;       ///< The held-out ones, if the figures are from all in their place.
+  std::vector<std::string> outliers_left_out;  ///< Their numbers. They hide the damage to the others.
+  bool is_fallback = false;     ///< Tuning or mixed precision failed the model, and were dropped.
+  bool original_fails = false;  ///< Then the outputs are compared with those of the repaired model.
+  Measurements measurements;    ///< Empty with no samples, and with a failure.
   std::shared_ptr<const Profile> profile;  ///< Of `prepared`. Null unless the file is damaged or stops.
 };
 

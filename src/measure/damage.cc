@@ -18,7 +18,17 @@ constexpr size_t fewest_pixels = 100;
 
 /// A class in fewer samples may be a stray guess of the float model, which any noise changes.
 constexpr size_t fewest_samples_of_class = 5;
-constexpr double least_class_area = 0.1;
+
+/// Pixels are not independent, so those of a class must nearly all be lost. Of the samples of a label it is
+/// half, chance aside.
+bool is_lost(const ClassAnswers& answers, OutputKind kind) {
+  if (kind == OutputKind::mask) {
+    return answers.count >= fewest_pixels && answers.samples >= fewest_samples_of_class &&
+           share(answers.kept, answers.count) < 0.1;
+  }
+  return answers.count >= 2 * fewest_samples_of_class &&
+         share(answers.kept, answers.count) < 0.5 - (1 / std::sqrt(static_cast<double>(answers.count)));
+}
 
 /// McNemar's test: rounding flips some answers each way, and a real loss flips clearly more the wrong way.
 bool beyond_chance(const Predictions& predictions) {
@@ -57,7 +67,8 @@ bool loses_predictions(const OutputMeasurement& output, const Budget& budget) {
   if (output.metric.count > 0 && *drop > most_drop_points) {
     return true;
   }
-  if (lost_class(output) && output.metric.count == 0 && (output.holds_integers || !budget.min_sqnr_db)) {
+  const bool has_own_limit = output.holds_integers || predictions.labelled > 0;
+  if (lost_class(output) && output.metric.count == 0 && (has_own_limit || !budget.min_sqnr_db)) {
     return true;
   }
   if (is_judged_by_share(output)) {
@@ -102,19 +113,7 @@ Quality worst_figure_of(const OutputMeasurement& output, const Budget& budget) {
   return quality;
 }
 
-}  // namespace
-
-std::optional<int64_t> lost_class(const OutputMeasurement& output) {
-  for (const auto& [number, area] : output.areas) {
-    if (output.areas.size() > 1 && area.pixels >= fewest_pixels && area.samples >= fewest_samples_of_class &&
-        share(area.kept, area.pixels) < least_class_area) {
-      return number;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<double> drop_points(const OutputMeasurement& output) {
+std::optional<double> overall_drop_points(const OutputMeasurement& output) {
   const Predictions& predictions = output.predictions;
   if (const MetricSums& metric = output.metric; metric.count > 0) {
     return 100 * (metric.in_float - metric.quantized) / static_cast<double>(metric.count);
@@ -126,13 +125,27 @@ std::optional<double> drop_points(const OutputMeasurement& output) {
   if (const std::optional<double> cosine = output.similarity.mean_cosine()) {
     return 100 * (1 - *cosine);
   }
-  if (predictions.count == 0) {
-    return std::nullopt;
+  return predictions.count > 0
+             ? std::optional(100 * share(predictions.count - predictions.agreed, predictions.count))
+             : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<int64_t> lost_class(const OutputMeasurement& output) {
+  for (const auto& [number, answers] : output.classes) {
+    if (output.classes.size() > 1 && is_lost(answers, output.kind)) {
+      return number;
+    }
   }
-  const double drop = 100 * share(predictions.count - predictions.agreed, predictions.count);
-  if (const std::optional<int64_t> lost = lost_class(output)) {
-    const ClassArea& area = output.areas.at(*lost);
-    return std::max(drop, 100 * share(area.pixels - area.kept, area.pixels));
+  return std::nullopt;
+}
+
+std::optional<double> drop_points(const OutputMeasurement& output) {
+  const std::optional<double> drop = overall_drop_points(output);
+  if (const std::optional<int64_t> lost = lost_class(output); lost && drop && output.metric.count == 0) {
+    const ClassAnswers& answers = output.classes.at(*lost);
+    return std::max(*drop, 100 * share(answers.count - answers.kept, answers.count));
   }
   return drop;
 }

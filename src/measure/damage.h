@@ -31,12 +31,12 @@ struct Quality {
 
 Quality quality_of(const OutputMeasurement& output, const Budget& budget);
 
-/// A class of a mask that all but vanishes. The large classes decide the IoU, which does not show that.
+/// A class that is lost. The large classes decide the IoU or the accuracy, which do not show that.
 std::optional<int64_t> lost_class(const OutputMeasurement& output);
 
 /// How far an output's own score fell, in points: the user's metric, top-1 accuracy, an embedding's cosine,
-/// the area of a lost class, or else the share of `Predictions` that differ. Nothing for an output that has
-/// no score.
+/// or else the share of `Predictions` that differ. Nothing for an output that has
+/// no score. A lost class counts with its own loss.
 std::optional<double> drop_points(const OutputMeasurement& output);
 
 /// The least `Quality::db` that passes.

@@ -72,9 +72,10 @@ struct Predictions {
   size_t right() const { return right_in_float - lost + gained; }
 };
 
-/// The pixels that the float model gives to one class of a mask.
-struct ClassArea {
-  size_t pixels = 0;
+/// The pixels that the float model gives to one class of a mask, or the samples of one label that it gets
+/// right.
+struct ClassAnswers {
+  size_t count = 0;
   size_t kept = 0;     ///< By the quantized model.
   size_t samples = 0;  ///< That have any.
 };
@@ -133,9 +134,9 @@ struct OutputMeasurement {
   size_t most_elements = 0;                     ///< Of any one sample.
   std::vector<ElementSums> element_sums;        ///< Of a regression, until its parts are known.
   std::map<std::string, Predictions> by_class;  ///< By the name of the label, where classes have names.
-  std::map<int64_t, ClassArea> areas;           ///< Of a mask, by class, without the background.
-  std::vector<StepRange> drift;                 ///< Of a stream.
-  MetricSums metric;                            ///< Of the whole entry.
+  std::map<int64_t, ClassAnswers> classes;  ///< By number, without a mask's background. Copies count once.
+  std::vector<StepRange> drift;             ///< Of a stream.
+  MetricSums metric;                        ///< Of the whole entry.
 
   bool holds_integers = false;
   bool is_end_to_end = false;  ///< An output of the tail behind a subgraph, run on the model's own.

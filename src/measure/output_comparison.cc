@@ -9,6 +9,7 @@
 #include "measure/jackknife.h"
 #include "measure/reals.h"
 #include "model/links.h"
+#include "quantize/observations.h"
 
 namespace tqlint {
 namespace {
@@ -101,10 +102,10 @@ void add_sample(const OutputMeasurement& sample, OutputMeasurement& total) {
   total.absolute_error += sample.absolute_error;
   total.worst_error = std::max(total.worst_error, sample.worst_error);
   add_parts(sample.parts, total.parts);
-  for (const auto& [number, area] : sample.areas) {
-    total.areas[number].pixels += area.pixels;
-    total.areas[number].kept += area.kept;
-    total.areas[number].samples += area.samples;
+  for (const auto& [number, answers] : sample.classes) {
+    total.classes[number].count += answers.count;
+    total.classes[number].kept += answers.kept;
+    total.classes[number].samples += answers.samples;
   }
   total.masked += sample.masked;
   total.unmasked += sample.unmasked;
@@ -269,6 +270,13 @@ void OutputComparison::add(size_t sample, const Result& result) {
     one.metric = {.in_float = checked_score(usage_->metric(result.expected, result.expected, label)),
                   .quantized = checked_score(usage_->metric(result.expected, result.found, label)),
                   .count = 1};
+  }
+  const auto has_classes = [](const OutputMeasurement& output) { return !output.classes.empty(); };
+  if (std::ranges::any_of(one.outputs, has_classes) &&
+      !answers_seen_.insert(hash_of(result.expected)).second) {
+    for (OutputMeasurement& output : one.outputs) {
+      output.classes.clear();
+    }
   }
   total_ += one;
   for (size_t i = 0; i < one.outputs.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "dataset/samples.h"
@@ -85,6 +86,7 @@ class OutputComparison {
   std::optional<Scorer> tail_scorer_;
   std::deque<Workspace> workspaces_;
 
+  std::set<size_t> answers_seen_;  // Their hashes.
   Sums total_;
   std::vector<Sums> folds_;
   std::map<size_t, Neighbourhood> neighbourhoods_;  // By position among `Sums::outputs`.

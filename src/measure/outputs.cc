@@ -91,15 +91,15 @@ Predictions overlap_of(std::span<const float> in_float, std::span<const float> q
   return overlap;
 }
 
-std::map<int64_t, ClassArea> areas_of(std::span<const float> in_float, std::span<const float> quantized) {
-  std::map<int64_t, ClassArea> areas;
-  ClassArea* area = nullptr;  // Neighbours mostly share it.
+std::map<int64_t, ClassAnswers> areas_of(std::span<const float> in_float, std::span<const float> quantized) {
+  std::map<int64_t, ClassAnswers> areas;
+  ClassAnswers* area = nullptr;  // Neighbours mostly share it.
   for (size_t i = 0; i < in_float.size(); ++i) {
     if (i == 0 || in_float[i] != in_float[i - 1]) {
       area = &areas[std::llround(in_float[i])];
       area->samples = 1;
     }
-    ++area->pixels;
+    ++area->count;
     area->kept += in_float[i] == quantized[i] ? 1 : 0;
   }
   areas.erase(0);
@@ -206,9 +206,12 @@ std::vector<OutputMeasurement> Scorer::score(std::span<const Value> expected, st
       }
       if (format.kind == OutputKind::mask) {
         scores[i].predictions = overlap_of(wanted, given);
-        scores[i].areas = areas_of(wanted, given);
+        scores[i].classes = areas_of(wanted, given);
       } else {
         scores[i].predictions = predictions_of(wanted, given, labelled_output_ == i ? label : std::nullopt);
+        if (const Predictions& made = scores[i].predictions; label && made.right_in_float > 0) {
+          scores[i].classes[*label] = {.count = 1, .kept = made.right(), .samples = 1};
+        }
       }
     }
   }

@@ -13,22 +13,31 @@ constexpr double outlier_stretch = 8;  // Three of the eight bits.
 
 /// From the widest sample down, the last outlier is eight times as wide as the sample that comes an eighth of
 /// them later. Its neighbour would not do, since glitches come in all sizes.
-std::optional<Outliers> outliers_at(Place tensor, const TensorObservation& seen, double most_samples) {
-  const std::span<const SampleRange> widest = seen.widest;
-  const size_t eighth = (seen.samples + 4) / 8;
-  const auto most = static_cast<size_t>(std::lround(most_samples * static_cast<double>(seen.samples)));
+std::optional<Outliers> outliers_at(Place tensor, const Observations& seen, double most_samples) {
+  const std::span<const SampleRange> widest = seen.tensors[tensor].widest;
+  if (widest.empty()) {
+    return std::nullopt;
+  }
+  const auto share_of = [](size_t count, double share) {
+    return static_cast<size_t>(std::lround(share * static_cast<double>(count)));
+  };
+  const size_t all = seen.entries[widest.front().entry].hashes.size();
+  const size_t distinct = seen.tensors[tensor].samples;
+  const size_t eighth = share_of(distinct, few_samples);
+  // Copies of an idle sample make the others few, but do not make them outliers.
+  const size_t most = std::min(share_of(all, most_samples), share_of(distinct, std::max(most_samples, 0.5)));
   const auto usual_after = [&](size_t rank) {
     return widest[std::min(rank + eighth, widest.size() - 1)].range;
   };
   const auto stands_out = [&](size_t rank) {
     return width_of(widest[rank].range) >= outlier_stretch * width_of(usual_after(rank));
   };
-  for (size_t count = widest.empty() ? 0 : std::min(widest.size() - 1, most); count > 0; --count) {
+  for (size_t count = std::min(widest.size() - 1, most); count > 0; --count) {
     if (stands_out(count - 1) && !stands_out(count)) {
       return Outliers{.tensor = tensor,
                       .samples = {widest.begin(), widest.begin() + static_cast<ptrdiff_t>(count)},
                       .usual = usual_after(count - 1),
-                      .are_few = count <= eighth,
+                      .are_few = count <= share_of(all, few_samples),
                       .stand_apart = width_of(widest[count - 1].range) >=
                                      outlier_stretch * width_of(widest[count].range)};
     }
@@ -46,7 +55,7 @@ std::vector<Outliers> find_outliers(const Observations& seen, std::span<const Pl
     if (tensor.index >= std::ssize(seen.tensors.of_subgraph(tensor.subgraph))) {
       continue;
     }
-    if (const auto outliers = outliers_at(tensor, seen.tensors[tensor], limits.most_samples)) {
+    if (const auto outliers = outliers_at(tensor, seen, limits.most_samples)) {
       found.push_back(*outliers);
       for (const SampleRange& one : outliers->samples) {
         ++stretched[{one.entry, one.sample}];

@@ -21,8 +21,11 @@ struct Outliers {
   double stretch() const { return width_of(samples.front().range) / width_of(usual); }
 };
 
+/// More loud samples than this share may be the signal, and the others its pauses.
+inline constexpr double few_samples = 1.0 / 8;
+
 struct OutlierLimits {
-  double most_samples = 1.0 / 8;  ///< More may be the signal, and the others its pauses.
+  double most_samples = few_samples;
 
   /// The share of the tensors that a sample must stretch, unless it shows at an input. A single inner tensor
   /// that is quiet on most samples is normal.

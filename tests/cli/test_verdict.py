@@ -383,12 +383,13 @@ def test_copies_of_a_sample_judge_no_more_than_one(job, tmp_path):
     assert tqlint(job[0], "--ranges", "r.json", "-o", "q.tflite", cwd=tmp_path).status == 2
 
 
-def test_holding_samples_out_does_not_excuse_a_worse_float_model(tmp_path):
+@pytest.mark.parametrize("budget", [[], ["--min-sqnr", 60]], ids=["sound", "accepted loss"])
+def test_holding_samples_out_does_not_excuse_a_worse_float_model(budget, tmp_path):
     """The labels stand in for the model: one in sixteen changes, which a quarter of the samples cannot show."""
     arrays = dict(np.load(FASHION / "eval.npz"))
     x, y, data = arrays["x"][:200], arrays["y"][:200].copy(), tmp_path / "x.npz"
     np.savez(data, x=x, y=y)
-    job = [FASHION / "cnn.tflite", "--data", data, "--std", 255]
+    job = [FASHION / "cnn.tflite", "--data", data, "--std", 255, *budget]
     old = baseline_of(tmp_path, *job)
     assert tqlint(*job, *old, "--fix").status == 0
     y[::16] = (y[::16] + 5) % 10

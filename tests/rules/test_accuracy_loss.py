@@ -216,7 +216,8 @@ def test_a_glitch_in_a_stream_hides_no_damage():
     net.ending(net.dense(new_state, 1), new_state)
     job = net, "--state", "state_out=state_in", "--data"
     silent(RULE, *job, {"frame": X})
-    fires(RULE, *job, {"frame": with_outliers(200, 300)})
+    run = lint(*job, {"frame": with_outliers(200, 300)})
+    assert run.findings(RULE) and run.report["outputs"][0]["drift"][0]["first_step"] > 0
 
 
 def test_outliers_in_a_stream_still_give_the_later_steps_their_state():
@@ -486,3 +487,42 @@ def test_a_file_that_was_made_from_other_weights_is_told_from_rounding(tmp_path)
     lint(model(weights), "--data", X, "-o", int8)
     (finding,) = lint("compare", model(weights[[1, 0, *range(2, 8)]]), int8, "--data", X).findings(RULE)
     assert "by far more than rounding" in finding["message"]
+
+
+def test_a_rare_class_that_is_lost_fails_a_classifier():
+    """Class 2 is louder than any calibration sample."""
+    net = Net()
+    net.ending(net.dense(net.input([1, 2], name="x"), weights=[[1, 0], [0, 1], [2, 0]], bias=[0, 0, -1.1]))
+    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
+    loud = x.copy()
+    loud[:15] = [1.15, 0] + x[:15] / 50
+    y = np.where(loud[:, 0] > 1.1, 2, loud.argmax(axis=1))
+    job = net, "--data", x, "--eval"
+    assert (
+        "keeps only 0 of the float model's 15 right answers for class 2"
+        in fires(RULE, *job, {"x": loud, "y": y})["message"]
+    )
+    copies = [0] * 15 + list(range(15, 1000))
+    silent(RULE, *job, {"x": loud[copies], "y": y[copies]})
+
+
+def test_copies_of_the_other_samples_do_not_make_a_few_outliers_many():
+    rows = np.vstack([np.repeat(X[:40], 5, axis=0), 100 * X[40:48]])
+    fires(RULE, regression(4), "--data", rows)
+
+
+def test_a_corrupt_sample_is_named_before_many_that_are_only_loud():
+    rows = np.vstack([with_outliers(200, 3000), normal(300, 8) / 1000])
+    assert fires("range-clipping", regression(4), "--data", rows)["message"].startswith("sample 0 stretches")
+
+
+def test_a_glitch_does_not_put_the_blame_on_a_concatenation():
+    net = Net()
+    x = net.input([1, 8], name="x")
+    halves = net.dense(x, weights=np.eye(8)[:4]), net.dense(x, weights=np.eye(8)[4:])
+    net.ending(
+        net.dense(net.layer("CONCATENATION", *halves, shape=[1, 8], table=options("ConcatenationOptions", axis=1)), 1)
+    )
+    rows = X.copy()
+    rows[7, 1] = 999
+    assert lint(net, "--data", rows).rules("error") == {RULE}
