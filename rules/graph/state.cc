@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <tuple>
+#include <utility>
 
 #include "base/shell.h"
 #include "base/text.h"
@@ -38,60 +41,76 @@ bool is_alike(const Tensor& input, const Tensor& output) {
          (input.type == TensorType::FLOAT32 || input.is_quantized());
 }
 
-/// Takes out of `free` the earliest output that is like the input and that it reaches. An LSTM's cell state
-/// also reaches the hidden state, but later.
-std::optional<Port> take_output_for(const Model& model, const Port& input, bool may_pass_weights,
-                                    std::vector<Port>& free) {
-  const Subgraph& graph = model.subgraphs[input.tensor.subgraph];
-  const std::vector<bool> reached =
-      dependents_of(graph, input.tensor.index, may_pass_weights ? nullptr : has_no_weights);
-  const std::vector<int> producers = links_of(graph).producer;
-  const auto rank = [&](const Port& port) {
-    const bool fits =
-        reached[port.tensor.index] && is_alike(model.tensor(input.tensor), model.tensor(port.tensor));
-    return std::pair(!fits, producers[port.tensor.index]);
-  };
-  const auto found = std::ranges::min_element(free, {}, rank);
-  if (found == free.end() || rank(*found).first) {
-    return std::nullopt;
-  }
-  const Port output = *found;
-  free.erase(found);
-  return output;
+/// Whether a WHILE takes the one and gives the other as the same loop variable.
+bool is_one_loop_variable(const Subgraph& graph, const Port& input, const Port& output) {
+  return std::ranges::any_of(graph.operators, [&](const Operator& op) {
+    const auto position = std::ranges::find(op.outputs, output.tensor.index) - op.outputs.begin();
+    return op.code == OpCode::WHILE && op.input(position) == input.tensor.index;
+  });
 }
 
-/// A streaming model has an input and an output besides its state, and mostly carries the state past its
-/// weights. An LSTM's hidden state goes through them, but has the shape of its cell state.
-void add_pairs(const Model& model, const Entry& entry, std::vector<Loop>& pairs) {
-  std::vector<Loop> found;
-  std::vector<Port> free = entry.outputs;
-  std::vector<Port> others;
-  for (const Port& input : entry.inputs) {
-    if (const std::optional<Port> output = take_output_for(model, input, is_named_as_state(input), free)) {
-      found.push_back({input, *output});
-    } else {
-      others.push_back(input);
-    }
-  }
-  const auto is_like_state = [&](const Port& port) {
-    return std::ranges::any_of(found, [&](const Loop& pair) {
-      return is_alike(model.tensor(port.tensor), model.tensor(pair.input.tensor));
-    });
-  };
-  const ptrdiff_t hidden = std::ranges::count_if(others, is_like_state);
-  if (hidden == std::ranges::count_if(free, is_like_state) &&
-      hidden < std::min(std::ssize(others), std::ssize(free))) {
-    for (const Port& input : others) {
-      if (const std::optional<Port> output =
-              is_like_state(input) ? take_output_for(model, input, true, free) : std::nullopt) {
-        found.push_back({input, *output});
+/// The ports of one entry, as they are paired.
+struct Pairing {
+  const Model& model;
+  std::vector<Port> inputs;  ///< These two are those that are left.
+  std::vector<Port> outputs;
+  std::vector<Loop> pairs;
+
+  /// Gives each wanted input the earliest output that is like it and that it reaches. An LSTM's cell state
+  /// also reaches the hidden state, but later.
+  void pair(bool may_pass_weights, const std::function<bool(const Port&)>& is_wanted) {
+    for (const Port& input : std::exchange(inputs, {})) {
+      const Subgraph& graph = model.subgraphs[input.tensor.subgraph];
+      const std::vector<bool> reached =
+          dependents_of(graph, input.tensor.index, may_pass_weights ? nullptr : has_no_weights);
+      const std::vector<int> producers = links_of(graph).producer;
+      const auto fits = [&](const Port& output) {
+        return reached[output.tensor.index] &&
+               is_alike(model.tensor(input.tensor), model.tensor(output.tensor));
+      };
+      const auto best = std::ranges::min_element(outputs, {}, [&](const Port& output) {
+        return std::tuple(!fits(output), !is_one_loop_variable(graph, input, output),
+                          producers[output.tensor.index]);
+      });
+      if (best != outputs.end() && fits(*best) && is_wanted(input)) {
+        pairs.push_back({input, *best});
+        outputs.erase(best);
+      } else {
+        inputs.push_back(input);
       }
     }
   }
-  if (free.empty() || found.size() == entry.inputs.size()) {
-    std::erase_if(found, [](const Loop& pair) { return !is_named_as_state(pair.input); });
+
+  /// An LSTM's hidden state goes through weights, but is like the cell state and changes it.
+  bool is_hidden_state(const Port& input) const {
+    const std::vector<bool> reached =
+        dependents_of(model.subgraphs[input.tensor.subgraph], input.tensor.index);
+    return std::ranges::any_of(pairs, [&](const Loop& cell) {
+      return reached[cell.output.tensor.index] &&
+             is_alike(model.tensor(input.tensor), model.tensor(cell.input.tensor));
+    });
   }
-  pairs.insert(pairs.end(), found.begin(), found.end());
+};
+
+/// A streaming model has an input and an output besides its state, and mostly carries the state past its
+/// weights.
+void add_pairs(const Model& model, const Entry& entry, std::vector<Loop>& pairs) {
+  Pairing ports{model, entry.inputs, entry.outputs};
+  ports.pair(false, [](const Port& /*input*/) { return true; });
+  ports.pair(true, is_named_as_state);
+  // Where the data is like the state too, they cannot be told apart.
+  const auto is_hidden = [&](const Port& input) { return ports.is_hidden_state(input); };
+  if (std::ranges::count_if(ports.inputs, is_hidden) <
+      std::min(std::ssize(ports.inputs), std::ssize(ports.outputs))) {
+    ports.pair(true, is_hidden);
+  }
+  if (ports.inputs.empty() || ports.outputs.empty()) {
+    std::erase_if(ports.pairs, [](const Loop& pair) { return !is_named_as_state(pair.input); });
+  }
+  std::ranges::stable_sort(ports.pairs, {}, [&](const Loop& pair) {
+    return std::ranges::find(entry.inputs, pair.input.tensor, &Port::tensor);
+  });
+  pairs.insert(pairs.end(), ports.pairs.begin(), ports.pairs.end());
 }
 
 std::vector<Loop> state_pairs(const Model& model) {

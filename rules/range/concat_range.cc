@@ -40,14 +40,14 @@ std::optional<Shares> starved_share(const Steps& steps, Place tensor, std::span<
   const auto reach = [](Range range) { return range.empty() ? 0 : std::max(-range.low, range.high); };
   Shares shares{.tensor = tensor, .ranges = {ranges.begin(), ranges.end()}};
   shares.widest = std::ranges::max_element(ranges, {}, reach) - ranges.begin();
-  if (const Range widest = ranges[shares.widest];
-      least_ratio * reach(steps.unclipped(tensor, widest)) < reach(widest)) {
+  const float held = reach(steps.unclipped(tensor, ranges[shares.widest]));
+  if (least_ratio * held < reach(ranges[shares.widest])) {
     return std::nullopt;  // It has not set the scale, and a trial would show only its clipping.
   }
   for (size_t i = 0; i < ranges.size(); ++i) {
     const double levels = steps.levels(tensor, ranges[i]);
     if (levels > 0 && (shares.levels == 0 || levels < shares.levels) &&
-        least_ratio * reach(ranges[i]) <= reach(ranges[shares.widest])) {
+        least_ratio * reach(ranges[i]) <= held) {
       shares.narrowest = i;
       shares.levels = levels;
     }

@@ -25,13 +25,12 @@ std::string lost_class_text(const Diagnosed& stage, const OutputMeasurement& out
   }
   const ClassAnswers& answers = output.classes.at(*lost);
   if (output.kind == OutputKind::mask) {
-    return fmt::format(", and keeps only {} of the {} that the float model gives to class {} in {}",
-                       answers.kept, counted(answers.count, "pixel"), *lost,
-                       counted(answers.samples, "sample"));
+    return fmt::format(" (it keeps {} of the {} that the float model gives to class {} in {})", answers.kept,
+                       counted(answers.count, "pixel"), *lost, counted(answers.samples, "sample"));
   }
   const Classes* classes = stage.measured_on.front().data->classes();
   const bool has_name = classes != nullptr && *lost < std::ssize(classes->names);
-  return fmt::format(", and keeps only {} of the float model's {} for class {}", answers.kept,
+  return fmt::format(" (it keeps {} of the float model's {} for class {})", answers.kept,
                      counted(answers.count, "right answer"),
                      has_name ? in_quotes(classes->names[*lost]) : std::to_string(*lost));
 }
@@ -67,7 +66,9 @@ std::string fall_text(const Diagnosed& stage, const OutputMeasurement& output) {
 std::string predictions_text(const Diagnosed& stage, const OutputMeasurement& output) {
   const Budget& budget = stage.budget;
   const std::string fall = fall_text(stage, output);
-  return budget.max_drop_points ? fmt::format("{} (--max-drop is {})", fall, *budget.max_drop_points) : fall;
+  return budget.max_drop_points
+             ? fmt::format("{}, beyond the --max-drop of {}", fall, *budget.max_drop_points)
+             : fall;
 }
 
 /// Only the figure that is held against the limit, with what it is a figure of.

@@ -18,7 +18,8 @@ constexpr double margin = 1.5;
 /// Kernels that round in another way differ by a step, in about one result of so many.
 constexpr size_t results_for_each_difference = 32;
 
-/// Stands in for kernels that tqlint does not have, by moving the results of its own layers with weights.
+/// Stands in for kernels that tqlint does not have, by moving the results of its own layers with weights, and
+/// of its resizing.
 class OtherKernels final : public Observer {
  public:
   explicit OtherKernels(const Model& model) : model_(model) {}
@@ -28,7 +29,8 @@ class OtherKernels final : public Observer {
     const auto is_quantized = [&](int tensor) {
       return tensor != absent && model_.tensor({place.subgraph, tensor}).is_quantized();
     };
-    if (definition_of(op).quantization.weights.empty() || std::ranges::none_of(op.inputs, is_quantized)) {
+    const bool sums_products = !definition_of(op).quantization.weights.empty() || is_a(op, Category::resize);
+    if (!sums_products || std::ranges::none_of(op.inputs, is_quantized)) {
       return;
     }
     // A dynamic-range layer gives floats, from an input that each runtime quantizes in its own way.

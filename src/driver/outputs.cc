@@ -57,11 +57,13 @@ void save_self_test(Run& run, const Measured& stage) {
   write_file(path, self_test_file(test, path).view());
   run.remark(fmt::format("Saved a self-test of {} ({}) to {}.", counted(test.numbers.size(), "sample"),
                          fmt::join(test.numbers, ", "), path));
-  if (std::ranges::any_of(test.ports, &SelfTestPort::is_loose)) {
-    run.remark(
-        "The self-test may pass wrong answers: other rounding can move an output by over a quarter of its "
-        "range on "
-        "those samples. With the reference kernels, ask for equal integers instead.");
+  if (const auto loose = std::ranges::find_if(test.ports, &SelfTestPort::is_loose);
+      loose != test.ports.end()) {
+    run.remark(fmt::format(
+        "The self-test may pass wrong answers, since the tolerance of {:g} for '{}' is over a quarter of its "
+        "range. If "
+        "the board has the reference kernels and the output is an integer, set that tolerance to 0 in {}.",
+        loose->tolerance, loose->label, path));
   }
 }
 

@@ -20,13 +20,15 @@ constexpr size_t fewest_pixels = 100;
 constexpr size_t fewest_samples_of_class = 5;
 
 /// Pixels are not independent, so those of a class must nearly all be lost. Of the samples of a label it is
-/// half, chance aside.
-bool is_lost(const ClassAnswers& answers, OutputKind kind) {
-  if (kind == OutputKind::mask) {
+/// half, chance aside, and no loss if a class that it is confused with gains as much.
+bool is_lost(const ClassAnswers& answers, const OutputMeasurement& output) {
+  if (output.kind == OutputKind::mask) {
     return answers.count >= fewest_pixels && answers.samples >= fewest_samples_of_class &&
            share(answers.kept, answers.count) < 0.1;
   }
-  return answers.count >= 2 * fewest_samples_of_class &&
+  const bool shows_overall =
+      2 * output.predictions.lost >= (2 * output.predictions.gained) + answers.count - answers.kept;
+  return shows_overall && answers.count >= 2 * fewest_samples_of_class &&
          share(answers.kept, answers.count) < 0.5 - (1 / std::sqrt(static_cast<double>(answers.count)));
 }
 
@@ -133,12 +135,16 @@ std::optional<double> overall_drop_points(const OutputMeasurement& output) {
 }  // namespace
 
 std::optional<int64_t> lost_class(const OutputMeasurement& output) {
+  std::optional<int64_t> worst;
+  double least_kept = 1;
   for (const auto& [number, answers] : output.classes) {
-    if (output.classes.size() > 1 && is_lost(answers, output.kind)) {
-      return number;
+    if (output.classes.size() > 1 && is_lost(answers, output) &&
+        share(answers.kept, answers.count) < least_kept) {
+      worst = number;
+      least_kept = share(answers.kept, answers.count);
     }
   }
-  return std::nullopt;
+  return worst;
 }
 
 std::optional<double> drop_points(const OutputMeasurement& output) {

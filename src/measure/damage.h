@@ -31,7 +31,7 @@ struct Quality {
 
 Quality quality_of(const OutputMeasurement& output, const Budget& budget);
 
-/// A class that is lost. The large classes decide the IoU or the accuracy, which do not show that.
+/// The worst class that is lost. The large classes decide the IoU or the accuracy, which do not show that.
 std::optional<int64_t> lost_class(const OutputMeasurement& output);
 
 /// How far an output's own score fell, in points: the user's metric, top-1 accuracy, an embedding's cosine,

@@ -260,6 +260,12 @@ OutputComparison::Result OutputComparison::score(int thread, size_t sample, std:
   return result;
 }
 
+/// Samples are read again only if their answers are the same, as saturated ones can be.
+bool OutputComparison::is_copy(size_t sample, const Result& result) {
+  const size_t first = first_with_answers_.try_emplace(hash_of(result.expected), sample).first->second;
+  return first != sample && hash_of(samples_.data->sample(first)) == hash_of(samples_.data->sample(sample));
+}
+
 void OutputComparison::add(size_t sample, const Result& result) {
   if (samples_.uncounted.contains(sample)) {
     return;
@@ -272,8 +278,7 @@ void OutputComparison::add(size_t sample, const Result& result) {
                   .count = 1};
   }
   const auto has_classes = [](const OutputMeasurement& output) { return !output.classes.empty(); };
-  if (std::ranges::any_of(one.outputs, has_classes) &&
-      !answers_seen_.insert(hash_of(result.expected)).second) {
+  if (std::ranges::any_of(one.outputs, has_classes) && is_copy(sample, result)) {
     for (OutputMeasurement& output : one.outputs) {
       output.classes.clear();
     }

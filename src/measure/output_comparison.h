@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "dataset/samples.h"
@@ -64,6 +63,7 @@ class OutputComparison {
     Sums& operator+=(const Sums& other);
   };
 
+  bool is_copy(size_t sample, const Result& result);
   void prepare_tail(const KnownValues& known, Rounding rounding);
   std::vector<Value> run_tail(Session& session, size_t sample, std::span<const Value> answers) const;
   PartMeasurement pooled(const std::vector<int>& tensors, const PerTensor<TensorErrors>& errors) const;
@@ -86,7 +86,7 @@ class OutputComparison {
   std::optional<Scorer> tail_scorer_;
   std::deque<Workspace> workspaces_;
 
-  std::set<size_t> answers_seen_;  // Their hashes.
+  std::map<size_t, size_t> first_with_answers_;  // Samples, by the hash of their float answers.
   Sums total_;
   std::vector<Sums> folds_;
   std::map<size_t, Neighbourhood> neighbourhoods_;  // By position among `Sums::outputs`.

@@ -472,7 +472,7 @@ def test_the_large_classes_of_a_mask_do_not_hide_that_a_small_one_vanishes():
     bright = plain.copy()
     bright[:, 0, 0, :6] = 1.2
     job = net, "--data", plain, "--eval", bright
-    assert "keeps only 0 of the 120 pixels that the float model gives to class 2" in fires(RULE, *job)["message"]
+    assert "keeps 0 of the 120 pixels that the float model gives to class 2" in fires(RULE, *job)["message"]
     fires(RULE, *job, "--max-drop", 5)
     silent(RULE, *job, "--max-drop", 100, "--min-sqnr", 10)
     silent(RULE, net, "--data", bright)
@@ -499,8 +499,7 @@ def test_a_rare_class_that_is_lost_fails_a_classifier():
     y = np.where(loud[:, 0] > 1.1, 2, loud.argmax(axis=1))
     job = net, "--data", x, "--eval"
     assert (
-        "keeps only 0 of the float model's 15 right answers for class 2"
-        in fires(RULE, *job, {"x": loud, "y": y})["message"]
+        "keeps 0 of the float model's 15 right answers for class 2" in fires(RULE, *job, {"x": loud, "y": y})["message"]
     )
     copies = [0] * 15 + list(range(15, 1000))
     silent(RULE, *job, {"x": loud[copies], "y": y[copies]})
@@ -526,3 +525,24 @@ def test_a_glitch_does_not_put_the_blame_on_a_concatenation():
     rows = X.copy()
     rows[7, 1] = 999
     assert lint(net, "--data", rows).rules("error") == {RULE}
+
+
+def test_distinct_samples_count_though_their_scores_are_saturated_alike():
+    net = Net()
+    weights = 1e5 * np.array([[1, 0], [0, 1], [2, 0]])
+    net.ending(net.softmax(net.dense(net.input([1, 2], name="x"), weights=weights, bias=[0, 0, -1.1e5])))
+    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
+    loud = x.copy()
+    loud[:15] = [1.15, 0] + x[:15] / 50
+    labelled = {"x": loud, "y": np.where(loud[:, 0] > 1.1, 2, loud.argmax(axis=1))}
+    assert "15 right answers for class 2" in fires(RULE, net, "--data", x, "--eval", labelled)["message"]
+
+
+def test_answers_that_move_between_two_classes_that_are_confused_are_no_loss():
+    """The float model only guesses between classes 0 and 1, and once quantized their tie goes to the first."""
+    net = Net()
+    net.ending(net.dense(net.input([1, 3], name="x"), weights=np.eye(3), bias=[0, 0, 0]))
+    x = normal(600, 3)
+    x[:, 1] = x[:, 0] + normal(600, seed=1) / 1e5
+    y = np.where(x.argmax(axis=1) == 2, 2, np.arange(600) % 2)
+    silent(RULE, net, "--data", {"x": x, "y": y})

@@ -59,10 +59,11 @@ def test_a_counter_makes_no_stream_and_is_dropped_for_micro():
     snapshot("unused-variable", COUNTER / "model.tflite", "--target", "micro")
 
 
-def lstm_cell():
+def lstm_cell(prefix):
     """As from Keras: the inputs and outputs are in no telling order, and the names say nothing."""
     net = Net()
-    c, h, frame = (net.input([1, width], name=name) for name, width in [("c", 8), ("h", 8), ("frame", 4)])
+    h, c = (net.input([1, 8], name=prefix + name) for name in "hc")
+    frame = net.input([1, 4], name="frame")
     gate = net.layer("LOGISTIC", net.layer("ADD", net.dense(frame, 8), net.dense(h, 8)))
     new_c = net.layer("ADD", net.layer("MUL", gate, c), gate)
     new_h = net.layer("MUL", gate, net.layer("TANH", new_c))
@@ -71,5 +72,6 @@ def lstm_cell():
 
 
 @pytest.mark.parametrize("flags", [[], ["--data", {"frame": normal(20, 4)}]], ids=["no data", "no state in the data"])
-def test_the_two_states_of_an_lstm_are_told_apart(flags):
-    assert "--state second=c --state first=h" in fires("state", lstm_cell(), *flags)["help"]
+@pytest.mark.parametrize("prefix", ["", "state_"])
+def test_the_two_states_of_an_lstm_are_told_apart(prefix, flags):
+    assert f"--state first={prefix}h --state second={prefix}c" in fires("state", lstm_cell(prefix), *flags)["help"]
