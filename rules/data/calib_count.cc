@@ -115,8 +115,7 @@ std::optional<Finding> unreached_classes(const Calibrated& stage, const Calibrat
       .help = are_all_labelled
                   ? "Some samples have such a label, so check the float model and the preprocessing."
                   : "Add samples of each class, and shuffle a sorted dataset. The ranges and the figures do "
-                    "not cover "
-                    "the missing classes.",
+                    "not cover the missing classes.",
       .location = {.tensor = stage.prepared.tensor(port.tensor).origin, .file = data.feeds().front().file},
       .causes = {{"unreached class", missing.size()}},
   };

@@ -25,8 +25,7 @@ std::string outlier_help(const Outliers& outliers, TensorType type) {
   if (!outliers.are_few) {
     return fmt::format(
         "If the others are only pauses, nothing is wrong. If they matter, pass them alone as --eval to see "
-        "what "
-        "they lose. Then bring all the samples to the same units{}.",
+        "what they lose. Then bring all the samples to the same units{}.",
         wider);
   }
   return fmt::format(

@@ -42,17 +42,16 @@ bool is_alike(const Tensor& input, const Tensor& output) {
 }
 
 /// Whether a WHILE takes the one and gives the other as the same loop variable.
-bool is_one_loop_variable(const Subgraph& graph, const Port& input, const Port& output) {
-  return std::ranges::any_of(graph.operators, [&](const Operator& op) {
-    const auto position = std::ranges::find(op.outputs, output.tensor.index) - op.outputs.begin();
-    return op.code == OpCode::WHILE && op.input(position) == input.tensor.index;
-  });
+bool is_one_loop_variable(const Operator& producer, const Port& input, const Port& output) {
+  const auto position = std::ranges::find(producer.outputs, output.tensor.index) - producer.outputs.begin();
+  return producer.code == OpCode::WHILE && producer.input(position) == input.tensor.index;
 }
 
 /// The ports of one entry, as they are paired.
 struct Pairing {
   const Model& model;
-  std::vector<Port> inputs;  ///< These two are those that are left.
+  std::vector<int> producers;  ///< By tensor.
+  std::vector<Port> inputs;    ///< These two are those that are left.
   std::vector<Port> outputs;
   std::vector<Loop> pairs;
 
@@ -60,19 +59,24 @@ struct Pairing {
   /// also reaches the hidden state, but later.
   void pair(bool may_pass_weights, const std::function<bool(const Port&)>& is_wanted) {
     for (const Port& input : std::exchange(inputs, {})) {
+      if (!is_wanted(input)) {
+        inputs.push_back(input);
+        continue;
+      }
       const Subgraph& graph = model.subgraphs[input.tensor.subgraph];
       const std::vector<bool> reached =
           dependents_of(graph, input.tensor.index, may_pass_weights ? nullptr : has_no_weights);
-      const std::vector<int> producers = links_of(graph).producer;
       const auto fits = [&](const Port& output) {
         return reached[output.tensor.index] &&
                is_alike(model.tensor(input.tensor), model.tensor(output.tensor));
       };
       const auto best = std::ranges::min_element(outputs, {}, [&](const Port& output) {
-        return std::tuple(!fits(output), !is_one_loop_variable(graph, input, output),
-                          producers[output.tensor.index]);
+        const int producer = producers[output.tensor.index];
+        const bool is_looped =
+            producer != absent && is_one_loop_variable(graph.operators[producer], input, output);
+        return std::tuple(!fits(output), !is_looped, producer);
       });
-      if (best != outputs.end() && fits(*best) && is_wanted(input)) {
+      if (best != outputs.end() && fits(*best)) {
         pairs.push_back({input, *best});
         outputs.erase(best);
       } else {
@@ -95,7 +99,7 @@ struct Pairing {
 /// A streaming model has an input and an output besides its state, and mostly carries the state past its
 /// weights.
 void add_pairs(const Model& model, const Entry& entry, std::vector<Loop>& pairs) {
-  Pairing ports{model, entry.inputs, entry.outputs};
+  Pairing ports{model, links_of(model.subgraphs[entry.subgraph]).producer, entry.inputs, entry.outputs};
   ports.pair(false, [](const Port& /*input*/) { return true; });
   ports.pair(true, is_named_as_state);
   // Where the data is like the state too, they cannot be told apart.

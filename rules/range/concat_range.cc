@@ -151,16 +151,16 @@ Finding describe_join(const Measured& stage, const Steps& steps, const Shares& s
   return finding;
 }
 
-/// The profile is of a few samples, which may lack those that set the scale. Outliers that do are a cause of
-/// their own.
-Range calibrated_range(const Measured& stage, const Steps& steps, Place tensor) {
-  const bool is_usable = stage.optimized && stage.outliers_left_out.empty() && !has_outliers_at_input(stage);
-  const Range calibrated = is_usable ? stage.optimized->ranges.tensors[tensor] : Range();
-  return calibrated.empty() ? steps.values(tensor).range() : calibrated;
-}
-
 std::vector<Shares> starved_joins(const Measured& stage, const Steps& steps) {
   const Model& model = stage.prepared;
+  // The profile is of a few samples, which may lack those that set the scale. Outliers that do are a cause of
+  // their own.
+  const bool uses_calibration =
+      stage.optimized && stage.outliers_left_out.empty() && !has_outliers_at_input(stage);
+  const auto range_at = [&](Place tensor) {
+    const Range calibrated = uses_calibration ? stage.optimized->ranges.tensors[tensor] : Range();
+    return calibrated.empty() ? steps.values(tensor).range() : calibrated;
+  };
   std::vector<Shares> joins;
   for (const Place place : operator_places(model)) {
     const Operator& op = model.op(place);
@@ -172,7 +172,7 @@ std::vector<Shares> starved_joins(const Measured& stage, const Steps& steps) {
       const std::optional<float> constant = extreme_constant(model.subgraphs[place.subgraph], input);
       branches.push_back(constant          ? Range{*constant, *constant}
                          : input == absent ? Range{}
-                                           : calibrated_range(stage, steps, {place.subgraph, input}));
+                                           : range_at({place.subgraph, input}));
     }
     if (std::optional<Shares> shares = starved_share(steps, {place.subgraph, op.outputs.front()}, branches)) {
       joins.push_back(std::move(*shares));

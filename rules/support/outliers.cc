@@ -8,11 +8,11 @@ std::optional<Outliers> calibration_outliers(const Calibrated& stage) {
   if (calibrated_entries(stage).empty()) {
     return std::nullopt;
   }
+  const std::vector<Place> tensors = scale_setting_tensors(stage);
   // A few come first, since a corrupt sample may stand above many that are only loud.
   for (const OutlierLimits limits :
        {OutlierLimits{.least_tensors = 1.0 / 4}, OutlierLimits{.most_samples = 1.0 / 2}}) {
-    std::vector<Outliers> found =
-        find_outliers(*stage.ranges.observations, scale_setting_tensors(stage), limits);
+    std::vector<Outliers> found = find_outliers(*stage.ranges.observations, tensors, limits);
     if (!found.empty()) {
       return std::move(found.front());
     }

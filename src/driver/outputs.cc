@@ -37,8 +37,7 @@ void save_model(Run& run, const Prepared& stage, const Bytes& file, const std::o
     if (fit && !fit->resolver.empty() && traits_of(stage.config.device).accelerator) {
       run.remark(
           fmt::format("The array in {} has not been through Vela, which its resolver needs. Write a .tflite "
-                      "file too, compile "
-                      "that with Vela, and link the result in place of the array.",
+                      "file too, compile that with Vela, and link the result in place of the array.",
                       path));
     }
   } else if (!path.empty()) {
@@ -61,8 +60,8 @@ void save_self_test(Run& run, const Measured& stage) {
       loose != test.ports.end()) {
     run.remark(fmt::format(
         "The self-test may pass wrong answers, since the tolerance of {:g} for '{}' is over a quarter of its "
-        "range. If "
-        "the board has the reference kernels and the output is an integer, set that tolerance to 0 in {}.",
+        "range. If the board has the reference kernels and the output is an integer, set that "
+        "tolerance to 0 in {}.",
         loose->tolerance, loose->label, path));
   }
 }
