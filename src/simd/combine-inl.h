@@ -8,6 +8,8 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
+#include <type_traits>
 
 #include "simd/combine.h"
 #include "simd/vector-inl.h"
@@ -143,8 +145,100 @@ void combine_by_kind(Tag tag, const Combination& with, Stream<T> first, Stream<T
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+
+/// An 8-bit sum or difference in floats, which takes a third of the instructions. It rounds as the integers
+/// do wherever it is further from a tie than the two can differ, and says where it is not.
+class SumEstimate {
+ public:
+  HWY_INLINE explicit SumEstimate(const Combination& with) {
+    const double output = real_of(with.output) * one;
+    const double shifted = output * (1 << with.headroom);
+    const double first = real_of(with.first) * shifted;
+    const double second = real_of(with.second) * (with.kind == Combination::Kind::sum ? shifted : -shifted);
+    // Integers round three times before the last, each by at most one unit of the sum. Floats round seven
+    // times, each within 2^-24 of the largest value, and are then truncated.
+    const double largest = 256 * (first + std::abs(second) + one);
+    margin_ = static_cast<int32_t>(std::min((3 * output) + (largest * 0x1p-21) + 2, one));
+    first_ = static_cast<float>(first);
+    second_ = static_cast<float>(second);
+    offset_ = static_cast<float>(((with.output_zero_point + 0.5) * one) + margin_ -
+                                 (first * with.first_zero_point) - (second * with.second_zero_point));
+  }
+
+  /// Whether few enough values are near a tie. Then none of them overflows either.
+  bool pays() const { return margin_ < one / 512; }
+
+  /// Of one vector of bytes. Returns false if any of them may be wrong.
+  HWY_INLINE bool estimate(Stream<int8_t> first, Stream<int8_t> second, SignedBytes& stored) const {
+    const FloatTag floats;
+    const IntTag ints;
+    Registers<Ints, 4> steps;
+    Ints least_fraction = hn::Set(ints, 2 * margin_);
+    HWY_UNROLL(4)
+    for (size_t v = 0; v < 4; ++v) {
+      const Floats a = hn::ConvertTo(floats, load_steps(ints, first, v * lanes_of<IntTag>, 0));
+      const Floats b = hn::ConvertTo(floats, load_steps(ints, second, v * lanes_of<IntTag>, 0));
+      const Floats partial = hn::MulAdd(a, hn::Set(floats, first_), hn::Set(floats, offset_));
+      const Ints fixed = truncated(hn::MulAdd(b, hn::Set(floats, second_), partial));
+      least_fraction = hn::Min(least_fraction, hn::And(fixed, hn::Set(ints, (1 << fraction_bits) - 1)));
+      steps[v] = hn::ShiftRight<fraction_bits>(fixed);
+    }
+    stored = saturated_bytes(steps[0], steps[1], steps[2], steps[3], hn::Zero(WordTag()));
+    return hn::AllTrue(ints, hn::Eq(least_fraction, hn::Set(ints, 2 * margin_)));
+  }
+
+ private:
+  static constexpr int fraction_bits = 16;
+  static constexpr double one = 1 << fraction_bits;
+
+  /// For a shift within -31..0.
+  static double real_of(Multiplier by) {
+    return by.significand / static_cast<double>(int64_t{1} << (31 - by.shift));
+  }
+
+  float first_;
+  float second_;
+  float offset_;
+  int32_t margin_;
+};
+
+/// Returns false, with nothing done, for a combination that the estimate does not suit.
+inline bool combine_by_estimate(const Combination& with, Stream<int8_t> first, Stream<int8_t> second,
+                                size_t count, int8_t* out) {
+  constexpr size_t lanes = lanes_of<ByteTag>;
+  const bool is_linear = with.kind == Combination::Kind::sum || with.kind == Combination::Kind::difference;
+  if (!is_linear || count < lanes || std::max({with.first.shift, with.second.shift, with.output.shift}) > 0) {
+    return false;
+  }
+  const SumEstimate sum(with);
+  if (!sum.pays()) {
+    return false;
+  }
+  const SignedBytes low = hn::Set(ByteTag(), static_cast<int8_t>(with.low));
+  const SignedBytes high = hn::Set(ByteTag(), static_cast<int8_t>(with.high));
+  for (size_t start = 0; start < count; start += lanes) {
+    const size_t at = std::min(start, count - lanes);
+    if (SignedBytes stored; HWY_LIKELY(sum.estimate(first.from(at), second.from(at), stored))) {
+      hn::StoreU(clamp(stored, low, high), ByteTag(), out + at);
+    } else {
+      combine_by_kind(IntTag(), with, first.from(at), second.from(at), lanes, out + at);
+    }
+  }
+  return true;
+}
+
+#endif
+
 template <class T>
 void combine(const Combination& with, Stream<T> first, Stream<T> second, size_t count, T* out) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_same_v<T, int8_t>) {
+    if (combine_by_estimate(with, first, second, count, out)) {
+      return;
+    }
+  }
+#endif
   if (count >= lanes_of<IntTag>) {  // NOLINT(bugprone-branch-clone): alike only where vectors are that short.
     combine_by_kind(IntTag(), with, first, second, count, out);
   } else {

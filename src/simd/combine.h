@@ -36,6 +36,8 @@ template <class T>
 struct Stream {
   const T* elements;
   size_t step;
+
+  Stream from(size_t index) const { return {elements + (index * step), step}; }
 };
 
 /// The fewest elements that combine() takes.

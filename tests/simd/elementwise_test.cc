@@ -74,6 +74,42 @@ TEST_CASE("combine equals the scalar arithmetic, ties included") {
   }
 }
 
+TEST_CASE("an int8 sum is exact for every pair of values, whatever the scales") {
+  std::vector<int8_t> first;
+  std::vector<int8_t> second;
+  for (int pair = 0; pair < 1 << 16; ++pair) {
+    first.push_back(static_cast<int8_t>(pair >> 8));
+    second.push_back(static_cast<int8_t>(pair));
+  }
+  std::mt19937 random(first.size());
+  const auto octaves = [&](double low, double high) {
+    return std::exp2(std::uniform_real_distribution(low, high)(random));
+  };
+  const auto zero_point = [&] { return static_cast<int32_t>(random() % 256) - 128; };
+  for (int trial = 0; trial < 100; ++trial) {
+    const Combination with{.kind = trial % 2 == 0 ? Kind::sum : Kind::difference,
+                           .headroom = 20,
+                           .first = multiplier_of(0.5),
+                           .second = multiplier_of(octaves(-6, -1)),
+                           .output = multiplier_of(octaves(-22, -16)),
+                           .first_zero_point = zero_point(),
+                           .second_zero_point = zero_point(),
+                           .output_zero_point = zero_point(),
+                           .low = -128,
+                           .high = 127,
+                           .rescaling = trial % 3 == 0 ? Rescaling::once : Rescaling::twice};
+    std::vector<int8_t> expected(first.size());
+    std::ranges::transform(first, second, expected.begin(), [&](int8_t a, int8_t b) {
+      return static_cast<int8_t>(combined_plainly(with, a, b));
+    });
+    on_every_instruction_set([&] {
+      std::vector<int8_t> actual(first.size());
+      combine(with, {first.data(), 1}, {second.data(), 1}, first.size(), actual.data());
+      CHECK(actual == expected);
+    });
+  }
+}
+
 TEST_CASE("combine equals the scalar arithmetic on int16") {
   const std::vector<Combination> combinations{
       {Kind::sum, 15, multiplier_of(0.5), multiplier_of(0.125), multiplier_of(0x1p-14)},
