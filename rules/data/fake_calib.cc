@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.h"
 #include "dataset/spread.h"
@@ -100,20 +101,18 @@ class Texture {
 
   void add(const Value& sample) {
     const std::span<const float> values = sample.as<const float>();
-    double mean = 0;
-    for (const float value : values) {
-      mean += value / static_cast<double>(values.size());
-    }
-    for (const float value : values) {
-      const double square = (value - mean) * (value - mean);
-      squares_ += square;
-      fourth_powers_ += square * square;
-    }
+    const double mean =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    const auto product = [mean](double a, double b) { return (a - mean) * (b - mean); };
+    const auto sum_at_lag = [&](size_t lag, auto term) {
+      return std::transform_reduce(values.begin() + lag, values.end(), values.begin(), 0.0, std::plus(),
+                                   term);
+    };
+    squares_ += sum_at_lag(0, product);
+    fourth_powers_ += sum_at_lag(0, [&](double a, double b) { return product(a, b) * product(a, b); });
     for (size_t i = 0; i < axes_.size(); ++i) {
       const size_t step = element_count(std::span(sample.shape).subspan(axes_[i] + 1));
-      for (size_t at = step; at < values.size(); ++at) {
-        products_[i] += (values[at] - mean) * (values[at - step] - mean);
-      }
+      products_[i] += sum_at_lag(std::min(step, values.size()), product);
     }
     count_ += static_cast<double>(values.size());
   }

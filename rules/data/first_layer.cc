@@ -108,16 +108,19 @@ class ChannelMoments {
     }
     double variances = 0;
     double squared_means = 0;
-    std::vector<double> means;
     for (size_t channel = 0; channel < sums_.size(); ++channel) {
       const double mean = sums_[channel] / rows_;
       variances += std::max(squares_[channel] / rows_ - mean * mean, 0.0);
       squared_means += mean * mean;
-      means.push_back(mean);
     }
     const auto channels = static_cast<double>(sums_.size());
-    return LayerResponse{std::sqrt(variances / channels), std::sqrt(squared_means / channels), bias,
-                         std::move(means)};
+    return LayerResponse{std::sqrt(variances / channels), std::sqrt(squared_means / channels), bias};
+  }
+
+  std::vector<double> means() const {
+    std::vector<double> means = sums_;
+    std::ranges::for_each(means, [&](double& sum) { sum /= rows_; });
+    return means;
   }
 
  private:
@@ -175,6 +178,12 @@ std::optional<LayerResponse> FirstLayer::response_to(std::span<const std::vector
     moments.add(session.run(inputs).front());
   }
   return moments.response(bias_);
+}
+
+std::vector<double> FirstLayer::channel_means_for(std::span<const Value> inputs) const {
+  ChannelMoments moments;
+  moments.add(Session(*program_).run(inputs).front());
+  return moments.means();
 }
 
 }  // namespace tqlint

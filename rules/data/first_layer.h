@@ -26,7 +26,6 @@ struct LayerResponse {
   double spread = 0;  ///< The standard deviation.
   double offset = 0;  ///< The mean.
   double bias = 0;
-  std::vector<double> means;  ///< Of each channel.
 };
 
 /// Runs a model as far as its first layer.
@@ -37,6 +36,8 @@ class FirstLayer {
 
   /// Nothing if the samples give too few values to tell. Throws OperatorError.
   std::optional<LayerResponse> response_to(std::span<const std::vector<Value>> samples) const;
+
+  std::vector<double> channel_means_for(std::span<const Value> inputs) const;
 
  private:
   std::shared_ptr<const Program> program_;

@@ -189,11 +189,10 @@ double mean_of(std::span<const std::vector<Value>> samples, size_t input) {
 
 /// The layer's channels when every value of the input is `level`.
 std::vector<double> channels_at(const TypicalSamples& typical, const FirstLayer& layer, float level) {
-  std::vector<std::vector<Value>> samples = prepared_as(typical, typical.feed().normalization);
-  for (std::vector<Value>& inputs : samples) {
-    std::ranges::fill(inputs[typical.input].as<float>(), level);
-  }
-  return layer.response_to(samples).value_or(LayerResponse{}).means;
+  std::vector<Value> inputs = typical.inputs.front();
+  inputs[typical.input] = clone(inputs[typical.input]);
+  std::ranges::fill(inputs[typical.input].as<float>(), level);
+  return layer.channel_means_for(inputs);
 }
 
 /// A batch normalization that was folded into the layer leaves each bias at minus the training data's mean

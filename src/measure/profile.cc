@@ -36,11 +36,18 @@ size_t bin_of(float value) {
 /// Leaves out zeros, and what is not finite.
 void count_magnitudes(std::span<const float> values, std::vector<size_t>& bins) {
   // Neighbours often share a bin, and with one histogram each would wait for the count before it.
-  constexpr size_t copies = 4;
+  constexpr size_t copies = 8;
   std::array<std::array<uint32_t, copies>, bin_count> counts{};
   uint32_t zeros = 0;
-  for (size_t i = 0; i < values.size(); ++i) {
-    ++counts[bin_of(values[i])][i % copies];
+  size_t start = 0;
+  for (; start + copies <= values.size(); start += copies) {
+#pragma GCC unroll 8
+    for (size_t copy = 0; copy < copies; ++copy) {
+      ++counts[bin_of(values[start + copy])][copy];
+    }
+  }
+  for (const float value : values.subspan(start)) {
+    ++counts[bin_of(value)].front();
   }
   for (const float value : values) {
     zeros += value == 0 ? 1 : 0;

@@ -29,7 +29,7 @@ Value seeded_value(TensorType type, const Shape& shape, size_t sample, std::mt19
   Value value = make_value(type, shape);
   if (type == TensorType::FLOAT32) {
     for (float& element : value.as<float>()) {
-      const float unit = std::ldexp(static_cast<float>(random() >> 8U), -24);
+      const float unit = static_cast<float>(random() >> 8U) * 0x1p-24F;
       element = sample % 2 == 0 ? (2 * unit) - 1 : unit;
     }
     return value;
