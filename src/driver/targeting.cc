@@ -69,7 +69,8 @@ std::shared_ptr<const DeployedModel> draft_of(const Prepared& stage,
 std::shared_ptr<const DeployedModel> file_of(const Optimized& stage,
                                              const std::set<std::string>& ignored_rules) {
   DeployedModel deployed =
-      without_traps(quantize_tuned(stage.layout(), stage.ranges, stage.tuning), stage, ignored_rules);
+      without_traps(quantize_tuned(stage.layout(), stage.ranges, stage.tuning, stage.workers.threads), stage,
+                    ignored_rules);
   deployed.kind = DeployedModel::Kind::written;
   deployed.layout = stage.layout();
   // Every figure is to come from the very bytes that are written, so the model is read back from them.

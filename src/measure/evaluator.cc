@@ -40,7 +40,7 @@ Evaluator::Evaluator(Model reference, std::span<const Samples> samples, Rounding
 }
 
 Evaluation Evaluator::evaluate(const Candidate& candidate) {
-  return look_up_or_run(candidate.model, quantize(candidate));
+  return look_up_or_run(candidate.model, quantize(candidate, workers_.threads));
 }
 
 Evaluation Evaluator::evaluate(const Quantized& quantized) {

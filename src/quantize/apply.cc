@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/parallel.h"
 #include "model/edit.h"
 #include "model/entry.h"
 #include "quantize/stored_data.h"
@@ -41,19 +42,24 @@ void remove_idle_conversions(Subgraph& graph, bool is_entry) {
 
 }  // namespace
 
-Quantized apply(const Layout& layout, const Plan& plan) {
+Quantized apply(const Layout& layout, const Plan& plan, int threads) {
   Model model = layout.draft;
   const std::vector<Place> places = tensor_places(model);
+  std::vector<Place> constants;
   for (const Place place : places) {
-    const Slot::Role role = layout.slots[place].role;
-    if (role == Slot::Role::unchanged) {
-      continue;
+    if (layout.slots[place].role != Slot::Role::unchanged) {
+      model.tensor(place).quantization = plan.parameters[place];
+      if (model.tensor(place).is_constant()) {
+        constants.push_back(place);
+      }
     }
-    Tensor& tensor = model.tensor(place);
-    tensor.quantization = plan.parameters[place];
-    if (tensor.is_constant()) {
-      tensor.data = encode_data(tensor, role);
-    }
+  }
+  for_each_in_order({threads}, "rounding weights", constants.size(), [&](int /*thread*/, size_t i) -> Merge {
+    Tensor& tensor = model.tensor(constants[i]);
+    tensor.data = encode_data(tensor, layout.slots[constants[i]].role);
+    return [] {};
+  });
+  for (const Place place : constants) {
     if (layout.slots[place].has_blocks) {
       move_scales_to_tensor(model.subgraphs[place.subgraph], place.index);
     }

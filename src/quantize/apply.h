@@ -13,6 +13,6 @@ struct Quantized {
 };
 
 /// Puts a plan's numbers into a layout's draft.
-Quantized apply(const Layout& layout, const Plan& plan);
+Quantized apply(const Layout& layout, const Plan& plan, int threads = 1);
 
 }  // namespace tqlint

@@ -14,8 +14,9 @@ struct Candidate {
 };
 
 /// Assigns, plans and applies.
-inline Quantized quantize(const Candidate& candidate) {
-  return quantize_tuned(assign(candidate.model, candidate.config), candidate.ranges, candidate.tuning);
+inline Quantized quantize(const Candidate& candidate, int threads = 1) {
+  return quantize_tuned(assign(candidate.model, candidate.config), candidate.ranges, candidate.tuning,
+                        threads);
 }
 
 }  // namespace tqlint

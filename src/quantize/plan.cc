@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/parallel.h"
 #include "model/links.h"
 #include "ops/support/encoding.h"
 #include "ops/table.h"
@@ -237,17 +238,18 @@ Affine affine_for(const ScaleGroup& group, Range range) {
   return {static_cast<float>(scale), bounds.clamp(zero_point)};
 }
 
-Plan plan(const Layout& layout, const Ranges& ranges) {
+Plan plan(const Layout& layout, const Ranges& ranges, int threads) {
   require_samples_everywhere(layout, ranges);
   Plan result{PerTensor<Quantization>(layout.draft)};
   plan_groups(layout, ranges, result);
 
   const std::vector<Place> tensors = tensor_places(layout.draft);
-  for (const Place place : tensors) {
-    if (layout.slots[place].role == Slot::Role::weights) {
-      result.parameters[place] = plan_weights(layout.draft.tensor(place), layout.slots[place]);
-    }
-  }
+  std::vector<Place> weights = tensors;
+  std::erase_if(weights, [&](Place place) { return layout.slots[place].role != Slot::Role::weights; });
+  for_each_in_order({threads}, "scaling weights", weights.size(), [&](int /*thread*/, size_t i) -> Merge {
+    result.parameters[weights[i]] = plan_weights(layout.draft.tensor(weights[i]), layout.slots[weights[i]]);
+    return [] {};
+  });
   const auto is_integer_bias = [&](Place place) {
     return layout.slots[place].role == Slot::Role::bias &&
            layout.draft.tensor(place).type != TensorType::FLOAT32;

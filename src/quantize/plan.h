@@ -12,7 +12,7 @@ struct Plan {
 
 /// Chooses every scale and zero point. `ranges` are those of the float model that `layout` was assigned from.
 /// Throws Error if a subgraph has layers to quantize, but no sample ran it.
-Plan plan(const Layout& layout, const Ranges& ranges);
+Plan plan(const Layout& layout, const Ranges& ranges, int threads = 1);
 
 /// The range that a group has to hold: that of its members' values.
 Range range_of(const ScaleGroup& group, const Layout& layout, const Ranges& ranges);

@@ -97,7 +97,7 @@ void raise_epsilon(Place place, int epsilon, const Ranges& ranges, Layout& layou
 
 }  // namespace
 
-Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning) {
+Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning, int threads) {
   tune_ranges(layout, tuning, ranges);
   tune_constants(tuning, layout);
   for (const Place place : operator_places(layout.draft)) {
@@ -108,7 +108,7 @@ Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning) {
       raise_epsilon(place, found->second, ranges, layout);
     }
   }
-  return apply(layout, plan(layout, ranges));
+  return apply(layout, plan(layout, ranges, threads), threads);
 }
 
 }  // namespace tqlint

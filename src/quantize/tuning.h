@@ -33,6 +33,6 @@ struct Tuning {
 };
 
 /// Plans and applies, with these choices.
-Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning);
+Quantized quantize_tuned(Layout layout, Ranges ranges, const Tuning& tuning, int threads = 1);
 
 }  // namespace tqlint
