@@ -1,7 +1,6 @@
 #include "measure/early_stopping.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 #include <numeric>
 #include <set>
@@ -13,18 +12,12 @@
 namespace tqlint {
 namespace {
 
-constexpr size_t first_round = 12;
-
-/// A model has hundreds of figures, and the scatter is itself an estimate.
-constexpr double standard_errors = 4;
+constexpr size_t first_round = 6;
 
 /// A job with fewer takes a fraction of a second whole.
 constexpr double fewest_values_to_skip = 64e6;
 
-/// The tolerance as a share of a signal or a noise.
-constexpr double tolerated_share = layer_tolerance_db * std::numbers::ln10 / 10;
-
-double values_in(const Model& model, const std::vector<LayerMeasurement>& layers) {
+double values_in(const Model& model, std::span<const LayerMeasurement> layers) {
   double values = 0;
   for (const LayerMeasurement& layer : layers) {
     const Shape& shape = model.tensor({layer.op.subgraph, layer.tensor}).shape;
@@ -50,11 +43,8 @@ bool clips(const Quantized& quantized, const Observations& calibrated) {
 
 /// An input with no partner counts as kept if it can be worked out from those that are.
 std::set<Place> operators_with_kept_inputs(const Quantized& quantized, int subgraph,
-                                           const EntryObservation& calibrated) {
+                                           const std::map<int, Value>& kept) {
   std::set<Place> operators;
-  if (calibrated.last_tensors.empty()) {
-    return operators;
-  }
   const Subgraph& graph = quantized.model.subgraphs[subgraph];
   const std::vector<int> producers = links_of(graph).producer;
   const auto is_kept = [&](int tensor) {
@@ -62,8 +52,7 @@ std::set<Place> operators_with_kept_inputs(const Quantized& quantized, int subgr
       return true;
     }
     const int partner = quantized.partners[{subgraph, tensor}];
-    return partner == absent ? operators.contains({subgraph, producers[tensor]})
-                             : calibrated.last_tensors.front().contains(partner);
+    return partner == absent ? operators.contains({subgraph, producers[tensor]}) : kept.contains(partner);
   };
   for (int op = 0; op < std::ssize(graph.operators); ++op) {
     if (std::ranges::all_of(graph.operators[op].inputs, is_kept)) {
@@ -84,83 +73,73 @@ size_t stride_for(size_t samples) {
 
 }  // namespace
 
-void EarlyStopping::Scatter::add(const Deviation& sample) {
-  total += sample;
-  signal_squares += sample.signal * sample.signal;
-  noise_squares += sample.noise * sample.noise;
-  products += sample.signal * sample.noise;
-}
-
-/// From the variance of a ratio of two sums, for samples that are drawn without replacement.
-double EarlyStopping::Scatter::samples_needed(double seen, double all) const {
-  if (total.signal == 0 || total.noise == 0) {
-    return 0;
-  }
-  const double scatter = (signal_squares / (total.signal * total.signal)) +
-                         (noise_squares / (total.noise * total.noise)) -
-                         (2 * products / (total.signal * total.noise));
-  const double variance = scatter * seen * seen / (seen - 1);
-  const double of_endless = variance * std::pow(standard_errors / tolerated_share, 2);
-  return std::isfinite(of_endless) ? of_endless / (1 + (of_endless / all)) : all;
-}
-
-EarlyStopping::EarlyStopping(const Quantized& quantized, int subgraph,
-                             const std::vector<LayerMeasurement>& layers, size_t samples,
-                             const Observations* calibrated)
+EarlyStopping::EarlyStopping(const Quantized& quantized, int subgraph, std::span<LayerMeasurement> layers,
+                             size_t samples, const Observations* calibrated)
     : samples_(samples),
-      may_stop_early_(calibrated != nullptr && samples > first_round &&
-                      values_in(quantized.model, layers) * static_cast<double>(samples) >
-                          fewest_values_to_skip &&
-                      !clips(quantized, *calibrated)),
       round_end_(samples),
-      converged_(quantized.model) {
-  if (calibrated == nullptr || !may_stop_early_) {
+      operators_with_float_(quantized.model.subgraphs[subgraph].operators.size()),
+      wanted_(quantized.model) {
+  const double values = values_in(quantized.model, layers) * static_cast<double>(samples);
+  if (calibrated == nullptr || samples <= first_round || values <= fewest_values_to_skip ||
+      clips(quantized, *calibrated)) {
     return;
   }
   stride_ = stride_for(samples);
   round_end_ = first_round;
-  const EntryObservation& entry = calibrated->entries.front();
-  const std::set<Place> with_kept_inputs = operators_with_kept_inputs(quantized, subgraph, entry);
-  for (const LayerMeasurement& layer : layers) {
-    const Place tensor{layer.op.subgraph, layer.tensor};
-    if (const Place partner{tensor.subgraph, quantized.partners[tensor]}; partner.index != absent) {
-      open_.push_back(
-          {tensor, calibrated->tensors[partner].signal / static_cast<double>(samples),
-           with_kept_inputs.contains(layer.op) && entry.last_tensors.front().contains(partner.index)});
+  const std::map<int, Value> kept = calibrated->entries.front().small_tensors_of(0);
+  const std::set<Place> with_kept_inputs = operators_with_kept_inputs(quantized, subgraph, kept);
+  for (LayerMeasurement& layer : layers) {
+    const int partner = quantized.partners[{layer.op.subgraph, layer.tensor}];
+    if (partner == absent) {
+      continue;
     }
+    const RegressionEstimator estimator(calibrated->tensors[{layer.op.subgraph, partner}].signal, samples);
+    const bool is_of_entry = layer.op.subgraph == subgraph;
+    const size_t operators = is_of_entry ? layer.op.index + 1 : operators_with_float_;
+    open_.push_back({.measurement = &layer,
+                     .accumulated = estimator,
+                     .local = estimator,
+                     .operators_for_output = is_of_entry && kept.contains(partner) ? 0 : operators,
+                     .operators_for_inputs = with_kept_inputs.contains(layer.op) ? 0 : operators});
   }
-}
-
-bool EarlyStopping::needs_float_model() const {
-  return !may_stop_early_ || !std::ranges::all_of(open_, &OpenLayer::is_kept);
 }
 
 void EarlyStopping::add(const PerTensor<TensorErrors>& sample) {
   for (OpenLayer& layer : open_) {
-    layer.accumulated.add(sample[layer.tensor].accumulated);
-    layer.local.add(sample[layer.tensor].local);
+    layer.accumulated.add(sample[layer.tensor()].accumulated);
+    layer.local.add(sample[layer.tensor()].local);
+  }
+}
+
+void EarlyStopping::try_to_stop(const OpenLayer& layer) {
+  WantedErrors& wanted = wanted_[layer.tensor()];
+  if (const std::optional<Deviation> local = layer.local.estimate(); local && wanted == WantedErrors::both) {
+    layer.measurement->local = *local;
+    layer.measurement->skipped_samples = samples_ - round_end_;
+    wanted = WantedErrors::accumulated;
+  }
+  if (const std::optional<Deviation> accumulated = layer.accumulated.estimate();
+      accumulated && wanted == WantedErrors::accumulated) {
+    layer.measurement->accumulated = *accumulated;
+    wanted = WantedErrors::none;
   }
 }
 
 void EarlyStopping::end_round() {
-  const auto seen = static_cast<double>(round_end_);
-  const auto all = static_cast<double>(samples_);
-  double soonest = all;
-  for (const OpenLayer& layer : open_) {
-    const double needed =
-        std::max(layer.accumulated.samples_needed(seen, all), layer.local.samples_needed(seen, all));
-    // Calibration knows the signal of all the samples, which shows if some that are unlike these were missed.
-    const double missed = std::abs((layer.accumulated.total.signal / seen) - layer.mean_signal);
-    if (needed <= seen && std::isfinite(missed) && missed <= layer.mean_signal * tolerated_share / 2) {
-      converged_[layer.tensor] = 1;
-    } else {
-      soonest = std::min(soonest, needed);
-    }
+  if (round_end_ == samples_) {
+    return;
   }
-  std::erase_if(open_, [&](const OpenLayer& layer) { return converged_[layer.tensor] != 0; });
-  // An even number keeps two threads busy to the end.
-  const auto pairs = static_cast<size_t>(std::ceil(std::max(soonest, seen * 4 / 3) / 2));
-  round_end_ = std::min(2 * pairs, samples_);
+  std::ranges::for_each(open_, [&](const OpenLayer& layer) { try_to_stop(layer); });
+  std::erase_if(open_, [&](const OpenLayer& layer) { return wanted_[layer.tensor()] == WantedErrors::none; });
+  operators_with_float_ = 0;
+  for (const OpenLayer& layer : open_) {
+    const bool needs_inputs = wanted_[layer.tensor()] == WantedErrors::both;
+    operators_with_float_ = std::max(
+        {operators_with_float_, layer.operators_for_output, needs_inputs ? layer.operators_for_inputs : 0});
+  }
+  // A quarter more, and an even number, which keeps two threads busy to the end.
+  const size_t next = round_end_ + (2 * ((round_end_ + 7) / 8));
+  round_end_ = open_.empty() ? samples_ : std::min(next, samples_);
 }
 
 }  // namespace tqlint

@@ -71,12 +71,12 @@ Deviation finite_deviation(const Value& real, const Value& actual) {
 }  // namespace
 
 LayerMeter::LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
-                       const std::map<Place, Range>& saturation, const PerTensor<char>& converged)
+                       const std::map<Place, Range>& saturation, const PerTensor<WantedErrors>& wanted)
     : model_(quantized),
       partners_(partners),
       trace_(trace),
       saturation_(saturation),
-      converged_(converged),
+      wanted_(wanted),
       occurrences_(quantized),
       is_computed_(quantized),
       latest_(quantized),
@@ -111,7 +111,7 @@ Deviation LayerMeter::deviation(Place tensor, const Value& real, const Value& ac
 void LayerMeter::on_tensor(Place tensor, const Value& value) {
   ++occurrences_[tensor];
   latest_[tensor] = {};
-  const Value* real = converged_[tensor] != 0 ? nullptr : counterpart(tensor, value);
+  const Value* real = wanted_[tensor] == WantedErrors::none ? nullptr : counterpart(tensor, value);
   if (real != nullptr && real->type == TensorType::FLOAT32) {
     latest_[tensor] = deviation(tensor, *real, value);
     errors_[tensor].accumulated += latest_[tensor];
@@ -149,7 +149,10 @@ void LayerMeter::on_kernel(Place op, const Kernel& kernel, const Call& call) {
   for (const int output : stored.outputs) {
     is_computed_[{op.subgraph, output}] = 1;
   }
-  const auto is_measured = [&](int output) { return errors_[{op.subgraph, output}].accumulated.count > 0; };
+  const auto is_measured = [&](int output) {
+    return wanted_[{op.subgraph, output}] == WantedErrors::both &&
+           errors_[{op.subgraph, output}].accumulated.count > 0;
+  };
   const bool is_inner = is_inner_step(op);
   if (definition.shapes == nullptr || (!is_inner && std::ranges::none_of(stored.outputs, is_measured))) {
     return;  // Control flow has no error of its own: the layers that it runs have.

@@ -20,12 +20,14 @@ struct TensorErrors {
   double largest_exp_sum = 0;
 };
 
+/// Those that are still to be measured of a tensor.
+enum class WantedErrors : char { both, accumulated, none };
+
 /// Watches one run of a quantized model and holds it against the float model's run on the same sample.
 class LayerMeter final : public Observer {
  public:
-  /// The tensors that are `converged` get no errors.
   LayerMeter(const Model& quantized, const PerTensor<int>& partners, const Trace& trace,
-             const std::map<Place, Range>& saturation, const PerTensor<char>& converged);
+             const std::map<Place, Range>& saturation, const PerTensor<WantedErrors>& wanted);
 
   void on_tensor(Place tensor, const Value& value) override;
   void on_kernel(Place op, const Kernel& kernel, const Call& call) override;
@@ -56,7 +58,7 @@ class LayerMeter final : public Observer {
   const PerTensor<int>& partners_;
   const Trace& trace_;
   const std::map<Place, Range>& saturation_;
-  const PerTensor<char>& converged_;
+  const PerTensor<WantedErrors>& wanted_;
   PerTensor<size_t> occurrences_;
   PerTensor<char> is_computed_;  // By a kernel, and so not worked out from constants.
   PerTensor<Deviation> latest_;

@@ -31,14 +31,16 @@ std::vector<LayerMeasurement> list_layers(const Model& model) {
   return layers;
 }
 
-void add_errors(const PerTensor<TensorErrors>& sample, const PerTensor<char>& converged,
+void add_errors(const PerTensor<TensorErrors>& sample, const PerTensor<WantedErrors>& wanted,
                 std::vector<LayerMeasurement>& layers) {
   for (LayerMeasurement& layer : layers) {
     const TensorErrors& errors = sample[{layer.op.subgraph, layer.tensor}];
     layer.accumulated += errors.accumulated;
-    layer.local += errors.local;
+    // An operator runs alone for as long as any of its outputs needs that.
+    if (wanted[{layer.op.subgraph, layer.tensor}] == WantedErrors::both) {
+      layer.local += errors.local;
+    }
     layer.largest_exp_sum = std::max(layer.largest_exp_sum, errors.largest_exp_sum);
-    layer.skipped_samples += converged[{layer.op.subgraph, layer.tensor}] != 0 ? 1 : 0;
   }
 }
 
@@ -75,34 +77,36 @@ void measure_entry(const Model& reference, const Quantized& quantized, const Sam
     SessionPair& pair = pairs[thread];
     const bool continues = samples.step_of(sample) > 0;
     const std::vector<Value> reals = samples.data->sample(sample);
-    LayerMeter meter(quantized.model, quantized.partners, pair.trace, saturation, stopping.converged());
+    LayerMeter meter(quantized.model, quantized.partners, pair.trace, saturation, stopping.wanted());
     pair.trace.clear();
-    const bool runs_float =
-        stopping.needs_float_model() || sample >= calibrated->entries.front().answers.samples.size();
-    if (runs_float) {
-      pair.in_float.start_sample(sample, reals, pair.trace, continues);
-    } else if (const auto& kept = calibrated->entries.front().last_tensors; !kept.empty()) {
-      for (const auto& [tensor, value] : kept[sample]) {
+    const bool is_recalled = stopping.operators_with_float() < lockstep.lead.size() &&
+                             sample < calibrated->entries.front().answers.samples.size();
+    const size_t with_float = is_recalled ? stopping.operators_with_float() : lockstep.lead.size();
+    if (is_recalled) {
+      for (const auto& [tensor, value] : calibrated->entries.front().small_tensors_of(sample)) {
         pair.trace.on_tensor({subgraph, tensor}, value);
       }
+    }
+    if (!is_recalled || with_float > 0) {
+      pair.in_float.start_sample(sample, reals, pair.trace, continues);
     }
     pair.in_integers.start_sample(sample, comparison.quantized_inputs(thread, sample, reals), meter,
                                   continues);
     for (size_t op = 0; op < lockstep.lead.size(); ++op) {
-      if (runs_float) {
+      if (op < with_float) {
         pair.in_float.advance(lockstep.lead[op]);
       }
       pair.in_integers.advance(op + 1);
     }
     PerTensor<TensorErrors> errors = meter.take_errors();
-    std::vector<Value> expected =
-        answers_of(reference.subgraphs[subgraph],
-                   runs_float ? pair.in_float.finish() : calibrated->entries.front().answers.samples[sample]);
+    std::vector<Value> expected = answers_of(
+        reference.subgraphs[subgraph],
+        is_recalled ? calibrated->entries.front().answers.samples[sample] : pair.in_float.finish());
     OutputComparison::Result result =
         comparison.score(thread, sample, std::move(expected), pair.in_integers.finish(), errors);
     return [&, sample, errors = std::move(errors), result = std::move(result)] {
       if (!samples.uncounted.contains(sample)) {
-        add_errors(errors, stopping.converged(), total.layers);
+        add_errors(errors, stopping.wanted(), total.layers);
       }
       stopping.add(errors);
       comparison.add(sample, result);

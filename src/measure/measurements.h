@@ -54,7 +54,7 @@ struct LayerMeasurement {
   Deviation accumulated;       ///< Its count is 0 if the tensor has no partner or was never computed.
   Deviation local;             ///< Of its kernel alone, run on the float model's inputs.
   double largest_exp_sum = 0;  ///< For a wide 8-bit softmax: of exp(x - max) along any one row.
-  size_t skipped_samples = 0;  ///< Those that came after its two errors had converged.
+  size_t skipped_samples = 0;  ///< Those that came after its local error had converged.
 };
 
 /// How often the two models give the same answer, and the right one. For a mask, `count` and `agreed` are the

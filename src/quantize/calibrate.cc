@@ -15,23 +15,28 @@
 namespace tqlint {
 namespace {
 
-constexpr size_t most_last_tensor_bytes = size_t{4} << 20U;
+constexpr size_t most_small_tensor_bytes = size_t{8} << 20U;
 
 /// Of each input, where bad data shows most, and of all other tensors together.
 constexpr size_t most_sample_ranges = size_t{1} << 17U;
 
-/// The outputs of as many of the last operators as take at most `room` bytes.
-std::set<Place> last_tensors_in(const Program& program, size_t room) {
+/// As many as take at most `room` bytes. Of equals the later come first, since their noise varies more.
+std::set<Place> smallest_tensors_in(const Program& program, size_t room) {
   const int subgraph = program.subgraph();
-  std::set<Place> tensors;
+  std::multimap<size_t, int> by_size;
   for (const Operator& op : std::views::reverse(program.model().subgraphs[subgraph].operators)) {
     for (const int output : op.outputs) {
       const std::optional<Value>& known = program.schedule(subgraph).known[output];
-      if (!known || element_size(known->type) == 0 || bytes_to_keep(*known) > room) {
-        return tensors;
+      if (known && element_size(known->type) > 0) {
+        by_size.emplace(bytes_to_keep(*known), output);
       }
-      room -= bytes_to_keep(*known);
-      tensors.insert({subgraph, output});
+    }
+  }
+  std::set<Place> tensors;
+  for (const auto& [bytes, tensor] : by_size) {
+    if (bytes <= room) {
+      room -= bytes;
+      tensors.insert({subgraph, tensor});
     }
   }
   return tensors;
@@ -156,11 +161,11 @@ class Calibration {
     EntryObservation& observed = observations_.entries.emplace_back();
     std::vector<OutputWatcher> watchers(samples.entry.outputs.size());
     std::set<size_t> distinct;
-    const std::set<Place> last_tensors =
-        last_tensors_in(program, most_last_tensor_bytes / std::max<size_t>(data.size(), 1));
+    const std::set<Place> small_tensors =
+        smallest_tensors_in(program, most_small_tensor_bytes / std::max<size_t>(data.size(), 1));
 
     for_each_in_order(team, "calibrating", data.size(), [&](int thread, size_t sample) -> Merge {
-      RangeObserver observer(model_, masked_, last_tensors);
+      RangeObserver observer(model_, masked_, small_tensors);
       const std::vector<Value> inputs = data.sample(sample);
       std::vector<Value> answers =
           copies_of(sessions[thread].run_sample(sample, inputs, observer, samples.step_of(sample) > 0));
@@ -179,7 +184,7 @@ class Calibration {
         }
         observed.answers.add(sample, outputs);
         if (!seen.kept.empty()) {
-          observed.last_tensors.push_back(seen.kept);
+          observed.small_tensors.push_back(seen.kept);
         }
       };
     });

@@ -59,9 +59,13 @@ struct EntryObservation {
   std::vector<OutputObservation> outputs;
   Answers answers{.room = size_t{16} << 20U};
 
-  /// For each sample, what the last operators gave, by tensor: as many of them as fit 4 MiB in all. A
-  /// classifier's head has few values, and so needs the most samples to measure.
-  std::vector<std::map<int, Value>> last_tensors;
+  /// For each sample, the smallest of the tensors that operators gave: as many as fit 8 MiB in all. Those
+  /// with few values need the most samples to measure.
+  std::vector<std::map<int, Value>> small_tensors;
+
+  std::map<int, Value> small_tensors_of(size_t sample) const {
+    return small_tensors.empty() ? std::map<int, Value>() : small_tensors[sample];
+  }
 };
 
 /// What calibration saw besides the ranges. But for the kept tensors, it takes a few bytes for each sample.

@@ -39,14 +39,14 @@ def assert_holds(report, whole):
 
 def test_samples_that_are_alike_settle_at_once_on_any_number_of_threads(tmp_path):
     report = report_on(noise(), tmp_path, "--threads", 1)
-    assert set(counts_in(report)) == {12}
+    assert set(counts_in(report)) == {6}
     assert_holds(report, report_on(noise(), tmp_path, "--eval", "x.npy"))
     assert report_on(noise(), tmp_path, "--threads", 3) == report
 
 
 def test_a_head_with_few_values_goes_on_alone(tmp_path):
     report = report_on(noise(), tmp_path, has_head=True)
-    assert counts_in(report)[:3] == [12] * 3 and min(counts_in(report)[-2:]) > 12
+    assert max(counts_in(report)[:3]) < 12 < min(counts_in(report)[-2:])
     assert_holds(report, report_on(noise(), tmp_path, "--eval", "x.npy", has_head=True))
 
 
@@ -55,6 +55,13 @@ def test_samples_that_differ_are_not_missed(loud, tmp_path):
     samples = noise()
     samples[loud] *= 10
     assert_holds(report_on(samples, tmp_path), report_on(samples, tmp_path, "--eval", "x.npy"))
+
+
+def test_a_layer_stops_though_each_sample_has_another_loudness(tmp_path):
+    samples = noise() * np.linspace(0.5, 1, SAMPLES, dtype="f4").reshape(-1, 1, 1, 1)
+    report = report_on(samples, tmp_path)
+    assert max(counts_in(report)) < SAMPLES / 2
+    assert_holds(report, report_on(samples, tmp_path, "--eval", "x.npy"))
 
 
 def test_a_range_that_clips_takes_all_the_samples(tmp_path):
