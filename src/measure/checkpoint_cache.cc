@@ -34,6 +34,16 @@ std::vector<size_t> live_bytes(const Runner& runner) {
   return changes;
 }
 
+/// The first stop after which little is left to run and to hold, or else 0.
+size_t start_of_head(const Runner& runner, std::span<const size_t> bytes, size_t room) {
+  for (size_t stop = 1; stop < runner.graph().operators.size(); ++stop) {
+    if (runner.share_before(stop) >= 1 - least_share_spared && bytes[stop] <= room / 16) {
+      return stop;
+    }
+  }
+  return 0;
+}
+
 /// For each tensor that is live at a stop, its number in the fingerprint.
 std::map<int, int> live_numbers(const Fingerprint& print, const Runner& runner, size_t stop) {
   std::map<int, int> numbers;
@@ -99,6 +109,9 @@ CheckpointCache::Route CheckpointCache::route_for(const Fingerprint& print, cons
     if (is_shared && runner.share_before(stop) >= least_share && bytes[stop] <= most_bytes_ / sample_count_) {
       route.save_at = stop;
     }
+  }
+  if (route.from.next == 0 && route.save_at == 0) {
+    route.save_at = start_of_head(runner, bytes, most_bytes_ / sample_count_);
   }
   if (route.save_at > 0) {
     make_room(bytes[route.save_at] * sample_count_);

@@ -9,7 +9,8 @@
 namespace tqlint {
 
 /// Checkpoints of earlier trials on one set of samples, from which a model that begins alike can resume.
-/// One is taken where a trial parts from all before it, since the next is likely to part there or later.
+/// One is taken where a trial parts from all before it, since the next is likely to part there or later. A
+/// trial that is like none before it leaves one before its last layers, which are often tried alone.
 class CheckpointCache {
  public:
   /// How to run one trial.

@@ -104,6 +104,17 @@ TEST_CASE_FIXTURE(Chain, "a trial resumes where earlier ones parted, and reads n
   CHECK(reads_of(samples) == reads);
 }
 
+TEST_CASE_FIXTURE(Chain, "a trial of the last layer resumes from the first trial, with the same result") {
+  model = dense_chain(40);
+  plain = calibrated(model, samples);
+  Evaluator tested = evaluator();
+  tested.evaluate(plain);
+  const size_t reads = reads_of(samples);
+  const double noise = noise_in(tested.evaluate(with_float({39})));
+  CHECK(reads_of(samples) == reads);
+  CHECK(noise == measured_noise(with_float({39})));
+}
+
 TEST_CASE_FIXTURE(Chain, "variants with the float weights share a layer only where it computes the same") {
   const auto with_relu = [&](int layer) {
     Quantized variant{model, PerTensor<int>(model, absent)};
