@@ -28,7 +28,8 @@ std::string lost_class_text(const Diagnosed& stage, const OutputMeasurement& out
     return fmt::format(" (it keeps {} of the {} that the float model gives to class {} in {})", answers.kept,
                        counted(answers.count, "pixel"), *lost, counted(answers.samples, "sample"));
   }
-  const Classes* classes = stage.measured_on.front().data->classes();
+  const auto is_its_entry = [&](const Samples& samples) { return samples.entry.key == output.signature; };
+  const Classes* classes = std::ranges::find_if(stage.measured_on, is_its_entry)->data->classes();
   const bool has_name = classes != nullptr && *lost < std::ssize(classes->names);
   return fmt::format(" (it keeps {} of the float model's {} for class {})", answers.kept,
                      counted(answers.count, "right answer"),
@@ -306,7 +307,8 @@ Rule rule() {
                    "- With labels, top-1 accuracy falls by at most 3 points, or by no more than "
                    "chance explains (McNemar's test, at two standard deviations).\n"
                    "- With labels, each class keeps half of the float model's right answers, less two "
-                   "standard deviations, if those are ten or more.\n"
+                   "standard deviations, if those are ten or more. A loss does not count if other "
+                   "answers become right, so that the model as a whole loses under half as many.\n"
                    "- Without labels, a classifier's top-1 agreement with the float model is at least "
                    "83%, less two standard deviations.\n"
                    "- A mask that is given as scores has an IoU of at least 50% with the float model's, if "

@@ -505,6 +505,28 @@ def test_a_rare_class_that_is_lost_fails_a_classifier():
     silent(RULE, *job, {"x": loud[copies], "y": y[copies]})
 
 
+def test_a_lost_class_is_named_by_the_labels_of_its_own_signature(tmp_path):
+    net, signatures = Net(), []
+    for key, graph in (("first", net), ("second", net.subgraph())):
+        x, scores = graph.input([1, 2], name=f"{key}_x"), graph.output(shape=[1, 3], name=f"{key}_scores")
+        constants = (graph.constant(values, "float32") for values in ([[1, 0], [0, 1], [2, 0]], [0, 0, -1.1]))
+        graph.op("FULLY_CONNECTED", [x, *constants], scores, options("FullyConnectedOptions"))
+        inputs, outputs = ([options("TensorMap", name=n, tensor_index=i)] for n, i in (("x", x), ("out", scores)))
+        signatures.append(
+            options("SignatureDef", signature_key=key, subgraph_index=graph.index, inputs=inputs, outputs=outputs)
+        )
+    net.model.signatureDefs = signatures
+    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
+    loud = x.copy()
+    loud[:15] = [1.15, 0] + x[:15] / 50
+    np.save(tmp_path / "x.npy", x)
+    rows = [f"{u},{v},{'c' if u > 1.1 else 'a' if u > v else 'b'}" for u, v in loud]
+    (tmp_path / "loud.csv").write_text("\n".join(["u,v,label", *rows]))
+    data = [f"--data={key}:x={tmp_path}/x.npy" for key in ("first", "second")]
+    evaluation = f"--eval=first:x={tmp_path}/x.npy", f"--eval=second:x={tmp_path}/loud.csv"
+    assert "15 right answers for class 'c'" in fires(RULE, net, *data, *evaluation)["message"]
+
+
 def test_copies_of_the_other_samples_do_not_make_a_few_outliers_many():
     rows = np.vstack([np.repeat(X[:40], 5, axis=0), 100 * X[40:48]])
     fires(RULE, regression(4), "--data", rows)
