@@ -169,15 +169,21 @@ void add_tail_ports(const Measured& stage, Figures& figures) {
   }
 }
 
+/// Measurements list each entry's own outputs and its tail's together, and the figures list them apart.
+void for_each_row(const Measurements& measurements, Figures& figures,
+                  void (*fill)(const OutputMeasurement&, PortRow&)) {
+  size_t own = 0;
+  size_t of_tail = 0;
+  for (const OutputMeasurement& output : measurements.outputs) {
+    fill(output, output.is_end_to_end ? figures.end_to_end.at(of_tail++) : figures.outputs.at(own++));
+  }
+}
+
 void add_measurements(const Measured& stage, Figures& figures) {
   if (!stage.measurements.outputs.empty()) {
     add_tail_ports(stage, figures);
   }
-  size_t own = 0;
-  size_t of_tail = 0;
-  for (const OutputMeasurement& output : stage.measurements.outputs) {
-    add_figures(output, output.is_end_to_end ? figures.end_to_end.at(of_tail++) : figures.outputs.at(own++));
-  }
+  for_each_row(stage.measurements, figures, add_figures);
 }
 
 void add_standardizations(const Prepared& stage, Figures& figures) {
@@ -244,10 +250,7 @@ const Model& reported_model(const Prepared& stage) {
 }  // namespace
 
 Figures with_scores_from(const Measurements& measurements, Figures figures) {
-  size_t own = 0;
-  size_t of_tail = 0;
-  for (const OutputMeasurement& output : measurements.outputs) {
-    PortRow& row = output.is_end_to_end ? figures.end_to_end.at(of_tail++) : figures.outputs.at(own++);
+  for_each_row(measurements, figures, [](const OutputMeasurement& output, PortRow& row) {
     PortRow scored;
     add_figures(output, scored);
     for (const OutputFigure& figure : output_figures) {
@@ -256,7 +259,7 @@ Figures with_scores_from(const Measurements& measurements, Figures figures) {
         row.jackknife[figure.key] = scored.jackknife[figure.key];
       }
     }
-  }
+  });
   return figures;
 }
 

@@ -95,11 +95,12 @@ std::vector<Outliers> find_outliers(const Observations& seen, OutlierLimits limi
   return found;
 }
 
-std::set<size_t> outlier_samples(const Observations& seen, int entry, bool is_stream) {
+std::set<size_t> outlier_samples(std::span<const Outliers> found, const Observations& seen, int entry,
+                                 bool is_stream) {
   const std::vector<size_t>& hashes = seen.entries[entry].hashes;
   std::set<size_t> samples;
   std::set<size_t> their_hashes;
-  for (const Outliers& outliers : find_outliers(seen)) {
+  for (const Outliers& outliers : found) {
     for (const SampleRange& one : outliers.samples) {
       if (one.entry == entry) {
         samples.insert(one.sample);

@@ -39,7 +39,8 @@ std::vector<Outliers> find_outliers(const Observations& seen, std::span<const Pl
 /// Among all the tensors that each entry's samples reached.
 std::vector<Outliers> find_outliers(const Observations& seen, OutlierLimits limits = {});
 
-/// The few outliers of one entry, with their copies unless they are steps of a stream.
-std::set<size_t> outlier_samples(const Observations& seen, int entry, bool is_stream);
+/// Those of one entry, with their copies unless they are steps of a stream.
+std::set<size_t> outlier_samples(std::span<const Outliers> found, const Observations& seen, int entry,
+                                 bool is_stream);
 
 }  // namespace tqlint

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lint/stages.h"
+
+// One pass of a stage's file over some samples.
+namespace tqlint {
+
+/// Sets the measurements on these samples, or else the failure.
+void measure_on(const std::vector<Samples>& samples, Measured& stage);
+
+/// Without the layers, which is quicker. Nothing if an operator stops the model.
+std::optional<Measurements> outputs_on(const std::vector<Samples>& samples, const Measured& stage);
+
+bool is_sound(const Measured& stage);
+
+}  // namespace tqlint
