@@ -12,7 +12,7 @@
 namespace tqlint {
 namespace {
 
-constexpr size_t first_round = 6;
+constexpr size_t least_first_round = 6;
 
 /// A job with fewer takes a fraction of a second whole.
 constexpr double fewest_values_to_skip = 64e6;
@@ -80,28 +80,32 @@ EarlyStopping::EarlyStopping(const Quantized& quantized, int subgraph, std::span
       operators_with_float_(quantized.model.subgraphs[subgraph].operators.size()),
       wanted_(quantized.model) {
   const double values = values_in(quantized.model, layers) * static_cast<double>(samples);
-  if (calibrated == nullptr || samples <= first_round || values <= fewest_values_to_skip ||
-      clips(quantized, *calibrated)) {
+  // The first samples may not take a branch.
+  const bool has_branches = std::ranges::any_of(
+      layers, [&](const LayerMeasurement& layer) { return layer.op.subgraph != subgraph; });
+  if (calibrated == nullptr || has_branches || samples <= least_first_round ||
+      values <= fewest_values_to_skip || clips(quantized, *calibrated)) {
     return;
   }
   stride_ = stride_for(samples);
-  round_end_ = first_round;
-  const std::map<int, Value> kept = calibrated->entries.front().small_tensors_of(0);
+  const std::map<int, Value>& kept = calibrated->entries.front().small_tensors_of(0);
   const std::set<Place> with_kept_inputs = operators_with_kept_inputs(quantized, subgraph, kept);
+  std::vector<SignalSums> signals;
   for (LayerMeasurement& layer : layers) {
     const int partner = quantized.partners[{layer.op.subgraph, layer.tensor}];
     if (partner == absent) {
       continue;
     }
-    const RegressionEstimator estimator(calibrated->tensors[{layer.op.subgraph, partner}].signal, samples);
-    const bool is_of_entry = layer.op.subgraph == subgraph;
-    const size_t operators = is_of_entry ? layer.op.index + 1 : operators_with_float_;
+    signals.push_back(calibrated->tensors[{layer.op.subgraph, partner}].signal);
+    const RegressionEstimator estimator(signals.back().sum, samples);
+    const size_t operators = layer.op.index + 1;
     open_.push_back({.measurement = &layer,
                      .accumulated = estimator,
                      .local = estimator,
-                     .operators_for_output = is_of_entry && kept.contains(partner) ? 0 : operators,
+                     .operators_for_output = kept.contains(partner) ? 0 : operators,
                      .operators_for_inputs = with_kept_inputs.contains(layer.op) ? 0 : operators});
   }
+  round_end_ = std::max(least_first_round, representative_count(signals, samples));
 }
 
 void EarlyStopping::add(const PerTensor<TensorErrors>& sample) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 namespace tqlint {
 namespace {
@@ -19,7 +20,49 @@ double standard_errors(double degrees_of_freedom) {
   return z * (1 + (((z * z) + 1) / (4 * degrees_of_freedom)));
 }
 
+/// Of one tensor's signal, from sample to sample.
+struct SignalSpread {
+  double relative_variance = 0;
+  double excess_kurtosis = 0;  ///< About 1 / p where a share p of the samples are unlike the rest.
+};
+
+SignalSpread signal_spread_of(const SignalSums& sums, double samples) {
+  const double mean = sums.sum / samples;
+  const auto moment = [&](double sum, int order) { return sum / samples / std::pow(mean, order); };
+  const double variance = moment(sums.squares, 2) - 1;
+  if (variance < 1e-6) {
+    return {};  // Rounding would swamp the fourth moment.
+  }
+  const double fourth =
+      moment(sums.fourth_powers, 4) - (4 * moment(sums.cubes, 3)) + (6 * moment(sums.squares, 2)) - 3;
+  return {variance, (fourth / (variance * variance)) - 3};
+}
+
 }  // namespace
+
+size_t representative_count(std::span<const SignalSums> tensors, size_t samples) {
+  constexpr double samples_of_rare_kind = 8;
+  const auto all = static_cast<double>(samples);
+  double variances = 0;
+  std::vector<double> kurtoses;
+  for (const SignalSums& sums : tensors) {
+    if (sums.sum != 0) {
+      const SignalSpread spread = signal_spread_of(sums, all);
+      variances += spread.relative_variance;
+      kurtoses.push_back(spread.excess_kurtosis);
+    }
+  }
+  if (kurtoses.empty() || !std::ranges::all_of(kurtoses, [](double k) { return std::isfinite(k); })) {
+    return samples;
+  }
+  // So many hold the mean signal within the tolerance at two standard errors, if drawn with replacement.
+  const double for_mean =
+      4 * variances / static_cast<double>(kurtoses.size()) / (tolerated_share * tolerated_share);
+  const auto median = kurtoses.begin() + (std::ssize(kurtoses) / 2);
+  std::ranges::nth_element(kurtoses, median);
+  const double count = std::max(for_mean * all / (for_mean + all), samples_of_rare_kind * *median);
+  return static_cast<size_t>(std::ceil(std::min(count, all)));
+}
 
 RegressionEstimator::RegressionEstimator(double whole_signal, size_t samples)
     : samples_(static_cast<double>(samples)), mean_signal_(whole_signal / samples_) {}

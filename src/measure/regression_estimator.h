@@ -2,10 +2,16 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include "measure/measurements.h"
+#include "quantize/observations.h"
 
 namespace tqlint {
+
+/// How many of the samples it takes to meet each kind among them, going by the signals of a model's tensors.
+/// Fewer may all be silence, and then agree closely on a figure that is wrong.
+size_t representative_count(std::span<const SignalSums> tensors, size_t samples);
 
 /// Estimates a tensor's noise on all the samples from some of them, with the regression estimator of survey
 /// sampling. Calibration knows the signal of all, and a sample's noise may or may not grow with its signal.

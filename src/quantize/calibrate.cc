@@ -208,7 +208,7 @@ class Calibration {
         ranges_.tensors[place].include(range);
         TensorObservation& observed = observations_.tensors[place];
         observed.add({range, entry, sample}, is_copy, observed.is_input ? most_sample_ranges : widest_room_);
-        observed.signal += seen.signals[place];
+        observed.signal.add(seen.signals[place]);
       }
     }
     for (size_t subgraph = 0; subgraph < seen.ran.size(); ++subgraph) {

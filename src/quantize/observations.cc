@@ -32,6 +32,13 @@ double width_of(Range range) {
   return double{std::max(range.high, 0.0F)} - std::min(range.low, 0.0F);
 }
 
+void SignalSums::add(double signal) {
+  sum += signal;
+  squares += signal * signal;
+  cubes += signal * signal * signal;
+  fourth_powers += signal * signal * signal * signal;
+}
+
 void TensorObservation::add(const SampleRange& seen, bool is_copy, size_t room) {
   // The parity of the bits takes one of each pair, and cannot fall in step with classes that take turns.
   halves[std::popcount(seen.sample) % 2].include(seen.range);

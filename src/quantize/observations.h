@@ -24,6 +24,16 @@ struct SampleRange {
   size_t sample = 0;
 };
 
+/// Over the samples, of a tensor's signal: the sum of its values' squares.
+struct SignalSums {
+  double sum = 0;
+  double squares = 0;
+  double cubes = 0;
+  double fourth_powers = 0;
+
+  void add(double signal);
+};
+
 /// How the samples share in one tensor's range.
 struct TensorObservation {
   /// So many of the widest samples show how the extremes are spread.
@@ -34,8 +44,8 @@ struct TensorObservation {
 
   size_t samples = 0;               ///< Distinct ones, on which it is not all zeros.
   std::vector<SampleRange> widest;  ///< Some of those: the widest first, and of equals the earliest.
-  double signal = 0;                ///< The sum of its values' squares.
-  bool is_input = false;            ///< Of an entry.
+  SignalSums signal;
+  bool is_input = false;  ///< Of an entry.
 
   /// `widest` holds up to `room`, and is a heap until `sort` is called.
   void add(const SampleRange& seen, bool is_copy, size_t room);
@@ -63,8 +73,9 @@ struct EntryObservation {
   /// with few values need the most samples to measure.
   std::vector<std::map<int, Value>> small_tensors;
 
-  std::map<int, Value> small_tensors_of(size_t sample) const {
-    return small_tensors.empty() ? std::map<int, Value>() : small_tensors[sample];
+  const std::map<int, Value>& small_tensors_of(size_t sample) const {
+    static const std::map<int, Value> none;
+    return small_tensors.empty() ? none : small_tensors[sample];
   }
 };
 

@@ -204,7 +204,7 @@ ReportSection data_section(const Report& report) {
   }
   if (fewest < all) {
     section.paragraphs.push_back(fmt::format(
-        "Outputs are measured on all of them, and each layer on as many as hold its figures within "
+        "Outputs are measured on all of them, and each layer on enough to estimate its figures within "
         "{} dB: {} or more.",
         layer_tolerance_db, fewest));
   }

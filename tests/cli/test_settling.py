@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from command import tqlint
+from graphs import options
 from layers import Layers
 
 SAMPLES = 100
@@ -55,6 +56,34 @@ def test_samples_that_differ_are_not_missed(loud, tmp_path):
     samples = noise()
     samples[loud] *= 10
     assert_holds(report_on(samples, tmp_path), report_on(samples, tmp_path, "--eval", "x.npy"))
+
+
+@pytest.mark.parametrize("idle_share", [0.6, 0.8, 0.95])
+@pytest.mark.parametrize("seed", range(3))
+def test_many_idle_samples_do_not_speak_for_the_others(idle_share, seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    samples = noise() * rng.uniform(0.3, 1, (SAMPLES, 1, 1, 1)).astype("f4")
+    samples[rng.random(SAMPLES) < idle_share] = 0
+    reports = (report_on(samples, tmp_path, *flags, has_head=True) for flags in ([], ["--eval", "x.npy"]))
+    assert_holds(*reports)
+
+
+def test_a_branch_that_the_first_samples_do_not_take_is_measured(tmp_path):
+    net = Layers()
+    condition = net.input([1], "bool", name="condition")
+    features = net.conv(net.conv(net.real(1, 64, 64, 1), channels=256), channels=1, window=1)
+    branches = {}
+    for name in ("then", "else"):
+        branch = net.subgraph()
+        branch.op("TANH", [branch.input([1, 64, 64, 1])], branch.output(shape=[1, 64, 64, 1]))
+        branches[f"{name}_subgraph_index"] = branch.index
+    net.op("IF", [condition, features], net.output(shape=[1, 64, 64, 1]), options("IfOptions", **branches))
+    (tmp_path / "m.tflite").write_bytes(net.build())
+    np.savez(tmp_path / "x.npz", condition=np.arange(SAMPLES)[:, None] == 39, x1=noise())
+    job = "m.tflite", "--data", "x.npz", "--force"
+    report, whole = (tqlint(*job, *flags, cwd=tmp_path).report for flags in ([], ["--eval", "x.npz"]))
+    assert report["layers"] == whole["layers"]
+    assert sum(layer["type"] == "TANH" and "sqnr_db" in layer for layer in report["layers"]) == 2
 
 
 def test_a_layer_stops_though_each_sample_has_another_loudness(tmp_path):

@@ -63,6 +63,26 @@ TEST_CASE("equal samples give an estimate only if the unseen ones have their sig
   CHECK_FALSE(survey_of(samples, 6).estimate.has_value());
 }
 
+size_t count_for(const std::function<double(size_t)>& signal_of) {
+  constexpr size_t samples = 1000;
+  SignalSums sums;
+  for (size_t sample = 0; sample < samples; ++sample) {
+    sums.add(signal_of(sample));
+  }
+  return representative_count({&sums, 1}, samples);
+}
+
+TEST_CASE("the more the signals differ, the more samples are representative") {
+  CHECK(count_for([](size_t /*sample*/) { return 0.1; }) == 0);
+  CHECK(count_for([](size_t sample) { return sample % 2 == 0 ? 0.99 : 1.01; }) == 1);
+  CHECK(count_for([](size_t sample) { return sample % 2 == 0 ? 0.0 : 1.0; }) == 457);
+  CHECK(count_for([](size_t sample) { return sample == 0 ? INFINITY : 1.0; }) == 1000);
+}
+
+TEST_CASE("a rare kind of sample needs many, however little its signal differs") {
+  CHECK(count_for([](size_t sample) { return sample % 20 == 0 ? 1.1 : 1.0; }) == 121);
+}
+
 TEST_CASE("silent samples say nothing of others") {
   std::vector<Deviation> samples(100, {.count = 1});
   CHECK(survey_of(samples, 6).estimate.has_value());
