@@ -19,17 +19,29 @@ constexpr size_t fewest_pixels = 100;
 /// A class in fewer samples may be a stray guess of the float model, which any noise changes.
 constexpr size_t fewest_samples_of_class = 5;
 
+/// Where the float model only guesses between classes, the recall that one loses goes to the others.
+bool only_trades_recall(int64_t number, const OutputMeasurement& output) {
+  double gained = 0;
+  for (const auto& [other, answers] : output.classes) {
+    if (const auto found = answers.gained_from.find(number); found != answers.gained_from.end()) {
+      gained += share(found->second, answers.samples);
+    }
+  }
+  const ClassAnswers& own = output.classes.at(number);
+  return 2 * gained > share(own.count - own.kept, own.samples);
+}
+
 /// Pixels are not independent, so those of a class must nearly all be lost. Of the samples of a label it is
-/// half, chance aside, and no loss if a class that it is confused with gains as much.
-bool is_lost(const ClassAnswers& answers, const OutputMeasurement& output) {
+/// half, chance aside.
+bool is_lost(int64_t number, const OutputMeasurement& output) {
+  const ClassAnswers& answers = output.classes.at(number);
   if (output.kind == OutputKind::mask) {
     return answers.count >= fewest_pixels && answers.samples >= fewest_samples_of_class &&
            share(answers.kept, answers.count) < 0.1;
   }
-  const bool shows_overall =
-      2 * output.predictions.lost >= (2 * output.predictions.gained) + answers.count - answers.kept;
-  return shows_overall && answers.count >= 2 * fewest_samples_of_class &&
-         share(answers.kept, answers.count) < 0.5 - (1 / std::sqrt(static_cast<double>(answers.count)));
+  return answers.count >= 2 * fewest_samples_of_class &&
+         share(answers.kept, answers.count) < 0.5 - (1 / std::sqrt(static_cast<double>(answers.count))) &&
+         !only_trades_recall(number, output);
 }
 
 /// McNemar's test: rounding flips some answers each way, and a real loss flips clearly more the wrong way.
@@ -138,7 +150,7 @@ std::optional<int64_t> lost_class(const OutputMeasurement& output) {
   std::optional<int64_t> worst;
   double least_kept = 1;
   for (const auto& [number, answers] : output.classes) {
-    if (output.classes.size() > 1 && is_lost(answers, output) &&
+    if (output.classes.size() > 1 && is_lost(number, output) &&
         share(answers.kept, answers.count) < least_kept) {
       worst = number;
       least_kept = share(answers.kept, answers.count);

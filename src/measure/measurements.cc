@@ -51,4 +51,14 @@ Predictions& Predictions::operator+=(const Predictions& other) {
   return *this;
 }
 
+ClassAnswers& ClassAnswers::operator+=(const ClassAnswers& other) {
+  count += other.count;
+  kept += other.kept;
+  samples += other.samples;
+  for (const auto& [number, gained] : other.gained_from) {
+    gained_from[number] += gained;
+  }
+  return *this;
+}
+
 }  // namespace tqlint

@@ -76,8 +76,11 @@ struct Predictions {
 /// right.
 struct ClassAnswers {
   size_t count = 0;
-  size_t kept = 0;     ///< By the quantized model.
-  size_t samples = 0;  ///< That have any.
+  size_t kept = 0;                        ///< By the quantized model.
+  size_t samples = 0;                     ///< That have any, or that have the label.
+  std::map<int64_t, size_t> gained_from;  ///< Answers that became right, by the float model's wrong class.
+
+  ClassAnswers& operator+=(const ClassAnswers& other);
 };
 
 /// Of an embedding's vectors to the float model's.

@@ -103,9 +103,7 @@ void add_sample(const OutputMeasurement& sample, OutputMeasurement& total) {
   total.worst_error = std::max(total.worst_error, sample.worst_error);
   add_parts(sample.parts, total.parts);
   for (const auto& [number, answers] : sample.classes) {
-    total.classes[number].count += answers.count;
-    total.classes[number].kept += answers.kept;
-    total.classes[number].samples += answers.samples;
+    total.classes[number] += answers;
   }
   total.masked += sample.masked;
   total.unmasked += sample.unmasked;
@@ -263,7 +261,11 @@ OutputComparison::Result OutputComparison::score(int thread, size_t sample, std:
 /// Samples are read again only if their answers are the same, as saturated ones can be.
 bool OutputComparison::is_copy(size_t sample, const Result& result) {
   const size_t first = first_with_answers_.try_emplace(hash_of(result.expected), sample).first->second;
-  return first != sample && hash_of(samples_.data->sample(first)) == hash_of(samples_.data->sample(sample));
+  if (first == sample) {
+    return false;
+  }
+  inputs_read_again_.insert(hash_of(samples_.data->sample(first)));
+  return !inputs_read_again_.insert(hash_of(samples_.data->sample(sample))).second;
 }
 
 void OutputComparison::add(size_t sample, const Result& result) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "dataset/samples.h"
@@ -87,6 +88,7 @@ class OutputComparison {
   std::deque<Workspace> workspaces_;
 
   std::map<size_t, size_t> first_with_answers_;  // Samples, by the hash of their float answers.
+  std::set<size_t> inputs_read_again_;           // Their hashes.
   Sums total_;
   std::vector<Sums> folds_;
   std::map<size_t, Neighbourhood> neighbourhoods_;  // By position among `Sums::outputs`.

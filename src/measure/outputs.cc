@@ -67,6 +67,15 @@ Predictions predictions_of(std::span<const float> in_float, std::span<const floa
   return predictions;
 }
 
+/// Of one labelled sample.
+ClassAnswers class_answers_of(const Predictions& made, float float_answer) {
+  ClassAnswers answers{.count = made.right_in_float, .kept = made.right_in_float - made.lost, .samples = 1};
+  if (made.gained > 0) {
+    answers.gained_from[static_cast<int64_t>(float_answer)] = 1;
+  }
+  return answers;
+}
+
 /// Compares each row as a set.
 Predictions common_members(std::vector<float> in_float, std::vector<float> quantized, size_t width) {
   std::vector<float> common;
@@ -209,8 +218,8 @@ std::vector<OutputMeasurement> Scorer::score(std::span<const Value> expected, st
         scores[i].classes = areas_of(wanted, given);
       } else {
         scores[i].predictions = predictions_of(wanted, given, labelled_output_ == i ? label : std::nullopt);
-        if (const Predictions& made = scores[i].predictions; label && made.right_in_float > 0) {
-          scores[i].classes[*label] = {.count = 1, .kept = made.right(), .samples = 1};
+        if (const Predictions& made = scores[i].predictions; label && made.labelled > 0) {
+          scores[i].classes[*label] = class_answers_of(made, wanted.front());
         }
       }
     }

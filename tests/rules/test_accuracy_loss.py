@@ -558,6 +558,27 @@ def test_distinct_samples_count_though_their_scores_are_saturated_alike():
     loud[:15] = [1.15, 0] + x[:15] / 50
     labelled = {"x": loud, "y": np.where(loud[:, 0] > 1.1, 2, loud.argmax(axis=1))}
     assert "15 right answers for class 2" in fires(RULE, net, "--data", x, "--eval", labelled)["message"]
+    for copies in ([0] + [1] * 14, [1] * 14 + [0]):
+        rows = copies + list(range(15, 1000))
+        copied = {name: values[rows] for name, values in labelled.items()}
+        assert "right answers" not in fires(RULE, net, "--data", x, "--eval", copied)["message"]
+
+
+@pytest.mark.parametrize("gain", ["between other classes", "from false alarms"])
+def test_gains_of_common_classes_do_not_excuse_a_rare_one_that_is_lost(gain):
+    """Class 2 is louder than any calibration sample, and a tie between the others goes to the first."""
+    net = Net()
+    net.ending(net.dense(net.input([1, 3], name="x"), weights=np.diag([1, 1, 8]), bias=[0, 0, -7.6]))
+    x = np.random.default_rng(0).uniform([0.5, 0, 0.9], [1, 0.4, 0.95], (1000, 3)).astype("f4")
+    x[500:, :2] = x[500:, 1::-1]
+    loud, y = x.copy(), x[:, :2].argmax(axis=1)
+    loud[:20, 2], y[:20] = 1.15, 2
+    if gain == "from false alarms":
+        loud[20:60, 2] = 1.15
+    else:
+        loud[20:60, 1] = loud[20:60, 0] + 1e-6
+    finding = fires(RULE, net, "--data", x, "--eval", {"x": loud, "y": y}, "--max-drop", 1)
+    assert "keeps 0 of the float model's 20 right answers for class 2" in finding["message"]
 
 
 def test_answers_that_move_between_two_classes_that_are_confused_are_no_loss():
