@@ -119,7 +119,7 @@ class ChannelMoments {
 
   std::vector<double> means() const {
     std::vector<double> means = sums_;
-    std::ranges::for_each(means, [&](double& sum) { sum /= rows_; });
+    std::ranges::for_each(means, [&](double& sum) { sum /= std::max(rows_, 1.0); });
     return means;
   }
 

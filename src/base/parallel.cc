@@ -105,4 +105,12 @@ void for_each_in_order(const Workers& workers, std::string_view stage, size_t co
   queue.rethrow_failure();
 }
 
+void for_each_item(const Workers& workers, std::string_view stage, size_t count,
+                   const std::function<void(int thread, size_t item)>& work) {
+  for_each_in_order(workers, stage, count, [&](int thread, size_t item) -> Merge {
+    work(thread, item);
+    return [] {};
+  });
+}
+
 }  // namespace tqlint

@@ -26,4 +26,8 @@ using Merge = std::function<void()>;
 void for_each_in_order(const Workers& workers, std::string_view stage, size_t count,
                        const std::function<Merge(int thread, size_t item)>& work);
 
+/// The same for items that leave nothing to merge.
+void for_each_item(const Workers& workers, std::string_view stage, size_t count,
+                   const std::function<void(int thread, size_t item)>& work);
+
 }  // namespace tqlint

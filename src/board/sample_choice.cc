@@ -106,7 +106,7 @@ std::vector<size_t> choose_test_samples(const Model& reference, const Quantized&
   const Simulator simulator(quantized.model, first_samples(reference, quantized, samples, 1), rounding);
   const SampleIndices spread{std::min(samples.data->size(), most_candidates), samples.data->size()};
   std::vector<Candidate> candidates(spread.count);
-  for_each_in_order(workers, "choosing samples", candidates.size(), [&](int /*thread*/, size_t item) {
+  for_each_item(workers, "choosing samples", candidates.size(), [&](int /*thread*/, size_t item) {
     Candidate& candidate = candidates[item];
     candidate.sample = spread[item];
     const TestVectors vectors = test_vectors_of(reference, quantized, samples, {&candidate.sample, 1});
@@ -115,7 +115,6 @@ std::vector<size_t> choose_test_samples(const Model& reference, const Quantized&
     for (const Value& output : outputs.front()) {
       candidate.outputs.push_back(thinned(numbers_of(output)));
     }
-    return [] {};
   });
   for (size_t output = 0; output < candidates.front().outputs.size(); ++output) {
     add_shares(output, candidates);

@@ -8,7 +8,8 @@
 // One pass of a stage's file over some samples.
 namespace tqlint {
 
-/// Sets the measurements on these samples, or else the failure.
+/// Sets the measurements on these samples, or else the failure. For `stage.calibration` itself, and not for a
+/// copy, this and `outputs_on` reuse what calibration kept.
 void measure_on(const std::vector<Samples>& samples, Measured& stage);
 
 /// Without the layers, which is quicker. Nothing if an operator stops the model.

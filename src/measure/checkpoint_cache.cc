@@ -11,6 +11,9 @@ namespace {
 /// Copying and keeping tensors is not free, so a checkpoint has to spare this share of a run.
 constexpr double least_share_spared = 1.0 / 16;
 
+/// A checkpoint that may never be used is to leave most of the room to the others.
+constexpr size_t heads_that_fit = 16;
+
 /// A checkpoint holds no variables, and a fingerprint's prefixes do not cover the subgraphs that they call.
 bool is_stateless(const Subgraph& graph) {
   const auto has_state = [](const Operator& op) { return definition_of(op).dependence == Dependence::state; };
@@ -37,7 +40,7 @@ std::vector<size_t> live_bytes(const Runner& runner) {
 /// The first stop after which little is left to run and to hold, or else 0.
 size_t start_of_head(const Runner& runner, std::span<const size_t> bytes, size_t room) {
   for (size_t stop = 1; stop < runner.graph().operators.size(); ++stop) {
-    if (runner.share_before(stop) >= 1 - least_share_spared && bytes[stop] <= room / 16) {
+    if (runner.share_before(stop) >= 1 - least_share_spared && bytes[stop] <= room / heads_that_fit) {
       return stop;
     }
   }

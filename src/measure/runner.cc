@@ -105,11 +105,9 @@ void Runner::advance(Checkpoint& checkpoint, size_t end) {
     return;
   }
   const Workers workers{.threads = static_cast<int>(sessions_.size())};
-  for_each_in_order(workers, "running layers", checkpoint.samples.size(),
-                    [&](int thread, size_t sample) -> Merge {
-                      advance(thread, sample, checkpoint.next, end, checkpoint.samples[sample]);
-                      return [] {};
-                    });
+  for_each_item(workers, "running layers", checkpoint.samples.size(), [&](int thread, size_t sample) {
+    advance(thread, sample, checkpoint.next, end, checkpoint.samples[sample]);
+  });
   checkpoint.next = end;
 }
 

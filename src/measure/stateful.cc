@@ -31,15 +31,13 @@ class WithState final : public Adapter {
 
     Session session(program_);
     std::vector<Value> state;
-    for_each_in_order({1, progress}, "feeding state back", size(),
-                      [&](int /*thread*/, size_t index) -> Merge {
-                        const std::vector<Value> inputs = inputs_with(index, state);
-                        if (index % stride_ == 0) {
-                          kept_.push_back(state_in(inputs));
-                        }
-                        state = next_state(session, index, inputs);
-                        return [] {};
-                      });
+    for_each_item({1, progress}, "feeding state back", size(), [&](int /*thread*/, size_t index) {
+      const std::vector<Value> inputs = inputs_with(index, state);
+      if (index % stride_ == 0) {
+        kept_.push_back(state_in(inputs));
+      }
+      state = next_state(session, index, inputs);
+    });
   }
 
   std::vector<Value> sample(size_t index) const override {

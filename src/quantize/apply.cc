@@ -54,10 +54,9 @@ Quantized apply(const Layout& layout, const Plan& plan, int threads) {
       }
     }
   }
-  for_each_in_order({threads}, "rounding weights", constants.size(), [&](int /*thread*/, size_t i) -> Merge {
+  for_each_item({threads}, "rounding weights", constants.size(), [&](int /*thread*/, size_t i) {
     Tensor& tensor = model.tensor(constants[i]);
     tensor.data = encode_data(tensor, layout.slots[constants[i]].role);
-    return [] {};
   });
   for (const Place place : constants) {
     if (layout.slots[place].has_blocks) {

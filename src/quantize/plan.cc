@@ -246,9 +246,8 @@ Plan plan(const Layout& layout, const Ranges& ranges, int threads) {
   const std::vector<Place> tensors = tensor_places(layout.draft);
   std::vector<Place> weights = tensors;
   std::erase_if(weights, [&](Place place) { return layout.slots[place].role != Slot::Role::weights; });
-  for_each_in_order({threads}, "scaling weights", weights.size(), [&](int /*thread*/, size_t i) -> Merge {
+  for_each_item({threads}, "scaling weights", weights.size(), [&](int /*thread*/, size_t i) {
     result.parameters[weights[i]] = plan_weights(layout.draft.tensor(weights[i]), layout.slots[weights[i]]);
-    return [] {};
   });
   const auto is_integer_bias = [&](Place place) {
     return layout.slots[place].role == Slot::Role::bias &&

@@ -187,7 +187,7 @@ Proof::Outputs Proof::run(const Model& model, const Trial& trial, size_t batch) 
   };
   // The last item is a second call with no reset, which shows a state that was gained or lost.
   Outputs outputs(count + 1);
-  for_each_in_order(workers_, "proving a repair", count + 1, [&](int thread, size_t item) -> Merge {
+  for_each_item(workers_, "proving a repair", count + 1, [&](int thread, size_t item) {
     const bool is_second_call = item == count;
     Observer nobody;
     if (is_second_call) {
@@ -197,7 +197,6 @@ Proof::Outputs Proof::run(const Model& model, const Trial& trial, size_t batch) 
     for (const Value& output : sessions[thread].run_sample(item % count, inputs, nobody, is_second_call)) {
       outputs[item].push_back(clone(output));
     }
-    return [] {};
   });
   return outputs;
 }

@@ -86,14 +86,13 @@ class Refitter {
     exact_.samples.resize(data->size());
     rounded_.samples.resize(data->size());
     const Workers team{samples.is_stream() ? 1 : workers.threads, {}};
-    for_each_in_order(team, "reading samples", data->size(), [&](int /*thread*/, size_t sample) -> Merge {
+    for_each_item(team, "reading samples", data->size(), [&](int /*thread*/, size_t sample) {
       std::vector<Value> inputs = data->sample(sample);
       exact_.samples[sample] = in_float_.start(inputs);
       for (size_t i = 0; i < inputs.size(); ++i) {
         inputs[i] = as_input(graph.tensors[graph.inputs.at(i)], inputs[i]);
       }
       rounded_.samples[sample] = in_integers_.start(inputs);
-      return [] {};
     });
   }
 
@@ -138,12 +137,11 @@ class Refitter {
     const Tensor& real = in_float_.graph().tensors[layer.data];
     std::vector<InputWindows> windows(count);
     std::vector<InputWindows> exact(count);
-    for_each_in_order(workers_, "taking windows", count, [&](int /*thread*/, size_t sample) -> Merge {
+    for_each_item(workers_, "taking windows", count, [&](int /*thread*/, size_t sample) {
       windows[sample] = windows_in(candidate_.model, layer, stored, in_integers[sample], sample, count);
       exact[sample] = windows_in(candidate_.model, layer, real, in_float[sample], sample, count);
       require(windows[sample].count == exact[sample].count,
               "the layer's input has another shape once it is quantized");
-      return [] {};
     });
     set_rows(windows, exact, workers_, layer);
   }

@@ -309,11 +309,8 @@ void round_weights(const std::map<Place, IntegerWeights>& stored, std::span<cons
     const Matrix before{{weights.begin(), weights.end()}, rows, weights.size() / rows, first.is_depthwise};
     Grid grid = grid_for(before, readers);
     Matrix after = before;
-    for_each_in_order(workers, "rounding weights", first.products.size(),
-                      [&](int /*thread*/, size_t block) -> Merge {
-                        round_block(readers, block, grid, after);
-                        return [] {};
-                      });
+    for_each_item(workers, "rounding weights", first.products.size(),
+                  [&](int /*thread*/, size_t block) { round_block(readers, block, grid, after); });
     for (const Moments* layer : readers.layers) {
       tuning.corrections[{first.weights, layer->data}] = correction_for(*layer, before, after);
     }

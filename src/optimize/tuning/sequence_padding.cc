@@ -64,10 +64,9 @@ void SequencePadding::find(Runner& runner, const Checkpoint& at, int tensor, con
   }
   length_ = steps_of(at.samples.front().at(tensor));
   used_.resize(at.samples.size());
-  for_each_in_order(workers, "looking for padding", used_.size(), [&](int thread, size_t sample) -> Merge {
+  for_each_item(workers, "looking for padding", used_.size(), [&](int thread, size_t sample) {
     const auto finish = [&](const LiveTensors& live) { return runner.finish(thread, sample, at.next, live); };
     used_[sample] = steps_in_use(finish, at.samples[sample], tensor);
-    return [] {};
   });
 }
 
