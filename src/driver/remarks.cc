@@ -176,6 +176,15 @@ void add_doubts(const Measured& stage, const Settings& settings, Remarks& remark
         "The float model finds no box in these samples, so the detector is judged by SQNR alone. Give it "
         "images that show what it detects.");
   }
+  const auto seems_ruined = [](const LayerMeasurement& layer) {
+    return layer.local.count > 0 && layer.local.sqnr_db() < least_sqnr_db;
+  };
+  if (stage.deployed->kind == DeployedModel::Kind::compared && !is_damaged &&
+      std::ranges::any_of(stage.measurements.layers, seems_ruined)) {
+    remarks.emplace_back(
+        "The outputs are sound, though some layers differ widely from the float model's. If the quantizer "
+        "equalized their channels, as --fix does, their figures count that scaling as noise.");
+  }
   add_unpaired_layers(stage, is_damaged, remarks);
 }
 

@@ -25,6 +25,15 @@ def test_tensorflows_file_is_judged(variant, status):
     assert run.status == status and all(None not in row for row in figures(run))
 
 
+@pytest.mark.parametrize(("name", "flags"), [("uneven_channels", ["--fix"]), ("cnn", [])])
+def test_the_low_figures_of_equalized_layers_are_explained(name, flags, tmp_path):
+    model, quantized = FIXTURES / f"fashion/{name}.tflite", tmp_path / "q.tflite"
+    tqlint(model, *FASHION, *flags, "-o", quantized)
+    run = tqlint("compare", model, quantized, *FASHION)
+    assert run.status == 0
+    assert ("equalized" in " ".join(run.report.get("remarks", []))) == bool(flags)
+
+
 @pytest.mark.parametrize("flags", [[], ["--activations", "int16"], ["--output-type", "float32"]])
 @pytest.mark.parametrize("name", ["squeeze_excite", "masked_attention"])
 def test_a_file_with_misleading_names_is_matched_by_structure(name, flags, tmp_path):
