@@ -176,14 +176,17 @@ void add_doubts(const Measured& stage, const Settings& settings, Remarks& remark
         "The float model finds no box in these samples, so the detector is judged by SQNR alone. Give it "
         "images that show what it detects.");
   }
-  const auto seems_ruined = [](const LayerMeasurement& layer) {
-    return layer.local.count > 0 && layer.local.sqnr_db() < least_sqnr_db;
+  // Rounding and clipping lose at most the whole signal.
+  const auto seems_rescaled = [](const LayerMeasurement& layer) {
+    return layer.local.noise > 2 * layer.local.signal;
   };
   if (stage.deployed->kind == DeployedModel::Kind::compared && !is_damaged &&
-      std::ranges::any_of(stage.measurements.layers, seems_ruined)) {
+      std::ranges::any_of(stage.measurements.layers, seems_rescaled)) {
     remarks.emplace_back(
-        "The outputs are sound, though some layers differ widely from the float model's. If the quantizer "
-        "equalized their channels, as --fix does, their figures count that scaling as noise.");
+        "Some layers differ from the float model's by more than rounding explains. If the quantizer "
+        "equalized "
+        "their channels, as --fix does, their figures and any loss traced to them count that scaling as "
+        "noise.");
   }
   add_unpaired_layers(stage, is_damaged, remarks);
 }
