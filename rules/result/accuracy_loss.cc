@@ -298,39 +298,40 @@ Rule rule() {
   return {
       .id = "accuracy-loss",
       .summary = "The quantized model is damaged, or misses its budget",
-      .page = {.detects =
-                   "An output of the quantized model that misses one of these default limits:\n"
-                   "\n"
-                   "- Its SQNR is at least 15 dB once its mean is removed. So is that of each part, "
-                   "which is a tensor concatenated into it, or a group of columns whose size differs "
-                   "eightfold from the others.\n"
-                   "- With labels, top-1 accuracy falls by at most 3 points, or by no more than "
-                   "chance explains (McNemar's test, at two standard deviations).\n"
-                   "- With labels, each class keeps half of the float model's right answers, less two "
-                   "standard deviations, if those are ten or more. It is no loss if the classes that its "
-                   "answers move to gain over half as much recall.\n"
-                   "- Without labels, a classifier's top-1 agreement with the float model is at least "
-                   "83%, less two standard deviations.\n"
-                   "- A mask that is given as scores has an IoU of at least 50% with the float model's, if "
-                   "the two cover 100 pixels or more.\n"
-                   "- Each class of a mask keeps a tenth of its pixels, if it has 100 or more in at least "
-                   "five samples.\n"
-                   "- An integer output agrees with the float model's at least 90% of the time.\n"
-                   "- After non-max suppression, 80% of the float model's boxes remain. With fewer "
-                   "than 20 boxes, the boxes and scores before it are judged instead.\n"
-                   "\n"
-                   "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
-                   "lifts the limits on top-1 agreement and on a mask of scores. State outputs are not "
-                   "judged. With "
-                   "`--outputs`, the original model's outputs are judged. A regression or an embedding must "
-                   "also meet the limits without its outlier samples, which docs/quantizing.md defines. "
-                   "The limits are chosen defaults, and that page says what each means.",
-               .hurts = "The converter reports nothing. The model loads, runs and gives wrong answers.",
-               .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
-               .remedy =
-                   "Run the report's `Next:` command, or fix the causes that the finding names. If it names "
-                   "no rule, it says whether the loss is in the weights, in rounding or in clipping, and in "
-                   "which tensors. Options that it prints with a figure were measured."},
+      .page =
+          {.detects =
+               "An output of the quantized model that misses one of these default limits:\n"
+               "\n"
+               "- Its SQNR is at least 15 dB once its mean is removed. So is that of each part, "
+               "which is a tensor concatenated into it, or a group of columns whose size differs "
+               "eightfold from the others.\n"
+               "- With labels, top-1 accuracy falls by at most 3 points, or by no more than "
+               "chance explains (McNemar's test, at two standard deviations).\n"
+               "- With labels, each class keeps half of the float model's right answers, less two "
+               "standard deviations, if those are ten or more. It is no loss if its recall falls by under 10 "
+               "points, or if classes that the float model mistook for it gain over half as much.\n"
+               "- Without labels, a classifier's top-1 agreement with the float model is at least "
+               "83%, less two standard deviations.\n"
+               "- A mask that is given as scores has an IoU of at least 50% with the float model's, if "
+               "the two cover 100 pixels or more.\n"
+               "- Each class of a mask keeps a tenth of its pixels, if it has 100 or more in at least "
+               "five samples.\n"
+               "- An integer output agrees with the float model's at least 90% of the time.\n"
+               "- After non-max suppression, 80% of the float model's boxes remain. With fewer "
+               "than 20 boxes, the boxes and scores before it are judged instead.\n"
+               "\n"
+               "`--min-sqnr` replaces the first limit and `--max-drop` the others. Either one "
+               "lifts the limits on top-1 agreement and on a mask of scores. State outputs are not "
+               "judged. With "
+               "`--outputs`, the original model's outputs are judged. A regression or an embedding must "
+               "also meet the limits without its outlier samples, which docs/quantizing.md defines. "
+               "The limits are chosen defaults, and that page says what each means.",
+           .hurts = "The converter reports nothing. The model loads, runs and gives wrong answers.",
+           .example = "Class scores of 0 to 1 concatenated with box coordinates of 0 to 640.",
+           .remedy =
+               "Run the report's `Next:` command, or fix the causes that the finding names. If it names "
+               "no rule, it says whether the loss is in the weights, in rounding or in clipping, and in "
+               "which tensors. Options that it prints with a figure were measured."},
       .messages = {"Tensor range is too wide to be quantized."},
       .general_messages = {"fully_quantize: 0"},
       .checks = {Check{check, lacks_numbers}},

@@ -19,29 +19,31 @@ constexpr size_t fewest_pixels = 100;
 /// A class in fewer samples may be a stray guess of the float model, which any noise changes.
 constexpr size_t fewest_samples_of_class = 5;
 
-/// Where the float model only guesses between classes, the recall that one loses goes to the others.
-bool only_trades_recall(int64_t number, const OutputMeasurement& output) {
+/// Where the float model only guesses between classes, the recall that one loses goes to the others. A gain
+/// is a share of the larger class, so that neither a common class nor a rare one makes up for a loss with
+/// ease.
+double recall_gained_from(int64_t number, const OutputMeasurement& output) {
   double gained = 0;
   for (const auto& [other, answers] : output.classes) {
     if (const auto found = answers.gained_from.find(number); found != answers.gained_from.end()) {
-      gained += share(found->second, answers.samples);
+      gained += share(found->second, std::max(answers.samples, output.classes.at(number).samples));
     }
   }
-  const ClassAnswers& own = output.classes.at(number);
-  return 2 * gained > share(own.count - own.kept, own.samples);
+  return gained;
 }
 
 /// Pixels are not independent, so those of a class must nearly all be lost. Of the samples of a label it is
-/// half, chance aside.
+/// half, chance aside, unless the float model hardly finds that class either.
 bool is_lost(int64_t number, const OutputMeasurement& output) {
   const ClassAnswers& answers = output.classes.at(number);
   if (output.kind == OutputKind::mask) {
     return answers.count >= fewest_pixels && answers.samples >= fewest_samples_of_class &&
            share(answers.kept, answers.count) < 0.1;
   }
+  const double recall_lost = share(answers.count - answers.kept, answers.samples);
   return answers.count >= 2 * fewest_samples_of_class &&
          share(answers.kept, answers.count) < 0.5 - (1 / std::sqrt(static_cast<double>(answers.count))) &&
-         !only_trades_recall(number, output);
+         recall_lost >= 0.1 && recall_lost >= 2 * recall_gained_from(number, output);
 }
 
 /// McNemar's test: rounding flips some answers each way, and a real loss flips clearly more the wrong way.

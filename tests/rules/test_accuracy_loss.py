@@ -564,8 +564,8 @@ def test_distinct_samples_count_though_their_scores_are_saturated_alike():
         assert "right answers" not in fires(RULE, net, "--data", x, "--eval", copied)["message"]
 
 
-@pytest.mark.parametrize("gain", ["between other classes", "from false alarms"])
-def test_gains_of_common_classes_do_not_excuse_a_rare_one_that_is_lost(gain):
+@pytest.mark.parametrize("gain", ["between other classes", "from false alarms", "of a class with one sample"])
+def test_gains_of_other_classes_do_not_excuse_a_rare_one_that_is_lost(gain):
     """Class 2 is louder than any calibration sample, and a tie between the others goes to the first."""
     net = Net()
     net.ending(net.dense(net.input([1, 3], name="x"), weights=np.diag([1, 1, 8]), bias=[0, 0, -7.6]))
@@ -575,10 +575,22 @@ def test_gains_of_common_classes_do_not_excuse_a_rare_one_that_is_lost(gain):
     loud[:20, 2], y[:20] = 1.15, 2
     if gain == "from false alarms":
         loud[20:60, 2] = 1.15
+    elif gain == "of a class with one sample":
+        loud[500, 2] = 1.15
+        loud, y = loud[:501], y[:501]
     else:
         loud[20:60, 1] = loud[20:60, 0] + 1e-6
     finding = fires(RULE, net, "--data", x, "--eval", {"x": loud, "y": y}, "--max-drop", 1)
     assert "keeps 0 of the float model's 20 right answers for class 2" in finding["message"]
+
+
+def test_a_class_that_the_float_model_hardly_finds_is_not_lost():
+    net = Net()
+    net.ending(net.dense(net.input([1, 2], name="x"), weights=[[1, 0], [0, 1], [2, 0]], bias=[0, 0, -1.1]))
+    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
+    loud = x.copy()
+    loud[:15] = [1.15, 0] + x[:15] / 50
+    silent(RULE, net, "--data", x, "--eval", {"x": loud, "y": np.where(np.arange(1000) < 200, 2, x.argmax(axis=1))})
 
 
 def test_answers_that_move_between_two_classes_that_are_confused_are_no_loss():
