@@ -16,6 +16,7 @@
 #include "lint/stage_set.h"
 #include "ops/multiply_adds.h"
 #include "options/job_files.h"
+#include "options/paths.h"
 #include "report/wording.h"
 #include "rules/catalogue.h"
 
