@@ -489,13 +489,22 @@ def test_a_file_that_was_made_from_other_weights_is_told_from_rounding(tmp_path)
     assert "by far more than rounding" in finding["message"]
 
 
-def test_a_rare_class_that_is_lost_fails_a_classifier():
-    """Class 2 is louder than any calibration sample."""
+def classifier_with_a_loud_class():
     net = Net()
-    net.ending(net.dense(net.input([1, 2], name="x"), weights=[[1, 0], [0, 1], [2, 0]], bias=[0, 0, -1.1]))
+    return net.ending(net.dense(net.input([1, 2], name="x"), weights=[[1, 0], [0, 1], [2, 0]], bias=[0, 0, -1.1]))
+
+
+def samples_with_a_loud_class():
+    """Calibration samples, and a copy whose first 15, of class 2, are louder than any of them."""
     x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
     loud = x.copy()
     loud[:15] = [1.15, 0] + x[:15] / 50
+    return x, loud
+
+
+def test_a_rare_class_that_is_lost_fails_a_classifier():
+    net = classifier_with_a_loud_class()
+    x, loud = samples_with_a_loud_class()
     y = np.where(loud[:, 0] > 1.1, 2, loud.argmax(axis=1))
     job = net, "--data", x, "--eval"
     assert (
@@ -516,9 +525,7 @@ def test_a_lost_class_is_named_by_the_labels_of_its_own_signature(tmp_path):
             options("SignatureDef", signature_key=key, subgraph_index=graph.index, inputs=inputs, outputs=outputs)
         )
     net.model.signatureDefs = signatures
-    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
-    loud = x.copy()
-    loud[:15] = [1.15, 0] + x[:15] / 50
+    x, loud = samples_with_a_loud_class()
     np.save(tmp_path / "x.npy", x)
     rows = [f"{u},{v},{'c' if u > 1.1 else 'a' if u > v else 'b'}" for u, v in loud]
     (tmp_path / "loud.csv").write_text("\n".join(["u,v,label", *rows]))
@@ -553,9 +560,7 @@ def test_distinct_samples_count_though_their_scores_are_saturated_alike():
     net = Net()
     weights = 1e5 * np.array([[1, 0], [0, 1], [2, 0]])
     net.ending(net.softmax(net.dense(net.input([1, 2], name="x"), weights=weights, bias=[0, 0, -1.1e5])))
-    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
-    loud = x.copy()
-    loud[:15] = [1.15, 0] + x[:15] / 50
+    x, loud = samples_with_a_loud_class()
     labelled = {"x": loud, "y": np.where(loud[:, 0] > 1.1, 2, loud.argmax(axis=1))}
     assert "15 right answers for class 2" in fires(RULE, net, "--data", x, "--eval", labelled)["message"]
     for copies in ([0] + [1] * 14, [1] * 14 + [0]):
@@ -585,11 +590,8 @@ def test_gains_of_other_classes_do_not_excuse_a_rare_one_that_is_lost(gain):
 
 
 def test_a_class_that_the_float_model_hardly_finds_is_not_lost():
-    net = Net()
-    net.ending(net.dense(net.input([1, 2], name="x"), weights=[[1, 0], [0, 1], [2, 0]], bias=[0, 0, -1.1]))
-    x = np.random.default_rng(0).uniform(0, 1, (1000, 2)).astype("f4")
-    loud = x.copy()
-    loud[:15] = [1.15, 0] + x[:15] / 50
+    net = classifier_with_a_loud_class()
+    x, loud = samples_with_a_loud_class()
     silent(RULE, net, "--data", x, "--eval", {"x": loud, "y": np.where(np.arange(1000) < 200, 2, x.argmax(axis=1))})
 
 
