@@ -184,9 +184,8 @@ void add_doubts(const Measured& stage, const Settings& settings, Remarks& remark
       std::ranges::any_of(stage.measurements.layers, seems_rescaled)) {
     remarks.emplace_back(
         "Some layers differ from the float model's by more than rounding explains. If the quantizer "
-        "equalized "
-        "their channels, as --fix does, their figures and any loss traced to them count that scaling as "
-        "noise.");
+        "equalized their channels, as --fix does, their figures and any loss traced to them count that "
+        "scaling as noise.");
   }
   add_unpaired_layers(stage, is_damaged, remarks);
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "measure/jackknife.h"
@@ -260,11 +261,13 @@ OutputComparison::Result OutputComparison::score(int thread, size_t sample, std:
 
 /// Samples are read again only if their answers are the same, as saturated ones can be.
 bool OutputComparison::is_copy(size_t sample, const Result& result) {
-  const size_t first = first_with_answers_.try_emplace(hash_of(result.expected), sample).first->second;
-  if (first == sample) {
+  const auto [found, is_new] = first_with_answers_.try_emplace(hash_of(result.expected), sample);
+  if (is_new) {
     return false;
   }
-  inputs_read_again_.insert(hash_of(samples_.data->sample(first)));
+  if (const std::optional<size_t> first = std::exchange(found->second, std::nullopt)) {
+    inputs_read_again_.insert(hash_of(samples_.data->sample(*first)));
+  }
   return !inputs_read_again_.insert(hash_of(samples_.data->sample(sample))).second;
 }
 

@@ -87,8 +87,9 @@ class OutputComparison {
   std::optional<Scorer> tail_scorer_;
   std::deque<Workspace> workspaces_;
 
-  std::map<size_t, size_t> first_with_answers_;  // Samples, by the hash of their float answers.
-  std::set<size_t> inputs_read_again_;           // Their hashes.
+  // Samples by the hash of their float answers, until they are read again.
+  std::map<size_t, std::optional<size_t>> first_with_answers_;
+  std::set<size_t> inputs_read_again_;  // Their hashes.
   Sums total_;
   std::vector<Sums> folds_;
   std::map<size_t, Neighbourhood> neighbourhoods_;  // By position among `Sums::outputs`.
